@@ -1,0 +1,188 @@
+#include "client/context/collection.hpp"
+
+#include <algorithm>
+
+#include "protocol/limits.hpp"
+#include "protocol/schema_rules.hpp"
+#include "protocol/units.hpp"
+
+namespace sluice::client {
+namespace {
+
+/// netCDF wants a fill value of the variable's own type.
+Attribute as_fill_of(const Variable& variable, const Attribute& given) {
+  if (std::ssize(given.values) != size_of(given.type)) {
+    throw Error(Code::invalid, "the _FillValue of variable ", quote(variable.name), " must be one value");
+  }
+  const Bytes fallback = default_fill(variable.type);
+  Attribute fill{given.name, variable.type, fallback};
+  if (const auto failure = attempt([&] {
+        Conversion(given.type, variable.type, fallback.data())(given.values.data(), 1, 1, fill.values.data());
+      })) {
+    throw Error(failure->code, "the _FillValue of variable ", quote(variable.name), ": ", failure->message);
+  }
+  return fill;
+}
+
+}  // namespace
+
+std::int64_t Collection::Member::staged_bytes() const {
+  const Geometry& geometry = target.geometry;
+  const std::int64_t count = target.cells->map.piece(geometry, {0, geometry.elements()}).count;
+  return round_up(count * geometry.element_bytes, Arena::alignment);
+}
+
+Collection::Collection(Id id, std::string name, FileOptions options)
+    : id_(id), name_(std::move(name)), options_(std::move(options)) {
+  check_name("collection", name_);
+}
+
+std::optional<std::string> Collection::unlimited_name() const {
+  for (const auto& [name, known] : dimensions_) {
+    if (known.length == unlimited) return name;
+  }
+  return std::nullopt;
+}
+
+Collection::KnownDimension& Collection::mention(const Dimension& dimension) {
+  KnownDimension& known =
+      dimensions_.try_emplace(dimension.name, KnownDimension{.order = mentions_++}).first->second;
+  known.length = dimension.length;
+  has_changed_ = true;
+  return known;
+}
+
+void Collection::define_dimension(const Dimension& dimension) {
+  check_dimension(dimension, options_.format);
+  const std::string subject = "dimension " + quote(dimension.name);
+  if (dimension.name.find(' ') != std::string::npos) {
+    throw Error(Code::invalid, subject, " has a space in its name, so no list of dimensions could name it");
+  }
+  const auto known = dimensions_.find(dimension.name);
+  if (known != dimensions_.end() && known->second.length != dimension.length && known->second.users > 0) {
+    throw Error(Code::invalid, subject, " has length ", known->second.length,
+                " and is in use, so it cannot get length ", dimension.length);
+  }
+  if (known == dimensions_.end() && std::ssize(dimensions_) >= limits::collection_dimensions) {
+    throw Error(Code::limit, "too many dimensions: the limit is ", limits::collection_dimensions);
+  }
+  if (const auto other = unlimited_name();
+      dimension.length == unlimited && other && other != dimension.name) {
+    throw Error(Code::invalid, subject, " cannot be unlimited, because ", quote(*other), " is");
+  }
+  mention(dimension).is_explicit = true;
+}
+
+Dimension Collection::resolve(const std::string& name, const Cells& cells) const {
+  const auto known = dimensions_.find(name);
+  const auto own = std::ranges::find(cells.dimensions, name, &Dimension::name);
+  if (own != cells.dimensions.end()) {
+    if (known == dimensions_.end() || known->second.length == own->length) return *own;
+    throw Error(Code::invalid, "dimension ", quote(name), " has length ", own->length, " in the layout, but ",
+                known->second.length == unlimited ? "is unlimited" : cat(known->second.length),
+                " in the collection");
+  }
+  if (known != dimensions_.end()) return {name, known->second.length};
+  if (name == "time" && !unlimited_name()) return {name, unlimited};
+  std::vector<std::string> names;
+  for (const auto& entry : dimensions_) names.push_back(entry.first);
+  for (const auto& dimension : cells.dimensions) {
+    if (!dimensions_.contains(dimension.name)) names.push_back(dimension.name);
+  }
+  throw Error(Code::invalid, "dimension ", quote(name), " is not defined", suggest(name, names));
+}
+
+Collection::Member& Collection::define_variable(const std::string& name, Type type,
+                                                std::string_view dimensions, Layout& layout) {
+  check_name("variable", name);
+  if (member_names_.contains(name))
+    throw Error(Code::invalid, "variable ", quote(name), " is already defined");
+  if (std::ssize(members_) >= limits::collection_variables) {
+    throw Error(Code::limit, "too many variables: the limit is ", limits::collection_variables);
+  }
+  const auto about_variable = [&](const auto& step) {
+    if (const auto failure = attempt(step))
+      throw Error(failure->code, "variable ", quote(name), ": ", failure->message);
+  };
+  const Cells& cells = *layout.cells();
+  Variable variable{.name = name, .type = type, .layout = cells.id};
+  about_variable([&] {
+    raise_if(cells.overlap);
+    for (const auto& word : split_words(dimensions)) variable.dimensions.push_back(resolve(word, cells));
+    const auto found = std::ranges::search(variable.dimensions, cells.dimensions);
+    if (found.size() != cells.dimensions.size()) {
+      throw Error(Code::invalid, "its dimensions ", quote(dimensions), " must hold the layout's ",
+                  describe(cells.dimensions), " together and in order");
+    }
+    variable.layout_first = static_cast<std::int32_t>(found.begin() - variable.dimensions.begin());
+    variable.layout_end = static_cast<std::int32_t>(found.end() - variable.dimensions.begin());
+  });
+  check_variable(variable, options_.format);
+  check_room(variable, record_bytes_, options_.format);
+  Target target{.collection = id_, .geometry = variable.geometry(), .cells = layout.cells()};
+  about_variable([&] { target.packer = layout.packer_for(variable); });
+
+  for (const Dimension& dimension : variable.dimensions) ++mention(dimension).users;
+  record_bytes_ += target.geometry.size_bytes();
+  member_names_.insert(name);
+  has_changed_ = true;
+  return members_.emplace_back(Member{std::move(variable), std::move(target), default_fill(type)});
+}
+
+void Collection::remove_variable(const Member& member) {
+  for (const Dimension& dimension : member.variable.dimensions) {
+    KnownDimension& known = dimensions_.at(dimension.name);
+    if (--known.users == 0 && !known.is_explicit) dimensions_.erase(dimension.name);
+  }
+  record_bytes_ -= member.target.geometry.size_bytes();
+  member_names_.erase(member.variable.name);
+  members_.remove_if([&](const Member& each) { return &each == &member; });
+  has_changed_ = true;
+}
+
+void Collection::set_attribute(Member* member, Attribute attribute) {
+  if (member != nullptr && attribute.name == fill_attribute)
+    attribute = as_fill_of(member->variable, attribute);
+  check_attribute(attribute, options_.format);
+  auto& attributes = member != nullptr ? member->variable.attributes : attributes_;
+  const auto old = std::ranges::find(attributes, attribute.name, &Attribute::name);
+  if (old != attributes.end()) {
+    *old = std::move(attribute);
+  } else if (std::ssize(attributes) < limits::attributes) {
+    attributes.push_back(std::move(attribute));
+  } else {
+    throw Error(Code::limit, "too many attributes: the limit is ", limits::attributes);
+  }
+  if (member != nullptr) member->fill = member->variable.fill();
+  has_changed_ = true;
+}
+
+void Collection::remove_attribute(Member* member, std::string_view name) {
+  std::erase_if(member != nullptr ? member->variable.attributes : attributes_,
+                [&](const Attribute& attribute) { return attribute.name == name; });
+  if (member != nullptr) member->fill = member->variable.fill();
+  has_changed_ = true;
+}
+
+std::optional<Schema> Collection::changed_schema() const {
+  if (!has_changed_) return std::nullopt;
+  Schema schema{.name = name_, .options = options_, .attributes = attributes_};
+  for (const auto& [name, known] : dimensions_) schema.dimensions.push_back({name, known.length});
+  std::ranges::sort(schema.dimensions, {},
+                    [&](const Dimension& each) { return dimensions_.at(each.name).order; });
+  for (const Member& member : members_) schema.variables.push_back(member.variable);
+  check_schema(schema);
+  if (encoded_size(schema) > limits::schema_bytes) {
+    throw Error(Code::limit, "its names and attributes exceed the limit of ",
+                format_size(limits::schema_bytes));
+  }
+  return schema;
+}
+
+void Collection::adopt() {
+  std::int32_t position = 0;
+  for (Member& member : members_) member.target.variable = position++;
+  has_changed_ = false;
+}
+
+}  // namespace sluice::client

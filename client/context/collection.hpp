@@ -1,0 +1,71 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <set>
+
+#include "client/context/stager.hpp"
+#include "client/staging/layout.hpp"
+
+namespace sluice::client {
+
+/// A collection's definitions, which the model may change between frames. It talks to nobody.
+class Collection {
+ public:
+  struct Member {
+    Variable variable;
+    Target target;
+    Bytes fill;
+    std::int64_t put_in_frame = 0;  ///< The frame that put it last, counting from 1.
+    std::int64_t put_in_file = 0;
+    Bytes remembered;  ///< On rank 0: the values of a fixed variable without a layout.
+
+    [[nodiscard]] bool is_remembered() const {
+      return variable.layout == no_layout && !variable.has_records();
+    }
+    [[nodiscard]] std::int64_t staged_bytes() const;
+  };
+
+  Collection(Id id, std::string name, FileOptions options);
+
+  [[nodiscard]] Id id() const { return id_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  std::list<Member>& members() { return members_; }
+
+  void define_dimension(const Dimension& dimension);
+  Member& define_variable(const std::string& name, Type type, std::string_view dimensions, Layout& layout);
+  void remove_variable(const Member& member);
+  /// `member` is null for a global attribute.
+  void set_attribute(Member* member, Attribute attribute);
+  void remove_attribute(Member* member, std::string_view name);
+
+  /// The schema, if it has changed since the last `adopt`.
+  [[nodiscard]] std::optional<Schema> changed_schema() const;
+  /// Notes that the daemon now has the current schema.
+  void adopt();
+
+ private:
+  struct KnownDimension {
+    std::int64_t length = 0;
+    std::int64_t order = 0;  ///< Files list dimensions in the order of their first mention.
+    std::int64_t users = 0;
+    bool is_explicit = false;  ///< The others came with a variable, and go with their last one.
+  };
+
+  [[nodiscard]] std::optional<std::string> unlimited_name() const;
+  [[nodiscard]] Dimension resolve(const std::string& name, const Cells& cells) const;
+  KnownDimension& mention(const Dimension& dimension);
+
+  Id id_;
+  std::string name_;
+  FileOptions options_;
+  std::map<std::string, KnownDimension> dimensions_;
+  std::int64_t mentions_ = 0;
+  std::list<Member> members_;
+  std::set<std::string> member_names_;
+  std::int64_t record_bytes_ = 0;  ///< Of one record of every variable.
+  std::vector<Attribute> attributes_;
+  bool has_changed_ = true;
+};
+
+}  // namespace sluice::client

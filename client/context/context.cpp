@@ -1,0 +1,308 @@
+#include "client/context/context.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "protocol/limits.hpp"
+#include "protocol/units.hpp"
+
+namespace sluice::client {
+namespace {
+
+/// Runs `action`, and names the collection in its error.
+template <class Action>
+auto about(const Frames& frames, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    const bool is_about_call = error.code() <= Code::range || error.code() == Code::limit;
+    if (!is_about_call) throw;
+    throw Error(error.code(), "collection ", quote(frames.name()), ": ", error.what());
+  }
+}
+
+}  // namespace
+
+Context::Entry::Entry(Context& context, std::string_view call)
+    : context_(context), call_(call), start_(context.link_.time()) {
+  context_.settle_reservation();
+}
+
+Context::Entry::~Entry() {
+  const Time end = context_.link_.time();
+  context_.pipeline_.usage().in_library += end - start_;
+  if (context_.agreement_.terms.tracing) context_.record(Span::lasting(call_, end - start_));
+}
+
+Context::Context(Link& link, Agreement agreement)
+    : link_(link),
+      agreement_(std::move(agreement)),
+      pipeline_(link, agreement_),
+      stager_(pipeline_, link.staging_buffer(), agreement_.terms),
+      no_layout_(std::make_shared<Cells>(Cells::whole(agreement_.rank == 0)), {}) {}
+
+void Context::greet() {
+  raise_if(pipeline_.wait(pipeline_.send_for_ticket({.call = Hello{}}), "the other ranks to connect"));
+}
+
+void Context::disconnect() {
+  // An Error here is the context's own failure, which `finish` reports.
+  attempt([&] {
+    for (auto& [id, frames] : collections_) frames.wind_up();
+    send_timeline();
+    pipeline_.send({.call = Goodbye{}});
+  });
+  raise_if(pipeline_.finish());
+}
+
+void Context::abort(std::string_view reason) {
+  pipeline_.tell(Abort{std::string(reason.substr(0, 4 * kib))});
+  pipeline_.fail({Code::aborted, cat("context ", quote(agreement_.name), ": rank ", agreement_.rank,
+                                     " aborted: ", printable(reason.substr(0, 4 * kib)))});
+}
+
+void Context::throw_unknown(Id id, std::string_view wanted) const {
+  std::string_view truth = id >= 1 && id <= last_id_ ? "it has been freed" : "this context never made it";
+  if (layouts_.contains(id)) truth = "it is a layout";
+  if (collections_.contains(id)) truth = "it is a collection";
+  if (variables_.contains(id)) truth = "it is a variable";
+  throw Error(Code::unknown_id, "id ", id, " is not a ", wanted, ": ", truth);
+}
+
+Layout& Context::layout_at(Id id) {
+  pipeline_.require_health();
+  const auto found = layouts_.find(id);
+  if (found == layouts_.end()) throw_unknown(id, "layout");
+  return found->second;
+}
+
+Frames& Context::frames_at(Id id) {
+  pipeline_.require_health();
+  const auto found = collections_.find(id);
+  if (found == collections_.end()) throw_unknown(id, "collection");
+  return found->second;
+}
+
+Context::Slot Context::slot_at(Id id) {
+  const auto found = variables_.find(id);
+  if (found == variables_.end()) throw_unknown(id, "variable");
+  return found->second;
+}
+
+Context::Slot Context::attribute_owner(Id id) {
+  pipeline_.require_health();
+  if (collections_.contains(id)) return {&frames_at(id), nullptr};
+  if (!variables_.contains(id)) throw_unknown(id, "variable or a collection");
+  return slot_at(id);
+}
+
+void Context::free(Id id) {
+  pipeline_.require_health();
+  if (variables_.contains(id)) {
+    const auto [frames, member] = slot_at(id);
+    Collection& collection = frames->definitions();
+    staged_bytes_ -= member->staged_bytes();
+    collection.remove_variable(*member);
+    variables_.erase(id);
+  } else if (collections_.contains(id)) {
+    Frames& frames = frames_at(id);
+    for (const auto& member : frames.definitions().members()) staged_bytes_ -= member.staged_bytes();
+    frames.wind_up();
+    stager_.flush();
+    pipeline_.send({.call = Release{id}});
+    std::erase_if(variables_, [&](const auto& entry) { return entry.second.frames == &frames; });
+    collections_.erase(id);
+  } else if (layouts_.erase(id) == 0) {
+    throw_unknown(id, "layout, a variable or a collection");
+  }
+  release_unused_layouts();
+}
+
+void Context::release_unused_layouts() {
+  for (auto cells = defined_cells_.begin(); cells != defined_cells_.end();) {
+    if (cells->use_count() > 1) {
+      ++cells;
+      continue;
+    }
+    stager_.flush();
+    pipeline_.send({.call = Release{(*cells)->id}});
+    cells = defined_cells_.erase(cells);
+  }
+}
+
+Id Context::define_layout(const std::function<Layout()>& make) {
+  constexpr std::string_view activity = "a layout to be defined";
+  const Id id = ++last_id_;
+  Layout layout = no_layout_;
+  auto failure = attempt([&] { layout = make(); });
+  if (failure) failure->message = cat("the layout on rank ", agreement_.rank, ": ", failure->message);
+  const std::shared_ptr<Cells> cells = layout.cells();
+  const Holding& holding = cells->map.holding();
+
+  stager_.flush();
+  const Request plan{.call = PlanLayout{id}, .failure = failure, .table_bytes = holding.size_bytes()};
+  raise_if(pipeline_.wait(pipeline_.send_for_ticket(plan), activity));
+  const Ticket ticket =
+      pipeline_.send_for_ticket({.call = DefineLayout{id, cells->dimensions}, .holding = holding});
+  cells->overlap = pipeline_.wait(ticket, activity);
+  pipeline_.require_health();
+  cells->id = id;
+  defined_cells_.push_back(cells);
+  layouts_.emplace(id, std::move(layout));
+  return id;
+}
+
+Id Context::define_view(Id layout, std::vector<Padding> order) {
+  Layout view = layout_at(layout).view(std::move(order));
+  layouts_.emplace(++last_id_, std::move(view));
+  return last_id_;
+}
+
+Id Context::define_collection(const std::string& name, const FileOverrides& hints) {
+  pipeline_.require_health();
+  if (std::ssize(collections_) >= limits::collections) {
+    throw Error(Code::limit, "too many collections: the limit is ", limits::collections, "; free some");
+  }
+  Collection collection(last_id_ + 1, name, agreement_.rules.resolve(name, hints));
+  collections_.try_emplace(++last_id_, std::move(collection), pipeline_, stager_);
+  return last_id_;
+}
+
+void Context::define_dimension(Id collection, const Dimension& dimension) {
+  Frames& frames = frames_at(collection);
+  Collection& definitions = frames.definitions();
+  about(frames, [&] { definitions.define_dimension(dimension); });
+}
+
+Id Context::define_variable(Id collection, const std::string& name, Type type, std::string_view dimensions,
+                            Id layout) {
+  Frames& frames = frames_at(collection);
+  Collection& definitions = frames.definitions();
+  Layout& chosen = layout == no_layout ? no_layout_ : layout_at(layout);
+  auto* member = about(frames, [&] { return &definitions.define_variable(name, type, dimensions, chosen); });
+  variables_[++last_id_] = {&frames, member};
+  staged_bytes_ += member->staged_bytes();
+  pipeline_.prepare(staged_bytes_);  // So that the first step costs no more than the later ones.
+  return last_id_;
+}
+
+void Context::set_attribute(Id target, Attribute attribute) {
+  const Slot owner = attribute_owner(target);
+  Collection& definitions = owner.frames->definitions();
+  about(*owner.frames, [&] { definitions.set_attribute(owner.member, std::move(attribute)); });
+}
+
+void Context::remove_attribute(Id target, std::string_view name) {
+  const Slot owner = attribute_owner(target);
+  owner.frames->definitions().remove_attribute(owner.member, name);
+}
+
+void Context::begin(Id collection, const std::string& path, std::int64_t record) {
+  pipeline_.poll();
+  Frames& frames = frames_at(collection);
+  about(frames, [&] { frames.begin(path, record); });
+}
+
+/// Runs a put. If it fails, so does its frame; for an unknown variable, every open frame.
+template <class Action>
+void Context::in_frame(Id variable, const Action& action) {
+  pipeline_.require_health();
+  Slot slot;
+  auto failure = attempt([&] {
+    slot = slot_at(variable);
+    action(slot);
+  });
+  if (!failure) return;
+  pipeline_.require_health();
+  const std::string what = slot.member != nullptr ? "variable " + quote(slot.member->variable.name) : "a put";
+  failure->message = cat(what, " on rank ", agreement_.rank, ": ", failure->message);
+  if (slot.frames != nullptr) {
+    slot.frames->spoil(slot.member, *failure);
+  } else {
+    stager_.drop();
+    for (auto& [id, frames] : collections_) frames.spoil(nullptr, *failure);
+  }
+  throw Error(*failure);
+}
+
+void Context::put(Id variable, int type, const void* data, std::int64_t count) {
+  in_frame(variable, [&](Slot slot) {
+    slot.frames->check_put(*slot.member, count);
+    if (data == nullptr && slot.member->target.packer->count() > 0)
+      throw Error(Code::invalid, "data is NULL");
+    slot.frames->put(*slot.member, type_from_code(type), static_cast<const std::byte*>(data));
+  });
+}
+
+void Context::reserve(Id variable, std::int64_t count, void** data) {
+  in_frame(variable, [&](Slot slot) {
+    if (data == nullptr) throw Error(Code::invalid, "data is NULL");
+    *data = nullptr;
+    slot.frames->check_put(*slot.member, count);
+    const Target& target = slot.member->target;
+    // A rank whose data is ignored may fill the room all the same.
+    const std::int64_t size_bytes =
+        std::clamp<std::int64_t>(count, 0, std::max(target.packer->count(), target.geometry.elements())) *
+        target.geometry.element_bytes;
+    const std::span<std::byte> buffer = link_.staging_buffer();
+    if (size_bytes > std::ssize(buffer) / 2) {
+      throw Error(Code::limit, "sluice_reserve needs ", format_size(size_bytes),
+                  " in one piece, more than half of the ", format_size(std::ssize(buffer)),
+                  " staging buffer; use sluice_put, or raise client.buffer");
+    }
+    if (!slot.frames->is_spoiled() && stager_.can_lend(target)) {
+      const Extent lent = stager_.lend(target);
+      reservation_ = {slot, lent};
+      *data = buffer.data() + lent.offset;
+    } else {
+      scratch_.resize(std::max({std::ssize(scratch_), size_bytes, std::int64_t{1}}));
+      reservation_ = {slot, std::nullopt};
+      *data = scratch_.data();
+    }
+  });
+}
+
+void Context::settle_reservation() {
+  if (!reservation_) return;
+  const auto [slot, lent] = *reservation_;
+  reservation_.reset();
+  const std::byte* data = lent ? link_.staging_buffer().data() + lent->offset : scratch_.data();
+  // Only the context's own failure can arise here, and the call that follows reports that.
+  attempt([&] { slot.frames->put(*slot.member, slot.member->variable.type, data, lent); });
+}
+
+Ticket Context::commit(Id collection) {
+  Frames& frames = frames_at(collection);
+  send_timeline();
+  return about(frames, [&] { return frames.commit(); });
+}
+
+Ticket Context::close_file(Id collection) {
+  Frames& frames = frames_at(collection);
+  return about(frames, [&] { return frames.close_file(); });
+}
+
+void Context::wait(Ticket ticket) { raise_if(pipeline_.wait(ticket, "a ticket")); }
+
+bool Context::test(Ticket ticket) {
+  pipeline_.poll();
+  return pipeline_.is_done(ticket);
+}
+
+void Context::record(const Span& span) {
+  Span* last = timeline_.spans.empty() ? nullptr : &timeline_.spans.back();
+  // A burst of like calls makes one bar, and so do any beyond what one note should carry.
+  const bool is_burst = last != nullptr && last->name == span.name &&
+                        span.start - (last->start + last->length) < std::chrono::microseconds(20);
+  if (is_burst || (last != nullptr && timeline_.spans.size() >= 4096)) {
+    last->length = span.start + span.length - last->start;
+  } else {
+    timeline_.spans.push_back(span);
+  }
+}
+
+void Context::send_timeline() {
+  if (!timeline_.spans.empty()) pipeline_.tell(std::exchange(timeline_, {}));
+}
+
+}  // namespace sluice::client

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "client/context/frames.hpp"
+
+namespace sluice::client {
+
+/// One rank's side of a context: the public calls, on ids. It includes no MPI; the link does the effects.
+class Context {
+ public:
+  /// Marks one public call for as long as it lives: counts its time, and takes over what was reserved.
+  class [[nodiscard]] Entry {
+   public:
+    Entry(Context& context, std::string_view call);
+    Entry(const Entry&) = delete;
+    Entry& operator=(const Entry&) = delete;
+    ~Entry();
+
+   private:
+    Context& context_;
+    std::string_view call_;
+    Time start_;
+  };
+
+  /// `link` outlives the context.
+  Context(Link& link, Agreement agreement);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() = default;
+
+  /// Waits until the daemon has every rank's channel.
+  void greet();
+  /// The last call. It throws the first failure not yet reported.
+  void disconnect();
+  [[nodiscard]] bool has_parted() const { return pipeline_.has_parted(); }
+  void abort(std::string_view reason);
+  void free(Id id);
+
+  /// If `make` throws on any rank, the call fails on all.
+  Id define_layout(const std::function<Layout()>& make);
+  Id define_view(Id layout, std::vector<Padding> order);
+  Id define_collection(const std::string& name, const FileOverrides& hints);
+  void define_dimension(Id collection, const Dimension& dimension);
+  Id define_variable(Id collection, const std::string& name, Type type, std::string_view dimensions,
+                     Id layout);
+  void set_attribute(Id target, Attribute attribute);
+  void remove_attribute(Id target, std::string_view name);
+
+  /// `path` is absolute.
+  void begin(Id collection, const std::string& path, std::int64_t record);
+  void put(Id variable, int type, const void* data, std::int64_t count);
+  void reserve(Id variable, std::int64_t count, void** data);
+  Ticket commit(Id collection);
+  Ticket close_file(Id collection);
+  void wait(Ticket ticket);
+  bool test(Ticket ticket);
+  /// The outcome of a ticket that is done.
+  void report(Ticket ticket) { raise_if(pipeline_.outcome(ticket)); }
+
+ private:
+  struct Slot {
+    Frames* frames = nullptr;
+    Collection::Member* member = nullptr;
+  };
+  struct Reservation {
+    Slot slot;
+    std::optional<Extent> lent;  ///< Without it, the model fills `scratch_`.
+  };
+
+  [[noreturn]] void throw_unknown(Id id, std::string_view wanted) const;
+  Layout& layout_at(Id id);
+  Frames& frames_at(Id id);
+  Slot slot_at(Id id);
+  Slot attribute_owner(Id id);
+  template <class Action>
+  void in_frame(Id variable, const Action& action);
+  void settle_reservation();
+  void release_unused_layouts();
+  void record(const Span& span);
+  void send_timeline();
+
+  Link& link_;
+  Agreement agreement_;
+  Pipeline pipeline_;
+  Stager stager_;
+
+  Id last_id_ = 0;
+  Layout no_layout_;
+  std::map<Id, Layout> layouts_;
+  std::vector<std::shared_ptr<Cells>> defined_cells_;  ///< Those that the daemon has tables for.
+  std::map<Id, Frames> collections_;
+  std::unordered_map<Id, Slot> variables_;
+  std::int64_t staged_bytes_ = 0;  ///< Of one frame of every collection.
+
+  std::optional<Reservation> reservation_;
+  Bytes scratch_;
+  Timeline timeline_;
+};
+
+}  // namespace sluice::client

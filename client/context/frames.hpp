@@ -1,0 +1,53 @@
+#pragma once
+
+#include "client/context/collection.hpp"
+
+namespace sluice::client {
+
+/// Takes one collection through its files and frames: begin, put, commit, close.
+class Frames {
+ public:
+  using Member = Collection::Member;
+
+  Frames(Collection collection, Pipeline& pipeline, Stager& stager)
+      : collection_(std::move(collection)), pipeline_(pipeline), stager_(stager) {}
+
+  [[nodiscard]] const std::string& name() const { return collection_.name(); }
+  [[nodiscard]] bool is_in_frame() const { return in_frame_; }
+  /// For changing definitions, which is refused inside a frame.
+  Collection& definitions();
+  [[nodiscard]] const Collection& collection() const { return collection_; }
+
+  /// `path` is absolute.
+  void begin(const std::string& path, std::int64_t record);
+  /// Throws unless `count` is right for a put of `member` now.
+  void check_put(const Member& member, std::int64_t count) const;
+  /// `data` is in the model's memory, or else `lent` is the staging space that the model has filled.
+  void put(Member& member, Type type, const std::byte* data, std::optional<Extent> lent = std::nullopt);
+  /// Fails the open frame on all ranks, if there is one. `member` may be null.
+  void spoil(Member* member, const Failure& failure);
+  [[nodiscard]] bool is_spoiled() const { return is_spoiled_; }
+  Ticket commit();
+  Ticket close_file();
+  /// Ends whatever is open. An uncommitted frame is discarded.
+  void wind_up();
+
+ private:
+  void note_put(Member& member) const;
+  void repeat(const Member& member);
+  Ticket end_frame(bool discard);
+
+  Collection collection_;
+  Pipeline& pipeline_;
+  Stager& stager_;
+
+  std::optional<Schema> schema_;  ///< The one that the daemon has.
+  std::string path_;              ///< Empty between files.
+  std::int64_t files_ = 0;
+  std::int64_t frames_ = 0;
+  std::int64_t frames_in_file_ = 0;
+  bool in_frame_ = false;
+  bool is_spoiled_ = false;
+};
+
+}  // namespace sluice::client

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "protocol/channel/channel.hpp"
+#include "protocol/handshake.hpp"
+
+namespace sluice::client {
+using namespace protocol;
+
+/// What connecting has settled.
+struct Agreement {
+  std::string name;
+  int rank = 0;
+  Terms terms;
+  Duration timeout{};
+  FileRules rules;
+};
+
+/// All that a context needs of the world: MPI and shared memory in a model, plain memory in the simulation.
+class Link {
+ public:
+  Link() = default;
+  Link(const Link&) = delete;
+  Link& operator=(const Link&) = delete;
+  virtual ~Link() = default;
+
+  virtual Channel& channel() = 0;
+  virtual std::span<std::byte> staging_buffer() = 0;
+  /// The staging buffer grows to include this extent.
+  virtual void populate(Extent extent) = 0;
+  virtual bool daemon_has_gone() = 0;
+  virtual Time time() = 0;
+};
+
+}  // namespace sluice::client

@@ -1,0 +1,198 @@
+#include "client/context/pipeline.hpp"
+
+#include <algorithm>
+
+#include "protocol/units.hpp"
+
+namespace sluice::client {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// What the daemon spends on holding a request, beyond its encoding.
+constexpr std::int64_t request_overhead_bytes = 512;
+
+}  // namespace
+
+Pipeline::Pipeline(Link& link, const Agreement& agreement)
+    : link_(link), agreement_(agreement), arena_(std::ssize(link.staging_buffer())) {}
+
+template <class Action>
+void Pipeline::on_channel(const Action& action) {
+  if (is_cut_off_) return;
+  if (const auto failure = attempt([&] { action(link_.channel()); })) {
+    give_up({Code::lost, "the connection to the daemon broke: " + failure->message});
+  }
+}
+
+void Pipeline::give_up(const Failure& failure) {
+  fail({failure.code, cat("context ", quote(agreement_.name), ": ", failure.message)});
+  has_ended_ = true;
+  is_cut_off_ = true;
+}
+
+void Pipeline::send(Request request, std::vector<Extent> held) {
+  enqueue(std::move(request), {.held = std::move(held)});
+}
+
+Ticket Pipeline::send_for_ticket(Request request) {
+  enqueue(std::move(request), {.has_ticket = true});
+  return ++issued_;
+}
+
+void Pipeline::enqueue(Request request, InFlight record) {
+  request.usage = usage_;
+  const std::vector<Extent> payload = coalesce(request.pieces);
+  Bytes message = encode_note(std::move(request));
+  const std::int64_t cost_bytes = std::ssize(message) + request_overhead_bytes;
+  const auto fits = [&] {
+    return failure_ || in_flight_.empty() || window_used_bytes_ + cost_bytes <= agreement_.terms.window_bytes;
+  };
+  if (!fits()) {
+    const Time start = link_.time();
+    wait_until("the daemon to take earlier calls", fits);
+    usage_.waiting_for_buffer += link_.time() - start;
+  }
+  require_health();
+  record.window_bytes = cost_bytes;
+  in_flight_.push_back(std::move(record));
+  window_used_bytes_ += cost_bytes;
+  on_channel([&](Channel& channel) {
+    for (const Extent& span : payload) channel.offer(link_.staging_buffer().subspan(span.offset, span.size));
+    channel.send(std::move(message));
+    backlog_ = channel.progress();
+  });
+  if (backlog_.needs_us) wait_until("the daemon to read a message", [&] { return !backlog_.needs_us; });
+}
+
+void Pipeline::tell(const Note& note) {
+  on_channel([&](Channel& channel) { channel.send(encode_note(note)); });
+}
+
+std::optional<Extent> Pipeline::allocate(std::int64_t size_bytes) {
+  auto extent = arena_.allocate(size_bytes);
+  if (!extent) {
+    const Time start = link_.time();
+    wait_until("room in the staging buffer", [&] {
+      extent = arena_.allocate(size_bytes);
+      return extent || in_flight_.empty() || failure_;
+    });
+    usage_.waiting_for_buffer += link_.time() - start;
+    require_health();
+  }
+  if (extent) prepare(extent->end());
+  return extent;
+}
+
+void Pipeline::prepare(std::int64_t size_bytes) {
+  if (size_bytes <= populated_bytes_) return;
+  size_bytes = std::min(round_up(size_bytes, 256 * kib), std::ssize(link_.staging_buffer()));
+  if (size_bytes > populated_bytes_) link_.populate({populated_bytes_, size_bytes - populated_bytes_});
+  populated_bytes_ = size_bytes;
+}
+
+void Pipeline::take(const Answered& answered) {
+  if (in_flight_.empty()) throw Error(Code::internal, "it answered a request that was never made");
+  const InFlight& oldest = in_flight_.front();
+  for (const Extent& extent : oldest.held) arena_.release(extent);
+  window_used_bytes_ -= oldest.window_bytes;
+  if (oldest.has_ticket) {
+    ++done_;
+    if (answered.failure) failed_.emplace(done_, *answered.failure);
+  }
+  in_flight_.pop_front();
+}
+
+bool Pipeline::poll() {
+  // Asked first, so that whatever the daemon said before it went is still read below.
+  bool has_gone = false;
+  if (const Time time = link_.time(); time >= next_liveness_check_) {
+    next_liveness_check_ = time + 20ms;
+    has_gone = link_.daemon_has_gone();
+  }
+  bool progressed = false;
+  on_channel([&](Channel& channel) {
+    while (const auto message = channel.receive()) {
+      std::visit(Overloaded{[&](const Answered& answered) {
+                              take(answered);
+                              progressed = true;
+                            },
+                            [&](const Failing& failing) { fail(failing.failure); },
+                            [&](const Ended&) { has_ended_ = true; }},
+                 decode_reply(*message));
+    }
+    backlog_ = channel.progress();
+  });
+  if (has_gone && has_ended_) is_cut_off_ = true;
+  if (has_gone && !has_ended_) {
+    give_up({Code::lost,
+             "the daemon has died. 'sluice recover' restores the acknowledged frames of its .partial files"});
+  }
+  return progressed;
+}
+
+void Pipeline::wait_until(std::string_view activity, const std::function<bool()>& is_met) {
+  // The daemon knows who is holding things up. It is asked at a half and at three quarters of the timeout,
+  // to log warnings, and at the end, to fail the context. Its answer gets a little longer to arrive.
+  const Duration timeout = agreement_.timeout;
+  const Duration grace = std::clamp<Duration>(timeout, 1s, 5s);
+  Time since = link_.time();
+  int next_quarter = 2;
+  for (;;) {
+    if (poll()) {
+      since = link_.time();
+      next_quarter = 2;
+    }
+    if (is_met() || has_ended_) return;
+    const Duration waited = link_.time() - since;
+    if (next_quarter <= 4 && waited >= timeout / 4 * next_quarter) {
+      tell(Stalled{std::string(activity), timeout / 4 * next_quarter, next_quarter == 4});
+      if (next_quarter++ == 4) since = link_.time() - timeout;  // A suspended process still gets its grace.
+    } else if (waited > timeout + grace) {
+      return give_up({Code::timeout, cat("rank ", agreement_.rank, " waited ", format_duration(timeout),
+                                         " for ", activity, ", and the daemon does not answer")});
+    }
+    on_channel([&](Channel& channel) { channel.sleep(waited); });
+  }
+}
+
+bool Pipeline::is_done(Ticket ticket) const {
+  if (ticket < 1 || ticket > issued_)
+    throw Error(Code::unknown_id, ticket, " is not a ticket of this context");
+  return ticket <= done_ || has_ended_;
+}
+
+std::optional<Failure> Pipeline::outcome(Ticket ticket) {
+  if (ticket > done_) return failure_;
+  const auto found = failed_.find(ticket);
+  if (found == failed_.end()) return std::nullopt;
+  reported_.insert(found->second.message);
+  return found->second;
+}
+
+std::optional<Failure> Pipeline::wait(Ticket ticket, std::string_view activity) {
+  if (!is_done(ticket)) wait_until(activity, [&] { return is_done(ticket); });
+  return outcome(ticket);
+}
+
+std::optional<Failure> Pipeline::finish() {
+  wait_until("the files to be closed", [] { return false; });
+  // The front lets go of the channel at the farewell, so every send before it must have left.
+  const auto drain = [&] {
+    const Time start = link_.time();
+    for (poll(); backlog_.sending && !is_cut_off_; poll()) {
+      is_cut_off_ = link_.time() - start > 5s;
+      on_channel([&](Channel& channel) { channel.sleep(link_.time() - start); });
+    }
+  };
+  drain();
+  tell(Farewell{});
+  drain();
+  has_parted_ = !is_cut_off_;
+  for (const auto& [ticket, failure] : failed_) {
+    if (!reported_.contains(failure.message)) return failure;
+  }
+  return failure_;
+}
+
+}  // namespace sluice::client

@@ -1,0 +1,116 @@
+#include "client/context/stager.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+namespace sluice::client {
+
+bool Stager::keeps_planes(const Geometry& geometry) const {
+  return geometry.plane() * geometry.element_bytes <= terms_.round_bytes;
+}
+
+/// Calls `stage` for each slab, which must add one entry to both pieces_ and held_.
+template <class Stage>
+void Stager::cut(const Target& target, const Stage& stage) {
+  const Geometry& geometry = target.geometry;
+  const std::int64_t grain = keeps_planes(geometry) ? geometry.plane() : 1;
+  for (std::int64_t first = 0; first < geometry.elements();) {
+    const std::int64_t room = round_down((terms_.round_bytes - round_bytes_) / geometry.element_bytes, grain);
+    const Range slab{first, std::min(room, geometry.elements() - first)};
+    if (slab.count > 0) {
+      stage(slab);
+      round_.slabs.push_back({target.variable, slab});
+      round_bytes_ += slab.count * geometry.element_bytes;
+      first = slab.end();
+    }
+    if (slab.count == room || std::ssize(round_.slabs) == terms_.round_slabs) flush();
+  }
+}
+
+void Stager::put(const Target& target, const std::byte* data, const Conversion& convert) {
+  turn_to(target.collection);
+  const CellMap& map = target.cells->map;
+  cut(target, [&](Range slab) {
+    const Range piece = map.piece(target.geometry, slab);
+    const std::int64_t size_bytes = piece.count * target.geometry.element_bytes;
+    held_.push_back(allocate(size_bytes));
+    pieces_.push_back({held_.back().offset, size_bytes});
+    target.packer->pack(data, piece, map.is_listed(target.geometry, slab), convert,
+                        buffer_.data() + held_.back().offset);
+  });
+}
+
+bool Stager::can_lend(const Target& target) const {
+  const bool listed = keeps_planes(target.geometry) && !target.cells->map.holding().list.empty();
+  return target.packer->is_verbatim(listed);
+}
+
+Extent Stager::lend(const Target& target) {
+  turn_to(target.collection);
+  return allocate(target.packer->count() * target.geometry.element_bytes);
+}
+
+void Stager::put_lent(const Target& target, Extent lent) {
+  const std::int64_t element_bytes = target.geometry.element_bytes;
+  std::int64_t unclaimed = lent.offset;
+  cut(target, [&](Range slab) {
+    const Range piece = target.cells->map.piece(target.geometry, slab);
+    pieces_.push_back({lent.offset + piece.first * element_bytes, piece.count * element_bytes});
+    // Rounds are answered in order, so a line that two pieces share goes with the later one.
+    const bool is_last = slab.end() == target.geometry.elements();
+    const std::int64_t end = is_last ? lent.end() : round_down(pieces_.back().end(), Arena::alignment);
+    held_.push_back({unclaimed, end - unclaimed});
+    unclaimed = end;
+  });
+}
+
+Extent Stager::allocate(std::int64_t size_bytes) {
+  if (held_.empty())
+    pipeline_.poll();  // Space that is freed now is reused while it is still mapped and warm.
+  auto extent = pipeline_.allocate(size_bytes);
+  if (!extent) {
+    compact();
+    extent = pipeline_.allocate(size_bytes);
+  }
+  if (!extent) throw Error(Code::internal, "the staging buffer has no room for one piece");
+  return *extent;
+}
+
+/// Only the open round is left in the buffer, but scattered so that nothing fits. The terms keep a round
+/// under half of the buffer, so moving it to the start always makes room.
+void Stager::compact() {
+  std::vector<std::size_t> order(held_.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t i) { return held_[i].offset; });
+  for (const std::size_t i : order) {
+    pipeline_.release(held_[i]);
+    const Extent moved = pipeline_.allocate(held_[i].size).value_or(held_[i]);
+    std::memmove(buffer_.data() + moved.offset, buffer_.data() + held_[i].offset, moved.size);
+    pieces_[i].offset += moved.offset - held_[i].offset;
+    held_[i] = moved;
+  }
+}
+
+void Stager::turn_to(Id collection) {
+  if (round_.collection != collection) flush();
+  round_.collection = collection;
+}
+
+void Stager::flush() {
+  if (round_.slabs.empty()) return;
+  round_bytes_ = 0;
+  Round round{round_.collection, std::exchange(round_.slabs, {})};
+  pipeline_.send({.call = std::move(round), .pieces = std::exchange(pieces_, {})}, std::exchange(held_, {}));
+}
+
+void Stager::drop() {
+  for (const Extent& extent : held_) pipeline_.release(extent);
+  held_.clear();
+  pieces_.clear();
+  round_.slabs.clear();
+  round_bytes_ = 0;
+}
+
+}  // namespace sluice::client

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "client/context/pipeline.hpp"
+#include "client/staging/packer.hpp"
+
+namespace sluice::client {
+
+/// A variable as the stager needs it.
+struct Target {
+  Id collection = 0;
+  std::int32_t variable = 0;  ///< Its position in the schema that the daemon has.
+  Geometry geometry;
+  std::shared_ptr<const Cells> cells;
+  std::shared_ptr<const Packer> packer;
+};
+
+/// Cuts puts into slabs, copies this rank's pieces into the staging buffer, and sends each round as it fills.
+class Stager {
+ public:
+  Stager(Pipeline& pipeline, std::span<std::byte> buffer, const Terms& terms)
+      : pipeline_(pipeline), buffer_(buffer), terms_(terms) {}
+
+  void put(const Target& target, const std::byte* data, const Conversion& convert);
+
+  /// Whether the model can fill the staging buffer directly, which needs its array in the staged order.
+  [[nodiscard]] bool can_lend(const Target& target) const;
+  /// Room for the model's whole array. It must be put before anything else is staged.
+  Extent lend(const Target& target);
+  void put_lent(const Target& target, Extent lent);
+
+  /// A round is for one collection, so turning to another sends it.
+  void turn_to(Id collection);
+  void flush();
+  /// Forgets the round that has not been sent.
+  void drop();
+
+ private:
+  template <class Stage>
+  void cut(const Target& target, const Stage& stage);
+  [[nodiscard]] bool keeps_planes(const Geometry& geometry) const;
+  Extent allocate(std::int64_t size_bytes);
+  void compact();
+
+  Pipeline& pipeline_;
+  std::span<std::byte> buffer_;
+  Terms terms_;
+
+  Round round_;
+  std::int64_t round_bytes_ = 0;  ///< Of all ranks together.
+  std::vector<Extent> pieces_;    ///< For each slab.
+  std::vector<Extent> held_;      ///< For each slab: the allocation around its piece.
+};
+
+}  // namespace sluice::client

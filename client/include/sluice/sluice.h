@@ -1,0 +1,124 @@
+/* Sluice: hand a model's arrays to an I/O server. docs/interface.md is the manual for this header.
+ *
+ * Calls return 0 or a SLUICE_E... code, and sluice_last_error() then gives the cause. They never throw or
+ * print. Shapes are in C order and indices start at 0. `dims` is a list of names separated by spaces.
+ * Every rank of a context makes the same calls in the same order, except for wait, test and abort.
+ * A context is used by one thread at a time. */
+#ifndef SLUICE_SLUICE_H
+#define SLUICE_SLUICE_H
+
+/* NOLINTBEGIN(modernize-*,performance-enum-size,readability-identifier-naming): this is C. */
+#include <mpi.h>
+#include <stdint.h>
+
+#define SLUICE_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct sluice_context sluice_context;
+typedef int32_t sluice_id;
+typedef int64_t sluice_ticket;
+
+enum { SLUICE_NONE = -1, SLUICE_NEXT = -2, SLUICE_UNLIMITED = 0 };
+
+/* The values are netCDF's nc_type codes. */
+enum {
+  SLUICE_BYTE = 1,
+  SLUICE_CHAR = 2,
+  SLUICE_SHORT = 3,
+  SLUICE_INT = 4,
+  SLUICE_FLOAT = 5,
+  SLUICE_DOUBLE = 6,
+  SLUICE_UBYTE = 7,
+  SLUICE_USHORT = 8,
+  SLUICE_UINT = 9,
+  SLUICE_INT64 = 10,
+  SLUICE_UINT64 = 11
+};
+
+enum {
+  SLUICE_OK = 0,
+  SLUICE_EINVAL = 1,    /* A bad argument. */
+  SLUICE_EBADID = 2,    /* A context, id or ticket that does not exist, or no longer does. */
+  SLUICE_EORDER = 3,    /* A call out of order. */
+  SLUICE_ERANGE = 4,    /* A value does not fit the variable's type. */
+  SLUICE_EMISMATCH = 5, /* Ranks disagree, or a file or a daemon is not what was expected. */
+  SLUICE_EEXIST = 6,    /* The file exists, or is being written. */
+  SLUICE_EIO = 7,       /* The file system or PnetCDF failed. */
+  SLUICE_ECONNECT = 8,  /* No daemon was reached. */
+  SLUICE_ETIMEOUT = 9,  /* A wait made no progress. */
+  SLUICE_ELIMIT = 10,   /* A stated limit or a cap would be exceeded. */
+  SLUICE_EABORTED = 11, /* A rank called sluice_abort. */
+  SLUICE_ELOST = 12,    /* The daemon or another rank died. */
+  SLUICE_ESTOPPED = 13, /* The daemon was told to stop. */
+  SLUICE_EMPI = 14,     /* An MPI call failed. */
+  SLUICE_ENOMEM = 15,   /* Memory ran out. */
+  SLUICE_EINTERNAL = 16 /* A bug in Sluice. */
+};
+
+/* Starts MPI if the program has not, and gives the ranks of this program alone. Under MPMD, init and
+ * finalize are collective over MPI_COMM_WORLD. A program that is launched on its own may skip both. */
+SLUICE_API int sluice_init(MPI_Comm* app);
+/* Disconnects what is still connected, and ends MPI if sluice_init started it. */
+SLUICE_API int sluice_finalize(void);
+/* The message of this thread's latest failed call. */
+SLUICE_API const char* sluice_last_error(void);
+
+/* hints: contact, wait_for, timeout, buffer, transport */
+SLUICE_API int sluice_connect(MPI_Comm comm, const char* name, MPI_Info hints, sluice_context** context);
+/* Finishes all committed work, closes the files, frees the context, and reports the first failure not yet
+ * reported. An uncommitted frame is discarded and reported. */
+SLUICE_API int sluice_disconnect(sluice_context* context);
+/* From any one rank: fails the context with this reason, and closes its files with their complete frames. */
+SLUICE_API int sluice_abort(sluice_context* context, const char* reason);
+/* A layout, variable or collection. A layout lives on for the variables that use it. */
+SLUICE_API int sluice_free(sluice_context* context, sluice_id id);
+
+/* A rank holds any number of blocks, or none. starts and counts are nblocks x ndims. In memory each block
+ * has halo[d] extra cells on both sides of dimension d (NULL: none), and the blocks follow one another. */
+SLUICE_API int sluice_layout_blocks(sluice_context* context, const char* dims, const int64_t* shape,
+                                    int64_t nblocks, const int64_t* starts, const int64_t* counts,
+                                    const int64_t* halo, sluice_id* layout);
+/* Flat indices into shape, in any order. -1 marks a local element that is not written. */
+SLUICE_API int sluice_layout_indices(sluice_context* context, const char* dims, const int64_t* shape,
+                                     int64_t n, const int64_t* indices, sluice_id* layout);
+/* The same cells, laid out differently in memory. order names all of a variable's dimensions but the
+ * unlimited one, slowest first, and pad_low and pad_high (NULL: none) replace the halo along each. */
+SLUICE_API int sluice_layout_view(sluice_context* context, sluice_id layout, const char* order,
+                                  const int64_t* pad_low, const int64_t* pad_high, sluice_id* view);
+
+/* hints: format, existing, sync */
+SLUICE_API int sluice_def_collection(sluice_context* context, const char* name, MPI_Info hints,
+                                     sluice_id* collection);
+SLUICE_API int sluice_def_dim(sluice_context* context, sluice_id collection, const char* name,
+                              int64_t length);
+/* The layout's dimensions stand together in dims and need no def_dim. The others are whole on every rank.
+ * With SLUICE_NONE, rank 0's data is written, and the others may pass NULL. */
+SLUICE_API int sluice_def_var(sluice_context* context, sluice_id collection, const char* name, int type,
+                              const char* dims, sluice_id layout, sluice_id* var);
+/* target: a variable, or a collection for a global attribute. NULL values with n = 0 removes it. */
+SLUICE_API int sluice_put_att(sluice_context* context, sluice_id target, const char* name, int type,
+                              int64_t n, const void* values);
+
+/* A new path closes the collection's current file. record: an index, or SLUICE_NEXT. */
+SLUICE_API int sluice_begin(sluice_context* context, sluice_id collection, const char* path, int64_t record);
+/* type is that of data. count is the number of elements in data, halos included. data may be reused at once.
+ * A failed put fails its frame on all ranks; the caller still commits. */
+SLUICE_API int sluice_put(sluice_context* context, sluice_id var, int type, const void* data, int64_t count);
+/* Instead of put: room in the variable's type, to fill before the next call on this context. */
+SLUICE_API int sluice_reserve(sluice_context* context, sluice_id var, int64_t count, void** data);
+/* ticket may be NULL, here and in sluice_close_file. */
+SLUICE_API int sluice_commit(sluice_context* context, sluice_id collection, sluice_ticket* ticket);
+SLUICE_API int sluice_close_file(sluice_context* context, sluice_id collection, sluice_ticket* ticket);
+/* Both return the ticket's outcome, once it is done. */
+SLUICE_API int sluice_wait(sluice_context* context, sluice_ticket ticket);
+SLUICE_API int sluice_test(sluice_context* context, sluice_ticket ticket, int* done);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*,performance-enum-size,readability-identifier-naming) */
+
+#endif

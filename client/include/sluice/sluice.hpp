@@ -1,0 +1,346 @@
+// Sluice for C++17: owning types, typed variables and exceptions over the calls of sluice.h.
+#pragma once
+
+#include <sluice/sluice.h>
+
+#include <cstdint>
+#include <exception>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace sluice {
+
+using Hints = std::map<std::string, std::string>;
+using Indices = std::vector<std::int64_t>;
+
+inline constexpr std::int64_t next = SLUICE_NEXT;
+inline constexpr std::int64_t unlimited = SLUICE_UNLIMITED;
+
+class Error : public std::runtime_error {
+ public:
+  Error(int code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  /// One of the SLUICE_E... codes.
+  [[nodiscard]] int code() const { return code_; }
+
+ private:
+  int code_;
+};
+
+/// The SLUICE_... code of a C++ type.
+template <class T>
+constexpr int type_code() {
+  static_assert(std::is_arithmetic_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8,
+                "netCDF has no such type");
+  if constexpr (std::is_same_v<T, char>) {
+    return SLUICE_CHAR;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return sizeof(T) == 4 ? SLUICE_FLOAT : SLUICE_DOUBLE;
+  } else if constexpr (sizeof(T) == 1) {
+    return std::is_signed_v<T> ? SLUICE_BYTE : SLUICE_UBYTE;
+  } else if constexpr (sizeof(T) == 2) {
+    return std::is_signed_v<T> ? SLUICE_SHORT : SLUICE_USHORT;
+  } else if constexpr (sizeof(T) == 4) {
+    return std::is_signed_v<T> ? SLUICE_INT : SLUICE_UINT;
+  } else {
+    return std::is_signed_v<T> ? SLUICE_INT64 : SLUICE_UINT64;
+  }
+}
+
+namespace detail {
+
+inline void check(int code) {
+  if (code != SLUICE_OK) throw Error(code, sluice_last_error());
+}
+
+/// Shared by a context and all that was made from it. Null after disconnecting, which calls then report.
+using Handle = std::shared_ptr<sluice_context*>;
+
+class Info {
+ public:
+  explicit Info(const Hints& hints) {
+    for (const auto& [key, value] : hints) {  // MPI would abort on these.
+      if (key.empty() || key.size() >= MPI_MAX_INFO_KEY || value.empty() ||
+          value.size() >= MPI_MAX_INFO_VAL) {
+        throw Error(SLUICE_EINVAL, "the hint '" + key + "' has a key or a value that is empty or too long");
+      }
+    }
+    if (!hints.empty()) MPI_Info_create(&handle_);
+    for (const auto& [key, value] : hints) MPI_Info_set(handle_, key.c_str(), value.c_str());
+  }
+  Info(const Info&) = delete;
+  Info& operator=(const Info&) = delete;
+  ~Info() {
+    if (handle_ != MPI_INFO_NULL) MPI_Info_free(&handle_);
+  }
+  [[nodiscard]] MPI_Info handle() const { return handle_; }
+
+ private:
+  MPI_Info handle_ = MPI_INFO_NULL;
+};
+
+/// `values` as the C calls take them: `size` of them, or null for none.
+inline const std::int64_t* exactly(const Indices& values, std::size_t size, const char* name) {
+  if (values.empty()) return nullptr;
+  if (values.size() == size) return values.data();
+  throw Error(SLUICE_EINVAL, std::string(name) + " has " + std::to_string(values.size()) + " entries for " +
+                                 std::to_string(size) + " dimensions");
+}
+
+inline std::size_t count_names(std::string_view names) {
+  std::size_t count = 0;
+  for (auto at = names.find_first_not_of(' '); at != std::string_view::npos; ++count) {
+    at = names.find_first_not_of(' ', names.find(' ', at));
+  }
+  return count;
+}
+
+class Object {
+ public:
+  Object() = default;
+  Object(Handle context, sluice_id id) : context_(std::move(context)), id_(id) {}
+  [[nodiscard]] sluice_id id() const { return id_; }
+
+ protected:
+  [[nodiscard]] sluice_context* context() const { return context_ ? *context_ : nullptr; }
+  [[nodiscard]] const Handle& handle() const { return context_; }
+
+ private:
+  Handle context_;
+  sluice_id id_ = SLUICE_NONE;
+};
+
+/// A variable or a collection.
+class Attributed : public Object {
+ public:
+  using Object::Object;
+
+  /// `value` is text, a number or a contiguous container of numbers.
+  template <class Value>
+  void set_attribute(const std::string& name, const Value& value) const {
+    if constexpr (std::is_convertible_v<const Value&, std::string_view>) {
+      const std::string_view text = value;
+      set_attribute(name, text.data(), text.size());
+    } else if constexpr (std::is_arithmetic_v<Value>) {
+      set_attribute(name, &value, 1);
+    } else {
+      set_attribute(name, std::data(value), std::size(value));
+    }
+  }
+  template <class T>
+  void set_attribute(const std::string& name, const T* values, std::size_t count) const {
+    const T nothing{};  // A null pointer would remove the attribute.
+    check(sluice_put_att(context(), id(), name.c_str(), type_code<T>(), static_cast<std::int64_t>(count),
+                         count == 0 ? &nothing : values));
+  }
+  void remove_attribute(const std::string& name) const {
+    check(sluice_put_att(context(), id(), name.c_str(), SLUICE_CHAR, 0, nullptr));
+  }
+};
+
+/// Frees its id when it goes.
+template <class Base>
+class Owning : public Base {
+ public:
+  using Base::Base;
+  Owning(Owning&& other) noexcept { std::swap<Base>(*this, other); }
+  Owning& operator=(Owning&& other) noexcept {
+    std::swap<Base>(*this, other);
+    return *this;
+  }
+  ~Owning() {
+    if (this->context() != nullptr && std::uncaught_exceptions() == 0)
+      sluice_free(this->context(), this->id());
+  }
+};
+
+}  // namespace detail
+
+/// sluice_init and sluice_finalize. Make one first in main.
+class Runtime {
+ public:
+  Runtime() { detail::check(sluice_init(&communicator_)); }
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime() { sluice_finalize(); }
+  /// This program's ranks: use it in the place of MPI_COMM_WORLD.
+  [[nodiscard]] MPI_Comm communicator() const { return communicator_; }
+
+ private:
+  MPI_Comm communicator_ = MPI_COMM_NULL;
+};
+
+class Ticket {
+ public:
+  Ticket(detail::Handle context, sluice_ticket ticket) : context_(std::move(context)), ticket_(ticket) {}
+  /// Both throw if the work has failed.
+  void wait() const { detail::check(sluice_wait(*context_, ticket_)); }
+  [[nodiscard]] bool test() const {
+    int done = 0;
+    detail::check(sluice_test(*context_, ticket_, &done));
+    return done != 0;
+  }
+
+ private:
+  detail::Handle context_;
+  sluice_ticket ticket_;
+};
+
+struct Block {
+  Indices start;
+  Indices count;
+};
+
+/// A default-constructed layout stands for SLUICE_NONE.
+class Layout : public detail::Owning<detail::Object> {
+ public:
+  using Owning::Owning;
+  Layout() = default;
+
+  [[nodiscard]] Layout view(const std::string& order, const Indices& pad_low = {},
+                            const Indices& pad_high = {}) const {
+    const std::size_t size = detail::count_names(order);
+    sluice_id made = SLUICE_NONE;
+    detail::check(sluice_layout_view(context(), id(), order.c_str(),
+                                     detail::exactly(pad_low, size, "pad_low"),
+                                     detail::exactly(pad_high, size, "pad_high"), &made));
+    return {handle(), made};
+  }
+};
+
+/// A variable that the file stores as T. It belongs to its collection, so copies are cheap and none frees it.
+template <class T>
+class Variable : public detail::Attributed {
+ public:
+  using Attributed::Attributed;
+
+  template <class Source>
+  void put(const Source* data, std::size_t count) const {
+    detail::check(sluice_put(context(), id(), type_code<Source>(), data, static_cast<std::int64_t>(count)));
+  }
+  /// `values` is a number, text or a contiguous container.
+  template <class Values>
+  void put(const Values& values) const {
+    if constexpr (std::is_convertible_v<const Values&, std::string_view>) {
+      const std::string_view text = values;
+      put(text.data(), text.size());
+    } else if constexpr (std::is_arithmetic_v<Values>) {
+      put(&values, 1);
+    } else {
+      put(std::data(values), std::size(values));
+    }
+  }
+  /// Room to fill before the next call on this context.
+  [[nodiscard]] T* reserve(std::size_t count) const {
+    void* room = nullptr;
+    detail::check(sluice_reserve(context(), id(), static_cast<std::int64_t>(count), &room));
+    return static_cast<T*>(room);
+  }
+  /// Leaves the variable out of the collection's next file.
+  void remove() const { detail::check(sluice_free(context(), id())); }
+};
+
+class Collection : public detail::Owning<detail::Attributed> {
+ public:
+  using Owning::Owning;
+
+  void define_dimension(const std::string& name, std::int64_t length) const {
+    detail::check(sluice_def_dim(context(), id(), name.c_str(), length));
+  }
+  template <class T>
+  [[nodiscard]] Variable<T> define_variable(const std::string& name, const std::string& dims,
+                                            const Layout& layout = {}) const {
+    sluice_id made = SLUICE_NONE;
+    detail::check(
+        sluice_def_var(context(), id(), name.c_str(), type_code<T>(), dims.c_str(), layout.id(), &made));
+    return {handle(), made};
+  }
+
+  void begin(const std::string& path, std::int64_t record = next) const {
+    detail::check(sluice_begin(context(), id(), path.c_str(), record));
+  }
+  // NOLINTBEGIN(modernize-use-nodiscard): a ticket may be ignored.
+  Ticket commit() const { return ticket_from(sluice_commit); }
+  Ticket close_file() const { return ticket_from(sluice_close_file); }
+  // NOLINTEND(modernize-use-nodiscard)
+
+ private:
+  template <class Call>
+  Ticket ticket_from(Call call) const {
+    sluice_ticket ticket = 0;
+    detail::check(call(context(), id(), &ticket));
+    return {handle(), ticket};
+  }
+};
+
+class Context {
+ public:
+  Context(MPI_Comm communicator, const std::string& name, const Hints& hints = {})
+      : handle_(std::make_shared<sluice_context*>()) {
+    detail::check(sluice_connect(communicator, name.c_str(), detail::Info(hints).handle(), handle_.get()));
+  }
+  Context(Context&&) noexcept = default;
+  Context& operator=(Context&& other) noexcept {
+    std::swap(handle_, other.handle_);
+    return *this;
+  }
+  /// Disconnects, but cannot report a failure: call disconnect() to learn of one. If an exception is passing,
+  /// it aborts first, so that the other ranks do not wait for this one.
+  ~Context() {
+    if (get() == nullptr) return;
+    if (std::uncaught_exceptions() > 0) sluice_abort(get(), "an exception left the context's scope");
+    sluice_disconnect(std::exchange(*handle_, nullptr));
+  }
+
+  /// For the C calls.
+  [[nodiscard]] sluice_context* get() const { return handle_ ? *handle_ : nullptr; }
+  void disconnect() {
+    detail::check(sluice_disconnect(handle_ ? std::exchange(*handle_, nullptr) : nullptr));
+  }
+  void abort(const std::string& reason) const { detail::check(sluice_abort(get(), reason.c_str())); }
+
+  [[nodiscard]] Layout layout_blocks(const std::string& dims, const Indices& shape,
+                                     const std::vector<Block>& blocks, const Indices& halo = {}) const {
+    const std::size_t size = detail::count_names(dims);
+    Indices starts;
+    Indices counts;
+    for (const Block& block : blocks) {
+      if (block.start.size() != size || block.count.size() != size) {
+        throw Error(SLUICE_EINVAL, "a block needs a start and a count for each of '" + dims + "'");
+      }
+      starts.insert(starts.end(), block.start.begin(), block.start.end());
+      counts.insert(counts.end(), block.count.begin(), block.count.end());
+    }
+    sluice_id made = SLUICE_NONE;
+    detail::check(sluice_layout_blocks(get(), dims.c_str(), detail::exactly(shape, size, "shape"),
+                                       static_cast<std::int64_t>(blocks.size()), starts.data(), counts.data(),
+                                       detail::exactly(halo, size, "halo"), &made));
+    return {handle_, made};
+  }
+
+  [[nodiscard]] Layout layout_indices(const std::string& dims, const Indices& shape,
+                                      const Indices& indices) const {
+    sluice_id made = SLUICE_NONE;
+    detail::check(sluice_layout_indices(get(), dims.c_str(),
+                                        detail::exactly(shape, detail::count_names(dims), "shape"),
+                                        static_cast<std::int64_t>(indices.size()), indices.data(), &made));
+    return {handle_, made};
+  }
+
+  [[nodiscard]] Collection define_collection(const std::string& name, const Hints& hints = {}) const {
+    sluice_id made = SLUICE_NONE;
+    detail::check(sluice_def_collection(get(), name.c_str(), detail::Info(hints).handle(), &made));
+    return {handle_, made};
+  }
+
+ private:
+  detail::Handle handle_;
+};
+
+}  // namespace sluice

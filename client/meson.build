@@ -1,0 +1,44 @@
+# The client's logic. It has no MPI in it, so the simulation can run it.
+client_logic_lib = static_library(
+  'client-logic',
+  'context/collection.cpp',
+  'context/context.cpp',
+  'context/frames.cpp',
+  'context/pipeline.cpp',
+  'context/stager.cpp',
+  'staging/bulk_copy.cpp',
+  'staging/cells.cpp',
+  'staging/conversion.cpp',
+  'staging/layout.cpp',
+  'staging/packer.cpp',
+  cpp_args: cpp.get_supported_arguments('-fvect-cost-model=dynamic'),
+  dependencies: protocol,
+  gnu_symbol_visibility: 'inlineshidden',
+)
+client_logic = declare_dependency(link_with: client_logic_lib, dependencies: protocol)
+
+public_include = include_directories('include')
+client_lib = shared_library(
+  'sluice-client',
+  'api/connection.cpp',
+  'api/hints.cpp',
+  'api/process.cpp',
+  'api/sluice.cpp',
+  include_directories: public_include,
+  dependencies: [client_logic, protocol_mpi],
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  link_depends: 'exports.map',
+  gnu_symbol_visibility: 'inlineshidden',
+  version: meson.project_version(),
+  install: true,
+)
+sluice_client = declare_dependency(link_with: client_lib, include_directories: public_include, dependencies: mpi)
+install_headers('include/sluice/sluice.h', 'include/sluice/sluice.hpp', subdir: 'sluice')
+
+import('pkgconfig').generate(
+  client_lib,
+  name: 'sluice',
+  description: 'The client library of the Sluice I/O server',
+  libraries: mpi,
+  subdirs: ['.', 'include'],
+)

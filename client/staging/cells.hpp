@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "protocol/cell_map.hpp"
+#include "protocol/error.hpp"
+
+namespace sluice::client {
+using namespace protocol;
+
+/// The cells of a layout that this rank holds, apart from how memory is padded or ordered around them.
+/// An index list counts as one block of one dimension.
+struct Cells {
+  /// Cells that follow one another in a block's last dimension, and in the staged order too.
+  struct Row {
+    std::int64_t slot = 0;  ///< Of its first cell, in the staged order.
+    std::int64_t length = 0;
+    std::int64_t block = 0;
+    std::int64_t position = 0;  ///< Of its first cell, in the block's own C order.
+  };
+
+  std::vector<Dimension> dimensions;
+  bool is_list = false;
+  std::vector<std::vector<std::int64_t>> block_counts;
+  std::vector<Row> file_rows;  ///< For staging in file order.
+  std::vector<Row> list_rows;  ///< For staging in list order, if the map has a list.
+  CellMap map = CellMap::whole(false);
+
+  Id id = no_layout;
+  std::optional<Failure> overlap;  ///< Why they cannot be written, as the daemon found.
+
+  /// `starts` and `counts` have one entry for each block and dimension.
+  static Cells from_blocks(std::vector<Dimension> dimensions, std::span<const std::int64_t> starts,
+                           std::span<const std::int64_t> counts);
+  static Cells from_indices(std::vector<Dimension> dimensions, std::span<const std::int64_t> indices);
+  /// Those of a variable without a layout.
+  static Cells whole(bool is_holder);
+};
+
+}  // namespace sluice::client

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "client/staging/packer.hpp"
+
+namespace sluice::client {
+
+/// The extra elements on both sides of one dimension in memory.
+struct Padding {
+  std::string dimension;
+  std::int64_t low = 0;
+  std::int64_t high = 0;
+};
+
+/// A rank's cells, and how they lie in its memory.
+class Layout {
+ public:
+  /// `halo` pads some of the cells' dimensions, and memory is in the file's order.
+  Layout(std::shared_ptr<Cells> cells, std::vector<Padding> halo);
+  /// The same cells with every dimension in `order`, slowest first.
+  [[nodiscard]] Layout view(std::vector<Padding> order) const;
+
+  [[nodiscard]] const std::shared_ptr<Cells>& cells() const { return cells_; }
+  /// Throws unless the layout fits `variable`.
+  std::shared_ptr<const Packer> packer_for(const Variable& variable);
+
+ private:
+  [[nodiscard]] std::vector<std::size_t> memory_order(const Variable& variable) const;
+  [[nodiscard]] std::vector<MemoryAxis> axes_of(const Variable& variable) const;
+
+  std::shared_ptr<Cells> cells_;
+  std::vector<Padding> padding_;
+  bool is_view_ = false;
+  std::map<std::string, std::weak_ptr<const Packer>> packers_;  ///< By the variables' shape.
+};
+
+/// A layout's dimensions, from the arguments of the public calls.
+std::vector<Dimension> layout_dimensions(std::string_view names, const std::int64_t* shape);
+/// Either array may be null.
+std::vector<Padding> paddings(std::string_view names, const std::int64_t* low, const std::int64_t* high);
+
+}  // namespace sluice::client

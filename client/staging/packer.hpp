@@ -1,0 +1,71 @@
+#pragma once
+
+#include "client/staging/cells.hpp"
+#include "client/staging/conversion.hpp"
+
+namespace sluice::client {
+
+/// One dimension of a block as it lies in the model's memory.
+struct MemoryAxis {
+  enum class Part : std::uint8_t { outer, cells, inner };
+  Part part = Part::outer;
+  std::size_t index = 0;    ///< Among the dimensions of its part, in file order.
+  std::int64_t length = 0;  ///< Unless it is one of the cells' dimensions, where each block has its own.
+  std::int64_t pad_low = 0;
+  std::int64_t pad_high = 0;
+};
+
+/// The plan for copying a variable from the model's memory into its staged order. Variables of one shape on
+/// one layout share it.
+class Packer {
+ public:
+  /// `axes` are slowest first.
+  Packer(const Cells& cells, const std::vector<MemoryAxis>& axes, const Geometry& geometry);
+
+  /// The number of elements in the model's array.
+  [[nodiscard]] std::int64_t count() const { return count_; }
+  /// Whether that array is in the staged order already.
+  [[nodiscard]] bool is_verbatim(bool listed) const { return is_plain_ && (listed || is_one_row_); }
+  /// Copies `piece`, a range of the staged order, from `data` to `out`.
+  void pack(const std::byte* data, Range piece, bool listed, const Conversion& convert, std::byte* out) const;
+
+ private:
+  struct Stride {
+    std::int64_t length = 1;
+    std::int64_t step = 0;
+  };
+  struct Block {
+    std::int64_t origin = 0;
+    std::vector<Stride> outer;
+    std::vector<Stride> cells;
+    std::vector<Stride> within_row;  ///< The cells' last dimension and the inner ones, joined where possible.
+  };
+  struct Segment {
+    std::int64_t slot = 0;
+    std::int64_t length = 0;
+    std::int64_t block = 0;
+    std::int64_t offset = 0;
+  };
+  struct Order {
+    std::int64_t slots = 0;
+    std::vector<Segment> segments;
+  };
+
+  static std::vector<Stride> joined(const std::vector<Stride>& strides);
+  static std::int64_t offset_of(std::int64_t index, const std::vector<Stride>& strides);
+  static void pack_row(const Block& block, const std::byte* row, Range range, const Conversion& convert,
+                       std::byte* out);
+  void add_block(const std::vector<std::int64_t>& counts, const std::vector<MemoryAxis>& axes);
+  [[nodiscard]] std::vector<Segment> segments_of(const std::vector<Cells::Row>& rows) const;
+
+  std::int64_t inner_;
+  std::int64_t count_ = 0;
+  std::vector<Block> blocks_;
+  Order file_order_;
+  Order list_order_;
+  bool is_plain_ = false;  ///< One block, unpadded, with its dimensions in the file's order.
+  bool is_one_row_ = false;
+  bool has_gaps_ = false;  ///< The list has -1 in it.
+};
+
+}  // namespace sluice::client

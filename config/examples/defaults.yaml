@@ -1,0 +1,18 @@
+# Every key, with its default. docs/configuration.md explains them.
+server:
+  contact: sluice.contact
+  listen: local
+  backs_per_node: auto
+  memory: 1 GiB
+  timeout: 5 min
+  poll: {control: 10 ms, idle: 1 ms}
+client:
+  buffer: 512 MiB
+  transport: auto
+files:
+  format: cdf5
+  existing: refuse
+  sync: false
+  hints: {}
+collections: {}
+log: {level: info}

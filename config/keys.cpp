@@ -1,0 +1,136 @@
+#include "config/keys.hpp"
+
+#include <algorithm>
+
+#include "protocol/limits.hpp"
+#include "protocol/schema_rules.hpp"
+#include "protocol/units.hpp"
+
+namespace sluice::config {
+namespace {
+
+/// MPI's limits on an info object, in the smaller of the common libraries.
+constexpr std::size_t longest_hint_key = 254;
+constexpr std::size_t longest_hint_value = 1023;
+
+template <class T, class Parser>
+Key value(std::string name, T& target, Parser parse) {
+  return {std::move(name), [&target, parse](std::string_view text) { target = parse(text); }};
+}
+
+Key section(std::string name, std::vector<Key> keys) {
+  return {.name = std::move(name), .keys = std::move(keys)};
+}
+
+/// A key for which this version has the default alone.
+Key fixed(std::string name, std::string only) {
+  return {std::move(name), [only = std::move(only)](std::string_view text) {
+            if (lowercase(text) != only)
+              throw Error(Code::invalid, "this version supports only ", quote(only));
+          }};
+}
+
+Key empty_section(std::string name) {
+  return {.name = name, .named = [name](const std::string&) -> Key {
+            throw Error(Code::invalid, "this version does not support ", name);
+          }};
+}
+
+std::string parse_text(std::string_view text) {
+  if (text.empty() || text.find('\0') != std::string_view::npos)
+    throw Error(Code::invalid, "it needs some text");
+  if (std::ssize(text) > limits::path_bytes)
+    throw Error(Code::limit, "it is over ", limits::path_bytes, " bytes long");
+  return std::string(text);
+}
+
+std::optional<std::int32_t> parse_backs(std::string_view text) {
+  if (lowercase(text) == "auto") return std::nullopt;
+  return static_cast<std::int32_t>(parse_integer(text, 1, 1 << 20));
+}
+
+std::string parse_level(std::string_view text) {
+  const std::vector<std::string> levels{"trace", "debug", "info", "warning", "error", "critical", "off"};
+  return lowercase(text) == "warn" ? "warning" : levels[parse_choice(text, levels)];
+}
+
+/// `overrides` is looked up on each use, since the list that holds it may grow in between.
+Key file_section(std::string name, const std::function<FileOverrides&()>& overrides) {
+  std::vector<Key> keys;
+  for (const std::string& key : FileOverrides::keys()) {
+    keys.push_back({key, [overrides, key](std::string_view text) { overrides().set(key, text); }});
+  }
+  const auto hint = [overrides](const std::string& key) {
+    return Key{key, [overrides, key](std::string_view text) {
+                 if (key.empty() || key.size() > longest_hint_key || text.size() > longest_hint_value) {
+                   throw Error(Code::limit, "MPI allows hints of 1 to ", longest_hint_key,
+                               " bytes with values of up to ", longest_hint_value);
+                 }
+                 overrides().hints.push_back({key, parse_text(text)});
+               }};
+  };
+  keys.push_back({.name = "hints", .named = hint});
+  return section(std::move(name), std::move(keys));
+}
+
+Key collections_section(std::vector<CollectionOverrides>& collections) {
+  const auto collection = [&collections](const std::string& name) {
+    check_name("collection", name);
+    const auto index =
+        std::ranges::find(collections, name, &CollectionOverrides::collection) - collections.begin();
+    if (index == 8 * limits::collections)
+      throw Error(Code::limit, "too many collections: the limit is ", index);
+    if (index == std::ssize(collections)) collections.push_back({name, {}});
+    return file_section(name,
+                        [&collections, index]() -> FileOverrides& { return collections[index].overrides; });
+  };
+  return {.name = "collections", .named = collection};
+}
+
+Key server_section(ServerSettings& server, Duration& timeout) {
+  const auto parse_memory = [](std::string_view text) { return parse_cap(text, limits::least_memory_bytes); };
+  const auto parse_poll = [](std::string_view text) {
+    const Duration interval = parse_interval(text);
+    if (interval > std::chrono::seconds(1))
+      throw Error(Code::invalid, quote(text), " is over the limit of 1 s");
+    return interval;
+  };
+  return section("server",
+                 {value("contact", server.contact, parse_text), value("listen", server.listen, parse_text),
+                  fixed("connect", "port"), value("backs_per_node", server.backs_per_node, parse_backs),
+                  fixed("crew_size", "auto"), value("memory", server.memory_bytes, parse_memory),
+                  value("timeout", timeout, parse_interval),
+                  section("poll", {value("control", server.poll_control, parse_poll),
+                                   value("idle", server.poll_idle, parse_poll)}),
+                  empty_section("services")});
+}
+
+}  // namespace
+
+Key Key::child(const std::string& child_name) const {
+  if (named) return named(child_name);
+  const auto found = std::ranges::find(keys, child_name, &Key::name);
+  if (found != keys.end()) return *found;
+  std::vector<std::string> names;
+  for (const Key& key : keys) {
+    // A key at the wrong depth is a slip of indentation, which no spelling would mend.
+    if (std::ranges::find(key.keys, child_name, &Key::name) != key.keys.end()) {
+      throw Error(Code::invalid, "unknown key here; did you mean ", quote(key.name + '.' + child_name), '?');
+    }
+    names.push_back(key.name);
+  }
+  throw Error(Code::invalid, "unknown key", suggest(child_name, names));
+}
+
+Key keys_of(Settings& settings) {
+  const auto parse_buffer = [](std::string_view text) { return parse_cap(text, limits::least_buffer_bytes); };
+  return section(
+      "", {server_section(settings.server, settings.client.timeout),
+           section("client", {value("buffer", settings.client.buffer_bytes, parse_buffer),
+                              value("transport", settings.client.transport, parse_transport)}),
+           file_section("files", [&settings]() -> FileOverrides& { return settings.rules.files; }),
+           collections_section(settings.rules.collections),
+           section("log", {value("level", settings.log_level, parse_level)}), empty_section("streams")});
+}
+
+}  // namespace sluice::config

@@ -1,0 +1,140 @@
+#include "config/load.hpp"
+
+#include <yaml-cpp/depthguard.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <map>
+
+#include "config/keys.hpp"
+#include "protocol/limits.hpp"
+#include "protocol/os/descriptor.hpp"
+
+namespace sluice::config {
+namespace {
+
+/// Applies one source's YAML to the keys.
+class Reader {
+ public:
+  Reader(std::string source, bool has_lines) : source_(std::move(source)), has_lines_(has_lines) {}
+
+  void read(const std::string& yaml, const Key& key, const std::string& path) {
+    std::vector<YAML::Node> documents;
+    try {
+      documents = YAML::LoadAll(yaml);
+    } catch (const YAML::DeepRecursion& error) {
+      fail(error.mark, "", {Code::limit, "the nesting is too deep"});
+    } catch (const YAML::Exception& error) {
+      const bool has_tabs = yaml.find("\n\t") != std::string::npos;
+      fail(error.mark, "",
+           {Code::invalid, cat("this is not valid YAML: ", printable(error.msg),
+                               has_tabs ? "; indent with spaces, not tabs" : "")});
+    }
+    std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
+    if (documents.size() > 1)
+      fail(documents[1].Mark(), "", {Code::invalid, "a second YAML document starts here"});
+    if (!documents.empty()) apply(key, documents[0], documents[0].Mark(), path, 0);
+  }
+
+  /// Runs `action`, and places its error.
+  template <class Action>
+  void at(const YAML::Mark& mark, const std::string& path, const Action& action) const {
+    if (const auto failure = attempt(action)) fail(mark, path, *failure);
+  }
+
+  [[noreturn]] void fail(const YAML::Mark& mark, const std::string& path, const Failure& failure) const {
+    throw Error(failure.code, source_, has_lines_ && !mark.is_null() ? cat(':', mark.line + 1) : "", ": ",
+                path.empty() ? "" : printable(path) + ": ", failure.message);
+  }
+
+ private:
+  // NOLINTBEGIN(misc-no-recursion): limits::yaml_depth bounds it.
+  void apply(const Key& key, const YAML::Node& node, const YAML::Mark& mark, const std::string& path,
+             int depth) {
+    // Aliases can make a small file stand for a huge or an endless one.
+    if (depth > limits::yaml_depth) fail(mark, path, {Code::limit, "the nesting is too deep"});
+    if (++entries_ > most_entries)
+      fail(mark, path, {Code::limit, cat("there are over ", most_entries, " entries")});
+    const std::string_view kind = node.IsMap() ? "a map" : "a list";
+    if (key.set) {
+      if (node.IsNull()) fail(mark, path, {Code::invalid, "it has no value"});
+      if (!node.IsScalar()) fail(mark, path, {Code::invalid, cat("expected a single value, not ", kind)});
+      at(mark, path, [&] { key.set(node.Scalar()); });
+    } else if (node.IsMap()) {
+      apply_section(key, node, path, depth);
+    } else if (!node.IsNull()) {
+      fail(mark, path,
+           {Code::invalid, cat("expected a map of 'key: value' entries, not ",
+                               node.IsScalar() ? quote(node.Scalar().substr(0, 60)) : kind)});
+    }
+  }
+
+  void apply_section(const Key& section, const YAML::Node& map, const std::string& path, int depth) {
+    for (const auto& entry : map) {  // Merged entries first, so that the map's own win.
+      if (entry.first.Scalar() != "<<") continue;
+      std::vector<YAML::Node> merged{entry.second};
+      if (entry.second.IsSequence()) merged = entry.second.as<std::vector<YAML::Node>>();
+      for (auto each = merged.rbegin(); each != merged.rend(); ++each) {
+        apply(section, *each, entry.first.Mark(), path, depth + 1);
+      }
+    }
+    std::map<std::string, int> lines;
+    for (const auto& entry : map) {
+      const YAML::Mark mark = entry.first.Mark();
+      if (!entry.first.IsScalar()) fail(mark, path, {Code::invalid, "a key must be a name"});
+      const std::string& name = entry.first.Scalar();
+      const std::string child_path = path.empty() ? name : cat(path, '.', name);
+      if (const auto [first, is_new] = lines.emplace(name, mark.line + 1); !is_new) {
+        fail(mark, child_path, {Code::invalid, cat("duplicate key; it is also on line ", first->second)});
+      }
+      if (name == "<<") continue;
+      Key child;
+      at(mark, child_path, [&] { child = section.child(name); });
+      apply(child, entry.second, mark, child_path, depth + 1);
+    }
+  }
+  // NOLINTEND(misc-no-recursion)
+
+  static constexpr int most_entries = 100000;
+  std::string source_;
+  bool has_lines_;
+  int entries_ = 0;
+};
+
+void assign(const Key& root, const std::string& assignment) {
+  Reader reader("--set " + quote(assignment), false);
+  const YAML::Mark nowhere = YAML::Mark::null_mark();
+  const auto equals = assignment.find('=');
+  if (equals == std::string::npos)
+    reader.fail(nowhere, "", {Code::invalid, "expected KEY=VALUE, as in client.buffer=1GiB"});
+  const std::string path(trim(std::string_view(assignment).substr(0, equals)));
+  const std::string value(trim(std::string_view(assignment).substr(equals + 1)));
+  Key key = root;
+  for (std::size_t first = 0; first <= path.size();) {
+    const std::size_t end = std::min(path.find('.', first), path.size());
+    reader.at(nowhere, path.substr(0, end), [&] { key = key.child(path.substr(first, end - first)); });
+    first = end + 1;
+  }
+  if (key.set) {
+    reader.at(nowhere, path, [&] { key.set(value); });  // As it stands: a path may hold ':' or '#'.
+  } else {
+    reader.read(value, key, path);
+  }
+}
+
+}  // namespace
+
+Sources Sources::read(const std::string& file_name, std::vector<std::string> assignments) {
+  return {file_name, file_name.empty() ? "" : os::read_file(file_name, limits::yaml_bytes),
+          std::move(assignments)};
+}
+
+Settings load(const Sources& sources) {
+  Settings settings;
+  const Key root = keys_of(settings);
+  Reader(printable(sources.file_name), true).read(sources.yaml, root, "");
+  for (const std::string& assignment : sources.assignments) assign(root, assignment);
+  return settings;
+}
+
+}  // namespace sluice::config

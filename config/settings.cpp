@@ -1,0 +1,68 @@
+#include "config/settings.hpp"
+
+#include <iomanip>
+
+#include "protocol/units.hpp"
+
+namespace sluice::config {
+namespace {
+
+std::string line(std::string_view key, const std::string& value, std::string_view meaning) {
+  return cat(std::left, std::setw(24), key, ' ', std::setw(16), value, ' ', meaning, '\n');
+}
+
+std::string_view meaning_of(Existing existing) {
+  switch (existing) {
+    case Existing::refuse: return "an existing file is an error, and is left alone";
+    case Existing::overwrite: return "an existing file is replaced once its successor is complete";
+    case Existing::append: break;
+  }
+  return "records are added to an existing file";
+}
+
+std::string explain(const std::string& prefix, const FileOverrides& options) {
+  std::string text;
+  if (options.format) text += line(prefix + ".format", name_of(*options.format), "the netCDF file format");
+  if (options.existing)
+    text += line(prefix + ".existing", name_of(*options.existing), meaning_of(*options.existing));
+  if (options.sync) {
+    text += *options.sync ? line(prefix + ".sync", "true", "an acknowledged frame outlives a power cut")
+                          : line(prefix + ".sync", "false",
+                                 "an acknowledged frame outlives the daemon, but not a power cut");
+  }
+  for (const auto& [key, value] : options.hints) {
+    text += line(prefix + ".hints." + printable(key), printable(value), "passed to PnetCDF and MPI-IO");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string explain(const Settings& settings) {
+  const ServerSettings& server = settings.server;
+  const ClientDefaults& client = settings.client;
+  const FileOptions files = settings.rules.files.over({});
+  std::string text = cat(
+      line("server.contact", printable(server.contact), "where separately launched clients find the daemon"),
+      line("server.listen", printable(server.listen),
+           server.listen == "local" ? "they must run on the daemon's host" : "they reach the daemon there"),
+      line(
+          "server.backs_per_node", server.backs_per_node ? cat(*server.backs_per_node) : "auto",
+          server.backs_per_node ? "ranks on each node write files" : "half of each node's ranks write files"),
+      line("server.memory", format_size(server.memory_bytes), "the cap on each daemon rank's buffers"),
+      line("server.timeout", format_duration(client.timeout), "the longest wait without progress"),
+      line("server.poll.control", format_duration(server.poll_control), "between looks for new clients"),
+      line("server.poll.idle", format_duration(server.poll_idle),
+           "the longest sleep while MPI messages are likely"),
+      line("client.buffer", format_size(client.buffer_bytes), "the cap on each rank's staging buffer"),
+      line("client.transport", name_of(client.transport),
+           client.transport == Transport::automatic ? "shm on a front's host, and push elsewhere"
+                                                    : "for every rank"),
+      explain("files", {files.format, files.existing, files.sync, files.hints}));
+  for (const auto& [name, overrides] : settings.rules.collections) {
+    text += explain("collections." + printable(name), overrides);
+  }
+  return text + line("log.level", settings.log_level, "the least severe messages that are shown");
+}
+
+}  // namespace sluice::config

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "protocol/contact.hpp"
+#include "protocol/handshake.hpp"
+
+namespace sluice::config {
+using namespace protocol;
+
+struct ServerSettings {
+  std::string contact = default_contact_path();
+  std::string listen = "local";
+  std::optional<std::int32_t> backs_per_node;  ///< Without it, half of each node's ranks.
+  std::int64_t memory_bytes = gib;
+  Duration poll_control = std::chrono::milliseconds(10);
+  Duration poll_idle = std::chrono::milliseconds(1);
+};
+
+struct Settings {
+  ServerSettings server;
+  ClientDefaults client;  ///< With server.timeout, which the clients keep.
+  FileRules rules;
+  std::string log_level = "info";
+};
+
+/// What the settings mean, in sentences, for `sluice check`.
+std::string explain(const Settings& settings);
+
+}  // namespace sluice::config

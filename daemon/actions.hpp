@@ -1,0 +1,43 @@
+#pragma once
+
+#include <deque>
+
+#include "daemon/messages.hpp"
+
+/// What the logic of lead, front and back asks to have done. The engine does it.
+namespace sluice::daemon {
+
+struct Send {
+  int rank = 0;
+  Message message;
+};
+struct Tell {
+  ContextId context = 0;
+  int client = 0;
+  Reply reply;
+};
+struct Fetch {
+  ContextId context = 0;
+  int client = 0;
+  std::span<std::byte> room;
+};
+/// Let go of a context's channels. It is clean if every client took leave.
+struct Retire {
+  ContextId context = 0;
+  bool is_clean = false;
+};
+struct Log {
+  enum class Level : std::uint8_t { debug, info, warning, error };
+  Level level = Level::info;
+  std::string text;
+};
+struct Report {
+  std::string text;
+};
+using Action = std::variant<Send, Tell, Fetch, Retire, Log, Report, Track>;
+using Actions = std::deque<Action>;
+
+/// How every message about a context starts.
+inline std::string about(std::string_view context_name) { return cat("context ", quote(context_name), ": "); }
+
+}  // namespace sluice::daemon

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <set>
+
+#include "daemon/back/storage.hpp"
+#include "protocol/messages.hpp"
+
+namespace sluice::daemon {
+
+/// One collection at one back: which file and record a frame goes to, and what is filled when something is
+/// missing or fails. Every back of the crew decides alike, since all see the same jobs and the same errors.
+class Output {
+ public:
+  Output(Storage& storage, Seat seat) : storage_(storage), seat_(seat) {}
+
+  [[nodiscard]] const Schema& schema() const { return *schema_; }
+
+  /// A failure here or in a round is kept for the frame's commit.
+  void begin(const Begin& begin);
+  /// `write_batches` gets the file and the record, unless the frame has failed.
+  void round(const Round& round, const std::function<void(OutputFile&, std::int64_t)>& write_batches);
+  /// `spoiled` is a failure on the clients' side.
+  std::optional<Failure> commit(const std::optional<Failure>& spoiled, bool discard);
+  /// Discards an open frame first. Does nothing if there is no file.
+  std::optional<Failure> close();
+
+ private:
+  struct Frame {
+    std::optional<std::int64_t> record{};
+    bool has_begun_in_file = false;
+    std::set<std::int32_t> put{};
+  };
+  struct File {
+    std::unique_ptr<OutputFile> file;
+    std::shared_ptr<const Schema> schema;  ///< As its header has it.
+    std::int64_t records = 0;              ///< Those that are whole.
+    std::int64_t next_record = 0;
+    bool is_settled = false;              ///< Its fixed variables hold values or fill.
+    std::set<std::int32_t> has_values{};  ///< The fixed variables that were acknowledged.
+    bool has_committed_frame = false;
+    bool has_good_frame = false;
+    std::optional<Failure> damage{};  ///< Part of it is neither what was acknowledged nor fill.
+  };
+
+  void open();
+  void begin_in_file(File& file, Frame& frame, std::int64_t wanted);
+  static void settle(File& file, std::optional<std::int64_t> record);
+  void complete(File& file, const Frame& frame);
+  void undo(File& file, const Frame& frame, bool discard);
+  template <class Predicate>
+  void fill(File& file, std::int64_t record, const Predicate& wanted);
+  [[nodiscard]] Failure placed(const Failure& failure, std::optional<std::int64_t> record) const;
+
+  Storage& storage_;
+  Seat seat_;
+  std::shared_ptr<const Schema> schema_;
+  std::string path_;
+  std::optional<File> file_;
+  std::optional<Frame> frame_;
+  std::optional<Failure> failure_;        ///< Since the last commit or close.
+  std::optional<Failure> first_failure_;  ///< Of this file's frames.
+};
+
+}  // namespace sluice::daemon

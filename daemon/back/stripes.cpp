@@ -1,0 +1,53 @@
+#include "daemon/back/stripes.hpp"
+
+#include <algorithm>
+
+namespace sluice::daemon {
+namespace {
+
+constexpr std::int64_t preferred_batch_bytes = mib;
+
+std::int64_t divide_up(std::int64_t value, std::int64_t by) { return (value + by - 1) / by; }
+
+}  // namespace
+
+Stripes::Stripes(const Round& round, const Schema& schema, std::int64_t crew_size, std::int64_t round_bytes)
+    : round_(round) {
+  for (const Slab& slab : round.slabs) {
+    geometries_.push_back(schema.variables[slab.variable].geometry());
+    offsets_bytes_.push_back(offsets_bytes_.back() + slab.range.count * geometries_.back().element_bytes);
+  }
+  // A small round goes to few backs: many tiny writes to one block of a parallel file system fight for its
+  // lock.
+  const std::int64_t least_stripe_bytes = divide_up(round_bytes, 32 * crew_size);
+  const std::int64_t stripe_bytes = std::max(least_stripe_bytes, divide_up(offsets_bytes_.back(), crew_size));
+  batches_ = divide_up(stripe_bytes, preferred_batch_bytes);
+  batch_bytes_ = divide_up(stripe_bytes, batches_);
+}
+
+std::int64_t Stripes::elements_before(std::size_t slab, std::int64_t offset_bytes) const {
+  const Geometry& geometry = geometries_[slab];
+  const std::int64_t count = round_.slabs[slab].range.count;
+  const std::int64_t elements =
+      std::max<std::int64_t>(0, offset_bytes - offsets_bytes_[slab]) / geometry.element_bytes;
+  if (elements >= count) return count;
+  // A plane in list order must be read whole to place any of it, so small ones are not cut.
+  const bool keeps_planes = 4 * geometry.plane() * geometry.element_bytes <= batch_bytes_;
+  return keeps_planes ? round_down(elements, geometry.plane()) : elements;
+}
+
+std::vector<Stripes::Part> Stripes::between(std::int64_t first_batch, std::int64_t end_batch) const {
+  const std::int64_t low = first_batch * batch_bytes_;
+  const std::int64_t high = end_batch * batch_bytes_;
+  std::vector<Part> parts;
+  for (auto slab = static_cast<std::size_t>(std::ranges::upper_bound(offsets_bytes_, low) -
+                                            offsets_bytes_.begin() - 1);
+       slab < round_.slabs.size() && offsets_bytes_[slab] < high; ++slab) {
+    const std::int64_t first = elements_before(slab, low);
+    const std::int64_t count = elements_before(slab, high) - first;
+    if (count > 0) parts.push_back({slab, {round_.slabs[slab].range.first + first, count}});
+  }
+  return parts;
+}
+
+}  // namespace sluice::daemon

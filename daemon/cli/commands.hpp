@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+/// The subcommands. Each returns the exit status, or throws Error.
+namespace sluice::daemon {
+
+struct ConfigFlags {
+  std::string file;
+  std::vector<std::string> assignments;
+};
+
+struct RunFlags {
+  int ranks = 0;
+  int servers = 2;
+  bool dry_run = false;
+  std::vector<std::string> program;
+};
+
+int serve(const ConfigFlags& config, const std::string& trace_path);
+int run(const RunFlags& flags, const ConfigFlags& config, const std::string& trace_path);
+/// Behind `run`: starts a program whose arguments had to be hidden from mpiexec.
+int run_escaped(std::vector<std::string> words);
+int check(const ConfigFlags& config);
+int stop(const ConfigFlags& config, const std::string& contact_path);
+int recover(const std::vector<std::string>& partials);
+
+}  // namespace sluice::daemon

@@ -1,0 +1,92 @@
+#include "daemon/control/endpoint.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "protocol/limits.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+constexpr std::ptrdiff_t most_strangers = 256;
+constexpr auto stranger_patience = std::chrono::seconds(10);
+constexpr int most_accepts_per_poll = 128;
+
+}  // namespace
+
+std::string new_token() {
+  std::array<unsigned char, 32> bits{};
+  if (getentropy(bits.data(), bits.size()) != 0)
+    throw os::system_error("cannot get random bits for the token");
+  return fmt::format("{:02x}", fmt::join(bits, ""));
+}
+
+bool Endpoint::serve(Caller caller, Connection& connection, std::vector<Event>& events) {
+  const auto failure = attempt([&] {
+    connection.has_unsent = !connection.socket.flush();
+    if (connection.has_unsent) return;  // One that does not read its answers gets to ask no more.
+    const auto message = connection.socket.receive(limits::question_bytes);
+    if (!message) return;
+    events.push_back({caller, decode_question(token_, *message)});
+    connection.stranger_since.reset();
+  });
+  if (!failure) return true;
+  attempt([&] { connection.socket.send(encode_answer(*failure)); });
+  if (!connection.stranger_since) events.push_back({caller, std::nullopt});
+  return false;
+}
+
+void Endpoint::accept_new(std::vector<Event>& events) {
+  for (int i = 0; i < most_accepts_per_poll; ++i) {
+    auto socket = listener_.accept();
+    if (!socket) return;
+    Connection connection{std::move(*socket), now()};
+    if (serve(++last_caller_, connection, events)) connections_.emplace(last_caller_, std::move(connection));
+  }
+}
+
+std::vector<Endpoint::Event> Endpoint::poll() {
+  std::vector<pollfd> wanted{{listener_.number(), POLLIN, 0}};
+  std::ptrdiff_t strangers = 0;
+  for (const auto& [caller, connection] : connections_) {
+    wanted.push_back(
+        {connection.socket.number(), static_cast<short>(connection.has_unsent ? POLLOUT : POLLIN), 0});
+    strangers += connection.stranger_since ? 1 : 0;
+  }
+  ::poll(wanted.data(), wanted.size(), 0);
+  std::vector<Event> events;
+  auto result = wanted.begin() + 1;
+  for (auto entry = connections_.begin(); entry != connections_.end(); ++result) {
+    auto& [caller, connection] = *entry;
+    bool stays = result->revents == 0 || serve(caller, connection, events);
+    // The oldest strangers go first, so a crowd of silent ones cannot keep a real caller out.
+    if (stays && connection.stranger_since) {
+      stays = strangers-- <= most_strangers && now() - *connection.stranger_since < stranger_patience;
+    }
+    entry = stays ? std::next(entry) : connections_.erase(entry);
+  }
+  if (wanted.front().revents != 0) accept_new(events);
+  return events;
+}
+
+void Endpoint::answer(Caller caller, const Answer& answer) {
+  const auto found = connections_.find(caller);
+  if (found == connections_.end()) return;
+  Connection& connection = found->second;
+  attempt([&] {  // A broken connection shows itself at the next poll.
+    connection.socket.send(encode_answer(answer));
+    connection.has_unsent = !connection.socket.flush();
+  });
+}
+
+bool Endpoint::is_connected(Caller caller) const {
+  const auto found = connections_.find(caller);
+  return found != connections_.end() && !found->second.socket.peer_has_gone();
+}
+
+}  // namespace sluice::daemon

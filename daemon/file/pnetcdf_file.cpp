@@ -1,0 +1,240 @@
+// CDF-1, CDF-2 and CDF-5 through PnetCDF.
+#include <fcntl.h>
+#include <pnetcdf.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <limits>
+#include <utility>
+
+#include "daemon/file/boxes.hpp"
+#include "daemon/file/format.hpp"
+#include "daemon/file/pnetcdf_header.hpp"
+#include "protocol/mpi/info.hpp"
+#include "protocol/os/descriptor.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+using pnetcdf::check;
+
+/// Left free behind a header, so that attributes can grow without moving the data.
+constexpr std::int64_t header_room_bytes = 64 * kib;
+
+std::vector<Hint> with_defaults(const std::vector<Hint>& users) {
+  // Each back's stripe is contiguous already, so MPI-IO's own aggregation would only copy it again. And when
+  // an aggregator's write fails, its peers wait for it for ever.
+  std::vector<Hint> hints{{"romio_cb_write", "disable"}, {"romio_ds_write", "disable"}};
+  hints.insert(hints.end(), users.begin(), users.end());
+  hints.push_back(
+      {"nc_in_place_swap", "disable"});  // Pieces are written from memory that is not ours to change.
+  return hints;
+}
+
+int mode_of(Format format) {
+  switch (format) {
+    case Format::cdf1: return 0;
+    case Format::cdf2: return NC_64BIT_OFFSET;
+    case Format::cdf5: break;
+  }
+  return NC_64BIT_DATA;
+}
+
+/// PnetCDF reports a failed write without its cause, which errno usually still has.
+std::string cause_of(int status, int error_number) {
+  constexpr std::array causes{ENOSPC, EDQUOT, EFBIG, EIO, EROFS, ESTALE, EBADF};
+  if (std::ranges::find(causes, error_number) == causes.end()) return ncmpi_strerror(status);
+  return cat(std::generic_category().message(error_number), " (", ncmpi_strerror(status), ')');
+}
+
+class PnetcdfFile final : public FormatFile {
+ public:
+  PnetcdfFile(const mpi::Communicator& crew, std::filesystem::path path)
+      : crew_(crew), path_(std::move(path)) {}
+  PnetcdfFile(const PnetcdfFile&) = delete;
+  PnetcdfFile& operator=(const PnetcdfFile&) = delete;
+  ~PnetcdfFile() override {
+    if (id_ >= 0) ncmpi_close(id_);
+  }
+
+  void create(const Schema& schema) {
+    start(
+        [&](MPI_Info hints, int* id) {
+          return ncmpi_create(crew_.handle(), path_.c_str(), NC_CLOBBER | mode_of(schema.options.format),
+                              hints, id);
+        },
+        schema.options.hints);
+    crew_.together([&] { pnetcdf::define_header(id_, schema); });
+    end_definitions(header_room_bytes);
+  }
+
+  void open(Access access, const std::vector<Hint>& users) {
+    start(
+        [&](MPI_Info hints, int* id) {
+          return ncmpi_open(crew_.handle(), path_.c_str(), access == Access::write ? NC_WRITE : NC_NOWRITE,
+                            hints, id);
+        },
+        users);
+    crew_.together([&] { survey(); });
+  }
+
+  [[nodiscard]] const Schema& schema() const override { return schema_; }
+  [[nodiscard]] std::int64_t header_bytes() const override { return header_bytes_; }
+  [[nodiscard]] std::int64_t size_bytes(std::int64_t records) const override {
+    return fixed_end_bytes_ + records * record_bytes_;
+  }
+
+  [[nodiscard]] std::int64_t records() const override {
+    int dimension = -1;
+    MPI_Offset records = 0;
+    check(ncmpi_inq_unlimdim(id_, &dimension), "counting the records");
+    if (dimension >= 0) check(ncmpi_inq_dimlen(id_, dimension, &records), "counting the records");
+    return records;
+  }
+
+  void note_rename(const std::filesystem::path& path) override { path_ = path; }
+
+  [[nodiscard]] bool has_room_for(const Schema& wanted) const override {
+    const std::int64_t growth = pnetcdf::attribute_bytes(wanted) - pnetcdf::attribute_bytes(schema_);
+    return schema_.variables.empty() || header_bytes_ + growth <= data_start_bytes_;
+  }
+
+  void set_attributes(const Schema& wanted) override {
+    const std::int64_t room_bytes =
+        has_room_for(wanted) ? 0 : header_room_bytes + pnetcdf::attribute_bytes(wanted);
+    crew_.together([&] { check(ncmpi_redef(id_), "changing the header"); });
+    const auto failure =
+        crew_.first_failure(attempt([&] { pnetcdf::change_attributes(id_, schema_, wanted); }));
+    end_definitions(room_bytes);
+    raise_if(failure);
+  }
+
+  void write(std::span<const Write> batch) override {
+    // Nonblocking calls, because a back with nothing to write can deadlock the blocking ones. Whatever goes
+    // wrong here, this back must still join the wait.
+    std::vector<int> requests;
+    std::vector<std::int32_t> owners;
+    std::optional<Failure> failure;
+    const auto note = [&](int status, std::int32_t variable) {
+      if (status == NC_NOERR || failure) return;
+      failure = {Code::io, cat("writing variable ", quote(schema_.variables[variable].name),
+                               " failed: ", cause_of(status, errno))};
+    };
+    errno = 0;
+    for (const Write& each : batch) {
+      const Variable& variable = schema_.variables[each.variable];
+      const std::byte* data = each.data;
+      for (const Box& box : boxes_of(variable, each.record, each.range)) {
+        const std::vector<MPI_Offset> start(box.start.begin(), box.start.end());
+        const std::vector<MPI_Offset> count(box.count.begin(), box.count.end());
+        note(ncmpi_iput_vara(id_, each.variable, start.data(), count.data(), data, 0, MPI_DATATYPE_NULL,
+                             &requests.emplace_back(NC_REQ_NULL)),
+             each.variable);
+        owners.push_back(each.variable);
+        data += box.elements * size_of(variable.type);
+      }
+    }
+    std::vector<int> statuses(requests.size(), NC_NOERR);
+    const int status =
+        ncmpi_wait_all(id_, static_cast<int>(requests.size()), requests.data(), statuses.data());
+    for (std::size_t i = 0; i < owners.size(); ++i) note(statuses[i], owners[i]);
+    if (!owners.empty()) note(status, owners.front());
+    if (!failure) failure = attempt([&] { check(status, "writing"); });
+    raise_if(crew_.first_failure(failure));
+  }
+
+  void sync() override {
+    crew_.together([&] { check(ncmpi_sync(id_), "syncing"); });
+  }
+
+  void close(std::int64_t records) override {
+    crew_.together([&] { check(ncmpi_close(std::exchange(id_, -1)), "closing"); });
+    crew_.together([&] {
+      if (crew_.rank() == 0) cut_to(records);
+    });
+  }
+
+ private:
+  template <class Opener>
+  void start(const Opener& opener, const std::vector<Hint>& users) {
+    crew_.together([&] {
+      int id = -1;
+      const int status = opener(mpi::Info(with_defaults(users)).handle(), &id);
+      if (status == NC_ENOTNC || status == NC_ENOTBUILT || status == NC_ENOTNC3) {
+        throw Error(Code::mismatch, "it is not a CDF-1, CDF-2 or CDF-5 file");
+      }
+      if (status == NC_NOERR) id_ = id;
+      check(status, "opening it");
+    });
+  }
+
+  void end_definitions(std::int64_t room_bytes) {
+    // Alignments of four, when there is room, keep PnetCDF from moving anything.
+    const MPI_Offset alignment = room_bytes == 0 ? 4 : 4 * kib;
+    crew_.together([&] {
+      check(ncmpi__enddef(id_, room_bytes, alignment, 0, 4), "writing the header");
+      survey();
+    });
+  }
+
+  void survey() {
+    schema_ = pnetcdf::read_header(id_);
+    MPI_Offset size_bytes = 0;
+    check(ncmpi_inq_header_size(id_, &size_bytes), "reading the header");
+    header_bytes_ = size_bytes;
+    check(ncmpi_inq_recsize(id_, &size_bytes), "reading the header");
+    record_bytes_ = schema_.has_records() ? size_bytes : 0;
+    fixed_end_bytes_ = header_bytes_;
+    data_start_bytes_ = std::numeric_limits<std::int64_t>::max();
+    std::int64_t first_record_bytes = data_start_bytes_;
+    for (int id = 0; id < std::ssize(schema_.variables); ++id) {
+      const Variable& variable = schema_.variables[id];
+      MPI_Offset offset = 0;
+      check(ncmpi_inq_varoffset(id_, id, &offset), "reading the header");
+      data_start_bytes_ = std::min<std::int64_t>(data_start_bytes_, offset);
+      if (variable.has_records()) first_record_bytes = std::min<std::int64_t>(first_record_bytes, offset);
+      fixed_end_bytes_ =
+          std::max<std::int64_t>(fixed_end_bytes_, offset + round_up(variable.geometry().size_bytes(), 4));
+    }
+    if (schema_.has_records()) fixed_end_bytes_ = first_record_bytes;
+  }
+
+  /// PnetCDF counts a record from its first byte on, and has no call that lowers the count. It stands, as a
+  /// big-endian number, right behind the file's four-byte signature.
+  void cut_to(std::int64_t records) const {
+    const auto file = os::Descriptor::open(path_, O_WRONLY);
+    std::string count(schema_.options.format == Format::cdf5 ? 8 : 4, '\0');
+    for (std::size_t i = 0; i < count.size(); ++i)
+      count[count.size() - 1 - i] = static_cast<char>(records >> (8 * i));
+    file.write_at(4, count);
+    file.resize(size_bytes(records));
+  }
+
+  const mpi::Communicator& crew_;
+  std::filesystem::path path_;
+  int id_ = -1;
+  Schema schema_;
+  std::int64_t header_bytes_ = 0;
+  std::int64_t data_start_bytes_ = 0;
+  std::int64_t fixed_end_bytes_ = 0;
+  std::int64_t record_bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<FormatFile> create_file(const mpi::Communicator& crew, const std::filesystem::path& path,
+                                        const Schema& schema) {
+  auto file = std::make_unique<PnetcdfFile>(crew, path);
+  file->create(schema);
+  return file;
+}
+
+std::unique_ptr<FormatFile> open_file(const mpi::Communicator& crew, const std::filesystem::path& path,
+                                      Access access, const std::vector<Hint>& hints) {
+  auto file = std::make_unique<PnetcdfFile>(crew, path);
+  file->open(access, hints);
+  return file;
+}
+
+}  // namespace sluice::daemon

@@ -1,0 +1,130 @@
+#include "daemon/file/pnetcdf_header.hpp"
+
+#include <pnetcdf.h>
+
+#include <array>
+#include <map>
+
+#include "protocol/error.hpp"
+#include "protocol/limits.hpp"
+
+namespace sluice::daemon::pnetcdf {
+namespace {
+
+using Name = std::array<char, NC_MAX_NAME + 1>;
+
+std::vector<Attribute> read_attributes(int file, int variable, int count) {
+  std::vector<Attribute> attributes;
+  for (int i = 0; i < count; ++i) {
+    Name name{};
+    nc_type code = NC_NAT;
+    MPI_Offset length = 0;
+    check(ncmpi_inq_attname(file, variable, i, name.data()), "reading an attribute");
+    check(ncmpi_inq_att(file, variable, name.data(), &code, &length), "reading an attribute");
+    const Type type = type_from_code(code);
+    Bytes values(length * size_of(type));
+    if (length > 0) check(ncmpi_get_att(file, variable, name.data(), values.data()), "reading an attribute");
+    attributes.push_back({name.data(), type, std::move(values)});
+  }
+  return attributes;
+}
+
+Variable read_variable(int file, int id, const std::vector<Dimension>& dimensions) {
+  Name name{};
+  nc_type code = NC_NAT;
+  int rank = 0;
+  int attributes = 0;
+  check(ncmpi_inq_varndims(file, id, &rank), "reading a variable");
+  std::vector<int> dimension_ids(rank);
+  check(ncmpi_inq_var(file, id, name.data(), &code, nullptr, dimension_ids.data(), &attributes),
+        "reading a variable");
+  Variable variable{
+      .name = name.data(), .type = type_from_code(code), .attributes = read_attributes(file, id, attributes)};
+  for (const int dimension : dimension_ids) variable.dimensions.push_back(dimensions.at(dimension));
+  count_cells(variable.record_shape());  // Throws if a damaged header makes it overflow.
+  return variable;
+}
+
+void change_attributes(int file, int variable, const std::vector<Attribute>& from,
+                       const std::vector<Attribute>& to) {
+  for (const Attribute& old : from) {
+    if (find_attribute(to, old.name) != nullptr) continue;
+    check(ncmpi_del_att(file, variable, old.name.c_str()), "removing attribute " + quote(old.name));
+  }
+  for (const Attribute& attribute : to) {
+    const Attribute* old = find_attribute(from, attribute.name);
+    if (old != nullptr && *old == attribute) continue;
+    check(ncmpi_put_att(file, variable, attribute.name.c_str(), static_cast<nc_type>(attribute.type),
+                        std::ssize(attribute.values) / size_of(attribute.type), attribute.values.data()),
+          "writing attribute " + quote(attribute.name));
+  }
+}
+
+}  // namespace
+
+void check(int status, std::string_view what) {
+  if (status != NC_NOERR) throw Error(Code::io, what, " failed in PnetCDF: ", ncmpi_strerror(status));
+}
+
+Schema read_header(int file) {
+  int dimensions = 0;
+  int variables = 0;
+  int attributes = 0;
+  int record_dimension = -1;
+  int format = 0;
+  check(ncmpi_inq(file, &dimensions, &variables, &attributes, &record_dimension), "reading the header");
+  check(ncmpi_inq_format(file, &format), "reading the header");
+  Schema schema{.attributes = read_attributes(file, NC_GLOBAL, attributes)};
+  if (format != NC_FORMAT_CDF5)
+    schema.options.format = format == NC_FORMAT_CDF2 ? Format::cdf2 : Format::cdf1;
+  for (int id = 0; id < dimensions; ++id) {
+    Name name{};
+    MPI_Offset length = 0;
+    check(ncmpi_inq_dim(file, id, name.data(), &length), "reading a dimension");
+    schema.dimensions.push_back({name.data(), id == record_dimension ? unlimited : length});
+  }
+  for (int id = 0; id < variables; ++id)
+    schema.variables.push_back(read_variable(file, id, schema.dimensions));
+  return schema;
+}
+
+void define_header(int file, const Schema& schema) {
+  std::map<std::string_view, int> dimension_ids;
+  for (const auto& [name, length] : schema.dimensions) {
+    check(ncmpi_def_dim(file, name.c_str(), length, &dimension_ids[name]),
+          "defining dimension " + quote(name));
+  }
+  change_attributes(file, NC_GLOBAL, {}, schema.attributes);
+  for (const Variable& variable : schema.variables) {
+    std::vector<int> ids;
+    for (const Dimension& dimension : variable.dimensions) ids.push_back(dimension_ids.at(dimension.name));
+    int id = 0;
+    check(ncmpi_def_var(file, variable.name.c_str(), static_cast<nc_type>(variable.type),
+                        static_cast<int>(ids.size()), ids.data(), &id),
+          "defining variable " + quote(variable.name));
+    change_attributes(file, id, {}, variable.attributes);
+  }
+}
+
+void change_attributes(int file, const Schema& from, const Schema& to) {
+  change_attributes(file, NC_GLOBAL, from.attributes, to.attributes);
+  for (int id = 0; id < std::ssize(to.variables); ++id) {
+    change_attributes(file, id, from.variables[id].attributes, to.variables[id].attributes);
+  }
+}
+
+std::int64_t attribute_bytes(const Schema& schema) {
+  // Each has a counted name, a type and counted values, all padded to four bytes.
+  const std::int64_t count_bytes = schema.options.format == Format::cdf5 ? 8 : 4;
+  std::int64_t sum = 0;
+  const auto add = [&](const std::vector<Attribute>& attributes) {
+    for (const auto& [name, type, values] : attributes) {
+      sum += 2 * count_bytes + 4 + round_up(std::ssize(name), 4) + round_up(std::ssize(values), 4);
+    }
+  };
+  add(schema.attributes);
+  for (const Variable& variable : schema.variables) add(variable.attributes);
+  return sum;
+}
+
+}  // namespace sluice::daemon::pnetcdf

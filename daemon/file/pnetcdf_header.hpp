@@ -1,0 +1,19 @@
+#pragma once
+
+#include "protocol/schema.hpp"
+
+/// Between a Schema and the header of a file that PnetCDF has open. All throw Error, on this rank alone.
+namespace sluice::daemon::pnetcdf {
+using namespace protocol;
+
+void check(int status, std::string_view what);
+
+Schema read_header(int file);
+/// In define mode, on a new file.
+void define_header(int file, const Schema& schema);
+/// In define mode. The schemas differ in attributes alone.
+void change_attributes(int file, const Schema& from, const Schema& to);
+/// What all the attributes take in the header.
+std::int64_t attribute_bytes(const Schema& schema);
+
+}  // namespace sluice::daemon::pnetcdf

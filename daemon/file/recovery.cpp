@@ -1,0 +1,75 @@
+#include "daemon/file/recovery.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "daemon/file/format.hpp"
+#include "daemon/file/journal.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+namespace fs = std::filesystem;
+
+Names names_of(const fs::path& partial) {
+  if (partial.extension() != ".partial") throw Error(Code::invalid, "its name does not end in .partial");
+  std::error_code error;
+  if (!fs::is_regular_file(partial, error)) throw Error(Code::io, "there is no such file");
+  const Names names{
+      (fs::canonical(fs::absolute(partial).parent_path()) / partial.filename()).replace_extension()};
+  if (!fs::exists(names.journal(), error)) {
+    throw Error(Code::io, "its journal ", quote(names.journal().string()),
+                " is missing, and without it nothing tells which records are complete");
+  }
+  return names;
+}
+
+void fill(FormatFile& file, bool has_records, std::int64_t record) {
+  std::vector<std::int32_t> variables;
+  for (std::int32_t i = 0; i < std::ssize(file.schema().variables); ++i) {
+    if (file.schema().variables[i].has_records() == has_records) variables.push_back(i);
+  }
+  write_fill(file.schema(), variables, record, {}, [&](std::span<const Write> batch) { file.write(batch); });
+}
+
+}  // namespace
+
+std::string recover(const mpi::Communicator& self, const fs::path& partial) {
+  const Names names = names_of(partial);
+  const Journal journal(names);
+  const Vouched vouched = journal.read();
+  if (vouched.may_replace == 0 && fs::exists(names.final)) {
+    throw Error(Code::exists, quote(names.final.string()), " already exists; move it away first");
+  }
+  // The run meant to replace it, but not with less than one frame.
+  if (vouched.has_fixed == 0 && fs::exists(names.final)) {
+    throw Error(Code::exists, "it holds no complete frame, so ", quote(names.final.string()),
+                " has been left alone");
+  }
+  const auto raw = os::Descriptor::open(names.partial(), O_RDWR);
+  raw.write_at(0, journal.saved_header(vouched));
+
+  const auto file = open_file(self, names.partial(), Access::write, {});
+  const std::int64_t record_bytes = file->size_bytes(1) - file->size_bytes(0);
+  const std::int64_t found_bytes = round_up(raw.size_bytes(), 4) - file->size_bytes(0);
+  if (vouched.has_fixed == 1 &&
+      (found_bytes < 0 || (record_bytes > 0 && found_bytes / record_bytes < vouched.records))) {
+    throw Error(Code::mismatch, "it has ", raw.size_bytes(), " bytes, too few for the ", vouched.records,
+                " records in its journal; it was cut short, or the machine lost power without 'sync: true'");
+  }
+  const bool was_rewriting = vouched.rewriting >= 0 && vouched.rewriting < vouched.records;
+  if (vouched.has_fixed == 0) fill(*file, false, 0);
+  if (was_rewriting) fill(*file, true, vouched.rewriting);
+  file->close(vouched.records);
+  raw.sync();
+  move_file(names.partial(), names.final, vouched.may_replace == 1);
+  unlink(names.draft().c_str());
+  journal.remove();
+  return cat(
+      "recovered ", quote(names.final.string()), " with ", vouched.records,
+      vouched.records == 1 ? " record" : " records",
+      was_rewriting ? cat("; record ", vouched.rewriting, " was being rewritten, and reads as fill") : "",
+      vouched.has_fixed == 0 ? "; no frame was complete, so all of it reads as fill" : "");
+}
+
+}  // namespace sluice::daemon

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "daemon/front/catalog.hpp"
+
+namespace sluice::daemon {
+
+/// Lines up the requests of several members, which must all make the same calls. A front aligns its clients,
+/// and the lead aligns the fronts in the same way, so no rank hears from every client.
+///
+/// Members part ways only when a put fails: that member says Spoil, and the others' remaining rounds of the
+/// frame are dropped until all meet again at its Commit.
+class Aligner {
+ public:
+  struct Step {
+    enum class Kind : std::uint8_t { agreed, spoiled, dropped };
+    Kind kind = Kind::agreed;
+    std::size_t first_member = 0;
+    std::vector<Offer> offers;               ///< Every member's if agreed, and otherwise one.
+    std::shared_ptr<const Schema> schema{};  ///< Of an agreed Begin or Round.
+
+    [[nodiscard]] const Call& call() const { return offers.front().request.call; }
+    /// One offer that stands for all: the first failure, the sum of the tables and the greatest usage.
+    [[nodiscard]] Offer merged() const;
+  };
+
+  explicit Aligner(std::size_t members) : queues_(members) {}
+
+  void push(std::size_t member, Offer offer) { queues_[member].push_back(std::move(offer)); }
+  /// Throws if the members disagree.
+  std::optional<Step> next();
+
+  [[nodiscard]] bool lags(std::size_t member) const { return queues_[member].empty(); }
+  /// What the members that are ahead have called, or nothing.
+  [[nodiscard]] std::string describe_next() const;
+
+ private:
+  std::optional<Step> next_of_one();
+  void require_agreement() const;
+
+  std::vector<std::deque<Offer>> queues_;
+  std::set<Id> spoiled_;
+  Catalog catalog_;
+};
+
+}  // namespace sluice::daemon

@@ -1,0 +1,232 @@
+#include "daemon/front/intake.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace sluice::daemon {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = Aligner::Step::Kind;
+
+/// How long a halted context waits for payload that has stopped arriving, or for a rank to attach.
+constexpr auto grace = 5s;
+
+}  // namespace
+
+Intake::Intake(const Roster& roster, int self, Open open, Memory inbox, Clock clock, Actions& actions)
+    : self_(self),
+      open_(std::move(open)),
+      clock_(std::move(clock)),
+      actions_(actions),
+      aligner_(open_.clients),
+      router_(roster, self, open_.terms),
+      inbox_(inbox),
+      inbox_arena_(std::ssize(inbox.bytes)) {}
+
+void Intake::to_lead(ToLead message) { actions_.emplace_back(Send{Roster::lead, std::move(message)}); }
+
+void Intake::tell_all(const Reply& reply) {
+  for (const Client& client : clients_) actions_.emplace_back(Tell{open_.context, client.rank, reply});
+}
+
+void Intake::complain(const Failure& failure) { to_lead(Trouble{open_.context, failure}); }
+
+void Intake::attach(int rank, std::optional<Memory> staging, std::int64_t buffer_bytes) {
+  if (std::ssize(clients_) == open_.clients || !members_.emplace(rank, clients_.size()).second) {
+    throw Error(Code::invalid, "rank ", rank, " was not expected at this front");
+  }
+  clients_.push_back({rank, !staging, staging ? std::ssize(staging->bytes) : buffer_bytes});
+  memories_.push_back(staging.value_or(inbox_));
+  if (halt_) actions_.emplace_back(Tell{open_.context, rank, Failing{*halt_}});
+  if (is_finished()) actions_.emplace_back(Tell{open_.context, rank, Ended{}});
+}
+
+void Intake::receive(int rank, Note note) {
+  const std::size_t member = members_.at(rank);
+  std::visit(
+      Overloaded{[&](Request& request) { take(member, std::move(request)); },
+                 [&](Stalled& stalled) { to_lead(Stall{open_.context, rank, std::move(stalled)}); },
+                 [&](Abort& abort) {
+                   complain({Code::aborted, cat("rank ", rank, " aborted: ", printable(abort.reason))});
+                 },
+                 [&](Timeline& timeline) {
+                   to_lead(Track{cat("context ", open_.name, " #", open_.context), rank,
+                                 std::move(timeline.spans)});
+                 },
+                 [&](Farewell&) { clients_[member].has_left = true; }},
+      note);
+}
+
+void Intake::take(std::size_t member, Request request) {
+  if (!takes_requests_) return;
+  const Client& client = clients_[member];
+  for (const auto& [offset, size] : request.pieces) {
+    if (offset < 0 || size < 0 || offset > client.buffer_bytes || size > client.buffer_bytes - offset) {
+      throw Error(Code::invalid, "a piece lies outside the staging buffer");
+    }
+  }
+  aligner_.push(member, {client.rank, std::move(request)});
+  has_news_ = true;
+}
+
+void Intake::note_fetching(int rank, std::int64_t pending) { clients_[members_.at(rank)].fetching = pending; }
+
+void Intake::lose(int rank, const std::string& how) {
+  const auto member = members_.find(rank);
+  if (member != members_.end() && clients_[member->second].has_left) return;
+  if (!std::exchange(has_loss_, true)) complain({Code::lost, cat("rank ", rank, ' ', how)});
+}
+
+void Intake::align() {
+  if (!std::exchange(has_news_, false)) return;
+  const auto failure = attempt([&] {
+    while (auto step = aligner_.next()) pending_.push_back({router_.check(std::move(*step))});
+  });
+  if (!failure) return;
+  takes_requests_ = false;
+  complain(*failure);
+}
+
+/// Takes room in the inbox for all of a step's payload at once, and points its pieces there.
+bool Intake::start_fetch(Pending& pending) {
+  Aligner::Step& step = pending.checked.step;
+  std::vector<std::vector<Extent>> spans(step.offers.size());
+  std::int64_t size_bytes = 0;
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    if (clients_[step.first_member + i].pushes) spans[i] = coalesce(step.offers[i].request.pieces);
+    for (const Extent& span : spans[i]) size_bytes += round_up(span.size, Arena::alignment);
+  }
+  if (size_bytes > 0 && has_loss_) return false;
+  const auto room = inbox_arena_.allocate(size_bytes);
+  if (!room) return false;
+  pending.in_inbox = *room;
+  std::int64_t offset = room->offset;
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    Client& client = clients_[step.first_member + i];
+    auto piece = step.offers[i].request.pieces.begin();
+    for (const Extent& span : spans[i]) {
+      actions_.emplace_back(Fetch{open_.context, client.rank, inbox_.bytes.subspan(offset, span.size)});
+      ++client.fetching;
+      for (bool is_last = false; !is_last; ++piece) {
+        is_last = piece->size > 0 && piece->end() == span.end();
+        piece->offset += offset - span.offset;
+      }
+      offset += round_up(span.size, Arena::alignment);
+    }
+    for (Extent& each : step.offers[i].request.pieces) each.offset = each.size == 0 ? 0 : each.offset;
+  }
+  pending.stage = Pending::Stage::fetching;
+  fetching_since_ = clock_();
+  return true;
+}
+
+std::optional<int> Intake::awaited_rank() const {
+  const auto found = std::ranges::find_if(clients_, [](const Client& client) { return client.fetching > 0; });
+  return found == clients_.end() ? std::nullopt : std::optional(found->rank);
+}
+
+void Intake::account(std::string_view activity, Time start) {
+  const Duration length = clock_() - start;
+  busy_ += length;
+  if (open_.terms.tracing) to_lead(Track{"fronts", self_, {Span::lasting(activity, length)}});
+}
+
+/// One step is fetched at a time, so that each reaches the backs as early as it can.
+void Intake::fetch_and_offer() {
+  while (arrived_ < pending_.size()) {
+    Pending& pending = pending_[arrived_];
+    if ((pending.stage == Pending::Stage::aligned && !start_fetch(pending)) || awaited_rank()) return;
+    ++arrived_;
+    if (pending.in_inbox.size > 0) account("fetch", fetching_since_);
+    const bool is_dropped = pending.checked.step.kind == Kind::dropped;
+    pending.stage = is_dropped ? Pending::Stage::done : Pending::Stage::offered;
+    if (!is_dropped) to_lead(Ready{open_.context, self_, pending.checked.step.merged(), busy_});
+    answer();
+  }
+}
+
+void Intake::answer() {
+  for (; !pending_.empty() && pending_.front().stage == Pending::Stage::done; pending_.pop_front()) {
+    const Pending& oldest = pending_.front();
+    for (const Offer& offer : oldest.checked.step.offers) {
+      actions_.emplace_back(Tell{open_.context, offer.rank, Answered{oldest.failure}});
+    }
+    inbox_arena_.release(oldest.in_inbox);
+    --arrived_;
+  }
+}
+
+Intake::Pending& Intake::oldest_at(Pending::Stage stage) {
+  const auto found = std::ranges::find(pending_, stage, &Pending::stage);
+  if (found == pending_.end())
+    throw std::logic_error("the lead replied to a step that this front never offered");
+  return *found;
+}
+
+void Intake::receive(const Dispatch& dispatch) {
+  Pending& pending = oldest_at(Pending::Stage::offered);
+  pending.stage = dispatch.job ? Pending::Stage::dispatched : Pending::Stage::done;
+  if (!dispatch.job) return answer();
+  const Time start = clock_();
+  router_.route(pending.checked, *dispatch.job, memories_, actions_);
+  account("route", start);
+}
+
+void Intake::receive(const Outcome& outcome) {
+  Pending& pending = oldest_at(Pending::Stage::dispatched);
+  pending.stage = Pending::Stage::done;
+  pending.failure = outcome.failure;
+  answer();
+}
+
+void Intake::receive(Stall stall) {
+  std::vector<int> late;
+  for (std::size_t member = 0; member < clients_.size(); ++member) {
+    if (aligner_.lags(member)) late.push_back(clients_[member].rank);
+  }
+  std::ranges::sort(late);
+  const std::string own_next = aligner_.describe_next();
+  const std::string next = stall.next_call.empty() ? own_next : stall.next_call;
+  if (const auto sender = awaited_rank()) {
+    stall.cause = cat("the data of rank ", *sender, " has stopped arriving");
+  } else if (late.empty() || next.empty()) {
+    stall.cause = "not all ranks have reached the daemon";
+  } else {
+    const std::string others = late.size() > 1 ? cat(" (and ", late.size() - 1, " more)") : "";
+    stall.cause = cat("rank ", late.front(), others, " has yet to ", next);
+  }
+  to_lead(std::move(stall));
+}
+
+void Intake::receive(const Halt& halt) {
+  halt_ = halt.failure;
+  tell_all(Failing{halt.failure});
+}
+
+void Intake::receive(const Finished& /*finished*/) {
+  finished_at_ = clock_();
+  takes_requests_ = false;
+  tell_all(Ended{});
+}
+
+void Intake::advance() {
+  if (finished_at_) {
+    const bool all_left = std::ranges::all_of(clients_, &Client::has_left);
+    const bool all_came = std::ssize(clients_) == open_.clients;
+    if (has_loss_ || (all_left && (all_came || clock_() - *finished_at_ > grace))) {
+      actions_.emplace_back(Retire{open_.context, all_left && all_came});
+    }
+    return;
+  }
+  if (is_drained_) return;
+  align();
+  fetch_and_offer();
+  if (!halt_) return;
+  takes_requests_ = false;
+  const bool is_stuck = awaited_rank() && clock_() - fetching_since_ > grace;
+  is_drained_ = arrived_ == pending_.size() || has_loss_ || is_stuck;
+  if (is_drained_) to_lead(Drained{open_.context, self_});
+}
+
+}  // namespace sluice::daemon

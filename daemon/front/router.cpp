@@ -1,0 +1,131 @@
+#include "daemon/front/router.hpp"
+
+#include <algorithm>
+
+#include "daemon/back/stripes.hpp"
+#include "protocol/schema_rules.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+void require(bool condition, std::string_view fault) {
+  if (!condition) throw Error(Code::invalid, "a client broke the protocol: ", fault);
+}
+
+}  // namespace
+
+bool Router::has_far_backs() const {
+  return std::ranges::any_of(roster_.backs, [&](int back) { return !roster_.share_memory(self_, back); });
+}
+
+std::shared_ptr<const Router::Maps> Router::define(Id layout, std::vector<CellMap> clients,
+                                                   std::int64_t cells) {
+  std::vector<const CellMap*> all;
+  for (const CellMap& map : clients) all.push_back(&map);
+  CellMap merged = CellMap::merged(all, cells);
+  const bool overlap = merged.overlaps();
+  if (!has_far_backs()) merged = CellMap({}, cells);
+  return layouts_[layout] =
+             std::make_shared<const Maps>(Maps{std::move(clients), std::move(merged), overlap});
+}
+
+Router::Checked Router::check(Aligner::Step step) {
+  Checked checked{std::move(step)};
+  if (checked.step.kind != Aligner::Step::Kind::agreed) return checked;
+  std::vector<Offer>& offers = checked.step.offers;
+  std::vector<CellMap> maps;
+  const auto on_hello = [&](const Hello&) {
+    for (const Offer& offer : offers) maps.push_back(CellMap::whole(offer.rank == 0));
+    checked.maps = {define(no_layout, std::move(maps), 1)};
+  };
+  const auto on_layout = [&](const DefineLayout& layout) {
+    const std::int64_t cells = count_cells(layout.dimensions);
+    for (Offer& offer : offers) maps.emplace_back(std::move(offer.request.holding), cells);
+    checked.maps = {define(layout.layout, std::move(maps), cells)};
+  };
+  const auto on_begin = [&](const Begin& begin) {
+    require(checked.step.schema != nullptr, "it began a frame without a schema");
+    require(begin.path.starts_with('/') && begin.path.find('\0') == std::string::npos,
+            "its path is not absolute");
+    if (begin.schema) check_schema(*begin.schema);
+  };
+  std::visit(
+      Overloaded{on_hello, on_layout, on_begin, [&](const Round& round) { check_round(round, checked); },
+                 [&](const Release& release) { layouts_.erase(release.id); }, [](const auto&) {}},
+      checked.step.call());
+  return checked;
+}
+
+void Router::check_round(const Round& round, Checked& checked) const {
+  const auto& [kind, first_member, offers, schema] = checked.step;
+  require(schema != nullptr, "it sent a round without a frame");
+  require(std::ssize(round.slabs) <= terms_.round_slabs, "a round has too many slabs");
+  std::int64_t size_bytes = 0;
+  for (std::size_t i = 0; i < round.slabs.size(); ++i) {
+    const auto& [position, range] = round.slabs[i];
+    require(position >= 0 && position < std::ssize(schema->variables), "a slab is of no variable");
+    const Variable& variable = schema->variables[position];
+    const Geometry geometry = variable.geometry();
+    require(range.first >= 0 && range.count > 0 && range.count <= geometry.elements() - range.first,
+            "a slab is outside its variable");
+    size_bytes += range.count * geometry.element_bytes;
+    const auto layout = layouts_.find(variable.layout);
+    require(layout != layouts_.end() && !layout->second->overlap &&
+                layout->second->merged.cells() == geometry.cells,
+            "a variable's layout does not fit it");
+    for (std::size_t client = 0; client < offers.size(); ++client) {
+      const auto& pieces = offers[client].request.pieces;
+      const Range expected = layout->second->clients[client].piece(geometry, range);
+      require(
+          pieces.size() == round.slabs.size() && pieces[i].size == expected.count * geometry.element_bytes,
+          "a piece has the wrong size");
+    }
+    checked.maps.push_back(layout->second);
+  }
+  require(size_bytes <= terms_.round_bytes, "a round is too large");
+}
+
+Bytes Router::merge(const Checked& checked, const std::vector<Memory>& memories, std::size_t back) {
+  const auto& round = std::get<Round>(checked.step.call());
+  const Stripes stripes(round, *checked.step.schema, std::ssize(roster_.backs), terms_.round_bytes);
+  Bytes merged;
+  for (const auto& [slab, range] : stripes.stripe(static_cast<std::int64_t>(back))) {
+    const Geometry& geometry = stripes.geometry(slab);
+    const Maps& maps = *checked.maps[slab];
+    const std::int64_t size_bytes = maps.merged.piece(geometry, range).count * geometry.element_bytes;
+    if (size_bytes == 0) continue;
+    const auto image = std::make_unique_for_overwrite<std::byte[]>(
+        range.count * geometry.element_bytes);  // NOLINT(*-avoid-c-arrays)
+    for (std::size_t client = 0; client < memories.size(); ++client) {
+      const std::byte* piece =
+          memories[client].bytes.data() + checked.step.offers[client].request.pieces[slab].offset;
+      maps.clients[client].place(geometry, round.slabs[slab].range, piece, range, image.get());
+    }
+    merged.resize(merged.size() + size_bytes);
+    maps.merged.extract(geometry, range, image.get(), merged.data() + merged.size() - size_bytes);
+  }
+  return merged;
+}
+
+void Router::route(const Checked& checked, JobNumber job, const std::vector<Memory>& memories,
+                   Actions& actions) {
+  const Call& call = checked.step.call();
+  if (!has_pieces(call)) return;
+  const bool is_round = std::holds_alternative<Round>(call);
+  Pieces shares{job, self_};
+  for (std::size_t client = 0; client < memories.size(); ++client) {
+    const Offer& offer = checked.step.offers[client];
+    ClientShare& share = shares.shares.emplace_back(ClientShare{offer.rank});
+    if (std::holds_alternative<Hello>(call)) share.location = memories[client].location;
+    if (!is_round) share.holding = checked.maps.front()->clients[client].holding();
+    for (const Extent& piece : offer.request.pieces) share.offsets.push_back(piece.offset);
+  }
+  for (std::size_t back = 0; back < roster_.backs.size(); ++back) {
+    const int rank = roster_.backs[back];
+    const bool merges = is_round && !roster_.share_memory(self_, rank);
+    actions.emplace_back(
+        Send{rank, ToBack{merges ? Pieces{job, self_, {}, merge(checked, memories, back)} : shares}});
+  }
+}
+
+}  // namespace sluice::daemon

@@ -1,0 +1,71 @@
+#include "daemon/lead/budget.hpp"
+
+#include <algorithm>
+
+#include "protocol/arena.hpp"
+#include "protocol/units.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+/// Enough to make a round's messages negligible, and little enough that writing starts soon after the first
+/// put.
+constexpr std::int64_t stripe_bytes = 8 * mib;
+/// An inbox holds a round even with the gaps of index lists and the padding of every piece.
+constexpr std::int64_t rounds_in_inbox = 4;
+/// A context's inbox takes at most this fraction of what is free, which leaves room for dozens more.
+constexpr std::int64_t inbox_share = 6;
+
+}  // namespace
+
+std::int64_t Budget::promised_bytes() const {
+  std::int64_t sum = 0;
+  for (const auto& entry : promises_) sum += entry.second;
+  return sum;
+}
+
+void Budget::refuse(std::string_view what, std::int64_t size_bytes) const {
+  const std::int64_t needed_mib = round_up((promised_bytes() + size_bytes) / 3 * 4 + 4, mib) / mib;
+  throw Error(Code::limit, "server.memory is ", format_size(memory_bytes_), ", which is too small for ", what,
+              "; it needs to be at least ", needed_mib, " MiB");
+}
+
+Budget::Grant Budget::admit(const Enter& enter) {
+  const std::int64_t busiest = *std::ranges::max_element(enter.clients);
+  const std::int64_t slab_padding_bytes = 2 * Arena::alignment * (enter.pushes ? busiest : 1);
+  std::int64_t round_bytes = std::min({enter.buffer_bytes / 4, memory_bytes_ / 4 / rounds_in_flight,
+                                       stripe_bytes * std::ssize(roster_.backs)});
+  Grant grant;
+  if (enter.pushes) {
+    const std::int64_t least_bytes = rounds_in_inbox * std::max(kib, slab_padding_bytes);
+    if (free_bytes() / inbox_share < least_bytes)
+      refuse("another context that pushes", inbox_share * least_bytes);
+    round_bytes = std::min(round_bytes, free_bytes() / inbox_share / rounds_in_inbox);
+    grant.inbox_bytes = std::max(least_bytes, rounds_in_inbox * round_bytes);
+    promises_[{enter.context, no_layout}] = grant.inbox_bytes;
+  }
+  grant.terms.round_bytes = round_down(round_bytes, Arena::alignment);
+  grant.terms.round_slabs =
+      static_cast<std::int32_t>(std::clamp<std::int64_t>(round_bytes / slab_padding_bytes, 1, 1024));
+  grant.terms.window_bytes = std::clamp(memory_bytes_ / 16 / busiest, 16 * kib, 4 * mib);
+  return grant;
+}
+
+void Budget::add_layout(ContextId context, Id layout, std::int64_t table_bytes) {
+  // A rank keeps the tables and an index into them, and a lone rank keeps them for both its roles. While they
+  // are sent and checked there are more copies, of which the first 96 MiB count as the program's own size.
+  const std::int64_t kept_bytes = table_bytes * (roster_.nodes.size() == 1 ? 3 : 2);
+  const std::int64_t peak_bytes = std::max(kept_bytes, 8 * table_bytes - 96 * mib);
+  if (peak_bytes > free_bytes()) refuse("this layout's tables", peak_bytes);
+  promises_[{context, layout}] = kept_bytes;
+}
+
+void Budget::release(ContextId context, Id layout) {
+  if (layout != no_layout) promises_.erase({context, layout});
+}
+
+void Budget::release(ContextId context) {
+  std::erase_if(promises_, [&](const auto& entry) { return entry.first.first == context; });
+}
+
+}  // namespace sluice::daemon

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "daemon/messages.hpp"
+#include "daemon/roster.hpp"
+
+namespace sluice::daemon {
+
+/// Shares out server.memory. The lead promises for all ranks at once, as if everything landed on one of them.
+/// A quarter is for the rounds in flight, and the rest for the contexts' inboxes and their layouts' tables.
+class Budget {
+ public:
+  static constexpr int rounds_in_flight = 4;
+
+  struct Grant {
+    Terms terms;
+    std::int64_t inbox_bytes = 0;
+  };
+
+  Budget(const Roster& roster, std::int64_t memory_bytes) : roster_(roster), memory_bytes_(memory_bytes) {}
+
+  /// Both throw, with the setting that would do, if there is no room.
+  Grant admit(const Enter& enter);
+  void add_layout(ContextId context, Id layout, std::int64_t table_bytes);
+
+  void release(ContextId context, Id layout);
+  void release(ContextId context);
+
+ private:
+  [[nodiscard]] std::int64_t promised_bytes() const;
+  [[nodiscard]] std::int64_t free_bytes() const { return memory_bytes_ / 4 * 3 - promised_bytes(); }
+  [[noreturn]] void refuse(std::string_view what, std::int64_t size_bytes) const;
+
+  const Roster& roster_;
+  std::int64_t memory_bytes_;
+  std::map<std::pair<ContextId, Id>, std::int64_t> promises_;  ///< An inbox is under no_layout.
+};
+
+}  // namespace sluice::daemon

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "protocol/messages.hpp"
+
+namespace sluice::daemon {
+using namespace protocol;
+
+/// What one context has done, for the closing report.
+struct Tally {
+  std::int64_t size_bytes = 0;
+  std::int64_t frames = 0;
+  std::int64_t failed_frames = 0;
+  std::int64_t largest_frame_bytes = 0;  ///< Of all ranks together.
+  Duration writing{};                    ///< The crew's time on its jobs.
+  Duration fronts_busy{};                ///< The busiest front's time on its payload.
+  Duration active{};                     ///< From its first frame to its end.
+  Usage usage;                           ///< The slowest rank's.
+};
+
+/// A few lines: the figures, what limited the run, and which setting to change.
+std::string report(std::string_view context_name, const Tally& tally);
+
+}  // namespace sluice::daemon

@@ -1,0 +1,145 @@
+#include "daemon/loop/engine.hpp"
+
+#include <utility>
+
+namespace sluice::daemon {
+namespace {
+
+/// So that one source that floods cannot keep the loop from the others.
+constexpr int most_messages_per_pass = 256;
+
+}  // namespace
+
+Engine::Engine(const Roster& roster, int self, std::int64_t memory_bytes, bool tracing, Parts parts)
+    : roster_(roster), self_(self), host_(parts.host), clock_(std::move(parts.clock)) {
+  if (self == Roster::lead) lead_.emplace(roster, memory_bytes, tracing, clock_, actions_);
+  if (roster.is_back(self))
+    back_.emplace(roster, self, parts.storage, parts.mapper, tracing, clock_, actions_);
+}
+
+void Engine::attach(ContextId context, int rank, Channel& channel, std::optional<Memory> staging,
+                    std::int64_t buffer_bytes) {
+  Served& served = contexts_.at(context);
+  served.intake.attach(rank, staging, buffer_bytes);
+  served.channels[rank] = &channel;
+}
+
+void Engine::lose(ContextId context, int rank) {
+  const auto found = contexts_.find(context);
+  if (found == contexts_.end()) return;
+  poll_channels(context, found->second);  // What it said before it died still counts.
+  found->second.channels.erase(rank);
+  found->second.intake.lose(rank, "has died, or exited without sluice_disconnect");
+}
+
+void Engine::open(const Open& open) {
+  Memory inbox;
+  const auto failure = attempt([&] { inbox = host_.accept(open); });
+  Served& served =
+      contexts_.emplace(open.context, Served{Intake(roster_, self_, open, inbox, clock_, actions_)})
+          .first->second;
+  if (failure)
+    served.intake.complain({Code::connect, "it did not complete its connection: " + failure->message});
+}
+
+void Engine::deliver(ToFront message) {
+  std::visit(Overloaded{[&](const Open& opening) { open(opening); },
+                        [&](const auto& other) { contexts_.at(other.context).intake.receive(other); }},
+             std::as_const(message));
+}
+
+void Engine::deliver(Message message) {
+  std::visit(Overloaded{[&](ToLead& each) { lead().receive(std::move(each)); },
+                        [&](ToFront& each) { deliver(std::move(each)); },
+                        [&](ToBack& each) { back_.value().receive(std::move(each)); },
+                        [&](Exit&) { has_ended_ = true; }},
+             message);
+}
+
+/// A channel that fails costs its context, and nothing more.
+template <class Use>
+void Engine::with_channel(ContextId id, int rank, const Use& use) {
+  const auto context = contexts_.find(id);
+  if (context == contexts_.end() || !context->second.channels.contains(rank)) return;
+  Served& served = context->second;
+  if (const auto failure = attempt([&] { use(*served.channels.at(rank)); })) {
+    served.channels.erase(rank);
+    served.intake.lose(rank, "was cut off: " + failure->message);
+  }
+}
+
+bool Engine::poll_channels(ContextId id, Served& context) {
+  bool has_news = false;
+  Intake& intake = context.intake;
+  for (auto next = context.channels.begin(); next != context.channels.end();) {
+    const int rank = (next++)->first;
+    with_channel(id, rank, [&](Channel& channel) {
+      // The window bounds what one client can have waiting, so all of it is read.
+      while (const auto message = channel.receive()) {
+        intake.receive(rank, decode_note(*message));
+        has_news = true;
+      }
+      if (intake.is_finished() && !intake.has_loss() && host_.is_alive(id, rank)) channel.discard_offers();
+      const std::int64_t fetching = channel.progress().fetching;
+      intake.note_fetching(rank, fetching);
+      is_fetching_ = is_fetching_ || fetching > 0;
+    });
+  }
+  return has_news;
+}
+
+bool Engine::act() {
+  const bool has_actions = !actions_.empty();
+  const auto send = [&](Send& letter) {
+    if (letter.rank == self_) return deliver(std::move(letter.message));
+    host_.send(letter.rank, encode_message(letter.message));
+  };
+  const auto tell = [&](Tell& word) {
+    with_channel(word.context, word.client,
+                 [&](Channel& channel) { channel.send(encode_reply(word.reply)); });
+  };
+  const auto fetch = [&](Fetch& wanted) {
+    with_channel(wanted.context, wanted.client, [&](Channel& channel) {
+      if (!host_.is_alive(wanted.context, wanted.client)) throw Error(Code::lost, "it has died");
+      channel.fetch(wanted.room);
+    });
+  };
+  const auto retire = [&](Retire& done) {
+    if (contexts_.erase(done.context) > 0) host_.retire(done);
+  };
+  while (!actions_.empty()) {
+    Action action = std::move(actions_.front());
+    actions_.pop_front();
+    std::visit(
+        Overloaded{send, tell, fetch, retire, [&](Log& log) { host_.log(log); },
+                   [&](Report& report) { host_.report(report); }, [&](Track& track) { host_.draw(track); }},
+        action);
+  }
+  return has_actions;
+}
+
+bool Engine::step() {
+  bool has_worked = act();
+  for (int i = 0; i < most_messages_per_pass; ++i) {
+    const auto message = host_.receive();
+    if (!message) break;
+    deliver(decode_message(*message));
+    act();
+    has_worked = true;
+  }
+  is_fetching_ = false;
+  for (auto& [id, context] : contexts_) {
+    has_worked = poll_channels(id, context) || has_worked;
+    context.intake.advance();
+  }
+  has_worked = act() || has_worked;
+  if (lead_) lead_->advance();
+  return act() || has_worked;
+}
+
+void Engine::do_job() {
+  back_.value().work();
+  act();
+}
+
+}  // namespace sluice::daemon

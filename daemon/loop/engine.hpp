@@ -1,0 +1,93 @@
+#pragma once
+
+#include "daemon/back/back.hpp"
+#include "daemon/front/intake.hpp"
+#include "daemon/lead/lead.hpp"
+#include "protocol/channel/channel.hpp"
+
+namespace sluice::daemon {
+
+/// The effects that a daemon rank needs: MPI and the operating system in the daemon, plain memory in the
+/// simulation.
+class Host {
+ public:
+  Host() = default;
+  Host(const Host&) = delete;
+  Host& operator=(const Host&) = delete;
+  virtual ~Host() = default;
+
+  /// Messages between daemon ranks, in order for each pair.
+  virtual void send(int rank, Bytes message) = 0;
+  virtual std::optional<Bytes> receive() = 0;
+
+  /// Accepts a context's connection, and gives its inbox. The host then attaches each client as it comes.
+  virtual Memory accept(const Open& open) = 0;
+  /// As up to date as it can be: it is asked just before MPI is let at a client's payload.
+  virtual bool is_alive(ContextId context, int rank) = 0;
+  virtual void retire(const Retire& retire) = 0;
+
+  virtual void log(const Log& log) = 0;
+  virtual void report(const Report& report) = 0;
+  virtual void draw(const Track& track) = 0;
+};
+
+/// One daemon rank, in whichever roles it has: it feeds their logic from the host and the channels, and
+/// carries out the actions that come back.
+class Engine {
+ public:
+  struct Parts {
+    Host& host;
+    Storage& storage;
+    Mapper& mapper;
+    Clock clock;
+  };
+
+  Engine(const Roster& roster, int self, std::int64_t memory_bytes, bool tracing, Parts parts);
+
+  /// On the lead alone.
+  Lead& lead() { return lead_.value(); }
+  void tell_lead(ToLead message) { actions_.emplace_back(Send{Roster::lead, std::move(message)}); }
+
+  /// `channel` stays valid until the context is retired. Throws if the rank is not expected.
+  void attach(ContextId context, int rank, Channel& channel, std::optional<Memory> staging,
+              std::int64_t buffer_bytes);
+  void lose(ContextId context, int rank);
+
+  /// One pass over every source, which does not block. Tells whether anything happened.
+  bool step();
+  [[nodiscard]] bool has_job() const { return back_ && back_->has_work(); }
+  void do_job();
+
+  /// Whether the lead has ended the daemon.
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
+  [[nodiscard]] bool has_clients() const { return !contexts_.empty(); }
+  /// Whether payload is on its way in, which moves only while this rank polls.
+  [[nodiscard]] bool is_fetching() const { return is_fetching_; }
+
+ private:
+  struct Served {
+    Intake intake;
+    std::map<int, Channel*> channels{};  ///< Those that still work.
+  };
+
+  void deliver(Message message);
+  void deliver(ToFront message);
+  void open(const Open& open);
+  bool poll_channels(ContextId id, Served& context);
+  template <class Use>
+  void with_channel(ContextId id, int rank, const Use& use);
+  bool act();
+
+  const Roster& roster_;
+  int self_;
+  Host& host_;
+  Clock clock_;
+  Actions actions_;
+  std::optional<Lead> lead_;
+  std::map<ContextId, Served> contexts_;
+  std::optional<Back> back_;
+  bool is_fetching_ = false;
+  bool has_ended_ = false;
+};
+
+}  // namespace sluice::daemon

@@ -1,0 +1,61 @@
+fmt = dependency('fmt', include_type: 'system')
+
+# The daemon's decisions. They link no MPI and no PnetCDF, so the simulation can run them.
+daemon_logic_lib = static_library(
+  'daemon-logic',
+  'messages.cpp',
+  'roster.cpp',
+  'back/assembler.cpp',
+  'back/back.cpp',
+  'back/output.cpp',
+  'back/storage.cpp',
+  'back/stripes.cpp',
+  'control/endpoint.cpp',
+  'file/append_rules.cpp',
+  'file/boxes.cpp',
+  'file/custody.cpp',
+  'file/journal.cpp',
+  'front/aligner.cpp',
+  'front/catalog.cpp',
+  'front/intake.cpp',
+  'front/router.cpp',
+  'lead/budget.cpp',
+  'lead/lead.cpp',
+  'lead/tally.cpp',
+  'loop/engine.cpp',
+  dependencies: [protocol, fmt],
+)
+daemon_logic = declare_dependency(link_with: daemon_logic_lib, dependencies: protocol)
+
+daemon_files_lib = static_library(
+  'daemon-files',
+  'file/disk_storage.cpp',
+  'file/pnetcdf_file.cpp',
+  'file/pnetcdf_header.cpp',
+  'file/recovery.cpp',
+  dependencies: [daemon_logic, protocol_mpi, pnetcdf],
+)
+daemon_files = declare_dependency(link_with: daemon_files_lib, dependencies: [daemon_logic, protocol_mpi])
+
+executable(
+  'sluice',
+  'cli/main.cpp',
+  'cli/run.cpp',
+  'cli/serve.cpp',
+  'cli/tools.cpp',
+  'control/door.cpp',
+  'loop/connections.cpp',
+  'loop/mappings.cpp',
+  'loop/post.cpp',
+  'loop/server.cpp',
+  'loop/trace.cpp',
+  cpp_args: '-DSLUICE_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: [
+    daemon_files,
+    config,
+    cli11,
+    dependency('spdlog', include_type: 'system'),
+    dependency('nlohmann_json', include_type: 'system'),
+  ],
+  install: true,
+)

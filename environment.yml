@@ -1,0 +1,36 @@
+# The toolchain that scripts/setup installs into .toolchain/.
+name: sluice
+channels: [conda-forge, nodefaults]
+dependencies:
+  # Build
+  - c-compiler=2.0
+  - cxx-compiler=2.0
+  - meson=1.12
+  - ninja=1.13
+  - pkg-config=0.29
+  # Libraries
+  - mpich=5.0.1
+  - libpnetcdf=1.14.1=mpi_mpich*
+  - libnetcdf=4.10.0=mpi_mpich*
+  - spdlog=1.17
+  - cli11=2.7
+  - yaml-cpp=0.8
+  - nlohmann_json=3.12
+  # Tests
+  - catch2=3.16
+  - python=3.11
+  - numpy=2.4
+  - mpi4py=4.1
+  - netcdf4=1.7
+  - xarray=2026.9
+  - cftime=1.6
+  - pytest=9.1
+  # Lint
+  - clang-tools=22.1
+  - ruff=0.16
+  - mypy=2.3
+  - shellcheck=0.11
+  # The benchmark's peers and its plot
+  - parallelio=2.6.9=mpi_mpich*
+  - libadios2=2.12=mpi_mpich*
+  - matplotlib-base=3.11

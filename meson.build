@@ -1,0 +1,28 @@
+project(
+  'sluice',
+  'c',
+  'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'c_std=c11', 'buildtype=release', 'optimization=2', 'warning_level=3'],
+)
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  cpp.get_supported_arguments('-Wnon-virtual-dtor', '-Woverloaded-virtual', '-Wno-missing-field-initializers'),
+  '-DMPICH_SKIP_MPICXX',
+  '-DOMPI_SKIP_MPICXX',
+  language: 'cpp',
+)
+
+root_include = include_directories('.')
+threads = dependency('threads')
+mpi = dependency('mpi', language: 'c', method: 'config-tool', include_type: 'system')
+
+pnetcdf = dependency('pnetcdf', include_type: 'system')
+cli11 = dependency('CLI11', include_type: 'system')
+
+subdir('protocol')
+subdir('config')
+subdir('client')
+subdir('daemon')

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+namespace sluice::protocol {
+
+using Bytes = std::vector<std::byte>;
+using Id = std::int32_t;         ///< A layout, collection or variable within one context.
+using ContextId = std::int64_t;  ///< Never reused in a daemon's life.
+
+inline constexpr Id no_layout = -1;
+inline constexpr std::int64_t next_record = -2;
+
+inline constexpr std::int64_t kib = 1024;
+inline constexpr std::int64_t mib = 1024 * kib;
+inline constexpr std::int64_t gib = 1024 * mib;
+
+using Duration = std::chrono::nanoseconds;
+using Time = std::chrono::steady_clock::time_point;
+/// The logic reads time through this, so that a simulation can supply its own.
+using Clock = std::function<Time()>;
+
+inline Time now() { return std::chrono::steady_clock::now(); }
+inline double in_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+/// A range of bytes in a staging buffer or an inbox.
+struct Extent {
+  std::int64_t offset = 0;
+  std::int64_t size = 0;
+
+  [[nodiscard]] std::int64_t end() const { return offset + size; }
+};
+
+constexpr std::int64_t round_down(std::int64_t value, std::int64_t unit) { return value / unit * unit; }
+constexpr std::int64_t round_up(std::int64_t value, std::int64_t unit) {
+  return round_down(value + unit - 1, unit);
+}
+
+/// Lets std::visit take one lambda for each alternative.
+template <class... Handlers>
+struct Overloaded : Handlers... {
+  using Handlers::operator()...;
+};
+template <class... Handlers>
+Overloaded(Handlers...) -> Overloaded<Handlers...>;
+
+}  // namespace sluice::protocol

@@ -1,0 +1,169 @@
+#include "protocol/cell_map.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <span>
+
+#include "protocol/error.hpp"
+#include "protocol/limits.hpp"
+
+namespace sluice::protocol {
+namespace {
+
+/// Scattered layouts copy one element at a time, where a call to memcpy would cost more than the copy.
+inline void copy_bytes(std::byte* to, const std::byte* from, std::int64_t size_bytes) {
+  if (size_bytes == 4) {
+    std::memcpy(to, from, 4);
+  } else if (size_bytes == 8) {
+    std::memcpy(to, from, 8);
+  } else {
+    std::memcpy(to, from, size_bytes);
+  }
+}
+
+/// Reads the staged plane in sequence, so that only the writes, which stay in cache, jump about.
+template <std::size_t CellBytes>
+void scatter_cells(std::span<const std::int32_t> list, const std::byte* plane, Range cells, std::byte* out) {
+  const auto count = static_cast<std::uint64_t>(cells.count);
+  std::array<std::byte, CellBytes> nowhere{};  // Choosing an address is cheaper than an unpredictable branch.
+#pragma GCC unroll 8
+  for (const std::int32_t cell : list) {
+    const auto at = static_cast<std::uint64_t>(cell - cells.first);  // Wraps for -1.
+    std::memcpy(at < count ? out + at * CellBytes : nowhere.data(), plane, CellBytes);
+    plane += CellBytes;
+  }
+}
+
+}  // namespace
+
+void append_run(std::vector<Run>& runs, Run run) {
+  if (!runs.empty() && runs.back().end() == run.cell) {
+    runs.back().length += run.length;
+  } else {
+    runs.push_back(run);
+  }
+}
+
+CellMap::CellMap(Holding holding, std::int64_t cells) : holding_(std::move(holding)), cells_(cells) {
+  held_before_.reserve(holding_.runs.size() + 1);
+  held_before_.push_back(0);
+  std::int64_t previous = 0;
+  for (const Run& run : holding_.runs) {
+    if (run.cell < previous || run.length < 1 || run.length > cells - run.cell ||
+        held() > limits::variable_bytes) {
+      throw Error(Code::invalid, "a layout's runs are out of order or out of range");
+    }
+    previous = run.cell;
+    held_before_.push_back(held() + run.length);
+  }
+  const auto is_outside = [&](std::int32_t cell) { return cell < -1 || cell >= cells; };
+  if (std::ssize(holding_.list) > cells || std::ranges::any_of(holding_.list, is_outside)) {
+    throw Error(Code::invalid, "a layout's index list is out of range");
+  }
+}
+
+CellMap CellMap::whole(bool is_holder) { return {is_holder ? Holding{{{0, 1}}, {}} : Holding{}, 1}; }
+
+CellMap CellMap::merged(const std::vector<const CellMap*>& maps, std::int64_t cells) {
+  std::vector<Run> all;
+  for (const CellMap* map : maps) all.insert(all.end(), map->holding_.runs.begin(), map->holding_.runs.end());
+  std::ranges::sort(all, {}, &Run::cell);
+  Holding holding;
+  for (const Run& run : all) append_run(holding.runs, run);
+  return {std::move(holding), cells};
+}
+
+bool CellMap::overlaps() const {
+  const auto collide = [](const Run& run, const Run& next) { return run.end() > next.cell; };
+  return std::ranges::adjacent_find(holding_.runs, collide) != holding_.runs.end();
+}
+
+bool CellMap::is_listed(const Geometry& geometry, Range slab) const {
+  return !holding_.list.empty() && slab.first % geometry.plane() == 0 && slab.count % geometry.plane() == 0;
+}
+
+std::size_t CellMap::first_run_beyond(std::int64_t cell) const {
+  const auto& runs = holding_.runs;
+  return std::ranges::partition_point(runs, [&](const Run& run) { return run.end() <= cell; }) - runs.begin();
+}
+
+std::int64_t CellMap::held_before(const Geometry& geometry, std::int64_t element) const {
+  const std::int64_t within = element % geometry.plane();
+  const std::size_t run = first_run_beyond(within / geometry.inner);
+  const std::int64_t before = (element / geometry.plane() * held() + held_before_[run]) * geometry.inner;
+  if (run == holding_.runs.size()) return before;
+  return before + std::max<std::int64_t>(0, within - holding_.runs[run].cell * geometry.inner);
+}
+
+Range CellMap::piece(const Geometry& geometry, Range slab) const {
+  if (is_listed(geometry, slab)) {
+    const std::int64_t staged_plane = std::ssize(holding_.list) * geometry.inner;
+    return {slab.first / geometry.plane() * staged_plane, slab.count / geometry.plane() * staged_plane};
+  }
+  const std::int64_t first = held_before(geometry, slab.first);
+  return {first, held_before(geometry, slab.end()) - first};
+}
+
+/// Visits the held parts of `range` in order, as (bytes from the start of `range`, size in bytes).
+template <class Visitor>
+void CellMap::for_each_held(const Geometry& geometry, Range range, const Visitor& visitor) const {
+  const std::int64_t size = geometry.element_bytes;
+  const std::int64_t inner = geometry.inner;
+  if (held() == 0) return;
+  if (held() == cells_) return visitor(0, range.count * size);
+  for (std::int64_t base = round_down(range.first, geometry.plane()); base < range.end();
+       base += geometry.plane()) {
+    const std::int64_t low = range.first - base;
+    const std::int64_t high = range.end() - base;
+    for (const Run& run : std::span(holding_.runs).subspan(low <= 0 ? 0 : first_run_beyond(low / inner))) {
+      const std::int64_t first = std::max(run.cell * inner, low);
+      if (first >= high) break;
+      visitor((first - low) * size, (std::min(run.end() * inner, high) - first) * size);
+    }
+  }
+}
+
+void CellMap::place(const Geometry& geometry, Range slab, const std::byte* piece, Range part,
+                    std::byte* out) const {
+  const std::int64_t size = geometry.element_bytes;
+  if (!is_listed(geometry, slab)) {
+    piece += (held_before(geometry, part.first) - held_before(geometry, slab.first)) * size;
+    for_each_held(geometry, part, [&](std::int64_t offset, std::int64_t size_bytes) {
+      copy_bytes(out + offset, piece, size_bytes);
+      piece += size_bytes;
+    });
+    return;
+  }
+  const std::int64_t plane = geometry.plane();
+  const std::int64_t staged_plane_bytes = std::ssize(holding_.list) * geometry.inner * size;
+  for (std::int64_t base = round_down(part.first, plane); base < part.end(); base += plane) {
+    const std::int64_t first = std::max(base, part.first);
+    scatter(geometry, piece + (base - slab.first) / plane * staged_plane_bytes,
+            {first - base, std::min(base + plane, part.end()) - first}, out + (first - part.first) * size);
+  }
+}
+
+/// Places one listed plane. `part` counts from the plane's start.
+void CellMap::scatter(const Geometry& geometry, const std::byte* plane, Range part, std::byte* out) const {
+  const std::int64_t size = geometry.element_bytes;
+  const std::int64_t inner = geometry.inner;
+  if (inner == 1 && size == 4) return scatter_cells<4>(holding_.list, plane, part, out);
+  if (inner == 1 && size == 8) return scatter_cells<8>(holding_.list, plane, part, out);
+  for (const std::int64_t cell : holding_.list) {
+    const std::int64_t first = std::max(cell * inner, part.first);
+    const std::int64_t count = std::min((cell + 1) * inner, part.end()) - first;
+    if (count > 0)
+      copy_bytes(out + (first - part.first) * size, plane + (first - cell * inner) * size, count * size);
+    plane += inner * size;
+  }
+}
+
+void CellMap::extract(const Geometry& geometry, Range slab, const std::byte* in, std::byte* piece) const {
+  for_each_held(geometry, slab, [&](std::int64_t offset, std::int64_t size_bytes) {
+    copy_bytes(piece, in + offset, size_bytes);
+    piece += size_bytes;
+  });
+}
+
+}  // namespace sluice::protocol

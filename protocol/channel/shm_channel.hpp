@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+
+#include "protocol/channel/channel.hpp"
+#include "protocol/os/doorbell.hpp"
+
+namespace sluice::protocol {
+
+/// A channel in memory that both ends share: a ring of messages each way, then the staging buffer, which the
+/// daemon reads in place.
+class ShmChannel final : public Channel {
+ public:
+  /// Where the staging buffer starts in the shared memory.
+  static constexpr std::int64_t header_bytes = 512 * kib;
+
+  enum class End : std::uint8_t { client, front };
+
+  /// `header` starts as zeros, and with `front_doorbell` it outlives the channel.
+  ShmChannel(End end, std::byte* header, os::Doorbell& front_doorbell);
+
+  void send(Bytes message) override;
+  std::optional<Bytes> receive() override;
+  void offer(std::span<const std::byte> /*payload*/) override {}
+  void fetch(std::span<std::byte> /*room*/) override {}
+  void discard_offers() override {}
+  Backlog progress() override;
+  void sleep(Duration idle) override;
+
+ private:
+  struct Ring;
+  struct Header;
+
+  bool read_into(std::span<std::byte> whole);
+
+  Ring* outgoing_;
+  Ring* incoming_;
+  os::Doorbell* own_doorbell_;
+  os::Doorbell* peer_doorbell_;
+
+  std::deque<Bytes> unsent_;  ///< Lengths and messages in turn, that the ring had no room for.
+  std::size_t sent_bytes_ = 0;
+  std::uint32_t arriving_length_ = 0;
+  std::optional<Bytes> arriving_;
+  std::size_t arrived_bytes_ = 0;
+};
+
+}  // namespace sluice::protocol

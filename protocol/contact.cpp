@@ -1,0 +1,67 @@
+#include "protocol/contact.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+#include "protocol/limits.hpp"
+#include "protocol/os/descriptor.hpp"
+#include "protocol/units.hpp"
+
+namespace sluice::protocol {
+namespace {
+
+constexpr std::string_view signature = "sluice-contact";
+constexpr std::string_view contact_version = "1";
+
+}  // namespace
+
+std::string format_contact(const Contact& contact) {
+  return cat(signature, ' ', contact_version, "\nhost ", contact.control.host, "\nport ",
+             contact.control.port, "\ntoken ", contact.token, "\nmpi-port ", contact.mpi_port, '\n');
+}
+
+Contact parse_contact(std::string_view text) {
+  std::map<std::string_view, std::string_view> entries;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    const std::string_view key = line.substr(0, line.find(' '));
+    entries[key] = trim(line.substr(key.size()));
+    text.remove_prefix(std::min(text.size(), line.size() + 1));
+  }
+  const auto entry = [&](std::string_view key) {
+    if (entries[key].empty())
+      throw Error(Code::connect, "it is not a contact file: it has no '", key, "' line");
+    return std::string(entries[key]);
+  };
+  if (entry(signature) != contact_version) {
+    throw Error(Code::mismatch, "it has format version ", quote(entry(signature)),
+                ", and this Sluice reads version ", contact_version);
+  }
+  const auto port = static_cast<std::int32_t>(parse_integer(entry("port"), 1, 65535));
+  return {{entry("host"), port}, entry("token"), entry("mpi-port")};
+}
+
+std::string default_contact_path() {
+  const char* path = std::getenv("SLUICE_CONTACT");  // NOLINT(concurrency-mt-unsafe)
+  return path != nullptr && *path != '\0' ? path : "sluice.contact";
+}
+
+Contact read_contact(const std::filesystem::path& path) {
+  return parse_contact(os::read_file(path, limits::contact_bytes));
+}
+
+void write_contact(const std::filesystem::path& path, const Contact& contact) {
+  const std::filesystem::path draft = cat(path.string(), '.', getpid());
+  os::Descriptor::open(draft, O_WRONLY | O_CREAT | O_EXCL, 0600).write_at(0, format_contact(contact));
+  if (rename(draft.c_str(), path.c_str()) != 0) {
+    const Failure failure = os::system_error("cannot write " + quote(path.string())).failure();
+    unlink(draft.c_str());
+    throw Error(failure);
+  }
+}
+
+}  // namespace sluice::protocol

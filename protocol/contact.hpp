@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "protocol/handshake.hpp"
+
+namespace sluice::protocol {
+
+/// All that is needed to reach a daemon.
+struct Contact {
+  Address control;
+  std::string token;
+  std::string mpi_port;
+};
+
+std::string format_contact(const Contact& contact);
+Contact parse_contact(std::string_view text);
+
+/// $SLUICE_CONTACT, or else ./sluice.contact.
+std::string default_contact_path();
+Contact read_contact(const std::filesystem::path& path);
+/// Atomic, and readable by the owner alone.
+void write_contact(const std::filesystem::path& path, const Contact& contact);
+
+}  // namespace sluice::protocol

@@ -1,0 +1,43 @@
+#include "protocol/control_line.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "protocol/limits.hpp"
+#include "protocol/units.hpp"
+
+namespace sluice::protocol {
+
+Answer ControlLine::ask(const Question& question, Time deadline) {
+  tell(question);
+  return decode_answer(socket_.await(limits::answer_bytes, deadline));
+}
+
+FoundDaemon find_daemon(const std::filesystem::path& contact_path, Duration wait_for) {
+  using namespace std::chrono_literals;
+  const Time deadline = now() + wait_for;
+  for (;;) {
+    std::string_view verdict = "";
+    try {
+      Contact contact = read_contact(contact_path);
+      verdict = "the file is stale: ";
+      const Time patience = std::max(deadline, now() + 3s);  // A live daemon may be in another's accept.
+      ControlLine line(contact.control, contact.token, patience);
+      auto welcome = expect<Welcome>(line.ask(Knock{}, patience));
+      return {std::move(contact), std::move(line), std::move(welcome)};
+    } catch (const Error& error) {
+      const std::string where = "the contact file " + quote(contact_path.string());
+      if (error.code() == Code::mismatch || error.code() == Code::stopped) {
+        throw Error(error.code(), "cannot use ", where, ": ", error.what());
+      }
+      if (now() >= deadline) {
+        throw Error(Code::connect, "found no daemon through ", where,
+                    wait_for > 0s ? " within " + format_duration(wait_for) : "", ": ", verdict, error.what(),
+                    ". Start one with 'sluice serve', or name its contact file in SLUICE_CONTACT");
+      }
+    }
+    std::this_thread::sleep_for(20ms);
+  }
+}
+
+}  // namespace sluice::protocol

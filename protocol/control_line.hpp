@@ -1,0 +1,34 @@
+#pragma once
+
+#include "protocol/contact.hpp"
+#include "protocol/os/socket.hpp"
+
+namespace sluice::protocol {
+
+/// A caller's connection to a daemon's control endpoint.
+class ControlLine {
+ public:
+  ControlLine(const Address& address, std::string token, Time deadline)
+      : socket_(os::Socket::connect(address, deadline)), token_(std::move(token)) {}
+
+  void tell(const Question& question) { socket_.send(encode_question(token_, question)); }
+  Answer ask(const Question& question, Time deadline);
+  [[nodiscard]] bool daemon_has_gone() const { return socket_.peer_has_gone(); }
+
+ private:
+  os::Socket socket_;
+  std::string token_;
+};
+
+/// A daemon that has just proved itself alive.
+struct FoundDaemon {
+  Contact contact;
+  ControlLine line;
+  Welcome welcome;
+};
+
+/// Knocks at the daemon in a contact file. A file that is missing or stale is tried again until `wait_for`
+/// is up, since the daemon may be starting.
+FoundDaemon find_daemon(const std::filesystem::path& contact_path, Duration wait_for);
+
+}  // namespace sluice::protocol

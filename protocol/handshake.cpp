@@ -1,0 +1,59 @@
+#include "protocol/handshake.hpp"
+
+#include "protocol/units.hpp"
+#include "protocol/wire.hpp"
+
+namespace sluice::protocol {
+namespace {
+
+/// Starts every question, in every protocol version.
+struct Preamble {
+  std::string token;
+  std::uint32_t version = 0;
+};
+
+std::vector<std::string> transport_names() { return {"auto", "shm", "push"}; }
+
+/// Takes the same time wherever the first difference is.
+bool is_same_secret(std::string_view given, std::string_view secret) {
+  if (given.size() != secret.size()) return false;
+  unsigned difference = 0;
+  for (std::size_t i = 0; i < secret.size(); ++i) difference |= static_cast<unsigned>(given[i] ^ secret[i]);
+  return difference == 0;
+}
+
+}  // namespace
+
+std::string name_of(Transport transport) { return transport_names().at(static_cast<std::size_t>(transport)); }
+
+Transport parse_transport(std::string_view text) {
+  return static_cast<Transport>(parse_choice(text, transport_names()));
+}
+
+Bytes encode_question(std::string_view token, const Question& question) {
+  Encoder encoder;
+  encoder.put(Preamble{std::string(token), protocol_version});
+  encoder.put(question);
+  return encoder.take();
+}
+
+Question decode_question(std::string_view token, std::span<const std::byte> bytes) {
+  Decoder decoder(bytes);
+  const auto preamble = decoder.next<Preamble>();
+  if (!is_same_secret(preamble.token, token)) {
+    throw Error(Code::connect, "the daemon at that address does not know this token");
+  }
+  if (preamble.version != protocol_version) {
+    throw Error(Code::mismatch, "the client speaks protocol version ", preamble.version,
+                " and the daemon version ", protocol_version,
+                "; use the library and the daemon of one Sluice release");
+  }
+  auto question = decoder.next<Question>();
+  decoder.finish();
+  return question;
+}
+
+Bytes encode_answer(const Answer& answer) { return encode(answer); }
+Answer decode_answer(std::span<const std::byte> bytes) { return decode<Answer>(bytes); }
+
+}  // namespace sluice::protocol

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "protocol/basics.hpp"
+
+/// Every stated limit. docs/guarantees.md lists them for users.
+namespace sluice::protocol::limits {
+
+inline constexpr std::int64_t name_bytes = 256;
+inline constexpr std::int64_t path_bytes = 4000;
+inline constexpr std::int64_t variable_dimensions = 32;
+inline constexpr std::int64_t collection_dimensions = 1024;
+inline constexpr std::int64_t collection_variables = 65536;
+inline constexpr std::int64_t attributes = 8192;  ///< On one variable or collection.
+inline constexpr std::int64_t attribute_bytes = 4 * mib;
+inline constexpr std::int64_t schema_bytes = 16 * mib;
+inline constexpr std::int64_t variable_bytes = std::int64_t{1} << 46;
+inline constexpr std::int64_t records = (std::int64_t{1} << 31) - 1;
+inline constexpr std::int64_t layout_runs = 32 * mib;  ///< On one rank.
+inline constexpr std::int64_t collections = 512;       ///< In one context.
+inline constexpr std::int64_t open_files = 512;        ///< PnetCDF allows 1,024.
+inline constexpr std::int64_t contexts = 256;          ///< MPICH has about 2,000 communicators.
+inline constexpr std::int64_t context_ranks = mib;
+inline constexpr std::int64_t message_bytes = gib;
+inline constexpr std::int64_t question_bytes = 64 * kib;
+inline constexpr std::int64_t answer_bytes = 8 * mib;
+inline constexpr std::int64_t contact_bytes = 16 * kib;
+inline constexpr std::int64_t yaml_bytes = mib;
+inline constexpr std::int64_t yaml_depth = 32;
+
+inline constexpr std::int64_t least_buffer_bytes = 4 * kib;
+inline constexpr std::int64_t least_memory_bytes = mib;
+inline constexpr std::int64_t most_buffer_bytes = 1024 * gib;  ///< Of client.buffer and server.memory.
+
+}  // namespace sluice::protocol::limits

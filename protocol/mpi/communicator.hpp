@@ -1,0 +1,69 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "protocol/error.hpp"
+#include "protocol/mpi/request.hpp"
+
+namespace sluice::protocol::mpi {
+
+/// Every tag that Sluice uses.
+enum class Tag : std::uint8_t { question, answer, attach, note, reply, payload, peer };
+
+/// Owns a communicator, whose errors are returned rather than fatal. The collectives sleep as they wait, and
+/// throw after `patience`.
+class Communicator {
+ public:
+  Communicator() = default;
+  explicit Communicator(MPI_Comm handle, Duration patience);
+  Communicator(Communicator&& other) noexcept;
+  Communicator& operator=(Communicator&& other) noexcept;
+  ~Communicator();
+
+  /// `who` names the other ranks, in case they do not come.
+  static Communicator duplicate(MPI_Comm original, Duration patience, std::string_view who);
+  [[nodiscard]] Communicator split(int colour) const;
+  [[nodiscard]] Communicator split_by_node() const;
+
+  [[nodiscard]] MPI_Comm handle() const { return handle_; }
+  [[nodiscard]] int rank() const;
+  [[nodiscard]] int size() const;
+  void set_patience(Duration patience) { patience_ = patience; }
+
+  [[nodiscard]] Request start_barrier() const;
+  void barrier() const;
+  [[nodiscard]] std::vector<std::int64_t> minimum(std::vector<std::int64_t> values) const;
+  [[nodiscard]] std::vector<std::int64_t> sum(std::vector<std::int64_t> values) const;
+  [[nodiscard]] Bytes broadcast(Bytes bytes, int root) const;
+  [[nodiscard]] std::vector<Bytes> gather_all(const Bytes& own) const;
+  /// The failure of the lowest rank that has one, on every rank.
+  [[nodiscard]] std::optional<Failure> first_failure(const std::optional<Failure>& own) const;
+
+  /// Runs `action` on every rank. If it fails on any, it fails on all, with the same Error.
+  template <class Action>
+  void together(const Action& action) const {
+    raise_if(first_failure(attempt(action)));
+  }
+
+  [[nodiscard]] Request start_send(std::span<const std::byte> bytes, int rank, Tag tag) const;
+  [[nodiscard]] Request start_receive(std::span<std::byte> bytes, int rank, Tag tag) const;
+
+  /// Ends the connection between two launches. No message may be pending.
+  void disconnect();
+  /// Gives up the handle without freeing it: a caller takes it over, or a dead peer's messages may still
+  /// arrive, and would be delivered to whichever communicator took its place.
+  MPI_Comm release() { return std::exchange(handle_, MPI_COMM_NULL); }
+
+ private:
+  [[nodiscard]] std::vector<std::int64_t> reduce(std::vector<std::int64_t> values, MPI_Op operation) const;
+  void finish(Request& request) const;
+
+  MPI_Comm handle_ = MPI_COMM_NULL;
+  Duration patience_{};
+};
+
+}  // namespace sluice::protocol::mpi

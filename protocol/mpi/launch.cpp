@@ -1,0 +1,49 @@
+#include "protocol/mpi/launch.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace sluice::protocol::mpi {
+namespace {
+
+int program_number() {
+  int* number = nullptr;
+  int found = 0;
+  check(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_APPNUM, static_cast<void*>(&number), &found),
+        "MPI_Comm_get_attr");
+  return found != 0 ? std::max(*number, 0) : 0;
+}
+
+}  // namespace
+
+bool start(int thread_level) {
+  if (is_running()) return false;
+  int finished = 0;
+  MPI_Finalized(&finished);
+  if (finished != 0) throw Error(Code::out_of_order, "MPI has been finalized and cannot be started again");
+  int provided = 0;
+  check(MPI_Init_thread(nullptr, nullptr, thread_level, &provided), "MPI_Init_thread");
+  return true;
+}
+
+void finish() { check(MPI_Finalize(), "MPI_Finalize"); }
+
+void abort_launch(int status) {
+  MPI_Abort(MPI_COMM_WORLD, status);
+  std::_Exit(status);
+}
+
+Launch Launch::survey(bool is_daemon, Duration patience) {
+  Launch launch;
+  launch.lobby =
+      Communicator::duplicate(MPI_COMM_WORLD, patience, "every program of this launch to call sluice_init");
+  const int rank = launch.lobby.rank();
+  const int nobody = launch.lobby.size();
+  const auto firsts = launch.lobby.minimum({is_daemon ? rank : nobody, is_daemon ? nobody : rank});
+  if (firsts[0] != nobody) launch.lead = static_cast<int>(firsts[0]);
+  launch.has_clients = firsts[1] != nobody;
+  launch.program = launch.lobby.split(is_daemon ? 0 : 1 + program_number());
+  return launch;
+}
+
+}  // namespace sluice::protocol::mpi

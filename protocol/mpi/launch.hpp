@@ -1,0 +1,23 @@
+#pragma once
+
+#include "protocol/mpi/communicator.hpp"
+
+namespace sluice::protocol::mpi {
+
+/// Starts MPI unless it is running, and tells whether it did.
+bool start(int thread_level);
+void finish();
+/// Ends every process of this launch.
+[[noreturn]] void abort_launch(int status);
+
+/// Who shares this MPI_COMM_WORLD. Every program in it and the daemon take this census together.
+struct Launch {
+  Communicator lobby;       ///< All the launch's ranks. Under MPMD the handshake travels here.
+  Communicator program;     ///< This program's ranks.
+  std::optional<int> lead;  ///< The daemon's first rank in the lobby, if it was launched with us.
+  bool has_clients = false;
+
+  static Launch survey(bool is_daemon, Duration patience);
+};
+
+}  // namespace sluice::protocol::mpi

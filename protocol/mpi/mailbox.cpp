@@ -1,0 +1,85 @@
+#include "protocol/mpi/mailbox.hpp"
+
+#include <mutex>
+#include <thread>
+
+#include "protocol/limits.hpp"
+#include "protocol/os/doorbell.hpp"
+
+namespace sluice::protocol::mpi {
+namespace {
+
+/// MPI may yet touch the buffer of an abandoned transfer.
+void keep_for_ever(Bytes bytes) {
+  static std::mutex mutex;
+  static auto* const kept = new std::vector<Bytes>;
+  const std::scoped_lock lock(mutex);
+  kept->push_back(std::move(bytes));
+}
+
+template <class Condition>
+void poll_until(Time deadline, std::string_view activity, const Condition& condition) {
+  for (const Time start = now(); !condition();) {
+    if (now() > deadline) throw Error(Code::timeout, "timed out waiting for ", activity);
+    std::this_thread::sleep_for(os::backoff(now() - start, std::chrono::milliseconds(2)));
+  }
+}
+
+}  // namespace
+
+Mailbox::~Mailbox() {
+  for (Transfer& transfer : leaving_) keep_for_ever(std::move(transfer.letter.bytes));
+  if (arriving_) keep_for_ever(std::move(arriving_->letter.bytes));
+}
+
+void Mailbox::send(int rank, Bytes bytes) {
+  Request request = communicator_.start_send(bytes, rank, outgoing_);
+  leaving_.push_back({{rank, std::move(bytes)}, std::move(request)});
+}
+
+bool Mailbox::flush() {
+  while (!leaving_.empty() && leaving_.front().request.test()) leaving_.pop_front();
+  return leaving_.empty();
+}
+
+std::optional<Letter> Mailbox::receive(std::optional<int> sender) {
+  if (!arriving_) {
+    int found = 0;
+    MPI_Message message = MPI_MESSAGE_NULL;
+    MPI_Status status;
+    check(MPI_Improbe(sender.value_or(MPI_ANY_SOURCE), static_cast<int>(incoming_), communicator_.handle(),
+                      &found, &message, &status),
+          "MPI_Improbe");
+    if (found == 0) return std::nullopt;
+    int size_bytes = 0;
+    check(MPI_Get_count(&status, MPI_BYTE, &size_bytes), "MPI_Get_count");
+    if (size_bytes < 0 || size_bytes > limits::message_bytes)
+      throw Error(Code::limit, "a message is over 1 GiB");
+    arriving_ = Transfer{{status.MPI_SOURCE, Bytes(size_bytes)}, {}};
+    check(
+        MPI_Imrecv(arriving_->letter.bytes.data(), size_bytes, MPI_BYTE, &message, arriving_->request.slot()),
+        "MPI_Imrecv");
+  }
+  if (!arriving_->request.test()) return std::nullopt;
+  Letter letter = std::move(arriving_->letter);
+  arriving_.reset();
+  return letter;
+}
+
+void Mailbox::flush_until(Time deadline, std::string_view activity) {
+  poll_until(deadline, activity, [&] { return flush(); });
+}
+
+Letter Mailbox::await(int sender, Time deadline, std::string_view activity) {
+  Letter letter;
+  poll_until(deadline, activity, [&] {
+    flush();
+    auto arrived = receive(sender);
+    if (arrived) letter = std::move(*arrived);
+    return arrived.has_value();
+  });
+  flush();
+  return letter;
+}
+
+}  // namespace sluice::protocol::mpi

@@ -1,0 +1,96 @@
+#include "protocol/os/shared_memory.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "protocol/units.hpp"
+
+namespace sluice::protocol::os {
+namespace {
+
+constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which older headers lack.
+
+std::uint64_t inode_of(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
+}
+
+std::string path_of(std::int32_t process, std::int32_t descriptor) {
+  return cat("/proc/", process, "/fd/", descriptor);
+}
+
+}  // namespace
+
+void SharedMemory::Unmap::operator()(std::byte* start) const { munmap(start, size_bytes); }
+
+SharedMemory::SharedMemory(Descriptor descriptor, std::int64_t size_bytes)
+    : descriptor_(std::move(descriptor)), start_(nullptr, {static_cast<std::size_t>(size_bytes)}) {
+  const int flags = MAP_NORESERVE | (descriptor_ ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS);
+  void* start = mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, flags, descriptor_.number(), 0);
+  if (start == MAP_FAILED)
+    throw system_error("cannot map a buffer of " + format_size(size_bytes), Code::memory);
+  start_.reset(static_cast<std::byte*>(start));
+  madvise(start, size_bytes, MADV_HUGEPAGE);
+  madvise(start, size_bytes, MADV_DONTDUMP);
+}
+
+SharedMemory SharedMemory::create(std::int64_t size_bytes) {
+  Descriptor descriptor(memfd_create("sluice", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  // The seal spares those who attach a SIGBUS, whatever the owner does.
+  if (!descriptor || ftruncate(descriptor.number(), size_bytes) != 0 ||
+      fcntl(descriptor.number(), F_ADD_SEALS, F_SEAL_SHRINK) != 0) {
+    throw system_error("cannot create " + format_size(size_bytes) + " of shared memory", Code::memory);
+  }
+  return {std::move(descriptor), size_bytes};
+}
+
+SharedMemory SharedMemory::create_private(std::int64_t size_bytes) { return {Descriptor(), size_bytes}; }
+
+SharedMemory SharedMemory::attach(const MemoryHandle& handle) {
+  const std::string path = path_of(handle.process, handle.descriptor);
+  if (inode_of(path) != handle.inode) {
+    throw Error(Code::connect, "cannot reach the shared memory of process ", handle.process);
+  }
+  auto descriptor = Descriptor::open(path, O_RDWR);
+  if (descriptor.size_bytes() != handle.size_bytes ||
+      fcntl(descriptor.number(), F_GET_SEALS) != F_SEAL_SHRINK) {
+    throw Error(Code::connect, "process ", handle.process, " offers something other than its shared memory");
+  }
+  return {std::move(descriptor), handle.size_bytes};
+}
+
+MemoryHandle SharedMemory::handle() const {
+  return {getpid(), descriptor_.number(), std::ssize(bytes()),
+          inode_of(path_of(getpid(), descriptor_.number()))};
+}
+
+void SharedMemory::populate(Extent extent) const {
+  const std::int64_t page_bytes = sysconf(_SC_PAGESIZE);
+  const std::int64_t first = round_down(extent.offset, page_bytes);
+  if (madvise(start_.get() + first, extent.end() - first, populate_write) == 0) return;
+  for (std::int64_t at = extent.offset; at < extent.end(); at += page_bytes) {
+    volatile std::byte* byte = start_.get() + at;  // Linux before 5.14.
+    *byte = *byte;
+  }
+}
+
+void SharedMemory::evict() const {
+  if (descriptor_) madvise(start_.get(), bytes().size(), MADV_DONTNEED);
+}
+
+void SharedMemory::abandon() && {
+  const std::size_t size_bytes = bytes().size();
+  // If the kernel refuses the empty pages, the old ones stay, which is just as safe.
+  static_cast<void>(mmap(start_.release(), size_bytes, PROT_READ | PROT_WRITE,
+                         MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+}
+
+std::string host_identity() {
+  std::string boot;
+  attempt([&] { boot = trim(read_file("/proc/sys/kernel/random/boot_id", kib)); });
+  return cat(boot, '/', inode_of("/proc/self/ns/pid"), '/', inode_of("/proc/self/ns/net"), '/', getuid());
+}
+
+}  // namespace sluice::protocol::os
