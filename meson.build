@@ -21,8 +21,13 @@ mpi = dependency('mpi', language: 'c', method: 'config-tool', include_type: 'sys
 
 pnetcdf = dependency('pnetcdf', include_type: 'system')
 cli11 = dependency('CLI11', include_type: 'system')
+json = dependency('nlohmann_json', include_type: 'system')
+# Only sluice-replay and the benchmark need it.
+netcdf = dependency('netcdf', include_type: 'system', required: false)
 
 subdir('protocol')
 subdir('config')
 subdir('client')
 subdir('daemon')
+subdir('docs/examples')
+subdir('tests')

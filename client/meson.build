@@ -42,3 +42,16 @@ import('pkgconfig').generate(
   libraries: mpi,
   subdirs: ['.', 'include'],
 )
+
+if netcdf.found()
+  executable(
+    'sluice-replay',
+    'replay/decomposition.cpp',
+    'replay/main.cpp',
+    'replay/progress_bar.cpp',
+    'replay/source_file.cpp',
+    include_directories: root_include,
+    dependencies: [sluice_client, netcdf, cli11],
+    install: true,
+  )
+endif

@@ -55,7 +55,7 @@ executable(
     config,
     cli11,
     dependency('spdlog', include_type: 'system'),
-    dependency('nlohmann_json', include_type: 'system'),
+    json,
   ],
   install: true,
 )

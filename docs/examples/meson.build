@@ -1,0 +1,4 @@
+examples = [
+  executable('minimal', 'minimal.c', dependencies: sluice_client),
+  executable('shallow_water', 'shallow_water.cpp', dependencies: sluice_client, override_options: 'cpp_std=c++17'),
+]

@@ -1,0 +1,74 @@
+#include "tests/bench/probes.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <thread>
+
+namespace sluice::bench {
+namespace {
+
+std::filesystem::path proc(int process) { return "/proc/" + std::to_string(process); }
+
+}  // namespace
+
+std::vector<int> server_processes(MPI_Comm clients) {
+  int size = 0;
+  MPI_Comm_size(clients, &size);
+  std::vector<int> ours(size);
+  const int self = getpid();
+  MPI_Allgather(&self, 1, MPI_INT, ours.data(), 1, MPI_INT, clients);
+  std::vector<int> servers;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    const int process = std::atoi(entry.path().filename().c_str());  // NOLINT(*-unchecked-string-to-number-conversion):
+                                                                     // 0 is no process.
+    std::ifstream status(entry.path() / "status");
+    int parent = 0;
+    for (std::string key; process > 0 && parent == 0 && status >> key;) {
+      if (key == "PPid:") status >> parent;
+    }
+    if (parent == getppid() && std::ranges::find(ours, process) == ours.end()) servers.push_back(process);
+  }
+  return servers;
+}
+
+double cpu_seconds(int process) {
+  double nanoseconds = 0;
+  std::error_code ignored;
+  for (const auto& thread : std::filesystem::directory_iterator(proc(process) / "task", ignored)) {
+    double own = 0;
+    std::ifstream(thread.path() / "schedstat") >> own;
+    nanoseconds += own;
+  }
+  return nanoseconds / 1e9;
+}
+
+double memory_mib(int process, const std::string& key) {
+  std::ifstream status(proc(process) / "status");
+  double size_kib = 0;
+  for (std::string word; size_kib == 0 && status >> word;) {
+    if (word == key + ':') status >> size_kib;
+  }
+  return size_kib / 1024;
+}
+
+void forget_peak_memory() { std::ofstream("/proc/self/clear_refs") << "5"; }
+
+void warm_memory(std::size_t size_bytes) {
+  void* pages =
+      mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  if (pages != MAP_FAILED) munmap(pages, size_bytes);
+}
+
+void sleeping_barrier(MPI_Comm ranks) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ibarrier(ranks, &request);
+  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0;) {
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+}
+
+}  // namespace sluice::bench

@@ -1,0 +1,3 @@
+if netcdf.found()
+  subdir('bench')
+endif

@@ -1,0 +1,181 @@
+"""The C interface through ctypes, for the models that the tests launch. It adds no checks of its own."""
+
+import ctypes as c
+import os
+import time
+
+import mpi4py
+import numpy as np
+
+mpi4py.rc.initialize = False
+mpi4py.rc.finalize = False
+from mpi4py import MPI  # noqa: E402
+
+NONE, NEXT = -1, -2
+TYPES = {"i1": 1, "S1": 2, "i2": 3, "i4": 4, "f4": 5, "f8": 6, "u1": 7, "u2": 8, "u4": 9, "i8": 10, "u8": 11}
+
+lib = c.CDLL("libsluice-client.so")
+lib.sluice_last_error.restype = c.c_char_p
+Handle = c.c_int if MPI._sizeof(MPI.Comm) == c.sizeof(c.c_int) else c.c_void_p
+
+
+class Failed(Exception):
+    pass
+
+
+def call(name, *arguments):
+    converted = [a.encode() if isinstance(a, str) else a for a in arguments]
+    if code := getattr(lib, "sluice_" + name)(*converted):
+        raise Failed(code, lib.sluice_last_error().decode(errors="replace"))
+
+
+def error_of(function, *arguments, **keywords):
+    """(code, message), or None if it succeeds."""
+    try:
+        function(*arguments, **keywords)
+    except Failed as failure:
+        return failure.args
+    return None
+
+
+def pointer(array):
+    return None if array is None else array.ctypes.data_as(c.c_void_p)
+
+
+def integers(values):
+    return None if values is None else pointer(np.ascontiguousarray(values, dtype="i8"))
+
+
+def as_array(values):
+    if isinstance(values, str):
+        return np.frombuffer(values.encode(), dtype="S1")
+    return np.ascontiguousarray(values)
+
+
+def code_of(dtype):
+    return TYPES[np.dtype(dtype).str[1:]]
+
+
+def info(hints):
+    if not hints:
+        return Handle(MPI.INFO_NULL.handle)
+    return Handle(MPI.Info.Create({key: str(value) for key, value in hints.items()}).handle)
+
+
+def await_file(path, timeout=60):
+    deadline = time.monotonic() + timeout
+    while not os.path.exists(path):
+        assert time.monotonic() < deadline, f"{path} never appeared"
+        time.sleep(0.005)
+
+
+def init():
+    handle = Handle()
+    call("init", c.byref(handle))
+    return MPI.Intracomm.fromhandle(handle.value)
+
+
+class Context:
+    def __init__(self, comm, name="model", **hints):
+        self.comm, self.rank, self.size = comm, comm.rank, comm.size
+        self.handle = c.c_void_p()
+        call("connect", Handle(comm.handle), name, info(hints), c.byref(self.handle))
+        self.connected = True
+
+    def call(self, name, *arguments):
+        call(name, self.handle, *arguments)
+
+    def make(self, name, *arguments, kind=c.c_int32):
+        result = kind()
+        self.call(name, *arguments, c.byref(result))
+        return result.value
+
+    def disconnect(self):
+        self.connected = False
+        self.call("disconnect")
+
+    def blocks(self, dims, shape, blocks, halo=None):
+        starts, counts = integers([b[0] for b in blocks]), integers([b[1] for b in blocks])
+        return self.make("layout_blocks", dims, integers(shape), c.c_int64(len(blocks)), starts, counts, integers(halo))
+
+    def share(self, length):
+        """This rank's slice of so many."""
+        return slice(length * self.rank // self.size, length * (self.rank + 1) // self.size)
+
+    def rows(self, dims, shape):
+        """A layout that splits the first dimension, and this rank's slice of it."""
+        own = self.share(shape[0])
+        block = ([own.start] + [0] * (len(shape) - 1), [own.stop - own.start, *shape[1:]])
+        return self.blocks(dims, shape, [block]), own
+
+    def indices(self, dims, shape, indices):
+        return self.make("layout_indices", dims, integers(shape), c.c_int64(len(indices)), integers(indices))
+
+    def view(self, layout, order, low=None, high=None):
+        return self.make("layout_view", layout, order, integers(low), integers(high))
+
+    def collection(self, name="history", **hints):
+        return self.make("def_collection", name, info(hints))
+
+    def dim(self, collection, name, length):
+        self.call("def_dim", collection, name, c.c_int64(length))
+
+    def var(self, collection, name, dtype, dims, layout=NONE):
+        return self.make("def_var", collection, name, code_of(dtype), dims, layout)
+
+    def att(self, target, name, values):
+        if values is None:
+            return self.call("put_att", target, name, 2, c.c_int64(0), None)
+        array = as_array(values)
+        return self.call("put_att", target, name, code_of(array.dtype), c.c_int64(array.size), pointer(array))
+
+    def begin(self, collection, path, record=NEXT):
+        self.call("begin", collection, path, c.c_int64(record))
+
+    def put(self, var, values):
+        array = as_array(values)
+        self.call("put", var, code_of(array.dtype), pointer(array), c.c_int64(array.size))
+
+    def put_reserved(self, var, values):
+        array = as_array(values)
+        c.memmove(self.make("reserve", var, c.c_int64(array.size), kind=c.c_void_p), pointer(array), array.nbytes)
+
+    def commit(self, collection):
+        return self.make("commit", collection, kind=c.c_int64)
+
+    def close(self, collection):
+        return self.make("close_file", collection, kind=c.c_int64)
+
+    def wait(self, ticket):
+        self.call("wait", c.c_int64(ticket))
+
+    def test(self, ticket):
+        return bool(self.make("test", c.c_int64(ticket), kind=c.c_int))
+
+    def frame(self, collection, path, values, record=NEXT):
+        self.begin(collection, path, record)
+        for var, data in values.items():
+            self.put(var, data)
+        return self.commit(collection)
+
+
+class Series:
+    """The usual small output: T(time, x), with all of record r at 1000 r + x."""
+
+    def __init__(self, io, path="out.nc", length=12, name="history", **hints):
+        self.io, self.path = io, path
+        self.layout, own = io.rows("x", [length])
+        self.x = np.arange(own.start, own.stop, dtype="f8")
+        self.collection = io.collection(name, **hints)
+        io.dim(self.collection, "time", 0)
+        self.var = io.var(self.collection, "T", "f4", "time x", self.layout)
+
+    def write(self, step, record=NEXT, path=None):
+        return self.io.frame(self.collection, path or self.path, {self.var: self.x + 1000 * step}, record)
+
+    def begin_and_put(self, step, record=NEXT):
+        self.io.begin(self.collection, self.path, record)
+        self.io.put(self.var, self.x + 1000 * step)
+
+    def close(self):
+        self.io.wait(self.io.close(self.collection))

@@ -1,0 +1,44 @@
+import os
+from pathlib import Path
+
+import pytest
+from harness import SANITIZE, Lab
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run the slow tests too")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        items[:] = [item for item in items if "long" not in item.keywords]
+    for item in items:
+        if SANITIZE and "uninstrumented" in item.keywords:
+            item.add_marker(pytest.mark.skip("not under a sanitizer"))
+
+
+def pytest_unconfigure(config):
+    if reporter := config.pluginmanager.get_plugin("terminalreporter"):
+        count = {kind: len(reporter.stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")}
+        skipped = f", {count['skipped']} skipped" if count["skipped"] else ""
+        print(f"{count['passed']} passed, {count['failed'] + count['error']} failed{skipped}")
+
+
+@pytest.fixture
+def lab(tmp_path, monkeypatch):
+    for folder in ("work", "scratch"):
+        (tmp_path / folder).mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    monkeypatch.delenv("SLUICE_CONTACT", raising=False)
+    lab = Lab(tmp_path / "scratch")
+    yield lab
+    for process in lab.processes:
+        process.kill()
+    assert "Sanitizer" not in lab.log and "runtime error:" not in lab.log, lab.log
+
+
+@pytest.fixture
+def data():
+    if not os.environ.get("SLUICE_TEST_DATA"):
+        pytest.skip("SLUICE_TEST_DATA is not set")
+    return Path(os.environ["SLUICE_TEST_DATA"])

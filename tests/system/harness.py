@@ -1,0 +1,216 @@
+"""Real launches, each with a timeout, and an independent reader.
+
+A test's `model` is a nested function whose source is run on every client rank by rank.py. It cannot see the
+test's variables, so it gets them as keyword arguments. In it, `s` is the module binding.py.
+"""
+
+import contextlib
+import inspect
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import netCDF4
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("SLUICE_BUILD", ROOT / "build"))
+SANITIZE = os.environ.get("SLUICE_SANITIZE", "")
+TIMEOUT = 300 if SANITIZE else 120
+FILL = np.float32(netCDF4.default_fillvals["f4"])
+
+(EINVAL, EBADID, EORDER, ERANGE, EMISMATCH, EEXIST, EIO, ECONNECT) = range(1, 9)
+(ETIMEOUT, ELIMIT, EABORTED, ELOST, ESTOPPED) = range(9, 14)
+
+OFI = {"MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp"}
+ENVIRONMENT = {
+    "UCX_NET_DEVICES": "lo",
+    "FI_TCP_IFACE": "lo",
+    "FI_SOCKETS_IFACE": "lo",
+    "OPENBLAS_NUM_THREADS": "1",
+    "ASAN_OPTIONS": "detect_leaks=0",
+    "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
+    "TSAN_OPTIONS": "halt_on_error=1:ignore_noninstrumented_modules=1",
+    **({"UCX_MEM_EVENTS": "no"} if SANITIZE else {}),
+}
+
+
+def python():
+    """Python is not built with a sanitizer, so it needs the runtime loaded first."""
+    if not SANITIZE:
+        return [sys.executable]
+    runtime = "libtsan.so" if SANITIZE == "thread" else "libasan.so"
+    libraries = " ".join(str(Path(sys.prefix, "lib", name)) for name in (runtime, "libstdc++.so"))
+    return ["env", f"LD_PRELOAD={libraries}", sys.executable]
+
+
+def until(condition, what, timeout=60):
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.01)
+    return value
+
+
+def status_of(pid):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}
+
+
+def memory_mib(pid, key):
+    return int(status_of(pid)[key].split()[0]) / 1024
+
+
+def descendants(pid):
+    parents = {}
+    for entry in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            parents[int(entry.name)] = int(status_of(entry.name)["PPid"])
+    found = [pid]
+    for parent in found:
+        found += [child for child, its in parents.items() if its == parent]
+    return found[1:]
+
+
+class Process:
+    def __init__(self, lab, command, env=None):
+        self.log_path = lab.scratch / f"{len(lab.processes)}.log"
+        environment = {**os.environ, **ENVIRONMENT, **(env or {})}
+        with self.log_path.open("wb") as log:
+            self.popen = subprocess.Popen(
+                [str(word) for word in command], env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        self.order = None
+        lab.processes.append(self)
+
+    @property
+    def log(self):
+        return self.log_path.read_text(errors="replace")
+
+    def ranks(self):
+        """The process ids, by rank."""
+        found = {}
+        for pid in descendants(self.popen.pid):
+            with contextlib.suppress(OSError):
+                for entry in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"):
+                    if entry.startswith(b"PMI_RANK="):
+                        found[int(entry[9:])] = pid
+        return [found[rank] for rank in sorted(found)]
+
+    def kill(self):
+        if self.popen.poll() is None:
+            for pid in [*reversed(descendants(self.popen.pid)), self.popen.pid]:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+        self.popen.wait(TIMEOUT)
+
+    def finish(self, succeeds=True, timeout=TIMEOUT):
+        """`succeeds` may be None, for either."""
+        try:
+            status = self.popen.wait(timeout)
+        except subprocess.TimeoutExpired:
+            self.kill()
+            raise AssertionError(f"the launch hung:\n{self.log}") from None
+        assert succeeds in (None, status == 0), f"exit status {status}:\n{self.log}"
+        return self
+
+    def stored(self):
+        paths = sorted(self.order.parent.glob(self.order.stem + ".[0-9]*"), key=lambda path: int(path.suffix[1:]))
+        return [pickle.loads(path.read_bytes()) for path in paths]
+
+    def results(self, timeout=TIMEOUT):
+        """What the model returned on each rank."""
+        return self.finish(timeout=timeout).stored()
+
+
+def flags(settings):
+    return [word for key, value in (settings or {}).items() for word in ("--set", f"{key}={value}")]
+
+
+class Lab:
+    """One test's launches, in its own working directory."""
+
+    def __init__(self, scratch):
+        self.scratch = scratch
+        self.processes = []
+
+    @property
+    def log(self):
+        return "".join(process.log for process in self.processes)
+
+    def command(self, *words, env=None, succeeds=True):
+        return Process(self, words, env).finish(succeeds).log
+
+    def start(self, model, clients=2, servers=0, settings=None, env=None, hints=None, threads=True, serve=(), **arguments):
+        """With servers, in one launch. Without, the model looks for a daemon."""
+        order = self.scratch / f"order{len(self.processes)}.in"
+        order.write_bytes(pickle.dumps((textwrap.dedent(inspect.getsource(model)), arguments, hints or {}, threads)))
+        command = ["mpiexec", "-n", clients, *python(), Path(__file__).with_name("rank.py"), order]
+        if servers:
+            command += [":", "-n", servers, "sluice", "serve", *flags(settings), *serve]
+        process = Process(self, command, env)
+        process.order = order
+        return process
+
+    def run(self, model, clients=2, servers=2, **keywords):
+        return self.start(model, clients, servers, **keywords).results()
+
+    def job(self, model, clients=2, **keywords):
+        return self.run(model, clients, 0, **keywords)
+
+    def daemon(self, servers=2, settings=None, env=None, wrapper=()):
+        process = Process(self, [*wrapper, "mpiexec", "-n", servers, "sluice", "serve", *flags(settings)], env)
+        until(lambda: "serving with" in process.log or process.popen.poll() is not None, "the daemon to start")
+        assert process.popen.poll() is None, process.log
+        return process
+
+    def stop(self, daemon):
+        self.command("sluice", "stop")
+        return daemon.finish().log
+
+
+@contextlib.contextmanager
+def dataset(path):
+    """Raw values, through netCDF-C."""
+    with netCDF4.Dataset(Path(path).absolute()) as file:
+        file.set_auto_maskandscale(False)
+        file.set_auto_chartostring(False)
+        yield file
+
+
+def read(path, name="T"):
+    with dataset(path) as file:
+        return file[name][...]
+
+
+def series(*steps, length=12):
+    """What binding.Series writes. None stands for a record of fill."""
+    rows = [np.full(length, FILL) if step is None else 1000 * step + np.arange(length) for step in steps]
+    return np.array(rows, dtype="f4").reshape(len(steps), length)
+
+
+def assert_equal(found, expected):
+    np.testing.assert_array_equal(found, expected, strict=False)
+    assert np.shape(found) == np.shape(expected)
+
+
+def assert_error(error, code, *words):
+    assert error is not None, "the call succeeded"
+    assert error[0] == code, error
+    for word in words:
+        assert word in error[1], error
+
+
+def assert_all_errors(errors, code, *words):
+    """One and the same error on every rank."""
+    assert len(set(errors)) == 1, errors
+    assert_error(errors[0], code, *words)
+
+
+def files():
+    return sorted(str(path) for path in Path().rglob("*") if path.is_file() and path.name != "sluice.contact")
