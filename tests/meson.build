@@ -1,3 +1,42 @@
+fuzz_targets = static_library('fuzz-targets', 'fuzz/targets.cpp', dependencies: [daemon_files, config], build_by_default: false)
+libfuzzer = static_library('libfuzzer-entry', 'fuzz/libfuzzer.cpp', include_directories: root_include, build_by_default: false)
+if cpp.get_id() == 'clang' and cpp.has_link_argument('-fsanitize=fuzzer-no-link')
+  executable('sluice-fuzz', link_whole: libfuzzer, link_with: fuzz_targets, link_args: '-fsanitize=fuzzer', build_by_default: false)
+endif
+
+test_programs = [
+  shared_module('faulty-disk', 'system/faulty_disk.cpp', override_options: 'b_sanitize=none', build_by_default: false),
+  executable('sluice-fuzz-replay', 'fuzz/replay.cpp', link_with: fuzz_targets, dependencies: protocol_mpi, build_by_default: false),
+  executable(
+    'sluice-simulation',
+    'simulation/disk.cpp',
+    'simulation/fiber.cpp',
+    'simulation/main.cpp',
+    'simulation/model.cpp',
+    'simulation/shapes.cpp',
+    'simulation/world.cpp',
+    dependencies: [client_logic, daemon_logic],
+    build_by_default: false,
+  ),
+]
+
+catch2 = dependency('catch2-with-main', include_type: 'system', required: false)
+if catch2.found()
+  unit = executable(
+    'sluice-unit',
+    'unit/test_formats.cpp',
+    'unit/test_parts.cpp',
+    'unit/test_settings.cpp',
+    dependencies: [catch2, client_logic, daemon_logic, config],
+    override_options: 'optimization=1',
+    build_by_default: false,
+  )
+  test('unit', unit)
+  test_programs += unit
+endif
+
 if netcdf.found()
   subdir('bench')
+  test_programs += bench
 endif
+alias_target('test-programs', test_programs)

@@ -53,6 +53,9 @@ Terms Lead::admit(const Enter& enter) {
   std::vector<int> fronts;
   for (std::size_t i = 0; i < roster_.fronts.size(); ++i) {
     if (enter.clients[i] > 0) fronts.push_back(roster_.fronts[i]);
+  }
+  // The lead's own comes last, because it then blocks until the others have joined its accept.
+  for (std::size_t i = roster_.fronts.size(); i-- > 0;) {
     to_fronts({roster_.fronts[i]}, Open{enter.context, enter.name, terms, enter.clients[i], inbox_bytes});
   }
   contexts_.emplace(enter.context, Served{enter.name, fronts, terms.round_bytes, Aligner(fronts.size())});

@@ -23,8 +23,9 @@ std::vector<int> server_processes(MPI_Comm clients) {
   MPI_Allgather(&self, 1, MPI_INT, ours.data(), 1, MPI_INT, clients);
   std::vector<int> servers;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-    const int process = std::atoi(entry.path().filename().c_str());  // NOLINT(*-unchecked-string-to-number-conversion):
-                                                                     // 0 is no process.
+    const int process =
+        std::atoi(entry.path().filename().c_str());  // NOLINT(*-unchecked-string-to-number-conversion):
+                                                     // 0 is no process.
     std::ifstream status(entry.path() / "status");
     int parent = 0;
     for (std::string key; process > 0 && parent == 0 && status >> key;) {

@@ -16,7 +16,7 @@ TYPES = {"i1": 1, "S1": 2, "i2": 3, "i4": 4, "f4": 5, "f8": 6, "u1": 7, "u2": 8,
 
 lib = c.CDLL("libsluice-client.so")
 lib.sluice_last_error.restype = c.c_char_p
-Handle = c.c_int if MPI._sizeof(MPI.Comm) == c.sizeof(c.c_int) else c.c_void_p
+Handle = c.c_uint if MPI._sizeof(MPI.Comm) == c.sizeof(c.c_int) else c.c_void_p
 
 
 class Failed(Exception):

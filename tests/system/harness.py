@@ -33,7 +33,7 @@ ENVIRONMENT = {
     "FI_TCP_IFACE": "lo",
     "FI_SOCKETS_IFACE": "lo",
     "OPENBLAS_NUM_THREADS": "1",
-    "ASAN_OPTIONS": "detect_leaks=0",
+    "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0",
     "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
     "TSAN_OPTIONS": "halt_on_error=1:ignore_noninstrumented_modules=1",
     **({"UCX_MEM_EVENTS": "no"} if SANITIZE else {}),
@@ -47,6 +47,13 @@ def python():
     runtime = "libtsan.so" if SANITIZE == "thread" else "libasan.so"
     libraries = " ".join(str(Path(sys.prefix, "lib", name)) for name in (runtime, "libstdc++.so"))
     return ["env", f"LD_PRELOAD={libraries}", sys.executable]
+
+
+def faulty(fault, rank=""):
+    """A daemon's environment for a file system that misbehaves. See faulty_disk.cpp."""
+    switch = str(Path("../fault").absolute())
+    library = str(BUILD / "tests/libfaulty-disk.so")
+    return {"LD_PRELOAD": library, "FAULT": fault, "FAULT_RANK": str(rank), "FAULT_SWITCH": switch}
 
 
 def until(condition, what, timeout=60):

@@ -27,6 +27,7 @@ def test_odd_paths_appear_under_exactly_their_names(lab):
         out = s.Series(io)
         for step, name in enumerate(names):
             out.write(step, path=name)
+        out.close()
         os.chdir("new")
         out.write(0, path="moved.nc")
 

@@ -1,0 +1,134 @@
+"""Runs the benchmark: every backend on every workload, each output verified. See docs/performance.md."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from present import Row, plot, tabulate
+
+BUILD = Path(os.environ.get("SLUICE_BUILD", Path(__file__).resolve().parents[2] / "build"))
+PROGRAM = str(BUILD / "tests/bench/sluice-bench")
+WORKLOADS = ["grid", "many", "scattered"]
+OWN_BACKENDS = ["memcpy", "pwrite", "sluice", "sluice-push", "sluice-reserve", "pnetcdf"]
+# Each floor is one for a single figure.
+MODES = {"memcpy": ["stall"], "pwrite": ["total"], "sluice-reserve": ["stall"]}
+LOOPBACK = {"UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo"}
+
+Figures = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Case:
+    workload: str
+    clients: int
+    backend: str
+
+
+def launch(case: Case, mode: str, options: argparse.Namespace) -> Figures | None:
+    """One measurement, or None for a peer that does not finish in time."""
+    folder = tempfile.mkdtemp(prefix="sluice-bench-", dir=options.folder)
+    ranks = case.clients + (case.backend == "parallelio")
+    command = ["mpiexec", "-n", str(ranks), PROGRAM, case.backend, case.workload, mode, f"{Path(folder).resolve()}/out"]
+    command += ["--quick"] * options.quick
+    is_ours = case.backend.startswith("sluice")
+    if is_ours:
+        command += [":", "-n", "2", "sluice", "serve", "--set", "log.level=warning"]
+    is_peer = not is_ours and case.backend not in MODES
+    limit_s = options.limit if is_peer else 600
+    environment = {**LOOPBACK, **os.environ, "MPIEXEC_TIMEOUT": str(limit_s)}
+    try:
+        run = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=limit_s + 30)
+    finally:
+        shutil.rmtree(folder)
+    results = [line.removeprefix("result ") for line in run.stdout.splitlines() if line.startswith("result ")]
+    if run.returncode == 0 and results:
+        return {key: float(value) for key, value in json.loads(results[0]).items()}
+    if is_peer and "TIMED OUT" in (run.stdout + run.stderr).upper():
+        return None
+    raise SystemExit(f"{' '.join(command)} failed:\n{run.stdout}{run.stderr}")
+
+
+def measure(cases: list[Case], options: argparse.Namespace) -> dict[tuple[Case, str], list[Figures]]:
+    """Repeats are outermost, so that a noisy minute does not fall on one backend alone."""
+    samples: dict[tuple[Case, str], list[Figures]] = {}
+    for repeat in range(options.repeats):
+        for case in cases:
+            print(f"run {repeat + 1} of {options.repeats}: {case.workload}, {case.clients} x {case.backend}", file=sys.stderr)
+            for mode in MODES.get(case.backend, ["stall", "total"]):
+                if samples.get((case, mode)) == []:
+                    continue
+                figures = launch(case, mode, options)
+                samples.setdefault((case, mode), []).extend([figures] if figures else [])
+    return samples
+
+
+def summarise(cases: list[Case], samples: dict[tuple[Case, str], list[Figures]]) -> list[Row]:
+    def median(case: Case, mode: str, key: str) -> float | None:
+        runs = samples.get((case, mode))
+        return statistics.median(run[key] for run in runs) if runs else None
+
+    def ratio(value: float | None, floor: float | None) -> float | None:
+        return value / floor if value is not None and floor else None
+
+    rows = []
+    for case in cases:
+        memcpy_s = median(Case(case.workload, case.clients, "memcpy"), "stall", "stall_s")
+        pwrite_s = median(Case(case.workload, case.clients, "pwrite"), "total", "total_s")
+        stall_s, first_s = median(case, "stall", "stall_s"), median(case, "stall", "first_stall_s")
+        total_s = median(case, "total", "total_s")
+        busiest = "total" if total_s else "stall"
+        rows.append(
+            Row(
+                workload=case.workload, clients=case.clients, backend=case.backend,
+                stall_s=stall_s, stall_ratio=ratio(stall_s, memcpy_s),
+                first_stall_s=first_s, first_stall_ratio=ratio(first_s, memcpy_s),
+                total_s=total_s, total_ratio=ratio(total_s, pwrite_s),
+                define_s=median(case, busiest, "define_s"), client_mib=median(case, busiest, "client_mib"),
+                server_mib=median(case, busiest, "server_mib"), server_cpu_s=median(case, busiest, "server_cpu_s"),
+                timed_out=any(samples.get((case, mode)) == [] for mode in ("stall", "total")),
+            )
+        )
+    return rows
+
+
+def parse_options() -> argparse.Namespace:
+    peers = subprocess.run([PROGRAM, "--peers"], capture_output=True, text=True, check=True).stdout.split()
+    backends = OWN_BACKENDS + peers
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="small workloads, once: a check that it runs, not a measurement")
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
+    parser.add_argument("--backends", nargs="+", choices=backends, default=backends)
+    parser.add_argument("--clients", nargs="+", type=int, help="default: 1 and 4, or 1 with --quick")
+    parser.add_argument("--repeats", type=int, help="default: 3, or 1 with --quick")
+    parser.add_argument("--limit", type=int, default=45, help="seconds that a peer gets for one launch")
+    parser.add_argument("--no-idle", action="store_true", help="leave out the cost of waiting")
+    parser.add_argument("--folder", type=Path, default=BUILD, help="where the files are written")
+    parser.add_argument("--json", type=Path, default=BUILD / "bench.json", help="where the figures go")
+    parser.add_argument("--plot", type=Path, help="also draw the ratios, as in ratios.svg")
+    options = parser.parse_args()
+    options.clients = options.clients or ([1] if options.quick else [1, 4])
+    options.repeats = options.repeats or (1 if options.quick else 3)
+    return options
+
+
+def main() -> None:
+    options = parse_options()
+    cases = [Case(workload, clients, backend) for clients in options.clients for workload in options.workloads for backend in options.backends]
+    rows = summarise(cases, measure(cases, options))
+    idle = {transport: launch(Case(transport, 2, "sluice"), "idle", options) or {} for transport in ([] if options.no_idle else ["shm", "push"])}
+    print(tabulate(rows, idle))
+    options.json.write_text(json.dumps({"quick": options.quick, "repeats": options.repeats, "rows": rows, "idle": idle}, indent=1) + "\n")
+    print(f"\nEvery output was read back and verified. The figures are also in {options.json}.")
+    if options.plot:
+        plot(rows, options.plot)
+
+
+if __name__ == "__main__":
+    main()

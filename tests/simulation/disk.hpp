@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+
+#include "daemon/back/storage.hpp"
+#include "tests/simulation/random.hpp"
+
+namespace sluice::simulation {
+using namespace protocol;
+
+/// Files in memory, shared by a crew, with failures. What was never written reads as garbage.
+class Disk {
+ public:
+  struct File {
+    Schema schema;
+    std::map<std::pair<std::int32_t, std::int64_t>, Bytes> data{};  ///< By variable and record.
+    std::int64_t settled_records = 0;
+    bool is_settled = false;
+    bool is_published = false;
+
+    Bytes& record_of(std::int32_t variable, std::int64_t record);
+  };
+
+  /// One collective call in `failure_odds` fails, on every back. With 0, none does.
+  Disk(std::uint64_t seed, std::int64_t failure_odds) : random_(seed), failure_odds_(failure_odds) {}
+
+  /// One back's way in. It checks that all backs make the same calls in the same order.
+  std::unique_ptr<daemon::Storage> storage_for_back();
+  /// Throws unless every back has made every call.
+  void expect_crew_in_step() const;
+
+  [[nodiscard]] bool can_fail() const { return failure_odds_ > 0; }
+  std::map<std::string, File> files;
+
+ private:
+  class BackStorage;
+  class BackFile;
+  struct Collective {
+    std::string call;
+    bool fails = false;
+  };
+
+  void join(std::size_t back, const std::string& call);
+
+  Random random_;
+  std::int64_t failure_odds_;
+  std::vector<Collective> calls_;
+  std::vector<std::size_t> calls_made_;  ///< By each back.
+};
+
+}  // namespace sluice::simulation

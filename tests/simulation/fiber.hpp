@@ -1,0 +1,43 @@
+#pragma once
+
+#include <ucontext.h>
+
+#include <exception>
+#include <functional>
+#include <memory>
+
+namespace sluice::simulation {
+
+/// Runs code that blocks, one stretch at a time, on the caller's thread.
+class Fiber {
+ public:
+  explicit Fiber(std::function<void()> body);
+  Fiber(const Fiber&) = delete;
+  Fiber& operator=(const Fiber&) = delete;
+  ~Fiber();
+
+  /// Until it yields or ends. Throws what its body threw.
+  void resume();
+  /// From inside the body.
+  void yield();
+  /// Unwinds it from where it has yielded.
+  void kill();
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
+
+ private:
+  static void enter();
+  void switch_out();
+
+  std::function<void()> body_;
+  std::unique_ptr<std::byte[]> stack_;  // NOLINT(*-avoid-c-arrays): it must not be cleared.
+  ucontext_t own_{};
+  ucontext_t caller_{};
+  const void* caller_stack_ = nullptr;
+  std::size_t caller_stack_bytes_ = 0;
+  bool has_started_ = false;
+  bool has_ended_ = false;
+  bool is_killed_ = false;
+  std::exception_ptr thrown_;
+};
+
+}  // namespace sluice::simulation

@@ -1,0 +1,23 @@
+// sluice-simulation FIRST_SEED COUNT
+#include <iostream>
+#include <span>
+
+#include "protocol/units.hpp"
+#include "tests/simulation/world.hpp"
+
+int main(int argc, char** argv) {
+  const std::span arguments(argv, argc);
+  std::int64_t seed = -1;
+  try {
+    if (arguments.size() != 3) throw std::invalid_argument("usage: sluice-simulation FIRST_SEED COUNT");
+    const std::int64_t first = sluice::protocol::parse_integer(arguments[1], 0, std::int64_t{1} << 60);
+    const std::int64_t count = sluice::protocol::parse_integer(arguments[2], 1, std::int64_t{1} << 60);
+    for (seed = first; seed < first + count; ++seed) sluice::simulation::simulate(seed);
+    std::cout << count << " seeds passed\n";
+    return 0;
+  } catch (const std::exception& error) {
+    if (seed >= 0) std::cerr << "seed " << seed << ": ";
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
+}

@@ -1,0 +1,281 @@
+#include "tests/simulation/model.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+namespace sluice::simulation {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// It fits every type in use.
+double value_at(std::size_t variable, std::int64_t record, std::int64_t position) {
+  return static_cast<double>((position * 7 + record * 1009 + static_cast<std::int64_t>(variable) * 101) %
+                             30000);
+}
+
+void store(Type type, double value, std::byte* at) {
+  visit_type(type, [&]<class T>(T) {
+    const auto typed = static_cast<T>(value);
+    std::memcpy(at, &typed, sizeof typed);
+  });
+}
+
+bool is_of_context(const std::optional<Failure>& failure) {
+  return failure && (failure->code == Code::timeout || failure->code == Code::aborted ||
+                     failure->code == Code::lost || failure->code == Code::stopped);
+}
+
+}  // namespace
+
+struct Model::Rank {
+  client::Context& context;
+  int rank;
+  Random random;
+  std::vector<Id> collections{};
+  std::vector<std::vector<Id>> variables{};
+  std::map<std::size_t, client::Ticket> tickets{};
+
+  template <class Action>
+  auto call(const Action& action) {
+    const client::Context::Entry entry(context, "call");
+    return action();
+  }
+};
+
+Model::Model(Random& random, std::string name, Disk& disk)
+    : name_(std::move(name)),
+      disk_(disk),
+      ranks_(static_cast<int>(random.between(1, 5))),
+      seed_(random.between(0, 1 << 30)) {
+  for (std::int64_t i = random.between(1, 2); i > 0; --i)
+    layouts_.emplace_back(random, ranks_, cat('d', i, '_'));
+  std::vector<std::deque<Call>> plans;
+  for (std::int64_t i = random.between(1, 2); i > 0; --i) {
+    auto& variables = collections_.emplace_back();
+    for (std::int64_t v = random.between(1, 5); v > 0; --v) {
+      const RandomLayout* layout =
+          random.one_in(6) ? nullptr : &layouts_[random.between(0, std::ssize(layouts_) - 1)];
+      variables.emplace_back(random, cat('v', v), layout, ranks_);
+    }
+    variables.front().has_records = true;
+    plans.push_back(plan_collection(random, collections_.size() - 1));
+  }
+  interleave(random, std::move(plans));
+  if (!random.one_in(4)) return;
+  fate_ = static_cast<Fate>(random.between(1, 3));
+  fated_rank_ = static_cast<int>(random.between(0, ranks_ - 1));
+  fated_call_ = random.between(0, std::ssize(calls_) - 1);
+}
+
+std::deque<Model::Call> Model::plan_collection(Random& random, std::size_t collection) {
+  std::deque<Call> plan;
+  Frame frame{collection};
+  for (std::int64_t left = random.between(1, 4); left > 0; --left) {
+    const bool is_new_file = frame.path.empty() || random.one_in(4);
+    if (is_new_file) frame.path = cat('/', name_, '/', frames_.size());
+    frame.record = (is_new_file ? 0 : frame.record + 1) + (random.one_in(8) ? 2 : 0);
+    frame.puts.clear();
+    for (std::size_t v = 0; v < collections_[collection].size(); ++v) {
+      const RandomVariable& variable = collections_[collection][v];
+      const bool is_remembered = !variable.has_records && variable.layout == nullptr;
+      if (is_remembered ? plan.empty() : (variable.has_records || is_new_file) && !random.one_in(6))
+        frame.puts.push_back(v);
+    }
+    random.shuffle(frame.puts);
+    plan.push_back({Call::Kind::begin, frames_.size()});
+    for (const std::size_t v : frame.puts) {
+      Call& put = plan.emplace_back(Call{Call::Kind::put, frames_.size(), v});
+      const RandomVariable& variable = collections_[collection][v];
+      put.erring_rank = static_cast<int>(random.between(0, ranks_ - 1));
+      if (!variable.has_records || !random.one_in(15)) continue;
+      const bool holds_any =
+          std::ranges::any_of(variable.places[put.erring_rank], [](std::int64_t at) { return at >= 0; });
+      put.mistake = holds_any ? static_cast<Mistake>(random.between(1, 3)) : Mistake::id;
+      if (put.mistake == Mistake::range && variable.type == Type::f64) put.mistake = Mistake::count;
+    }
+    plan.push_back({Call::Kind::commit, frames_.size()});
+    frames_.push_back(frame);
+  }
+  return plan;
+}
+
+void Model::interleave(Random& random, std::vector<std::deque<Call>> plans) {
+  std::set<std::size_t> open;
+  while (!plans.empty()) {
+    const auto plan = plans.begin() + random.between(0, std::ssize(plans) - 1);
+    const Call& call = calls_.emplace_back(plan->front());
+    if (call.kind == Call::Kind::begin) open.insert(call.frame);
+    if (call.kind == Call::Kind::commit) open.erase(call.frame);
+    for (const std::size_t frame : open) {
+      if (call.mistake == Mistake::id || (call.mistake != Mistake::none && frame == call.frame))
+        frames_[frame].is_spoiled = true;
+    }
+    plan->pop_front();
+    if (plan->empty()) plans.erase(plan);
+  }
+}
+
+void Model::define(Rank& self) {
+  client::Context& context = self.context;
+  std::map<const RandomLayout*, Id> layouts{{nullptr, no_layout}};
+  for (const RandomLayout& layout : layouts_)
+    layouts[&layout] = context.define_layout([&] { return layout.make(self.rank); });
+  for (const auto& variables : collections_) {
+    const Id collection =
+        self.collections.emplace_back(context.define_collection(cat('c', self.collections.size()), {}));
+    self.variables.emplace_back();
+    for (const RandomVariable& variable : variables) {
+      for (const Dimension& dimension : variable.own_dimensions)
+        context.define_dimension(collection, dimension);
+      Id layout = layouts[variable.layout];
+      if (!variable.views.empty()) layout = context.define_view(layout, variable.views[self.rank]);
+      self.variables.back().push_back(context.define_variable(collection, variable.name, variable.type,
+                                                              variable.dimension_names(), layout));
+    }
+  }
+}
+
+void Model::put(Rank& self, const Call& call) {
+  const Frame& frame = frames_[call.frame];
+  const RandomVariable& variable = collections_[frame.collection][call.variable];
+  const std::vector<std::int64_t>& places = variable.places[self.rank];
+  const Mistake mistake = call.erring_rank == self.rank ? call.mistake : Mistake::none;
+  const Id id = mistake == Mistake::id ? 9999 : self.variables[frame.collection][call.variable];
+  const Type type = mistake == Mistake::range || self.random.one_in(3) ? Type::f64 : variable.type;
+  Bytes data(places.size() * size_of(type), std::byte{0x7f});  // As a double, that is out of range.
+  const auto last_held =
+      std::find_if(places.rbegin(), places.rend(), [](std::int64_t at) { return at >= 0; });
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    if (places[i] < 0 || (mistake == Mistake::range && &places[i] == &*last_held)) continue;
+    store(type, value_at(call.variable, variable.has_records ? frame.record : 0, places[i]),
+          &data[i * size_of(type)]);
+  }
+  const std::int64_t count = std::ssize(places) + (mistake == Mistake::count ? 1 : 0);
+  const auto failure = attempt([&] {
+    if (type != variable.type || std::ssize(data) > 2 * kib || self.random.one_in(2)) {
+      return self.call([&] { self.context.put(id, static_cast<int>(type), data.data(), count); });
+    }
+    void* room = nullptr;
+    self.call([&] { self.context.reserve(id, count, &room); });
+    std::ranges::copy(data, static_cast<std::byte*>(room));
+  });
+  if (is_of_context(failure)) throw Error(*failure);
+  expect_that(!failure || mistake != Mistake::none,
+              "a good put failed: ", failure.value_or(Failure{}).message);
+  expect_that(failure || mistake == Mistake::none || mistake == Mistake::range, "a bad put succeeded");
+}
+
+void Model::await(Rank& self, std::size_t index) {
+  Frame& frame = frames_[index];
+  const auto failure = attempt([&] { self.call([&] { self.context.wait(self.tickets.at(index)); }); });
+  frame.outcomes[self.rank] = failure;
+  if (failure) return;
+  const auto file = disk_.files.find(frame.path);
+  expect_that(file != disk_.files.end() && file->second.settled_records > frame.record && holds(frame, true),
+              "the ticket for record ", frame.record, " of ", frame.path, " lies");
+}
+
+void Model::perform(Rank& self, const Hooks& hooks) {
+  client::Context& context = self.context;
+  context.greet();
+  define(self);
+  for (std::size_t i = 0; i < calls_.size(); ++i) {
+    if (self.random.one_in(3)) hooks.compute(std::chrono::microseconds(self.random.between(0, 2000)));
+    const Fate fate = self.rank == fated_rank_ && i == fated_call_ ? fate_ : Fate::none;
+    if (fate == Fate::dies) hooks.die();
+    if (fate == Fate::aborts) self.call([&] { context.abort("fate"); });
+    if (fate == Fate::stalls) hooks.compute(90s);
+    const Call& call = calls_[i];
+    const Frame& frame = frames_[call.frame];
+    const Id collection = self.collections[frame.collection];
+    if (call.kind == Call::Kind::begin)
+      self.call([&] { context.begin(collection, frame.path, frame.record); });
+    if (call.kind == Call::Kind::put) put(self, call);
+    if (call.kind != Call::Kind::commit) continue;
+    self.tickets[call.frame] = self.call([&] { return context.commit(collection); });
+    if (self.random.one_in(3)) await(self, call.frame);
+  }
+}
+
+void Model::run(client::Context& context, int rank, const Hooks& hooks) {
+  Rank self{context, rank, Random(seed_ + rank)};
+  const auto failure = attempt([&] { perform(self, hooks); });
+  expect_that(!failure || is_of_context(failure),
+              "a good call failed: ", failure.value_or(Failure{}).message);
+  for (const auto& entry : self.tickets) await(self, entry.first);
+  endings_[rank] = attempt([&] { self.call([&] { context.disconnect(); }); });
+}
+
+bool Model::holds(const Frame& frame, std::size_t index, bool has_values) const {
+  const RandomVariable& variable = collections_[frame.collection][index];
+  const std::int64_t size = size_of(variable.type);
+  Bytes expected(variable.is_held.size() * size);
+  repeat(default_fill(variable.type), std::ssize(variable.is_held), expected.data());
+  for (std::int64_t at = 0; has_values && at < std::ssize(variable.is_held); ++at) {
+    if (variable.is_held[at])
+      store(variable.type, value_at(index, variable.has_records ? frame.record : 0, at),
+            &expected[at * size]);
+  }
+  return disk_.files.at(frame.path).record_of(static_cast<std::int32_t>(index), frame.record) == expected;
+}
+
+/// With values, all that the frame put is there. Either way, its other record variables are fill.
+bool Model::holds(const Frame& frame, bool has_values) const {
+  for (std::size_t v = 0; v < collections_[frame.collection].size(); ++v) {
+    const bool is_put = has_values && std::ranges::count(frame.puts, v) > 0;
+    if ((is_put || collections_[frame.collection][v].has_records) && !holds(frame, v, is_put)) return false;
+  }
+  return true;
+}
+
+void Model::verify(const Frame& frame, bool has_failed) const {
+  const std::string subject = cat("record ", frame.record, " of ", frame.path);
+  std::set<std::string> verdicts;
+  for (const auto& [rank, outcome] : frame.outcomes) {
+    if (!is_of_context(outcome)) verdicts.insert(outcome.value_or(Failure{}).message);
+  }
+  const bool is_acknowledged = verdicts.contains("");
+  expect_that(verdicts.size() <= 1, "the ranks disagree about ", subject);
+  expect_that(has_failed || (std::ssize(frame.outcomes) == ranks_ && !verdicts.empty()), subject,
+              " got no answer");
+  expect_that(!is_acknowledged || !frame.is_spoiled, subject, " was acknowledged in spite of a bad put");
+  expect_that(is_acknowledged || frame.is_spoiled || has_failed || disk_.can_fail(), subject,
+              " failed for no reason");
+
+  const auto found = disk_.files.find(frame.path);
+  const bool is_there =
+      found != disk_.files.end() && found->second.is_settled && found->second.settled_records > frame.record;
+  expect_that(is_there || !is_acknowledged, subject, " was acknowledged, and is lost");
+  if (!is_there) return;
+  const bool may_have_values = is_acknowledged || verdicts.empty();
+  expect_that((may_have_values && holds(frame, true)) || (!is_acknowledged && holds(frame, false)), subject,
+              " is wrong");
+  expect_that(found->second.is_published || disk_.can_fail(), frame.path, " kept its .partial name");
+  for (std::size_t v = 0; v < collections_[frame.collection].size() && !disk_.can_fail(); ++v) {
+    const RandomVariable& variable = collections_[frame.collection][v];
+    if (variable.has_records) continue;
+    const bool must_be_repeated = variable.layout == nullptr && is_acknowledged && !has_failed;
+    expect_that(holds(frame, v, true) || (!must_be_repeated && holds(frame, v, false)),
+                "a fixed variable of ", frame.path, " is wrong");
+  }
+}
+
+void Model::verify(bool was_stopped) {
+  const bool may_fail = was_stopped || fate_ != Fate::none;
+  for (const auto& [rank, ending] : endings_) {
+    const std::string message = ending.value_or(Failure{}).message;
+    expect_that(!ending || may_fail || (disk_.can_fail() && ending->code == Code::io), name_,
+                " failed: ", message);
+    const bool blames_daemon = message.find("does not answer") != std::string::npos;
+    expect_that(!blames_daemon, name_, " was left waiting: ", message);
+    if (!ending || ending->code != Code::timeout) continue;
+    expect_that(
+        fate_ == Fate::stalls && message.find(cat(": rank ", fated_rank_, " has yet")) != std::string::npos,
+        name_, " blames the wrong rank: ", message);
+  }
+  for (const Frame& frame : frames_) verify(frame, may_fail);
+}
+
+}  // namespace sluice::simulation

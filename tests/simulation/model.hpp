@@ -1,0 +1,74 @@
+#pragma once
+
+#include "client/context/context.hpp"
+#include "tests/simulation/disk.hpp"
+#include "tests/simulation/shapes.hpp"
+
+namespace sluice::simulation {
+
+/// A random program for one context, what each of its ranks does, and what its files must then hold.
+class Model {
+ public:
+  /// What happens to one rank, at some call.
+  enum class Fate : std::uint8_t { none, dies, aborts, stalls };
+  struct Hooks {
+    std::function<void(Duration)> compute;
+    std::function<void()> die;
+  };
+
+  Model(Random& random, std::string name, Disk& disk);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] int ranks() const { return ranks_; }
+  [[nodiscard]] Fate fate() const { return fate_; }
+
+  /// One rank's whole life after connecting.
+  void run(client::Context& context, int rank, const Hooks& hooks);
+  /// After the daemon has ended. `was_stopped` excuses a context that failed with no fault of its own.
+  void verify(bool was_stopped);
+
+ private:
+  enum class Mistake : std::uint8_t { none, count, range, id };
+  struct Frame {
+    std::size_t collection = 0;
+    std::string path;
+    std::int64_t record = 0;
+    std::vector<std::size_t> puts{};  ///< Variables of the collection.
+    bool is_spoiled = false;
+    std::map<int, std::optional<Failure>> outcomes{};  ///< On the ranks that waited for its ticket.
+  };
+  struct Call {
+    enum class Kind : std::uint8_t { begin, put, commit };
+    Kind kind = Kind::begin;
+    std::size_t frame = 0;
+    std::size_t variable = 0;
+    Mistake mistake = Mistake::none;
+    int erring_rank = 0;
+  };
+  struct Rank;
+
+  std::deque<Call> plan_collection(Random& random, std::size_t collection);
+  void interleave(Random& random, std::vector<std::deque<Call>> plans);
+  void define(Rank& self);
+  void put(Rank& self, const Call& call);
+  void await(Rank& self, std::size_t frame);
+  void perform(Rank& self, const Hooks& hooks);
+  [[nodiscard]] bool holds(const Frame& frame, std::size_t variable, bool has_values) const;
+  [[nodiscard]] bool holds(const Frame& frame, bool has_values) const;
+  void verify(const Frame& frame, bool has_failed) const;
+
+  std::string name_;
+  Disk& disk_;
+  int ranks_;
+  std::uint64_t seed_;
+  std::deque<RandomLayout> layouts_;
+  std::vector<std::vector<RandomVariable>> collections_;
+  std::vector<Frame> frames_;
+  std::vector<Call> calls_;
+  Fate fate_ = Fate::none;
+  int fated_rank_ = 0;
+  std::size_t fated_call_ = 0;
+  std::map<int, std::optional<Failure>> endings_;  ///< What disconnect gave.
+};
+
+}  // namespace sluice::simulation

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <algorithm>
+#include <deque>
+
+#include "protocol/channel/channel.hpp"
+#include "tests/simulation/random.hpp"
+
+namespace sluice::simulation {
+using namespace protocol;
+
+/// The simulation's time and chance.
+struct Weather {
+  Random random;
+  Time time{};
+  std::int64_t longest_delay_us = 0;
+
+  Time soon() {
+    const std::int64_t longest_us = random.one_in(30) ? 30 * longest_delay_us : longest_delay_us;
+    return time + std::chrono::microseconds(random.between(0, longest_us));
+  }
+};
+
+/// Delivers in order, each item after its own delay. Nothing orders one queue against another.
+template <class Item>
+class Queue {
+ public:
+  void push(Weather& weather, Item item) { items_.push_back({weather.soon(), std::move(item)}); }
+  [[nodiscard]] bool has_due(const Weather& weather) const {
+    return !items_.empty() && items_.front().first <= weather.time;
+  }
+  [[nodiscard]] bool is_empty() const { return items_.empty(); }
+
+  std::optional<Item> pop(const Weather& weather) {
+    if (!has_due(weather)) return std::nullopt;
+    std::optional<Item> item = std::move(items_.front().second);
+    items_.pop_front();
+    return item;
+  }
+
+ private:
+  std::deque<std::pair<Time, Item>> items_;
+};
+
+/// What lies between one client rank and its front.
+struct Wire {
+  Weather& weather;
+  bool pushes = false;
+  bool is_cut = false;  ///< The client is dead, so its payload no longer moves.
+  Queue<Bytes> notes{};
+  Queue<Bytes> replies{};
+  Queue<std::span<const std::byte>> offers{};
+  std::deque<std::span<std::byte>> fetches{};
+};
+
+class WireEnd final : public Channel {
+ public:
+  /// Only the client's end has `sleep`.
+  WireEnd(Wire& wire, std::function<void()> sleep) : wire_(wire), sleep_(std::move(sleep)) {}
+
+  void send(Bytes message) override {
+    (sleep_ ? wire_.notes : wire_.replies).push(wire_.weather, std::move(message));
+  }
+  std::optional<Bytes> receive() override {
+    return (sleep_ ? wire_.replies : wire_.notes).pop(wire_.weather);
+  }
+  void offer(std::span<const std::byte> payload) override {
+    if (wire_.pushes) wire_.offers.push(wire_.weather, payload);
+  }
+  void fetch(std::span<std::byte> room) override { wire_.fetches.push_back(room); }
+  void discard_offers() override {
+    while (wire_.fetches.empty() && wire_.offers.pop(wire_.weather)) {
+    }
+  }
+
+  Backlog progress() override {
+    // The bytes are read only now, as MPI would, so a staging buffer that is reused too early shows.
+    for (; !sleep_ && !wire_.is_cut && !wire_.fetches.empty(); wire_.fetches.pop_front()) {
+      const auto payload = wire_.offers.pop(wire_.weather);
+      if (!payload) break;
+      expect_that(payload->size() == wire_.fetches.front().size(), "a fetch does not match its offer");
+      std::ranges::copy(*payload, wire_.fetches.front().begin());
+    }
+    return {.sending = sleep_ && !wire_.offers.is_empty(), .fetching = std::ssize(wire_.fetches)};
+  }
+  void sleep(Duration /*idle*/) override { sleep_(); }
+
+ private:
+  Wire& wire_;
+  std::function<void()> sleep_;
+};
+
+}  // namespace sluice::simulation

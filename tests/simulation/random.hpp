@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <random>
+#include <stdexcept>
+#include <vector>
+
+#include "protocol/text.hpp"
+
+namespace sluice::simulation {
+
+/// The same numbers from the same seed with every standard library, which its distributions do not promise.
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : engine_(seed) {}
+
+  /// Both ends included.
+  std::int64_t between(std::int64_t low, std::int64_t high) {
+    return low + static_cast<std::int64_t>(engine_() % static_cast<std::uint64_t>(high - low + 1));
+  }
+  bool one_in(std::int64_t odds) { return between(1, odds) == 1; }
+
+  template <class T>
+  void shuffle(std::vector<T>& values) {
+    for (std::int64_t i = std::ssize(values) - 1; i > 0; --i) std::swap(values[i], values[between(0, i)]);
+  }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+/// A broken invariant. It is no protocol::Error, so that the code under test does not handle it.
+template <class... Parts>
+void expect_that(bool condition, const Parts&... parts) {
+  if (!condition) throw std::logic_error(protocol::cat(parts...));
+}
+
+}  // namespace sluice::simulation

@@ -1,0 +1,169 @@
+#include "tests/simulation/shapes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <numeric>
+
+namespace sluice::simulation {
+
+RandomLayout::RandomLayout(Random& random, int rank_count, const std::string& prefix)
+    : is_list(random.one_in(2)), ranks(rank_count) {
+  const std::int64_t count = random.between(1, 3);
+  const std::int64_t longest = std::array{400, 22, 7}.at(count - 1);
+  for (std::int64_t d = 0; d < count; ++d) dimensions.push_back({cat(prefix, d), random.between(1, longest)});
+  is_list ? deal_cells(random) : deal_blocks(random);
+}
+
+void RandomLayout::deal_cells(Random& random) {
+  std::vector<std::int64_t> cells(count_cells(dimensions));
+  std::iota(cells.begin(), cells.end(), 0);
+  if (!random.one_in(4)) random.shuffle(cells);
+  const std::int64_t hole_odds = random.one_in(3) ? 5 : 1 << 30;
+  const std::int64_t gap_odds = random.one_in(2) ? random.between(1, 9) : 1 << 30;
+  const std::int64_t run_length = random.between(1, 20);
+  std::int64_t owner = 0;
+  for (const std::int64_t cell : cells) {
+    if (random.one_in(run_length)) owner = random.between(0, std::ssize(ranks) - 1);
+    if (!random.one_in(hole_odds)) ranks[owner].indices.push_back(cell);
+    if (random.one_in(gap_odds)) ranks[owner].indices.push_back(-1);
+  }
+}
+
+void RandomLayout::deal_blocks(Random& random) {
+  struct Box {
+    std::vector<std::int64_t> start;
+    std::vector<std::int64_t> count;
+  };
+  std::vector<Box> boxes{{std::vector<std::int64_t>(dimensions.size()), {}}};
+  for (const Dimension& dimension : dimensions) boxes[0].count.push_back(dimension.length);
+  for (std::int64_t cuts = random.between(0, 7); cuts > 0; --cuts) {
+    Box& box = boxes[random.between(0, std::ssize(boxes) - 1)];
+    const std::int64_t d = random.between(0, std::ssize(dimensions) - 1);
+    Box rest = box;
+    box.count[d] = random.between(0, box.count[d]);
+    rest.start[d] += box.count[d];
+    rest.count[d] -= box.count[d];
+    boxes.push_back(rest);
+  }
+  random.shuffle(boxes);
+  for (const auto& [start, count] : boxes) {
+    if (random.one_in(10)) continue;
+    Rank& owner = ranks[random.between(0, std::ssize(ranks) - 1)];
+    owner.starts.insert(owner.starts.end(), start.begin(), start.end());
+    owner.counts.insert(owner.counts.end(), count.begin(), count.end());
+  }
+  const std::int64_t widest = random.between(0, 2);
+  for (Rank& rank : ranks) {
+    for (const Dimension& dimension : dimensions) {
+      const std::int64_t width = random.between(0, widest);
+      rank.halo.push_back({dimension.name, width, width});
+    }
+  }
+}
+
+client::Layout RandomLayout::make(int rank) const {
+  const Rank& own = ranks[rank];
+  return {std::make_shared<client::Cells>(
+              is_list ? client::Cells::from_indices(dimensions, own.indices)
+                      : client::Cells::from_blocks(dimensions, own.starts, own.counts)),
+          own.halo};
+}
+
+RandomVariable::RandomVariable(Random& random, std::string variable_name, const RandomLayout* chosen,
+                               int ranks)
+    : name(std::move(variable_name)),
+      type(std::array{Type::f32, Type::f64, Type::i16}.at(random.between(0, 2))),
+      has_records(!random.one_in(4)),
+      layout(chosen),
+      places(ranks) {
+  const auto add_own = [&] {
+    for (int i = 0; i < 2 && random.one_in(3); ++i) {
+      shape.push_back(
+          own_dimensions.emplace_back(Dimension{cat(name, '_', shape.size()), random.between(1, 4)}));
+    }
+  };
+  add_own();
+  if (layout != nullptr) shape.insert(shape.end(), layout->dimensions.begin(), layout->dimensions.end());
+  add_own();
+  is_held.resize(count_cells(shape));
+  if (layout == nullptr) {
+    add_block(0, 0);
+    return;
+  }
+  if (random.one_in(3)) choose_views(random, ranks);
+  for (int rank = 0; rank < ranks; ++rank) {
+    const std::size_t blocks =
+        layout->is_list ? 1 : layout->ranks[rank].counts.size() / layout->dimensions.size();
+    for (std::size_t block = 0; block < blocks; ++block) add_block(rank, block);
+  }
+}
+
+std::string RandomVariable::dimension_names() const {
+  std::string names = has_records ? "time" : "";
+  for (const Dimension& dimension : shape) names += ' ' + dimension.name;
+  return names;
+}
+
+void RandomVariable::choose_views(Random& random, int ranks) {
+  for (int rank = 0; rank < ranks; ++rank) {
+    const auto padded = [&](const Dimension& each) {
+      return client::Padding{each.name, random.between(0, 1), random.between(0, 1)};
+    };
+    const bool is_one_axis = layout->is_list && layout->dimensions.size() > 1;
+    std::vector<client::Padding>& order = views.emplace_back();
+    for (const Dimension& dimension : is_one_axis ? own_dimensions : shape)
+      order.push_back(padded(dimension));
+    random.shuffle(order);
+    auto at = order.begin() + random.between(0, std::ssize(order));
+    for (const Dimension& dimension : is_one_axis ? layout->dimensions : std::vector<Dimension>{}) {
+      at = order.insert(at, {dimension.name}) + 1;
+    }
+  }
+}
+
+/// Lists, for each axis in memory, what every index along it adds to the position; then takes all
+/// combinations.
+void RandomVariable::add_block(int rank, std::size_t block) {
+  std::map<std::string, std::int64_t> strides;
+  for (std::size_t d = 0; d < shape.size(); ++d)
+    strides[shape[d].name] = count_cells(std::span(shape).subspan(d + 1));
+  std::vector<client::Padding> order;
+  for (const Dimension& dimension : shape) order.push_back({dimension.name});
+  if (!views.empty()) order = views[rank];
+
+  std::vector<std::int64_t> positions{0};
+  for (client::Padding axis : order) {
+    std::vector<std::int64_t> steps;
+    if (const auto own = std::ranges::find(own_dimensions, axis.dimension, &Dimension::name);
+        own != own_dimensions.end()) {
+      for (std::int64_t i = 0; i < own->length; ++i) steps.push_back(i * strides[axis.dimension]);
+    } else {
+      const auto& dimensions = layout->dimensions;
+      const RandomLayout::Rank& cells = layout->ranks[rank];
+      const std::size_t d =
+          std::ranges::find(dimensions, axis.dimension, &Dimension::name) - dimensions.begin();
+      if (layout->is_list && d > 0) continue;
+      for (const std::int64_t index : cells.indices)
+        steps.push_back(index < 0 ? -1 : index * strides[dimensions.back().name]);
+      const std::size_t at = block * dimensions.size() + d;
+      for (std::int64_t i = 0; !layout->is_list && i < cells.counts[at]; ++i) {
+        steps.push_back((cells.starts[at] + i) * strides[axis.dimension]);
+      }
+      if (views.empty() && !layout->is_list) axis = cells.halo[d];
+    }
+    steps.insert(steps.begin(), axis.low, -1);
+    steps.insert(steps.end(), axis.high, -1);
+    std::vector<std::int64_t> next;
+    for (const std::int64_t position : positions) {
+      for (const std::int64_t step : steps) next.push_back(position < 0 || step < 0 ? -1 : position + step);
+    }
+    positions = std::move(next);
+  }
+  for (const std::int64_t position : positions) {
+    places[rank].push_back(position);
+    if (position >= 0) is_held[position] = true;
+  }
+}
+
+}  // namespace sluice::simulation

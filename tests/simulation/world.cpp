@@ -1,0 +1,317 @@
+#include "tests/simulation/world.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+
+#include "daemon/loop/engine.hpp"
+#include "tests/simulation/fiber.hpp"
+#include "tests/simulation/model.hpp"
+#include "tests/simulation/network.hpp"
+
+namespace sluice::simulation {
+namespace {
+
+using namespace std::chrono_literals;
+using daemon::Roster;
+
+constexpr auto timeout = 40s;
+
+/// Every buffer is exactly as large as its cap, and stands for shared memory under a number.
+class Buffers final : public daemon::Mapper {
+ public:
+  daemon::Memory create(std::int64_t size_bytes) {
+    return {all_.emplace_back(size_bytes), {{.size_bytes = size_bytes, .inode = all_.size() - 1}, 0}};
+  }
+  const std::byte* map(ContextId /*context*/, const MemoryHandle& memory) override {
+    return all_.at(memory.inode).data();
+  }
+  void unmap(ContextId /*context*/) override {}
+  void note_reading(ContextId /*context*/, const MemoryHandle& memory, Extent extent) override {
+    expect_that(extent.offset >= 0 && extent.end() <= memory.size_bytes,
+                "a back reads beyond a buffer's cap");
+  }
+
+ private:
+  std::deque<Bytes> all_;
+};
+
+class ClientRank final : public client::Link {
+ public:
+  ClientRank(Weather& weather, daemon::Memory memory, Model& model, ContextId context_id, int own_rank,
+             int own_front, bool pushes)
+      : context(context_id),
+        rank(own_rank),
+        front(own_front),
+        staging(memory),
+        wire{weather, pushes},
+        client_end_(wire, [this] { pause(timeout / 16, true); }),
+        fiber_([this, &model] {
+          client::Context logic(*this, {model.name(), rank, terms.value(), timeout, {}});
+          model.run(logic, rank, {[this](Duration length) { pause(length, false); }, [this] { die(); }});
+        }) {}
+
+  Channel& channel() override { return client_end_; }
+  std::span<std::byte> staging_buffer() override { return staging.bytes; }
+  void populate(Extent extent) override {
+    expect_that(extent.end() <= std::ssize(staging.bytes), "client.buffer is exceeded");
+  }
+  bool daemon_has_gone() override { return false; }
+  Time time() override { return wire.weather.time; }
+
+  /// Whether it ran.
+  bool run() {
+    const bool is_woken =
+        listens_ && (wire.replies.has_due(wire.weather) || had_offers_ != !wire.offers.is_empty());
+    if (!terms || has_ended() || (time() < wakes_at_ && !is_woken)) return false;
+    fiber_.resume();
+    return true;
+  }
+  void kill() {
+    wire.is_cut = true;
+    fiber_.kill();
+  }
+  [[nodiscard]] bool has_ended() const { return wire.is_cut || fiber_.has_ended(); }
+  [[nodiscard]] bool has_traffic() const {
+    return (is_attached && !wire.notes.is_empty() && !has_told_of_death) ||
+           (!has_ended() && ((listens_ && !wire.replies.is_empty()) || !wire.fetches.empty()));
+  }
+
+  ContextId context;
+  int rank;
+  int front;
+  daemon::Memory staging;
+  Wire wire;
+  WireEnd front_end{wire, nullptr};
+  std::optional<Terms> terms;  ///< Once admitted.
+  bool is_attached = false;
+  bool has_told_of_death = false;
+
+ private:
+  void pause(Duration length, bool listens) {
+    wakes_at_ = time() + length;
+    listens_ = listens;
+    had_offers_ = !wire.offers.is_empty();
+    fiber_.yield();
+  }
+  void die() {
+    wire.is_cut = true;
+    fiber_.yield();
+  }
+
+  WireEnd client_end_;
+  Time wakes_at_;
+  bool listens_ = false;
+  bool had_offers_ = false;
+  Fiber fiber_;
+};
+
+struct Shared {
+  Weather weather;
+  Roster roster{};
+  std::int64_t memory_bytes = mib;
+  Buffers buffers{};
+  std::map<std::pair<int, int>, Queue<Bytes>> post{};  ///< By receiver and sender.
+};
+
+class DaemonRank final : public daemon::Host {
+ public:
+  DaemonRank(Shared& shared, int self, std::unique_ptr<daemon::Storage> storage)
+      : shared_(shared),
+        self_(self),
+        storage_(std::move(storage)),
+        engine(shared.roster, self, shared.memory_bytes, false,
+               {*this, *storage_, shared.buffers, [&shared] { return shared.weather.time; }}) {}
+
+  void send(int rank, Bytes message) override {
+    shared_.post[{rank, self_}].push(shared_.weather, std::move(message));
+  }
+
+  std::optional<Bytes> receive() override {
+    const auto ranks = static_cast<int>(shared_.roster.nodes.size());
+    const auto first = static_cast<int>(shared_.weather.random.between(0, ranks - 1));
+    for (int i = 0; i < ranks; ++i) {
+      auto message = shared_.post[{self_, (first + i) % ranks}].pop(shared_.weather);
+      if (!message) continue;
+      account(daemon::decode_message(*message));
+      return message;
+    }
+    return std::nullopt;
+  }
+
+  daemon::Memory accept(const daemon::Open& open) override {
+    inboxes[open.context] = open.inbox_bytes;
+    expect_within_cap();
+    return shared_.buffers.create(open.inbox_bytes);
+  }
+  bool is_alive(ContextId /*context*/, int /*rank*/) override { return true; }
+  void retire(const daemon::Retire& retire) override { inboxes.erase(retire.context); }
+  void log(const daemon::Log& /*log*/) override {}
+  void report(const daemon::Report& /*report*/) override {}
+  void draw(const daemon::Track& /*track*/) override {}
+
+  void do_job() {
+    engine.do_job();
+    merged_bytes_.erase(jobs_done_);
+    rounds_.erase(jobs_done_++);
+  }
+
+ private:
+  void account(const daemon::Message& message) {
+    const auto* to_back = std::get_if<daemon::ToBack>(&message);
+    if (to_back == nullptr) return;
+    std::visit(Overloaded{[&](const daemon::Pieces& pieces) {
+                            merged_bytes_[pieces.job] += std::ssize(pieces.merged);
+                          },
+                          [&](const daemon::Job& job) {
+                            if (std::holds_alternative<Round>(job.call)) rounds_.insert(job.number);
+                          }},
+               *to_back);
+    expect_within_cap();
+  }
+  void expect_within_cap() const {
+    std::int64_t size_bytes = 0;
+    for (const auto& entry : inboxes) size_bytes += entry.second;
+    for (const auto& entry : merged_bytes_) size_bytes += entry.second;
+    expect_that(size_bytes <= shared_.memory_bytes && std::ssize(rounds_) <= daemon::Budget::rounds_in_flight,
+                "server.memory is exceeded on rank ", self_);
+  }
+
+  Shared& shared_;
+  int self_;
+  std::unique_ptr<daemon::Storage> storage_;
+  std::map<daemon::JobNumber, std::int64_t> merged_bytes_;
+  std::set<daemon::JobNumber> rounds_;
+  daemon::JobNumber jobs_done_ = 0;
+
+ public:
+  std::map<ContextId, std::int64_t> inboxes;  ///< Of the contexts that this front has open.
+  daemon::Engine engine;
+};
+
+class World {
+ public:
+  explicit World(std::uint64_t seed)
+      : shared_{Weather{Random(seed)}},
+        random_(shared_.weather.random),
+        disk_(seed + 1, random_.one_in(4) ? random_.between(5, 100) : 0) {
+    shared_.weather.longest_delay_us = std::array{0, 100, 1000}.at(random_.between(0, 2));
+    std::vector<int> nodes(random_.between(1, 6));
+    const std::int64_t hosts = random_.between(1, 3);
+    for (int& node : nodes) node = static_cast<int>(random_.between(0, hosts - 1));
+    shared_.roster = Roster::assign(nodes, std::nullopt);
+    for (int rank = 0; rank < std::ssize(nodes); ++rank) {
+      daemon_.emplace_back(shared_, rank,
+                           (shared_.roster.is_back(rank) ? disk_ : no_disk_).storage_for_back());
+    }
+    for (std::int64_t left = random_.between(1, 3); left > 0; --left)
+      models_.emplace_back(random_, cat("model", left), disk_);
+    stop_odds_ = random_.one_in(10) ? 300 : 0;
+  }
+
+  void run() {
+    const auto has_ended = [&] {
+      return std::ranges::all_of(clients_, &ClientRank::has_ended) &&
+             std::ranges::all_of(daemon_, [](const DaemonRank& rank) {
+               return rank.engine.has_ended() && !rank.engine.has_clients();
+             });
+    };
+    while (!has_ended()) {
+      // Computing and deadlines take minutes, so time leaps when everything is waiting for them.
+      const bool has_worked = lap();
+      const bool has_traffic =
+          std::ranges::any_of(clients_, &ClientRank::has_traffic) ||
+          std::ranges::any_of(shared_.post, [](const auto& entry) { return !entry.second.is_empty(); });
+      quiet_laps_ = has_worked ? 0 : quiet_laps_ + 1;
+      shared_.weather.time += quiet_laps_ < (has_traffic ? 200 : 20) ? Duration(250us) : Duration(100ms);
+      expect_that(shared_.weather.time < Time(10min), "deadlock");
+    }
+    disk_.expect_crew_in_step();
+    for (std::size_t i = 0; i < admitted_; ++i) models_[i].verify(was_stopped_);
+  }
+
+ private:
+  void admit(Model& model, ContextId context) {
+    const std::int64_t buffer_bytes =
+        std::array{4 * kib, 5 * kib + 1, 16 * kib, 256 * kib}.at(random_.between(0, 3));
+    Enter enter{context, model.name(), std::vector<std::int32_t>(shared_.roster.fronts.size()), false,
+                buffer_bytes};
+    const std::int64_t push_odds = std::array{1, 2, 1 << 30}.at(random_.between(0, 2));
+    for (int rank = 0; rank < model.ranks(); ++rank) {
+      const std::int64_t front = random_.between(0, std::ssize(enter.clients) - 1);
+      const ClientRank& client =
+          clients_.emplace_back(shared_.weather, shared_.buffers.create(buffer_bytes), model, context, rank,
+                                shared_.roster.fronts[front], random_.one_in(push_odds));
+      ++enter.clients[front];
+      enter.pushes = enter.pushes || client.wire.pushes;
+    }
+    Terms terms = daemon_.front().engine.lead().admit(enter);
+    if (random_.one_in(3)) terms.window_bytes = random_.between(1, 4 * kib);
+    for (ClientRank& client : clients_) {
+      if (client.context == context) client.terms = terms;
+    }
+  }
+
+  bool serve(ClientRank& client) {
+    DaemonRank& front = daemon_[client.front];
+    const bool is_open = front.inboxes.contains(client.context);
+    if (!client.is_attached && is_open) {
+      const auto staging = client.wire.pushes ? std::nullopt : std::optional(client.staging);
+      front.engine.attach(client.context, client.rank, client.front_end, staging,
+                          std::ssize(client.staging.bytes));
+      client.is_attached = true;
+    }
+    if (client.wire.is_cut && is_open && !std::exchange(client.has_told_of_death, true)) {
+      front.engine.lose(client.context, client.rank);
+      for (ClientRank& other : clients_) {  // As mpiexec does.
+        if (other.context == client.context) other.kill();
+      }
+    }
+    return client.run();
+  }
+
+  /// Gives most ranks a turn, and tells whether any did something.
+  bool lap() {
+    const bool are_done =
+        admitted_ == models_.size() && std::ranges::all_of(clients_, &ClientRank::has_ended);
+    if (!has_stopped_ && (are_done || (stop_odds_ > 0 && random_.one_in(stop_odds_)))) {
+      daemon_.back().engine.tell_lead(daemon::StopRequest{"the simulation says so"});
+      has_stopped_ = true;
+      was_stopped_ = !are_done;
+    }
+    if (!has_stopped_ && admitted_ < models_.size() && random_.one_in(5)) {
+      admit(models_[admitted_], static_cast<ContextId>(admitted_) + 1);
+      ++admitted_;
+    }
+    bool has_worked = false;
+    for (ClientRank& client : clients_) has_worked = (!random_.one_in(4) && serve(client)) || has_worked;
+    for (DaemonRank& rank : daemon_) has_worked = (!random_.one_in(4) && rank.engine.step()) || has_worked;
+    // A job's collective calls hold each back until the last has come.
+    const auto& backs = shared_.roster.backs;
+    if (!std::ranges::all_of(backs, [&](int back) { return daemon_[back].engine.has_job(); }))
+      return has_worked;
+    if (random_.one_in(3)) return true;
+    for (const int back : backs) daemon_[back].do_job();
+    return true;
+  }
+
+  Shared shared_;
+  Random& random_;
+  Disk disk_;
+  Disk no_disk_{0, 0};
+  std::deque<DaemonRank> daemon_;
+  std::deque<Model> models_;
+  std::deque<ClientRank> clients_;
+  std::size_t admitted_ = 0;
+  std::int64_t stop_odds_ = 0;
+  bool has_stopped_ = false;
+  bool was_stopped_ = false;  ///< Before the models were done.
+  int quiet_laps_ = 0;
+};
+
+}  // namespace
+
+void simulate(std::uint64_t seed) { World(seed).run(); }
+
+}  // namespace sluice::simulation

@@ -1,0 +1,304 @@
+"""Errors instead of hangs: disks that fail, ranks that lag, and processes that die."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import (
+    EABORTED, EIO, ELOST, ESTOPPED, ETIMEOUT, OFI, Process, assert_all_errors, assert_equal, assert_error, faulty, files, read, series, until,
+)
+
+TRANSPORTS = ["shm", pytest.param("push", marks=pytest.mark.threaded)]
+
+
+def still_serves(lab, daemon, **keywords):
+    def model(io):
+        s.Series(io, "next.nc", existing="overwrite").write(8)
+
+    lab.job(model, **keywords)
+    assert_equal(read("next.nc"), series(8))
+    lab.stop(daemon)
+
+
+def test_a_lost_folder_reaches_every_rank_and_spares_closed_files(lab):
+    def model(io):
+        out = s.Series(io)
+        out.write(0, path="first.nc")
+        io.wait(out.write(1, path="out/second.nc"))
+        io.comm.Barrier()
+        if io.rank == 0:
+            for path in Path("out").iterdir():
+                path.unlink()
+            os.rmdir("out")
+            Path("out").touch()
+        io.comm.Barrier()
+        errors = [s.error_of(io.wait, out.write(2, path=path)) for path in ("out/second.nc", "out/third.nc")]
+        s.error_of(io.disconnect)
+        return errors
+
+    daemon = lab.daemon(4)
+    second, third = zip(*lab.job(model, 3), strict=True)
+    assert_all_errors(second, EIO, "second.nc", "has been removed")
+    assert_all_errors(third, EIO, "third.nc", "cannot create the folder")
+    assert_equal(read("first.nc"), series(0))
+    still_serves(lab, daemon)
+
+
+@pytest.mark.parametrize("rank", [2, 3], ids=["first-back", "second-back"])
+def test_a_write_that_fails_on_one_back_reaches_every_rank(lab, rank):
+    def model(io):
+        out = s.Series(io, length=1 << 20)
+        errors = []
+        for step in range(4):
+            io.comm.Barrier()
+            if io.rank == 0:
+                Path("../fault").touch() if step % 2 else Path("../fault").unlink(missing_ok=True)
+            io.comm.Barrier()
+            errors.append(s.error_of(io.wait, out.write(step)))
+        out.close()
+        return errors
+
+    daemon = lab.daemon(4, env=faulty("full", rank))
+    errors = list(zip(*lab.job(model, 3), strict=True))
+    assert errors[0] == errors[2] == (None,) * 3
+    for step in (1, 3):
+        assert_all_errors(errors[step], EIO, "out.nc", f"record {step}", "variable 'T'", "No space left on device")
+    assert_equal(read("out.nc"), series(0, None, 2, length=1 << 20))
+    Path("../fault").unlink()
+    still_serves(lab, daemon)
+
+
+def test_a_disk_that_really_fills(lab):
+    def model(io):
+        out = s.Series(io, "small/out.nc", length=1 << 19)
+        errors = [s.error_of(io.wait, out.write(step)) for step in range(4)]
+        out.close()
+        return errors
+
+    Path("small").mkdir()
+    mounted = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o size=5m none small && "$@" && cp small/* .', "sh"]
+    if subprocess.run([*mounted, "touch", "small/probe"], capture_output=True, timeout=60).returncode != 0:
+        pytest.skip("mounting a small file system needs privilege")
+    daemon = lab.daemon(4, wrapper=mounted)
+    errors = list(zip(*lab.job(model), strict=True))
+    still_serves(lab, daemon)
+    assert errors[:2] == [(None, None)] * 2
+    assert_all_errors(errors[2], EIO, "out.nc", "record 2", "'T'", "No space left on device")
+    assert_equal(read("out.nc"), series(0, 1, length=1 << 19))
+
+
+def test_a_stuck_disk_is_a_timeout_that_says_so(lab):
+    def model(io):
+        out = s.Series(io)
+        io.wait(out.write(0))
+        io.comm.Barrier()
+        Path("../fault").touch()
+        error = s.error_of(io.wait, out.write(1))
+        s.error_of(io.disconnect)
+        return error
+
+    daemon = lab.daemon(2, env=faulty("stuck"))
+    assert_all_errors(lab.job(model, hints={"timeout": "2 s"}), ETIMEOUT, "the file system is stalled")
+    Path("../fault").unlink()
+    still_serves(lab, daemon)
+    assert_equal(read("out.nc")[:1], series(0))
+
+
+@pytest.mark.long
+def test_the_watchdog_ends_a_daemon_that_mpi_io_does_not_return_to(lab):
+    def model(io):
+        s.Series(io).write(0)
+        s.error_of(io.disconnect)
+
+    Path("../fault").touch()
+    daemon = lab.daemon(4, {"server.timeout": "2 s"}, faulty("stuck"))
+    lab.job(model)
+    assert "watchdog: gave up after 22 s of writing '" in daemon.finish(succeeds=False).log
+
+
+@pytest.mark.parametrize("servers", [1, 6])
+def test_a_rank_that_never_commits_is_named_after_warnings(lab, servers):
+    def model(io):
+        out = s.Series(io, name="daily")
+        out.write(0)
+        out.begin_and_put(1)
+        if io.rank == 2:
+            s.await_file("../timed-out")
+            return s.error_of(io.disconnect)
+        error = s.error_of(io.wait, io.commit(out.collection))
+        Path("../timed-out").touch()
+        assert s.error_of(io.disconnect) == error
+        return error
+
+    errors = lab.run(model, 3, servers, settings={"server.timeout": "2 s"})
+    assert_all_errors(errors, ETIMEOUT, "waited 2 s for a ticket", "rank 2 has yet to", "frame 1 of collection 'daily'")
+    assert lab.log.split("[error]")[0].count("[warning]") == 2
+    assert_equal(read("out.nc"), series(0))
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_a_model_that_computes_for_many_timeouts_is_left_alone(lab, transport):
+    def model(io):
+        out = s.Series(io)
+        out.write(0)
+        out.begin_and_put(1)
+        time.sleep(1 + 2 * io.rank)
+        ticket = io.commit(out.collection)
+        while not io.test(ticket):
+            time.sleep(0.05)
+        io.comm.Barrier()
+
+    lab.run(model, settings={"server.timeout": "1 s", "client.transport": transport})
+    assert_equal(read("out.nc"), series(0, 1))
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_abort_from_one_rank_closes_the_files_with_their_complete_frames(lab, transport):
+    def model(io):
+        out = s.Series(io, length=1 << 20)
+        for step in range(3):
+            out.write(step)
+        io.comm.Barrier()
+        if io.rank == 1:
+            io.call("abort", "the solver diverged")
+            assert s.error_of(out.write, 3)
+        else:
+            assert s.error_of(lambda: io.wait(out.write(3)))
+        return s.error_of(io.disconnect)
+
+    daemon = lab.daemon(4, {"client.transport": transport})
+    assert_all_errors(lab.job(model, 3), EABORTED, "rank 1 aborted: the solver diverged")
+    assert_equal(read("out.nc"), series(0, 1, 2, length=1 << 20))
+    still_serves(lab, daemon)
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+@pytest.mark.parametrize(("times", "late_s"), [pytest.param(100, 2, marks=pytest.mark.long), (6, 0.2)])
+def test_disconnecting_with_writes_queued_and_a_late_rank(lab, transport, times, late_s):
+    def model(comm, times, late_s):
+        for run in range(times):
+            io = s.Context(comm)
+            out = s.Series(io, f"{run}.nc", length=100_000)
+            for step in range(5):
+                time.sleep(late_s if (step, io.rank) == (run % 5, run % 3) else 0)
+                out.write(step)
+            io.disconnect()
+
+    lab.start(model, 3, 4, {"client.transport": transport}, times=times, late_s=late_s).finish(timeout=120 + 2 * times * late_s)
+    for run in range(times):
+        assert_equal(read(f"{run}.nc"), series(*range(5), length=100_000))
+
+
+def start_endless_writer(lab, path="out.nc", **keywords):
+    """Returns once three frames are acknowledged. The model gives how many were in the end, and its error."""
+
+    def model(io, path):
+        out = s.Series(io, path, length=1 << 18)
+        acknowledged = 0
+        while not (error := s.error_of(lambda step=acknowledged: io.wait(out.write(step)))):
+            acknowledged += 1
+            if acknowledged == 3 and io.rank == 0:
+                Path(f"../{path}.going").touch()
+            time.sleep(0.002)
+        assert s.error_of(io.disconnect)
+        return acknowledged, error
+
+    job = lab.start(model, path=path, **keywords)
+    until(Path(f"../{path}.going").exists, "the first frames")
+    return job
+
+
+def assert_whole_records(path, least):
+    found = read(path)
+    assert len(found) >= least
+    assert_equal(found, series(*range(len(found)), length=1 << 18))
+
+
+@pytest.mark.parametrize("network", [{}, OFI], ids=["ucx", "ofi"])
+def test_the_daemon_survives_killed_clients_and_closes_their_files(lab, network):
+    shared_before = set(os.listdir("/dev/shm"))
+    daemon = lab.daemon(4, env=network)
+    for rank in (0, 1, 1):
+        path = f"{len(lab.processes)}.nc"
+        job = start_endless_writer(lab, path, env=network)
+        os.kill(job.ranks()[rank], signal.SIGKILL)
+        until(Path(path).exists, "the dead client's file to be closed", timeout=20)
+        job.finish(succeeds=False)
+        assert_whole_records(path, 3)
+    assert daemon.log.count("has died") == 3
+    still_serves(lab, daemon, env=network)
+    assert not [name for name in set(os.listdir("/dev/shm")) - shared_before if "sluice" in name]
+
+
+@pytest.mark.parametrize("network", [{}, OFI], ids=["ucx", "ofi"])
+def test_the_daemon_survives_a_pushing_client_that_dies_between_transfers(lab, network):
+    def model(io):
+        out = s.Series(io, length=1 << 18)
+        io.wait(out.write(0))
+        io.begin(out.collection, "out.nc")
+        io.comm.Barrier()
+        os.kill(os.getpid(), 9)
+
+    daemon = lab.daemon(2, {"client.transport": "push"}, network)
+    lab.start(model, env=network).finish(succeeds=False)
+    until(Path("out.nc").exists, "the file to be closed", timeout=20)
+    assert_whole_records("out.nc", 1)
+    still_serves(lab, daemon, env=network)
+
+
+@pytest.mark.parametrize(("transport", "network"), [("shm", {}), ("shm", OFI), ("push", {})], ids=["shm-ucx", "shm-ofi", "push-ucx"])
+def test_clients_learn_of_a_killed_daemon_and_recover_has_every_acknowledged_record(lab, transport, network):
+    daemon = lab.daemon(4, {"client.transport": transport}, network)
+    job = start_endless_writer(lab, env=network)
+    os.kill(daemon.ranks()[3], signal.SIGKILL)
+    results = job.results(timeout=30)
+    for _, error in results:
+        assert_error(error, ELOST, "daemon")
+    daemon.finish(succeeds=False)
+    assert "recovered" in lab.command("sluice", "recover", "out.nc.partial")
+    assert_whole_records("out.nc", max(count for count, _ in results))
+    assert files() == ["out.nc"]
+
+
+def test_a_stopped_daemon_is_a_timeout_and_a_stopped_client_blocks_nobody(lab):
+    daemon = lab.daemon(2)
+    frozen = start_endless_writer(lab, "frozen.nc", clients=1)
+    os.kill(frozen.ranks()[0], signal.SIGSTOP)
+    job = start_endless_writer(lab, hints={"timeout": "2 s"})
+    os.kill(daemon.ranks()[0], signal.SIGSTOP)
+    for _, error in job.results():
+        assert_error(error, ETIMEOUT, "the daemon does not answer")
+    os.kill(daemon.ranks()[0], signal.SIGCONT)
+    still_serves(lab, daemon)
+    assert_whole_records("frozen.nc", 3)
+    assert_whole_records("out.nc", 3)
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+@pytest.mark.parametrize("how", ["stop", "sigterm-to-mpiexec", "sigterm-to-a-back"])
+def test_stopping_drains_what_is_committed_and_closes(lab, how, transport):
+    def model(io):
+        out = s.Series(io, length=1 << 21)
+        for step in range(8):
+            out.write(step)
+        out.begin_and_put(8)
+        io.comm.Barrier()
+        Path("../staged").touch()
+        s.await_file("../stopped")
+        return s.error_of(io.disconnect)
+
+    daemon = lab.daemon(2, {"client.transport": transport}, faulty("slow"))
+    job = lab.start(model)
+    until(Path("../staged").exists, "the frames to be staged")
+    if how == "stop":
+        Process(lab, ["sluice", "stop"]).finish()
+        assert files() == ["out.nc"]
+    else:
+        os.kill(daemon.popen.pid if how == "sigterm-to-mpiexec" else daemon.ranks()[1], signal.SIGTERM)
+    daemon.finish(succeeds=None if how == "sigterm-to-mpiexec" else True)
+    Path("../stopped").touch()
+    assert_all_errors(job.results(), ESTOPPED, "the daemon is stopping")
+    assert_equal(read("out.nc"), series(*range(8), length=1 << 21))
+    assert not Path("sluice.contact").exists()

@@ -1,0 +1,102 @@
+"""The compiled tests, the manual's examples, the library as users link it, and the benchmark."""
+
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray
+from harness import BUILD, ROOT, Process, assert_equal, read
+
+CORPUS = ROOT / "tests/fuzz/corpus"
+
+
+@pytest.mark.threaded
+def test_unit(lab):
+    assert "All tests passed" in lab.command(BUILD / "tests/sluice-unit")
+
+
+@pytest.mark.parametrize(("first", "count"), [(0, 400), (400, 400), pytest.param(800, 5000, marks=pytest.mark.long)])
+def test_simulation(lab, first, count):
+    assert f"{count} seeds passed" in Process(lab, [BUILD / "tests/sluice-simulation", first, count]).finish(timeout=1200).log
+
+
+@pytest.mark.parametrize("target", ["wire", "control", "contact", "units", "recover"])
+def test_fuzz_corpus(lab, target):
+    inputs = sorted((CORPUS / target).iterdir())
+    log = lab.command(BUILD / "tests/sluice-fuzz-replay", target, *inputs, env={"TMPDIR": str(Path.cwd())})
+    assert f"{len(inputs)} files replayed" in log
+
+
+@pytest.mark.uninstrumented
+def test_the_c_example_builds_with_pkg_config_and_runs_in_every_way(lab):
+    lab.command("sh", "-c", 'cc -std=c99 -Wall -Werror "$1" -o minimal $(pkg-config --cflags --libs sluice)', "sh", ROOT / "docs/examples/minimal.c")
+
+    def check(ranks):
+        assert_equal(read("minimal.nc"), 273 + 10 * np.arange(3)[:, None, None] + np.arange(2 * ranks)[:, None] // 2 + np.zeros(5))
+        Path("minimal.nc").unlink()
+
+    lab.command("sluice", "run", "-n", 3, "--", "./minimal")
+    check(3)
+    daemon = lab.daemon()
+    lab.command("mpiexec", "-n", 2, "./minimal")
+    check(2)
+    lab.command("./minimal")
+    check(1)
+    lab.stop(daemon)
+
+
+def test_the_demo_conserves_its_water_in_a_file_that_xarray_reads(lab):
+    for ranks in (4, 3):
+        log = lab.command("sluice", "run", "-n", ranks, "--", BUILD / "docs/examples/shallow_water", f"{ranks}.nc")
+        assert re.search(r"The output cost the model [\d.]+ ms", log)
+    assert Path("3.nc").read_bytes() == Path("4.nc").read_bytes()
+    with xarray.open_dataset("4.nc") as file:
+        assert file.time[-1] == np.datetime64("2000-01-01T06:00")
+        volume = file.height.sum(["x", "y"], dtype="f8").values
+        np.testing.assert_allclose(volume, np.pi * 20**2, rtol=1e-5)
+        assert 0 < file.height[-1].max() < 0.5 * file.height[0].max()
+
+
+def test_the_manual_quotes_its_examples_as_they_are():
+    quotes = [match for page in (ROOT / "docs").glob("*.md")
+              for match in re.findall(r"<!-- from (\S+) -->\n```\w+\n(.*?)```", page.read_text(), re.S)]
+    assert quotes
+    for name, quote in quotes:
+        assert " ".join(quote.split()) in " ".join((ROOT / name).read_text().split()), name
+
+
+@pytest.mark.uninstrumented
+def test_the_client_library_is_thin(lab):
+    library = BUILD / "client/libsluice-client.so"
+    needed = set(re.findall(r"NEEDED.*\[lib([^.]+)", lab.command("readelf", "-d", library)))
+    assert "mpi" in needed and needed <= {"mpi", "stdc++", "gcc_s", "m", "c", "pthread"}
+    exported = {line.split()[-1] for line in lab.command("nm", "-D", "--defined-only", library).splitlines()}
+    assert exported == set(re.findall(r"SLUICE_API .*?(sluice_\w+)\(", (ROOT / "client/include/sluice/sluice.h").read_text()))
+
+
+def test_setup_says_what_to_install(lab):
+    Path("scripts").mkdir()
+    Path("bin").mkdir()
+    Path("scripts/setup").write_text((ROOT / "scripts/setup").read_text())
+    Path("environment.yml").touch()
+    for tool in ("dirname", "cat"):
+        Path("bin", tool).symlink_to(shutil.which(tool))
+    log = lab.command(shutil.which("bash"), "scripts/setup", env={"PATH": str(Path("bin").absolute())}, succeeds=False)
+    assert "needs micromamba, mamba or conda" in log
+
+
+@pytest.mark.uninstrumented
+def test_the_benchmark_runs_and_verifies(lab):
+    command = [sys.executable, ROOT / "tests/bench/bench.py", "--quick", "--folder", ".", "--json", "out.json", "--plot", "out.svg"]
+    log = Process(lab, command).finish(timeout=600).log
+    rows = json.loads(Path("out.json").read_text())["rows"]
+    ours = [row for row in rows if row["backend"].startswith("sluice")]
+    assert {(row["workload"], row["backend"]) for row in ours} == {
+        (workload, backend) for workload in ("grid", "many", "scattered") for backend in ("sluice", "sluice-push", "sluice-reserve")
+    }
+    assert all(row["stall_ratio"] > 0 for row in ours)
+    assert "pnetcdf" in log and "<svg" in Path("out.svg").read_text()

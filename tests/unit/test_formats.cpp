@@ -1,0 +1,108 @@
+// Golden bytes. A change that breaks one of these needs a new version, and a reader for the old one.
+#include <iomanip>
+
+#include "daemon/file/journal.hpp"
+#include "protocol/contact.hpp"
+#include "protocol/messages.hpp"
+#include "protocol/wire.hpp"
+#include "tests/unit/checks.hpp"
+
+namespace {
+
+std::string hex(const Bytes& bytes) {
+  std::string text;
+  for (const std::byte byte : bytes)
+    text += cat(std::hex, std::setfill('0'), std::setw(2), static_cast<int>(byte));
+  return text;
+}
+
+std::string unspaced(std::string text) {
+  std::erase(text, ' ');
+  return text;
+}
+
+}  // namespace
+
+TEST_CASE("protocol version 1: the handshake") {
+  static_assert(protocol_version == 1);
+  const std::string preamble = "01000000 74 01000000 ";
+  CHECK(hex(encode_question("t", Knock{})) == unspaced(preamble + "00"));
+  CHECK(hex(encode_question("t", Enter{7, "m", {2}, true, 4096})) ==
+        unspaced(preamble + "01 0700000000000000 01000000 6d 01000000 02000000 01 0010000000000000"));
+  CHECK(hex(encode_question("t", Lifeline{7, 3})) == unspaced(preamble + "02 0700000000000000 03000000"));
+  CHECK(hex(encode_question("t", Stop{})) == unspaced(preamble + "03"));
+  CHECK(hex(encode_answer(Failure{Code::mismatch, "no"})) == unspaced("00 05 02000000 6e6f"));
+  const Welcome welcome{
+      7, {{"h", {1, 2, 3, 4}, {"a", 5}}}, {6, Transport::push, 8ns}, {{.format = Format::cdf2}, {}}};
+  CHECK(
+      hex(encode_answer(welcome)) ==
+      unspaced("01 0700000000000000 01000000 01000000 68 01000000 02000000 0300000000000000 0400000000000000 "
+               "01000000 61 05000000 0600000000000000 02 0800000000000000 01 01 00 00 00000000 00000000"));
+  CHECK(hex(encode_answer(Admission{{1, 2, 3, true}})) ==
+        unspaced("02 0100000000000000 02000000 0300000000000000 01"));
+  CHECK(hex(encode_answer(Stopped{})) == "03");
+  CHECK(hex(encode(Attach{7, std::nullopt, 9, true})) == unspaced("0700000000000000 00 0900000000000000 01"));
+}
+
+TEST_CASE("protocol version 1: the channel") {
+  const Schema schema{"s",
+                      {Format::cdf5, Existing::append, true, {{"k", "v"}}},
+                      {{"x", 2}},
+                      {{"T", Type::f32, {{"x", 2}}, 1, 0, 1, {}}},
+                      {{"a", Type::text, {std::byte{'b'}}}}};
+  const auto [call, bytes] = GENERATE_COPY(table<Call, std::string>({
+      {Hello{}, "00"},
+      {PlanLayout{1}, "01 01000000"},
+      {DefineLayout{1, {{"x", 2}}}, "02 01000000 01000000 01000000 78 0200000000000000"},
+      {Release{1}, "03 01000000"},
+      {Begin{2, "/", next_record, schema},
+       "04 02000000 01000000 2f feffffffffffffff 01 01000000 73 02 02 01 01000000 01000000 6b 01000000 76 "
+       "01000000 01000000 78 0200000000000000 "
+       "01000000 01000000 54 05 01000000 01000000 78 0200000000000000 01000000 00000000 01000000 00000000 "
+       "01000000 01000000 61 02 01000000 62"},
+      {Round{2, {{0, {1, 2}}}}, "05 02000000 01000000 00000000 0100000000000000 0200000000000000"},
+      {Spoil{2}, "06 02000000"},
+      {Commit{2, true}, "07 02000000 01"},
+      {Close{2}, "08 02000000"},
+      {Goodbye{}, "09"},
+  }));
+  const Bytes message = encode_note(Request{call, {{64, 8}}, std::nullopt, 5, {{{0, 1}}, {-1}}, {6ns, 7ns}});
+  CHECK(
+      hex(message) ==
+      unspaced(
+          "00 " + bytes +
+          "01000000 4000000000000000 0800000000000000 00 0500000000000000 "
+          "01000000 0000000000000000 0100000000000000 01000000 ffffffff 0600000000000000 0700000000000000"));
+  CHECK(std::get<Request>(decode_note(message)).call == call);
+  for (std::size_t length = 0; length < message.size(); ++length) {
+    CHECK_THROWS_AS(decode_note(std::span(message).first(length)), Error);
+  }
+}
+
+TEST_CASE("protocol version 1: the other notes, and the replies") {
+  CHECK(hex(encode_note(Stalled{"a", 2ns, true})) == unspaced("01 01000000 61 0200000000000000 01"));
+  CHECK(hex(encode_note(Abort{"a"})) == unspaced("02 01000000 61"));
+  CHECK(hex(encode_note(Timeline{{{"a", 1ns, 2ns}}})) ==
+        unspaced("03 01000000 01000000 61 0100000000000000 0200000000000000"));
+  CHECK(hex(encode_note(Farewell{})) == "04");
+  CHECK(hex(encode_reply(Answered{Failure{Code::io, "a"}})) == unspaced("00 01 07 01000000 61"));
+  CHECK(hex(encode_reply(Failing{{Code::lost, ""}})) == unspaced("01 0c 00000000"));
+  CHECK(hex(encode_reply(Ended{})) == "02");
+}
+
+TEST_CASE("contact file version 1") {
+  const std::string text = "sluice-contact 1\nhost 127.0.0.1\nport 4000\ntoken abc\nmpi-port tag#0$a b$\n";
+  CHECK(format_contact({{"127.0.0.1", 4000}, "abc", "tag#0$a b$"}) == text);
+  CHECK(format_contact(parse_contact(text)) == text);
+  CHECK_THROWS_WITH(parse_contact("sluice-contact 2\n"), ContainsSubstring("format version '2'"));
+}
+
+TEST_CASE("journal version 1") {
+  using namespace sluice::daemon;
+  const std::string text =
+      "sluice-journal 1\nrecords 12\nrewriting 3\nhas-fixed 1\nmay-replace 0\nheader-bytes 40\n";
+  const std::string entry = format_journal({12, 3, 1, 0, 40});
+  CHECK(entry == text + std::string(255 - text.size(), ' ') + '\n');
+  CHECK(format_journal(parse_journal(entry)) == entry);
+  CHECK_THROWS_WITH(parse_journal("sluice-journal 2\n"), ContainsSubstring("format version '2'"));
+}

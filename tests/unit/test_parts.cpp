@@ -1,0 +1,159 @@
+#include <algorithm>
+#include <limits>
+#include <thread>
+
+#include "client/staging/bulk_copy.hpp"
+#include "client/staging/conversion.hpp"
+#include "daemon/file/boxes.hpp"
+#include "daemon/lead/tally.hpp"
+#include "daemon/roster.hpp"
+#include "protocol/arena.hpp"
+#include "protocol/channel/shm_channel.hpp"
+#include "protocol/os/shared_memory.hpp"
+#include "tests/simulation/random.hpp"
+#include "tests/unit/checks.hpp"
+
+using namespace sluice;
+using simulation::Random;
+
+namespace {
+
+template <class To, class From>
+To converted(Type from, From value, Type to) {
+  To result{};
+  const Bytes fill = default_fill(to);
+  client::Conversion(from, to, fill.data())(reinterpret_cast<std::byte*>(&value), 1, 1,
+                                            reinterpret_cast<std::byte*>(&result));
+  return result;
+}
+
+}  // namespace
+
+TEST_CASE("conversion is exact at the edges of each range") {
+  CHECK(converted<std::int64_t>(Type::f64, -0x1p63, Type::i64) == std::numeric_limits<std::int64_t>::min());
+  CHECK_THROWS(converted<std::int64_t>(Type::f64, 0x1p63, Type::i64));
+  CHECK(converted<std::uint64_t>(Type::f64, 0x1p63, Type::u64) == std::uint64_t{1} << 63U);
+  CHECK_THROWS(converted<std::uint64_t>(Type::f64, 0x1p64, Type::u64));
+  CHECK_THROWS(converted<std::int32_t>(Type::f32, 0x1p31F, Type::i32));
+  CHECK(converted<std::uint8_t>(Type::f32, -0.4F, Type::u8) == 0);
+  CHECK_THROWS(converted<std::uint8_t>(Type::f32, 255.6F, Type::u8));
+  CHECK_THROWS(converted<std::uint32_t>(Type::i8, std::int8_t{-1}, Type::u32));
+  CHECK_THROWS(converted<std::int64_t>(Type::u64, ~std::uint64_t{0}, Type::i64));
+  CHECK_THROWS(converted<std::int32_t>(Type::f64, std::numeric_limits<double>::infinity(), Type::i32));
+  CHECK(converted<float>(Type::f64, double{std::numeric_limits<float>::max()}, Type::f32) ==
+        std::numeric_limits<float>::max());
+  CHECK_THROWS(converted<float>(Type::f64, -3.5e38, Type::f32));
+}
+
+TEST_CASE("a bulk copy moves exactly its bytes, at any alignment") {
+  Random random(1);
+  Bytes from(300 * kib);
+  for (std::byte& byte : from) byte = static_cast<std::byte>(random.between(1, 255));
+  for (int trial = 0; trial < 200; ++trial) {
+    const std::int64_t size = random.between(0, trial % 2 == 0 ? 300 : 200 * kib);
+    const std::int64_t source = random.between(0, 99);
+    const std::int64_t target = random.between(0, 99);
+    Bytes to(from.size());
+    Bytes expected = to;
+    std::copy_n(from.begin() + source, size, expected.begin() + target);
+    client::bulk_copy(&to[target], &from[source], size);
+    REQUIRE((to == expected));
+  }
+}
+
+TEST_CASE("boxes cover exactly their range, in order") {
+  Random random(2);
+  for (int trial = 0; trial < 2000; ++trial) {
+    Variable variable{.dimensions = {{"time", unlimited}}};
+    for (std::int64_t d = random.between(0, 4); d > 0; --d)
+      variable.dimensions.push_back({"d", random.between(1, 5)});
+    const std::int64_t first = random.between(0, variable.geometry().elements() - 1);
+    const Range range{first, random.between(1, variable.geometry().elements() - first)};
+    std::int64_t next = range.first;
+    const auto boxes = daemon::boxes_of(variable, 9, range);
+    for (const daemon::Box& box : boxes) {
+      std::vector<std::int64_t> positions{0};
+      for (std::size_t d = 1; d < box.start.size(); ++d) {
+        std::vector<std::int64_t> deeper;
+        for (const std::int64_t position : positions) {
+          for (std::int64_t i = 0; i < box.count[d]; ++i)
+            deeper.push_back(position * variable.dimensions[d].length + box.start[d] + i);
+        }
+        REQUIRE(box.start[d] + box.count[d] <= variable.dimensions[d].length);
+        positions = deeper;
+      }
+      REQUIRE((box.start[0] == 9 && box.count[0] == 1 && box.elements == std::ssize(positions)));
+      for (const std::int64_t position : positions) REQUIRE(position == next++);
+    }
+    REQUIRE(next == range.end());
+    REQUIRE(boxes.size() <= 2 * variable.dimensions.size());
+  }
+}
+
+TEST_CASE("an arena never lends a byte twice, and gets all of them back") {
+  Random random(3);
+  Arena arena(64 * kib);
+  std::vector<Extent> lent;
+  for (int step = 0; step < 5000; ++step) {
+    if (const auto extent = arena.allocate(random.between(1, 9 * kib))) {
+      REQUIRE(extent->end() <= 64 * kib);
+      REQUIRE(std::ranges::none_of(
+          lent, [&](Extent other) { return other.offset < extent->end() && extent->offset < other.end(); }));
+      lent.push_back(*extent);
+    }
+    random.shuffle(lent);
+    for (; !lent.empty() && random.one_in(2); lent.pop_back()) arena.release(lent.back());
+  }
+  for (const Extent& extent : lent) arena.release(extent);
+  CHECK(arena.allocate(64 * kib));
+}
+
+TEST_CASE("an shm channel carries messages of any size, in order, between threads") {
+  const auto memory = os::SharedMemory::create(ShmChannel::header_bytes + 4 * kib);
+  os::Doorbell& doorbell = os::Doorbell::at(memory.bytes().data() + ShmChannel::header_bytes);
+  const auto message = [](int number) {
+    return Bytes(number % 50 == 0 ? 700 * kib + number : number % 7, static_cast<std::byte>(number));
+  };
+  constexpr int messages = 500;
+  const std::jthread sender([&] {
+    ShmChannel client(ShmChannel::End::client, memory.bytes().data(), doorbell);
+    for (int number = 0; number < messages; ++number) client.send(message(number));
+    for (const Time start = now(); client.progress().sending && now() < start + 1min;) client.sleep({});
+  });
+  ShmChannel front(ShmChannel::End::front, memory.bytes().data(), doorbell);
+  int number = 0;
+  for (const Time start = now(); number < messages && now() < start + 1min;) {
+    const auto received = front.receive();
+    if (received) CHECK((*received == message(number++)));
+    if (!received) front.sleep({});
+  }
+  CHECK(number == messages);
+}
+
+TEST_CASE("half of each node's ranks are backs") {
+  using daemon::Roster;
+  using Ranks = std::vector<int>;
+  CHECK(Roster::assign({0}, std::nullopt).role_of(0) == "front+back");
+  CHECK(Roster::assign({0, 0, 0}, std::nullopt).backs == Ranks{1, 2});
+  CHECK(Roster::assign({0, 1, 0, 1}, std::nullopt).backs == Ranks{2, 3});
+  CHECK(Roster::assign({0, 1, 2}, std::nullopt).fronts == Ranks{0, 2});
+  CHECK(Roster::assign({0, 0, 0, 0}, 1).fronts == Ranks{0, 1, 2});
+}
+
+TEST_CASE("the report names what limited the run, and the setting to change") {
+  const auto report = [](Duration waiting, Duration writing, Duration fronts) {
+    return daemon::report("m", {.size_bytes = 2'000'000,
+                                .writing = writing,
+                                .fronts_busy = fronts,
+                                .active = 10s,
+                                .usage = {5s, waiting}});
+  };
+  CHECK_THAT(report(0s, 2s, 0s), ContainsSubstring("limited by  nothing") && ContainsSubstring("1.0 MB/s"));
+  CHECK_THAT(report(4s, 9s, 1s),
+             ContainsSubstring("the file system") && ContainsSubstring("Raise server.backs_per_node"));
+  CHECK_THAT(report(4s, 3s, 9s),
+             ContainsSubstring("the fronts") && ContainsSubstring("lower server.backs_per_node"));
+  CHECK_THAT(report(4s, 3s, 1s), ContainsSubstring("the buffer") && ContainsSubstring("Raise client.buffer"));
+}
+
+TEST_CASE("a user's text cannot forge a log line") { CHECK(quote("a\n\x1b[0m é") == "'a\\x0a\\x1b[0m é'"); }

@@ -1,0 +1,97 @@
+#include "config/load.hpp"
+#include "protocol/units.hpp"
+#include "tests/unit/checks.hpp"
+
+namespace {
+
+sluice::config::Settings from(const std::string& yaml, std::vector<std::string> assignments = {}) {
+  return sluice::config::load({"io.yaml", yaml, std::move(assignments)});
+}
+
+}  // namespace
+
+TEST_CASE("durations mean what people mean") {
+  for (const char* day :
+       {"1 day", "1d", "24 h", "24H", " 1440 min ", "86400", "0.5 days 12 hours", "1\u00a0day", "8.64e4 s"}) {
+    CHECK(parse_duration(day) == 24h);
+  }
+  CHECK(parse_duration("0.1 s") == 100ms);
+  CHECK(parse_duration("250us") == 250us);
+  CHECK_THROWS_WITH(parse_duration("1 m"), ContainsSubstring("ambiguous") && ContainsSubstring("min"));
+  CHECK_THROWS_WITH(parse_duration("1,5 s"), ContainsSubstring("decimal point"));
+  for (const char* bad : {"", "s", "-1 s", "nan", "inf s", "1 fortnight", "1 h 30", "1e30 d", "5 MB"}) {
+    CHECK_THROWS_AS(parse_duration(bad), Error);
+  }
+}
+
+TEST_CASE("sizes mean what people mean") {
+  for (const char* size : {"512MiB", "512 mib", "0.5 GiB", "512M", "536870912", "524288 KiB"})
+    CHECK(parse_size(size) == 512 * mib);
+  CHECK(parse_size("512 MB") == 512'000'000);
+  CHECK_THROWS_WITH(parse_size("1 m"), ContainsSubstring("ambiguous"));
+  for (const char* bad : {"", "MiB", "-1", "1 GiB 2", "1 s", "1e30 TB"})
+    CHECK_THROWS_AS(parse_size(bad), Error);
+  CHECK(format_size(1536) == "1.5 KiB");
+  CHECK(format_size(1023 * mib) == "1023 MiB");
+}
+
+TEST_CASE("a file from Windows is read like any other") {
+  const auto settings = from(
+      "\xef\xbb\xbf"
+      "client:\r\n  buffer: 64MiB\r\n  transport: Push\r\nfiles:\r\n  sync: yes\r\n  format: CDF-2\r\n");
+  CHECK(settings.client.buffer_bytes == 64 * mib);
+  CHECK(settings.client.transport == Transport::push);
+  CHECK(settings.rules.resolve("any", {}) == FileOptions{Format::cdf2, Existing::refuse, true, {}});
+}
+
+TEST_CASE("keys of later features are accepted with their defaults") {
+  CHECK_NOTHROW(
+      from("server: {connect: port, crew_size: auto, services: {}}\nfiles: {compression: none}\nstreams:\n"));
+  CHECK_THROWS_WITH(from("server: {connect: world}"), ContainsSubstring("supports only 'port'"));
+}
+
+TEST_CASE("an error gives the file, the line and the way out") {
+  const auto [yaml, message] = GENERATE(table<std::string, std::string>({
+      {"\nsever: {}", "io.yaml:2: sever: unknown key; did you mean 'server'?"},
+      {"server:\n  poll:\n    idel: 1 ms", "io.yaml:3: server.poll.idel: unknown key; did you mean 'idle'?"},
+      {"buffer: 1 GiB", "io.yaml:1: buffer: unknown key here; did you mean 'client.buffer'?"},
+      {"files:\n  sync: no\n  sync: yes", "io.yaml:3: files.sync: duplicate key; it is also on line 2"},
+      {"client:\n  buffer: [1, 2]", "io.yaml:2: client.buffer: expected a single value, not a list"},
+      {"client: 5", "io.yaml:1: client: expected a map"},
+      {"client:\n  buffer:\n", "io.yaml:2: client.buffer: it has no value"},
+      {"client:\n  buffer: 0", "io.yaml:2: client.buffer: '0' is out of range"},
+      {"server:\n  poll: {control: 0 ms}", "io.yaml:2: server.poll.control: '0 ms' must be longer than zero"},
+      {"server:\n  timeout: 1 m", "io.yaml:2: server.timeout: '1 m' is ambiguous"},
+      {"server:\n  backs_per_node: 0", "io.yaml:2: server.backs_per_node: '0' is not a whole number from 1"},
+      {"collections:\n  h:\n    existing: apend",
+       "io.yaml:3: collections.h.existing: 'apend' is not a choice; did you mean 'append'?"},
+      {"server:\n\tmemory: 1 GiB", "not tabs"},
+      {"log: {}\n---\nlog: {}", "io.yaml:3: a second YAML document"},
+      {"files: &loop {<<: *loop}", "too deep"},
+      {"log: " + std::string(100000, '['), "too deep"},
+  }));
+  CHECK_THROWS_WITH(from(yaml), ContainsSubstring(message));
+}
+
+TEST_CASE("--set wins over the file, and takes its value as it stands") {
+  const auto settings = from("server: {memory: 2 GiB, timeout: 1 s}",
+                             {"server.memory=3GiB", "server.contact=a: #b", "server.poll={idle: 2 ms}"});
+  CHECK(settings.server.memory_bytes == 3 * gib);
+  CHECK(settings.client.timeout == 1s);
+  CHECK(settings.server.contact == "a: #b");
+  CHECK(settings.server.poll_idle == 2ms);
+  CHECK_THROWS_WITH(from("", {"client.bufer=1"}),
+                    ContainsSubstring("--set 'client.bufer=1'") && ContainsSubstring("'buffer'"));
+  CHECK_THROWS_WITH(from("", {"client.buffer"}), ContainsSubstring("KEY=VALUE"));
+}
+
+TEST_CASE("anchors and merges work") {
+  const auto rules =
+      from("collections:\n  a: &safe {sync: true, existing: append}\n  b: {existing: overwrite, <<: *safe}")
+          .rules;
+  CHECK(rules.resolve("b", {}) == FileOptions{Format::cdf5, Existing::overwrite, true, {}});
+}
+
+TEST_CASE("an endless file is refused") {
+  CHECK_THROWS_WITH(sluice::config::Sources::read("/dev/zero", {}), ContainsSubstring("limit of 1 MiB"));
+}
