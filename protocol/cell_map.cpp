@@ -1,9 +1,9 @@
 #include "protocol/cell_map.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <span>
+#include <utility>
 
 #include "protocol/error.hpp"
 #include "protocol/limits.hpp"
@@ -22,17 +22,28 @@ inline void copy_bytes(std::byte* to, const std::byte* from, std::int64_t size_b
   }
 }
 
-/// Reads the staged plane in sequence, so that only the writes, which stay in cache, jump about.
-template <std::size_t CellBytes>
-void scatter_cells(std::span<const std::int32_t> list, const std::byte* plane, Range cells, std::byte* out) {
-  const auto count = static_cast<std::uint64_t>(cells.count);
-  std::array<std::byte, CellBytes> nowhere{};  // Choosing an address is cheaper than an unpredictable branch.
-#pragma GCC unroll 8
-  for (const std::int32_t cell : list) {
-    const auto at = static_cast<std::uint64_t>(cell - cells.first);  // Wraps for -1.
-    std::memcpy(at < count ? out + at * CellBytes : nowhere.data(), plane, CellBytes);
-    plane += CellBytes;
+/// Sorts one plane of single elements. The reads jump about, which defeats the processor's own prefetching,
+/// so the next plane, `ahead`, is pulled into cache meanwhile. Without `cells` the writes are consecutive.
+template <std::size_t Size>
+void gather(std::span<const std::int32_t> slots, const std::int32_t* cells, const std::byte* plane,
+            const std::byte* ahead, std::byte* out) {
+  constexpr std::size_t line = 64 / Size;
+  const std::int32_t* const slot = slots.data();
+  const auto move = [&](std::size_t i, std::size_t to) {
+    std::memcpy(out + to * Size, plane + slot[i] * Size, Size);
+  };
+  std::size_t i = 0;
+  for (; i + line <= slots.size(); i += line) {
+    __builtin_prefetch(ahead + i * Size, 0, 2);
+    if (cells == nullptr) {
+#pragma GCC unroll 16
+      for (std::size_t j = 0; j < line; ++j) move(i + j, i + j);
+    } else {
+#pragma GCC unroll 16
+      for (std::size_t j = 0; j < line; ++j) move(i + j, cells[i + j] - cells[0]);
+    }
   }
+  for (; i < slots.size(); ++i) move(i, cells == nullptr ? i : cells[i] - cells[0]);
 }
 
 }  // namespace
@@ -61,6 +72,11 @@ CellMap::CellMap(Holding holding, std::int64_t cells) : holding_(std::move(holdi
   if (std::ssize(holding_.list) > cells || std::ranges::any_of(holding_.list, is_outside)) {
     throw Error(Code::invalid, "a layout's index list is out of range");
   }
+  for (std::int32_t slot = 0; slot < std::ssize(holding_.list); ++slot) {
+    if (holding_.list[slot] >= 0) sorted_slots_.push_back(slot);
+  }
+  std::ranges::sort(sorted_slots_, {}, [&](std::int32_t slot) { return holding_.list[slot]; });
+  for (const std::int32_t slot : sorted_slots_) sorted_cells_.push_back(holding_.list[slot]);
 }
 
 CellMap CellMap::whole(bool is_holder) { return {is_holder ? Holding{{{0, 1}}, {}} : Holding{}, 1}; }
@@ -139,23 +155,34 @@ void CellMap::place(const Geometry& geometry, Range slab, const std::byte* piece
   const std::int64_t staged_plane_bytes = std::ssize(holding_.list) * geometry.inner * size;
   for (std::int64_t base = round_down(part.first, plane); base < part.end(); base += plane) {
     const std::int64_t first = std::max(base, part.first);
-    scatter(geometry, piece + (base - slab.first) / plane * staged_plane_bytes,
-            {first - base, std::min(base + plane, part.end()) - first}, out + (first - part.first) * size);
+    const std::byte* staged = piece + (base - slab.first) / plane * staged_plane_bytes;
+    // Behind a slab's last plane there usually follows the next slab. Prefetching anything else does no harm.
+    place_listed(geometry, staged, staged + staged_plane_bytes,
+                 {first - base, std::min(base + plane, part.end()) - first},
+                 out + (first - part.first) * size);
   }
 }
 
-/// Places one listed plane. `part` counts from the plane's start.
-void CellMap::scatter(const Geometry& geometry, const std::byte* plane, Range part, std::byte* out) const {
+/// `part` counts from the plane's start.
+void CellMap::place_listed(const Geometry& geometry, const std::byte* plane, const std::byte* ahead,
+                           Range part, std::byte* out) const {
   const std::int64_t size = geometry.element_bytes;
   const std::int64_t inner = geometry.inner;
-  if (inner == 1 && size == 4) return scatter_cells<4>(holding_.list, plane, part, out);
-  if (inner == 1 && size == 8) return scatter_cells<8>(holding_.list, plane, part, out);
-  for (const std::int64_t cell : holding_.list) {
-    const std::int64_t first = std::max(cell * inner, part.first);
-    const std::int64_t count = std::min((cell + 1) * inner, part.end()) - first;
-    if (count > 0)
-      copy_bytes(out + (first - part.first) * size, plane + (first - cell * inner) * size, count * size);
-    plane += inner * size;
+  const std::size_t first =
+      std::ranges::lower_bound(sorted_cells_, part.first / inner) - sorted_cells_.begin();
+  const std::size_t end =
+      std::ranges::upper_bound(sorted_cells_, (part.end() - 1) / inner) - sorted_cells_.begin();
+  if (first < end && inner == 1 && (size == 4 || size == 8)) {
+    const bool is_dense = std::cmp_equal(sorted_cells_[end - 1] - sorted_cells_[first], end - 1 - first);
+    return (size == 4 ? gather<4> : gather<8>)(std::span(sorted_slots_).subspan(first, end - first),
+                                               is_dense ? nullptr : &sorted_cells_[first], plane, ahead,
+                                               out + (sorted_cells_[first] - part.first) * size);
+  }
+  for (std::size_t i = first; i < end; ++i) {
+    const std::int64_t start = sorted_cells_[i] * inner;
+    const std::int64_t low = std::max(start, part.first);
+    copy_bytes(out + (low - part.first) * size, plane + (sorted_slots_[i] * inner + low - start) * size,
+               (std::min(start + inner, part.end()) - low) * size);
   }
 }
 

@@ -65,11 +65,14 @@ class CellMap {
   [[nodiscard]] std::int64_t held_before(const Geometry& geometry, std::int64_t element) const;
   template <class Visitor>
   void for_each_held(const Geometry& geometry, Range range, const Visitor& visitor) const;
-  void scatter(const Geometry& geometry, const std::byte* plane, Range part, std::byte* out) const;
+  void place_listed(const Geometry& geometry, const std::byte* plane, const std::byte* ahead, Range part,
+                    std::byte* out) const;
 
   Holding holding_;
   std::int64_t cells_;
-  std::vector<std::int64_t> held_before_;  ///< For each run, and once more for the end.
+  std::vector<std::int64_t> held_before_;   ///< For each run, and once more for the end.
+  std::vector<std::int32_t> sorted_cells_;  ///< The list in file order,
+  std::vector<std::int32_t> sorted_slots_;  ///< and where each of them stands in it.
 };
 
 /// Appends `run` to rising `runs`, joined to the last one where they touch.

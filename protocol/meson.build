@@ -15,6 +15,7 @@ protocol_lib = static_library(
   'units.cpp',
   'wire.cpp',
   'channel/shm_channel.cpp',
+  'channel/threaded_channel.cpp',
   'os/descriptor.cpp',
   'os/doorbell.cpp',
   'os/shared_memory.cpp',

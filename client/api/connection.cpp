@@ -4,6 +4,7 @@
 
 #include "protocol/channel/push_channel.hpp"
 #include "protocol/channel/shm_channel.hpp"
+#include "protocol/channel/threaded_channel.hpp"
 #include "protocol/mpi/info.hpp"
 #include "protocol/mpi/port.hpp"
 #include "protocol/os/watchdog.hpp"
@@ -155,9 +156,8 @@ void Connection::open_channel(ContextId context) {
     channel_ = std::make_unique<ShmChannel>(ShmChannel::End::client, memory_->bytes().data(),
                                             os::Doorbell::at(front_doorbell_->bytes().data()));
   } else {
-    using End = PushChannel::End;
-    channel_ = std::make_unique<PushChannel>(
-        attach.has_progress_thread ? End::client_with_thread : End::client, fronts_, front_);
+    channel_ = std::make_unique<PushChannel>(PushChannel::End::client, fronts_, front_);
+    if (attach.has_progress_thread) channel_ = std::make_unique<ThreadedChannel>(std::move(channel_));
   }
   mpi::Mailbox mailbox(fronts_, mpi::Tag::attach, mpi::Tag::attach);
   mailbox.send(front_, encode(attach));

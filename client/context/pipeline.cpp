@@ -43,6 +43,10 @@ Ticket Pipeline::send_for_ticket(Request request) {
 void Pipeline::enqueue(Request request, InFlight record) {
   request.usage = usage_;
   const std::vector<Extent> payload = coalesce(request.pieces);
+  // Nothing comes of a Begin until its rounds follow, and a front with work under way looks again when that
+  // is done.
+  const bool is_quiet = std::holds_alternative<Begin>(request.call) ||
+                        (std::holds_alternative<Round>(request.call) && in_flight_.size() > 2);
   Bytes message = encode_note(std::move(request));
   const std::int64_t cost_bytes = std::ssize(message) + request_overhead_bytes;
   const auto fits = [&] {
@@ -59,7 +63,7 @@ void Pipeline::enqueue(Request request, InFlight record) {
   window_used_bytes_ += cost_bytes;
   on_channel([&](Channel& channel) {
     for (const Extent& span : payload) channel.offer(link_.staging_buffer().subspan(span.offset, span.size));
-    channel.send(std::move(message));
+    is_quiet ? channel.send_quietly(std::move(message)) : channel.send(std::move(message));
     backlog_ = channel.progress();
   });
   if (backlog_.needs_us) wait_until("the daemon to read a message", [&] { return !backlog_.needs_us; });

@@ -100,9 +100,12 @@ void Stager::turn_to(Id collection) {
 
 void Stager::flush() {
   if (round_.slabs.empty()) return;
-  round_bytes_ = 0;
-  Round round{round_.collection, std::exchange(round_.slabs, {})};
-  pipeline_.send({.call = std::move(round), .pieces = std::exchange(pieces_, {})}, std::exchange(held_, {}));
+  // Copies, so that the vectors keep their capacity for the next round.
+  Request request{.call = round_, .pieces = pieces_};
+  std::vector<Extent> held = held_;
+  held_.clear();
+  drop();
+  pipeline_.send(std::move(request), std::move(held));
 }
 
 void Stager::drop() {

@@ -37,6 +37,17 @@ class Replay {
         context_(ranks, "replay"),
         collection_(context_.define_collection("replay")) {}
 
+  void run() {
+    try {
+      define();
+      send();
+    } catch (const std::exception& error) {
+      sluice_abort(context_.get(), error.what());  // So that rank 0 has the cause, whichever rank met it.
+      throw;
+    }
+  }
+
+ private:
   void define() {
     if (!options_.map.empty()) {
       decomposition_.load_maps(SourceFile(options_.map), options_.map);
@@ -79,7 +90,6 @@ class Replay {
               << static_cast<double>(total_bytes) / 1e6 << " MB, into " << options_.output << '\n';
   }
 
- private:
   struct Part {
     std::optional<Share> share;
     Layout layout{};
@@ -170,15 +180,12 @@ int run(int argc, char** argv) {
     app.parse(argc, argv);
     options.style = styles.at(layout);
     Replay replay(options, runtime.communicator(), rank, size);
-    replay.define();
-    replay.send();
+    replay.run();
     return 0;
   } catch (const CLI::ParseError& error) {
     return rank == 0 ? app.exit(error) : 0;
   } catch (const std::exception& error) {
-    // Every rank gets the library's errors, and all but a failed read strike all ranks alike.
-    const bool is_own = std::string_view(error.what()).starts_with("cannot read variable");
-    if (rank == 0 || is_own) std::cerr << "sluice-replay: " + std::string(error.what()) + '\n';
+    if (rank == 0) std::cerr << "sluice-replay: " + std::string(error.what()) + '\n';
     return 1;
   }
 }

@@ -88,10 +88,10 @@ void Custody::copy_to_draft() const {
 }
 
 /// A full disk is found here, by one rank, and not in the middle of a collective write.
-void Custody::reserve(std::int64_t size_bytes) {
+void Custody::reserve(std::int64_t size_bytes, std::string_view contents) {
   const std::int64_t more_bytes = size_bytes - reserved_bytes_;
   if (more_bytes <= 0) return;
-  const std::string what = "cannot reserve " + format_size(more_bytes) + " for the frame";
+  const std::string what = cat("cannot reserve ", format_size(more_bytes), " for ", contents);
   // Asked first, since fallocate would take all that there is before it failed, and not every file system has
   // it.
   struct statvfs space{};
@@ -108,8 +108,8 @@ void Custody::reserve(std::int64_t size_bytes) {
   reserved_bytes_ = size_bytes;
 }
 
-void Custody::begin(std::int64_t record, std::int64_t size_bytes) {
-  reserve(size_bytes);
+void Custody::begin(std::int64_t record, std::int64_t size_bytes, std::string_view contents) {
+  reserve(size_bytes, contents);
   if (record >= vouched_.records) return;
   Vouched next = vouched_;
   next.rewriting = record;

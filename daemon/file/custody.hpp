@@ -26,7 +26,8 @@ class Custody {
   /// For changing the header of a copy, where that moves data.
   void copy_to_draft() const;
 
-  void begin(std::int64_t record, std::int64_t size_bytes);
+  /// `size_bytes` is the file's with that record, and `contents` is for the error if there is no room.
+  void begin(std::int64_t record, std::int64_t size_bytes, std::string_view contents);
   void settle(std::int64_t records);
   /// Around a rewrite of the header, which a crash could tear.
   void save_header(std::int64_t header_bytes) const;
@@ -38,7 +39,7 @@ class Custody {
  private:
   void inspect(Existing existing);
   void hold(const std::filesystem::path& from, bool may_replace);
-  void reserve(std::int64_t size_bytes);
+  void reserve(std::int64_t size_bytes, std::string_view contents);
 
   Names names_;
   bool sync_;

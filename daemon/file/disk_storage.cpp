@@ -67,7 +67,8 @@ class DiskStorage::PartialFile final : public OutputFile {
     const std::int64_t record_bytes = file().size_bytes(1) - file().size_bytes(0);
     if (record_bytes > (std::int64_t{1} << 62) / (record + 1))
       throw Error(Code::limit, "no file can be that long");
-    on_first_back([&](Custody& custody) { custody.begin(record, file().size_bytes(record + 1)); });
+    on_first_back(
+        [&](Custody& custody) { custody.begin(record, file().size_bytes(record + 1), contents()); });
   }
 
   void write(std::span<const Write> batch) override {
@@ -107,6 +108,13 @@ class DiskStorage::PartialFile final : public OutputFile {
     if (!file_)
       throw Error(Code::io, "it could not be opened again; run 'sluice recover' on its .partial file");
     return *file_;
+  }
+
+  [[nodiscard]] std::string contents() const {
+    const auto& variables = schema_.variables;
+    if (variables.empty()) return "the header";
+    return cat("variable ", quote(variables.front().name),
+               variables.size() > 1 ? cat(" and ", variables.size() - 1, " more") : "");
   }
 
   template <class Step>

@@ -80,9 +80,10 @@ bool Engine::poll_channels(ContextId id, Served& context) {
         has_news = true;
       }
       if (intake.is_finished() && !intake.has_loss() && host_.is_alive(id, rank)) channel.discard_offers();
-      const std::int64_t fetching = channel.progress().fetching;
-      intake.note_fetching(rank, fetching);
-      is_fetching_ = is_fetching_ || fetching > 0;
+      const Channel::Backlog backlog = channel.progress();
+      intake.note_fetching(rank, backlog.fetching);
+      is_fetching_ = is_fetching_ || backlog.fetching > 0;
+      has_news = has_news || backlog.has_moved;
     });
   }
   return has_news;

@@ -151,7 +151,7 @@ Duration Server::longest_sleep(Duration idle) {
   // to poll.control after that.
   const Duration longest =
       idle < 200 * server.poll_idle ? std::min(server.poll_idle, server.poll_control) : server.poll_control;
-  if (is_transferring) return os::backoff(idle / 4, longest);
+  if (is_transferring) return std::min(transfer_backoff(idle), longest);
   return may_come_unrung ? os::backoff(idle, longest) : server.poll_control;
 }
 

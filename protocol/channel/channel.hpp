@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 
@@ -18,6 +19,7 @@ class Channel {
     bool needs_us = false;      ///< Something sent moves only while this end calls `progress`.
     bool sending = false;       ///< Something sent or offered has yet to leave.
     std::int64_t fetching = 0;  ///< Fetches that have not arrived. They arrive in order.
+    bool has_moved = false;     ///< Some payload has left or arrived in this call.
   };
 
   Channel() = default;
@@ -26,6 +28,9 @@ class Channel {
   virtual ~Channel() = default;
 
   virtual void send(Bytes message) = 0;
+  /// The same, but the other end need not be woken for it, which costs the sender more than the message does.
+  /// It still looks within its polling interval.
+  virtual void send_quietly(Bytes message) { send(std::move(message)); }
   virtual std::optional<Bytes> receive() = 0;
 
   /// The client's end: this part of the staging buffer is ready.
@@ -39,5 +44,11 @@ class Channel {
   /// The client's end: waits a while for a message, having been `idle` for so long already.
   virtual void sleep(Duration idle) = 0;
 };
+
+/// How long to sleep while payload is pending, none of which has moved for `still`. Over a network, a visit
+/// moves little more than a socket's buffer, so visits stay frequent for a good while.
+inline Duration transfer_backoff(Duration still) {
+  return std::min<Duration>(still / 16, std::chrono::milliseconds(5));
+}
 
 }  // namespace sluice::protocol

@@ -60,12 +60,19 @@ ShmChannel::ShmChannel(End end, std::byte* header, os::Doorbell& front_doorbell)
 }
 
 void ShmChannel::send(Bytes message) {
-  unsent_.push_back(encode(static_cast<std::uint32_t>(message.size())));
-  unsent_.push_back(std::move(message));
-  progress();
+  send_quietly(std::move(message));
+  peer_doorbell_->ring();
 }
 
-Channel::Backlog ShmChannel::progress() {
+void ShmChannel::send_quietly(Bytes message) {
+  unsent_.push_back(encode(static_cast<std::uint32_t>(message.size())));
+  unsent_.push_back(std::move(message));
+  write_unsent();
+  if (!unsent_.empty()) peer_doorbell_->ring();
+}
+
+/// Tells whether the ring took anything.
+bool ShmChannel::write_unsent() {
   bool wrote = false;
   while (!unsent_.empty()) {
     const auto rest = std::span(unsent_.front()).subspan(sent_bytes_);
@@ -79,7 +86,11 @@ Channel::Backlog ShmChannel::progress() {
       break;  // The ring was still full after we had asked to be woken.
     }
   }
-  if (wrote) peer_doorbell_->ring();
+  return wrote;
+}
+
+Channel::Backlog ShmChannel::progress() {
+  if (write_unsent()) peer_doorbell_->ring();
   return {.needs_us = !unsent_.empty(), .sending = !unsent_.empty()};
 }
 

@@ -20,6 +20,7 @@ class ShmChannel final : public Channel {
   ShmChannel(End end, std::byte* header, os::Doorbell& front_doorbell);
 
   void send(Bytes message) override;
+  void send_quietly(Bytes message) override;
   std::optional<Bytes> receive() override;
   void offer(std::span<const std::byte> /*payload*/) override {}
   void fetch(std::span<std::byte> /*room*/) override {}
@@ -31,6 +32,7 @@ class ShmChannel final : public Channel {
   struct Ring;
   struct Header;
 
+  bool write_unsent();
   bool read_into(std::span<std::byte> whole);
 
   Ring* outgoing_;

@@ -35,7 +35,16 @@ def launch(case: Case, mode: str, options: argparse.Namespace) -> Figures | None
     """One measurement, or None for a peer that does not finish in time."""
     folder = tempfile.mkdtemp(prefix="sluice-bench-", dir=options.folder)
     ranks = case.clients + (case.backend == "parallelio")
-    command = ["mpiexec", "-n", str(ranks), PROGRAM, case.backend, case.workload, mode, f"{Path(folder).resolve()}/out"]
+    command = [
+        "mpiexec",
+        "-n",
+        str(ranks),
+        PROGRAM,
+        case.backend,
+        case.workload,
+        mode,
+        f"{Path(folder).resolve()}/out",
+    ]
     command += ["--quick"] * options.quick
     is_ours = case.backend.startswith("sluice")
     if is_ours:
@@ -44,7 +53,14 @@ def launch(case: Case, mode: str, options: argparse.Namespace) -> Figures | None
     limit_s = options.limit if is_peer else 600
     environment = {**LOOPBACK, **os.environ, "MPIEXEC_TIMEOUT": str(limit_s)}
     try:
-        run = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=limit_s + 30)
+        run = subprocess.run(
+            command,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=limit_s + 30,
+        )
     finally:
         shutil.rmtree(folder)
     results = [line.removeprefix("result ") for line in run.stdout.splitlines() if line.startswith("result ")]
@@ -60,7 +76,10 @@ def measure(cases: list[Case], options: argparse.Namespace) -> dict[tuple[Case, 
     samples: dict[tuple[Case, str], list[Figures]] = {}
     for repeat in range(options.repeats):
         for case in cases:
-            print(f"run {repeat + 1} of {options.repeats}: {case.workload}, {case.clients} x {case.backend}", file=sys.stderr)
+            print(
+                f"run {repeat + 1} of {options.repeats}: {case.workload}, {case.clients} x {case.backend}",
+                file=sys.stderr,
+            )
             for mode in MODES.get(case.backend, ["stall", "total"]):
                 if samples.get((case, mode)) == []:
                     continue
@@ -86,12 +105,19 @@ def summarise(cases: list[Case], samples: dict[tuple[Case, str], list[Figures]])
         busiest = "total" if total_s else "stall"
         rows.append(
             Row(
-                workload=case.workload, clients=case.clients, backend=case.backend,
-                stall_s=stall_s, stall_ratio=ratio(stall_s, memcpy_s),
-                first_stall_s=first_s, first_stall_ratio=ratio(first_s, memcpy_s),
-                total_s=total_s, total_ratio=ratio(total_s, pwrite_s),
-                define_s=median(case, busiest, "define_s"), client_mib=median(case, busiest, "client_mib"),
-                server_mib=median(case, busiest, "server_mib"), server_cpu_s=median(case, busiest, "server_cpu_s"),
+                workload=case.workload,
+                clients=case.clients,
+                backend=case.backend,
+                stall_s=stall_s,
+                stall_ratio=ratio(stall_s, memcpy_s),
+                first_stall_s=first_s,
+                first_stall_ratio=ratio(first_s, memcpy_s),
+                total_s=total_s,
+                total_ratio=ratio(total_s, pwrite_s),
+                define_s=median(case, busiest, "define_s"),
+                client_mib=median(case, busiest, "client_mib"),
+                server_mib=median(case, busiest, "server_mib"),
+                server_cpu_s=median(case, busiest, "server_cpu_s"),
                 timed_out=any(samples.get((case, mode)) == [] for mode in ("stall", "total")),
             )
         )
@@ -102,7 +128,9 @@ def parse_options() -> argparse.Namespace:
     peers = subprocess.run([PROGRAM, "--peers"], capture_output=True, text=True, check=True).stdout.split()
     backends = OWN_BACKENDS + peers
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="small workloads, once: a check that it runs, not a measurement")
+    parser.add_argument(
+        "--quick", action="store_true", help="small workloads, once: a check that it runs, not a measurement"
+    )
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
     parser.add_argument("--backends", nargs="+", choices=backends, default=backends)
     parser.add_argument("--clients", nargs="+", type=int, help="default: 1 and 4, or 1 with --quick")
@@ -120,11 +148,23 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
-    cases = [Case(workload, clients, backend) for clients in options.clients for workload in options.workloads for backend in options.backends]
+    cases = [
+        Case(workload, clients, backend)
+        for clients in options.clients
+        for workload in options.workloads
+        for backend in options.backends
+        if clients == 1 or not backend.startswith("sluice-")
+    ]
     rows = summarise(cases, measure(cases, options))
-    idle = {transport: launch(Case(transport, 2, "sluice"), "idle", options) or {} for transport in ([] if options.no_idle else ["shm", "push"])}
+    idle = {
+        transport: launch(Case(transport, 2, "sluice"), "idle", options) or {}
+        for transport in ([] if options.no_idle else ["shm", "push"])
+    }
     print(tabulate(rows, idle))
-    options.json.write_text(json.dumps({"quick": options.quick, "repeats": options.repeats, "rows": rows, "idle": idle}, indent=1) + "\n")
+    options.json.write_text(
+        json.dumps({"quick": options.quick, "repeats": options.repeats, "rows": rows, "idle": idle}, indent=1)
+        + "\n"
+    )
     print(f"\nEvery output was read back and verified. The figures are also in {options.json}.")
     if options.plot:
         plot(rows, options.plot)

@@ -55,11 +55,6 @@ std::unique_ptr<Backend> make_backend(const std::string& name, const Setup& setu
 Json measure(const Options& options, MPI_Comm ranks, int rank, int size) {
   Workload workload(options.workload, options.quick, rank, size);
   const std::vector<int> servers = server_processes(ranks);
-  const auto warm = [&] {
-    if (rank == 0 && !options.quick) warm_memory(std::size_t{5} << 29U);
-    forget_peak_memory();
-    sleeping_barrier(ranks);
-  };
   double server_mib = 0;
   const auto sample_servers = [&] {
     double cpu_s = 0;
@@ -70,11 +65,14 @@ Json measure(const Options& options, MPI_Comm ranks, int rank, int size) {
     return cpu_s;
   };
 
-  warm();
   double start_s = MPI_Wtime();
   const auto backend = make_backend(options.backend, {workload, ranks, rank, size, options.path});
   const double define_s = MPI_Wtime() - start_s;
-  warm();
+  // Enough for the file's pages, and for any buffers that grow.
+  if (rank == 0 && !options.quick)
+    warm_memory(workload.bytes().size() * size * workload.steps + (std::size_t{640} << 20U));
+  forget_peak_memory();
+  sleeping_barrier(ranks);
   const double cpu_before_s = sample_servers();
   std::vector<double> stalls_s;
   start_s = MPI_Wtime();

@@ -28,23 +28,58 @@ def number(value: float | None, digits: int, scale: float = 1) -> str:
 def table(header: list[str], lines: list[list[str]]) -> str:
     widths = [max(len(line[i]) for line in [header, *lines]) for i in range(len(header))]
     rule = ["-" * width for width in widths]
-    return "\n".join("| " + " | ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)) + " |" for line in [header, rule, *lines])
+    return "\n".join(
+        "| " + " | ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)) + " |"
+        for line in [header, rule, *lines]
+    )
 
 
 def tabulate(rows: list[Row], idle: dict[str, dict[str, float]]) -> str:
-    header = ["workload", "clients", "backend", "stall ms", "/ memcpy", "first ms", "/ memcpy", "total s", "/ pwrite",
-              "define ms", "client MiB", "daemon MiB", "daemon CPU s"]
+    header = [
+        "workload",
+        "clients",
+        "backend",
+        "stall ms",
+        "/ memcpy",
+        "first ms",
+        "/ memcpy",
+        "total s",
+        "/ pwrite",
+        "define ms",
+        "client MiB",
+        "daemon MiB",
+        "daemon CPU s",
+    ]
     lines = [
-        [row["workload"], str(row["clients"]), row["backend"] + " (timed out)" * row["timed_out"],
-         number(row["stall_s"], 2, 1e3), number(row["stall_ratio"], 3), number(row["first_stall_s"], 1, 1e3),
-         number(row["first_stall_ratio"], 2), number(row["total_s"], 2), number(row["total_ratio"], 2),
-         number(row["define_s"], 0, 1e3), number(row["client_mib"], 0), number(row["server_mib"], 0), number(row["server_cpu_s"], 2)]
+        [
+            row["workload"],
+            str(row["clients"]),
+            row["backend"] + " (timed out)" * row["timed_out"],
+            number(row["stall_s"], 2, 1e3),
+            number(row["stall_ratio"], 3),
+            number(row["first_stall_s"], 1, 1e3),
+            number(row["first_stall_ratio"], 2),
+            number(row["total_s"], 2),
+            number(row["total_ratio"], 2),
+            number(row["define_s"], 0, 1e3),
+            number(row["client_mib"], 0),
+            number(row["server_mib"], 0),
+            number(row["server_cpu_s"], 2),
+        ]
         for row in rows
     ]
     shares = ["idle_daemon_core", "idle_client_core", "waiting_client_core"]
-    idle_header = ["transport", "idle daemon rank, % of a core", "idle client", "waiting client", "small ticket ms"]
-    idle_lines = [[transport, *(f"{100 * figures[key]:.2f}" for key in shares), number(figures["ticket_s"], 2, 1e3)]
-                  for transport, figures in idle.items()]
+    idle_header = [
+        "transport",
+        "idle daemon rank, % of a core",
+        "idle client",
+        "waiting client",
+        "small ticket ms",
+    ]
+    idle_lines = [
+        [transport, *(f"{100 * figures[key]:.2f}" for key in shares), number(figures["ticket_s"], 2, 1e3)]
+        for transport, figures in idle.items()
+    ]
     return table(header, lines) + ("\n\n" + table(idle_header, idle_lines) if idle else "")
 
 
@@ -53,8 +88,17 @@ def plot(rows: list[Row], path: Path) -> None:
     from matplotlib.figure import Figure
 
     rcParams.update({"svg.fonttype": "none", "font.size": 9})
-    colours = {"sluice": "#0b5cad", "sluice-push": "#79b3e8", "pnetcdf": "#555555", "parallelio": "#999999", "adios2": "#d0d0d0"}
-    panels: dict[Literal["stall_ratio", "total_ratio"], str] = {"stall_ratio": "stall / memcpy", "total_ratio": "total / pwrite"}
+    colours = {
+        "sluice": "#0b5cad",
+        "sluice-push": "#79b3e8",
+        "pnetcdf": "#555555",
+        "parallelio": "#999999",
+        "adios2": "#d0d0d0",
+    }
+    panels: dict[Literal["stall_ratio", "total_ratio"], str] = {
+        "stall_ratio": "stall / memcpy",
+        "total_ratio": "total / pwrite",
+    }
     counts = sorted({row["clients"] for row in rows})
     workloads = list(dict.fromkeys(row["workload"] for row in rows))
     figure = Figure(figsize=(10, 0.6 + 2.6 * len(counts)), layout="constrained")
@@ -64,10 +108,14 @@ def plot(rows: list[Row], path: Path) -> None:
                 own = [row for row in rows if (row["clients"], row["backend"]) == (clients, backend)]
                 places = [workloads.index(row["workload"]) + (slot - 2) * 0.17 for row in own]
                 bars = axes.bar(places, [row[key] or 0 for row in own], 0.16, color=colour, label=backend)
-                axes.bar_label(bars, [number(row[key], 1) if row[key] else "timed\nout" for row in own], fontsize=7)
+                axes.bar_label(
+                    bars, [number(row[key], 1) if row[key] else "timed\nout" for row in own], fontsize=7
+                )
             axes.axhline(1, color="black", linewidth=0.6)
             axes.set_xticks(range(len(workloads)), workloads)
             axes.set_title(f"{title}, {clients} client{'s' * (clients > 1)} (lower is better)")
             axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
+    figure.legend(
+        *figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False
+    )
     figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)

@@ -59,9 +59,11 @@ double memory_mib(int process, const std::string& key) {
 void forget_peak_memory() { std::ofstream("/proc/self/clear_refs") << "5"; }
 
 void warm_memory(std::size_t size_bytes) {
-  void* pages =
-      mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-  if (pages != MAP_FAILED) munmap(pages, size_bytes);
+  void* pages = mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) return;
+  madvise(pages, size_bytes, MADV_HUGEPAGE);
+  for (std::size_t at = 0; at < size_bytes; at += 4096) static_cast<volatile char*>(pages)[at] = 1;
+  munmap(pages, size_bytes);
 }
 
 void sleeping_barrier(MPI_Comm ranks) {

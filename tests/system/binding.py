@@ -96,7 +96,9 @@ class Context:
 
     def blocks(self, dims, shape, blocks, halo=None):
         starts, counts = integers([b[0] for b in blocks]), integers([b[1] for b in blocks])
-        return self.make("layout_blocks", dims, integers(shape), c.c_int64(len(blocks)), starts, counts, integers(halo))
+        return self.make(
+            "layout_blocks", dims, integers(shape), c.c_int64(len(blocks)), starts, counts, integers(halo)
+        )
 
     def share(self, length):
         """This rank's slice of so many."""
@@ -138,7 +140,9 @@ class Context:
 
     def put_reserved(self, var, values):
         array = as_array(values)
-        c.memmove(self.make("reserve", var, c.c_int64(array.size), kind=c.c_void_p), pointer(array), array.nbytes)
+        c.memmove(
+            self.make("reserve", var, c.c_int64(array.size), kind=c.c_void_p), pointer(array), array.nbytes
+        )
 
     def commit(self, collection):
         return self.make("commit", collection, kind=c.c_int64)

@@ -1,5 +1,5 @@
-// Preloaded into a daemon, it makes the file system misbehave for .partial files, on the rank in FAULT_RANK or
-// else on all. FAULT is one of:
+// Preloaded into a daemon, it makes the file system misbehave for .partial files, on the rank in FAULT_RANK
+// or else on all. FAULT is one of:
 //   slow      each write takes 10 ms longer for each MiB
 //   full      writes of data fail with ENOSPC while the file in FAULT_SWITCH exists
 //   stuck     writes of data do not return while it exists
@@ -67,13 +67,18 @@ ssize_t faulty_write(int descriptor, const void* data, size_t size, off_t offset
 extern "C" {
 ssize_t on_pwrite(int descriptor, const void* data, size_t size, off_t offset) asm("pwrite");
 ssize_t on_pwrite64(int descriptor, const void* data, size_t size, off_t offset) asm("pwrite64");
-int on_rename(int from_folder, const char* from, int to_folder, const char* to, unsigned flags) asm("renameat2");
+int on_rename(int from_folder, const char* from, int to_folder, const char* to,
+              unsigned flags) asm("renameat2");
 int on_truncate(int descriptor, off_t size) asm("ftruncate64");
 int on_unlink(const char* path) asm("unlink");
 }
 
-ssize_t on_pwrite(int descriptor, const void* data, size_t size, off_t offset) { return faulty_write(descriptor, data, size, offset); }
-ssize_t on_pwrite64(int descriptor, const void* data, size_t size, off_t offset) { return faulty_write(descriptor, data, size, offset); }
+ssize_t on_pwrite(int descriptor, const void* data, size_t size, off_t offset) {
+  return faulty_write(descriptor, data, size, offset);
+}
+ssize_t on_pwrite64(int descriptor, const void* data, size_t size, off_t offset) {
+  return faulty_write(descriptor, data, size, offset);
+}
 
 int on_rename(int from_folder, const char* from, int to_folder, const char* to, unsigned flags) {
   if (is_time_to_crash(std::string(from) + to)) raise(SIGKILL);

@@ -90,7 +90,11 @@ class Process:
         environment = {**os.environ, **ENVIRONMENT, **(env or {})}
         with self.log_path.open("wb") as log:
             self.popen = subprocess.Popen(
-                [str(word) for word in command], env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                [str(word) for word in command],
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
             )
         self.order = None
         lab.processes.append(self)
@@ -127,7 +131,9 @@ class Process:
         return self
 
     def stored(self):
-        paths = sorted(self.order.parent.glob(self.order.stem + ".[0-9]*"), key=lambda path: int(path.suffix[1:]))
+        paths = sorted(
+            self.order.parent.glob(self.order.stem + ".[0-9]*"), key=lambda path: int(path.suffix[1:])
+        )
         return [pickle.loads(path.read_bytes()) for path in paths]
 
     def results(self, timeout=TIMEOUT):
@@ -153,10 +159,23 @@ class Lab:
     def command(self, *words, env=None, succeeds=True):
         return Process(self, words, env).finish(succeeds).log
 
-    def start(self, model, clients=2, servers=0, settings=None, env=None, hints=None, threads=True, serve=(), **arguments):
+    def start(
+        self,
+        model,
+        clients=2,
+        servers=0,
+        settings=None,
+        env=None,
+        hints=None,
+        threads=True,
+        serve=(),
+        **arguments,
+    ):
         """With servers, in one launch. Without, the model looks for a daemon."""
         order = self.scratch / f"order{len(self.processes)}.in"
-        order.write_bytes(pickle.dumps((textwrap.dedent(inspect.getsource(model)), arguments, hints or {}, threads)))
+        order.write_bytes(
+            pickle.dumps((textwrap.dedent(inspect.getsource(model)), arguments, hints or {}, threads))
+        )
         command = ["mpiexec", "-n", clients, *python(), Path(__file__).with_name("rank.py"), order]
         if servers:
             command += [":", "-n", servers, "sluice", "serve", *flags(settings), *serve]
@@ -171,8 +190,12 @@ class Lab:
         return self.run(model, clients, 0, **keywords)
 
     def daemon(self, servers=2, settings=None, env=None, wrapper=()):
-        process = Process(self, [*wrapper, "mpiexec", "-n", servers, "sluice", "serve", *flags(settings)], env)
-        until(lambda: "serving with" in process.log or process.popen.poll() is not None, "the daemon to start")
+        process = Process(
+            self, [*wrapper, "mpiexec", "-n", servers, "sluice", "serve", *flags(settings)], env
+        )
+        until(
+            lambda: "serving with" in process.log or process.popen.poll() is not None, "the daemon to start"
+        )
         assert process.popen.poll() is None, process.log
         return process
 

@@ -2,7 +2,17 @@
 
 import pytest
 from harness import (
-    EBADID, EINVAL, ELIMIT, EMISMATCH, EORDER, assert_all_errors, assert_equal, assert_error, files, read, series,
+    EBADID,
+    EINVAL,
+    ELIMIT,
+    EMISMATCH,
+    EORDER,
+    assert_all_errors,
+    assert_equal,
+    assert_error,
+    files,
+    read,
+    series,
 )
 
 
@@ -64,8 +74,12 @@ def test_each_bad_call_names_its_cause_and_the_context_lives_on(lab):
         }
         errors = {name: s.error_of(call) for name, call in calls.items()}
         out.begin_and_put(0)
-        inside = {"begin inside": lambda: io.begin(h, "x.nc"), "define inside": lambda: io.dim(h, "w", 1),
-                  "close inside": lambda: io.close(h), "free inside": lambda: io.call("free", h)}
+        inside = {
+            "begin inside": lambda: io.begin(h, "x.nc"),
+            "define inside": lambda: io.dim(h, "w", 1),
+            "close inside": lambda: io.close(h),
+            "free inside": lambda: io.call("free", h),
+        }
         errors |= {name: s.error_of(call) for name, call in inside.items()}
         io.commit(h)
         return errors
@@ -151,8 +165,15 @@ def test_a_bad_put_on_one_rank_fails_one_frame_on_all(lab, transport):
             out.write(step)
         return errors
 
-    expected = [(EINVAL, "count is 999"), (EINVAL, "data is NULL"), (EINVAL, "99 is not a type"), (EINVAL, "char to float"),
-                (EBADID, "777"), (EORDER, "already been put"), (ELIMIT, "half of the 4 KiB")]
+    expected = [
+        (EINVAL, "count is 999"),
+        (EINVAL, "data is NULL"),
+        (EINVAL, "99 is not a type"),
+        (EINVAL, "char to float"),
+        (EBADID, "777"),
+        (EORDER, "already been put"),
+        (ELIMIT, "half of the 4 KiB"),
+    ]
     results = lab.run(model, 3, 4, settings={"client.buffer": "4 KiB", "client.transport": transport})
     for step, errors in enumerate(zip(*results, strict=True)):
         assert_all_errors(errors, *expected[step], f"rank {step % 3}", f"record {2 * step}")
@@ -164,7 +185,10 @@ def test_two_ranks_that_claim_one_cell_are_named(lab):
         collection = io.collection()
         blocks = io.blocks("y x", [4, 9], [([0, [0, 3, 5, 8][io.rank]], [4, [3, 3, 3, 1][io.rank]])])
         listed = io.indices("n", [9], [[0], [1], [2], [4, 3, 4]][io.rank])
-        return [s.error_of(io.var, collection, "T", "f4", dims, layout) for dims, layout in [("y x", blocks), ("n", listed)]]
+        return [
+            s.error_of(io.var, collection, "T", "f4", dims, layout)
+            for dims, layout in [("y x", blocks), ("n", listed)]
+        ]
 
     blocks, listed = zip(*lab.run(model, 4, 4), strict=True)
     assert_all_errors(blocks, EINVAL, "'T'", "rank 1 and rank 2", "(y=0, x=5)")
@@ -179,7 +203,9 @@ def test_a_rank_that_differs_is_named_with_the_item(lab, servers):
             io.wait(s.Series(io, f"{item}-before.nc", name="earlier").write(1))
             layout, own = io.rows("x", [13 if odd == "shape" else 12])
             collection = io.collection()
-            ids = [io.var(collection, name, "f8" if odd == "type" else "f4", "time x", layout) for name in "AB"]
+            ids = [
+                io.var(collection, name, "f8" if odd == "type" else "f4", "time x", layout) for name in "AB"
+            ]
             io.att(ids[1], "units", "km" if odd == "attribute" else "m")
             io.begin(collection, "there.nc" if odd == "path" else "here.nc", 3 if odd == "record" else s.NEXT)
             for var in {"order": ids[::-1], "skipped": ids[:1], "nothing": []}.get(odd, ids):
@@ -193,10 +219,19 @@ def test_a_rank_that_differs_is_named_with_the_item(lab, servers):
             assert s.error_of(io.disconnect) == errors[-1]
         return errors
 
-    items = {"shape": ["x=13", "x=12"], "type": ["'A' of type double"], "attribute": ["'units' of variable 'B' = 'km'"],
-             "path": ["there.nc", "here.nc"], "record": ["record 3"], "order": ["variable 'B'", "variable 'A'"],
-             "skipped": ["no further variable", "'B'"], "nothing": ["commit frame 0", "'A'"]}
-    for words, errors in zip(items.values(), zip(*lab.run(model, 3, servers, items=list(items)), strict=True), strict=True):
+    items = {
+        "shape": ["x=13", "x=12"],
+        "type": ["'A' of type double"],
+        "attribute": ["'units' of variable 'B' = 'km'"],
+        "path": ["there.nc", "here.nc"],
+        "record": ["record 3"],
+        "order": ["variable 'B'", "variable 'A'"],
+        "skipped": ["no further variable", "'B'"],
+        "nothing": ["commit frame 0", "'A'"],
+    }
+    for words, errors in zip(
+        items.values(), zip(*lab.run(model, 3, servers, items=list(items)), strict=True), strict=True
+    ):
         assert_all_errors(errors, EMISMATCH, ": rank 2 ", *words)
     assert files() == sorted(f"{item}-before.nc" for item in items)
     assert_equal(read("order-before.nc"), series(1))

@@ -11,7 +11,20 @@ from pathlib import Path
 
 import pytest
 from harness import (
-    BUILD, ECONNECT, EINVAL, ELIMIT, EMISMATCH, OFI, ROOT, assert_all_errors, assert_equal, assert_error, files, read, series, until,
+    BUILD,
+    ECONNECT,
+    EINVAL,
+    ELIMIT,
+    EMISMATCH,
+    OFI,
+    ROOT,
+    assert_all_errors,
+    assert_equal,
+    assert_error,
+    files,
+    read,
+    series,
+    until,
 )
 
 
@@ -45,14 +58,25 @@ def test_a_daemon_serves_job_after_job_until_it_is_stopped(lab, network):
     daemon = lab.daemon(3, env=network)
     assert Path("sluice.contact").stat().st_mode & 0o777 == 0o600
     for step, transport in enumerate(["shm", "push", "shm"]):
-        write_one(lab, f"{step}.nc", step, clients=step + 1, env=network, hints={"name": f"job {step}", "transport": transport})
+        write_one(
+            lab,
+            f"{step}.nc",
+            step,
+            clients=step + 1,
+            env=network,
+            hints={"name": f"job {step}", "transport": transport},
+        )
     log = lab.stop(daemon)
     assert not Path("sluice.contact").exists()
-    assert re.search(r"\[sluice rank 0 front\] \[info\] context 'job 1': connecting 2 ranks, with transport push", log)
+    assert re.search(
+        r"\[sluice rank 0 front\] \[info\] context 'job 1': connecting 2 ranks, with transport push", log
+    )
     for step in range(3):
         assert re.search(
             rf"report for context 'job {step}'\n  written     48 bytes .* 1 frames\n  write rate  [\d.]+ MB/s.*\n"
-            r"  clients     [\d.]+ s in the library, [\d.]+ s of it waiting for buffer space.*\n  limited by  nothing", log)
+            r"  clients     [\d.]+ s in the library, [\d.]+ s of it waiting for buffer space.*\n  limited by  nothing",
+            log,
+        )
     assert "[error]" not in log and "WARN" not in log and "ERROR" not in log
 
 
@@ -62,7 +86,9 @@ def test_jobs_at_once_and_a_client_that_starts_first(lab):
         for _ in range(20):
             out.write(step)
 
-    jobs = [lab.start(model, step=step, hints={"wait_for": "1 min", "contact": "run/here"}) for step in range(3)]
+    jobs = [
+        lab.start(model, step=step, hints={"wait_for": "1 min", "contact": "run/here"}) for step in range(3)
+    ]
     daemon = lab.daemon(4, {"server.contact": "run/here"})
     for step, job in enumerate(jobs):
         job.finish()
@@ -74,7 +100,10 @@ def test_jobs_at_once_and_a_client_that_starts_first(lab):
 def test_a_missing_stale_or_broken_contact_file_is_an_error_once_wait_for_is_up(lab):
     def model(comm):
         start = time.monotonic()
-        errors = [s.error_of(s.Context, comm, contact=name, wait_for="300 ms") for name in ("missing", "sluice.contact", "broken")]
+        errors = [
+            s.error_of(s.Context, comm, contact=name, wait_for="300 ms")
+            for name in ("missing", "sluice.contact", "broken")
+        ]
         return errors, time.monotonic() - start
 
     lab.daemon().kill()
@@ -91,18 +120,30 @@ def test_a_missing_stale_or_broken_contact_file_is_an_error_once_wait_for_is_up(
 
 def test_a_daemon_takes_no_file_that_is_not_its_to_take(lab):
     Path("precious.nc").write_text("data")
-    log = lab.command("mpiexec", "-n", 2, "sluice", "serve", "--set", "server.contact=precious.nc", succeeds=False)
+    log = lab.command(
+        "mpiexec", "-n", 2, "sluice", "serve", "--set", "server.contact=precious.nc", succeeds=False
+    )
     assert log.count("will not replace 'precious.nc'") == 1
     assert Path("precious.nc").read_text() == "data"
     lab.daemon()
-    assert "another daemon is already serving" in lab.command("mpiexec", "-n", 1, "sluice", "serve", succeeds=False)
+    assert "another daemon is already serving" in lab.command(
+        "mpiexec", "-n", 1, "sluice", "serve", succeeds=False
+    )
     write_one(lab, "out.nc")
 
 
 def test_refused_clients_do_not_take_the_daemon_down(lab):
     def model(comm):
-        attempts = [{"buffer": "0"}, {"transport": "pigeon"}, {"timeuot": "1 s"}, {"timeout": "1 m"}, {"name": ""},
-                    {"name": f"rank {comm.rank}"}, {"contact": "forged", "wait_for": "0"}, {"buffer": "0" if comm.rank else "1 MiB"}]
+        attempts = [
+            {"buffer": "0"},
+            {"transport": "pigeon"},
+            {"timeuot": "1 s"},
+            {"timeout": "1 m"},
+            {"name": ""},
+            {"name": f"rank {comm.rank}"},
+            {"contact": "forged", "wait_for": "0"},
+            {"buffer": "0" if comm.rank else "1 MiB"},
+        ]
         errors = [s.error_of(s.Context, comm, **hints) for hints in attempts]
         crowd = []
         while not (refusal := s.error_of(lambda: crowd.append(s.Context(comm, transport="push")))):
@@ -113,9 +154,17 @@ def test_refused_clients_do_not_take_the_daemon_down(lab):
 
     daemon = lab.daemon(2, {"server.memory": "1 MiB"})
     Path("forged").write_text(Path("sluice.contact").read_text().replace(contact()["token"], "0" * 64))
-    expected = [(EINVAL, "'buffer'", "4 KiB"), (EINVAL, "'pigeon'"), (EINVAL, "did you mean 'timeout'"), (EINVAL, "ambiguous"),
-                (EINVAL, "empty"), (EMISMATCH, "rank 1 names"), (ECONNECT, "token"), (EINVAL, "'buffer'"),
-                (ELIMIT, "refused", "server.memory", "at least 2 MiB")]
+    expected = [
+        (EINVAL, "'buffer'", "4 KiB"),
+        (EINVAL, "'pigeon'"),
+        (EINVAL, "did you mean 'timeout'"),
+        (EINVAL, "ambiguous"),
+        (EINVAL, "empty"),
+        (EMISMATCH, "rank 1 names"),
+        (ECONNECT, "token"),
+        (EINVAL, "'buffer'"),
+        (ELIMIT, "refused", "server.memory", "at least 2 MiB"),
+    ]
     for errors, wanted in zip(zip(*lab.job(model), strict=True), expected, strict=True):
         assert_all_errors(errors, *wanted)
     write_one(lab, "out.nc", hints={"transport": "push"})
@@ -159,7 +208,9 @@ def test_a_client_that_never_comes_pauses_the_daemon_only_briefly(lab):
     daemon = lab.daemon(4)
     token = contact()["token"]
     context = ask(token, 1, b"\0")[1:9]
-    message = struct.pack("<I64sIB8sI5sIii?q", 64, token.encode(), 1, 1, context, 5, b"ghost", 2, 1, 1, False, 1 << 20)
+    message = struct.pack(
+        "<I64sIB8sI5sIii?q", 64, token.encode(), 1, 1, context, 5, b"ghost", 2, 1, 1, False, 1 << 20
+    )
     with dial() as line:
         line.sendall(struct.pack("<I", len(message)) + message)
         until(lambda: "report for context 'ghost'" in daemon.log, "the accept to time out")
@@ -173,10 +224,26 @@ def test_run_passes_arguments_as_they_are(lab):
     Path("model.sh").write_text('[ "$PMI_RANK" = 0 ] && printf "<%s>" "$@" > arguments; exec "$MODEL"')
     words = [":", "", "two words", "-n", "[a,b]", "$HOME", "'"]
     env = {"MODEL": str(BUILD / "docs/examples/minimal")}
-    lab.command("sluice", "run", "-n", 2, "--servers", 3, "-c", "io config.yaml", "--", "sh", "model.sh", *words, env=env)
+    lab.command(
+        "sluice",
+        "run",
+        "-n",
+        2,
+        "--servers",
+        3,
+        "-c",
+        "io config.yaml",
+        "--",
+        "sh",
+        "model.sh",
+        *words,
+        env=env,
+    )
     assert Path("arguments").read_text() == "".join(f"<{word}>" for word in words)
     assert Path("minimal.nc").read_bytes()[:4] == b"CDF\1"
-    line = lab.command("sluice", "run", "-n", 64, "--servers", 4, "--dry-run", "-c", "io config.yaml", "--", "true")
+    line = lab.command(
+        "sluice", "run", "-n", 64, "--servers", 4, "--dry-run", "-c", "io config.yaml", "--", "true"
+    )
     assert re.fullmatch(r"mpiexec -n 64 true : -n 4 \S+/sluice serve '--config=io config.yaml'\n", line)
 
 
@@ -194,7 +261,8 @@ def test_run_refuses_at_once(lab, words, message):
 
 
 @pytest.mark.parametrize(
-    ("settings", "message"), [({"server.memry": 1}, "did you mean 'memory'"), ({"server.backs_per_node": 2}, "leaves no front")]
+    ("settings", "message"),
+    [({"server.memry": 1}, "did you mean 'memory'"), ({"server.backs_per_node": 2}, "leaves no front")],
 )
 def test_a_bad_configuration_ends_the_whole_launch_with_one_message(lab, settings, message):
     def model(io):
@@ -207,11 +275,18 @@ def test_a_bad_configuration_ends_the_whole_launch_with_one_message(lab, setting
 def test_check_explains_the_examples_and_places_errors(lab):
     examples = ROOT / "config/examples"
     Path("empty.yaml").touch()
-    meaning = {path.stem: lab.command("sluice", "check", path).split("\n", 1)[1] for path in [Path("empty.yaml"), *examples.iterdir()]}
+    meaning = {
+        path.stem: lab.command("sluice", "check", path).split("\n", 1)[1]
+        for path in [Path("empty.yaml"), *examples.iterdir()]
+    }
     assert meaning["defaults"] == meaning["empty"]
-    assert re.search(r"collections.restart.sync +true +an acknowledged frame outlives a power cut", meaning["production"])
+    assert re.search(
+        r"collections.restart.sync +true +an acknowledged frame outlives a power cut", meaning["production"]
+    )
     Path("bad.yaml").write_text("client:\n  transport: shm\n  bufer: 1 GiB\n")
-    assert "bad.yaml:3: client.bufer: unknown key; did you mean 'buffer'?" in lab.command("sluice", "check", "bad.yaml", succeeds=False)
+    assert "bad.yaml:3: client.bufer: unknown key; did you mean 'buffer'?" in lab.command(
+        "sluice", "check", "bad.yaml", succeeds=False
+    )
 
 
 def test_a_model_that_forgets_to_disconnect_keeps_its_output(lab):
@@ -235,5 +310,10 @@ def test_the_trace_shows_clients_fronts_and_backs(lab):
     bars = [event for event in events if event["ph"] == "X"]
     kinds = [(processes[bar["pid"]], bar["name"]) for bar in bars]
     assert kinds.count(('context say "hi"\\ #1', "sluice_put")) == 6
-    assert kinds.count(("fronts", "fetch")) == kinds.count(("backs", "write")) == kinds.count(("backs", "commit")) == 3
+    assert (
+        kinds.count(("fronts", "fetch"))
+        == kinds.count(("backs", "write"))
+        == kinds.count(("backs", "commit"))
+        == 3
+    )
     assert all(0 <= bar["ts"] <= bar["ts"] + bar["dur"] <= (time.monotonic() - start) * 1e6 for bar in bars)

@@ -7,7 +7,21 @@ from pathlib import Path
 
 import pytest
 from harness import (
-    EABORTED, EIO, ELOST, ESTOPPED, ETIMEOUT, OFI, Process, assert_all_errors, assert_equal, assert_error, faulty, files, read, series, until,
+    EABORTED,
+    EIO,
+    ELOST,
+    ESTOPPED,
+    ETIMEOUT,
+    OFI,
+    Process,
+    assert_all_errors,
+    assert_equal,
+    assert_error,
+    faulty,
+    files,
+    read,
+    series,
+    until,
 )
 
 TRANSPORTS = ["shm", pytest.param("push", marks=pytest.mark.threaded)]
@@ -64,7 +78,9 @@ def test_a_write_that_fails_on_one_back_reaches_every_rank(lab, rank):
     errors = list(zip(*lab.job(model, 3), strict=True))
     assert errors[0] == errors[2] == (None,) * 3
     for step in (1, 3):
-        assert_all_errors(errors[step], EIO, "out.nc", f"record {step}", "variable 'T'", "No space left on device")
+        assert_all_errors(
+            errors[step], EIO, "out.nc", f"record {step}", "variable 'T'", "No space left on device"
+        )
     assert_equal(read("out.nc"), series(0, None, 2, length=1 << 20))
     Path("../fault").unlink()
     still_serves(lab, daemon)
@@ -78,7 +94,14 @@ def test_a_disk_that_really_fills(lab):
         return errors
 
     Path("small").mkdir()
-    mounted = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o size=5m none small && "$@" && cp small/* .', "sh"]
+    mounted = [
+        "unshare",
+        "--mount",
+        "sh",
+        "-c",
+        'mount -t tmpfs -o size=5m none small && "$@" && cp small/* .',
+        "sh",
+    ]
     if subprocess.run([*mounted, "touch", "small/probe"], capture_output=True, timeout=60).returncode != 0:
         pytest.skip("mounting a small file system needs privilege")
     daemon = lab.daemon(4, wrapper=mounted)
@@ -133,7 +156,9 @@ def test_a_rank_that_never_commits_is_named_after_warnings(lab, servers):
         return error
 
     errors = lab.run(model, 3, servers, settings={"server.timeout": "2 s"})
-    assert_all_errors(errors, ETIMEOUT, "waited 2 s for a ticket", "rank 2 has yet to", "frame 1 of collection 'daily'")
+    assert_all_errors(
+        errors, ETIMEOUT, "waited 2 s for a ticket", "rank 2 has yet to", "frame 1 of collection 'daily'"
+    )
     assert lab.log.split("[error]")[0].count("[warning]") == 2
     assert_equal(read("out.nc"), series(0))
 
@@ -186,7 +211,9 @@ def test_disconnecting_with_writes_queued_and_a_late_rank(lab, transport, times,
                 out.write(step)
             io.disconnect()
 
-    lab.start(model, 3, 4, {"client.transport": transport}, times=times, late_s=late_s).finish(timeout=120 + 2 * times * late_s)
+    lab.start(model, 3, 4, {"client.transport": transport}, times=times, late_s=late_s).finish(
+        timeout=120 + 2 * times * late_s
+    )
     for run in range(times):
         assert_equal(read(f"{run}.nc"), series(*range(5), length=100_000))
 
@@ -248,7 +275,11 @@ def test_the_daemon_survives_a_pushing_client_that_dies_between_transfers(lab, n
     still_serves(lab, daemon, env=network)
 
 
-@pytest.mark.parametrize(("transport", "network"), [("shm", {}), ("shm", OFI), ("push", {})], ids=["shm-ucx", "shm-ofi", "push-ucx"])
+@pytest.mark.parametrize(
+    ("transport", "network"),
+    [("shm", {}), ("shm", OFI), ("push", {})],
+    ids=["shm-ucx", "shm-ofi", "push-ucx"],
+)
 def test_clients_learn_of_a_killed_daemon_and_recover_has_every_acknowledged_record(lab, transport, network):
     daemon = lab.daemon(4, {"client.transport": transport}, network)
     job = start_endless_writer(lab, env=network)

@@ -8,7 +8,18 @@ import netCDF4
 import numpy as np
 import pytest
 from harness import (
-    EEXIST, EINVAL, EIO, EMISMATCH, EORDER, assert_all_errors, assert_equal, assert_error, dataset, files, read, series,
+    EEXIST,
+    EINVAL,
+    EIO,
+    EMISMATCH,
+    EORDER,
+    assert_all_errors,
+    assert_equal,
+    assert_error,
+    dataset,
+    files,
+    read,
+    series,
 )
 
 
@@ -31,7 +42,15 @@ def test_odd_paths_appear_under_exactly_their_names(lab):
         os.chdir("new")
         out.write(0, path="moved.nc")
 
-    names = ["out_06:00:00.nc", "ufs_06:00.nc", "ufs:x.nc", "nfs:/a.nc", "with space/été ☂.nc", "new/deep/{a}%s$(b).nc", "-rf"]
+    names = [
+        "out_06:00:00.nc",
+        "ufs_06:00.nc",
+        "ufs:x.nc",
+        "nfs:/a.nc",
+        "with space/été ☂.nc",
+        "new/deep/{a}%s$(b).nc",
+        "-rf",
+    ]
     Path("06:00.nc").write_text("a neighbour")
     lab.run(model, 2, 4, names=names)
     assert files() == sorted([*names, "06:00.nc", "new/moved.nc"])
@@ -110,7 +129,9 @@ def test_an_uncommitted_frame_is_discarded_and_reported(lab):
         out.begin_and_put(1)
         return s.error_of(io.disconnect)
 
-    assert_all_errors(lab.run(model, settings={"client.buffer": "4 KiB"}), EORDER, "never committed", "'history'")
+    assert_all_errors(
+        lab.run(model, settings={"client.buffer": "4 KiB"}), EORDER, "never committed", "'history'"
+    )
     assert_equal(read("out.nc"), series(0, length=3000))
 
 
@@ -144,9 +165,17 @@ def test_append_refuses_what_does_not_fit_and_harms_nothing(lab):
     foreign_file("hdf5.nc", form="NETCDF4")
     Path("cut.nc").write_bytes(foreign_file("cut.nc")[:-20])
     Path("text.nc").write_text("not a netCDF file at all, but long enough to have a signature")
-    words = {"type.nc": "double(time, x=12) in the file", "shape.nc": "x=13", "hdf5.nc": "not a CDF", "cut.nc": "header promises", "text.nc": "not a CDF"}
+    words = {
+        "type.nc": "double(time, x=12) in the file",
+        "shape.nc": "x=13",
+        "hdf5.nc": "not a CDF",
+        "cut.nc": "header promises",
+        "text.nc": "not a CDF",
+    }
     before = {name: Path(name).read_bytes() for name in files()}
-    for (name, word), errors in zip(words.items(), zip(*lab.run(model, 2, 4, names=list(words)), strict=True), strict=True):
+    for (name, word), errors in zip(
+        words.items(), zip(*lab.run(model, 2, 4, names=list(words)), strict=True), strict=True
+    ):
         assert_all_errors(errors, EMISMATCH, name, word)
     assert {name: Path(name).read_bytes() for name in files()} == before
 
@@ -157,7 +186,10 @@ def test_two_writers_of_one_path_are_refused(lab):
         second = s.Series(io, "link/out.nc", name="second", existing="overwrite")
         io.wait(first.write(1))
         other = s.Context(io.comm, "other")
-        errors = [s.error_of(io.wait, second.write(2)), s.error_of(other.wait, s.Series(other, existing="append").write(3))]
+        errors = [
+            s.error_of(io.wait, second.write(2)),
+            s.error_of(other.wait, s.Series(other, existing="append").write(3)),
+        ]
         other.disconnect()
         first.write(4)
         return errors
@@ -171,7 +203,9 @@ def test_two_writers_of_one_path_are_refused(lab):
 def test_paths_that_cannot_be_files(lab):
     def model(io):
         out = s.Series(io, existing="overwrite")
-        late = [s.error_of(io.wait, out.write(0, path=path)) for path in ("folder", "plain/out.nc", "x" * 300)]
+        late = [
+            s.error_of(io.wait, out.write(0, path=path)) for path in ("folder", "plain/out.nc", "x" * 300)
+        ]
         return late + [s.error_of(out.write, 0, path=path) for path in ("folder/", "a/..")]
 
     Path("folder").mkdir()
@@ -216,8 +250,19 @@ def test_the_configuration_wins_for_a_named_collection_and_hints_for_the_rest(la
         s.Series(io, "hinted.nc", name="hinted", format="CDF-5", sync="yes").write(0)
         s.Series(io, "plain.nc", name="plain").write(0)
 
-    lab.run(model, settings={"files.format": "cdf2", "collections.named.format": "cdf1", "files.hints.nc_header_align_size": 1 << 20})
-    assert [Path(name).read_bytes()[:4] for name in ("named.nc", "hinted.nc", "plain.nc")] == [b"CDF\1", b"CDF\5", b"CDF\2"]
+    lab.run(
+        model,
+        settings={
+            "files.format": "cdf2",
+            "collections.named.format": "cdf1",
+            "files.hints.nc_header_align_size": 1 << 20,
+        },
+    )
+    assert [Path(name).read_bytes()[:4] for name in ("named.nc", "hinted.nc", "plain.nc")] == [
+        b"CDF\1",
+        b"CDF\5",
+        b"CDF\2",
+    ]
     assert Path("plain.nc").stat().st_size > 1 << 20, "the hint reached PnetCDF"
     for name in files():
         subprocess.run(["ncvalidator", "-q", name], check=True, timeout=60)

@@ -14,11 +14,13 @@ def assert_planes(path, name, planes, cells):
     with dataset(path) as file:
         assert file[name].shape[-2:] == (planes, cells)
         for k in range(planes):
-            assert np.array_equal(file[name][..., k, :].ravel(), np.arange(k, k + cells, dtype="f4")), k
+            assert np.array_equal(file[name][..., k, :].ravel(), np.arange(k, k + cells).astype("f4")), k
 
 
 @pytest.mark.parametrize(("transport", "nodes"), [("shm", 1), ("push", 2)])
-@pytest.mark.parametrize(("kind", "planes", "cells"), [("blocks", 2, 30_000_000), ("list", 600, 100_000), ("list", 150, 400_000)])
+@pytest.mark.parametrize(
+    ("kind", "planes", "cells"), [("blocks", 2, 30_000_000), ("list", 600, 100_000), ("list", 150, 400_000)]
+)
 def test_a_variable_many_times_the_caps_streams_through(lab, transport, nodes, kind, planes, cells):
     def model(io, kind, planes, cells):
         def shared_mib():
@@ -26,7 +28,9 @@ def test_a_variable_many_times_the_caps_streams_through(lab, transport, nodes, k
 
         before = shared_mib()
         own = io.share(cells)
-        indices = np.arange(cells)[own] if kind == "blocks" else np.random.default_rng(0).permutation(cells)[own]
+        indices = (
+            np.arange(cells)[own] if kind == "blocks" else np.random.default_rng(0).permutation(cells)[own]
+        )
         layout = io.rows("n", [cells])[0] if kind == "blocks" else io.indices("n", [cells], indices)
         collection = io.collection()
         io.dim(collection, "k", planes)
@@ -103,7 +107,10 @@ def test_memory_and_descriptors_level_off(lab, transport, contexts, files_each):
 
     def footprint():
         pids = daemon.ranks()
-        until(lambda: all(open(f"/proc/{pid}/maps").read().count("memfd:sluice") == 2 for pid in pids), "buffers to be unmapped")  # noqa: SIM115
+        until(
+            lambda: all(open(f"/proc/{pid}/maps").read().count("memfd:sluice") == 2 for pid in pids),
+            "buffers to be unmapped",
+        )  # noqa: SIM115
         return np.array([(memory_mib(pid, "RssAnon"), len(os.listdir(f"/proc/{pid}/fd"))) for pid in pids])
 
     daemon = lab.daemon(2, {"client.transport": transport})

@@ -19,9 +19,14 @@ def test_unit(lab):
     assert "All tests passed" in lab.command(BUILD / "tests/sluice-unit")
 
 
-@pytest.mark.parametrize(("first", "count"), [(0, 400), (400, 400), pytest.param(800, 5000, marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    ("first", "count"), [(0, 400), (400, 400), pytest.param(800, 5000, marks=pytest.mark.long)]
+)
 def test_simulation(lab, first, count):
-    assert f"{count} seeds passed" in Process(lab, [BUILD / "tests/sluice-simulation", first, count]).finish(timeout=1200).log
+    assert (
+        f"{count} seeds passed"
+        in Process(lab, [BUILD / "tests/sluice-simulation", first, count]).finish(timeout=1200).log
+    )
 
 
 @pytest.mark.parametrize("target", ["wire", "control", "contact", "units", "recover"])
@@ -33,10 +38,19 @@ def test_fuzz_corpus(lab, target):
 
 @pytest.mark.uninstrumented
 def test_the_c_example_builds_with_pkg_config_and_runs_in_every_way(lab):
-    lab.command("sh", "-c", 'cc -std=c99 -Wall -Werror "$1" -o minimal $(pkg-config --cflags --libs sluice)', "sh", ROOT / "docs/examples/minimal.c")
+    lab.command(
+        "sh",
+        "-c",
+        'cc -std=c99 -Wall -Werror "$1" -o minimal $(pkg-config --cflags --libs sluice)',
+        "sh",
+        ROOT / "docs/examples/minimal.c",
+    )
 
     def check(ranks):
-        assert_equal(read("minimal.nc"), 273 + 10 * np.arange(3)[:, None, None] + np.arange(2 * ranks)[:, None] // 2 + np.zeros(5))
+        assert_equal(
+            read("minimal.nc"),
+            273 + 10 * np.arange(3)[:, None, None] + np.arange(2 * ranks)[:, None] // 2 + np.zeros(5),
+        )
         Path("minimal.nc").unlink()
 
     lab.command("sluice", "run", "-n", 3, "--", "./minimal")
@@ -51,7 +65,9 @@ def test_the_c_example_builds_with_pkg_config_and_runs_in_every_way(lab):
 
 def test_the_demo_conserves_its_water_in_a_file_that_xarray_reads(lab):
     for ranks in (4, 3):
-        log = lab.command("sluice", "run", "-n", ranks, "--", BUILD / "docs/examples/shallow_water", f"{ranks}.nc")
+        log = lab.command(
+            "sluice", "run", "-n", ranks, "--", BUILD / "docs/examples/shallow_water", f"{ranks}.nc"
+        )
         assert re.search(r"The output cost the model [\d.]+ ms", log)
     assert Path("3.nc").read_bytes() == Path("4.nc").read_bytes()
     with xarray.open_dataset("4.nc") as file:
@@ -62,8 +78,11 @@ def test_the_demo_conserves_its_water_in_a_file_that_xarray_reads(lab):
 
 
 def test_the_manual_quotes_its_examples_as_they_are():
-    quotes = [match for page in (ROOT / "docs").glob("*.md")
-              for match in re.findall(r"<!-- from (\S+) -->\n```\w+\n(.*?)```", page.read_text(), re.S)]
+    quotes = [
+        match
+        for page in (ROOT / "docs").glob("*.md")
+        for match in re.findall(r"<!-- from (\S+) -->\n```\w+\n(.*?)```", page.read_text(), re.S)
+    ]
     assert quotes
     for name, quote in quotes:
         assert " ".join(quote.split()) in " ".join((ROOT / name).read_text().split()), name
@@ -75,7 +94,9 @@ def test_the_client_library_is_thin(lab):
     needed = set(re.findall(r"NEEDED.*\[lib([^.]+)", lab.command("readelf", "-d", library)))
     assert "mpi" in needed and needed <= {"mpi", "stdc++", "gcc_s", "m", "c", "pthread"}
     exported = {line.split()[-1] for line in lab.command("nm", "-D", "--defined-only", library).splitlines()}
-    assert exported == set(re.findall(r"SLUICE_API .*?(sluice_\w+)\(", (ROOT / "client/include/sluice/sluice.h").read_text()))
+    assert exported == set(
+        re.findall(r"SLUICE_API .*?(sluice_\w+)\(", (ROOT / "client/include/sluice/sluice.h").read_text())
+    )
 
 
 def test_setup_says_what_to_install(lab):
@@ -85,18 +106,32 @@ def test_setup_says_what_to_install(lab):
     Path("environment.yml").touch()
     for tool in ("dirname", "cat"):
         Path("bin", tool).symlink_to(shutil.which(tool))
-    log = lab.command(shutil.which("bash"), "scripts/setup", env={"PATH": str(Path("bin").absolute())}, succeeds=False)
+    log = lab.command(
+        shutil.which("bash"), "scripts/setup", env={"PATH": str(Path("bin").absolute())}, succeeds=False
+    )
     assert "needs micromamba, mamba or conda" in log
 
 
 @pytest.mark.uninstrumented
 def test_the_benchmark_runs_and_verifies(lab):
-    command = [sys.executable, ROOT / "tests/bench/bench.py", "--quick", "--folder", ".", "--json", "out.json", "--plot", "out.svg"]
+    command = [
+        sys.executable,
+        ROOT / "tests/bench/bench.py",
+        "--quick",
+        "--folder",
+        ".",
+        "--json",
+        "out.json",
+        "--plot",
+        "out.svg",
+    ]
     log = Process(lab, command).finish(timeout=600).log
     rows = json.loads(Path("out.json").read_text())["rows"]
     ours = [row for row in rows if row["backend"].startswith("sluice")]
     assert {(row["workload"], row["backend"]) for row in ours} == {
-        (workload, backend) for workload in ("grid", "many", "scattered") for backend in ("sluice", "sluice-push", "sluice-reserve")
+        (workload, backend)
+        for workload in ("grid", "many", "scattered")
+        for backend in ("sluice", "sluice-push", "sluice-reserve")
     }
     assert all(row["stall_ratio"] > 0 for row in ours)
     assert "pnetcdf" in log and "<svg" in Path("out.svg").read_text()

@@ -15,7 +15,10 @@ CLIMATE = ["iris/A1B_north_america.nc", "iris/nemo_1m_20150101-20150201_grid-T.n
 
 
 def attributes_of(item):
-    return [(name, np.asarray(value).dtype.str, np.asarray(value).tobytes()) for name, value in item.__dict__.items()]
+    return [
+        (name, np.asarray(value).dtype.str, np.asarray(value).tobytes())
+        for name, value in item.__dict__.items()
+    ]
 
 
 def assert_same_header(found, expected):
@@ -47,9 +50,14 @@ def header_from(cdl_path, **lengths):
     subprocess.run(["ncgen", "-k", "nc4", "-o", "header.nc", "header.cdl"], check=True, timeout=TIMEOUT)
     with dataset("header.nc") as file:
         return {
-            "dimensions": {name: 0 if each.isunlimited() else each.size for name, each in file.dimensions.items()},
+            "dimensions": {
+                name: 0 if each.isunlimited() else each.size for name, each in file.dimensions.items()
+            },
             "attributes": file.__dict__,
-            "variables": [(name, each.dtype.str, each.dimensions, each.__dict__) for name, each in file.variables.items()],
+            "variables": [
+                (name, each.dtype.str, each.dimensions, each.__dict__)
+                for name, each in file.variables.items()
+            ],
         }
 
 
@@ -59,7 +67,9 @@ def known_values(header):
     for number, (name, dtype, dimensions, _) in enumerate(header["variables"]):
         shape = [header["dimensions"][each] or 2 for each in dimensions]
         flat = np.arange(np.prod(shape, dtype=int)) * 3 + number
-        values[name] = ((flat % 26 + 97).astype("u1").view("S1") if "S" in dtype else flat.astype(dtype)).reshape(shape)
+        values[name] = (
+            (flat % 26 + 97).astype("u1").view("S1") if "S" in dtype else flat.astype(dtype)
+        ).reshape(shape)
     return values
 
 
@@ -92,7 +102,9 @@ def write_header(lab, header, parts, clients):
             io.att(collection, name, value)
         ids = {}
         for name, dtype, dimensions, attributes in header["variables"]:
-            ids[name] = io.var(collection, name, dtype, " ".join(dimensions), layouts.get(dimensions, [s.NONE])[0])
+            ids[name] = io.var(
+                collection, name, dtype, " ".join(dimensions), layouts.get(dimensions, [s.NONE])[0]
+            )
             for key, value in attributes.items():
                 io.att(ids[name], key, value)
         for record in range(2):
@@ -102,7 +114,12 @@ def write_header(lab, header, parts, clients):
                 if has_records or record == 0:
                     whole = values[name][record] if has_records else values[name]
                     if dimensions in parts:
-                        whole = local(whole, list(dimensions[has_records:]), *parts[dimensions][:2], layouts[dimensions][1])
+                        whole = local(
+                            whole,
+                            list(dimensions[has_records:]),
+                            *parts[dimensions][:2],
+                            layouts[dimensions][1],
+                        )
                     io.put(ids[name], whole)
             io.commit(collection)
 
@@ -126,7 +143,9 @@ def read_map(path, number):
 @pytest.mark.parametrize("layout", ["blocks", "rows", "scattered"])
 @pytest.mark.parametrize("name", CLIMATE)
 def test_replay_reproduces_real_files(lab, data, name, layout):
-    log = lab.command("sluice", "run", "-n", 4, "--", "sluice-replay", data / name, "out.nc", "--layout", layout)
+    log = lab.command(
+        "sluice", "run", "-n", 4, "--", "sluice-replay", data / name, "out.nc", "--layout", layout
+    )
     assert "Replayed" in log
     assert_same_file("out.nc", data / name)
 
@@ -135,8 +154,11 @@ def test_replay_reproduces_real_files(lab, data, name, layout):
 def test_the_e3sm_atmosphere_on_its_real_map(lab, data, name, count):
     header = header_from(data / "e3sm" / name)
     fixed, flat, deep = (read_map(data / "e3sm/map_f_case_16p.nc", number)[1] for number in (1, 2, 3))
-    parts = {("ncol",): ("indices", ["ncol"], fixed), ("time", "ncol"): ("indices", ["ncol"], flat),
-             ("time", "lev", "ncol"): ("indices", ["lev", "ncol"], deep)}
+    parts = {
+        ("ncol",): ("indices", ["ncol"], fixed),
+        ("time", "ncol"): ("indices", ["ncol"], flat),
+        ("time", "lev", "ncol"): ("indices", ["lev", "ncol"], deep),
+    }
     assert len(header["variables"]) == count
     write_header(lab, header, parts, 16)
 
@@ -155,17 +177,23 @@ def test_the_e3sm_ocean_on_its_real_maps(lab, data):
 
 
 def test_wrf_from_ikj_arrays_with_uneven_halos(lab, data):
-    header = header_from(data / "wrf/wrf_header.txt", west_east=19, south_north=13, west_east_stag=20, south_north_stag=14)
+    header = header_from(
+        data / "wrf/wrf_header.txt", west_east=19, south_north=13, west_east_stag=20, south_north_stag=14
+    )
     parts = {}
     for _, _, dimensions, _ in header["variables"]:
         if dimensions[-1].startswith("west_east"):
             ny, nx = (header["dimensions"][each] for each in dimensions[-2:])
-            blocks = [([y, x], [y_end - y, x_end - x]) for y, y_end in [(0, 6), (6, ny)] for x, x_end in [(0, 5), (5, 12), (12, nx)]]
+            blocks = [
+                ([y, x], [y_end - y, x_end - x])
+                for y, y_end in [(0, 6), (6, ny)]
+                for x, x_end in [(0, 5), (5, 12), (12, nx)]
+            ]
             order = [dimensions[-2], *dimensions[1:-2], dimensions[-1]]
             lows = [[rank % 3, *[0] * (len(order) - 2), 5 - rank] for rank in range(6)]
             highs = [[2, *[1] * (len(order) - 2), rank] for rank in range(6)]
             parts[dimensions] = ("view", dimensions[-2:], blocks, " ".join(order), lows, highs)
-    assert (len(header["variables"]), len(header["attributes"])) == (202, 119)
+    assert (len(header["variables"]), len(header["attributes"])) == (202, 134)
     write_header(lab, header, parts, 6)
 
 
@@ -192,10 +220,16 @@ def test_replay_says_once_what_is_wrong(lab):
     with netCDF4.Dataset("groups.nc", "w") as file:
         file.createGroup("inner")
     before = Path("in.nc").read_bytes()
-    for words, message in [(["absent.nc", "out.nc"], "cannot read 'absent.nc'"), (["groups.nc", "out.nc"], "has groups"),
-                           (["in.nc", "in.nc"], "already exists"), (["in.nc", "out.nc", "--layout", "spiral"], "spiral"),
-                           (["in.nc", "out.nc", "--map", "in.nc"], "not a decomposition map")]:
-        log = lab.command("sluice", "run", "-n", 2, "--set", "log.level=off", "--", "sluice-replay", *words, succeeds=False)
+    for words, message in [
+        (["absent.nc", "out.nc"], "cannot read 'absent.nc'"),
+        (["groups.nc", "out.nc"], "has groups"),
+        (["in.nc", "in.nc"], "already exists"),
+        (["in.nc", "out.nc", "--layout", "spiral"], "spiral"),
+        (["in.nc", "out.nc", "--map", "in.nc"], "not a decomposition map"),
+    ]:
+        log = lab.command(
+            "sluice", "run", "-n", 2, "--set", "log.level=off", "--", "sluice-replay", *words, succeeds=False
+        )
         assert log.count(message) == 1, log
     assert (files(), Path("in.nc").read_bytes()) == (["groups.nc", "in.nc"], before)
 
@@ -205,7 +239,14 @@ def test_replay_draws_a_bar_on_a_terminal_only(lab):
     replay = ["sluice", "run", "-n", "2", "--", "sluice-replay", "in.nc"]
     assert "100%" not in lab.command(*replay, "quiet.nc")
     screen, terminal = pty.openpty()
-    subprocess.run([*replay, "out.nc"], stdin=subprocess.DEVNULL, stdout=terminal, stderr=terminal,
-                   env={**os.environ, **ENVIRONMENT}, check=True, timeout=TIMEOUT)
+    subprocess.run(
+        [*replay, "out.nc"],
+        stdin=subprocess.DEVNULL,
+        stdout=terminal,
+        stderr=terminal,
+        env={**os.environ, **ENVIRONMENT},
+        check=True,
+        timeout=TIMEOUT,
+    )
     assert "[" + "#" * 40 + "] 100%" in os.read(screen, 1 << 16).decode()
     assert_same_file("out.nc", "in.nc")

@@ -24,13 +24,21 @@ def crash(lab, moment, existing, servers=2):
             # The second change outgrows the header's room.
             io.att(out.collection, "history", str(step) * (100_000 if step == 13 else 9000))
             values = {out.var: out.x + 1000 * step, other: out.x + 1000 * step}
-            io.wait(io.frame(out.collection, "out.nc", values | ({area: out.x} if step == 10 else {}), record))
+            io.wait(
+                io.frame(out.collection, "out.nc", values | ({area: out.x} if step == 10 else {}), record)
+            )
             Path(f"../acknowledged/{step}").touch()
 
     shutil.rmtree("../acknowledged", ignore_errors=True)
     Path("../acknowledged").mkdir()
-    launch = lab.start(model, 1, servers, env=faulty(f"crash={moment}", servers), existing=existing, length=LENGTH).finish(None)
-    return None if launch.popen.returncode == 0 else sorted(int(path.name) for path in Path("../acknowledged").iterdir())
+    launch = lab.start(
+        model, 1, servers, env=faulty(f"crash={moment}", servers), existing=existing, length=LENGTH
+    ).finish(None)
+    return (
+        None
+        if launch.popen.returncode == 0
+        else sorted(int(path.name) for path in Path("../acknowledged").iterdir())
+    )
 
 
 def start_afresh(existing):
@@ -60,15 +68,23 @@ def test_a_crash_at_every_moment(lab, existing, stride):
         if Path("out.nc.partial").exists():
             log = lab.command("sluice", "recover", "out.nc.partial", succeeds=None)
             recoveries += "recovered" in log
-            assert files() == ["out.nc"] if "recovered" in log else (existing, acknowledged) == ("overwrite", []), log
+            assert (
+                files() == ["out.nc"] if "recovered" in log else (existing, acknowledged) == ("overwrite", [])
+            ), log
         if not Path("out.nc").exists():
             assert (existing, acknowledged) == ("refuse", [])
             continue
         allowed = states[len(acknowledged) :][:2] + ([[None, 11]] if len(acknowledged) == 2 else [])
-        allowed = [([0, 1] if existing == "append" or (existing == "overwrite" and not state) else []) + state for state in allowed]
+        allowed = [
+            ([0, 1] if existing == "append" or (existing == "overwrite" and not state) else []) + state
+            for state in allowed
+        ]
         with dataset("out.nc") as file:
             found = file["T"][:]
-            assert any(np.array_equal(found, series(*state, length=LENGTH)) for state in allowed), (moment, found[:, 0])
+            assert any(np.array_equal(found, series(*state, length=LENGTH)) for state in allowed), (
+                moment,
+                found[:, 0],
+            )
             assert_equal(file["U"][:], found)
             assert_equal(file["area"][:], np.arange(LENGTH) if len(found) else np.full(LENGTH, FILL))
             history = getattr(file, "history", "")

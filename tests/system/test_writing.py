@@ -6,7 +6,18 @@ import netCDF4
 import numpy as np
 import pytest
 from harness import (
-    EINVAL, EORDER, ERANGE, FILL, OFI, assert_all_errors, assert_equal, assert_error, dataset, files, read, series,
+    EINVAL,
+    EORDER,
+    ERANGE,
+    FILL,
+    OFI,
+    assert_all_errors,
+    assert_equal,
+    assert_error,
+    dataset,
+    files,
+    read,
+    series,
 )
 
 CUBE = np.arange(7 * 11 * 13, dtype="f4").reshape(7, 11, 13)
@@ -24,7 +35,11 @@ def test_the_file_is_the_same_for_any_rank_counts(lab):
                 layout = io.blocks("y x", [11, 13], [([0, own.start], [11, own.stop - own.start])])
                 collection = io.collection()
                 io.dim(collection, "z", 7)
-                io.frame(collection, f"{tag}_{clients}.nc", {io.var(collection, "T", "f4", "z y x", layout): cube[..., own]})
+                io.frame(
+                    collection,
+                    f"{tag}_{clients}.nc",
+                    {io.var(collection, "T", "f4", "z y x", layout): cube[..., own]},
+                )
                 io.disconnect()
                 Path(f"../{tag}_{clients}").touch()
             s.await_file(f"../{tag}_{clients}")
@@ -37,7 +52,9 @@ def test_the_file_is_the_same_for_any_rank_counts(lab):
 
 
 @pytest.mark.parametrize("transport", ["shm", pytest.param("push", marks=pytest.mark.threaded), "mixed"])
-@pytest.mark.parametrize("network", [{}, OFI, {"MPIR_CVAR_NUM_CLIQUES": "2"}], ids=["ucx", "ofi", "two-nodes"])
+@pytest.mark.parametrize(
+    "network", [{}, OFI, {"MPIR_CVAR_NUM_CLIQUES": "2"}], ids=["ucx", "ofi", "two-nodes"]
+)
 @pytest.mark.parametrize("launches", [1, 2])
 def test_every_way_to_launch_and_send(lab, launches, network, transport):
     def model(comm, transport, field):
@@ -46,7 +63,9 @@ def test_every_way_to_launch_and_send(lab, launches, network, transport):
         rows, own = io.rows("z", [len(field)])
         collection = io.collection()
         io.dim(collection, "z", len(field))
-        scattered = io.var(collection, "scattered", "f4", "time z n", io.indices("n", [field.shape[1]], cells))
+        scattered = io.var(
+            collection, "scattered", "f4", "time z n", io.indices("n", [field.shape[1]], cells)
+        )
         layers = io.var(collection, "layers", "f8", "time z n", rows)
         for step in range(3):
             io.frame(collection, "out.nc", {scattered: field[:, cells] + step, layers: field[own] - step})
@@ -67,7 +86,12 @@ def test_every_way_to_launch_and_send(lab, launches, network, transport):
 
 def test_ranks_with_no_one_and_three_blocks_and_more_backs_than_rows(lab):
     def model(io, field):
-        blocks = [[], [([0, 0], [1, 300])], [([1, 100], [1, 500])], [([1, 0], [1, 100]), ([0, 450], [1, 150]), ([0, 300], [1, 150])]]
+        blocks = [
+            [],
+            [([0, 0], [1, 300])],
+            [([1, 100], [1, 500])],
+            [([1, 0], [1, 100]), ([0, 450], [1, 150]), ([0, 300], [1, 150])],
+        ]
         padded = np.pad(field, ((1, 1), (2, 2)), constant_values=-1)
         parts = [padded[y : y + ny + 2, x : x + nx + 4].ravel() for (y, x), (ny, nx) in blocks[io.rank]]
         collection = io.collection()
@@ -81,7 +105,8 @@ def test_ranks_with_no_one_and_three_blocks_and_more_backs_than_rows(lab):
 
 
 @pytest.mark.parametrize(
-    ("form", "model_name"), [("cdf5", "NETCDF3_64BIT_DATA"), ("cdf2", "NETCDF3_64BIT_OFFSET"), ("cdf1", "NETCDF3_CLASSIC")]
+    ("form", "model_name"),
+    [("cdf5", "NETCDF3_64BIT_DATA"), ("cdf2", "NETCDF3_64BIT_OFFSET"), ("cdf1", "NETCDF3_CLASSIC")],
 )
 def test_a_scalar_a_string_a_profile_and_a_cube_in_each_format(lab, form, model_name):
     def model(io, cube):
@@ -93,7 +118,10 @@ def test_a_scalar_a_string_a_profile_and_a_cube_in_each_format(lab, form, model_
         io.att(collection, "with space", np.array([1.5, 2.5]))
         cube_id = io.var(collection, "T", "f4", "time z y x", layout)
         io.att(cube_id, "valid_range", np.array([0, 2000], "i2"))
-        ids = [io.var(collection, *spec) for spec in [("p0", "f8", ""), ("label", "S1", "time letters"), ("profile", "i2", "z")]]
+        ids = [
+            io.var(collection, *spec)
+            for spec in [("p0", "f8", ""), ("label", "S1", "time letters"), ("profile", "i2", "z")]
+        ]
         io.begin(collection, "out.nc")
         for var, values in zip(ids, [1e5, "spring", np.arange(7)], strict=True):
             if io.rank == 0:
@@ -117,8 +145,10 @@ def test_holes_skipped_variables_and_skipped_records_read_as_fill(lab):
     def model(io):
         layout = io.blocks("x", [6], [([4 * io.rank], [2])])
         collection = io.collection()
-        holed, skipped, never = (io.var(collection, name, "f4", dims, layout) for name, dims in
-                                 [("holed", "time x"), ("skipped", "time x"), ("never", "x")])
+        holed, skipped, never = (
+            io.var(collection, name, "f4", dims, layout)
+            for name, dims in [("holed", "time x"), ("skipped", "time x"), ("never", "x")]
+        )
         io.att(skipped, "_FillValue", -9.0)
         both = {holed: [1.0, 2.0], skipped: [3.0, 4.0]}
         io.frame(collection, "out.nc", both)
@@ -138,7 +168,9 @@ def test_every_type_converts_to_every_other(lab):
         layout, own = io.rows("x", [4])
         collection = io.collection()
         ids = {(a, b): io.var(collection, f"{a}_{b}", b, "x", layout) for a in types for b in types}
-        io.frame(collection, "out.nc", {var: np.array([0, 1, 100, 127], a)[own] for (a, _), var in ids.items()})
+        io.frame(
+            collection, "out.nc", {var: np.array([0, 1, 100, 127], a)[own] for (a, _), var in ids.items()}
+        )
 
     types = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]
     lab.run(model, types=types)
@@ -158,8 +190,15 @@ def test_rounding_nan_and_default_fills(lab):
         io.att(marked, "_FillValue", -999)
         special = io.var(collection, "special", "f4", "x")
         values = {var: [0.4, 0.6, 1.49, 126.7, np.nan] for var in ids.values()}
-        io.frame(collection, "out.nc", {**values, marked: [-0.6, -1.4, 32767.4, -32768.4, np.nan],
-                                        special: [np.nan, np.inf, -np.inf, 3e38, 1e-300]})
+        io.frame(
+            collection,
+            "out.nc",
+            {
+                **values,
+                marked: [-0.6, -1.4, 32767.4, -32768.4, np.nan],
+                special: [np.nan, np.inf, -np.inf, 3e38, 1e-300],
+            },
+        )
 
     types = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"]
     lab.run(model, types=types)
@@ -185,7 +224,9 @@ def test_a_value_out_of_range_fails_its_frame_everywhere(lab, dtype, value, text
             errors.append(s.error_of(io.wait, io.commit(out.collection)))
         return errors
 
-    first, second, third = zip(*lab.run(model, 3, 4, settings=settings, dtype=dtype, value=value), strict=True)
+    first, second, third = zip(
+        *lab.run(model, 3, 4, settings=settings, dtype=dtype, value=value), strict=True
+    )
     assert first == third == (None,) * 3
     assert_all_errors(second, ERANGE, "'narrow'", "record 1", "out.nc", "rank 2", text)
     assert_equal(read("out.nc"), series(0, None, 2, length=3000))
@@ -214,7 +255,9 @@ def test_reserve_gives_the_same_file_as_put(lab, settings):
         io.dim(collection, "x", 15)
         values = {
             io.var(collection, "plain", "f4", "time z x", io.blocks("x", [15], block)): field[:, own],
-            io.var(collection, "halo", "f4", "time z x", io.blocks("x", [15], block, [1])): np.pad(field[:, own], ((0, 0), (1, 1))),
+            io.var(collection, "halo", "f4", "time z x", io.blocks("x", [15], block, [1])): np.pad(
+                field[:, own], ((0, 0), (1, 1))
+            ),
             io.var(collection, "listed", "f4", "time z x", io.indices("x", [15], cells)): field[:, cells],
         }
         axis = io.var(collection, "x", "f4", "x")

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <variant>
+
+#include "protocol/channel/channel.hpp"
+#include "protocol/error.hpp"
+
+namespace sluice::protocol {
+
+/// A client's end with a progress thread, for a channel that moves only while it is being called. The model's
+/// thread just queues its sends, and so never waits for a transfer. With nothing pending the thread sleeps.
+class ThreadedChannel final : public Channel {
+ public:
+  explicit ThreadedChannel(std::unique_ptr<Channel> inner);
+  ThreadedChannel(const ThreadedChannel&) = delete;
+  ThreadedChannel& operator=(const ThreadedChannel&) = delete;
+  ~ThreadedChannel() override;
+
+  void send(Bytes message) override;
+  std::optional<Bytes> receive() override;
+  void offer(std::span<const std::byte> payload) override;
+  void fetch(std::span<std::byte> /*room*/) override {}
+  void discard_offers() override {}
+  Backlog progress() override;
+  void sleep(Duration idle) override;
+
+ private:
+  using Outgoing = std::variant<Bytes, std::span<const std::byte>>;
+
+  void run();
+  Backlog drive(std::deque<Outgoing> outgoing, std::deque<Bytes>& received);
+
+  /// The thread's while `is_driving_`, and otherwise the model's.
+  std::unique_ptr<Channel> inner_;
+
+  std::mutex mutex_;
+  std::condition_variable for_thread_;
+  std::condition_variable for_model_;
+  std::deque<Outgoing> outgoing_;
+  std::deque<Bytes> received_;
+  bool is_driving_ = false;
+  bool is_closing_ = false;
+  std::optional<Failure> failure_;
+  std::thread thread_;
+};
+
+}  // namespace sluice::protocol
