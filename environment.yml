@@ -26,7 +26,8 @@ dependencies:
   - cftime=1.6
   - pytest=9.1
   # Lint
-  - clang-tools=22.1
+  - clang-tools=22.1.0
+  - clang-22=22.1.0  # For its headers, which clang-tidy reads.
   - ruff=0.16
   - mypy=2.3
   - shellcheck=0.11

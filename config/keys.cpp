@@ -30,7 +30,7 @@ Key fixed(std::string name, std::string only) {
           }};
 }
 
-Key empty_section(std::string name) {
+Key empty_section(const std::string& name) {
   return {.name = name, .named = [name](const std::string&) -> Key {
             throw Error(Code::invalid, "this version does not support ", name);
           }};

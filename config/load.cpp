@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "config/keys.hpp"
 #include "protocol/limits.hpp"
@@ -48,7 +49,6 @@ class Reader {
   }
 
  private:
-  // NOLINTBEGIN(misc-no-recursion): limits::yaml_depth bounds it.
   void apply(const Key& key, const YAML::Node& node, const YAML::Mark& mark, const std::string& path,
              int depth) {
     // Aliases can make a small file stand for a huge or an endless one.
@@ -74,8 +74,8 @@ class Reader {
       if (entry.first.Scalar() != "<<") continue;
       std::vector<YAML::Node> merged{entry.second};
       if (entry.second.IsSequence()) merged = entry.second.as<std::vector<YAML::Node>>();
-      for (auto each = merged.rbegin(); each != merged.rend(); ++each) {
-        apply(section, *each, entry.first.Mark(), path, depth + 1);
+      for (const YAML::Node& each : std::views::reverse(merged)) {
+        apply(section, each, entry.first.Mark(), path, depth + 1);
       }
     }
     std::map<std::string, int> lines;
@@ -93,7 +93,6 @@ class Reader {
       apply(child, entry.second, mark, child_path, depth + 1);
     }
   }
-  // NOLINTEND(misc-no-recursion)
 
   static constexpr int most_entries = 100000;
   std::string source_;

@@ -41,7 +41,7 @@ constexpr std::int64_t round_up(std::int64_t value, std::int64_t unit) {
 }
 
 /// Lets std::visit take one lambda for each alternative.
-template <class... Handlers>
+template <class... Handlers>  // NOLINTNEXTLINE(misc-multiple-inheritance)
 struct Overloaded : Handlers... {
   using Handlers::operator()...;
 };

@@ -32,6 +32,7 @@ void gather(std::span<const std::int32_t> slots, const std::int32_t* cells, cons
   const auto move = [&](std::size_t i, std::size_t to) {
     std::memcpy(out + to * Size, plane + slot[i] * Size, Size);
   };
+  const std::int32_t origin = cells == nullptr ? 0 : cells[0];
   std::size_t i = 0;
   for (; i + line <= slots.size(); i += line) {
     __builtin_prefetch(ahead + i * Size, 0, 2);
@@ -40,10 +41,10 @@ void gather(std::span<const std::int32_t> slots, const std::int32_t* cells, cons
       for (std::size_t j = 0; j < line; ++j) move(i + j, i + j);
     } else {
 #pragma GCC unroll 16
-      for (std::size_t j = 0; j < line; ++j) move(i + j, cells[i + j] - cells[0]);
+      for (std::size_t j = 0; j < line; ++j) move(i + j, cells[i + j] - origin);
     }
   }
-  for (; i < slots.size(); ++i) move(i, cells == nullptr ? i : cells[i] - cells[0]);
+  for (; i < slots.size(); ++i) move(i, cells == nullptr ? i : cells[i] - origin);
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ FoundDaemon find_daemon(const std::filesystem::path& contact_path, Duration wait
   using namespace std::chrono_literals;
   const Time deadline = now() + wait_for;
   for (;;) {
-    std::string_view verdict = "";
+    std::string_view verdict;
     try {
       Contact contact = read_contact(contact_path);
       verdict = "the file is stale: ";

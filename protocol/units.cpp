@@ -139,10 +139,9 @@ bool parse_flag(std::string_view text) {
 
 std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most) {
   const std::string_view digits = trim(text);
-  const char* const last = digits.data() + digits.size();
   std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), last, value);
-  if (error != std::errc{} || end != last || value < least || value > most) {
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (error != std::errc{} || end != digits.data() + digits.size() || value < least || value > most) {
     throw Error(Code::invalid, quote(text), " is not a whole number from ", least, " to ", most);
   }
   return value;

@@ -14,17 +14,18 @@
 
 using namespace sluice::client;
 
-static_assert(SLUICE_EINVAL == int(Code::invalid) && SLUICE_EBADID == int(Code::unknown_id) &&
-              SLUICE_EORDER == int(Code::out_of_order) && SLUICE_ERANGE == int(Code::range) &&
-              SLUICE_EMISMATCH == int(Code::mismatch) && SLUICE_EEXIST == int(Code::exists) &&
-              SLUICE_EIO == int(Code::io) && SLUICE_ECONNECT == int(Code::connect) &&
-              SLUICE_ETIMEOUT == int(Code::timeout) && SLUICE_ELIMIT == int(Code::limit) &&
-              SLUICE_EABORTED == int(Code::aborted) && SLUICE_ELOST == int(Code::lost) &&
-              SLUICE_ESTOPPED == int(Code::stopped) && SLUICE_EMPI == int(Code::mpi) &&
-              SLUICE_ENOMEM == int(Code::memory) && SLUICE_EINTERNAL == int(Code::internal));
-static_assert(SLUICE_NONE == no_layout && SLUICE_NEXT == next_record && SLUICE_UNLIMITED == unlimited);
-
 namespace {
+
+constexpr bool is_code(int number, Code code) { return number == static_cast<int>(code); }
+static_assert(is_code(SLUICE_EINVAL, Code::invalid) && is_code(SLUICE_EBADID, Code::unknown_id) &&
+              is_code(SLUICE_EORDER, Code::out_of_order) && is_code(SLUICE_ERANGE, Code::range) &&
+              is_code(SLUICE_EMISMATCH, Code::mismatch) && is_code(SLUICE_EEXIST, Code::exists) &&
+              is_code(SLUICE_EIO, Code::io) && is_code(SLUICE_ECONNECT, Code::connect) &&
+              is_code(SLUICE_ETIMEOUT, Code::timeout) && is_code(SLUICE_ELIMIT, Code::limit) &&
+              is_code(SLUICE_EABORTED, Code::aborted) && is_code(SLUICE_ELOST, Code::lost) &&
+              is_code(SLUICE_ESTOPPED, Code::stopped) && is_code(SLUICE_EMPI, Code::mpi) &&
+              is_code(SLUICE_ENOMEM, Code::memory) && is_code(SLUICE_EINTERNAL, Code::internal));
+static_assert(SLUICE_NONE == no_layout && SLUICE_NEXT == next_record && SLUICE_UNLIMITED == unlimited);
 
 struct Connected {
   Connection connection;

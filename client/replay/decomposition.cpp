@@ -9,6 +9,7 @@
 #include <random>
 #include <set>
 #include <stdexcept>
+#include <utility>
 
 namespace sluice::replay {
 namespace {
@@ -16,6 +17,12 @@ namespace {
 void split(Share& share, std::size_t d, int part, int parts) {
   share.start[d] = share.shape[d] * part / parts;
   share.count[d] = share.shape[d] * (part + 1) / parts - share.start[d];
+}
+
+void require_whole(bool condition, int map, const std::string& path) {
+  if (!condition)
+    throw std::runtime_error("the map D" + std::to_string(map) + " of '" + path +
+                             "' is damaged or incomplete");
 }
 
 }  // namespace
@@ -57,10 +64,7 @@ void Decomposition::load_maps(const SourceFile& file, const std::string& path) {
     const Shape fill_starts = file.integers(prefix + "fill_starts");
     const Shape offsets = file.integers(prefix + "offsets");
     const Shape lengths = file.integers(prefix + "lengths");
-    const auto require = [&](bool condition) {
-      if (!condition)
-        throw std::runtime_error("the map " + prefix + " of '" + path + "' is damaged or incomplete");
-    };
+    const auto require = [&](bool condition) { require_whole(condition, number, path); };
     require(!runs.empty() && lengths.size() == offsets.size() &&
             (fill_starts.empty() || fill_starts.size() == runs.size()));
     std::size_t at = 0;
@@ -69,7 +73,7 @@ void Decomposition::load_maps(const SourceFile& file, const std::string& path) {
       for (std::int64_t run = 0; run < runs[owner]; ++run, ++at) {
         require(at < offsets.size() && offsets[at] >= 0 && lengths[at] <= product(share.shape) - offsets[at]);
         const bool has_data = fill_starts.empty() || run < fill_starts[owner];
-        for (std::int64_t i = 0; static_cast<int>(owner % ranks_) == rank_ && i < lengths[at]; ++i) {
+        for (std::int64_t i = 0; std::cmp_equal(owner % ranks_, rank_) && i < lengths[at]; ++i) {
           share.indices->push_back(has_data ? offsets[at] + i : -1);
         }
       }

@@ -31,7 +31,8 @@ bool convert_one(From value, To fill, To& out) {
     }
     return true;
   } else if constexpr (std::is_floating_point_v<From>) {
-    constexpr double beyond = 2 * static_cast<double>(Limits::max() / 2 + 1);  // Exact, unlike max itself.
+    constexpr To half = Limits::max() / 2 + 1;
+    constexpr double beyond = 2 * static_cast<double>(half);  // Exact, unlike max itself.
     const double rounded = std::rint(double{value});
     const bool fits = rounded >= static_cast<double>(Limits::min()) && rounded < beyond;
     out = fits ? static_cast<To>(rounded) : fill;

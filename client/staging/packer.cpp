@@ -1,6 +1,7 @@
 #include "client/staging/packer.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <tuple>
 
 #include "protocol/limits.hpp"
@@ -25,17 +26,16 @@ void Packer::add_block(const std::vector<std::int64_t>& counts, const std::vecto
   Block block{.origin = count_};
   std::vector<Stride> inner;
   std::int64_t step = 1;
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    auto& strides =
-        axis->part == Part::outer ? block.outer : (axis->part == Part::cells ? block.cells : inner);
-    const std::int64_t length = axis->part == Part::cells ? counts[axis->index] : axis->length;
-    const std::int64_t padded = axis->pad_low + length + axis->pad_high;
+  for (const MemoryAxis& axis : std::views::reverse(axes)) {
+    auto& strides = axis.part == Part::outer ? block.outer : (axis.part == Part::cells ? block.cells : inner);
+    const std::int64_t length = axis.part == Part::cells ? counts[axis.index] : axis.length;
+    const std::int64_t padded = axis.pad_low + length + axis.pad_high;
     if (step > 0 && padded > limits::variable_bytes / step) {
       throw Error(Code::limit, "with its halos, this rank's array would have more than 2^46 elements");
     }
-    strides.resize(std::max(strides.size(), axis->index + 1));
-    strides[axis->index] = {length, step};
-    block.origin += axis->pad_low * step;
+    strides.resize(std::max(strides.size(), axis.index + 1));
+    strides[axis.index] = {length, step};
+    block.origin += axis.pad_low * step;
     step *= padded;
   }
   count_ += step;

@@ -34,7 +34,7 @@ void Output::open() {
 
 void Output::begin(const Begin& begin) {
   if (begin.schema) schema_ = std::make_shared<const Schema>(*begin.schema);
-  Frame& frame = frame_.emplace();
+  Frame& frame = frame_.emplace(Frame{});
   failure_.reset();
   if (!file_) {
     path_ = begin.path;

@@ -89,20 +89,20 @@ Bytes Router::merge(const Checked& checked, const std::vector<Memory>& memories,
   const auto& round = std::get<Round>(checked.step.call());
   const Stripes stripes(round, *checked.step.schema, std::ssize(roster_.backs), terms_.round_bytes);
   Bytes merged;
+  Bytes image;
   for (const auto& [slab, range] : stripes.stripe(static_cast<std::int64_t>(back))) {
     const Geometry& geometry = stripes.geometry(slab);
     const Maps& maps = *checked.maps[slab];
     const std::int64_t size_bytes = maps.merged.piece(geometry, range).count * geometry.element_bytes;
     if (size_bytes == 0) continue;
-    const auto image = std::make_unique_for_overwrite<std::byte[]>(
-        range.count * geometry.element_bytes);  // NOLINT(*-avoid-c-arrays)
+    image.resize(std::max(std::ssize(image), range.count * geometry.element_bytes));
     for (std::size_t client = 0; client < memories.size(); ++client) {
       const std::byte* piece =
           memories[client].bytes.data() + checked.step.offers[client].request.pieces[slab].offset;
-      maps.clients[client].place(geometry, round.slabs[slab].range, piece, range, image.get());
+      maps.clients[client].place(geometry, round.slabs[slab].range, piece, range, image.data());
     }
     merged.resize(merged.size() + size_bytes);
-    maps.merged.extract(geometry, range, image.get(), merged.data() + merged.size() - size_bytes);
+    maps.merged.extract(geometry, range, image.data(), merged.data() + merged.size() - size_bytes);
   }
   return merged;
 }

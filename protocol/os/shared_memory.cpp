@@ -83,8 +83,8 @@ void SharedMemory::evict() const {
 void SharedMemory::abandon() && {
   const std::size_t size_bytes = bytes().size();
   // If the kernel refuses the empty pages, the old ones stay, which is just as safe.
-  static_cast<void>(mmap(start_.release(), size_bytes, PROT_READ | PROT_WRITE,
-                         MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  [[maybe_unused]] const void* emptied = mmap(start_.release(), size_bytes, PROT_READ | PROT_WRITE,
+                                              MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
 std::string host_identity() {

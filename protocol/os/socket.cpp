@@ -133,7 +133,7 @@ std::optional<Bytes> Socket::receive(std::int64_t most_bytes) {
   Length length = 0;
   if (!read_up_to(sizeof length)) return std::nullopt;
   std::memcpy(&length, incoming_.data(), sizeof length);
-  if (length > most_bytes)
+  if (std::cmp_greater(length, most_bytes))
     throw Error(Code::limit, "a control message is over the limit of ", most_bytes, " bytes");
   if (!read_up_to(sizeof length + length)) return std::nullopt;
   incoming_.erase(incoming_.begin(), incoming_.begin() + sizeof length);

@@ -82,8 +82,7 @@ float Workload::expected(std::size_t variable, int step, std::int64_t level, std
 void Workload::compute(std::size_t variable, int step, float* out) const {
   for (std::int64_t level = 0; level < variables[variable].levels; ++level) {
     const float base = expected(variable, step, level, 0);
-    out = std::transform(cell_values_.begin(), cell_values_.end(), out,
-                         [base](float cell) { return base + cell; });
+    out = std::ranges::transform(cell_values_, out, [base](float cell) { return base + cell; }).out;
   }
 }
 

@@ -146,7 +146,7 @@ void Model::put(Rank& self, const Call& call) {
   const Type type = mistake == Mistake::range || self.random.one_in(3) ? Type::f64 : variable.type;
   Bytes data(places.size() * size_of(type), std::byte{0x7f});  // As a double, that is out of range.
   const auto last_held =
-      std::find_if(places.rbegin(), places.rend(), [](std::int64_t at) { return at >= 0; });
+      std::ranges::find_if(places.rbegin(), places.rend(), [](std::int64_t at) { return at >= 0; });
   for (std::size_t i = 0; i < places.size(); ++i) {
     if (places[i] < 0 || (mistake == Mistake::range && &places[i] == &*last_held)) continue;
     store(type, value_at(call.variable, variable.has_records ? frame.record : 0, places[i]),

@@ -151,8 +151,8 @@ def test_a_rank_that_never_commits_is_named_after_warnings(lab, servers):
             s.await_file("../timed-out")
             return s.error_of(io.disconnect)
         error = s.error_of(io.wait, io.commit(out.collection))
-        Path("../timed-out").touch()
         assert s.error_of(io.disconnect) == error
+        Path("../timed-out").touch()
         return error
 
     errors = lab.run(model, 3, servers, settings={"server.timeout": "2 s"})
