@@ -1,6 +1,7 @@
 #include "config/load.hpp"
 
 #include <yaml-cpp/depthguard.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -14,6 +15,38 @@
 namespace sluice::config {
 namespace {
 
+/// Notes where each document starts, and nothing else.
+class DocumentStarts final : public YAML::EventHandler {
+ public:
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // yaml-cpp takes a stray comma for an empty document, again and again, without moving on.
+    if (mark.pos == position_) throw YAML::ParserException(mark, "there is a stray character");
+    position_ = mark.pos;
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
+  void OnAlias(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
+  void OnScalar(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                const std::string& /*value*/) override {}
+  void OnSequenceStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                       YAML::EmitterStyle::value /*style*/) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                  YAML::EmitterStyle::value /*style*/) override {}
+  void OnMapEnd() override {}
+
+ private:
+  int position_ = -1;
+};
+
+std::vector<YAML::Node> parse_documents(const std::string& yaml) {
+  std::istringstream text(yaml);
+  YAML::Parser parser(text);
+  for (DocumentStarts starts; parser.HandleNextDocument(starts);) {
+  }
+  return YAML::LoadAll(yaml);
+}
+
 /// Applies one source's YAML to the keys.
 class Reader {
  public:
@@ -22,7 +55,7 @@ class Reader {
   void read(const std::string& yaml, const Key& key, const std::string& path) {
     std::vector<YAML::Node> documents;
     try {
-      documents = YAML::LoadAll(yaml);
+      documents = parse_documents(yaml);
     } catch (const YAML::DeepRecursion& error) {
       fail(error.mark, "", {Code::limit, "the nesting is too deep"});
     } catch (const YAML::Exception& error) {

@@ -13,6 +13,7 @@ daemon_logic_lib = static_library(
   'control/endpoint.cpp',
   'file/append_rules.cpp',
   'file/boxes.cpp',
+  'file/cdf_check.cpp',
   'file/custody.cpp',
   'file/journal.cpp',
   'front/aligner.cpp',

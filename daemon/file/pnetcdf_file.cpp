@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "daemon/file/boxes.hpp"
+#include "daemon/file/cdf_check.hpp"
 #include "daemon/file/format.hpp"
 #include "daemon/file/pnetcdf_header.hpp"
 #include "protocol/mpi/info.hpp"
@@ -70,6 +71,9 @@ class PnetcdfFile final : public FormatFile {
   }
 
   void open(Access access, const std::vector<Hint>& users) {
+    crew_.together([&] {
+      if (crew_.rank() == 0) check_cdf_header(path_);
+    });
     start(
         [&](MPI_Info hints, int* id) {
           return ncmpi_open(crew_.handle(), path_.c_str(), access == Access::write ? NC_WRITE : NC_NOWRITE,
@@ -161,9 +165,6 @@ class PnetcdfFile final : public FormatFile {
     crew_.together([&] {
       int id = -1;
       const int status = opener(mpi::Info(with_defaults(users)).handle(), &id);
-      if (status == NC_ENOTNC || status == NC_ENOTBUILT || status == NC_ENOTNC3) {
-        throw Error(Code::mismatch, "it is not a CDF-1, CDF-2 or CDF-5 file");
-      }
       if (status == NC_NOERR) id_ = id;
       check(status, "opening it");
     });

@@ -6,7 +6,6 @@
 #include <map>
 
 #include "protocol/error.hpp"
-#include "protocol/limits.hpp"
 
 namespace sluice::daemon::pnetcdf {
 namespace {
@@ -41,7 +40,6 @@ Variable read_variable(int file, int id, const std::vector<Dimension>& dimension
   Variable variable{
       .name = name.data(), .type = type_from_code(code), .attributes = read_attributes(file, id, attributes)};
   for (const int dimension : dimension_ids) variable.dimensions.push_back(dimensions.at(dimension));
-  count_cells(variable.record_shape());  // Throws if a damaged header makes it overflow.
   return variable;
 }
 

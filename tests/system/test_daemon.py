@@ -73,8 +73,10 @@ def test_a_daemon_serves_job_after_job_until_it_is_stopped(lab, network):
     )
     for step in range(3):
         assert re.search(
-            rf"report for context 'job {step}'\n  written     48 bytes .* 1 frames\n  write rate  [\d.]+ MB/s.*\n"
-            r"  clients     [\d.]+ s in the library, [\d.]+ s of it waiting for buffer space.*\n  limited by  nothing",
+            rf"report for context 'job {step}'\n  written     48 bytes .* 1 frames\n"
+            r"  write rate  [\d.]+ MB/s.*\n"
+            r"  clients     [\d.]+ s in the library, [\d.]+ s of it waiting for buffer space.*\n"
+            r"  limited by  nothing",
             log,
         )
     assert "[error]" not in log and "WARN" not in log and "ERROR" not in log

@@ -164,6 +164,8 @@ def test_append_refuses_what_does_not_fit_and_harms_nothing(lab):
     foreign_file("shape.nc", length=13)
     foreign_file("hdf5.nc", form="NETCDF4")
     Path("cut.nc").write_bytes(foreign_file("cut.nc")[:-20])
+    whole = foreign_file("count.nc")
+    Path("count.nc").write_bytes(whole[:12] + b"\x7f" + whole[13:])
     Path("text.nc").write_text("not a netCDF file at all, but long enough to have a signature")
     words = {
         "type.nc": "double(time, x=12) in the file",
@@ -171,6 +173,7 @@ def test_append_refuses_what_does_not_fit_and_harms_nothing(lab):
         "hdf5.nc": "not a CDF",
         "cut.nc": "header promises",
         "text.nc": "not a CDF",
+        "count.nc": "header is damaged",
     }
     before = {name: Path(name).read_bytes() for name in files()}
     for (name, word), errors in zip(

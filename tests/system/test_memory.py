@@ -108,9 +108,9 @@ def test_memory_and_descriptors_level_off(lab, transport, contexts, files_each):
     def footprint():
         pids = daemon.ranks()
         until(
-            lambda: all(open(f"/proc/{pid}/maps").read().count("memfd:sluice") == 2 for pid in pids),
+            lambda: all(Path(f"/proc/{pid}/maps").read_text().count("memfd:sluice") == 2 for pid in pids),
             "buffers to be unmapped",
-        )  # noqa: SIM115
+        )
         return np.array([(memory_mib(pid, "RssAnon"), len(os.listdir(f"/proc/{pid}/fd"))) for pid in pids])
 
     daemon = lab.daemon(2, {"client.transport": transport})

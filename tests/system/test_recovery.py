@@ -13,7 +13,7 @@ LENGTH = 5000
 
 
 def crash(lab, moment, existing, servers=2):
-    """Kills the daemon at this change to the file system. Gives the steps acknowledged, or None if it survived."""
+    """Kills the daemon at this change to a file. Gives the steps acknowledged, or None if it survived."""
 
     def model(io, existing, length):
         out = s.Series(io, length=length, existing=existing)

@@ -65,6 +65,7 @@ TEST_CASE("an error gives the file, the line and the way out") {
       {"server:\n  backs_per_node: 0", "io.yaml:2: server.backs_per_node: '0' is not a whole number from 1"},
       {"collections:\n  h:\n    existing: apend",
        "io.yaml:3: collections.h.existing: 'apend' is not a choice; did you mean 'append'?"},
+      {",", "io.yaml:1: this is not valid YAML"},
       {"server:\n\tmemory: 1 GiB", "not tabs"},
       {"log: {}\n---\nlog: {}", "io.yaml:3: a second YAML document"},
       {"files: &loop {<<: *loop}", "too deep"},
