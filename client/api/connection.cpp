@@ -61,7 +61,12 @@ Connection::Connection(MPI_Comm ranks, const char* name, MPI_Info hints, std::op
 }
 
 Connection::~Connection() {
-  channel_.reset();
+  if (channel_) {
+    os::Watchdog watchdog;
+    const os::Watchdog::Guard guard(watchdog, connect_limit,
+                                    "waiting for MPI to return from a send to the lost daemon");
+    channel_.reset();
+  }
   if (fronts_.release() != MPI_COMM_NULL && !front_doorbell_) std::move(*memory_).abandon();
 }
 

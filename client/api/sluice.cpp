@@ -1,7 +1,7 @@
 // The C boundary: checks pointers, finds the context, and turns exceptions into codes.
 #include <sluice/sluice.h>
 
-#include <cstring>
+#include <atomic>
 #include <filesystem>
 #include <utility>
 
@@ -49,6 +49,7 @@ struct Library {
   std::mutex mutex;
   std::map<std::uintptr_t, std::unique_ptr<Connected>> contexts;
   std::uintptr_t last_handle = 0;
+  std::atomic<std::uint64_t> disconnections = 0;
   std::unique_ptr<Process> process;
   bool hears_of_finalize = false;
 };
@@ -91,12 +92,25 @@ auto find(sluice_context* handle) {
   return found;
 }
 
+/// A thread remembers its last context, because taking the lock would wait for the model's pending stores.
+Context& context_at(sluice_context* handle) {
+  struct Remembered {
+    sluice_context* handle = nullptr;
+    Context* context = nullptr;
+    std::uint64_t disconnections = 0;
+  };
+  thread_local Remembered last;
+  if (handle == nullptr || last.handle != handle || last.disconnections != library().disconnections) {
+    const std::scoped_lock lock(library().mutex);
+    last = {handle, &find(handle)->second->context, library().disconnections};
+  }
+  return *last.context;
+}
+
 template <class Action>
 int on_context(sluice_context* handle, std::string_view call, const Action& action) noexcept {
   return guarded([&] {
-    std::unique_lock lock(library().mutex);
-    Context& context = find(handle)->second->context;
-    lock.unlock();
+    Context& context = context_at(handle);
     const Context::Entry entry(context, call);
     action(context);
   });
@@ -132,6 +146,7 @@ std::string absolute_path(std::string_view path) {
 /// Disconnects what is left, and leaves the launch.
 void wind_up() {
   std::optional<Failure> failure;
+  ++library().disconnections;
   for (const auto& entry : std::exchange(library().contexts, {})) {
     keep_first(failure, attempt([&] { entry.second->disconnect(); }));
   }
@@ -208,6 +223,7 @@ int sluice_disconnect(sluice_context* context) {
   return guarded([&] {
     std::unique_lock lock(library().mutex);
     const auto entry = library().contexts.extract(find(context));
+    ++library().disconnections;
     lock.unlock();
     entry.mapped()->disconnect();
   });

@@ -57,6 +57,7 @@ void Pipeline::enqueue(Request request, InFlight record) {
     wait_until("the daemon to take earlier calls", fits);
     usage_.waiting_for_buffer += link_.time() - start;
   }
+  heed_death();
   require_health();
   record.window_bytes = cost_bytes;
   in_flight_.push_back(std::move(record));
@@ -69,7 +70,15 @@ void Pipeline::enqueue(Request request, InFlight record) {
   if (backlog_.needs_us) wait_until("the daemon to read a message", [&] { return !backlog_.needs_us; });
 }
 
+/// Before each send, because MPI may never return from one to a dead peer.
+void Pipeline::heed_death() {
+  if (!link_.daemon_has_gone()) return;
+  next_liveness_check_ = {};
+  poll();
+}
+
 void Pipeline::tell(const Note& note) {
+  heed_death();
   on_channel([&](Channel& channel) { channel.send(encode_note(note)); });
 }
 

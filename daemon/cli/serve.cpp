@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 #include <thread>
 
@@ -54,7 +55,10 @@ config::Settings load_settings(const mpi::Communicator& ranks, const ConfigFlags
 }  // namespace
 
 int serve(const ConfigFlags& config, const std::string& trace_path) {
+  // UCX's cross-memory attach aborts the reader when the process that it reads from has died.
+  setenv("UCX_TLS", "^cma", 0);  // NOLINT(concurrency-mt-unsafe): there is one thread yet.
   mpi::start(MPI_THREAD_FUNNELED);
+  mpi::return_all_errors();
   prepare_process();
   os::Watchdog watchdog;
   int status = 0;

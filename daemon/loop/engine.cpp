@@ -95,7 +95,9 @@ bool Engine::act() {
     if (letter.rank == self_) return deliver(std::move(letter.message));
     host_.send(letter.rank, encode_message(letter.message));
   };
+  // MPI may never return from sending to a dead rank, and may abort on receiving from one.
   const auto tell = [&](Tell& word) {
+    if (!host_.is_alive(word.context, word.client)) return;
     with_channel(word.context, word.client,
                  [&](Channel& channel) { channel.send(encode_reply(word.reply)); });
   };

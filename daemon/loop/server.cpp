@@ -34,6 +34,7 @@ Server::Server(const mpi::Launch& launch, config::Settings settings, const std::
                os::Watchdog& watchdog)
     : launch_(launch),
       settings_(std::move(settings)),
+      watchdog_(watchdog),
       self_(launch.program.rank()),
       post_(launch.program),
       roster_(Roster::assign(post_.nodes(), settings_.server.backs_per_node)),
@@ -47,7 +48,7 @@ Server::Server(const mpi::Launch& launch, config::Settings settings, const std::
   launch.program.together([&] {
     if (self_ == Roster::lead && !trace_path.empty()) trace_.emplace(trace_path);
   });
-  open_doors(watchdog);
+  open_doors();
 }
 
 Server::~Server() {
@@ -60,7 +61,7 @@ Server::~Server() {
   if (door_) door_->confirm_stop();
 }
 
-void Server::open_doors(os::Watchdog& watchdog) {
+void Server::open_doors() {
   const mpi::Communicator& ranks = launch_.program;
   const bool is_lead = self_ == Roster::lead;
   token_ = decode<std::string>(ranks.broadcast(encode(is_lead ? new_token() : ""), Roster::lead));
@@ -70,7 +71,7 @@ void Server::open_doors(os::Watchdog& watchdog) {
     if (roster_.is_front(self_) && launch_.has_clients) door_.emplace(launch_.lobby);
   });
   const std::string port = port_ ? port_->name() : "";
-  if (door_) connections_.emplace(team_, post_.doorbell(), watchdog, port);
+  if (door_) connections_.emplace(team_, post_.doorbell(), watchdog_, port);
 
   const FrontCard card{os::host_identity(), post_.doorbell_handle(), door_ ? door_->address() : Address{}};
   const std::vector<Bytes> cards = ranks.gather_all(encode(card));
@@ -165,7 +166,11 @@ void Server::run(const std::atomic<int>& signal) {
       next_control = now() + settings_.server.poll_control;
     }
     has_worked = (connections_ && connections_->attach_arrivals(engine_, *this)) || has_worked;
-    has_worked = engine_.step() || has_worked;
+    {
+      const os::Watchdog::Guard guard(watchdog_, 60s,
+                                      "one call into MPI, probably for a client that died in mid-transfer");
+      has_worked = engine_.step() || has_worked;
+    }
     if (engine_.has_job()) {
       engine_.do_job();
       has_worked = true;

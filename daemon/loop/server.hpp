@@ -37,7 +37,7 @@ class Server final : public Host {
   void draw(const Track& track) override;
 
  private:
-  void open_doors(os::Watchdog& watchdog);
+  void open_doors();
   void publish_contact(const Contact& contact);
   bool poll_control(const std::atomic<int>& signal);
   [[nodiscard]] bool is_done();
@@ -45,6 +45,7 @@ class Server final : public Host {
 
   const mpi::Launch& launch_;
   config::Settings settings_;
+  os::Watchdog& watchdog_;
   int self_;
   Post post_;
   Roster roster_;

@@ -8,7 +8,7 @@
 namespace sluice::daemon {
 
 /// Writes the timeline in Chrome's trace event format, which Perfetto opens. Events go out as they come, so
-/// the trace costs no memory, and one cut short by a crash still opens.
+/// the trace costs no memory.
 class Trace {
  public:
   explicit Trace(const std::string& path);

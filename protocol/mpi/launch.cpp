@@ -28,6 +28,12 @@ bool start(int thread_level) {
 
 void finish() { check(MPI_Finalize(), "MPI_Finalize"); }
 
+void return_all_errors() {
+  for (MPI_Comm builtin : {MPI_COMM_WORLD, MPI_COMM_SELF}) {
+    check(MPI_Comm_set_errhandler(builtin, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
+  }
+}
+
 void abort_launch(int status) {
   MPI_Abort(MPI_COMM_WORLD, status);
   std::_Exit(status);

@@ -7,6 +7,8 @@ namespace sluice::protocol::mpi {
 /// Starts MPI unless it is running, and tells whether it did.
 bool start(int thread_level);
 void finish();
+/// Also those that belong to no communicator of ours. A library must leave that choice to its program.
+void return_all_errors();
 /// Ends every process of this launch.
 [[noreturn]] void abort_launch(int status);
 

@@ -47,10 +47,10 @@ std::optional<Letter> Mailbox::receive(std::optional<int> sender) {
     int found = 0;
     MPI_Message message = MPI_MESSAGE_NULL;
     MPI_Status status;
-    check(MPI_Improbe(sender.value_or(MPI_ANY_SOURCE), static_cast<int>(incoming_), communicator_.handle(),
-                      &found, &message, &status),
-          "MPI_Improbe");
-    if (found == 0) return std::nullopt;
+    // A probe fails when any peer has died, not only the one probed. The lifelines tell which.
+    const int outcome = MPI_Improbe(sender.value_or(MPI_ANY_SOURCE), static_cast<int>(incoming_),
+                                    communicator_.handle(), &found, &message, &status);
+    if (outcome != MPI_SUCCESS || found == 0) return std::nullopt;
     int size_bytes = 0;
     check(MPI_Get_count(&status, MPI_BYTE, &size_bytes), "MPI_Get_count");
     if (size_bytes < 0 || size_bytes > limits::message_bytes)

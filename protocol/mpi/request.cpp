@@ -38,8 +38,12 @@ bool allows_threads() {
 
 bool Request::test() {
   int done = 0;
-  check(MPI_Test(&handle_, &done, MPI_STATUS_IGNORE), "MPI_Test");
-  return done != 0;
+  const int status = MPI_Test(&handle_, &done, MPI_STATUS_IGNORE);
+  // When some peer dies, MPICH fails whichever call happens to be polling. That is no failure of this
+  // request.
+  if (handle_ != MPI_REQUEST_NULL) return false;
+  check(status, "MPI_Test");
+  return true;
 }
 
 void Request::wait(Time deadline, std::string_view activity) {
