@@ -66,7 +66,7 @@ bool wire(Input input) {
 /// Sends the input to an endpoint of its own, on loopback.
 bool control(Input input) {
   const std::string token = "secret";
-  static daemon::Endpoint endpoint("local", token);
+  daemon::Endpoint endpoint("local", token);
   bool was_heard = false;
   {
     const os::Socket line = os::Socket::connect(endpoint.address(), now() + std::chrono::seconds(10));

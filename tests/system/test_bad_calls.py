@@ -1,5 +1,6 @@
 """Mistakes in a model get a clear error, and cost no more than they must."""
 
+import numpy as np
 import pytest
 from harness import (
     EBADID,

@@ -1,6 +1,7 @@
 """The caps are hard, and nothing grows with use."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
