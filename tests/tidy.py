@@ -19,9 +19,10 @@ def compiler_includes(compiler: str) -> list[str]:
     folders = (
         run.stderr.split("#include <...> search starts here:\n")[1].split("End of search list")[0].split("\n")
     )
-    return ["-nostdlibinc"] + [
-        flag for folder in folders if folder.strip() for flag in ("-idirafter", folder.strip())
-    ]
+    # GCC's own intrinsics and limits are for GCC alone.
+    shared = [Path(folder.strip()) for folder in folders if folder.strip()]
+    shared = [path for path in shared if path.name != "include-fixed" and not (path / "stdarg.h").exists()]
+    return ["-nostdlibinc"] + [flag for path in shared for flag in ("-idirafter", str(path))]
 
 
 def tidy(entry: dict[str, str], includes: list[str]) -> bool:

@@ -116,13 +116,7 @@ void Pipeline::take(const Answered& answered) {
   in_flight_.pop_front();
 }
 
-bool Pipeline::poll() {
-  // Asked first, so that whatever the daemon said before it went is still read below.
-  bool has_gone = false;
-  if (const Time time = link_.time(); time >= next_liveness_check_) {
-    next_liveness_check_ = time + 20ms;
-    has_gone = link_.daemon_has_gone();
-  }
+bool Pipeline::take_replies() {
   bool progressed = false;
   on_channel([&](Channel& channel) {
     while (const auto message = channel.receive()) {
@@ -136,6 +130,23 @@ bool Pipeline::poll() {
     }
     backlog_ = channel.progress();
   });
+  return progressed;
+}
+
+bool Pipeline::poll() {
+  // Asked first, so that whatever the daemon said before it went is still read below.
+  bool has_gone = false;
+  if (const Time time = link_.time(); time >= next_liveness_check_) {
+    next_liveness_check_ = time + 20ms;
+    has_gone = link_.daemon_has_gone();
+  }
+  bool progressed = take_replies();
+  // MPI takes several polls to bring out its last words, which may be that it has stopped in good order.
+  for (const Time start = has_gone ? link_.time() : Time{};
+       has_gone && !has_ended_ && link_.time() - start < 200ms;) {
+    on_channel([](Channel& channel) { channel.sleep({}); });
+    progressed = take_replies() || progressed;
+  }
   if (has_gone && has_ended_) is_cut_off_ = true;
   if (has_gone && !has_ended_) {
     give_up({Code::lost,

@@ -58,6 +58,7 @@ class Pipeline {
   void take(const Answered& answered);
   template <class Action>
   void on_channel(const Action& action);
+  bool take_replies();
   void heed_death();
   void give_up(const Failure& failure);
   /// Returns early if the context ends.

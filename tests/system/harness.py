@@ -33,7 +33,7 @@ ENVIRONMENT = {
     "FI_TCP_IFACE": "lo",
     "FI_SOCKETS_IFACE": "lo",
     "OPENBLAS_NUM_THREADS": "1",
-    "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0",
+    "ASAN_OPTIONS": f"detect_leaks=0:verify_asan_link_order=0:suppressions='{ROOT}/tests/system/asan.supp'",
     "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
     "TSAN_OPTIONS": "halt_on_error=1:ignore_noninstrumented_modules=1",
     **({"UCX_MEM_EVENTS": "no"} if SANITIZE else {}),
