@@ -89,6 +89,10 @@ Key collections_section(std::vector<CollectionOverrides>& collections) {
 
 Key server_section(ServerSettings& server, Duration& timeout) {
   const auto parse_memory = [](std::string_view text) { return parse_cap(text, limits::least_memory_bytes); };
+  const auto parse_cache = [](std::string_view text) { return parse_cap(text, 0); };
+  const auto parse_sharing = [](std::string_view text) {
+    return static_cast<Sharing>(parse_choice(text, {"exchange", "node"}));
+  };
   const auto parse_poll = [](std::string_view text) {
     const Duration interval = parse_interval(text);
     if (interval > std::chrono::seconds(1))
@@ -102,6 +106,8 @@ Key server_section(ServerSettings& server, Duration& timeout) {
                   value("timeout", timeout, parse_interval),
                   section("poll", {value("control", server.poll_control, parse_poll),
                                    value("idle", server.poll_idle, parse_poll)}),
+                  section("input", {value("cache", server.cache_bytes, parse_cache),
+                                    value("sharing", server.sharing, parse_sharing)}),
                   empty_section("services")});
 }
 

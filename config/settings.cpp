@@ -54,6 +54,11 @@ std::string explain(const Settings& settings) {
       line("server.poll.control", format_duration(server.poll_control), "between looks for new clients"),
       line("server.poll.idle", format_duration(server.poll_idle),
            "the longest sleep while MPI messages are likely"),
+      line("server.input.cache", format_size(server.cache_bytes),
+           "of input that each back keeps for equal reads"),
+      server.sharing == Sharing::node
+          ? line("server.input.sharing", "node", "each node reads all that it needs")
+          : line("server.input.sharing", "exchange", "each node reads a part, and sends the others theirs"),
       line("client.buffer", format_size(client.buffer_bytes), "the cap on each rank's staging buffer"),
       line("client.transport", name_of(client.transport),
            client.transport == Transport::automatic ? "shm on a front's host, and push elsewhere"

@@ -6,11 +6,16 @@
 namespace sluice::config {
 using namespace protocol;
 
+/// How the daemon's nodes share the reading of a file.
+enum class Sharing : std::uint8_t { exchange, node };
+
 struct ServerSettings {
   std::string contact = default_contact_path();
   std::string listen = "local";
   std::optional<std::int32_t> backs_per_node;  ///< Without it, half of each node's ranks.
   std::int64_t memory_bytes = gib;
+  std::int64_t cache_bytes = 64 * mib;
+  Sharing sharing = Sharing::exchange;
   Duration poll_control = std::chrono::milliseconds(10);
   Duration poll_idle = std::chrono::milliseconds(1);
 };

@@ -21,6 +21,12 @@ struct Fetch {
   int client = 0;
   std::span<std::byte> room;
 };
+struct Deliver {
+  ContextId context = 0;
+  int client = 0;
+  std::int64_t offset = 0;  ///< In the client's staging buffer.
+  std::span<const std::byte> payload;
+};
 /// Let go of a context's channels. It is clean if every client took leave.
 struct Retire {
   ContextId context = 0;
@@ -34,7 +40,7 @@ struct Log {
 struct Report {
   std::string text;
 };
-using Action = std::variant<Send, Tell, Fetch, Retire, Log, Report, Track>;
+using Action = std::variant<Send, Tell, Fetch, Deliver, Retire, Log, Report, Track>;
 using Actions = std::deque<Action>;
 
 /// How every message about a context starts.

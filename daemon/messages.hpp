@@ -1,20 +1,41 @@
 #pragma once
 
+#include "daemon/back/storage.hpp"
 #include "protocol/handshake.hpp"
 #include "protocol/messages.hpp"
 
 /// What daemon ranks say to each other. A request goes
 ///   front -Ready-> lead -Dispatch-> front -Pieces-> back -Done-> lead -Outcome-> front,
-/// and the lead sends each back the Job as it sends the Dispatch.
+/// and the lead sends each back the Job as it sends the Dispatch. A slab of a read goes
+///   front -Want-> lead -Summon-> front -Pieces-> back -Done-> lead -Served-> front.
 namespace sluice::daemon {
 using namespace protocol;
 
 using JobNumber = std::int64_t;
 
+inline constexpr std::int32_t all_ranks = -1;
+
+/// Those who make a call together: all the ranks of a context, or one of them. Each party has its own ids.
+struct Party {
+  ContextId context = 0;
+  std::int32_t rank = all_ranks;
+  auto operator<=>(const Party&) const = default;
+};
+
 /// A request, and the client rank that made it.
 struct Offer {
   std::int32_t rank = 0;
   Request request;
+
+  [[nodiscard]] std::int32_t party() const { return request.scope == Scope::rank ? rank : all_ranks; }
+};
+
+/// A slab of a read. It says all that a back needs, so that nobody but the fronts keeps track of reads.
+struct Passage {
+  Read read;
+  Edition edition;
+  Excerpt excerpt;
+  Range slab{};
 };
 
 // To the lead.
@@ -43,10 +64,25 @@ struct Drained {
   ContextId context = 0;
   std::int32_t front = 0;
 };
+/// Some of this front's clients have room for their pieces of a slab.
+struct Want {
+  Party party;
+  std::int32_t front = 0;
+  std::int64_t number = 0;
+  Passage passage;
+  std::int64_t far_bytes = 0;  ///< What backs on other hosts would have to send.
+};
+/// What a Read has found.
+struct Finding {
+  Edition edition;
+  std::variant<Failure, Header, Excerpt> result;
+};
 struct Done {
   JobNumber job = 0;
-  std::optional<Failure> failure;
+  std::optional<Failure> failure{};
   Duration busy{};
+  std::optional<Finding> finding{};  ///< Read, from the first back, unless the file could not be opened.
+  std::int64_t read_bytes = 0;       ///< Passage: what the cache did not have.
 };
 struct Track {
   std::string process;
@@ -56,7 +92,7 @@ struct Track {
 struct StopRequest {
   std::string reason;
 };
-using ToLead = std::variant<Ready, Trouble, Stall, Drained, Done, Track, StopRequest>;
+using ToLead = std::variant<Ready, Trouble, Stall, Drained, Want, Done, Track, StopRequest>;
 
 // To a front.
 
@@ -86,17 +122,44 @@ struct Halt {
 struct Finished {
   ContextId context = 0;
 };
-using ToFront = std::variant<Open, Dispatch, Outcome, Stall, Halt, Finished>;
+/// Without a finding, the read is being held for its file.
+struct Found {
+  ContextId context = 0;
+  std::int32_t party = all_ranks;
+  ReadId read = 0;
+  std::optional<Finding> finding;
+};
+/// That Want is now this job.
+struct Summon {
+  ContextId context = 0;
+  std::int64_t want = 0;
+  JobNumber job = 0;
+};
+/// From a back on another host: the front's merged piece of each of `parts`, one after another.
+struct Dealt {
+  ContextId context = 0;
+  JobNumber job = 0;
+  std::vector<Range> parts{};
+  Bytes merged{};
+};
+struct Served {
+  ContextId context = 0;
+  JobNumber job = 0;
+  std::optional<Failure> failure;
+};
+using ToFront = std::variant<Open, Dispatch, Outcome, Stall, Halt, Finished, Found, Summon, Dealt, Served>;
 
 // To a back.
 
+using Task = std::variant<Call, Passage>;
 struct Job {
   JobNumber number = 0;
-  ContextId context = 0;
-  Call call;
-  std::optional<Failure> failure;  ///< Commit: why the frame is spoiled. Goodbye: why the context ends.
+  Party party;
+  Task task;
+  std::optional<Failure> failure;  ///< What is known to have gone wrong already, or why the context ends.
   std::int32_t fronts = 0;         ///< How many send Pieces.
   std::int64_t round_bytes = 0;
+  std::int64_t cache_bytes = 0;  ///< What the cache may hold from now on.
 };
 /// Where a client's payload lies: its own staging buffer, or its front's inbox.
 struct Location {
@@ -107,7 +170,7 @@ struct ClientShare {
   std::int32_t rank = 0;
   std::optional<Location> location{};   ///< Hello
   Holding holding{};                    ///< Hello, DefineLayout
-  std::vector<std::int64_t> offsets{};  ///< Round: of each slab's piece.
+  std::vector<std::int64_t> offsets{};  ///< Round, Passage: of each slab's piece.
 };
 /// One front's part of a job. A back on its host is told where each client's pieces lie. One on another host
 /// gets the bytes of its own stripe, merged into file order.
@@ -124,6 +187,11 @@ using Message = std::variant<ToLead, ToFront, ToBack, Exit>;
 
 /// Whether the fronts send Pieces for it.
 bool has_pieces(const Call& call);
+/// The task's call, if it is of this kind.
+template <class Kind>
+const Kind* call_of(const Task& task) {
+  return std::get_if<Kind>(std::get_if<Call>(&task));
+}
 Bytes encode_message(const Message& message);
 Message decode_message(std::span<const std::byte> bytes);
 

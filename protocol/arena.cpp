@@ -1,17 +1,21 @@
 #include "protocol/arena.hpp"
 
+#include <algorithm>
+
 namespace sluice::protocol {
 
 Arena::Arena(std::int64_t capacity_bytes) { release({0, round_down(capacity_bytes, alignment)}); }
 
-std::optional<Extent> Arena::allocate(std::int64_t size_bytes) {
+std::optional<Extent> Arena::allocate(std::int64_t size_bytes, std::int64_t least_offset) {
   if (size_bytes == 0) return Extent{};
   size_bytes = round_up(size_bytes, alignment);
+  least_offset = round_up(least_offset, alignment);
   for (auto gap = free_.begin(); gap != free_.end(); ++gap) {
     auto& [end, start] = *gap;
-    if (end - start < size_bytes) continue;
-    const Extent taken{start, size_bytes};
-    start += size_bytes;
+    const Extent taken{std::max(start, least_offset), size_bytes};
+    if (taken.end() > end) continue;
+    if (taken.offset > start) free_.emplace_hint(gap, taken.offset, start);
+    start = taken.end();
     if (start == end) free_.erase(gap);
     return taken;
   }

@@ -17,7 +17,7 @@ class Arena {
   explicit Arena(std::int64_t capacity_bytes);
 
   /// The extent's size is `size_bytes` rounded up to the alignment.
-  std::optional<Extent> allocate(std::int64_t size_bytes);
+  std::optional<Extent> allocate(std::int64_t size_bytes, std::int64_t least_offset = 0);
   /// Takes back any aligned part of what was allocated.
   void release(Extent extent);
 

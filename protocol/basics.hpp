@@ -33,12 +33,17 @@ struct Extent {
   std::int64_t size = 0;
 
   [[nodiscard]] std::int64_t end() const { return offset + size; }
+  [[nodiscard]] bool lies_within(std::int64_t buffer_bytes) const {
+    return offset >= 0 && size >= 0 && offset <= buffer_bytes && size <= buffer_bytes - offset;
+  }
 };
 
 constexpr std::int64_t round_down(std::int64_t value, std::int64_t unit) { return value / unit * unit; }
 constexpr std::int64_t round_up(std::int64_t value, std::int64_t unit) {
   return round_down(value + unit - 1, unit);
 }
+
+constexpr std::int64_t divide_up(std::int64_t value, std::int64_t by) { return (value + by - 1) / by; }
 
 /// Lets std::visit take one lambda for each alternative.
 template <class... Handlers>  // NOLINTNEXTLINE(misc-multiple-inheritance)

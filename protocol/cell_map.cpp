@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "protocol/bulk_copy.hpp"
 #include "protocol/error.hpp"
 #include "protocol/limits.hpp"
 
@@ -57,6 +58,11 @@ void append_run(std::vector<Run>& runs, Run run) {
   }
 }
 
+void unite_run(std::vector<Run>& runs, Run run) {
+  const std::int64_t first = runs.empty() ? run.cell : std::max(run.cell, runs.back().end());
+  if (first < run.end()) append_run(runs, {first, run.end() - first});
+}
+
 CellMap::CellMap(Holding holding, std::int64_t cells) : holding_(std::move(holding)), cells_(cells) {
   held_before_.reserve(holding_.runs.size() + 1);
   held_before_.push_back(0);
@@ -87,7 +93,7 @@ CellMap CellMap::merged(const std::vector<const CellMap*>& maps, std::int64_t ce
   for (const CellMap* map : maps) all.insert(all.end(), map->holding_.runs.begin(), map->holding_.runs.end());
   std::ranges::sort(all, {}, &Run::cell);
   Holding holding;
-  for (const Run& run : all) append_run(holding.runs, run);
+  for (const Run& run : all) unite_run(holding.runs, run);
   return {std::move(holding), cells};
 }
 
@@ -164,15 +170,17 @@ void CellMap::place(const Geometry& geometry, Range slab, const std::byte* piece
   }
 }
 
+std::pair<std::size_t, std::size_t> CellMap::listed_within(const Geometry& geometry, Range part) const {
+  return {std::ranges::lower_bound(sorted_cells_, part.first / geometry.inner) - sorted_cells_.begin(),
+          std::ranges::upper_bound(sorted_cells_, (part.end() - 1) / geometry.inner) - sorted_cells_.begin()};
+}
+
 /// `part` counts from the plane's start.
 void CellMap::place_listed(const Geometry& geometry, const std::byte* plane, const std::byte* ahead,
                            Range part, std::byte* out) const {
   const std::int64_t size = geometry.element_bytes;
   const std::int64_t inner = geometry.inner;
-  const std::size_t first =
-      std::ranges::lower_bound(sorted_cells_, part.first / inner) - sorted_cells_.begin();
-  const std::size_t end =
-      std::ranges::upper_bound(sorted_cells_, (part.end() - 1) / inner) - sorted_cells_.begin();
+  const auto [first, end] = listed_within(geometry, part);
   if (first < end && inner == 1 && (size == 4 || size == 8)) {
     const bool is_dense = std::cmp_equal(sorted_cells_[end - 1] - sorted_cells_[first], end - 1 - first);
     return (size == 4 ? gather<4> : gather<8>)(std::span(sorted_slots_).subspan(first, end - first),
@@ -187,11 +195,43 @@ void CellMap::place_listed(const Geometry& geometry, const std::byte* plane, con
   }
 }
 
-void CellMap::extract(const Geometry& geometry, Range slab, const std::byte* in, std::byte* piece) const {
-  for_each_held(geometry, slab, [&](std::int64_t offset, std::int64_t size_bytes) {
-    copy_bytes(piece, in + offset, size_bytes);
-    piece += size_bytes;
-  });
+void CellMap::extract(const Geometry& geometry, Range slab, const std::byte* in, Range part,
+                      std::byte* piece) const {
+  const std::int64_t size = geometry.element_bytes;
+  if (!is_listed(geometry, slab)) {
+    piece += (held_before(geometry, part.first) - held_before(geometry, slab.first)) * size;
+    for_each_held(geometry, part, [&](std::int64_t offset, std::int64_t size_bytes) {
+      (size_bytes <= 8 ? copy_bytes : bulk_copy)(piece, in + offset, size_bytes);
+      piece += size_bytes;
+    });
+    return;
+  }
+  const std::int64_t plane = geometry.plane();
+  const std::int64_t staged_plane_bytes = std::ssize(holding_.list) * geometry.inner * size;
+  for (std::int64_t base = round_down(part.first, plane); base < part.end(); base += plane) {
+    const std::int64_t first = std::max(base, part.first);
+    extract_listed(geometry, in + (first - part.first) * size,
+                   {first - base, std::min(base + plane, part.end()) - first},
+                   piece + (base - slab.first) / plane * staged_plane_bytes);
+  }
+}
+
+/// `part` counts from the plane's start.
+void CellMap::extract_listed(const Geometry& geometry, const std::byte* in, Range part,
+                             std::byte* plane) const {
+  const std::int64_t size = geometry.element_bytes;
+  const std::int64_t inner = geometry.inner;
+  if (inner == 1 && part.count == cells_ && std::ssize(holding_.list) == std::ssize(sorted_slots_)) {
+    if (size == 4) return gather<4>(holding_.list, nullptr, in, in, plane);
+    if (size == 8) return gather<8>(holding_.list, nullptr, in, in, plane);
+  }
+  const auto [first, end] = listed_within(geometry, part);
+  for (std::size_t i = first; i < end; ++i) {
+    const std::int64_t start = sorted_cells_[i] * inner;
+    const std::int64_t low = std::max(start, part.first);
+    copy_bytes(plane + (sorted_slots_[i] * inner + low - start) * size, in + (low - part.first) * size,
+               (std::min(start + inner, part.end()) - low) * size);
+  }
 }
 
 }  // namespace sluice::protocol

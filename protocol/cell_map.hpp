@@ -44,7 +44,7 @@ class CellMap {
   CellMap(Holding holding, std::int64_t cells);
   /// The map of a variable without a layout.
   static CellMap whole(bool is_holder);
-  /// One holder that stands for all of `maps`.
+  /// One holder of every cell that any of `maps` has.
   static CellMap merged(const std::vector<const CellMap*>& maps, std::int64_t cells);
 
   [[nodiscard]] const Holding& holding() const { return holding_; }
@@ -57,8 +57,8 @@ class CellMap {
   [[nodiscard]] Range piece(const Geometry& geometry, Range slab) const;
   /// Copies what `piece`, of `slab`, has of `part` to its place in `out`, which stands for `part`.
   void place(const Geometry& geometry, Range slab, const std::byte* piece, Range part, std::byte* out) const;
-  /// The reverse, for a holder without a list: makes the piece of `slab` from its image `in`.
-  void extract(const Geometry& geometry, Range slab, const std::byte* in, std::byte* piece) const;
+  /// The reverse: copies the held elements of `in`, which stands for `part`, into the `piece` of `slab`.
+  void extract(const Geometry& geometry, Range slab, const std::byte* in, Range part, std::byte* piece) const;
 
  private:
   [[nodiscard]] std::size_t first_run_beyond(std::int64_t cell) const;
@@ -67,6 +67,9 @@ class CellMap {
   void for_each_held(const Geometry& geometry, Range range, const Visitor& visitor) const;
   void place_listed(const Geometry& geometry, const std::byte* plane, const std::byte* ahead, Range part,
                     std::byte* out) const;
+  void extract_listed(const Geometry& geometry, const std::byte* in, Range part, std::byte* plane) const;
+  /// The entries of `sorted_cells_` that `part` of one plane touches.
+  [[nodiscard]] std::pair<std::size_t, std::size_t> listed_within(const Geometry& geometry, Range part) const;
 
   Holding holding_;
   std::int64_t cells_;
@@ -77,5 +80,7 @@ class CellMap {
 
 /// Appends `run` to rising `runs`, joined to the last one where they touch.
 void append_run(std::vector<Run>& runs, Run run);
+/// The same, also where they overlap.
+void unite_run(std::vector<Run>& runs, Run run);
 
 }  // namespace sluice::protocol

@@ -17,6 +17,7 @@ inline constexpr std::int64_t variable_bytes = std::int64_t{1} << 46;
 inline constexpr std::int64_t records = (std::int64_t{1} << 31) - 1;
 inline constexpr std::int64_t layout_runs = 32 * mib;  ///< On one rank.
 inline constexpr std::int64_t collections = 512;       ///< In one context.
+inline constexpr std::int64_t pending_reads = 16384;   ///< On one rank.
 inline constexpr std::int64_t open_files = 512;        ///< PnetCDF allows 1,024.
 inline constexpr std::int64_t contexts = 256;          ///< MPICH has about 2,000 communicators.
 inline constexpr std::int64_t context_ranks = mib;
@@ -26,6 +27,7 @@ inline constexpr std::int64_t answer_bytes = 8 * mib;
 inline constexpr std::int64_t contact_bytes = 16 * kib;
 inline constexpr std::int64_t yaml_bytes = mib;
 inline constexpr std::int64_t yaml_depth = 32;
+inline constexpr Duration duration = std::chrono::hours(24 * 3650);
 
 inline constexpr std::int64_t least_buffer_bytes = 4 * kib;
 inline constexpr std::int64_t least_memory_bytes = mib;

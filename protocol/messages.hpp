@@ -3,15 +3,18 @@
 #include <span>
 #include <variant>
 
-#include "protocol/cell_map.hpp"
 #include "protocol/error.hpp"
-#include "protocol/schema.hpp"
+#include "protocol/reading.hpp"
 
 /// What a client rank and its front say to each other over their channel.
 /// A change to any of these needs a new protocol_version.
 namespace sluice::protocol {
 
-// Calls: what every rank of a context must say alike, and in the same order.
+/// Who takes part in a call: every rank of the context, or one rank alone.
+enum class Scope : std::uint8_t { context, rank };
+constexpr bool is_valid(Scope scope) { return scope <= Scope::rank; }
+
+// Calls: what every rank of a scope must say alike, and in the same order.
 
 struct Hello {
   bool operator==(const Hello&) const = default;
@@ -19,11 +22,13 @@ struct Hello {
 /// Asks for the memory of a layout's tables, before they are sent.
 struct PlanLayout {
   Id layout = 0;
+  bool is_for_reading = false;  ///< Then nobody need wait for the answer: a refusal fails the reads.
   bool operator==(const PlanLayout&) const = default;
 };
 struct DefineLayout {
   Id layout = 0;
   std::vector<Dimension> dimensions;
+  bool is_for_reading = false;  ///< Then it has the halos in it, and ranks may overlap.
   bool operator==(const DefineLayout&) const = default;
 };
 /// Forgets a layout or a collection.
@@ -47,7 +52,12 @@ struct Slab {
 struct Round {
   Id collection = 0;
   std::vector<Slab> slabs;
+  std::optional<Hyperslab> within{};  ///< Of one record. The slabs then count its elements alone.
   bool operator==(const Round&) const = default;
+
+  [[nodiscard]] Geometry geometry_of(const Variable& variable) const {
+    return within ? narrowed(variable, *within).geometry() : variable.geometry();
+  }
 };
 /// The one call that a rank makes alone: a put failed, and it sends no more rounds of this frame.
 struct Spoil {
@@ -66,10 +76,21 @@ struct Close {
 struct Goodbye {
   bool operator==(const Goodbye&) const = default;
 };
+/// Its answer says only that the daemon has looked for the file. From there on a read keeps no order: each
+/// rank offers rooms, and gets its pieces at its own pace.
+struct Read {
+  ReadId id = 0;
+  Subject subject;
+  Id layout = no_layout;
+  Decoding decoding{};
+  Duration wait_for{};
+  bool refresh = false;
+  bool operator==(const Read&) const = default;
+};
 using Call =
-    std::variant<Hello, PlanLayout, DefineLayout, Release, Begin, Round, Spoil, Commit, Close, Goodbye>;
+    std::variant<Hello, PlanLayout, DefineLayout, Release, Begin, Round, Spoil, Commit, Close, Goodbye, Read>;
 
-/// What a rank's output has cost it.
+/// What a rank's input and output have cost it.
 struct Usage {
   Duration in_library{};
   Duration waiting_for_buffer{};
@@ -92,10 +113,12 @@ struct Span {
 /// A call, with this rank's own share of it.
 struct Request {
   Call call;
+  Scope scope = Scope::context;
   std::vector<Extent> pieces{};      ///< Round: where each slab's piece is staged.
-  std::optional<Failure> failure{};  ///< Spoil, PlanLayout: what went wrong on this rank.
+  std::optional<Failure> failure{};  ///< Spoil, PlanLayout, Read: what went wrong on this rank.
   std::int64_t table_bytes = 0;      ///< PlanLayout
   Holding holding{};                 ///< DefineLayout
+  std::vector<Claim> claims{};       ///< Read: one, unless this rank wants no values.
   Usage usage{};                     ///< So far.
 };
 /// The rank has been blocked for `waited` with no progress.
@@ -112,7 +135,12 @@ struct Timeline {
 };
 /// The last word on a channel.
 struct Farewell {};
-using Note = std::variant<Request, Stalled, Abort, Timeline, Farewell>;
+/// Staging space for a read's next pieces. Without any, the rank wants no more of them.
+struct Room {
+  ReadId read = 0;
+  std::optional<Extent> extent;
+};
+using Note = std::variant<Request, Stalled, Abort, Timeline, Farewell, Room>;
 
 // Replies: from a front to a client rank.
 
@@ -126,7 +154,29 @@ struct Failing {
 };
 /// The context's files are closed, and nothing more will be answered.
 struct Ended {};
-using Reply = std::variant<Answered, Failing, Ended>;
+/// The read's file is not there yet, and its `wait_for` runs from now.
+struct Held {
+  ReadId read = 0;
+};
+/// The end of a read that has failed or has no values to come. Any other goes on until it is Vacated.
+struct Located {
+  ReadId read = 0;
+  std::variant<Failure, Header, Excerpt> result;
+};
+/// The rank's piece of `slab` is in the room, at this offset in the staging buffer.
+struct Landed {
+  ReadId read = 0;
+  Range slab;
+  std::int64_t offset = 0;
+};
+/// Nothing more will land in the room. Unless this is the read's end, it needs another.
+struct Vacated {
+  ReadId read = 0;
+  bool is_end = false;
+  std::optional<Failure> failure{};
+};
+using ReadReply = std::variant<Held, Located, Landed, Vacated>;
+using Reply = std::variant<Answered, Failing, Ended, ReadReply>;
 
 Bytes encode_note(const Note& note);
 Note decode_note(std::span<const std::byte> bytes);

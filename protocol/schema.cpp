@@ -7,6 +7,12 @@
 
 namespace sluice::protocol {
 
+std::string_view Attribute::text() const {
+  const std::string_view all(reinterpret_cast<const char*>(values.data()),
+                             type == Type::text ? values.size() : 0);
+  return all.substr(0, all.find_last_not_of('\0') + 1);
+}
+
 Geometry Variable::geometry() const {
   Geometry geometry{.element_bytes = size_of(type)};
   for (int d = has_records() ? 1 : 0; d < std::ssize(dimensions); ++d) {

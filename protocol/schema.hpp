@@ -23,6 +23,9 @@ struct Attribute {
   Type type = Type::text;
   Bytes values;
   bool operator==(const Attribute&) const = default;
+
+  /// Empty unless it is text. The NUL that some writers add is left out.
+  [[nodiscard]] std::string_view text() const;
 };
 
 /// One record of a variable, seen as [outer][cells][inner]: `cells` spans the layout's dimensions, and the

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <string_view>
 
 #include "protocol/basics.hpp"
@@ -37,6 +38,14 @@ constexpr auto visit_type(Type type, const Visitor& visitor) {
 
 constexpr std::int64_t size_of(Type type) {
   return visit_type(type, [](auto value) { return std::int64_t{sizeof value}; });
+}
+
+/// From memory that need not be aligned.
+template <class T>
+T load(const std::byte* at) {
+  T value;
+  std::memcpy(&value, at, sizeof value);
+  return value;
 }
 
 /// Writes `count` copies of the one element `value`.

@@ -7,6 +7,7 @@
 #include <iomanip>
 #include <span>
 
+#include "protocol/conversion.hpp"
 #include "protocol/error.hpp"
 #include "protocol/limits.hpp"
 
@@ -123,7 +124,8 @@ Duration parse_duration(std::string_view text) {
     total += number * *factor;
     first = false;
   }
-  if (total > 3650 * time_units.back().factor) throw Error(Code::limit, quote(text), " is over ten years");
+  if (total > static_cast<double>(limits::duration.count()))
+    throw Error(Code::limit, quote(text), " is over ten years");
   return Duration(std::llround(total));
 }
 
@@ -145,6 +147,35 @@ std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64
     throw Error(Code::invalid, quote(text), " is not a whole number from ", least, " to ", most);
   }
   return value;
+}
+
+double parse_number(std::string_view text) {
+  std::string digits = lowercase(trim(text));
+  std::ranges::replace(digits, 'd', 'e');
+  if (digits.starts_with('+')) digits.erase(0, 1);
+  double value = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (error != std::errc{} || end != digits.data() + digits.size())
+    throw Error(Code::invalid, quote(text), " is not a number");
+  return value;
+}
+
+Bytes parse_value(std::string_view text, Type type) {
+  const Bytes fill = default_fill(type);
+  Bytes value = fill;
+  const auto convert_from = [&](Type from, auto number) {
+    Conversion(from, type, fill.data())(reinterpret_cast<const std::byte*>(&number), 1, 1, value.data());
+    return value;
+  };
+  // A double cannot hold every 64-bit integer.
+  const std::string_view digits = trim(text);
+  const auto is_whole = [&](auto& number) {
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    return error == std::errc{} && end == digits.data() + digits.size();
+  };
+  if (std::int64_t number = 0; is_whole(number)) return convert_from(Type::i64, number);
+  if (std::uint64_t number = 0; is_whole(number)) return convert_from(Type::u64, number);
+  return convert_from(Type::f64, parse_number(text));
 }
 
 std::size_t parse_choice(std::string_view text, const std::vector<std::string>& choices) {

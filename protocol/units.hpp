@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "protocol/basics.hpp"
+#include "protocol/types.hpp"
 
 /// Values as people write them, in YAML and in hints. The parsers throw Error.
 namespace sluice::protocol {
@@ -19,6 +19,10 @@ Duration parse_duration(std::string_view text);
 Duration parse_interval(std::string_view text);
 bool parse_flag(std::string_view text);
 std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most);
+/// Also "nan", "inf", and Fortran's "1.0d20".
+double parse_number(std::string_view text);
+/// One value of a numeric type, converted as a put would.
+Bytes parse_value(std::string_view text, Type type);
 /// The position of `text` among `choices`, in any letter case.
 std::size_t parse_choice(std::string_view text, const std::vector<std::string>& choices);
 

@@ -13,6 +13,7 @@ test_programs = [
     'simulation/fiber.cpp',
     'simulation/main.cpp',
     'simulation/model.cpp',
+    'simulation/reading.cpp',
     'simulation/shapes.cpp',
     'simulation/world.cpp',
     dependencies: [client_logic, daemon_logic],

@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every compiled file: tidy.py BUILD_FOLDER [FILE...]."""
+"""Runs clang-tidy on every compiled file: tidy.py BUILD_FOLDER [TARGET...]."""
 
 import json
 import os
@@ -8,7 +8,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-GCC_ONLY = ("-fvect-cost-model",)
+CONFIGURATION = Path(__file__).resolve().parents[1] / ".clang-tidy"
+GCC_ONLY = ("-fvect-cost-model", "-Wno-maybe-uninitialized")
 
 
 def compiler_includes(compiler: str) -> list[str]:
@@ -28,7 +29,16 @@ def compiler_includes(compiler: str) -> list[str]:
 def tidy(entry: dict[str, str], includes: list[str]) -> bool:
     words = shlex.split(entry["command"])[1:]
     flags = [word for word in words[: words.index("-MD")] if not word.startswith(GCC_ONLY)]
-    command = ["clang-tidy", "--quiet", entry["file"], "--", *flags, *includes, "-fno-color-diagnostics"]
+    command = [
+        "clang-tidy",
+        "--quiet",
+        f"--config-file={CONFIGURATION}",
+        entry["file"],
+        "--",
+        *flags,
+        *includes,
+        "-fno-color-diagnostics",
+    ]
     run = subprocess.run(command, cwd=entry["directory"], capture_output=True, text=True)
     print(run.stdout if run.returncode == 0 else run.stdout or run.stderr, end="", flush=True)
     return run.returncode == 0
@@ -36,7 +46,9 @@ def tidy(entry: dict[str, str], includes: list[str]) -> bool:
 
 def main() -> None:
     entries = json.loads(Path(sys.argv[1], "compile_commands.json").read_text())
-    entries = [entry for entry in entries if not sys.argv[2:] or entry["file"].endswith(tuple(sys.argv[2:]))]
+    entries = [
+        entry for entry in entries if not sys.argv[2:] or any(part in entry["file"] for part in sys.argv[2:])
+    ]
     includes = compiler_includes(os.environ["CXX"])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(lambda entry: tidy(entry, includes), entries))

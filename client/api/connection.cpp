@@ -161,7 +161,7 @@ void Connection::open_channel(ContextId context) {
     channel_ = std::make_unique<ShmChannel>(ShmChannel::End::client, memory_->bytes().data(),
                                             os::Doorbell::at(front_doorbell_->bytes().data()));
   } else {
-    channel_ = std::make_unique<PushChannel>(PushChannel::End::client, fronts_, front_);
+    channel_ = std::make_unique<PushChannel>(fronts_, front_, staging_buffer());
     if (attach.has_progress_thread) channel_ = std::make_unique<ThreadedChannel>(std::move(channel_));
   }
   mpi::Mailbox mailbox(fronts_, mpi::Tag::attach, mpi::Tag::attach);

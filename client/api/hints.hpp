@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/context/prefetches.hpp"
 #include "protocol/handshake.hpp"
 
 namespace sluice::client {
@@ -14,7 +15,14 @@ struct ConnectHints {
   std::optional<Transport> transport;
 };
 
+struct CollectionHints {
+  FileOverrides file;
+  Scope scope = Scope::context;
+};
+
 ConnectHints parse_connect_hints(const std::vector<Hint>& hints);
-FileOverrides parse_collection_hints(const std::vector<Hint>& hints);
+CollectionHints parse_collection_hints(const std::vector<Hint>& hints);
+/// `type` is that of the array, or nothing for reading a header.
+ReadOptions parse_read_hints(const std::vector<Hint>& hints, std::optional<Type> type);
 
 }  // namespace sluice::client

@@ -26,6 +26,13 @@ Attribute as_fill_of(const Variable& variable, const Attribute& given) {
 
 }  // namespace
 
+Bytes Collection::Member::remembered_or_fill() const {
+  if (!remembered.empty()) return remembered;
+  Bytes values(target.packer->count() * target.geometry.element_bytes);
+  repeat(fill, target.packer->count(), values.data());
+  return values;
+}
+
 std::int64_t Collection::Member::staged_bytes() const {
   const Geometry& geometry = target.geometry;
   const std::int64_t count = target.cells->map.piece(geometry, {0, geometry.elements()}).count;
@@ -33,9 +40,7 @@ std::int64_t Collection::Member::staged_bytes() const {
 }
 
 Collection::Collection(Id id, std::string name, FileOptions options)
-    : id_(id), name_(std::move(name)), options_(std::move(options)) {
-  check_name("collection", name_);
-}
+    : id_(id), name_(std::move(name)), options_(std::move(options)) {}
 
 std::optional<std::string> Collection::unlimited_name() const {
   for (const auto& [name, known] : dimensions_) {
@@ -126,7 +131,7 @@ Collection::Member& Collection::define_variable(const std::string& name, Type ty
   record_bytes_ += target.geometry.size_bytes();
   member_names_.insert(name);
   has_changed_ = true;
-  return members_.emplace_back(Member{std::move(variable), std::move(target), default_fill(type)});
+  return members_.emplace_back(Member{std::move(variable), layout, std::move(target), default_fill(type)});
 }
 
 void Collection::remove_variable(const Member& member) {

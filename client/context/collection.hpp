@@ -14,6 +14,7 @@ class Collection {
  public:
   struct Member {
     Variable variable;
+    Layout layout;
     Target target;
     Bytes fill;
     std::int64_t put_in_frame = 0;  ///< The frame that put it last, counting from 1.
@@ -23,6 +24,8 @@ class Collection {
     [[nodiscard]] bool is_remembered() const {
       return variable.layout == no_layout && !variable.has_records();
     }
+    /// Fill, if no put of it has succeeded.
+    [[nodiscard]] Bytes remembered_or_fill() const;
     [[nodiscard]] std::int64_t staged_bytes() const;
   };
 

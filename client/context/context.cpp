@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "protocol/limits.hpp"
+#include "protocol/schema_rules.hpp"
 #include "protocol/units.hpp"
 
 namespace sluice::client {
@@ -37,15 +38,17 @@ Context::Entry::~Entry() {
 Context::Context(Link& link, Agreement agreement)
     : link_(link),
       agreement_(std::move(agreement)),
-      pipeline_(link, agreement_),
-      stager_(pipeline_, link.staging_buffer(), agreement_.terms),
-      no_layout_(std::make_shared<Cells>(Cells::whole(agreement_.rank == 0)), {}) {}
+      prefetches_(link, agreement_, pipeline_, scopes_, layouts_),
+      pipeline_(link, agreement_, prefetches_, [this] { scopes_.stager(Scope::context).compact(); }),
+      scopes_(pipeline_, link.staging_buffer(), agreement_.terms),
+      layouts_(pipeline_, scopes_, agreement_.rank) {}
 
 void Context::greet() {
   raise_if(pipeline_.wait(pipeline_.send_for_ticket({.call = Hello{}}), "the other ranks to connect"));
 }
 
 void Context::disconnect() {
+  prefetches_.abandon();
   // An Error here is the context's own failure, which `finish` reports.
   attempt([&] {
     for (auto& [id, frames] : collections_) frames.wind_up();
@@ -62,18 +65,16 @@ void Context::abort(std::string_view reason) {
 }
 
 void Context::throw_unknown(Id id, std::string_view wanted) const {
-  std::string_view truth = id >= 1 && id <= last_id_ ? "it has been freed" : "this context never made it";
+  std::string_view truth = scopes_.has_made(id) ? "it has been freed" : "this context never made it";
   if (layouts_.contains(id)) truth = "it is a layout";
   if (collections_.contains(id)) truth = "it is a collection";
   if (variables_.contains(id)) truth = "it is a variable";
   throw Error(Code::unknown_id, "id ", id, " is not a ", wanted, ": ", truth);
 }
 
-Layout& Context::layout_at(Id id) {
+void Context::require_layout(Id id) const {
   pipeline_.require_health();
-  const auto found = layouts_.find(id);
-  if (found == layouts_.end()) throw_unknown(id, "layout");
-  return found->second;
+  if (!layouts_.contains(id)) throw_unknown(id, "layout");
 }
 
 Frames& Context::frames_at(Id id) {
@@ -108,64 +109,33 @@ void Context::free(Id id) {
     Frames& frames = frames_at(id);
     for (const auto& member : frames.definitions().members()) staged_bytes_ -= member.staged_bytes();
     frames.wind_up();
-    stager_.flush();
-    pipeline_.send({.call = Release{id}});
+    frames.stager().send({.call = Release{id}});
     std::erase_if(variables_, [&](const auto& entry) { return entry.second.frames == &frames; });
     collections_.erase(id);
-  } else if (layouts_.erase(id) == 0) {
+  } else if (layouts_.contains(id)) {
+    prefetches_.await_layout(id);
+    layouts_.free(id);
+  } else {
     throw_unknown(id, "layout, a variable or a collection");
   }
-  release_unused_layouts();
-}
-
-void Context::release_unused_layouts() {
-  for (auto cells = defined_cells_.begin(); cells != defined_cells_.end();) {
-    if (cells->use_count() > 1) {
-      ++cells;
-      continue;
-    }
-    stager_.flush();
-    pipeline_.send({.call = Release{(*cells)->id}});
-    cells = defined_cells_.erase(cells);
-  }
-}
-
-Id Context::define_layout(const std::function<Layout()>& make) {
-  constexpr std::string_view activity = "a layout to be defined";
-  const Id id = ++last_id_;
-  Layout layout = no_layout_;
-  auto failure = attempt([&] { layout = make(); });
-  if (failure) failure->message = cat("the layout on rank ", agreement_.rank, ": ", failure->message);
-  const std::shared_ptr<Cells> cells = layout.cells();
-  const Holding& holding = cells->map.holding();
-
-  stager_.flush();
-  const Request plan{.call = PlanLayout{id}, .failure = failure, .table_bytes = holding.size_bytes()};
-  raise_if(pipeline_.wait(pipeline_.send_for_ticket(plan), activity));
-  const Ticket ticket =
-      pipeline_.send_for_ticket({.call = DefineLayout{id, cells->dimensions}, .holding = holding});
-  cells->overlap = pipeline_.wait(ticket, activity);
-  pipeline_.require_health();
-  cells->id = id;
-  defined_cells_.push_back(cells);
-  layouts_.emplace(id, std::move(layout));
-  return id;
+  layouts_.release_unused();
 }
 
 Id Context::define_view(Id layout, std::vector<Padding> order) {
-  Layout view = layout_at(layout).view(std::move(order));
-  layouts_.emplace(++last_id_, std::move(view));
-  return last_id_;
+  require_layout(layout);
+  return layouts_.define_view(layout, std::move(order));
 }
 
-Id Context::define_collection(const std::string& name, const FileOverrides& hints) {
+Id Context::define_collection(const std::string& name, const FileOverrides& hints, Scope scope) {
   pipeline_.require_health();
   if (std::ssize(collections_) >= limits::collections) {
     throw Error(Code::limit, "too many collections: the limit is ", limits::collections, "; free some");
   }
-  Collection collection(last_id_ + 1, name, agreement_.rules.resolve(name, hints));
-  collections_.try_emplace(++last_id_, std::move(collection), pipeline_, stager_);
-  return last_id_;
+  check_name("collection", name);
+  const Id id = scopes_.new_id(scope);
+  collections_.try_emplace(id, Collection(id, name, agreement_.rules.resolve(name, hints)),
+                           scopes_.stager(scope));
+  return id;
 }
 
 void Context::define_dimension(Id collection, const Dimension& dimension) {
@@ -178,12 +148,15 @@ Id Context::define_variable(Id collection, const std::string& name, Type type, s
                             Id layout) {
   Frames& frames = frames_at(collection);
   Collection& definitions = frames.definitions();
-  Layout& chosen = layout == no_layout ? no_layout_ : layout_at(layout);
+  const Scope scope = frames.stager().scope();
+  if (layout != no_layout) require_layout(layout);
+  Layout& chosen = layouts_.for_writing(layout, scope);
   auto* member = about(frames, [&] { return &definitions.define_variable(name, type, dimensions, chosen); });
-  variables_[++last_id_] = {&frames, member};
+  const Id id = scopes_.new_id(scope);
+  variables_[id] = {&frames, member};
   staged_bytes_ += member->staged_bytes();
   pipeline_.prepare(staged_bytes_);  // So that the first step costs no more than the later ones.
-  return last_id_;
+  return id;
 }
 
 void Context::set_attribute(Id target, Attribute attribute) {
@@ -219,7 +192,7 @@ void Context::in_frame(Id variable, const Action& action) {
   if (slot.frames != nullptr) {
     slot.frames->spoil(slot.member, *failure);
   } else {
-    stager_.drop();
+    scopes_.stager(Scope::context).drop();
     for (auto& [id, frames] : collections_) frames.spoil(nullptr, *failure);
   }
   throw Error(*failure);
@@ -231,6 +204,14 @@ void Context::put(Id variable, int type, const void* data, std::int64_t count) {
     if (data == nullptr && slot.member->target.packer->count() > 0)
       throw Error(Code::invalid, "data is NULL");
     slot.frames->put(*slot.member, type_from_code(type), static_cast<const std::byte*>(data));
+  });
+}
+
+void Context::put_hyperslab(Id variable, const std::function<std::vector<Selection>()>& select, int type,
+                            const void* data, std::int64_t count) {
+  in_frame(variable, [&](Slot slot) {
+    slot.frames->put_hyperslab(*slot.member, select(), type_from_code(type),
+                               static_cast<const std::byte*>(data), count);
   });
 }
 
@@ -250,15 +231,12 @@ void Context::reserve(Id variable, std::int64_t count, void** data) {
                   " in one piece, more than half of the ", format_size(std::ssize(buffer)),
                   " staging buffer; use sluice_put, or raise client.buffer");
     }
-    if (!slot.frames->is_spoiled() && stager_.can_lend(target)) {
-      const Extent lent = stager_.lend(target);
-      reservation_ = {slot, lent};
-      *data = buffer.data() + lent.offset;
-    } else {
-      scratch_.resize(std::max({std::ssize(scratch_), size_bytes, std::int64_t{1}}));
-      reservation_ = {slot, std::nullopt};
-      *data = scratch_.data();
-    }
+    Stager& stager = slot.frames->stager();
+    const auto lent =
+        !slot.frames->is_spoiled() && stager.can_lend(target) ? stager.lend(target) : std::nullopt;
+    if (!lent) scratch_.resize(std::max({std::ssize(scratch_), size_bytes, std::int64_t{1}}));
+    reservation_ = {slot, lent};
+    *data = lent ? buffer.data() + lent->offset : scratch_.data();
   });
 }
 
@@ -274,7 +252,9 @@ void Context::settle_reservation() {
 Ticket Context::commit(Id collection) {
   Frames& frames = frames_at(collection);
   send_timeline();
-  return about(frames, [&] { return frames.commit(); });
+  const Ticket ticket = about(frames, [&] { return frames.commit(); });
+  prefetches_.offer_rooms(std::nullopt);  // The frame's puts may have taken their space.
+  return ticket;
 }
 
 Ticket Context::close_file(Id collection) {
@@ -282,12 +262,18 @@ Ticket Context::close_file(Id collection) {
   return about(frames, [&] { return frames.close_file(); });
 }
 
-void Context::wait(Ticket ticket) { raise_if(pipeline_.wait(ticket, "a ticket")); }
-
-bool Context::test(Ticket ticket) {
-  pipeline_.poll();
-  return pipeline_.is_done(ticket);
+Ticket Context::prefetch(Subject subject, const ReadOptions& options, const Destination& destination) {
+  pipeline_.require_health();
+  if (destination.layout != no_layout) require_layout(destination.layout);
+  return prefetches_.start(std::move(subject), options, destination);
 }
+
+Header Context::inquire(const std::string& path, const ReadOptions& options) {
+  pipeline_.require_health();
+  return prefetches_.inquire(path, options);
+}
+
+void Context::wait(Ticket ticket) { raise_if(pipeline_.wait(ticket, "a ticket")); }
 
 void Context::record(const Span& span) {
   Span* last = timeline_.spans.empty() ? nullptr : &timeline_.spans.back();

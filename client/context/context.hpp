@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "client/context/frames.hpp"
+#include "client/context/prefetches.hpp"
 
 namespace sluice::client {
 
@@ -38,9 +39,9 @@ class Context {
   void free(Id id);
 
   /// If `make` throws on any rank, the call fails on all.
-  Id define_layout(const std::function<Layout()>& make);
+  Id define_layout(const std::function<Layout()>& make) { return layouts_.define(make); }
   Id define_view(Id layout, std::vector<Padding> order);
-  Id define_collection(const std::string& name, const FileOverrides& hints);
+  Id define_collection(const std::string& name, const FileOverrides& hints, Scope scope = Scope::context);
   void define_dimension(Id collection, const Dimension& dimension);
   Id define_variable(Id collection, const std::string& name, Type type, std::string_view dimensions,
                      Id layout);
@@ -50,11 +51,18 @@ class Context {
   /// `path` is absolute.
   void begin(Id collection, const std::string& path, std::int64_t record);
   void put(Id variable, int type, const void* data, std::int64_t count);
+  void put_hyperslab(Id variable, const std::function<std::vector<Selection>()>& select, int type,
+                     const void* data, std::int64_t count);
   void reserve(Id variable, std::int64_t count, void** data);
   Ticket commit(Id collection);
   Ticket close_file(Id collection);
+
+  /// The subject's path is absolute.
+  Ticket prefetch(Subject subject, const ReadOptions& options, const Destination& destination);
+  Header inquire(const std::string& path, const ReadOptions& options);
+
   void wait(Ticket ticket);
-  bool test(Ticket ticket);
+  bool test(Ticket ticket) { return pipeline_.test(ticket); }
   /// The outcome of a ticket that is done.
   void report(Ticket ticket) { raise_if(pipeline_.outcome(ticket)); }
 
@@ -69,26 +77,23 @@ class Context {
   };
 
   [[noreturn]] void throw_unknown(Id id, std::string_view wanted) const;
-  Layout& layout_at(Id id);
+  void require_layout(Id id) const;
   Frames& frames_at(Id id);
   Slot slot_at(Id id);
   Slot attribute_owner(Id id);
   template <class Action>
   void in_frame(Id variable, const Action& action);
   void settle_reservation();
-  void release_unused_layouts();
   void record(const Span& span);
   void send_timeline();
 
   Link& link_;
   Agreement agreement_;
+  Prefetches prefetches_;
   Pipeline pipeline_;
-  Stager stager_;
+  Scopes scopes_;
+  Layouts layouts_;
 
-  Id last_id_ = 0;
-  Layout no_layout_;
-  std::map<Id, Layout> layouts_;
-  std::vector<std::shared_ptr<Cells>> defined_cells_;  ///< Those that the daemon has tables for.
   std::map<Id, Frames> collections_;
   std::unordered_map<Id, Slot> variables_;
   std::int64_t staged_bytes_ = 0;  ///< Of one frame of every collection.

@@ -6,6 +6,18 @@
 #include "protocol/schema_rules.hpp"
 
 namespace sluice::client {
+namespace {
+
+void check_count(const Target& target, std::int64_t count) {
+  const std::int64_t expected = target.packer->count();
+  const bool is_ignored = target.cells->id == no_layout && expected == 0;
+  if (count != expected && !is_ignored) {
+    throw Error(Code::invalid, "count is ", count, ", but this rank's array has ", expected,
+                " elements, halos included");
+  }
+}
+
+}  // namespace
 
 Collection& Frames::definitions() {
   if (in_frame_) {
@@ -42,26 +54,24 @@ void Frames::begin(const std::string& path, std::int64_t record) {
     collection_.adopt();
     schema_ = changed;
   }
-  stager_.flush();
-  pipeline_.send({.call = Begin{collection_.id(), path, record, std::move(changed)}});
+  stager_.send({.call = Begin{collection_.id(), path, record, std::move(changed)}});
   ++frames_;
   ++frames_in_file_;
   in_frame_ = true;
   is_spoiled_ = false;
 }
 
-void Frames::check_put(const Member& member, std::int64_t count) const {
+void Frames::require_frame() const {
   if (!in_frame_)
     throw Error(Code::out_of_order, "collection ", quote(name()),
                 " has no open frame; call sluice_begin first");
+}
+
+void Frames::check_put(const Member& member, std::int64_t count) const {
+  require_frame();
   if (member.put_in_frame == frames_)
     throw Error(Code::out_of_order, "it has already been put in this frame");
-  const std::int64_t expected = member.target.packer->count();
-  const bool is_ignored = member.variable.layout == no_layout && expected == 0;
-  if (count != expected && !is_ignored) {
-    throw Error(Code::invalid, "count is ", count, ", but this rank's array has ", expected,
-                " elements, halos included");
-  }
+  check_count(member.target, count);
 }
 
 void Frames::note_put(Member& member) const {
@@ -77,13 +87,45 @@ void Frames::put(Member& member, Type type, const std::byte* data, std::optional
     member.remembered = std::move(values);
   }
   note_put(member);
-  if (is_spoiled_) {
-    stager_.turn_to(collection_.id());  // Other collections' rounds must still end where the other ranks' do.
-  } else if (lent) {
-    stager_.put_lent(member.target, *lent);
-  } else {
-    stager_.put(member.target, data, convert);
+  if (lent) return stager_.put_lent(member.target, *lent);
+  stage(member.target, data, convert);
+}
+
+void Frames::stage(const Target& target, const std::byte* data, const Conversion& convert) {
+  // Even in a spoiled frame, other collections' rounds must end where the other ranks' do.
+  is_spoiled_ ? stager_.turn_to(collection_.id()) : stager_.put(target, data, convert);
+}
+
+void Frames::put_hyperslab(Member& member, std::span<const Selection> selections, Type type,
+                           const std::byte* data, std::int64_t count) {
+  require_frame();
+  const Variable& variable = member.variable;
+  const Hyperslab part = Hyperslab::of(variable.record_shape(), selections);
+  const Variable narrow = narrowed(variable, part);
+  Target target = member.target;
+  target.geometry = narrow.geometry();
+  if (target.geometry.cells != member.target.geometry.cells) {
+    throw Error(Code::invalid, "a hyperslab must be whole along the layout's dimensions ",
+                describe(target.cells->dimensions));
   }
+  target.packer = member.layout.packer_for(narrow);
+  target.within = part;
+  check_count(target, count);
+  if (data == nullptr && target.packer->count() > 0) throw Error(Code::invalid, "data is NULL");
+  const Conversion convert(type, variable.type, member.fill.data());
+  if (!member.is_remembered()) return stage(target, data, convert);
+
+  Bytes values = member.remembered_or_fill();
+  for (const auto& [first, length] :
+       values.empty() ? std::vector<Range>{} : part.rows(variable.record_shape())) {
+    convert(data, 1, length, &values[first * convert.to_bytes()]);
+    data += length * convert.from_bytes();
+  }
+  member.remembered = std::move(values);
+  note_put(member);
+  target = member.target;
+  target.within = Hyperslab::of(variable.record_shape());
+  stage(target, member.remembered.data(), Conversion(variable.type, variable.type, member.fill.data()));
 }
 
 void Frames::spoil(Member* member, const Failure& failure) {
@@ -91,18 +133,11 @@ void Frames::spoil(Member* member, const Failure& failure) {
   if (member != nullptr) note_put(*member);
   stager_.turn_to(collection_.id());
   stager_.drop();
-  if (!std::exchange(is_spoiled_, true))
-    pipeline_.send({.call = Spoil{collection_.id()}, .failure = failure});
+  if (!std::exchange(is_spoiled_, true)) stager_.send({.call = Spoil{collection_.id()}, .failure = failure});
 }
 
 void Frames::repeat(const Member& member) {
-  const std::int64_t count = member.target.packer->count();
-  Bytes missing;  // If rank 0's only put failed.
-  if (member.remembered.empty()) {
-    missing.resize(count * member.target.geometry.element_bytes);
-    protocol::repeat(member.fill, count, missing.data());
-  }
-  stager_.put(member.target, member.remembered.empty() ? missing.data() : member.remembered.data(),
+  stager_.put(member.target, member.remembered_or_fill().data(),
               Conversion(member.variable.type, member.variable.type, member.fill.data()));
 }
 
@@ -120,8 +155,7 @@ Ticket Frames::commit() {
 
 Ticket Frames::end_frame(bool discard) {
   in_frame_ = false;
-  stager_.flush();
-  return pipeline_.send_for_ticket({.call = Commit{collection_.id(), discard}});
+  return stager_.send_for_ticket({.call = Commit{collection_.id(), discard}});
 }
 
 Ticket Frames::close_file() {
@@ -133,8 +167,7 @@ Ticket Frames::close_file() {
     if (frames_in_file_ > 1 && member.is_remembered() && member.put_in_file == files_) repeat(member);
   }
   path_.clear();
-  stager_.flush();
-  return pipeline_.send_for_ticket({.call = Close{collection_.id()}});
+  return stager_.send_for_ticket({.call = Close{collection_.id()}});
 }
 
 void Frames::wind_up() {

@@ -9,9 +9,10 @@ class Frames {
  public:
   using Member = Collection::Member;
 
-  Frames(Collection collection, Pipeline& pipeline, Stager& stager)
-      : collection_(std::move(collection)), pipeline_(pipeline), stager_(stager) {}
+  /// `stager` is that of the collection's scope.
+  Frames(Collection collection, Stager& stager) : collection_(std::move(collection)), stager_(stager) {}
 
+  [[nodiscard]] Stager& stager() const { return stager_; }
   [[nodiscard]] const std::string& name() const { return collection_.name(); }
   [[nodiscard]] bool is_in_frame() const { return in_frame_; }
   /// For changing definitions, which is refused inside a frame.
@@ -22,6 +23,8 @@ class Frames {
   void begin(const std::string& path, std::int64_t record);
   /// Throws unless `count` is right for a put of `member` now.
   void check_put(const Member& member, std::int64_t count) const;
+  void put_hyperslab(Member& member, std::span<const Selection> selections, Type type, const std::byte* data,
+                     std::int64_t count);
   /// `data` is in the model's memory, or else `lent` is the staging space that the model has filled.
   void put(Member& member, Type type, const std::byte* data, std::optional<Extent> lent = std::nullopt);
   /// Fails the open frame on all ranks, if there is one. `member` may be null.
@@ -33,12 +36,13 @@ class Frames {
   void wind_up();
 
  private:
+  void require_frame() const;
+  void stage(const Target& target, const std::byte* data, const Conversion& convert);
   void note_put(Member& member) const;
   void repeat(const Member& member);
   Ticket end_frame(bool discard);
 
   Collection collection_;
-  Pipeline& pipeline_;
   Stager& stager_;
 
   std::optional<Schema> schema_;  ///< The one that the daemon has.

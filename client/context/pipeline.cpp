@@ -1,6 +1,7 @@
 #include "client/context/pipeline.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "protocol/units.hpp"
 
@@ -14,8 +15,12 @@ constexpr std::int64_t request_overhead_bytes = 512;
 
 }  // namespace
 
-Pipeline::Pipeline(Link& link, const Agreement& agreement)
-    : link_(link), agreement_(agreement), arena_(std::ssize(link.staging_buffer())) {}
+Pipeline::Pipeline(Link& link, const Agreement& agreement, Reader& reader, std::function<void()> compact)
+    : link_(link),
+      agreement_(agreement),
+      reader_(reader),
+      compact_(std::move(compact)),
+      arena_(std::ssize(link.staging_buffer())) {}
 
 template <class Action>
 void Pipeline::on_channel(const Action& action) {
@@ -36,11 +41,14 @@ void Pipeline::send(Request request, std::vector<Extent> held) {
 }
 
 Ticket Pipeline::send_for_ticket(Request request) {
-  enqueue(std::move(request), {.has_ticket = true});
-  return ++issued_;
+  const Ticket ticket = tickets_.issue();
+  enqueue(std::move(request), {.ticket = ticket});
+  return ticket;
 }
 
 void Pipeline::enqueue(Request request, InFlight record) {
+  if (request.scope == Scope::rank && !std::exchange(has_rank_scope_, true))
+    enqueue({.call = Hello{}, .scope = Scope::rank}, {});
   request.usage = usage_;
   const std::vector<Extent> payload = coalesce(request.pieces);
   // Nothing comes of a Begin until its rounds follow, and a front with work under way looks again when that
@@ -88,13 +96,22 @@ std::optional<Extent> Pipeline::allocate(std::int64_t size_bytes) {
     const Time start = link_.time();
     wait_until("room in the staging buffer", [&] {
       extent = arena_.allocate(size_bytes);
-      return extent || in_flight_.empty() || failure_;
+      return extent || !is_space_due() || failure_;
     });
     usage_.waiting_for_buffer += link_.time() - start;
     require_health();
+    if (!extent) extent = allocate_now(size_bytes, 0, true);
   }
   if (extent) prepare(extent->end());
   return extent;
+}
+
+std::optional<Extent> Pipeline::allocate_now(std::int64_t size_bytes, std::int64_t least_offset,
+                                             bool insists) {
+  const auto extent = arena_.allocate(size_bytes, least_offset);
+  if (extent || !insists || is_space_due()) return extent;
+  compact_();
+  return arena_.allocate(size_bytes, least_offset);
 }
 
 void Pipeline::prepare(std::int64_t size_bytes) {
@@ -109,10 +126,7 @@ void Pipeline::take(const Answered& answered) {
   const InFlight& oldest = in_flight_.front();
   for (const Extent& extent : oldest.held) arena_.release(extent);
   window_used_bytes_ -= oldest.window_bytes;
-  if (oldest.has_ticket) {
-    ++done_;
-    if (answered.failure) failed_.emplace(done_, *answered.failure);
-  }
+  if (oldest.ticket) tickets_.complete(*oldest.ticket, answered.failure);
   in_flight_.pop_front();
 }
 
@@ -120,10 +134,9 @@ bool Pipeline::take_replies() {
   bool progressed = false;
   on_channel([&](Channel& channel) {
     while (const auto message = channel.receive()) {
-      std::visit(Overloaded{[&](const Answered& answered) {
-                              take(answered);
-                              progressed = true;
-                            },
+      progressed = true;
+      std::visit(Overloaded{[&](const Answered& answered) { take(answered); },
+                            [&](ReadReply&& reply) { reader_.take(std::move(reply)); },
                             [&](const Failing& failing) { fail(failing.failure); },
                             [&](const Ended&) { has_ended_ = true; }},
                  decode_reply(*message));
@@ -155,19 +168,25 @@ bool Pipeline::poll() {
   return progressed;
 }
 
-void Pipeline::wait_until(std::string_view activity, const std::function<bool()>& is_met) {
+void Pipeline::wait_until(std::string_view activity, const std::function<bool()>& is_met,
+                          std::optional<Ticket> awaited) {
   // The daemon knows who is holding things up. It is asked at a half and at three quarters of the timeout,
   // to log warnings, and at the end, to fail the context. Its answer gets a little longer to arrive.
   const Duration timeout = agreement_.timeout;
   const Duration grace = std::clamp<Duration>(timeout, 1s, 5s);
   Time since = link_.time();
+  Time quiet_since = since;
   int next_quarter = 2;
   for (;;) {
-    if (poll()) {
+    const bool progressed = poll();
+    reader_.deliver();
+    if (awaited) reader_.offer_rooms(awaited);
+    if (is_met() || has_ended_) return;
+    if (progressed) quiet_since = link_.time();
+    if (progressed || (awaited && reader_.is_held(*awaited))) {
       since = link_.time();
       next_quarter = 2;
     }
-    if (is_met() || has_ended_) return;
     const Duration waited = link_.time() - since;
     if (next_quarter <= 4 && waited >= timeout / 4 * next_quarter) {
       tell(Stalled{std::string(activity), timeout / 4 * next_quarter, next_quarter == 4});
@@ -176,27 +195,29 @@ void Pipeline::wait_until(std::string_view activity, const std::function<bool()>
       return give_up({Code::timeout, cat("rank ", agreement_.rank, " waited ", format_duration(timeout),
                                          " for ", activity, ", and the daemon does not answer")});
     }
-    on_channel([&](Channel& channel) { channel.sleep(waited); });
+    on_channel([&](Channel& channel) { channel.sleep(link_.time() - quiet_since); });
   }
 }
 
-bool Pipeline::is_done(Ticket ticket) const {
-  if (ticket < 1 || ticket > issued_)
-    throw Error(Code::unknown_id, ticket, " is not a ticket of this context");
-  return ticket <= done_ || has_ended_;
+std::optional<Failure> Pipeline::outcome(Ticket ticket) {
+  return tickets_.is_pending(ticket) ? failure_ : tickets_.report(ticket);
 }
 
-std::optional<Failure> Pipeline::outcome(Ticket ticket) {
-  if (ticket > done_) return failure_;
-  const auto found = failed_.find(ticket);
-  if (found == failed_.end()) return std::nullopt;
-  reported_.insert(found->second.message);
-  return found->second;
+void Pipeline::await(Ticket ticket, std::string_view activity) {
+  if (!is_done(ticket)) wait_until(activity, [&] { return is_done(ticket); }, ticket);
 }
 
 std::optional<Failure> Pipeline::wait(Ticket ticket, std::string_view activity) {
-  if (!is_done(ticket)) wait_until(activity, [&] { return is_done(ticket); });
+  await(ticket, activity);
   return outcome(ticket);
+}
+
+bool Pipeline::test(Ticket ticket) {
+  if (is_done(ticket)) return true;
+  poll();
+  reader_.deliver();
+  reader_.offer_rooms(ticket);
+  return is_done(ticket);
 }
 
 std::optional<Failure> Pipeline::finish() {
@@ -213,10 +234,8 @@ std::optional<Failure> Pipeline::finish() {
   tell(Farewell{});
   drain();
   has_parted_ = !is_cut_off_;
-  for (const auto& [ticket, failure] : failed_) {
-    if (!reported_.contains(failure.message)) return failure;
-  }
-  return failure_;
+  const auto unreported = tickets_.first_unreported();
+  return unreported ? unreported : failure_;
 }
 
 }  // namespace sluice::client

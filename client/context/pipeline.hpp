@@ -1,22 +1,40 @@
 #pragma once
 
 #include <deque>
-#include <map>
-#include <set>
 
 #include "client/context/link.hpp"
+#include "client/context/tickets.hpp"
 #include "protocol/arena.hpp"
 #include "protocol/messages.hpp"
 
 namespace sluice::client {
 
-using Ticket = std::int64_t;
+/// The reads that are under way. They take staging space too, and every wait attends to them.
+class Reader {
+ public:
+  Reader() = default;
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  virtual ~Reader() = default;
+
+  /// Only queues it.
+  virtual void take(ReadReply reply) = 0;
+  /// Copies what has landed into the model's arrays, which frees rooms and completes tickets.
+  virtual void deliver() = 0;
+  /// Gives the daemon what rooms there is space for, and first to the read of this ticket, if it is one.
+  virtual void offer_rooms(std::optional<Ticket> awaited) = 0;
+  /// Whether any room will come back, whatever files appear.
+  [[nodiscard]] virtual bool has_rooms_due() const = 0;
+  /// Whether the ticket's read is waiting for its file, as it was asked to.
+  [[nodiscard]] virtual bool is_held(Ticket ticket) const = 0;
+};
 
 /// This rank's requests on their way through the daemon: the window, the staging space that they hold, their
 /// tickets, and every wait with its deadline.
 class Pipeline {
  public:
-  Pipeline(Link& link, const Agreement& agreement);
+  /// `compact` moves the round that has not been sent to the start of the staging buffer.
+  Pipeline(Link& link, const Agreement& agreement, Reader& reader, std::function<void()> compact);
 
   /// Waits for room in the window. `held` is released when the request is answered.
   void send(Request request, std::vector<Extent> held = {});
@@ -26,6 +44,9 @@ class Pipeline {
 
   /// Waits for staging space. Gives nothing if no answer is due that could free more.
   std::optional<Extent> allocate(std::int64_t size_bytes);
+  /// Space that is free now. With `insists`, the buffer is compacted if nothing else would make any.
+  std::optional<Extent> allocate_now(std::int64_t size_bytes, std::int64_t least_offset = 0,
+                                     bool insists = false);
   void release(Extent extent) { arena_.release(extent); }
   /// Takes the page faults of the staging buffer's first bytes now.
   void prepare(std::int64_t size_bytes);
@@ -35,7 +56,12 @@ class Pipeline {
   /// Both give the ticket's failure to the caller, which counts as reporting it.
   std::optional<Failure> wait(Ticket ticket, std::string_view activity);
   [[nodiscard]] std::optional<Failure> outcome(Ticket ticket);
-  [[nodiscard]] bool is_done(Ticket ticket) const;
+  [[nodiscard]] bool is_done(Ticket ticket) const { return !tickets_.is_pending(ticket) || has_ended_; }
+  /// The same as `wait`, but it leaves a failure to be reported later.
+  void await(Ticket ticket, std::string_view activity);
+  bool test(Ticket ticket);
+  Tickets& tickets() { return tickets_; }
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
 
   /// Fails the context on this rank. The caller tells the daemon.
   void fail(const Failure& failure) { keep_first(failure_, failure); }
@@ -51,7 +77,7 @@ class Pipeline {
   struct InFlight {
     std::int64_t window_bytes = 0;
     std::vector<Extent> held;
-    bool has_ticket = false;
+    std::optional<Ticket> ticket{};
   };
 
   void enqueue(Request request, InFlight record);
@@ -62,21 +88,22 @@ class Pipeline {
   void heed_death();
   void give_up(const Failure& failure);
   /// Returns early if the context ends.
-  void wait_until(std::string_view activity, const std::function<bool()>& is_met);
+  void wait_until(std::string_view activity, const std::function<bool()>& is_met,
+                  std::optional<Ticket> awaited = std::nullopt);
+  [[nodiscard]] bool is_space_due() const { return !in_flight_.empty() || reader_.has_rooms_due(); }
 
   Link& link_;
   const Agreement& agreement_;
+  Reader& reader_;
+  std::function<void()> compact_;
   Arena arena_;
   std::int64_t populated_bytes_ = 0;
   std::deque<InFlight> in_flight_;
   std::int64_t window_used_bytes_ = 0;
   Channel::Backlog backlog_;
   Time next_liveness_check_;
-
-  Ticket issued_ = 0;
-  Ticket done_ = 0;
-  std::map<Ticket, Failure> failed_;
-  std::set<std::string> reported_;  ///< One cause can fail several tickets, and is reported once.
+  Tickets tickets_;
+  bool has_rank_scope_ = false;  ///< The daemon has been told of it.
 
   std::optional<Failure> failure_;  ///< Of the whole context.
   bool has_ended_ = false;          ///< The daemon will answer nothing more.

@@ -25,17 +25,20 @@ void Stager::cut(const Target& target, const Stage& stage) {
       round_bytes_ += slab.count * geometry.element_bytes;
       first = slab.end();
     }
-    if (slab.count == room || std::ssize(round_.slabs) == terms_.round_slabs) flush();
+    if (slab.count == room || std::ssize(round_.slabs) == terms_.round_slabs || scope_ == Scope::rank)
+      flush();
   }
 }
 
 void Stager::put(const Target& target, const std::byte* data, const Conversion& convert) {
-  turn_to(target.collection);
+  turn_to(target);
   const CellMap& map = target.cells->map;
   cut(target, [&](Range slab) {
     const Range piece = map.piece(target.geometry, slab);
     const std::int64_t size_bytes = piece.count * target.geometry.element_bytes;
-    held_.push_back(allocate(size_bytes));
+    const auto extent = allocate(size_bytes);
+    if (!extent) throw Error(Code::internal, "the staging buffer has no room for one piece");
+    held_.push_back(*extent);
     pieces_.push_back({held_.back().offset, size_bytes});
     target.packer->pack(data, piece, map.is_listed(target.geometry, slab), convert,
                         buffer_.data() + held_.back().offset);
@@ -47,8 +50,8 @@ bool Stager::can_lend(const Target& target) const {
   return target.packer->is_verbatim(listed);
 }
 
-Extent Stager::lend(const Target& target) {
-  turn_to(target.collection);
+std::optional<Extent> Stager::lend(const Target& target) {
+  turn_to(target);
   return allocate(target.packer->count() * target.geometry.element_bytes);
 }
 
@@ -66,27 +69,20 @@ void Stager::put_lent(const Target& target, Extent lent) {
   });
 }
 
-Extent Stager::allocate(std::int64_t size_bytes) {
-  if (held_.empty())
-    pipeline_.poll();  // Space that is freed now is reused while it is still mapped and warm.
-  auto extent = pipeline_.allocate(size_bytes);
-  if (!extent) {
-    compact();
-    extent = pipeline_.allocate(size_bytes);
-  }
-  if (!extent) throw Error(Code::internal, "the staging buffer has no room for one piece");
-  return *extent;
+std::optional<Extent> Stager::allocate(std::int64_t size_bytes) {
+  // Space that is freed now is reused while it is still mapped and warm.
+  if (held_.empty()) pipeline_.poll();
+  return pipeline_.allocate(size_bytes);
 }
 
-/// Only the open round is left in the buffer, but scattered so that nothing fits. The terms keep a round
-/// under half of the buffer, so moving it to the start always makes room.
+/// The terms keep a round within three eighths of the buffer, so this always makes room for its next piece.
 void Stager::compact() {
   std::vector<std::size_t> order(held_.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t i) { return held_[i].offset; });
   for (const std::size_t i : order) {
     pipeline_.release(held_[i]);
-    const Extent moved = pipeline_.allocate(held_[i].size).value_or(held_[i]);
+    const Extent moved = pipeline_.allocate_now(held_[i].size).value_or(held_[i]);
     std::memmove(buffer_.data() + moved.offset, buffer_.data() + held_[i].offset, moved.size);
     pieces_[i].offset += moved.offset - held_[i].offset;
     held_[i] = moved;
@@ -98,10 +94,29 @@ void Stager::turn_to(Id collection) {
   round_.collection = collection;
 }
 
+void Stager::turn_to(const Target& target) {
+  // Hyperslabs may overlap, and the later one must win.
+  if (round_.within || target.within) flush();
+  turn_to(target.collection);
+  round_.within = target.within;
+}
+
+void Stager::send(Request request) {
+  flush();
+  request.scope = scope_;
+  pipeline_.send(std::move(request));
+}
+
+Ticket Stager::send_for_ticket(Request request) {
+  flush();
+  request.scope = scope_;
+  return pipeline_.send_for_ticket(std::move(request));
+}
+
 void Stager::flush() {
   if (round_.slabs.empty()) return;
   // Copies, so that the vectors keep their capacity for the next round.
-  Request request{.call = round_, .pieces = pieces_};
+  Request request{.call = round_, .scope = scope_, .pieces = pieces_};
   std::vector<Extent> held = held_;
   held_.clear();
   drop();

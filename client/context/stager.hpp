@@ -12,38 +12,49 @@ struct Target {
   Geometry geometry;
   std::shared_ptr<const Cells> cells;
   std::shared_ptr<const Packer> packer;
+  std::optional<Hyperslab> within{};  ///< The geometry and the packer are then for this part alone.
 };
 
 /// Cuts puts into slabs, copies this rank's pieces into the staging buffer, and sends each round as it fills.
+/// There is one for each scope. That of a rank alone sends every slab at once, so only one round is ever
+/// open.
 class Stager {
  public:
-  Stager(Pipeline& pipeline, std::span<std::byte> buffer, const Terms& terms)
-      : pipeline_(pipeline), buffer_(buffer), terms_(terms) {}
+  Stager(Pipeline& pipeline, std::span<std::byte> buffer, const Terms& terms, Scope scope)
+      : pipeline_(pipeline), buffer_(buffer), terms_(terms), scope_(scope) {}
+
+  /// Any other call of this scope, behind the puts before it.
+  void send(Request request);
+  Ticket send_for_ticket(Request request);
+  [[nodiscard]] Scope scope() const { return scope_; }
 
   void put(const Target& target, const std::byte* data, const Conversion& convert);
 
   /// Whether the model can fill the staging buffer directly, which needs its array in the staged order.
   [[nodiscard]] bool can_lend(const Target& target) const;
-  /// Room for the model's whole array. It must be put before anything else is staged.
-  Extent lend(const Target& target);
+  /// Room for the model's whole array, if there is any. It must be put before anything else is staged.
+  std::optional<Extent> lend(const Target& target);
   void put_lent(const Target& target, Extent lent);
 
   /// A round is for one collection, so turning to another sends it.
   void turn_to(Id collection);
-  void flush();
   /// Forgets the round that has not been sent.
   void drop();
+  /// Moves that round to the start of the buffer.
+  void compact();
 
  private:
   template <class Stage>
   void cut(const Target& target, const Stage& stage);
   [[nodiscard]] bool keeps_planes(const Geometry& geometry) const;
-  Extent allocate(std::int64_t size_bytes);
-  void compact();
+  void turn_to(const Target& target);
+  void flush();
+  std::optional<Extent> allocate(std::int64_t size_bytes);
 
   Pipeline& pipeline_;
   std::span<std::byte> buffer_;
   Terms terms_;
+  Scope scope_;
 
   Round round_;
   std::int64_t round_bytes_ = 0;  ///< Of all ranks together.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "protocol/limits.hpp"
 
@@ -11,16 +10,17 @@ namespace {
 
 using Row = Cells::Row;
 
-/// Sorts rows whose `slot` holds their first cell into file order, gives them their slots, and returns the
-/// runs that they make.
-std::vector<Run> settle_rows(std::vector<Row>& rows) {
-  std::ranges::sort(rows, {}, &Row::slot);
+/// Sorts rows into file order, gives them their slots, and returns the runs that they make. With `unites`,
+/// rows that overlap share their slots.
+std::vector<Run> settle_rows(std::vector<Row>& rows, bool unites = false) {
+  std::ranges::sort(rows, {}, &Row::cell);
   std::vector<Run> runs;
-  std::int64_t slot = 0;
+  std::int64_t slots = 0;
   for (Row& row : rows) {
-    append_run(runs, {row.slot, row.length});
-    row.slot = slot;
-    slot += row.length;
+    row.slot =
+        slots - (unites && !runs.empty() ? std::max<std::int64_t>(0, runs.back().end() - row.cell) : 0);
+    (unites ? unite_run : append_run)(runs, {row.cell, row.length});
+    slots = std::max(slots, row.slot + row.length);
   }
   return runs;
 }
@@ -32,39 +32,42 @@ void check_rows(std::int64_t rows) {
   }
 }
 
-void add_block_rows(Cells& cells, std::span<const std::int64_t> start, std::span<const std::int64_t> count) {
-  const std::int64_t block = std::ssize(cells.block_counts);
-  for (std::size_t d = 0; d < count.size(); ++d) {
+void check_block(const Cells& cells, const Hyperslab& block) {
+  for (std::size_t d = 0; d < block.count.size(); ++d) {
     const auto& [name, length] = cells.dimensions[d];
-    if (start[d] < 0 || count[d] < 0 || (count[d] > 0 && count[d] > length - start[d])) {
-      throw Error(Code::invalid, "block ", block, " has start ", start[d], " and count ", count[d], " along ",
-                  quote(name), ", which is outside its length of ", length);
+    if (block.start[d] < 0 || block.count[d] < 0 ||
+        (block.count[d] > 0 && block.count[d] > length - block.start[d])) {
+      throw Error(Code::invalid, "block ", cells.blocks.size(), " has start ", block.start[d], " and count ",
+                  block.count[d], " along ", quote(name), ", which is outside its length of ", length);
     }
-  }
-  cells.block_counts.emplace_back(count.begin(), count.end());
-  if (count.back() == 0) return;
-  const std::int64_t rows = std::reduce(count.begin(), count.end() - 1, std::int64_t{1}, std::multiplies());
-  check_rows(std::ssize(cells.file_rows) + rows);
-  for (std::int64_t row = 0; row < rows; ++row) {
-    std::int64_t cell = start.back();
-    std::int64_t stride = 1;
-    std::int64_t rest = row;
-    for (std::size_t d = count.size() - 1; d-- > 0; rest /= count[d]) {
-      stride *= cells.dimensions[d + 1].length;
-      cell += (start[d] + rest % count[d]) * stride;
-    }
-    cells.file_rows.push_back({cell, count.back(), block, row * count.back()});
   }
 }
 
-/// Extends the last row if the element at `position`, with `slot`, continues it.
-void add_element(std::vector<Row>& rows, std::int64_t slot, std::int64_t position) {
-  if (!rows.empty() && rows.back().slot + rows.back().length == slot &&
+/// Adds the rows of `part` of the last block.
+void add_rows(Cells& cells, const Hyperslab& part) {
+  if (part.elements() == 0) return;
+  check_rows(std::ssize(cells.file_rows) + part.elements() / part.count.back());
+  const Hyperslab& block = cells.blocks.back();
+  Hyperslab in_block = part;
+  std::vector<Dimension> block_shape;
+  for (std::size_t d = 0; d < part.start.size(); ++d) {
+    in_block.start[d] -= block.start[d];
+    block_shape.push_back({"", block.count[d]});
+  }
+  const std::vector<Range> positions = in_block.rows(block_shape);
+  auto position = positions.begin();
+  for (const auto& [cell, length] : part.rows(cells.dimensions))
+    cells.file_rows.push_back({0, length, std::ssize(cells.blocks) - 1, (position++)->first, cell});
+}
+
+/// Extends the last row if the element at `position`, of `cell`, continues it.
+void add_element(std::vector<Row>& rows, std::int64_t cell, std::int64_t position) {
+  if (!rows.empty() && rows.back().cell + rows.back().length == cell &&
       rows.back().position + rows.back().length == position) {
     ++rows.back().length;
   } else {
     check_rows(std::ssize(rows) + 1);
-    rows.push_back({slot, 1, 0, position});
+    rows.push_back({position, 1, 0, position, cell});
   }
 }
 
@@ -76,7 +79,9 @@ Cells Cells::from_blocks(std::vector<Dimension> dimensions, std::span<const std:
   const std::size_t rank = dimensions.size();
   Cells cells{.dimensions = std::move(dimensions)};
   for (std::size_t at = 0; at < counts.size(); at += rank) {
-    add_block_rows(cells, starts.subspan(at, rank), counts.subspan(at, rank));
+    const Hyperslab block{{&starts[at], &starts[at] + rank}, {&counts[at], &counts[at] + rank}};
+    check_block(cells, block);
+    add_rows(cells, cells.blocks.emplace_back(block));
   }
   cells.map = CellMap({settle_rows(cells.file_rows), {}}, total);
   return cells;
@@ -85,7 +90,7 @@ Cells Cells::from_blocks(std::vector<Dimension> dimensions, std::span<const std:
 Cells Cells::from_indices(std::vector<Dimension> dimensions, std::span<const std::int64_t> indices) {
   const std::int64_t total = count_cells(dimensions);
   const std::int64_t length = std::ssize(indices);
-  Cells cells{.dimensions = std::move(dimensions), .is_list = true, .block_counts = {{length}}};
+  Cells cells{.dimensions = std::move(dimensions), .is_list = true, .blocks = {{{0}, {length}}}};
   std::int64_t held = 0;
   for (std::int64_t position = 0; position < length; ++position) {
     const std::int64_t index = indices[position];
@@ -114,9 +119,32 @@ Cells Cells::from_indices(std::vector<Dimension> dimensions, std::span<const std
 Cells Cells::whole(bool is_holder) {
   Cells cells{.map = CellMap::whole(is_holder)};
   if (is_holder) {
-    cells.block_counts = {{}};
+    cells.blocks = {{}};
     cells.file_rows = {{0, 1, 0, 0}};
   }
+  return cells;
+}
+
+Cells Cells::for_reading(std::span<const std::int64_t> low, std::span<const std::int64_t> high) const {
+  Cells cells{.dimensions = dimensions, .is_list = is_list};
+  if (is_list) {
+    cells.blocks = blocks;
+    cells.file_rows = file_rows;
+    cells.list_rows = list_rows;
+  }
+  for (const Hyperslab& block : is_list ? std::span<const Hyperslab>() : blocks) {
+    Hyperslab& padded = cells.blocks.emplace_back(block);
+    Hyperslab inside = block;
+    for (std::size_t d = 0; d < dimensions.size(); ++d) {
+      padded.start[d] -= low[d];
+      padded.count[d] += low[d] + high[d];
+      if (block.count[d] == 0) continue;  // An empty block has no neighbours either.
+      inside.start[d] = std::max<std::int64_t>(padded.start[d], 0);
+      inside.count[d] = std::min(padded.start[d] + padded.count[d], dimensions[d].length) - inside.start[d];
+    }
+    add_rows(cells, inside);
+  }
+  cells.map = CellMap({settle_rows(cells.file_rows, true), map.holding().list}, map.cells());
   return cells;
 }
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <span>
 
-#include "protocol/cell_map.hpp"
 #include "protocol/error.hpp"
+#include "protocol/hyperslab.hpp"
 
 namespace sluice::client {
 using namespace protocol;
@@ -18,11 +18,12 @@ struct Cells {
     std::int64_t length = 0;
     std::int64_t block = 0;
     std::int64_t position = 0;  ///< Of its first cell, in the block's own C order.
+    std::int64_t cell = 0;
   };
 
   std::vector<Dimension> dimensions;
   bool is_list = false;
-  std::vector<std::vector<std::int64_t>> block_counts;
+  std::vector<Hyperslab> blocks;
   std::vector<Row> file_rows;  ///< For staging in file order.
   std::vector<Row> list_rows;  ///< For staging in list order, if the map has a list.
   CellMap map = CellMap::whole(false);
@@ -36,6 +37,11 @@ struct Cells {
   static Cells from_indices(std::vector<Dimension> dimensions, std::span<const std::int64_t> indices);
   /// Those of a variable without a layout.
   static Cells whole(bool is_holder);
+
+  /// The cells that a read fills. Each block takes in its halo, `low` and `high` along each dimension, and
+  /// rows may overlap. An index list has no neighbours, and stays as it is.
+  [[nodiscard]] Cells for_reading(std::span<const std::int64_t> low,
+                                  std::span<const std::int64_t> high) const;
 };
 
 }  // namespace sluice::client

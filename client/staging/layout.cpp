@@ -31,6 +31,16 @@ std::vector<Dimension> layout_dimensions(std::string_view names, const std::int6
   return dimensions;
 }
 
+std::vector<Selection> selections(std::string_view names, const std::int64_t* starts,
+                                  const std::int64_t* counts) {
+  std::vector<Selection> result;
+  for (auto& name : distinct_names(names)) {
+    if (starts == nullptr || counts == nullptr) throw Error(Code::invalid, "starts or counts is NULL");
+    result.push_back({std::move(name), starts[result.size()], counts[result.size()]});
+  }
+  return result;
+}
+
 std::vector<Padding> paddings(std::string_view names, const std::int64_t* low, const std::int64_t* high) {
   std::vector<Padding> result;
   for (auto& name : distinct_names(names)) {
@@ -69,17 +79,64 @@ Layout Layout::view(std::vector<Padding> order) const {
   return result;
 }
 
+Padding Layout::padding_of(const std::string& dimension) const {
+  const auto found = std::ranges::find(padding_, dimension, &Padding::dimension);
+  return found == padding_.end() ? Padding{dimension} : *found;
+}
+
+Layout Layout::for_reading() const {
+  std::vector<std::int64_t> low;
+  std::vector<std::int64_t> high;
+  Layout result(nullptr, padding_);
+  result.is_view_ = is_view_;
+  for (const Dimension& dimension : cells_->dimensions) {
+    const Padding padding = padding_of(dimension.name);
+    low.push_back(padding.low);
+    high.push_back(padding.high);
+    for (Padding& each : result.padding_) {
+      if (each.dimension == dimension.name && !cells_->is_list) each = {dimension.name};
+    }
+  }
+  result.cells_ = std::make_shared<Cells>(cells_->for_reading(low, high));
+  return result;
+}
+
+Layout Layout::detached() const {
+  Layout result(std::make_shared<Cells>(*cells_), padding_);
+  result.is_view_ = is_view_;
+  return result;
+}
+
+Claim Layout::claim() const {
+  Claim claim;
+  const auto& dimensions = cells_->dimensions;
+  for (const Hyperslab& block : cells_->blocks) {
+    std::vector<Dimension> padded;
+    for (std::size_t d = 0; d < block.count.size(); ++d) {
+      const Padding padding = padding_of(dimensions[d].name);
+      padded.push_back({padding.dimension, padding.low + block.count[d] + padding.high});
+    }
+    if (std::ranges::count(padded, 0, &Dimension::length) == 0) claim.cells += count_cells(padded);
+  }
+  for (const auto& [name, low, high] : padding_) {
+    if (low + high > 0 && std::ranges::count(dimensions, name, &Dimension::name) == 0)
+      claim.padding.push_back({name, low + high});
+  }
+  return claim;
+}
+
 /// Positions in the variable's record shape, slowest in memory first.
-std::vector<std::size_t> Layout::memory_order(const Variable& variable) const {
+std::vector<std::size_t> Layout::memory_order(const Variable& variable, const std::string& records) const {
   const auto shape = variable.record_shape();
   std::vector<std::size_t> order(shape.size());
   std::iota(order.begin(), order.end(), 0);
   if (!is_view_) return order;
   std::vector<std::string> names;
+  for (const Padding& padding : padding_) names.push_back(padding.dimension);
+  if (!records.empty() && std::ranges::count(names, records) == 0) names.insert(names.begin(), records);
   order.clear();
-  for (const Padding& padding : padding_) {
-    names.push_back(padding.dimension);
-    const auto found = std::ranges::find(shape, padding.dimension, &Dimension::name);
+  for (const std::string& name : names) {
+    const auto found = std::ranges::find(shape, name, &Dimension::name);
     if (found != shape.end()) order.push_back(found - shape.begin());
   }
   if (order.size() != shape.size() || order.size() != names.size()) {
@@ -89,14 +146,14 @@ std::vector<std::size_t> Layout::memory_order(const Variable& variable) const {
   return order;
 }
 
-std::vector<MemoryAxis> Layout::axes_of(const Variable& variable) const {
+std::vector<MemoryAxis> Layout::axes_of(const Variable& variable, const std::string& records) const {
   using Part = MemoryAxis::Part;
   const auto shape = variable.record_shape();
   const std::size_t skipped = variable.dimensions.size() - shape.size();
   const std::size_t first = cells_->dimensions.empty() ? 0 : variable.layout_first - skipped;
   const std::size_t end = first + cells_->dimensions.size();
   std::vector<MemoryAxis> axes;
-  for (const std::size_t d : memory_order(variable)) {
+  for (const std::size_t d : memory_order(variable, records)) {
     MemoryAxis axis{Part::outer, d, shape[d].length};
     if (d >= first)
       axis = d < end ? MemoryAxis{Part::cells, d - first} : MemoryAxis{Part::inner, d - end, axis.length};
@@ -111,12 +168,12 @@ std::vector<MemoryAxis> Layout::axes_of(const Variable& variable) const {
   return axes;
 }
 
-std::shared_ptr<const Packer> Layout::packer_for(const Variable& variable) {
-  auto& known = packers_[describe(variable.record_shape())];
+std::shared_ptr<const Packer> Layout::packer_for(const Variable& variable, const std::string& records) {
+  auto& known = packers_[describe(variable.record_shape()) + records];
   auto packer = known.lock();
   if (!packer)
-    known = packer = std::make_shared<const Packer>(*cells_, axes_of(variable), variable.geometry());
-  return packer;
+    known = packer = std::make_shared<const Packer>(*cells_, axes_of(variable, records), variable.geometry());
+  return last_packer_ = packer;
 }
 
 }  // namespace sluice::client

@@ -1,16 +1,18 @@
 #include "client/staging/packer.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <ranges>
 #include <tuple>
 
+#include "protocol/bulk_copy.hpp"
 #include "protocol/limits.hpp"
 
 namespace sluice::client {
 
 Packer::Packer(const Cells& cells, const std::vector<MemoryAxis>& axes, const Geometry& geometry)
     : inner_(geometry.inner) {
-  for (const auto& counts : cells.block_counts) add_block(counts, axes);
+  for (const Hyperslab& block : cells.blocks) add_block(block.count, axes);
   file_order_ = {cells.map.held(), segments_of(cells.file_rows)};
   list_order_ = {std::ssize(cells.map.holding().list), segments_of(cells.list_rows)};
   const auto is_padded = [](const MemoryAxis& axis) { return axis.pad_low != 0 || axis.pad_high != 0; };
@@ -70,7 +72,7 @@ std::int64_t Packer::offset_of(std::int64_t index, const std::vector<Stride>& st
 
 std::vector<Packer::Segment> Packer::segments_of(const std::vector<Cells::Row>& rows) const {
   std::vector<Segment> segments;
-  for (const auto& [slot, length, index, position] : rows) {
+  for (const auto& [slot, length, index, position, cell] : rows) {
     const Block& block = blocks_[index];
     const std::int64_t offset = block.origin + offset_of(position, block.cells);
     Segment* last = segments.empty() ? nullptr : &segments.back();
@@ -78,22 +80,37 @@ std::vector<Packer::Segment> Packer::segments_of(const std::vector<Cells::Row>& 
         last->offset + last->length * block.cells.back().step == offset) {
       last->length += length;
     } else {
-      segments.push_back({slot, length, index, offset});
+      segments.push_back({slot, length, index, offset, last != nullptr ? last->reach : 0});
     }
+    segments.back().reach = std::max(segments.back().reach, slot + length);
   }
   return segments;
 }
 
-void Packer::pack_row(const Block& block, const std::byte* row, Range range, const Conversion& convert,
-                      std::byte* out) {
-  const Stride& last = block.within_row.back();
-  for (std::int64_t at = range.first; at < range.end();) {
-    const std::int64_t left = range.end() - at;
-    const std::int64_t count =
-        block.within_row.size() == 1 ? left : std::min(left, last.length - at % last.length);
-    convert(row + offset_of(at, block.within_row) * convert.from_bytes(), last.step, count,
-            out + (at - range.first) * convert.to_bytes());
-    at += count;
+/// Visits the evenly spaced stretches of the model's array that make up `piece`, as (offset in the array,
+/// step, count, offset in the piece), all in elements.
+template <class Visitor>
+void Packer::for_each_stretch(Range piece, bool listed, const Visitor& visit) const {
+  const Order& order = listed ? list_order_ : file_order_;
+  const std::int64_t plane = order.slots * inner_;
+  for (std::int64_t outer = piece.first / plane; outer * plane < piece.end(); ++outer) {
+    const std::int64_t low = piece.first - outer * plane;
+    const std::int64_t high = low + piece.count;
+    const auto is_before = [&](const Segment& segment) { return segment.reach * inner_ <= low; };
+    for (auto segment = std::ranges::partition_point(order.segments, is_before);
+         segment != order.segments.end() && segment->slot * inner_ < high; ++segment) {
+      const Block& block = blocks_[segment->block];
+      const std::int64_t row = segment->offset + offset_of(outer, block.outer);
+      const std::int64_t start = segment->slot * inner_;
+      const std::int64_t end = std::min(segment->length * inner_, high - start);
+      const Stride& last = block.within_row.back();
+      for (std::int64_t at = std::max<std::int64_t>(0, low - start); at < end;) {
+        const std::int64_t count =
+            block.within_row.size() == 1 ? end - at : std::min(end - at, last.length - at % last.length);
+        visit(row + offset_of(at, block.within_row), last.step, count, start + at - low);
+        at += count;
+      }
+    }
   }
 }
 
@@ -106,24 +123,25 @@ void Packer::pack(const std::byte* data, Range piece, bool listed, const Convers
   if (is_verbatim(listed) && (convert.is_copy() || !has_gaps_)) {
     return convert(data + piece.first * from_bytes, 1, piece.count, out);
   }
-  const Order& order = listed ? list_order_ : file_order_;
-  const std::int64_t plane = order.slots * inner_;
-  for (std::int64_t outer = piece.first / plane; outer * plane < piece.end(); ++outer) {
-    const std::int64_t low = piece.first - outer * plane;
-    const std::int64_t high = low + piece.count;
-    const auto is_before = [&](const Segment& segment) {
-      return (segment.slot + segment.length) * inner_ <= low;
-    };
-    for (auto segment = std::ranges::partition_point(order.segments, is_before);
-         segment != order.segments.end() && segment->slot * inner_ < high; ++segment) {
-      const Block& block = blocks_[segment->block];
-      const std::int64_t start = segment->slot * inner_;
-      const std::int64_t first = std::max(start, low);
-      const std::int64_t end = std::min(start + segment->length * inner_, high);
-      pack_row(block, data + (segment->offset + offset_of(outer, block.outer)) * from_bytes,
-               {first - start, end - first}, convert, out + (first - low) * to_bytes);
-    }
-  }
+  for_each_stretch(piece, listed,
+                   [&](std::int64_t offset, std::int64_t step, std::int64_t count, std::int64_t at) {
+                     convert(data + offset * from_bytes, step, count, out + at * to_bytes);
+                   });
+}
+
+void Packer::unpack(const std::byte* in, Range piece, bool listed, std::int64_t element_bytes,
+                    std::byte* data) const {
+  if (piece.count == 0) return;
+  if (is_verbatim(listed) && !has_gaps_)
+    return bulk_copy(data + piece.first * element_bytes, in, piece.count * element_bytes);
+  for_each_stretch(piece, listed,
+                   [&](std::int64_t offset, std::int64_t step, std::int64_t count, std::int64_t at) {
+                     std::byte* to = data + offset * element_bytes;
+                     const std::byte* from = in + at * element_bytes;
+                     if (step == 1) return bulk_copy(to, from, count * element_bytes);
+                     for (std::int64_t i = 0; i < count; ++i)
+                       std::memcpy(to + i * step * element_bytes, from + i * element_bytes, element_bytes);
+                   });
 }
 
 }  // namespace sluice::client

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/staging/cells.hpp"
-#include "client/staging/conversion.hpp"
+#include "protocol/conversion.hpp"
 
 namespace sluice::client {
 
@@ -15,7 +15,7 @@ struct MemoryAxis {
   std::int64_t pad_high = 0;
 };
 
-/// The plan for copying a variable from the model's memory into its staged order. Variables of one shape on
+/// The plan for copying a variable between the model's memory and its staged order. Variables of one shape on
 /// one layout share it.
 class Packer {
  public:
@@ -28,6 +28,9 @@ class Packer {
   [[nodiscard]] bool is_verbatim(bool listed) const { return is_plain_ && (listed || is_one_row_); }
   /// Copies `piece`, a range of the staged order, from `data` to `out`.
   void pack(const std::byte* data, Range piece, bool listed, const Conversion& convert, std::byte* out) const;
+  /// The reverse, for elements of any type. What the rank does not hold stays untouched.
+  void unpack(const std::byte* in, Range piece, bool listed, std::int64_t element_bytes,
+              std::byte* data) const;
 
  private:
   struct Stride {
@@ -45,6 +48,7 @@ class Packer {
     std::int64_t length = 0;
     std::int64_t block = 0;
     std::int64_t offset = 0;
+    std::int64_t reach = 0;  ///< The furthest end of this segment and those before, which it may overlap.
   };
   struct Order {
     std::int64_t slots = 0;
@@ -53,8 +57,8 @@ class Packer {
 
   static std::vector<Stride> joined(const std::vector<Stride>& strides);
   static std::int64_t offset_of(std::int64_t index, const std::vector<Stride>& strides);
-  static void pack_row(const Block& block, const std::byte* row, Range range, const Conversion& convert,
-                       std::byte* out);
+  template <class Visitor>
+  void for_each_stretch(Range piece, bool listed, const Visitor& visit) const;
   void add_block(const std::vector<std::int64_t>& counts, const std::vector<MemoryAxis>& axes);
   [[nodiscard]] std::vector<Segment> segments_of(const std::vector<Cells::Row>& rows) const;
 

@@ -6,6 +6,7 @@ server:
   memory: 1 GiB
   timeout: 5 min
   poll: {control: 10 ms, idle: 1 ms}
+  input: {cache: 64 MiB, sharing: exchange}
 client:
   buffer: 512 MiB
   transport: auto

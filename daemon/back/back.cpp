@@ -3,28 +3,44 @@
 #include <algorithm>
 #include <array>
 
+#include "daemon/back/assembler.hpp"
+
 namespace sluice::daemon {
 namespace {
 
-std::string_view activity_of(const Call& call) {
+std::string_view activity_of(const Task& task) {
   constexpr std::array<std::string_view, std::variant_size_v<Call>> names{
-      "connect", "plan layout", "define layout", "free",  "begin",
-      "write",   "spoil",       "commit",        "close", "disconnect"};
-  return names.at(call.index());
+      "connect", "plan layout", "define layout", "free",       "begin",     "write",
+      "spoil",   "commit",      "close",         "disconnect", "open input"};
+  const auto* call = std::get_if<Call>(&task);
+  return call != nullptr ? names.at(call->index()) : "read";
+}
+
+Seat seat_among(const std::vector<int>& backs, int self) {
+  return {std::ranges::find(backs, self) - backs.begin(), std::ssize(backs)};
+}
+
+Dealer::Turn turn_of(const Roster& roster, int self) {
+  Dealer::Turn turn{seat_among(roster.readers_of(self), self), std::ssize(roster.backs)};
+  for (const int back : roster.backs)
+    turn.smallest_crew = std::min(turn.smallest_crew, std::ssize(roster.readers_of(back)));
+  return turn;
 }
 
 }  // namespace
 
-Back::Back(const Roster& roster, int self, Storage& storage, Mapper& mapper, bool tracing, Clock clock,
-           Actions& actions)
+Back::Back(const Roster& roster, int self, Storage& storage, Mapper& mapper, const Policy& policy,
+           Clock clock, Actions& actions)
     : roster_(roster),
       self_(self),
-      seat_{std::ranges::find(roster.backs, self) - roster.backs.begin(), std::ssize(roster.backs)},
+      seat_(seat_among(roster.backs, self)),
+      turn_(turn_of(roster, self)),
       storage_(storage),
       mapper_(mapper),
-      tracing_(tracing),
+      tracing_(policy.tracing),
       clock_(std::move(clock)),
-      actions_(actions) {}
+      actions_(actions),
+      inputs_(storage, policy.block_bytes) {}
 
 void Back::receive(ToBack message) {
   std::visit(Overloaded{[&](Job& job) { waiting_[job.number].job = std::move(job); },
@@ -43,44 +59,46 @@ void Back::work() {
   Waiting next = std::move(waiting_.extract(next_job_++).mapped());
   const Job& job = next.job.value();
   const Time start = clock_();
-  const auto failure = perform(job, std::move(next.fronts));
-  const Duration busy = clock_() - start;
+  Done done{job.number};
+  inputs_.cache().limit(job.cache_bytes);
+  std::visit([&](const auto& task) { perform(job, task, std::move(next.fronts), done); }, job.task);
+  done.busy = clock_() - start;
   if (tracing_) {
     actions_.emplace_back(
-        Send{Roster::lead, ToLead{Track{"backs", self_, {Span::lasting(activity_of(job.call), busy)}}}});
+        Send{Roster::lead, ToLead{Track{"backs", self_, {Span::lasting(activity_of(job.task), done.busy)}}}});
   }
-  actions_.emplace_back(Send{Roster::lead, ToLead{Done{job.number, failure, busy}}});
+  actions_.emplace_back(Send{Roster::lead, ToLead{std::move(done)}});
 }
 
-std::optional<Failure> Back::perform(const Job& job, std::vector<Pieces> fronts) {
-  Served& context =
-      contexts_.try_emplace(job.context, Served{Assembler(roster_, self_, seat_, job.context, mapper_)})
-          .first->second;
-  Assembler& assembler = context.assembler;
+Back::Account& Back::account_of(Party party) {
+  return parties_.try_emplace(party, Account{Holders(roster_, self_, party.context, mapper_)}).first->second;
+}
+
+void Back::perform(const Job& job, const Call& call, std::vector<Pieces> fronts, Done& done) {
+  Account& account = account_of(job.party);
+  Holders& holders = account.holders;
+  std::optional<Failure>& failure = done.failure;
   const auto output = [&](Id collection) -> Output& {
-    return context.outputs.try_emplace(collection, storage_, seat_).first->second;
+    return account.outputs.try_emplace(collection, storage_, seat_).first->second;
   };
   const auto write = [&](const Round& round) {
     Output& target = output(round.collection);
     target.round(round, [&](OutputFile& file, std::int64_t record) {
-      assembler.write(job, target.schema(), fronts, buffer_, [&](std::span<Write> batch) {
-        for (Write& each : batch) each.record = record;
-        file.write(batch);
-      });
+      Assembler(holders, seat_, round, target.schema(), job.round_bytes).write(fronts, buffer_, file, record);
     });
   };
-  std::optional<Failure> failure;
+  const auto define = [&](const DefineLayout& layout) {
+    if (seat_.index == 0 && !layout.is_for_reading) failure = find_overlap(layout.dimensions, fronts);
+    holders.define(layout.layout, count_cells(layout.dimensions), std::move(fronts));
+  };
   std::visit(Overloaded{[&](const Hello&) {
-                          failure = attempt([&] { assembler.greet(fronts); });
-                          assembler.define(no_layout, {}, std::move(fronts));
+                          failure = attempt([&] { holders.greet(fronts); });
+                          holders.define(no_layout, 1, std::move(fronts));
                         },
-                        [&](const PlanLayout&) { failure = job.failure; },
-                        [&](const DefineLayout& layout) {
-                          failure = assembler.define(layout.layout, layout.dimensions, std::move(fronts));
-                        },
+                        [&](const PlanLayout&) { failure = job.failure; }, define,
                         [&](const Release& release) {
-                          assembler.release(release.id);
-                          if (auto entry = context.outputs.extract(release.id))
+                          holders.release(release.id);
+                          if (auto entry = account.outputs.extract(release.id))
                             failure = entry.mapped().close();
                         },
                         [&](const Begin& begin) { output(begin.collection).begin(begin); }, write,
@@ -89,16 +107,51 @@ std::optional<Failure> Back::perform(const Job& job, std::vector<Pieces> fronts)
                           failure = output(commit.collection).commit(job.failure, commit.discard);
                         },
                         [&](const Close& close) { failure = output(close.collection).close(); },
-                        [&](const Goodbye&) { failure = end(job.context, context); }},
-             job.call);
-  return failure;
+                        [&](const Goodbye&) { failure = end(job.party.context); },
+                        [&](const Read& read) { find(job, read, done); }},
+             call);
 }
 
-std::optional<Failure> Back::end(ContextId id, Served& context) {
+Inputs::OwnFiles Back::files_of(ContextId context) {
+  return [this, context](const std::string& path) -> std::optional<Output::Committed> {
+    for (auto party = parties_.lower_bound({context}); party != parties_.lower_bound({context + 1});
+         ++party) {
+      for (const auto& [id, output] : party->second.outputs) {
+        if (auto committed = output.committed(path)) return committed;
+      }
+    }
+    return std::nullopt;
+  };
+}
+
+void Back::find(const Job& job, const Read& read, Done& done) {
+  if (job.failure) {
+    done.finding = Finding{{}, *job.failure};
+  } else {
+    done.failure =
+        attempt([&] { done.finding = inputs_.find(read, job.number, files_of(job.party.context)); });
+  }
+  if (seat_.index != 0) done.finding.reset();
+}
+
+void Back::perform(const Job& job, const Passage& passage, const std::vector<Pieces>& fronts, Done& done) {
+  Dealer dealer(roster_, account_of(job.party).holders, job, fronts);
+  done.failure = attempt(
+      [&] { dealer.read(inputs_.file_of(passage, files_of(job.party.context)), inputs_.cache(), turn_); });
+  done.read_bytes = dealer.read_bytes();
+  dealer.send(actions_);
+}
+
+std::optional<Failure> Back::end(ContextId context) {
   std::optional<Failure> failure;
-  for (auto& [collection, output] : context.outputs) keep_first(failure, output.close());
-  contexts_.erase(id);
-  mapper_.unmap(id);
+  const auto first = parties_.lower_bound({context});
+  const auto last = parties_.lower_bound({context + 1});
+  for (auto party = first; party != last; ++party) {
+    for (auto& [collection, output] : party->second.outputs) keep_first(failure, output.close());
+  }
+  parties_.erase(first, last);
+  mapper_.unmap(context);
+  inputs_.close_all();
   return failure;
 }
 

@@ -1,15 +1,16 @@
 #pragma once
 
 #include "daemon/actions.hpp"
-#include "daemon/back/assembler.hpp"
-#include "daemon/back/output.hpp"
+#include "daemon/back/dealer.hpp"
+#include "daemon/back/inputs.hpp"
+#include "daemon/policy.hpp"
 
 namespace sluice::daemon {
 
-/// A rank that writes files. It does the jobs strictly in the order of their numbers.
+/// A rank that writes and reads files. It does the jobs strictly in the order of their numbers.
 class Back {
  public:
-  Back(const Roster& roster, int self, Storage& storage, Mapper& mapper, bool tracing, Clock clock,
+  Back(const Roster& roster, int self, Storage& storage, Mapper& mapper, const Policy& policy, Clock clock,
        Actions& actions);
 
   void receive(ToBack message);
@@ -23,17 +24,22 @@ class Back {
     std::optional<Job> job;
     std::vector<Pieces> fronts;
   };
-  struct Served {
-    Assembler assembler;
+  struct Account {
+    Holders holders;
     std::map<Id, Output> outputs{};
   };
 
-  std::optional<Failure> perform(const Job& job, std::vector<Pieces> fronts);
-  std::optional<Failure> end(ContextId id, Served& context);
+  void perform(const Job& job, const Call& call, std::vector<Pieces> fronts, Done& done);
+  void perform(const Job& job, const Passage& passage, const std::vector<Pieces>& fronts, Done& done);
+  void find(const Job& job, const Read& read, Done& done);
+  std::optional<Failure> end(ContextId context);
+  Account& account_of(Party party);
+  Inputs::OwnFiles files_of(ContextId context);
 
   const Roster& roster_;
   int self_;
   Seat seat_;
+  Dealer::Turn turn_;
   Storage& storage_;
   Mapper& mapper_;
   bool tracing_;
@@ -41,7 +47,8 @@ class Back {
   Actions& actions_;
   std::map<JobNumber, Waiting> waiting_;
   JobNumber next_job_ = 0;
-  std::map<ContextId, Served> contexts_;
+  std::map<Party, Account> parties_;
+  Inputs inputs_;
   Bytes buffer_;
 };
 

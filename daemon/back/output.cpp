@@ -64,12 +64,24 @@ void Output::begin_in_file(File& file, Frame& frame, std::int64_t wanted) {
   frame.has_begun_in_file = true;
 }
 
+std::optional<Output::Committed> Output::committed(const std::string& path) const {
+  if (!file_ || !file_->is_settled || file_->damage || file_->file->path() != path) return std::nullopt;
+  return Committed{file_->file->partial_path(), file_->records};
+}
+
+void Output::note_put(Frame& frame, std::int32_t variable, const std::optional<Hyperslab>& within) const {
+  const bool is_first = frame.put.insert(variable).second;
+  if (!within) frame.gaps.erase(variable);
+  if (within && is_first) frame.gaps[variable] = {Hyperslab::of(schema_->variables[variable].record_shape())};
+  if (within && frame.gaps.contains(variable)) subtract(frame.gaps[variable], *within);
+}
+
 void Output::round(const Round& round, const std::function<void(OutputFile&, std::int64_t)>& write_batches) {
   if (!file_ || failure_ || file_->damage || file_->schema != schema_) return;
   for (const Slab& slab : round.slabs) {
     // Between frames come only the remembered variables, sent again before a close.
     if (!frame_ && schema_->variables[slab.variable].has_records()) return;
-    if (frame_) frame_->put.insert(slab.variable);
+    if (frame_) note_put(*frame_, slab.variable, round.within);
   }
   failure_ = attempt([&] { write_batches(*file_->file, frame_ ? frame_->record.value_or(0) : 0); });
 }
@@ -88,6 +100,14 @@ void Output::complete(File& file, const Frame& frame) {
   fill(file, record, [&](std::int32_t variable, bool has_records) {
     return !frame.put.contains(variable) && (has_records || !file.is_settled);
   });
+  for (const auto& [variable, gaps] : frame.gaps) {
+    if (file.is_settled && !file.schema->variables[variable].has_records()) continue;
+    for (const Hyperslab& gap : gaps) {
+      write_fill(
+          *file.schema, {variable}, record, seat_,
+          [&](std::span<const Write> batch) { file.file->write(batch); }, gap);
+    }
+  }
   settle(file, record);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "daemon/back/storage.hpp"
@@ -15,6 +16,14 @@ class Output {
 
   [[nodiscard]] const Schema& schema() const { return *schema_; }
 
+  /// What can be read of a file that is being written.
+  struct Committed {
+    std::string partial_path;
+    std::int64_t records = 0;
+  };
+  /// Nothing unless this collection is writing `path`, and has a whole frame in it.
+  [[nodiscard]] std::optional<Committed> committed(const std::string& path) const;
+
   /// A failure here or in a round is kept for the frame's commit.
   void begin(const Begin& begin);
   /// `write_batches` gets the file and the record, unless the frame has failed.
@@ -29,6 +38,7 @@ class Output {
     std::optional<std::int64_t> record{};
     bool has_begun_in_file = false;
     std::set<std::int32_t> put{};
+    std::map<std::int32_t, std::vector<Hyperslab>> gaps{};  ///< Of those that were put in hyperslabs alone.
   };
   struct File {
     std::unique_ptr<OutputFile> file;
@@ -44,6 +54,7 @@ class Output {
 
   void open();
   void begin_in_file(File& file, Frame& frame, std::int64_t wanted);
+  void note_put(Frame& frame, std::int32_t variable, const std::optional<Hyperslab>& within) const;
   static void settle(File& file, std::optional<std::int64_t> record);
   void complete(File& file, const Frame& frame);
   void undo(File& file, const Frame& frame, bool discard);

@@ -5,11 +5,12 @@
 namespace sluice::daemon {
 
 void write_fill(const Schema& schema, const std::vector<std::int32_t>& variables, std::int64_t record,
-                Seat seat, const std::function<void(std::span<const Write>)>& write) {
+                Seat seat, const std::function<void(std::span<const Write>)>& write,
+                const std::optional<Hyperslab>& within) {
   if (variables.empty()) return;
-  Round round;
+  Round round{.within = within};
   for (const std::int32_t variable : variables) {
-    round.slabs.push_back({variable, {0, schema.variables[variable].geometry().elements()}});
+    round.slabs.push_back({variable, {0, round.geometry_of(schema.variables[variable]).elements()}});
   }
   const Stripes stripes(round, schema, seat.crew_size, 8 * mib * seat.crew_size);
   for (std::int64_t index = 0; index < stripes.batches(); ++index) {
@@ -18,7 +19,7 @@ void write_fill(const Schema& schema, const std::vector<std::int32_t>& variables
     for (const auto& [slab, range] : stripes.batch(seat.index, index)) {
       Bytes& buffer = buffers.emplace_back(range.count * stripes.geometry(slab).element_bytes);
       repeat(schema.variables[variables[slab]].fill(), range.count, buffer.data());
-      batch.push_back({variables[slab], record, range, buffer.data()});
+      batch.push_back({variables[slab], record, range, buffer.data(), within ? &*within : nullptr});
     }
     write(batch);
   }

@@ -3,7 +3,7 @@
 #include <memory>
 #include <span>
 
-#include "protocol/cell_map.hpp"
+#include "protocol/reading.hpp"
 
 namespace sluice::daemon {
 using namespace protocol;
@@ -14,6 +14,7 @@ struct Write {
   std::int64_t record = 0;    ///< Ignored for a fixed variable.
   Range range;
   const std::byte* data = nullptr;
+  const Hyperslab* within = nullptr;  ///< If the range counts the elements of this part of the record alone.
 };
 
 /// A file that a crew is writing. Every call is collective over the crew, and one that fails throws the same
@@ -31,6 +32,10 @@ class OutputFile {
   /// Whether publishing would destroy an older file.
   [[nodiscard]] virtual bool replaces_another() const = 0;
 
+  /// Its final name, as `Storage::look` gives it.
+  [[nodiscard]] virtual std::string path() const = 0;
+  [[nodiscard]] virtual std::string partial_path() const = 0;
+
   /// `schema` differs from the file's in attributes at most.
   virtual void update_attributes(const Schema& schema) = 0;
   /// Reserves the space for `record`. If that is a whole record already, it is no longer vouched for.
@@ -44,6 +49,52 @@ class OutputFile {
   virtual void discard() = 0;
 };
 
+/// A file that a crew is reading. Only `read` and its destruction are collective.
+class InputFile {
+ public:
+  InputFile() = default;
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  virtual ~InputFile() = default;
+
+  [[nodiscard]] virtual const Header& header() const = 0;
+  /// This back's `range` of the elements of `within`, as they are stored but in this machine's byte order.
+  /// The range may be empty.
+  virtual void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) = 0;
+  /// Another file is read next, so this one should let go of its buffers.
+  virtual void rest() {}
+};
+
+/// Tells one state of one file from any other.
+struct Stamp {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  std::int64_t size_bytes = 0;
+  std::int64_t modified_ns = 0;
+  std::int64_t changed_ns = 0;  ///< Also by renaming it, or by setting its times back.
+  auto operator<=>(const Stamp&) const = default;
+
+  [[nodiscard]] bool is_of(const Stamp& other) const {
+    return device == other.device && inode == other.inode;
+  }
+};
+
+struct Sighting {
+  std::string path;  ///< With symbolic links resolved.
+  std::optional<Stamp> stamp;
+  bool is_fresh = false;  ///< It was written so lately that another write might leave the stamp as it is.
+};
+
+/// The state of a file that a read is about.
+struct Edition {
+  Stamp stamp;
+  /// Where the stamp cannot be trusted, this is unique to the read, which then shares nothing with others.
+  std::int64_t nonce = 0;
+  std::optional<std::int64_t> records{};  ///< Of a file that the context is writing: those that are whole.
+  auto operator<=>(const Edition&) const = default;
+};
+
+/// All calls are collective, like the files'.
 class Storage {
  public:
   Storage() = default;
@@ -51,8 +102,11 @@ class Storage {
   Storage& operator=(const Storage&) = delete;
   virtual ~Storage() = default;
 
-  /// Collective, like the file's calls.
   virtual std::unique_ptr<OutputFile> open(const std::string& path, const Schema& schema) = 0;
+  virtual Sighting look(const std::string& path) = 0;
+  /// With `records`, the file is still being written, and is read as if it had so many.
+  virtual std::unique_ptr<InputFile> open_input(const std::string& path,
+                                                std::optional<std::int64_t> records) = 0;
 };
 
 /// Where a back stands in its crew.
@@ -61,9 +115,10 @@ struct Seat {
   std::int64_t crew_size = 1;
 };
 
-/// Writes the fill value over one record of each of `variables`, shared among the crew. `write` is
-/// collective.
+/// Writes the fill value over one record of each of `variables`, or `within` it, shared among the crew.
+/// `write` is collective.
 void write_fill(const Schema& schema, const std::vector<std::int32_t>& variables, std::int64_t record,
-                Seat seat, const std::function<void(std::span<const Write>)>& write);
+                Seat seat, const std::function<void(std::span<const Write>)>& write,
+                const std::optional<Hyperslab>& within = std::nullopt);
 
 }  // namespace sluice::daemon

@@ -7,14 +7,12 @@ namespace {
 
 constexpr std::int64_t preferred_batch_bytes = mib;
 
-std::int64_t divide_up(std::int64_t value, std::int64_t by) { return (value + by - 1) / by; }
-
 }  // namespace
 
 Stripes::Stripes(const Round& round, const Schema& schema, std::int64_t crew_size, std::int64_t round_bytes)
     : round_(round) {
   for (const Slab& slab : round.slabs) {
-    geometries_.push_back(schema.variables[slab.variable].geometry());
+    geometries_.push_back(round.geometry_of(schema.variables[slab.variable]));
     offsets_bytes_.push_back(offsets_bytes_.back() + slab.range.count * geometries_.back().element_bytes);
   }
   // A small round goes to few backs: many tiny writes to one block of a parallel file system fight for its

@@ -57,6 +57,8 @@ config::Settings load_settings(const mpi::Communicator& ranks, const ConfigFlags
 int serve(const ConfigFlags& config, const std::string& trace_path) {
   // UCX's cross-memory attach aborts the reader when the process that it reads from has died.
   setenv("UCX_TLS", "^cma", 0);  // NOLINT(concurrency-mt-unsafe): there is one thread yet.
+  // An input that is merely still open must not lock its owner out.
+  setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);  // NOLINT(concurrency-mt-unsafe)
   mpi::start(MPI_THREAD_FUNNELED);
   mpi::return_all_errors();
   prepare_process();

@@ -43,12 +43,15 @@ class Walker {
 
   void require(bool condition) const {
     if (!condition)
-      throw Error(Code::mismatch, "its header is damaged, cut short or beyond the limits, near byte ", at_);
+      throw Error(Code::mismatch, "its header is damaged or beyond the limits, near byte ", at_);
   }
 
   void skip(std::int64_t size_bytes) {
     at_ += round_up(size_bytes, 4);
-    require(at_ <= size_bytes_);
+    if (at_ > size_bytes_) {
+      throw Error(Code::mismatch, "it is cut short or damaged: it has ", size_bytes_,
+                  " bytes, but its header alone needs at least ", at_);
+    }
   }
 
   std::int64_t number(std::int64_t width, std::int64_t most) {

@@ -6,7 +6,7 @@
 
 #include "daemon/file/append_rules.hpp"
 #include "daemon/file/custody.hpp"
-#include "daemon/file/format.hpp"
+#include "daemon/file/disk_input.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/schema_rules.hpp"
 #include "protocol/units.hpp"
@@ -52,6 +52,8 @@ class DiskStorage::PartialFile final : public OutputFile {
 
   [[nodiscard]] std::optional<std::int64_t> inherited_records() const override { return inherited_records_; }
   [[nodiscard]] bool replaces_another() const override { return replaces_another_; }
+  [[nodiscard]] std::string path() const override { return names_.final; }
+  [[nodiscard]] std::string partial_path() const override { return names_.partial(); }
 
   void update_attributes(const Schema& schema) override {
     const Schema wanted = with_attributes(file().schema(), positions_, schema_, schema);
@@ -205,6 +207,23 @@ std::unique_ptr<OutputFile> DiskStorage::open(const std::string& path, const Sch
   auto file = std::make_unique<PartialFile>(*this, path, schema);
   file->open();
   return file;
+}
+
+Sighting DiskStorage::look(const std::string& path) {
+  const os::Watchdog::Guard guard(
+      watchdog_, patience_, cat("looking for ", quote(path), ", where the file system does not return"));
+  std::variant<Sighting, Failure> result;
+  if (crew_.rank() == 0) {
+    if (const auto failure = attempt([&] { result = sight(path); })) result = *failure;
+  }
+  result = decode<decltype(result)>(crew_.broadcast(encode(result), 0));
+  if (const auto* failure = std::get_if<Failure>(&result)) throw Error(*failure);
+  return std::get<Sighting>(result);
+}
+
+std::unique_ptr<InputFile> DiskStorage::open_input(const std::string& path,
+                                                   std::optional<std::int64_t> records) {
+  return std::make_unique<DiskInput>(crew_, watchdog_, patience_, path, records);
 }
 
 }  // namespace sluice::daemon

@@ -14,6 +14,9 @@ class DiskStorage final : public Storage {
       : crew_(crew), watchdog_(watchdog), patience_(patience) {}
 
   std::unique_ptr<OutputFile> open(const std::string& path, const Schema& schema) override;
+  Sighting look(const std::string& path) override;
+  std::unique_ptr<InputFile> open_input(const std::string& path,
+                                        std::optional<std::int64_t> records) override;
 
  private:
   class PartialFile;

@@ -9,19 +9,16 @@ namespace sluice::daemon {
 
 /// A file in some netCDF format, open on a whole crew. Calls are collective, and fail alike on every back,
 /// unless they say otherwise. It knows nothing of .partial names or of what has been acknowledged.
-class FormatFile {
+/// Destroying it closes it, and ignores any failure.
+class FormatFile : public InputFile {
  public:
-  FormatFile() = default;
-  FormatFile(const FormatFile&) = delete;
-  FormatFile& operator=(const FormatFile&) = delete;
-  /// Closes it, and ignores any failure.
-  virtual ~FormatFile() = default;
-
   /// Local. What the header says, with the variables in the file's own order.
   [[nodiscard]] virtual const Schema& schema() const = 0;
   [[nodiscard]] virtual std::int64_t records() const = 0;
   /// Local. How long the file is with so many records.
   [[nodiscard]] virtual std::int64_t size_bytes(std::int64_t records) const = 0;
+  /// The same, but up to the last value alone: a file without records need not reach to where they start.
+  [[nodiscard]] virtual std::int64_t data_end_bytes(std::int64_t records) const = 0;
   [[nodiscard]] virtual std::int64_t header_bytes() const = 0;
 
   /// Local. The file has been renamed while open.
@@ -42,5 +39,7 @@ std::unique_ptr<FormatFile> create_file(const mpi::Communicator& crew, const std
                                         const Schema& schema);
 std::unique_ptr<FormatFile> open_file(const mpi::Communicator& crew, const std::filesystem::path& path,
                                       Access access, const std::vector<Hint>& hints);
+/// Read through netCDF-C, by each back on its own.
+std::unique_ptr<InputFile> open_netcdf4(const mpi::Communicator& crew, const std::filesystem::path& path);
 
 }  // namespace sluice::daemon

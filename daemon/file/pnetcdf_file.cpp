@@ -8,7 +8,6 @@
 #include <limits>
 #include <utility>
 
-#include "daemon/file/boxes.hpp"
 #include "daemon/file/cdf_check.hpp"
 #include "daemon/file/format.hpp"
 #include "daemon/file/pnetcdf_header.hpp"
@@ -26,7 +25,8 @@ constexpr std::int64_t header_room_bytes = 64 * kib;
 std::vector<Hint> with_defaults(const std::vector<Hint>& users) {
   // Each back's stripe is contiguous already, so MPI-IO's own aggregation would only copy it again. And when
   // an aggregator's write fails, its peers wait for it for ever.
-  std::vector<Hint> hints{{"romio_cb_write", "disable"}, {"romio_ds_write", "disable"}};
+  std::vector<Hint> hints{
+      {"romio_cb_write", "disable"}, {"romio_ds_write", "disable"}, {"romio_cb_read", "disable"}};
   hints.insert(hints.end(), users.begin(), users.end());
   hints.push_back(
       {"nc_in_place_swap", "disable"});  // Pieces are written from memory that is not ours to change.
@@ -48,6 +48,54 @@ std::string cause_of(int status, int error_number) {
   if (std::ranges::find(causes, error_number) == causes.end()) return ncmpi_strerror(status);
   return cat(std::generic_category().message(error_number), " (", ncmpi_strerror(status), ')');
 }
+
+/// One collective call's worth of reads or writes. They are nonblocking, because a back with nothing to do
+/// can deadlock the blocking calls. Whatever goes wrong in one, this back must still join the wait.
+class Batch {
+ public:
+  /// `activity` is "reading" or "writing".
+  Batch(int file, const Schema& schema, std::string_view activity)
+      : file_(file), schema_(schema), activity_(activity) {
+    errno = 0;
+  }
+
+  /// `start` is ncmpi_iget_vara or ncmpi_iput_vara.
+  template <class Start, class Byte>
+  void add(Start start, std::int32_t variable, const Hyperslab& within, Range range, Byte* data) {
+    for (const Hyperslab& box : within.boxes(range)) {
+      const std::vector<MPI_Offset> starts(box.start.begin(), box.start.end());
+      const std::vector<MPI_Offset> counts(box.count.begin(), box.count.end());
+      note(start(file_, variable, starts.data(), counts.data(), data, 0, MPI_DATATYPE_NULL,
+                 &requests_.emplace_back(NC_REQ_NULL)),
+           variable);
+      owners_.push_back(variable);
+      data += box.elements() * size_of(schema_.variables[variable].type);
+    }
+  }
+
+  std::optional<Failure> wait() {
+    std::vector<int> statuses(requests_.size(), NC_NOERR);
+    const int status =
+        ncmpi_wait_all(file_, static_cast<int>(requests_.size()), requests_.data(), statuses.data());
+    for (std::size_t i = 0; i < owners_.size(); ++i) note(statuses[i], owners_[i]);
+    if (!owners_.empty()) note(status, owners_.front());
+    return failure_ ? failure_ : attempt([&] { check(status, activity_); });
+  }
+
+ private:
+  void note(int status, std::int32_t variable) {
+    if (status == NC_NOERR || failure_) return;
+    failure_ = {Code::io, cat(activity_, " variable ", quote(schema_.variables[variable].name),
+                              " failed: ", cause_of(status, errno))};
+  }
+
+  int file_;
+  const Schema& schema_;
+  std::string_view activity_;
+  std::vector<int> requests_;
+  std::vector<std::int32_t> owners_;
+  std::optional<Failure> failure_;
+};
 
 class PnetcdfFile final : public FormatFile {
  public:
@@ -80,7 +128,10 @@ class PnetcdfFile final : public FormatFile {
                             hints, id);
         },
         users);
-    crew_.together([&] { survey(); });
+    crew_.together([&] {
+      survey();
+      if (access == Access::read) header_ = Header::of(schema_, records());
+    });
   }
 
   [[nodiscard]] const Schema& schema() const override { return schema_; }
@@ -88,6 +139,11 @@ class PnetcdfFile final : public FormatFile {
   [[nodiscard]] std::int64_t size_bytes(std::int64_t records) const override {
     return fixed_end_bytes_ + records * record_bytes_;
   }
+
+  [[nodiscard]] std::int64_t data_end_bytes(std::int64_t records) const override {
+    return records > 0 && schema_.has_records() ? size_bytes(records) : fixed_data_end_bytes_;
+  }
+  [[nodiscard]] const Header& header() const override { return header_; }
 
   [[nodiscard]] std::int64_t records() const override {
     int dimension = -1;
@@ -114,38 +170,24 @@ class PnetcdfFile final : public FormatFile {
     raise_if(failure);
   }
 
-  void write(std::span<const Write> batch) override {
-    // Nonblocking calls, because a back with nothing to write can deadlock the blocking ones. Whatever goes
-    // wrong here, this back must still join the wait.
-    std::vector<int> requests;
-    std::vector<std::int32_t> owners;
-    std::optional<Failure> failure;
-    const auto note = [&](int status, std::int32_t variable) {
-      if (status == NC_NOERR || failure) return;
-      failure = {Code::io, cat("writing variable ", quote(schema_.variables[variable].name),
-                               " failed: ", cause_of(status, errno))};
-    };
-    errno = 0;
-    for (const Write& each : batch) {
+  void write(std::span<const Write> writes) override {
+    Batch batch(id_, schema_, "writing");
+    for (const Write& each : writes) {
       const Variable& variable = schema_.variables[each.variable];
-      const std::byte* data = each.data;
-      for (const Box& box : boxes_of(variable, each.record, each.range)) {
-        const std::vector<MPI_Offset> start(box.start.begin(), box.start.end());
-        const std::vector<MPI_Offset> count(box.count.begin(), box.count.end());
-        note(ncmpi_iput_vara(id_, each.variable, start.data(), count.data(), data, 0, MPI_DATATYPE_NULL,
-                             &requests.emplace_back(NC_REQ_NULL)),
-             each.variable);
-        owners.push_back(each.variable);
-        data += box.elements * size_of(variable.type);
+      Hyperslab within = each.within != nullptr ? *each.within : Hyperslab::of(variable.record_shape());
+      if (variable.has_records()) {
+        within.start.insert(within.start.begin(), each.record);
+        within.count.insert(within.count.begin(), 1);
       }
+      batch.add(ncmpi_iput_vara, each.variable, within, each.range, each.data);
     }
-    std::vector<int> statuses(requests.size(), NC_NOERR);
-    const int status =
-        ncmpi_wait_all(id_, static_cast<int>(requests.size()), requests.data(), statuses.data());
-    for (std::size_t i = 0; i < owners.size(); ++i) note(statuses[i], owners[i]);
-    if (!owners.empty()) note(status, owners.front());
-    if (!failure) failure = attempt([&] { check(status, "writing"); });
-    raise_if(crew_.first_failure(failure));
+    raise_if(crew_.first_failure(batch.wait()));
+  }
+
+  void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override {
+    Batch batch(id_, schema_, "reading");
+    batch.add(ncmpi_iget_vara, variable, within, range, out);
+    raise_if(crew_.first_failure(batch.wait()));
   }
 
   void sync() override {
@@ -194,10 +236,14 @@ class PnetcdfFile final : public FormatFile {
       MPI_Offset offset = 0;
       check(ncmpi_inq_varoffset(id_, id, &offset), "reading the header");
       data_start_bytes_ = std::min<std::int64_t>(data_start_bytes_, offset);
-      if (variable.has_records()) first_record_bytes = std::min<std::int64_t>(first_record_bytes, offset);
-      fixed_end_bytes_ =
-          std::max<std::int64_t>(fixed_end_bytes_, offset + round_up(variable.geometry().size_bytes(), 4));
+      if (variable.has_records()) {
+        first_record_bytes = std::min<std::int64_t>(first_record_bytes, offset);
+      } else {
+        fixed_end_bytes_ =
+            std::max<std::int64_t>(fixed_end_bytes_, offset + round_up(variable.geometry().size_bytes(), 4));
+      }
     }
+    fixed_data_end_bytes_ = fixed_end_bytes_;
     if (schema_.has_records()) fixed_end_bytes_ = first_record_bytes;
   }
 
@@ -216,9 +262,11 @@ class PnetcdfFile final : public FormatFile {
   std::filesystem::path path_;
   int id_ = -1;
   Schema schema_;
+  Header header_;  ///< If it is open for reading.
   std::int64_t header_bytes_ = 0;
   std::int64_t data_start_bytes_ = 0;
   std::int64_t fixed_end_bytes_ = 0;
+  std::int64_t fixed_data_end_bytes_ = 0;
   std::int64_t record_bytes_ = 0;
 };
 

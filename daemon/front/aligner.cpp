@@ -7,6 +7,9 @@
 namespace sluice::daemon {
 namespace {
 
+/// Ranks differ in their claims only if they pad differently, or are wrong. Each checks its own as well.
+constexpr std::size_t most_claims = 64;
+
 Offer take_oldest(std::deque<Offer>& queue) {
   Offer offer = std::move(queue.front());
   queue.pop_front();
@@ -16,11 +19,16 @@ Offer take_oldest(std::deque<Offer>& queue) {
 }  // namespace
 
 Offer Aligner::Step::merged() const {
-  Offer all{offers.front().rank, {.call = call()}};
+  Offer all{offers.front().rank, {.call = call(), .scope = offers.front().request.scope}};
   Request& sum = all.request;
   for (const auto& [rank, request] : offers) {
     keep_first(sum.failure, request.failure);
     sum.table_bytes += std::clamp<std::int64_t>(request.table_bytes, 0, limits::most_buffer_bytes);
+    for (const Claim& claim : request.claims) {
+      const auto is_known = [&](const Claim& known) { return known.is_like(claim); };
+      if (sum.claims.size() < most_claims && std::ranges::none_of(sum.claims, is_known))
+        sum.claims.push_back(claim);
+    }
     sum.usage.in_library = std::max(sum.usage.in_library, request.usage.in_library);
     sum.usage.waiting_for_buffer = std::max(sum.usage.waiting_for_buffer, request.usage.waiting_for_buffer);
   }
@@ -30,6 +38,12 @@ Offer Aligner::Step::merged() const {
 std::optional<Aligner::Step> Aligner::next_of_one() {
   for (std::size_t member = 0; member < queues_.size(); ++member) {
     if (lags(member)) continue;
+    if (queues_[member].front().party() != all_ranks) {
+      Step step{Step::Kind::agreed, member, {}};
+      step.offers.push_back(take_oldest(queues_[member]));
+      follow(step);
+      return step;
+    }
     const Call& call = queues_[member].front().request.call;
     const auto* round = std::get_if<Round>(&call);
     const auto* spoil = std::get_if<Spoil>(&call);
@@ -50,8 +64,9 @@ void Aligner::require_agreement() const {
   const auto other = std::find_if(queues_.begin() + 1, queues_.end(), differs);
   if (other == queues_.end()) return;
   const bool first_is_odd = 2 * std::ranges::count_if(queues_, differs) > std::ssize(queues_);
-  throw Error(Code::mismatch, first_is_odd ? catalog_.disagreement(first, other->front())
-                                           : catalog_.disagreement(other->front(), first));
+  const Catalog& catalog = catalogs_.at(all_ranks);
+  throw Error(Code::mismatch, first_is_odd ? catalog.disagreement(first, other->front())
+                                           : catalog.disagreement(other->front(), first));
 }
 
 std::optional<Aligner::Step> Aligner::next() {
@@ -60,17 +75,23 @@ std::optional<Aligner::Step> Aligner::next() {
   require_agreement();
   Step step;
   for (auto& queue : queues_) step.offers.push_back(take_oldest(queue));
-  catalog_.follow(step.call());
-  std::visit(Overloaded{[&](const Begin& begin) { step.schema = catalog_.schema_of(begin.collection); },
-                        [&](const Round& round) { step.schema = catalog_.schema_of(round.collection); },
-                        [&](const Commit& commit) { spoiled_.erase(commit.collection); }, [](const auto&) {}},
-             step.call());
+  if (const auto* commit = std::get_if<Commit>(&step.call())) spoiled_.erase(commit->collection);
+  follow(step);
   return step;
+}
+
+void Aligner::follow(Step& step) {
+  Catalog& catalog = catalogs_[step.party()];
+  catalog.follow(step.call());
+  if (const auto* begin = std::get_if<Begin>(&step.call()))
+    step.schema = catalog.schema_of(begin->collection);
+  if (const auto* round = std::get_if<Round>(&step.call()))
+    step.schema = catalog.schema_of(round->collection);
 }
 
 std::string Aligner::describe_next() const {
   const auto ahead = std::ranges::find_if_not(queues_, &std::deque<Offer>::empty);
-  return ahead == queues_.end() ? "" : catalog_.describe(ahead->front().request.call);
+  return ahead == queues_.end() ? "" : catalogs_.at(all_ranks).describe(ahead->front().request.call);
 }
 
 }  // namespace sluice::daemon

@@ -11,18 +11,21 @@ namespace sluice::daemon {
 /// and the lead aligns the fronts in the same way, so no rank hears from every client.
 ///
 /// Members part ways only when a put fails: that member says Spoil, and the others' remaining rounds of the
-/// frame are dropped until all meet again at its Commit.
+/// frame are dropped until all meet again at its Commit. A request of one rank's own scope agrees with
+/// itself, and is taken as soon as those before it have been.
 class Aligner {
  public:
   struct Step {
     enum class Kind : std::uint8_t { agreed, spoiled, dropped };
     Kind kind = Kind::agreed;
     std::size_t first_member = 0;
-    std::vector<Offer> offers;               ///< Every member's if agreed, and otherwise one.
+    std::vector<Offer> offers;               ///< Every member's if they agree on it, and otherwise one.
     std::shared_ptr<const Schema> schema{};  ///< Of an agreed Begin or Round.
 
     [[nodiscard]] const Call& call() const { return offers.front().request.call; }
-    /// One offer that stands for all: the first failure, the sum of the tables and the greatest usage.
+    [[nodiscard]] std::int32_t party() const { return offers.front().party(); }
+    /// One offer that stands for all: the first failure, the sum of the tables, the claims that differ and
+    /// the greatest usage.
     [[nodiscard]] Offer merged() const;
   };
 
@@ -39,10 +42,11 @@ class Aligner {
  private:
   std::optional<Step> next_of_one();
   void require_agreement() const;
+  void follow(Step& step);
 
   std::vector<std::deque<Offer>> queues_;
   std::set<Id> spoiled_;
-  Catalog catalog_;
+  std::map<std::int32_t, Catalog> catalogs_{{all_ranks, {}}};  ///< By party.
 };
 
 }  // namespace sluice::daemon

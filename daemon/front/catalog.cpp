@@ -65,6 +65,21 @@ Contrast contrast(const Schema& ours, const Schema& theirs) {
   });
 }
 
+std::string describe_part(const Hyperslab& part) {
+  std::vector<std::string> ranges;
+  for (std::size_t d = 0; d < std::min(part.start.size(), part.count.size()); ++d)
+    ranges.push_back(cat(part.count[d], " from ", part.start[d]));
+  return cat("the hyperslab (", join(ranges, ", "), ") of ");
+}
+
+std::string describe_read(const Read& read) {
+  std::string text = "start " + describe(read.subject);
+  if (!read.subject.variable) return text;
+  for (const auto& [dimension, start, count] : read.subject.selections)
+    text += cat(", ", count, " from ", start, " along ", quote(dimension));
+  return cat(text, " as ", name_of(read.decoding.type));
+}
+
 }  // namespace
 
 void Catalog::follow(const Call& call) {
@@ -98,8 +113,9 @@ std::string Catalog::describe_put(const Round& round, std::size_t slab) const {
   const auto variable =
       slab < round.slabs.size() ? static_cast<std::size_t>(round.slabs[slab].variable) : SIZE_MAX;
   const bool is_known = schema && variable < schema->variables.size();
-  return cat("put ", is_known ? "variable " + quote(schema->variables[variable].name) : "no further variable",
-             " in ", frame_name(round.collection));
+  return cat("put ", round.within ? describe_part(*round.within) : "",
+             is_known ? "variable " + quote(schema->variables[variable].name) : "no further variable", " in ",
+             frame_name(round.collection));
 }
 
 std::string Catalog::describe(const Call& call) const {
@@ -124,7 +140,8 @@ std::string Catalog::describe(const Call& call) const {
                           frame_name(commit.collection);
                  },
                  [&](const Close& close) { return "close the file of " + collection_name(close.collection); },
-                 [](const Goodbye&) { return cat("disconnect"); }},
+                 [](const Goodbye&) { return cat("disconnect"); },
+                 [](const Read& read) { return describe_read(read); }},
       call);
 }
 
@@ -148,6 +165,8 @@ std::string Catalog::disagreement(const Offer& odd, const Offer& usual) const {
     return cat("the ranks disagree about collection ", quote(schema.name), ": rank ", odd.rank, " has ", our,
                ", but rank ", usual.rank, " has ", their);
   }
+  if (std::holds_alternative<Read>(ours) && calls.first == calls.second)
+    calls.second = "do so with another layout or other hints";
   return cat("the ranks disagree: rank ", odd.rank, " went on to ", calls.first, ", but rank ", usual.rank,
              " to ", calls.second, ". Every rank must make the same calls in the same order");
 }

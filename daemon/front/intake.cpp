@@ -11,18 +11,22 @@ using Kind = Aligner::Step::Kind;
 
 /// How long a halted context waits for payload that has stopped arriving, or for a rank to attach.
 constexpr auto grace = 5s;
+/// What a client that pushes has committed may queue in MPI behind payload, so a halted context listens until
+/// there has been none for so long.
+constexpr auto quiet_time = 500ms;
 
 }  // namespace
 
 Intake::Intake(const Roster& roster, int self, Open open, Memory inbox, Clock clock, Actions& actions)
-    : self_(self),
+    : roster_(roster),
+      self_(self),
       open_(std::move(open)),
       clock_(std::move(clock)),
       actions_(actions),
       aligner_(open_.clients),
-      router_(roster, self, open_.terms),
       inbox_(inbox),
-      inbox_arena_(std::ssize(inbox.bytes)) {}
+      inbox_arena_(std::ssize(inbox.bytes)),
+      delivery_(roster, self, open_, clients_, inbox_arena_, actions) {}
 
 void Intake::to_lead(ToLead message) { actions_.emplace_back(Send{Roster::lead, std::move(message)}); }
 
@@ -36,8 +40,8 @@ void Intake::attach(int rank, std::optional<Memory> staging, std::int64_t buffer
   if (std::ssize(clients_) == open_.clients || !members_.emplace(rank, clients_.size()).second) {
     throw Error(Code::invalid, "rank ", rank, " was not expected at this front");
   }
-  clients_.push_back({rank, !staging, staging ? std::ssize(staging->bytes) : buffer_bytes});
-  memories_.push_back(staging.value_or(inbox_));
+  clients_.push_back(
+      {rank, !staging, staging ? std::ssize(staging->bytes) : buffer_bytes, staging.value_or(inbox_)});
   if (halt_) actions_.emplace_back(Tell{open_.context, rank, Failing{*halt_}});
   if (is_finished()) actions_.emplace_back(Tell{open_.context, rank, Ended{}});
 }
@@ -54,23 +58,32 @@ void Intake::receive(int rank, Note note) {
                    to_lead(Track{cat("context ", open_.name, " #", open_.context), rank,
                                  std::move(timeline.spans)});
                  },
-                 [&](Farewell&) { clients_[member].has_left = true; }},
+                 [&](Farewell&) { clients_[member].has_left = true; },
+                 [&](Room& room) {
+                   if (!is_finished()) delivery_.receive(member, room);
+                 }},
       note);
 }
 
 void Intake::take(std::size_t member, Request request) {
   if (!takes_requests_) return;
   const Client& client = clients_[member];
-  for (const auto& [offset, size] : request.pieces) {
-    if (offset < 0 || size < 0 || offset > client.buffer_bytes || size > client.buffer_bytes - offset) {
+  for (const Extent& piece : request.pieces) {
+    if (!piece.lies_within(client.buffer_bytes))
       throw Error(Code::invalid, "a piece lies outside the staging buffer");
-    }
   }
+  const auto* read = std::get_if<Read>(&request.call);
+  if (read != nullptr && !request.claims.empty()) delivery_.expect(member, read->id);
   aligner_.push(member, {client.rank, std::move(request)});
   has_news_ = true;
+  last_heard_ = clock_();
 }
 
-void Intake::note_fetching(int rank, std::int64_t pending) { clients_[members_.at(rank)].fetching = pending; }
+void Intake::note_backlog(int rank, const Channel::Backlog& backlog) {
+  Client& client = clients_[members_.at(rank)];
+  client.fetching = backlog.fetching;
+  client.delivered_bytes = backlog.delivered_bytes;
+}
 
 void Intake::lose(int rank, const std::string& how) {
   const auto member = members_.find(rank);
@@ -81,7 +94,13 @@ void Intake::lose(int rank, const std::string& how) {
 void Intake::align() {
   if (!std::exchange(has_news_, false)) return;
   const auto failure = attempt([&] {
-    while (auto step = aligner_.next()) pending_.push_back({router_.check(std::move(*step))});
+    while (auto step = aligner_.next()) {
+      Router& router = routers_.try_emplace(step->party(), roster_, self_, open_.terms).first->second;
+      Router::Checked checked = router.check(std::move(*step));
+      if (std::holds_alternative<Read>(checked.step.call())) delivery_.open(checked);
+      if (std::holds_alternative<Goodbye>(checked.step.call())) has_said_goodbye_ = true;
+      pending_.push_back({std::move(checked)});
+    }
   });
   if (!failure) return;
   takes_requests_ = false;
@@ -169,7 +188,10 @@ void Intake::receive(const Dispatch& dispatch) {
   pending.stage = dispatch.job ? Pending::Stage::dispatched : Pending::Stage::done;
   if (!dispatch.job) return answer();
   const Time start = clock_();
-  router_.route(pending.checked, *dispatch.job, memories_, actions_);
+  const Aligner::Step& step = pending.checked.step;
+  routers_.at(step.party())
+      .route(pending.checked, *dispatch.job,
+             std::span(clients_).subspan(step.first_member, step.offers.size()), actions_);
   account("route", start);
 }
 
@@ -201,6 +223,7 @@ void Intake::receive(Stall stall) {
 
 void Intake::receive(const Halt& halt) {
   halt_ = halt.failure;
+  last_heard_ = clock_();
   tell_all(Failing{halt.failure});
 }
 
@@ -211,21 +234,28 @@ void Intake::receive(const Finished& /*finished*/) {
 }
 
 void Intake::advance() {
+  delivery_.release_parcels();
   if (finished_at_) {
     const bool all_left = std::ranges::all_of(clients_, &Client::has_left);
     const bool all_came = std::ssize(clients_) == open_.clients;
-    if (has_loss_ || (all_left && (all_came || clock_() - *finished_at_ > grace))) {
-      actions_.emplace_back(Retire{open_.context, all_left && all_came});
+    const bool is_clean = all_left && all_came && !delivery_.is_sending();
+    if (has_loss_ || is_clean || (all_left && clock_() - *finished_at_ > grace)) {
+      actions_.emplace_back(Retire{open_.context, is_clean});
     }
     return;
   }
   if (is_drained_) return;
   align();
   fetch_and_offer();
+  if (!halt_ && !has_loss_ && !has_said_goodbye_) delivery_.ask();
   if (!halt_) return;
-  takes_requests_ = false;
-  const bool is_stuck = awaited_rank() && clock_() - fetching_since_ > grace;
-  is_drained_ = arrived_ == pending_.size() || has_loss_ || is_stuck;
+  const Time time = clock_();
+  if (awaited_rank()) last_heard_ = time;
+  if (std::ranges::none_of(clients_, &Client::pushes) || time - last_heard_ > quiet_time)
+    takes_requests_ = false;
+  const bool is_stuck = awaited_rank() && time - fetching_since_ > grace;
+  is_drained_ = (!takes_requests_ && arrived_ == pending_.size()) || has_loss_ || is_stuck;
+  if (is_drained_) takes_requests_ = false;
   if (is_drained_) to_lead(Drained{open_.context, self_});
 }
 

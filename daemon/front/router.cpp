@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "daemon/back/stripes.hpp"
+#include "protocol/limits.hpp"
 #include "protocol/schema_rules.hpp"
 
 namespace sluice::daemon {
@@ -10,6 +11,10 @@ namespace {
 
 void require(bool condition, std::string_view fault) {
   if (!condition) throw Error(Code::invalid, "a client broke the protocol: ", fault);
+}
+
+void require_absolute(const std::string& path) {
+  require(path.starts_with('/') && path.find('\0') == std::string::npos, "its path is not absolute");
 }
 
 }  // namespace
@@ -21,12 +26,17 @@ bool Router::has_far_backs() const {
 std::shared_ptr<const Router::Maps> Router::define(Id layout, std::vector<CellMap> clients,
                                                    std::int64_t cells) {
   std::vector<const CellMap*> all;
-  for (const CellMap& map : clients) all.push_back(&map);
+  std::int64_t held = 0;
+  for (const CellMap& map : clients) {
+    all.push_back(&map);
+    held += map.held();
+  }
   CellMap merged = CellMap::merged(all, cells);
-  const bool overlap = merged.overlaps();
+  const bool overlap = held > merged.held();
   if (!has_far_backs()) merged = CellMap({}, cells);
+  const bool repeats = std::ranges::any_of(clients, &CellMap::overlaps);
   return layouts_[layout] =
-             std::make_shared<const Maps>(Maps{std::move(clients), std::move(merged), overlap});
+             std::make_shared<const Maps>(Maps{std::move(clients), std::move(merged), overlap, repeats});
 }
 
 Router::Checked Router::check(Aligner::Step step) {
@@ -35,7 +45,8 @@ Router::Checked Router::check(Aligner::Step step) {
   std::vector<Offer>& offers = checked.step.offers;
   std::vector<CellMap> maps;
   const auto on_hello = [&](const Hello&) {
-    for (const Offer& offer : offers) maps.push_back(CellMap::whole(offer.rank == 0));
+    for (const Offer& offer : offers)
+      maps.push_back(CellMap::whole(offer.rank == 0 || offer.party() != all_ranks));
     checked.maps = {define(no_layout, std::move(maps), 1)};
   };
   const auto on_layout = [&](const DefineLayout& layout) {
@@ -45,13 +56,20 @@ Router::Checked Router::check(Aligner::Step step) {
   };
   const auto on_begin = [&](const Begin& begin) {
     require(checked.step.schema != nullptr, "it began a frame without a schema");
-    require(begin.path.starts_with('/') && begin.path.find('\0') == std::string::npos,
-            "its path is not absolute");
+    require_absolute(begin.path);
     if (begin.schema) check_schema(*begin.schema);
   };
+  const auto on_goodbye = [&](const Goodbye&) {
+    require(checked.step.party() == all_ranks, "it said goodbye alone");
+  };
+  const bool is_hello = std::holds_alternative<Hello>(checked.step.call());
+  require(is_hello != layouts_.contains(no_layout), "it must say hello first, and once");
   std::visit(
       Overloaded{on_hello, on_layout, on_begin, [&](const Round& round) { check_round(round, checked); },
-                 [&](const Release& release) { layouts_.erase(release.id); }, [](const auto&) {}},
+                 [&](const Release& release) {
+                   if (release.id != no_layout) layouts_.erase(release.id);
+                 },
+                 [&](const Read& read) { check_read(read, checked); }, on_goodbye, [](const auto&) {}},
       checked.step.call());
   return checked;
 }
@@ -65,7 +83,9 @@ void Router::check_round(const Round& round, Checked& checked) const {
     const auto& [position, range] = round.slabs[i];
     require(position >= 0 && position < std::ssize(schema->variables), "a slab is of no variable");
     const Variable& variable = schema->variables[position];
-    const Geometry geometry = variable.geometry();
+    require(!round.within || round.within->fits(variable.record_shape()),
+            "a hyperslab is outside its variable");
+    const Geometry geometry = round.geometry_of(variable);
     require(range.first >= 0 && range.count > 0 && range.count <= geometry.elements() - range.first,
             "a slab is outside its variable");
     size_bytes += range.count * geometry.element_bytes;
@@ -85,7 +105,22 @@ void Router::check_round(const Round& round, Checked& checked) const {
   require(size_bytes <= terms_.round_bytes, "a round is too large");
 }
 
-Bytes Router::merge(const Checked& checked, const std::vector<Memory>& memories, std::size_t back) {
+void Router::check_read(const Read& read, Checked& checked) const {
+  require_absolute(read.subject.path);
+  require(read.wait_for >= Duration::zero() && read.wait_for <= limits::duration,
+          "it waits too long for a file");
+  require(!read.decoding.missing || std::ssize(*read.decoding.missing) == size_of(read.decoding.type),
+          "its missing value has the wrong size");
+  if (!read.subject.variable) return;
+  const auto layout = layouts_.find(read.layout);
+  require(layout != layouts_.end() &&
+              layout->second->merged.cells() == count_cells(read.subject.layout_dimensions) &&
+              !layout->second->repeats,
+          "a read's layout does not fit it");
+  checked.maps = {layout->second};
+}
+
+Bytes Router::merge(const Checked& checked, std::span<const Client> clients, std::size_t back) {
   const auto& round = std::get<Round>(checked.step.call());
   const Stripes stripes(round, *checked.step.schema, std::ssize(roster_.backs), terms_.round_bytes);
   Bytes merged;
@@ -96,27 +131,26 @@ Bytes Router::merge(const Checked& checked, const std::vector<Memory>& memories,
     const std::int64_t size_bytes = maps.merged.piece(geometry, range).count * geometry.element_bytes;
     if (size_bytes == 0) continue;
     image.resize(std::max(std::ssize(image), range.count * geometry.element_bytes));
-    for (std::size_t client = 0; client < memories.size(); ++client) {
+    for (std::size_t client = 0; client < clients.size(); ++client) {
       const std::byte* piece =
-          memories[client].bytes.data() + checked.step.offers[client].request.pieces[slab].offset;
+          clients[client].memory.bytes.data() + checked.step.offers[client].request.pieces[slab].offset;
       maps.clients[client].place(geometry, round.slabs[slab].range, piece, range, image.data());
     }
     merged.resize(merged.size() + size_bytes);
-    maps.merged.extract(geometry, range, image.data(), merged.data() + merged.size() - size_bytes);
+    maps.merged.extract(geometry, range, image.data(), range, merged.data() + merged.size() - size_bytes);
   }
   return merged;
 }
 
-void Router::route(const Checked& checked, JobNumber job, const std::vector<Memory>& memories,
-                   Actions& actions) {
+void Router::route(const Checked& checked, JobNumber job, std::span<const Client> clients, Actions& actions) {
   const Call& call = checked.step.call();
   if (!has_pieces(call)) return;
   const bool is_round = std::holds_alternative<Round>(call);
   Pieces shares{job, self_};
-  for (std::size_t client = 0; client < memories.size(); ++client) {
+  for (std::size_t client = 0; client < clients.size(); ++client) {
     const Offer& offer = checked.step.offers[client];
     ClientShare& share = shares.shares.emplace_back(ClientShare{offer.rank});
-    if (std::holds_alternative<Hello>(call)) share.location = memories[client].location;
+    if (std::holds_alternative<Hello>(call)) share.location = clients[client].memory.location;
     if (!is_round) share.holding = checked.maps.front()->clients[client].holding();
     for (const Extent& piece : offer.request.pieces) share.offsets.push_back(piece.offset);
   }
@@ -124,7 +158,7 @@ void Router::route(const Checked& checked, JobNumber job, const std::vector<Memo
     const int rank = roster_.backs[back];
     const bool merges = is_round && !roster_.share_memory(self_, rank);
     actions.emplace_back(
-        Send{rank, ToBack{merges ? Pieces{job, self_, {}, merge(checked, memories, back)} : shares}});
+        Send{rank, ToBack{merges ? Pieces{job, self_, {}, merge(checked, clients, back)} : shares}});
   }
 }
 

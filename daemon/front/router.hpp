@@ -2,17 +2,12 @@
 
 #include "daemon/actions.hpp"
 #include "daemon/front/aligner.hpp"
+#include "daemon/front/client.hpp"
 #include "daemon/roster.hpp"
 
 namespace sluice::daemon {
 
-/// Memory that holds payload, as this front sees it and as a back on its host can find it.
-struct Memory {
-  std::span<std::byte> bytes;
-  Location location;
-};
-
-/// A front's knowledge of one context's layouts. It checks what the clients say against them, and makes the
+/// A front's knowledge of one party's layouts. It checks what the clients say against them, and makes the
 /// Pieces for the backs.
 class Router {
  public:
@@ -21,25 +16,28 @@ class Router {
     std::vector<CellMap> clients;
     CellMap merged;
     bool overlap = false;
+    bool repeats = false;  ///< Even the runs of one client overlap.
   };
   /// An agreed step, with the layouts as they were when it was agreed.
   struct Checked {
     Aligner::Step step;
-    std::vector<std::shared_ptr<const Maps>> maps{};  ///< One for each slab, or the one being defined.
+    std::vector<std::shared_ptr<const Maps>>
+        maps{};  ///< One for each slab, or the one that is defined or read.
   };
 
   Router(const Roster& roster, int self, const Terms& terms) : roster_(roster), self_(self), terms_(terms) {}
 
   /// Throws if the step could make a back read or write out of bounds.
   Checked check(Aligner::Step step);
-  /// `memories` are where each client's pieces now lie.
-  void route(const Checked& checked, JobNumber job, const std::vector<Memory>& memories, Actions& actions);
+  /// `clients` are the party's.
+  void route(const Checked& checked, JobNumber job, std::span<const Client> clients, Actions& actions);
 
  private:
   std::shared_ptr<const Maps> define(Id layout, std::vector<CellMap> clients, std::int64_t cells);
   void check_round(const Round& round, Checked& checked) const;
+  void check_read(const Read& read, Checked& checked) const;
   [[nodiscard]] bool has_far_backs() const;
-  Bytes merge(const Checked& checked, const std::vector<Memory>& memories, std::size_t back);
+  Bytes merge(const Checked& checked, std::span<const Client> clients, std::size_t back);
 
   const Roster& roster_;
   int self_;

@@ -1,6 +1,7 @@
 #include "daemon/lead/budget.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "protocol/arena.hpp"
 #include "protocol/units.hpp"
@@ -18,14 +19,12 @@ constexpr std::int64_t inbox_share = 6;
 
 }  // namespace
 
-std::int64_t Budget::promised_bytes() const {
-  std::int64_t sum = 0;
-  for (const auto& entry : promises_) sum += entry.second;
-  return sum;
+void Budget::promise(Party party, Id layout, std::int64_t size_bytes) {
+  promised_bytes_ += size_bytes - std::exchange(promises_[{party, layout}], size_bytes);
 }
 
 void Budget::refuse(std::string_view what, std::int64_t size_bytes) const {
-  const std::int64_t needed_mib = round_up((promised_bytes() + size_bytes) / 3 * 4 + 4, mib) / mib;
+  const std::int64_t needed_mib = round_up((promised_bytes_ + size_bytes) / 3 * 4 + 4, mib) / mib;
   throw Error(Code::limit, "server.memory is ", format_size(memory_bytes_), ", which is too small for ", what,
               "; it needs to be at least ", needed_mib, " MiB");
 }
@@ -42,7 +41,7 @@ Budget::Grant Budget::admit(const Enter& enter) {
       refuse("another context that pushes", inbox_share * least_bytes);
     round_bytes = std::min(round_bytes, free_bytes() / inbox_share / rounds_in_inbox);
     grant.inbox_bytes = std::max(least_bytes, rounds_in_inbox * round_bytes);
-    promises_[{enter.context, no_layout}] = grant.inbox_bytes;
+    promise({enter.context}, no_layout, grant.inbox_bytes);
   }
   grant.terms.round_bytes = round_down(round_bytes, Arena::alignment);
   grant.terms.round_slabs =
@@ -51,21 +50,26 @@ Budget::Grant Budget::admit(const Enter& enter) {
   return grant;
 }
 
-void Budget::add_layout(ContextId context, Id layout, std::int64_t table_bytes) {
+void Budget::add_layout(Party party, Id layout, std::int64_t table_bytes) {
   // A rank keeps the tables and an index into them, and a lone rank keeps them for both its roles. While they
   // are sent and checked there are more copies, of which the first 96 MiB count as the program's own size.
   const std::int64_t kept_bytes = table_bytes * (roster_.nodes.size() == 1 ? 3 : 2);
   const std::int64_t peak_bytes = std::max(kept_bytes, 8 * table_bytes - 96 * mib);
   if (peak_bytes > free_bytes()) refuse("this layout's tables", peak_bytes);
-  promises_[{context, layout}] = kept_bytes;
+  promise(party, layout, kept_bytes);
 }
 
-void Budget::release(ContextId context, Id layout) {
-  if (layout != no_layout) promises_.erase({context, layout});
+void Budget::release(Party party, Id layout) {
+  if (layout == no_layout) return;
+  if (const auto entry = promises_.extract({party, layout})) promised_bytes_ -= entry.mapped();
 }
 
 void Budget::release(ContextId context) {
-  std::erase_if(promises_, [&](const auto& entry) { return entry.first.first == context; });
+  std::erase_if(promises_, [&](const auto& entry) {
+    const bool is_its = entry.first.first.context == context;
+    if (is_its) promised_bytes_ -= entry.second;
+    return is_its;
+  });
 }
 
 }  // namespace sluice::daemon

@@ -9,6 +9,7 @@ namespace sluice::daemon {
 
 /// Shares out server.memory. The lead promises for all ranks at once, as if everything landed on one of them.
 /// A quarter is for the rounds in flight, and the rest for the contexts' inboxes and their layouts' tables.
+/// The cache has what is left of that.
 class Budget {
  public:
   static constexpr int rounds_in_flight = 4;
@@ -22,19 +23,20 @@ class Budget {
 
   /// Both throw, with the setting that would do, if there is no room.
   Grant admit(const Enter& enter);
-  void add_layout(ContextId context, Id layout, std::int64_t table_bytes);
+  void add_layout(Party party, Id layout, std::int64_t table_bytes);
 
-  void release(ContextId context, Id layout);
+  void release(Party party, Id layout);
   void release(ContextId context);
+  [[nodiscard]] std::int64_t free_bytes() const { return memory_bytes_ / 4 * 3 - promised_bytes_; }
 
  private:
-  [[nodiscard]] std::int64_t promised_bytes() const;
-  [[nodiscard]] std::int64_t free_bytes() const { return memory_bytes_ / 4 * 3 - promised_bytes(); }
+  void promise(Party party, Id layout, std::int64_t size_bytes);
   [[noreturn]] void refuse(std::string_view what, std::int64_t size_bytes) const;
 
   const Roster& roster_;
   std::int64_t memory_bytes_;
-  std::map<std::pair<ContextId, Id>, std::int64_t> promises_;  ///< An inbox is under no_layout.
+  std::map<std::pair<Party, Id>, std::int64_t> promises_;  ///< An inbox is under no_layout.
+  std::int64_t promised_bytes_ = 0;
 };
 
 }  // namespace sluice::daemon

@@ -39,6 +39,12 @@ std::string verdict(const Tally& tally) {
       100 * (1 - backs), format_size(tally.largest_frame_bytes));
 }
 
+std::string input_line(const Tally& tally) {
+  if (tally.reads == 0) return "";
+  return fmt::format("  read        {} bytes ({}) from the file system for {} reads, in {:.3f} s\n",
+                     tally.read_bytes, format_size(tally.read_bytes), tally.reads, in_seconds(tally.reading));
+}
+
 }  // namespace
 
 std::string report(std::string_view context_name, const Tally& tally) {
@@ -46,12 +52,12 @@ std::string report(std::string_view context_name, const Tally& tally) {
   return fmt::format(
       "sluice report for context {}\n"
       "  written     {} bytes ({}) in {} frames{}\n"
-      "  write rate  {:.1f} MB/s over {:.3f} s of writing\n"
+      "  write rate  {:.1f} MB/s over {:.3f} s of writing\n{}"
       "  clients     {:.3f} s in the library, {:.3f} s of it waiting for buffer space (the slowest rank)\n"
       "  limited by  {}\n",
       quote(context_name), tally.size_bytes, format_size(tally.size_bytes), tally.frames,
       tally.failed_frames > 0 ? fmt::format(", of which {} failed", tally.failed_frames) : "",
-      seconds > 0 ? static_cast<double>(tally.size_bytes) / seconds / 1e6 : 0, seconds,
+      seconds > 0 ? static_cast<double>(tally.size_bytes) / seconds / 1e6 : 0, seconds, input_line(tally),
       in_seconds(tally.usage.in_library), in_seconds(tally.usage.waiting_for_buffer), verdict(tally));
 }
 

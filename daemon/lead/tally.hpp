@@ -11,10 +11,13 @@ struct Tally {
   std::int64_t frames = 0;
   std::int64_t failed_frames = 0;
   std::int64_t largest_frame_bytes = 0;  ///< Of all ranks together.
-  Duration writing{};                    ///< The crew's time on its jobs.
-  Duration fronts_busy{};                ///< The busiest front's time on its payload.
-  Duration active{};                     ///< From its first frame to its end.
-  Usage usage;                           ///< The slowest rank's.
+  std::int64_t reads = 0;
+  std::int64_t read_bytes = 0;  ///< From the file system, and not from the cache.
+  Duration writing{};           ///< The crew's time on its jobs.
+  Duration reading{};
+  Duration fronts_busy{};  ///< The busiest front's time on its payload.
+  Duration active{};       ///< From its first frame to its end.
+  Usage usage;             ///< The slowest rank's.
 };
 
 /// A few lines: the figures, what limited the run, and which setting to change.

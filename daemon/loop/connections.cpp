@@ -49,8 +49,7 @@ void Connections::attach(Connection& connection, const mpi::Letter& letter, Engi
     connection.channels.push_back(
         std::make_unique<ShmChannel>(ShmChannel::End::front, memory.bytes().data(), doorbell_));
   } else {
-    connection.channels.push_back(
-        std::make_unique<PushChannel>(PushChannel::End::front, connection.clients, letter.sender));
+    connection.channels.push_back(std::make_unique<PushChannel>(connection.clients, letter.sender));
     if (!attach.has_progress_thread && !std::exchange(connection.has_warned, true)) {
       host.log({Log::Level::warning, about(open.name) +
                                          "without MPI_THREAD_MULTIPLE, transport push moves data only "

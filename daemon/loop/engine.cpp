@@ -10,18 +10,18 @@ constexpr int most_messages_per_pass = 256;
 
 }  // namespace
 
-Engine::Engine(const Roster& roster, int self, std::int64_t memory_bytes, bool tracing, Parts parts)
+Engine::Engine(const Roster& roster, int self, Policy policy, Parts parts)
     : roster_(roster), self_(self), host_(parts.host), clock_(std::move(parts.clock)) {
-  if (self == Roster::lead) lead_.emplace(roster, memory_bytes, tracing, clock_, actions_);
+  if (self == Roster::lead) lead_.emplace(roster, policy, clock_, actions_);
   if (roster.is_back(self))
-    back_.emplace(roster, self, parts.storage, parts.mapper, tracing, clock_, actions_);
+    back_.emplace(roster, self, parts.storage, parts.mapper, policy, clock_, actions_);
 }
 
 void Engine::attach(ContextId context, int rank, Channel& channel, std::optional<Memory> staging,
                     std::int64_t buffer_bytes) {
-  Served& served = contexts_.at(context);
-  served.intake.attach(rank, staging, buffer_bytes);
-  served.channels[rank] = &channel;
+  Attached& attached = contexts_.at(context);
+  attached.intake->attach(rank, staging, buffer_bytes);
+  attached.channels[rank] = &channel;
 }
 
 void Engine::lose(ContextId context, int rank) {
@@ -29,22 +29,28 @@ void Engine::lose(ContextId context, int rank) {
   if (found == contexts_.end()) return;
   poll_channels(context, found->second);  // What it said before it died still counts.
   found->second.channels.erase(rank);
-  found->second.intake.lose(rank, "has died, or exited without sluice_disconnect");
+  found->second.intake->lose(rank, "has died, or exited without sluice_disconnect");
 }
 
 void Engine::open(const Open& open) {
   Memory inbox;
   const auto failure = attempt([&] { inbox = host_.accept(open); });
-  Served& served =
-      contexts_.emplace(open.context, Served{Intake(roster_, self_, open, inbox, clock_, actions_)})
+  Attached& attached =
+      contexts_
+          .emplace(open.context,
+                   Attached{std::make_unique<Intake>(roster_, self_, open, inbox, clock_, actions_)})
           .first->second;
   if (failure)
-    served.intake.complain({Code::connect, "it did not complete its connection: " + failure->message});
+    attached.intake->complain({Code::connect, "it did not complete its connection: " + failure->message});
 }
 
 void Engine::deliver(ToFront message) {
   std::visit(Overloaded{[&](const Open& opening) { open(opening); },
-                        [&](const auto& other) { contexts_.at(other.context).intake.receive(other); }},
+                        [&](const auto& other) {
+                          // A back's pieces may come after the lead has ended their context.
+                          const auto found = contexts_.find(other.context);
+                          if (found != contexts_.end()) found->second.intake->receive(other);
+                        }},
              std::as_const(message));
 }
 
@@ -61,28 +67,28 @@ template <class Use>
 void Engine::with_channel(ContextId id, int rank, const Use& use) {
   const auto context = contexts_.find(id);
   if (context == contexts_.end() || !context->second.channels.contains(rank)) return;
-  Served& served = context->second;
-  if (const auto failure = attempt([&] { use(*served.channels.at(rank)); })) {
-    served.channels.erase(rank);
-    served.intake.lose(rank, "was cut off: " + failure->message);
+  Attached& attached = context->second;
+  if (const auto failure = attempt([&] { use(*attached.channels.at(rank)); })) {
+    attached.channels.erase(rank);
+    attached.intake->lose(rank, "was cut off: " + failure->message);
   }
 }
 
-bool Engine::poll_channels(ContextId id, Served& context) {
+bool Engine::poll_channels(ContextId id, Attached& context) {
   bool has_news = false;
-  Intake& intake = context.intake;
+  Intake* const intake = context.intake.get();
   for (auto next = context.channels.begin(); next != context.channels.end();) {
     const int rank = (next++)->first;
     with_channel(id, rank, [&](Channel& channel) {
       // The window bounds what one client can have waiting, so all of it is read.
       while (const auto message = channel.receive()) {
-        intake.receive(rank, decode_note(*message));
+        intake->receive(rank, decode_note(*message));
         has_news = true;
       }
-      if (intake.is_finished() && !intake.has_loss() && host_.is_alive(id, rank)) channel.discard_offers();
+      if (intake->is_finished() && !intake->has_loss() && host_.is_alive(id, rank)) channel.discard_offers();
       const Channel::Backlog backlog = channel.progress();
-      intake.note_fetching(rank, backlog.fetching);
-      is_fetching_ = is_fetching_ || backlog.fetching > 0;
+      intake->note_backlog(rank, backlog);
+      is_transferring_ = is_transferring_ || backlog.fetching > 0;
       has_news = has_news || backlog.has_moved;
     });
   }
@@ -107,6 +113,11 @@ bool Engine::act() {
       channel.fetch(wanted.room);
     });
   };
+  const auto hand_over = [&](Deliver& parcel) {
+    if (!host_.is_alive(parcel.context, parcel.client)) return;
+    with_channel(parcel.context, parcel.client,
+                 [&](Channel& channel) { channel.deliver(parcel.offset, parcel.payload); });
+  };
   const auto retire = [&](Retire& done) {
     if (contexts_.erase(done.context) > 0) host_.retire(done);
   };
@@ -114,7 +125,7 @@ bool Engine::act() {
     Action action = std::move(actions_.front());
     actions_.pop_front();
     std::visit(
-        Overloaded{send, tell, fetch, retire, [&](Log& log) { host_.log(log); },
+        Overloaded{send, tell, fetch, hand_over, retire, [&](Log& log) { host_.log(log); },
                    [&](Report& report) { host_.report(report); }, [&](Track& track) { host_.draw(track); }},
         action);
   }
@@ -130,10 +141,11 @@ bool Engine::step() {
     act();
     has_worked = true;
   }
-  is_fetching_ = false;
+  is_transferring_ = false;
   for (auto& [id, context] : contexts_) {
     has_worked = poll_channels(id, context) || has_worked;
-    context.intake.advance();
+    context.intake->advance();
+    is_transferring_ = is_transferring_ || context.intake->is_delivering();
   }
   has_worked = act() || has_worked;
   if (lead_) lead_->advance();

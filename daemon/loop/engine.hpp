@@ -42,7 +42,7 @@ class Engine {
     Clock clock;
   };
 
-  Engine(const Roster& roster, int self, std::int64_t memory_bytes, bool tracing, Parts parts);
+  Engine(const Roster& roster, int self, Policy policy, Parts parts);
 
   /// On the lead alone.
   Lead& lead() { return lead_.value(); }
@@ -61,19 +61,19 @@ class Engine {
   /// Whether the lead has ended the daemon.
   [[nodiscard]] bool has_ended() const { return has_ended_; }
   [[nodiscard]] bool has_clients() const { return !contexts_.empty(); }
-  /// Whether payload is on its way in, which moves only while this rank polls.
-  [[nodiscard]] bool is_fetching() const { return is_fetching_; }
+  /// Whether payload is on its way in or out, which moves only while this rank polls.
+  [[nodiscard]] bool is_transferring() const { return is_transferring_; }
 
  private:
-  struct Served {
-    Intake intake;
+  struct Attached {
+    std::unique_ptr<Intake> intake;
     std::map<int, Channel*> channels{};  ///< Those that still work.
   };
 
   void deliver(Message message);
   void deliver(ToFront message);
   void open(const Open& open);
-  bool poll_channels(ContextId id, Served& context);
+  bool poll_channels(ContextId id, Attached& context);
   template <class Use>
   void with_channel(ContextId id, int rank, const Use& use);
   bool act();
@@ -84,9 +84,9 @@ class Engine {
   Clock clock_;
   Actions actions_;
   std::optional<Lead> lead_;
-  std::map<ContextId, Served> contexts_;
+  std::map<ContextId, Attached> contexts_;
   std::optional<Back> back_;
-  bool is_fetching_ = false;
+  bool is_transferring_ = false;
   bool has_ended_ = false;
 };
 

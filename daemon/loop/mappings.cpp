@@ -4,7 +4,7 @@
 
 namespace sluice::daemon {
 
-const std::byte* Mappings::map(ContextId context, const MemoryHandle& memory) {
+std::byte* Mappings::map(ContextId context, const MemoryHandle& memory) {
   auto found = mappings_.find({context, memory.inode});
   if (found == mappings_.end()) {
     Mapping mapping{os::SharedMemory::attach(memory), std::vector<bool>(memory.size_bytes / block_bytes + 1)};
@@ -21,7 +21,7 @@ void Mappings::unmap(ContextId context) {
   });
 }
 
-void Mappings::note_reading(ContextId context, const MemoryHandle& memory, Extent extent) {
+void Mappings::note_use(ContextId context, const MemoryHandle& memory, Extent extent) {
   if (resident_bytes_ > most_resident_bytes_) {
     for (auto& [key, mapping] : mappings_) {
       mapping.memory.evict();

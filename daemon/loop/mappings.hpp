@@ -1,19 +1,19 @@
 #pragma once
 
-#include "daemon/back/assembler.hpp"
+#include "daemon/back/holders.hpp"
 #include "protocol/os/shared_memory.hpp"
 
 namespace sluice::daemon {
 
-/// A back's view of staging buffers and inboxes. The pages belong to others, but those that it has read count
+/// A back's view of staging buffers and inboxes. The pages belong to others, but those that it has used count
 /// in its resident set, so it lets go of them whenever they could exceed `resident_bytes`.
 class Mappings final : public Mapper {
  public:
   explicit Mappings(std::int64_t resident_bytes) : most_resident_bytes_(resident_bytes) {}
 
-  const std::byte* map(ContextId context, const MemoryHandle& memory) override;
+  std::byte* map(ContextId context, const MemoryHandle& memory) override;
   void unmap(ContextId context) override;
-  void note_reading(ContextId context, const MemoryHandle& memory, Extent extent) override;
+  void note_use(ContextId context, const MemoryHandle& memory, Extent extent) override;
 
  private:
   struct Mapping {

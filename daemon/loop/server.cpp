@@ -37,12 +37,14 @@ Server::Server(const mpi::Launch& launch, config::Settings settings, const std::
       watchdog_(watchdog),
       self_(launch.program.rank()),
       post_(launch.program),
-      roster_(Roster::assign(post_.nodes(), settings_.server.backs_per_node)),
+      roster_(Roster::assign(post_.nodes(), settings_.server.backs_per_node,
+                             settings_.server.sharing == config::Sharing::node)),
       logger_(make_logger(roster_, self_, settings_.log_level)),
       team_(launch.program.split(roster_.is_front(self_) ? 0 : 1)),
       storage_(team_, watchdog, file_patience(settings_.client.timeout)),
       mappings_(settings_.server.memory_bytes / 2 + 32 * mib),
-      engine_(roster_, self_, settings_.server.memory_bytes, !trace_path.empty(),
+      engine_(roster_, self_,
+              {settings_.server.memory_bytes, settings_.server.cache_bytes, !trace_path.empty()},
               {*this, storage_, mappings_, now}) {
   team_.set_patience(std::chrono::hours(24 * 365));  // A back that gave up would leave its crew out of step.
   launch.program.together([&] {
@@ -89,6 +91,8 @@ void Server::open_doors() {
   }
   logger_->debug("started");
   if (!is_lead) return;
+  if (settings_.server.sharing == config::Sharing::node && !roster_.reads_by_node)
+    logger_->warn("server.input.sharing is 'node', but some front has no back on its node; using 'exchange'");
   logger_->info("serving with {} front(s) and {} back(s); {}", roster_.fronts.size(), roster_.backs.size(),
                 has_published_ ? "the contact file is " + quote(settings_.server.contact)
                                : "clients are in this launch");
@@ -144,7 +148,7 @@ bool Server::is_done() {
 
 Duration Server::longest_sleep(Duration idle) {
   const config::ServerSettings& server = settings_.server;
-  const bool is_transferring = post_.is_busy() || engine_.is_fetching();
+  const bool is_transferring = post_.is_busy() || engine_.is_transferring();
   const bool may_come_unrung =
       post_.has_far_ranks() ||
       (connections_ && (connections_->has_pushers() || connections_->awaits_arrivals()));

@@ -9,17 +9,18 @@
 namespace sluice::protocol {
 
 /// One end of the ordered path between a client rank and its front. It carries messages both ways, and
-/// payload from the client's staging buffer to the front. No call blocks, except `sleep`.
+/// payload out of the client's staging buffer and into it. No call blocks, except `sleep`.
 ///
 /// The terms bound what is in flight: a client keeps its unanswered requests within the window, and its
 /// payload stays in the staging buffer until the request is answered.
 class Channel {
  public:
   struct Backlog {
-    bool needs_us = false;      ///< Something sent moves only while this end calls `progress`.
-    bool sending = false;       ///< Something sent or offered has yet to leave.
-    std::int64_t fetching = 0;  ///< Fetches that have not arrived. They arrive in order.
-    bool has_moved = false;     ///< Some payload has left or arrived in this call.
+    bool needs_us = false;             ///< Something sent moves only while this end calls `progress`.
+    bool sending = false;              ///< Something sent or offered has yet to leave.
+    std::int64_t fetching = 0;         ///< Fetches that have not arrived. They arrive in order.
+    bool has_moved = false;            ///< Some payload has left or arrived in this call.
+    std::int64_t delivered_bytes = 0;  ///< Of all deliveries so far, what has left.
   };
 
   Channel() = default;
@@ -39,6 +40,14 @@ class Channel {
   virtual void fetch(std::span<std::byte> room) = 0;
   /// The front's end: throws away what is on offer, so that the client's sends can finish.
   virtual void discard_offers() = 0;
+
+  /// The front's end, unless it shares the staging buffer: puts `payload` there, at `offset`. It has arrived
+  /// before any message that is sent later.
+  virtual void deliver(std::int64_t /*offset*/, std::span<const std::byte> /*payload*/) {}
+  /// The client's end: whether deliveries arrive while the model makes no call,
+  [[nodiscard]] virtual bool works_unattended() const { return true; }
+  /// and whether any are to be expected from now on.
+  virtual void expect_deliveries(bool /*expects*/) {}
 
   virtual Backlog progress() = 0;
   /// The client's end: waits a while for a message, having been `idle` for so long already.

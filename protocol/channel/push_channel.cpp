@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 #include "protocol/os/doorbell.hpp"
+#include "protocol/wire.hpp"
 
 namespace sluice::protocol {
 namespace {
@@ -14,39 +16,65 @@ using mpi::Tag;
 /// way shows itself, and both ends keep polling; one that nobody has asked for yet lets them sleep.
 constexpr std::size_t part_bytes = 512 * kib;
 
-template <class Byte, class Start>
-void start_parts(std::span<Byte> whole, std::deque<mpi::Request>& requests, const Start& start) {
-  for (std::size_t at = 0; at < whole.size(); at += part_bytes) {
-    requests.push_back(start(whole.subspan(at, std::min(part_bytes, whole.size() - at))));
-  }
-}
+/// The last byte of each message. A delivery is announced among the others, which keeps their order.
+constexpr std::byte plain{0};
+constexpr std::byte announcement{1};
 
-/// Whether any were done. One test may move as little as one fragment of a part.
-bool pop_done(std::deque<mpi::Request>& requests) {
-  const std::size_t before = requests.size();
-  for (int tests = 0; tests < 64 && !requests.empty(); ++tests) {
-    if (requests.front().test()) requests.pop_front();
+template <class Byte, class Parts, class Start>
+void start_parts(std::span<Byte> whole, Parts& parts, const Start& start) {
+  for (std::size_t at = 0; at < whole.size(); at += part_bytes) {
+    const auto part = whole.subspan(at, std::min(part_bytes, whole.size() - at));
+    parts.push_back({start(part), std::ssize(part)});
   }
-  return requests.size() < before;
 }
 
 }  // namespace
 
-PushChannel::PushChannel(End end, const mpi::Communicator& communicator, int peer)
+PushChannel::PushChannel(const mpi::Communicator& communicator, int peer, std::span<std::byte> staging)
     : communicator_(communicator),
       peer_(peer),
-      messages_(communicator, end == End::front ? Tag::reply : Tag::note,
-                end == End::front ? Tag::note : Tag::reply),
+      staging_(staging),
+      messages_(communicator, staging.empty() ? Tag::reply : Tag::note,
+                staging.empty() ? Tag::note : Tag::reply),
       discarded_(communicator, Tag::payload, Tag::payload) {}
 
+/// One test may move as little as one fragment of a part.
+std::int64_t PushChannel::pop_done(std::deque<Part>& parts) {
+  std::int64_t size_bytes = 0;
+  for (int tests = 0; tests < 64 && !parts.empty(); ++tests) {
+    if (!parts.front().request.test()) continue;
+    size_bytes += parts.front().size_bytes;
+    parts.pop_front();
+    has_moved_ = true;
+    last_movement_ = now();
+  }
+  return size_bytes;
+}
+
+void PushChannel::send(Bytes message) {
+  message.push_back(plain);
+  messages_.send(peer_, std::move(message));
+}
+
 std::optional<Bytes> PushChannel::receive() {
-  auto letter = messages_.receive(peer_);
-  if (!letter) return std::nullopt;
-  return std::move(letter->bytes);
+  for (;;) {
+    if (!staging_.empty()) pop_done(fetches_);
+    if (!staging_.empty() && !fetches_.empty()) return std::nullopt;
+    auto letter = messages_.receive(peer_);
+    if (!letter) return std::nullopt;
+    if (letter->bytes.empty()) throw Error(Code::invalid, "a message is malformed");
+    const bool is_plain = letter->bytes.back() == plain;
+    letter->bytes.pop_back();
+    if (is_plain) return std::move(letter->bytes);
+    const auto place = decode<Extent>(letter->bytes);
+    if (!place.lies_within(std::ssize(staging_)))
+      throw Error(Code::invalid, "a delivery lies outside the staging buffer");
+    fetch(staging_.subspan(place.offset, place.size));
+  }
 }
 
 void PushChannel::offer(std::span<const std::byte> payload) {
-  start_parts(payload, offers_,
+  start_parts(payload, sends_,
               [&](auto part) { return communicator_.start_send(part, peer_, Tag::payload); });
   last_movement_ = now();
 }
@@ -54,6 +82,7 @@ void PushChannel::offer(std::span<const std::byte> payload) {
 void PushChannel::fetch(std::span<std::byte> room) {
   start_parts(room, fetches_,
               [&](auto part) { return communicator_.start_receive(part, peer_, Tag::payload); });
+  last_movement_ = now();
 }
 
 void PushChannel::discard_offers() {
@@ -61,17 +90,27 @@ void PushChannel::discard_offers() {
   }
 }
 
+void PushChannel::deliver(std::int64_t offset, std::span<const std::byte> payload) {
+  Bytes message = encode(Extent{offset, std::ssize(payload)});
+  message.push_back(announcement);
+  messages_.send(peer_, std::move(message));
+  offer(payload);
+}
+
 Channel::Backlog PushChannel::progress() {
   const bool messages_left = !messages_.flush();
-  const bool has_moved = pop_done(offers_) || pop_done(fetches_);
-  if (has_moved) last_movement_ = now();
-  return {
-      .sending = messages_left || !offers_.empty(), .fetching = std::ssize(fetches_), .has_moved = has_moved};
+  sent_bytes_ += pop_done(sends_);
+  pop_done(fetches_);
+  return {.sending = messages_left || !sends_.empty(),
+          .fetching = std::ssize(fetches_),
+          .has_moved = std::exchange(has_moved_, false),
+          .delivered_bytes = sent_bytes_};
 }
 
 void PushChannel::sleep(Duration idle) {
-  std::this_thread::sleep_for(offers_.empty() ? os::backoff(idle, std::chrono::milliseconds(10))
-                                              : transfer_backoff(now() - last_movement_));
+  std::this_thread::sleep_for(sends_.empty() && fetches_.empty()
+                                  ? os::backoff(idle, std::chrono::milliseconds(10))
+                                  : transfer_backoff(now() - last_movement_));
 }
 
 }  // namespace sluice::protocol

@@ -8,26 +8,38 @@ namespace sluice::protocol {
 /// A channel of nonblocking MPI messages. MPI moves a large one only while both its ends are inside MPI.
 class PushChannel final : public Channel {
  public:
-  enum class End : std::uint8_t { client, front };
+  /// `communicator` outlives the channel, and `peer` is the other end's rank in it. Only the client's end has
+  /// the `staging` buffer.
+  PushChannel(const mpi::Communicator& communicator, int peer, std::span<std::byte> staging = {});
 
-  /// `communicator` outlives the channel, and `peer` is the other end's rank in it.
-  PushChannel(End end, const mpi::Communicator& communicator, int peer);
-
-  void send(Bytes message) override { messages_.send(peer_, std::move(message)); }
+  void send(Bytes message) override;
   std::optional<Bytes> receive() override;
   void offer(std::span<const std::byte> payload) override;
   void fetch(std::span<std::byte> room) override;
   void discard_offers() override;
+  void deliver(std::int64_t offset, std::span<const std::byte> payload) override;
+  [[nodiscard]] bool works_unattended() const override { return false; }
   Backlog progress() override;
   void sleep(Duration idle) override;
 
  private:
+  struct Part {
+    mpi::Request request;
+    std::int64_t size_bytes = 0;
+  };
+
+  /// Gives the bytes of those that were done.
+  std::int64_t pop_done(std::deque<Part>& parts);
+
   const mpi::Communicator& communicator_;
   int peer_;
+  std::span<std::byte> staging_;
   mpi::Mailbox messages_;
   mpi::Mailbox discarded_;
-  std::deque<mpi::Request> offers_;
-  std::deque<mpi::Request> fetches_;
+  std::deque<Part> sends_;
+  std::deque<Part> fetches_;
+  std::int64_t sent_bytes_ = 0;
+  bool has_moved_ = false;
   Time last_movement_;
 };
 

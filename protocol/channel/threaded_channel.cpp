@@ -26,7 +26,14 @@ void ThreadedChannel::offer(std::span<const std::byte> payload) {
 void ThreadedChannel::send(Bytes message) {
   const std::scoped_lock lock(mutex_);
   outgoing_.emplace_back(std::move(message));
-  if (!std::exchange(is_driving_, true)) for_thread_.notify_one();
+  // While deliveries are expected the thread may be dozing, and not just between two parts of a transfer.
+  if (!std::exchange(is_driving_, true) || expects_deliveries_) for_thread_.notify_one();
+}
+
+void ThreadedChannel::expect_deliveries(bool expects) {
+  const std::scoped_lock lock(mutex_);
+  expects_deliveries_ = expects;
+  if (expects && !std::exchange(is_driving_, true)) for_thread_.notify_one();
 }
 
 std::optional<Bytes> ThreadedChannel::receive() {
@@ -81,9 +88,10 @@ void ThreadedChannel::run() {
     lock.lock();
     failure_ = failure;
     for (Bytes& message : received) received_.push_back(std::move(message));
-    is_driving_ = backlog.sending || !outgoing_.empty() || failure_;
+    is_driving_ =
+        backlog.sending || backlog.fetching > 0 || expects_deliveries_ || !outgoing_.empty() || failure_;
     if (!received_.empty() || !is_driving_ || failure_) for_model_.notify_one();
-    if (backlog.has_moved) last_movement = now();
+    if (backlog.has_moved || !received.empty()) last_movement = now();
     if (is_driving_ && !backlog.has_moved)
       for_thread_.wait_for(lock, transfer_backoff(now() - last_movement));
   }

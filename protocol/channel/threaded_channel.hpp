@@ -26,6 +26,7 @@ class ThreadedChannel final : public Channel {
   void offer(std::span<const std::byte> payload) override;
   void fetch(std::span<std::byte> /*room*/) override {}
   void discard_offers() override {}
+  void expect_deliveries(bool expects) override;
   Backlog progress() override;
   void sleep(Duration idle) override;
 
@@ -44,6 +45,7 @@ class ThreadedChannel final : public Channel {
   std::deque<Outgoing> outgoing_;
   std::deque<Bytes> received_;
   bool is_driving_ = false;
+  bool expects_deliveries_ = false;
   bool is_closing_ = false;
   std::optional<Failure> failure_;
   std::thread thread_;

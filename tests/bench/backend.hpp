@@ -26,6 +26,19 @@ class Backend {
   virtual void verify() const = 0;
 };
 
+/// One way to read a workload from a file that is there already.
+class Reader {
+ public:
+  Reader() = default;
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  virtual ~Reader() = default;
+
+  /// Gives every variable of this step, laid out like the workload's values.
+  virtual const float* fetch(int step) = 0;
+  virtual void close() = 0;
+};
+
 struct Setup {
   const Workload& workload;
   MPI_Comm ranks;
@@ -43,6 +56,10 @@ std::unique_ptr<Backend> make_adios2(const Setup& setup);
 /// done.
 MPI_Comm start_parallelio();
 std::unique_ptr<Backend> make_parallelio(const Setup& setup);
+
+std::unique_ptr<Reader> make_pnetcdf_reader(const Setup& setup);
+std::unique_ptr<Reader> make_sluice_reader(const Setup& setup, const std::string& transport);
+std::unique_ptr<Reader> make_parallelio_reader(const Setup& setup);
 
 /// Through netCDF-C, which none of the writers uses for these files.
 void verify_netcdf(const Setup& setup);

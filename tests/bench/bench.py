@@ -15,7 +15,8 @@ from present import Row, plot, tabulate
 
 BUILD = Path(os.environ.get("SLUICE_BUILD", Path(__file__).resolve().parents[2] / "build"))
 PROGRAM = str(BUILD / "tests/bench/sluice-bench")
-WORKLOADS = ["grid", "many", "scattered"]
+WORKLOADS = ["grid", "many", "scattered", "read"]
+READERS = ["memcpy", "sluice", "sluice-push", "pnetcdf", "parallelio"]
 OWN_BACKENDS = ["memcpy", "pwrite", "sluice", "sluice-push", "sluice-reserve", "pnetcdf"]
 # Each floor is one for a single figure.
 MODES = {"memcpy": ["stall"], "pwrite": ["total"], "sluice-reserve": ["stall"]}
@@ -99,7 +100,8 @@ def summarise(cases: list[Case], samples: dict[tuple[Case, str], list[Figures]])
     rows = []
     for case in cases:
         memcpy_s = median(Case(case.workload, case.clients, "memcpy"), "stall", "stall_s")
-        pwrite_s = median(Case(case.workload, case.clients, "pwrite"), "total", "total_s")
+        yardstick = "pnetcdf" if case.workload == "read" else "pwrite"
+        floor_s = median(Case(case.workload, case.clients, yardstick), "total", "total_s")
         stall_s, first_s = median(case, "stall", "stall_s"), median(case, "stall", "first_stall_s")
         total_s = median(case, "total", "total_s")
         busiest = "total" if total_s else "stall"
@@ -113,7 +115,7 @@ def summarise(cases: list[Case], samples: dict[tuple[Case, str], list[Figures]])
                 first_stall_s=first_s,
                 first_stall_ratio=ratio(first_s, memcpy_s),
                 total_s=total_s,
-                total_ratio=ratio(total_s, pwrite_s),
+                total_ratio=ratio(total_s, floor_s),
                 define_s=median(case, busiest, "define_s"),
                 client_mib=median(case, busiest, "client_mib"),
                 server_mib=median(case, busiest, "server_mib"),
@@ -154,6 +156,7 @@ def main() -> None:
         for workload in options.workloads
         for backend in options.backends
         if clients == 1 or not backend.startswith("sluice-")
+        if workload != "read" or backend in READERS
     ]
     rows = summarise(cases, measure(cases, options))
     idle = {
@@ -165,7 +168,7 @@ def main() -> None:
         json.dumps({"quick": options.quick, "repeats": options.repeats, "rows": rows, "idle": idle}, indent=1)
         + "\n"
     )
-    print(f"\nEvery output was read back and verified. The figures are also in {options.json}.")
+    print(f"\nEvery value written or read was verified. The figures are also in {options.json}.")
     if options.plot:
         plot(rows, options.plot)
 

@@ -52,6 +52,26 @@ std::unique_ptr<Backend> make_backend(const std::string& name, const Setup& setu
   throw std::invalid_argument("the backend '" + name + "' is not built");
 }
 
+std::unique_ptr<Reader> make_reader(const std::string& name, const Setup& setup) {
+  if (name == "pnetcdf") return make_pnetcdf_reader(setup);
+  if (name == "sluice") return make_sluice_reader(setup, "auto");
+  if (name == "sluice-push") return make_sluice_reader(setup, "push");
+#ifdef WITH_PARALLELIO
+  if (name == "parallelio") return make_parallelio_reader(setup);
+#endif
+  throw std::invalid_argument("the backend '" + name + "' cannot read");
+}
+
+/// The file stays in the page cache.
+void write_input(Workload& workload, const Setup& setup) {
+  const auto writer = make_pnetcdf(setup);
+  for (int step = 0; step < workload.steps; ++step) {
+    workload.refill(step);
+    writer->hand_over(step);
+  }
+  writer->close();
+}
+
 Json measure(const Options& options, MPI_Comm ranks, int rank, int size) {
   Workload workload(options.workload, options.quick, rank, size);
   const std::vector<int> servers = server_processes(ranks);
@@ -65,30 +85,36 @@ Json measure(const Options& options, MPI_Comm ranks, int rank, int size) {
     return cpu_s;
   };
 
+  const Setup setup{workload, ranks, rank, size, options.path};
+  const bool reads = options.workload == "read" && options.backend != "memcpy";
+  if (reads) write_input(workload, setup);
   double start_s = MPI_Wtime();
-  const auto backend = make_backend(options.backend, {workload, ranks, rank, size, options.path});
+  const auto reader = reads ? make_reader(options.backend, setup) : nullptr;
+  const auto backend = reads ? nullptr : make_backend(options.backend, setup);
   const double define_s = MPI_Wtime() - start_s;
   // Enough for the file's pages, and for any buffers that grow.
   if (rank == 0 && !options.quick)
-    warm_memory(workload.bytes().size() * size * workload.steps + (std::size_t{640} << 20U));
+    warm_memory(workload.bytes().size() * size * (reads ? 1 : workload.steps) + (std::size_t{640} << 20U));
   forget_peak_memory();
   sleeping_barrier(ranks);
   const double cpu_before_s = sample_servers();
   std::vector<double> stalls_s;
   start_s = MPI_Wtime();
   for (int step = 0; step < workload.steps; ++step) {
-    if (!backend->computes_in_place()) workload.refill(step);
+    if (!reads && !backend->computes_in_place()) workload.refill(step);
     if (options.mode == "stall") sleep_s(workload.compute_s);
     const double before_s = MPI_Wtime();
-    const double computing_s = backend->hand_over(step);
+    const float* input = reads ? reader->fetch(step) : nullptr;
+    const double computing_s = reads ? 0 : backend->hand_over(step);
     stalls_s.push_back(MPI_Wtime() - before_s - computing_s);
+    if (reads) workload.consume(step, input);
     sample_servers();
   }
-  backend->close();
+  reads ? reader->close() : backend->close();
   const auto maxima = slowest({MPI_Wtime() - start_s, define_s, memory_mib(getpid(), "VmHWM")}, ranks);
   const double cpu_s = sample_servers() - cpu_before_s;
   stalls_s = slowest(stalls_s, ranks);
-  if (rank == 0) backend->verify();
+  if (rank == 0 && !reads) backend->verify();
   sleeping_barrier(ranks);
   return {{"stall_s", median({stalls_s.begin() + 1, stalls_s.end()})},
           {"first_stall_s", stalls_s.front()},

@@ -104,8 +104,42 @@ class Pnetcdf final : public Backend {
   int file_ = 0;
 };
 
+class PnetcdfReader final : public Reader {
+ public:
+  explicit PnetcdfReader(const Setup& setup) : setup_(setup), values_(setup.workload.values) {
+    check(ncmpi_open(setup.ranks, setup.path.c_str(), NC_NOWRITE, MPI_INFO_NULL, &file_));
+  }
+
+  const float* fetch(int step) override {
+    const Workload& workload = setup_.workload;
+    // One rank is fastest in slabs whose byte swap stays in cache, and several with one collective wait.
+    const std::int64_t slab_levels = setup_.size > 1 ? Workload::many_levels : 4;
+    for (int i = 0; i < std::ssize(workload.variables); ++i) {
+      for (std::int64_t level = 0; level < Workload::many_levels; level += slab_levels) {
+        const std::array<MPI_Offset, 4> start{step, level, workload.block_start[0], workload.block_start[1]};
+        const std::array<MPI_Offset, 4> count{1, slab_levels, workload.block_count[0],
+                                              workload.block_count[1]};
+        float* const out = &values_[workload.variables[i].offset + level * std::ssize(workload.cells)];
+        check(setup_.size > 1 ? ncmpi_iget_vara_float(file_, i, start.data(), count.data(), out, nullptr)
+                              : ncmpi_get_vara_float_all(file_, i, start.data(), count.data(), out));
+      }
+    }
+    check(ncmpi_wait_all(file_, NC_REQ_ALL, nullptr, nullptr));
+    return values_.data();
+  }
+  void close() override { check(ncmpi_close(file_)); }
+
+ private:
+  Setup setup_;
+  std::vector<float> values_;
+  int file_ = 0;
+};
+
 }  // namespace
 
+std::unique_ptr<Reader> make_pnetcdf_reader(const Setup& setup) {
+  return std::make_unique<PnetcdfReader>(setup);
+}
 std::unique_ptr<Backend> make_pnetcdf(const Setup& setup) { return std::make_unique<Pnetcdf>(setup); }
 
 }  // namespace sluice::bench

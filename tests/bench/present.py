@@ -44,7 +44,7 @@ def tabulate(rows: list[Row], idle: dict[str, dict[str, float]]) -> str:
         "first ms",
         "/ memcpy",
         "total s",
-        "/ pwrite",
+        "/ floor",
         "define ms",
         "client MiB",
         "daemon MiB",
@@ -97,7 +97,7 @@ def plot(rows: list[Row], path: Path) -> None:
     }
     panels: dict[Literal["stall_ratio", "total_ratio"], str] = {
         "stall_ratio": "stall / memcpy",
-        "total_ratio": "total / pwrite",
+        "total_ratio": "total / pwrite (read: / pnetcdf)",
     }
     counts = sorted({row["clients"] for row in rows})
     workloads = list(dict.fromkeys(row["workload"] for row in rows))

@@ -1,3 +1,4 @@
+#include <array>
 #include <sluice/sluice.hpp>
 
 #include "tests/bench/backend.hpp"
@@ -58,7 +59,45 @@ class Sluice final : public Backend {
   std::vector<Variable<float>> variables_;
 };
 
+/// Reads one step ahead, into the other of two arrays.
+class SluiceReader final : public Reader {
+ public:
+  SluiceReader(const Setup& setup, const std::string& transport)
+      : setup_(setup),
+        context_(setup.ranks, "bench", {{"transport", transport}}),
+        layout_(context_.layout_blocks("y x", setup.workload.shape,
+                                       {{setup.workload.block_start, setup.workload.block_count}})),
+        arrays_{setup.workload.values, setup.workload.values} {}
+
+  const float* fetch(int step) override {
+    if (step == 0) ask(0);
+    for (const Ticket& ticket : std::exchange(tickets_, {})) ticket.wait();
+    if (step + 1 < setup_.workload.steps) ask(step + 1);
+    return arrays_.at(step % 2).data();
+  }
+  void close() override {}
+
+ private:
+  void ask(int step) {
+    for (const auto& variable : setup_.workload.variables) {
+      tickets_.push_back(context_.prefetch({setup_.path, variable.name, step}, layout_,
+                                           &arrays_.at(step % 2)[variable.offset],
+                                           setup_.workload.count(variable)));
+    }
+  }
+
+  Setup setup_;
+  Context context_;
+  Layout layout_;
+  std::array<std::vector<float>, 2> arrays_;
+  std::vector<Ticket> tickets_;
+};
+
 }  // namespace
+
+std::unique_ptr<Reader> make_sluice_reader(const Setup& setup, const std::string& transport) {
+  return std::make_unique<SluiceReader>(setup, transport);
+}
 
 std::unique_ptr<Backend> make_sluice(const Setup& setup, const std::string& transport, bool reserves) {
   return std::make_unique<Sluice>(setup, transport, reserves);

@@ -14,7 +14,7 @@ Workload::Workload(std::string workload_name, bool quick, int rank, int ranks)
     : name(std::move(workload_name)), is_quick(quick) {
   int flat = 0;
   int deep = 0;
-  if (name == "grid") {
+  if (name == "grid" || name == "read") {
     shape = {181, 360};
     deep = 8;
     steps = 10;
@@ -83,6 +83,18 @@ void Workload::compute(std::size_t variable, int step, float* out) const {
   for (std::int64_t level = 0; level < variables[variable].levels; ++level) {
     const float base = expected(variable, step, level, 0);
     out = std::ranges::transform(cell_values_, out, [base](float cell) { return base + cell; }).out;
+  }
+}
+
+void Workload::consume(int step, const float* input) const {
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    unsigned wrong = 0;
+    for (std::int64_t level = 0; level < variables[i].levels; ++level) {
+      const float base = expected(i, step, level, 0);
+      for (const float cell : cell_values_) wrong |= *input++ != base + cell ? 1U : 0U;
+    }
+    if (wrong != 0)
+      throw std::runtime_error(variables[i].name + " was read wrongly in step " + std::to_string(step));
   }
 }
 

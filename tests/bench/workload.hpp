@@ -22,6 +22,8 @@ struct Workload {
   /// What the model would compute in this step, written to `out`.
   void compute(std::size_t variable, int step, float* out) const;
   void refill(int step);
+  /// What the model does with its input: it goes through every value. Throws if one is wrong.
+  void consume(int step, const float* input) const;
   /// The same value, for the reader.
   static float expected(std::size_t variable, int step, std::int64_t level, std::int64_t cell);
 

@@ -6,6 +6,23 @@
 
 namespace sluice::simulation {
 
+namespace {
+
+template <class Visitor>
+void for_each_row(std::span<const Dimension> shape, const Hyperslab& within, Range range,
+                  const Visitor& visit) {
+  expect_that(
+      range.count == 0 || (within.fits(shape) && range.first >= 0 && range.end() <= within.elements()),
+      "a range is outside its variable");
+  for (const Hyperslab& box : within.boxes(range)) std::ranges::for_each(box.rows(shape), visit);
+}
+
+}  // namespace
+
+Disk::File& Disk::create(const std::string& path, const Schema& schema) {
+  return files.try_emplace(path, File{.schema = schema, .inode = files.size()}).first->second;
+}
+
 Bytes& Disk::File::record_of(std::int32_t variable, std::int64_t record) {
   const Variable& definition = schema.variables.at(variable);
   return data
@@ -21,19 +38,24 @@ class Disk::BackFile final : public daemon::OutputFile {
 
   [[nodiscard]] std::optional<std::int64_t> inherited_records() const override { return std::nullopt; }
   [[nodiscard]] bool replaces_another() const override { return false; }
+  [[nodiscard]] std::string path() const override { return path_; }
+  [[nodiscard]] std::string partial_path() const override { return path_ + ".partial"; }
   void update_attributes(const Schema& /*schema*/) override { join("attributes"); }
   void begin(std::int64_t record) override { join(cat("begin ", record)); }
 
   void write(std::span<const daemon::Write> batch) override {
     const auto failure = attempt([&] { join("write"); });
     File& file = disk_.files.at(path_);
-    for (const auto& [variable, record, range, data] :
+    for (const auto& [variable, record, range, data, within] :
          batch.first(failure ? batch.size() / 2 : batch.size())) {
       const std::int64_t size = size_of(file.schema.variables.at(variable).type);
       Bytes& bytes = file.record_of(variable, record);
-      expect_that(range.first >= 0 && range.end() * size <= std::ssize(bytes),
-                  "a write is outside its variable");
-      std::copy_n(data, range.count * size, bytes.begin() + range.first * size);
+      const auto shape = file.schema.variables.at(variable).record_shape();
+      const std::byte* next = data;
+      for_each_row(shape, within != nullptr ? *within : Hyperslab::of(shape), range, [&](Range row) {
+        std::copy_n(next, row.count * size, bytes.begin() + row.first * size);
+        next += row.count * size;
+      });
     }
     raise_if(failure);
   }
@@ -60,17 +82,63 @@ class Disk::BackFile final : public daemon::OutputFile {
   std::string path_;
 };
 
+class Disk::BackInput final : public daemon::InputFile {
+ public:
+  BackInput(Disk& disk, std::size_t back, File& file, std::optional<std::int64_t> records)
+      : disk_(disk),
+        back_(back),
+        file_(file),
+        header_(Header::of(file.schema, records.value_or(file.settled_records))) {}
+
+  [[nodiscard]] const Header& header() const override { return header_; }
+  void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override {
+    disk_.join(back_, cat("read of inode ", file_.inode));
+    const std::int64_t size = size_of(header_.variables.at(variable).type);
+    const std::int64_t elements = file_.schema.variables[variable].geometry().elements();
+    for_each_row(header_.variables[variable].dimensions, within, range, [&](Range row) {
+      for (std::int64_t at = row.first; at < row.end(); ++at)
+        out = std::copy_n(file_.record_of(variable, at / elements).begin() + at % elements * size, size, out);
+    });
+  }
+
+ private:
+  Disk& disk_;
+  std::size_t back_;
+  File& file_;
+  Header header_;
+};
+
 class Disk::BackStorage final : public daemon::Storage {
  public:
   BackStorage(Disk& disk, std::size_t back) : disk_(disk), back_(back) {}
 
   std::unique_ptr<daemon::OutputFile> open(const std::string& path, const Schema& schema) override {
     disk_.join(back_, "open " + path);
-    disk_.files.try_emplace(path, File{schema});
+    disk_.create(path, schema);
     return std::make_unique<BackFile>(disk_, back_, path);
   }
 
+  daemon::Sighting look(const std::string& path) override {
+    disk_.join(back_, "look for " + path);
+    const File* file = find(path);
+    if (file == nullptr) return {path, std::nullopt};
+    return {path, daemon::Stamp{.inode = file->inode, .size_bytes = file->settled_records}};
+  }
+
+  std::unique_ptr<daemon::InputFile> open_input(const std::string& path,
+                                                std::optional<std::int64_t> records) override {
+    disk_.join(back_, "open input " + path);
+    expect_that(find(path) != nullptr, "a back opens a file that is not there");
+    return std::make_unique<BackInput>(disk_, back_, *find(path), records);
+  }
+
  private:
+  File* find(const std::string& path) {
+    const bool is_partial = path.ends_with(".partial");
+    const auto found = disk_.files.find(is_partial ? path.substr(0, path.rfind('.')) : path);
+    return found != disk_.files.end() && found->second.is_published != is_partial ? &found->second : nullptr;
+  }
+
   Disk& disk_;
   std::size_t back_;
 };

@@ -17,6 +17,7 @@ class Disk {
     std::int64_t settled_records = 0;
     bool is_settled = false;
     bool is_published = false;
+    std::uint64_t inode = 0;
 
     Bytes& record_of(std::int32_t variable, std::int64_t record);
   };
@@ -30,11 +31,13 @@ class Disk {
   void expect_crew_in_step() const;
 
   [[nodiscard]] bool can_fail() const { return failure_odds_ > 0; }
+  File& create(const std::string& path, const Schema& schema);
   std::map<std::string, File> files;
 
  private:
   class BackStorage;
   class BackFile;
+  class BackInput;
   struct Collective {
     std::string call;
     bool fails = false;

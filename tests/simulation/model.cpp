@@ -5,29 +5,8 @@
 #include <set>
 
 namespace sluice::simulation {
-namespace {
 
 using namespace std::chrono_literals;
-
-/// It fits every type in use.
-double value_at(std::size_t variable, std::int64_t record, std::int64_t position) {
-  return static_cast<double>((position * 7 + record * 1009 + static_cast<std::int64_t>(variable) * 101) %
-                             30000);
-}
-
-void store(Type type, double value, std::byte* at) {
-  visit_type(type, [&]<class T>(T) {
-    const auto typed = static_cast<T>(value);
-    std::memcpy(at, &typed, sizeof typed);
-  });
-}
-
-bool is_of_context(const std::optional<Failure>& failure) {
-  return failure && (failure->code == Code::timeout || failure->code == Code::aborted ||
-                     failure->code == Code::lost || failure->code == Code::stopped);
-}
-
-}  // namespace
 
 struct Model::Rank {
   client::Context& context;
@@ -35,7 +14,9 @@ struct Model::Rank {
   Random random;
   std::vector<Id> collections{};
   std::vector<std::vector<Id>> variables{};
+  std::vector<std::vector<Id>> layouts{};
   std::map<std::size_t, client::Ticket> tickets{};
+  std::set<std::size_t> claimable{};  ///< Reads whose files are there, or never will be.
 
   template <class Action>
   auto call(const Action& action) {
@@ -52,17 +33,20 @@ Model::Model(Random& random, std::string name, Disk& disk)
   for (std::int64_t i = random.between(1, 2); i > 0; --i)
     layouts_.emplace_back(random, ranks_, cat('d', i, '_'));
   std::vector<std::deque<Call>> plans;
-  for (std::int64_t i = random.between(1, 2); i > 0; --i) {
+  for (std::int64_t i = random.between(1, 3); i > 0; --i) {
     auto& variables = collections_.emplace_back();
+    owners_.push_back(random.one_in(4) ? std::optional(static_cast<int>(random.between(0, ranks_ - 1)))
+                                       : std::nullopt);
     for (std::int64_t v = random.between(1, 5); v > 0; --v) {
       const RandomLayout* layout =
           random.one_in(6) ? nullptr : &layouts_[random.between(0, std::ssize(layouts_) - 1)];
-      variables.emplace_back(random, cat('v', v), layout, ranks_);
+      variables.emplace_back(random, cat('v', v), layout, ranks_, owners_.back());
     }
     variables.front().has_records = true;
     plans.push_back(plan_collection(random, collections_.size() - 1));
   }
   interleave(random, std::move(plans));
+  plan_reads(random);
   if (!random.one_in(4)) return;
   fate_ = static_cast<Fate>(random.between(1, 3));
   fated_rank_ = static_cast<int>(random.between(0, ranks_ - 1));
@@ -88,10 +72,19 @@ std::deque<Model::Call> Model::plan_collection(Random& random, std::size_t colle
     for (const std::size_t v : frame.puts) {
       Call& put = plan.emplace_back(Call{Call::Kind::put, frames_.size(), v});
       const RandomVariable& variable = collections_[collection][v];
-      put.erring_rank = static_cast<int>(random.between(0, ranks_ - 1));
+      put.erring_rank = owners_[collection].value_or(static_cast<int>(random.between(0, ranks_ - 1)));
+      put.parts = {{}};
+      if (const auto part = variable.random_selection(random); !part.empty() && random.one_in(4)) {
+        // The two overlap.
+        const std::int64_t length =
+            std::ranges::find(variable.shape, part[0].dimension, &Dimension::name)->length;
+        put.parts = {{{part[0].dimension, part[0].start, length - part[0].start}},
+                     {{part[0].dimension, 0, part[0].start + 1}}};
+        continue;
+      }
       if (!variable.has_records || !random.one_in(15)) continue;
-      const bool holds_any =
-          std::ranges::any_of(variable.places[put.erring_rank], [](std::int64_t at) { return at >= 0; });
+      const bool holds_any = std::ranges::any_of(variable.places_of(put.erring_rank, false),
+                                                 [](std::int64_t at) { return at >= 0; });
       put.mistake = holds_any ? static_cast<Mistake>(random.between(1, 3)) : Mistake::id;
       if (put.mistake == Mistake::range && variable.type == Type::f64) put.mistake = Mistake::count;
     }
@@ -109,11 +102,33 @@ void Model::interleave(Random& random, std::vector<std::deque<Call>> plans) {
     if (call.kind == Call::Kind::begin) open.insert(call.frame);
     if (call.kind == Call::Kind::commit) open.erase(call.frame);
     for (const std::size_t frame : open) {
-      if (call.mistake == Mistake::id || (call.mistake != Mistake::none && frame == call.frame))
+      if ((call.mistake == Mistake::id && involves(frames_[frame].collection, call.erring_rank)) ||
+          (call.mistake != Mistake::none && frame == call.frame))
         frames_[frame].is_spoiled = true;
     }
     plan->pop_front();
     if (plan->empty()) plans.erase(plan);
+  }
+}
+
+void Model::plan_reads(Random& random) {
+  for (std::int64_t left = random.between(0, 5); left > 0; --left) {
+    const auto at = calls_.begin() + random.between(0, std::ssize(calls_) - 1);
+    const Frame& frame = frames_[at->frame];
+    const bool reads_own = at->kind == Call::Kind::commit && !frame.is_spoiled && !frame.puts.empty() &&
+                           !owners_[frame.collection] && !disk_.can_fail() &&
+                           collections_[frame.collection][frame.puts[0]].has_records;
+    const std::size_t index =
+        reads_own ? frame.puts[0] : random.between(0, std::ssize(collections_[frame.collection]) - 1);
+    Call call{.kind = Call::Kind::prefetch, .frame = at->frame, .variable = index, .read = reads_.size()};
+    RandomRead& read = reads_.emplace_back(random, collections_[frame.collection][index], index,
+                                           cat('/', name_, "/input", reads_.size()), ranks_);
+    if (reads_own) read.aim_at(frame.path, frame.record);
+    read.create_input(disk_);
+    if (!read.is_late() && random.one_in(4)) call.lazy_rank = static_cast<int>(random.between(0, ranks_ - 1));
+    const auto made = calls_.insert(at + 1, call);
+    call.kind = Call::Kind::publish;
+    if (read.is_late()) calls_.insert(made + random.between(1, calls_.end() - made), call);
   }
 }
 
@@ -123,24 +138,31 @@ void Model::define(Rank& self) {
   for (const RandomLayout& layout : layouts_)
     layouts[&layout] = context.define_layout([&] { return layout.make(self.rank); });
   for (const auto& variables : collections_) {
-    const Id collection =
-        self.collections.emplace_back(context.define_collection(cat('c', self.collections.size()), {}));
+    const std::size_t index = self.collections.size();
+    const bool is_ours = involves(index, self.rank);
+    const Id collection = self.collections.emplace_back(
+        is_ours
+            ? context.define_collection(cat('c', index), {}, owners_[index] ? Scope::rank : Scope::context)
+            : 0);
     self.variables.emplace_back();
+    self.layouts.emplace_back();
     for (const RandomVariable& variable : variables) {
-      for (const Dimension& dimension : variable.own_dimensions)
-        context.define_dimension(collection, dimension);
       Id layout = layouts[variable.layout];
       if (!variable.views.empty()) layout = context.define_view(layout, variable.views[self.rank]);
+      self.layouts.back().push_back(layout);
+      if (!is_ours) continue;
+      for (const Dimension& dimension : variable.own_dimensions)
+        context.define_dimension(collection, dimension);
       self.variables.back().push_back(context.define_variable(collection, variable.name, variable.type,
                                                               variable.dimension_names(), layout));
     }
   }
 }
 
-void Model::put(Rank& self, const Call& call) {
+void Model::put(Rank& self, const Call& call, const std::vector<Selection>& part) {
   const Frame& frame = frames_[call.frame];
   const RandomVariable& variable = collections_[frame.collection][call.variable];
-  const std::vector<std::int64_t>& places = variable.places[self.rank];
+  const std::vector<std::int64_t> places = variable.places_of(self.rank, false, part);
   const Mistake mistake = call.erring_rank == self.rank ? call.mistake : Mistake::none;
   const Id id = mistake == Mistake::id ? 9999 : self.variables[frame.collection][call.variable];
   const Type type = mistake == Mistake::range || self.random.one_in(3) ? Type::f64 : variable.type;
@@ -154,6 +176,11 @@ void Model::put(Rank& self, const Call& call) {
   }
   const std::int64_t count = std::ssize(places) + (mistake == Mistake::count ? 1 : 0);
   const auto failure = attempt([&] {
+    if (!part.empty()) {
+      return self.call([&] {
+        self.context.put_hyperslab(id, [&] { return part; }, static_cast<int>(type), data.data(), count);
+      });
+    }
     if (type != variable.type || std::ssize(data) > 2 * kib || self.random.one_in(2)) {
       return self.call([&] { self.context.put(id, static_cast<int>(type), data.data(), count); });
     }
@@ -165,6 +192,28 @@ void Model::put(Rank& self, const Call& call) {
   expect_that(!failure || mistake != Mistake::none,
               "a good put failed: ", failure.value_or(Failure{}).message);
   expect_that(failure || mistake == Mistake::none || mistake == Mistake::range, "a bad put succeeded");
+}
+
+void Model::prefetch(Rank& self, const Call& call, const Hooks& hooks) {
+  RandomRead& read = reads_[call.read];
+  if (!read.involves(self.rank)) return;
+  self.call([&] {
+    read.start(self.context, self.rank, self.layouts[frames_[call.frame].collection][call.variable]);
+  });
+  if (!read.is_late()) self.claimable.insert(call.read);
+  if (!call.lazy_rank || fate_ != Fate::none) return;
+  if (self.rank != call.lazy_rank)
+    return self.call([&] { read.claim(self.context, self.rank, disk_.can_fail()); });
+  for (Duration pause = 1ms; pause < 60s && !read.have_others_claimed(self.rank); pause *= 2)
+    hooks.compute(pause);
+}
+
+/// Each rank claims at times of its own, and may never.
+void Model::claim_some(Rank& self) {
+  for (const std::size_t index : self.claimable) {
+    if (reads_[index].is_pending(self.rank) && self.random.one_in(3))
+      self.call([&] { reads_[index].claim(self.context, self.rank, disk_.can_fail()); });
+  }
 }
 
 void Model::await(Rank& self, std::size_t index) {
@@ -190,13 +239,21 @@ void Model::perform(Rank& self, const Hooks& hooks) {
     const Call& call = calls_[i];
     const Frame& frame = frames_[call.frame];
     const Id collection = self.collections[frame.collection];
+    claim_some(self);
+    if (call.kind == Call::Kind::prefetch) prefetch(self, call, hooks);
+    if (call.kind == Call::Kind::publish) {
+      reads_[call.read].publish(disk_);
+      self.claimable.insert(call.read);
+    }
+    if (!involves(frame.collection, self.rank)) continue;
     if (call.kind == Call::Kind::begin)
       self.call([&] { context.begin(collection, frame.path, frame.record); });
-    if (call.kind == Call::Kind::put) put(self, call);
+    for (const auto& part : call.parts) put(self, call, part);
     if (call.kind != Call::Kind::commit) continue;
     self.tickets[call.frame] = self.call([&] { return context.commit(collection); });
     if (self.random.one_in(3)) await(self, call.frame);
   }
+  for (int i = 0; i < 5; ++i) claim_some(self);
 }
 
 void Model::run(client::Context& context, int rank, const Hooks& hooks) {
@@ -238,8 +295,9 @@ void Model::verify(const Frame& frame, bool has_failed) const {
   }
   const bool is_acknowledged = verdicts.contains("");
   expect_that(verdicts.size() <= 1, "the ranks disagree about ", subject);
-  expect_that(has_failed || (std::ssize(frame.outcomes) == ranks_ && !verdicts.empty()), subject,
-              " got no answer");
+  expect_that(has_failed || (std::ssize(frame.outcomes) == (owners_[frame.collection] ? 1 : ranks_) &&
+                             !verdicts.empty()),
+              subject, " got no answer");
   expect_that(!is_acknowledged || !frame.is_spoiled, subject, " was acknowledged in spite of a bad put");
   expect_that(is_acknowledged || frame.is_spoiled || has_failed || disk_.can_fail(), subject,
               " failed for no reason");
@@ -266,8 +324,9 @@ void Model::verify(bool was_stopped) {
   const bool may_fail = was_stopped || fate_ != Fate::none;
   for (const auto& [rank, ending] : endings_) {
     const std::string message = ending.value_or(Failure{}).message;
-    expect_that(!ending || may_fail || (disk_.can_fail() && ending->code == Code::io), name_,
-                " failed: ", message);
+    expect_that(!ending || may_fail || (disk_.can_fail() && ending->code == Code::io) ||
+                    message.find("/input") != std::string::npos,
+                name_, " failed: ", message);
     const bool blames_daemon = message.find("does not answer") != std::string::npos;
     expect_that(!blames_daemon, name_, " was left waiting: ", message);
     if (!ending || ending->code != Code::timeout) continue;

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "client/context/context.hpp"
-#include "tests/simulation/disk.hpp"
-#include "tests/simulation/shapes.hpp"
+#include "tests/simulation/reading.hpp"
 
 namespace sluice::simulation {
 
@@ -38,19 +36,28 @@ class Model {
     std::map<int, std::optional<Failure>> outcomes{};  ///< On the ranks that waited for its ticket.
   };
   struct Call {
-    enum class Kind : std::uint8_t { begin, put, commit };
+    enum class Kind : std::uint8_t { begin, put, commit, prefetch, publish };
     Kind kind = Kind::begin;
     std::size_t frame = 0;
     std::size_t variable = 0;
     Mistake mistake = Mistake::none;
     int erring_rank = 0;
+    std::vector<std::vector<Selection>> parts{};  ///< A put's hyperslabs, which together cover the variable.
+    std::size_t read = 0;
+    std::optional<int> lazy_rank{};  ///< It makes no further call until the others have their values.
   };
   struct Rank;
 
   std::deque<Call> plan_collection(Random& random, std::size_t collection);
   void interleave(Random& random, std::vector<std::deque<Call>> plans);
+  void plan_reads(Random& random);
+  [[nodiscard]] bool involves(std::size_t collection, int rank) const {
+    return rank == owners_[collection].value_or(rank);
+  }
   void define(Rank& self);
-  void put(Rank& self, const Call& call);
+  void put(Rank& self, const Call& call, const std::vector<Selection>& part);
+  void prefetch(Rank& self, const Call& call, const Hooks& hooks);
+  void claim_some(Rank& self);
   void await(Rank& self, std::size_t frame);
   void perform(Rank& self, const Hooks& hooks);
   [[nodiscard]] bool holds(const Frame& frame, std::size_t variable, bool has_values) const;
@@ -63,6 +70,8 @@ class Model {
   std::uint64_t seed_;
   std::deque<RandomLayout> layouts_;
   std::vector<std::vector<RandomVariable>> collections_;
+  std::vector<std::optional<int>> owners_;  ///< Of the collections with the scope of one rank.
+  std::deque<RandomRead> reads_;
   std::vector<Frame> frames_;
   std::vector<Call> calls_;
   Fate fate_ = Fate::none;

@@ -29,6 +29,7 @@ class Queue {
   [[nodiscard]] bool has_due(const Weather& weather) const {
     return !items_.empty() && items_.front().first <= weather.time;
   }
+  [[nodiscard]] const Item& next() const { return items_.front().second; }
   [[nodiscard]] bool is_empty() const { return items_.empty(); }
 
   std::optional<Item> pop(const Weather& weather) {
@@ -46,11 +47,16 @@ class Queue {
 struct Wire {
   Weather& weather;
   bool pushes = false;
+  bool has_thread = true;
+  std::span<std::byte> staging{};
   bool is_cut = false;  ///< The client is dead, so its payload no longer moves.
   Queue<Bytes> notes{};
-  Queue<Bytes> replies{};
+  Queue<std::pair<std::int64_t, Bytes>> replies{};  ///< Each behind so many bytes of deliveries.
   Queue<std::span<const std::byte>> offers{};
   std::deque<std::span<std::byte>> fetches{};
+  Queue<std::pair<std::int64_t, std::span<const std::byte>>> deliveries{};
+  std::int64_t sent_bytes = 0;
+  std::int64_t delivered_bytes = 0;
 };
 
 class WireEnd final : public Channel {
@@ -59,11 +65,21 @@ class WireEnd final : public Channel {
   WireEnd(Wire& wire, std::function<void()> sleep) : wire_(wire), sleep_(std::move(sleep)) {}
 
   void send(Bytes message) override {
-    (sleep_ ? wire_.notes : wire_.replies).push(wire_.weather, std::move(message));
+    if (sleep_) return wire_.notes.push(wire_.weather, std::move(message));
+    wire_.replies.push(wire_.weather, {wire_.sent_bytes, std::move(message)});
   }
   std::optional<Bytes> receive() override {
-    return (sleep_ ? wire_.replies : wire_.notes).pop(wire_.weather);
+    if (!sleep_) return wire_.notes.pop(wire_.weather);
+    move_deliveries();
+    if (!wire_.replies.has_due(wire_.weather) || wire_.replies.next().first > wire_.delivered_bytes)
+      return std::nullopt;
+    return wire_.replies.pop(wire_.weather).value().second;
   }
+  void deliver(std::int64_t offset, std::span<const std::byte> payload) override {
+    wire_.deliveries.push(wire_.weather, {offset, payload});
+    wire_.sent_bytes += std::ssize(payload);
+  }
+  [[nodiscard]] bool works_unattended() const override { return !wire_.pushes || wire_.has_thread; }
   void offer(std::span<const std::byte> payload) override {
     if (wire_.pushes) wire_.offers.push(wire_.weather, payload);
   }
@@ -81,11 +97,24 @@ class WireEnd final : public Channel {
       expect_that(payload->size() == wire_.fetches.front().size(), "a fetch does not match its offer");
       std::ranges::copy(*payload, wire_.fetches.front().begin());
     }
-    return {.sending = sleep_ && !wire_.offers.is_empty(), .fetching = std::ssize(wire_.fetches)};
+    if (wire_.has_thread) move_deliveries();
+    return {.sending = sleep_ && !wire_.offers.is_empty(),
+            .fetching = std::ssize(wire_.fetches),
+            .delivered_bytes = wire_.delivered_bytes};
   }
   void sleep(Duration /*idle*/) override { sleep_(); }
 
  private:
+  void move_deliveries() {
+    while (const auto delivery = wire_.is_cut ? std::nullopt : wire_.deliveries.pop(wire_.weather)) {
+      const auto [offset, payload] = *delivery;
+      expect_that(Extent{offset, std::ssize(payload)}.lies_within(std::ssize(wire_.staging)),
+                  "a delivery is beyond client.buffer");
+      std::ranges::copy(payload, wire_.staging.begin() + offset);
+      wire_.delivered_bytes += std::ssize(payload);
+    }
+  }
+
   Wire& wire_;
   std::function<void()> sleep_;
 };

@@ -2,10 +2,22 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <numeric>
+#include <utility>
 
 namespace sluice::simulation {
+
+double value_at(std::size_t variable, std::int64_t record, std::int64_t position) {
+  return static_cast<double>((position * 7 + record * 1009 + static_cast<std::int64_t>(variable) * 101) %
+                             30000);
+}
+
+void store(Type type, double value, std::byte* at) {
+  visit_type(type, [&]<class T>(T) {
+    const auto typed = static_cast<T>(value);
+    std::memcpy(at, &typed, sizeof typed);
+  });
+}
 
 RandomLayout::RandomLayout(Random& random, int rank_count, const std::string& prefix)
     : is_list(random.one_in(2)), ranks(rank_count) {
@@ -71,12 +83,12 @@ client::Layout RandomLayout::make(int rank) const {
 }
 
 RandomVariable::RandomVariable(Random& random, std::string variable_name, const RandomLayout* chosen,
-                               int ranks)
+                               int ranks, std::optional<int> only_rank)
     : name(std::move(variable_name)),
       type(std::array{Type::f32, Type::f64, Type::i16}.at(random.between(0, 2))),
       has_records(!random.one_in(4)),
       layout(chosen),
-      places(ranks) {
+      writer(only_rank.value_or(0)) {
   const auto add_own = [&] {
     for (int i = 0; i < 2 && random.one_in(3); ++i) {
       shape.push_back(
@@ -87,16 +99,19 @@ RandomVariable::RandomVariable(Random& random, std::string variable_name, const 
   if (layout != nullptr) shape.insert(shape.end(), layout->dimensions.begin(), layout->dimensions.end());
   add_own();
   is_held.resize(count_cells(shape));
-  if (layout == nullptr) {
-    add_block(0, 0);
-    return;
-  }
-  if (random.one_in(3)) choose_views(random, ranks);
+  if (layout != nullptr && random.one_in(3)) choose_views(random, ranks);
   for (int rank = 0; rank < ranks; ++rank) {
-    const std::size_t blocks =
-        layout->is_list ? 1 : layout->ranks[rank].counts.size() / layout->dimensions.size();
-    for (std::size_t block = 0; block < blocks; ++block) add_block(rank, block);
+    for (const std::int64_t position : places_of(rank, false)) {
+      if (position >= 0 && rank == only_rank.value_or(rank)) is_held[position] = true;
+    }
   }
+}
+
+std::vector<Selection> RandomVariable::random_selection(Random& random) const {
+  if (own_dimensions.empty()) return {};
+  const auto& [dimension, length] = own_dimensions[random.between(0, std::ssize(own_dimensions) - 1)];
+  const std::int64_t start = random.between(0, length - 1);
+  return {{dimension, start, random.between(1, length - start)}};
 }
 
 std::string RandomVariable::dimension_names() const {
@@ -122,48 +137,65 @@ void RandomVariable::choose_views(Random& random, int ranks) {
   }
 }
 
-/// Lists, for each axis in memory, what every index along it adds to the position; then takes all
-/// combinations.
-void RandomVariable::add_block(int rank, std::size_t block) {
-  std::map<std::string, std::int64_t> strides;
-  for (std::size_t d = 0; d < shape.size(); ++d)
-    strides[shape[d].name] = count_cells(std::span(shape).subspan(d + 1));
+/// What every index along one axis in memory adds to the position, or -1.
+std::vector<std::int64_t> RandomVariable::steps_along(client::Padding axis, int rank, std::size_t block,
+                                                      bool is_read,
+                                                      const std::vector<Selection>& selections) const {
+  const auto stride_of = [&](const std::string& dimension) {
+    const auto found = std::ranges::find(shape, dimension, &Dimension::name);
+    return count_cells({found + 1, shape.end()});
+  };
+  std::vector<std::int64_t> steps;
+  const auto own = std::ranges::find(own_dimensions, axis.dimension, &Dimension::name);
+  if (own != own_dimensions.end()) {
+    const auto selected = std::ranges::find(selections, own->name, &Selection::dimension);
+    const Selection range = selected != selections.end() ? *selected : Selection{"", 0, own->length};
+    for (std::int64_t i = 0; i < range.count; ++i) steps.push_back((range.start + i) * stride_of(own->name));
+  } else if (const auto& dimensions = layout->dimensions; layout->is_list) {
+    if (axis.dimension != dimensions[0].name) return {0};
+    for (const std::int64_t index : layout->ranks[rank].indices)
+      steps.push_back(index < 0 ? -1 : index * stride_of(dimensions.back().name));
+  } else {
+    const RandomLayout::Rank& cells = layout->ranks[rank];
+    const std::size_t d =
+        std::ranges::find(dimensions, axis.dimension, &Dimension::name) - dimensions.begin();
+    const std::int64_t start = cells.starts[block * dimensions.size() + d];
+    const std::int64_t count = cells.counts[block * dimensions.size() + d];
+    if (views.empty()) axis = cells.halo[d];
+    for (std::int64_t i = start - axis.low; i < start + count + axis.high; ++i) {
+      const bool is_held_here =
+          is_read && count > 0 ? i >= 0 && i < dimensions[d].length : i >= start && i < start + count;
+      steps.push_back(is_held_here ? i * stride_of(axis.dimension) : -1);
+    }
+    return steps;
+  }
+  steps.insert(steps.begin(), axis.low, -1);
+  steps.insert(steps.end(), axis.high, -1);
+  return steps;
+}
+
+std::vector<std::int64_t> RandomVariable::places_of(int rank, bool is_read,
+                                                    const std::vector<Selection>& selections) const {
+  std::size_t blocks = layout != nullptr || is_read || rank == writer ? 1 : 0;
+  if (layout != nullptr && !layout->is_list)
+    blocks = layout->ranks[rank].counts.size() / layout->dimensions.size();
   std::vector<client::Padding> order;
   for (const Dimension& dimension : shape) order.push_back({dimension.name});
   if (!views.empty()) order = views[rank];
 
-  std::vector<std::int64_t> positions{0};
-  for (client::Padding axis : order) {
-    std::vector<std::int64_t> steps;
-    if (const auto own = std::ranges::find(own_dimensions, axis.dimension, &Dimension::name);
-        own != own_dimensions.end()) {
-      for (std::int64_t i = 0; i < own->length; ++i) steps.push_back(i * strides[axis.dimension]);
-    } else {
-      const auto& dimensions = layout->dimensions;
-      const RandomLayout::Rank& cells = layout->ranks[rank];
-      const std::size_t d =
-          std::ranges::find(dimensions, axis.dimension, &Dimension::name) - dimensions.begin();
-      if (layout->is_list && d > 0) continue;
-      for (const std::int64_t index : cells.indices)
-        steps.push_back(index < 0 ? -1 : index * strides[dimensions.back().name]);
-      const std::size_t at = block * dimensions.size() + d;
-      for (std::int64_t i = 0; !layout->is_list && i < cells.counts[at]; ++i) {
-        steps.push_back((cells.starts[at] + i) * strides[axis.dimension]);
+  std::vector<std::int64_t> places;
+  for (std::size_t block = 0; block < blocks; ++block) {
+    std::vector<std::int64_t> positions{0};
+    for (const client::Padding& axis : order) {
+      const std::vector<std::int64_t> steps = steps_along(axis, rank, block, is_read, selections);
+      for (const std::int64_t position : std::exchange(positions, {})) {
+        for (const std::int64_t step : steps)
+          positions.push_back(position < 0 || step < 0 ? -1 : position + step);
       }
-      if (views.empty() && !layout->is_list) axis = cells.halo[d];
     }
-    steps.insert(steps.begin(), axis.low, -1);
-    steps.insert(steps.end(), axis.high, -1);
-    std::vector<std::int64_t> next;
-    for (const std::int64_t position : positions) {
-      for (const std::int64_t step : steps) next.push_back(position < 0 || step < 0 ? -1 : position + step);
-    }
-    positions = std::move(next);
+    places.insert(places.end(), positions.begin(), positions.end());
   }
-  for (const std::int64_t position : positions) {
-    places[rank].push_back(position);
-    if (position >= 0) is_held[position] = true;
-  }
+  return places;
 }
 
 }  // namespace sluice::simulation

@@ -27,9 +27,21 @@ struct RandomLayout {
   void deal_blocks(Random& random);
 };
 
+/// What a variable holds. It fits every type in use.
+double value_at(std::size_t variable, std::int64_t record, std::int64_t position);
+void store(Type type, double value, std::byte* at);
+
 struct RandomVariable {
-  /// `layout` is null for a variable that rank 0 writes.
-  RandomVariable(Random& random, std::string variable_name, const RandomLayout* layout, int ranks);
+  /// `layout` is null for a variable that one rank writes. With `only_rank`, no other plays a part in
+  /// writing.
+  RandomVariable(Random& random, std::string variable_name, const RandomLayout* layout, int ranks,
+                 std::optional<int> only_rank);
+
+  /// For each element of the rank's array: the position in the record, or -1. Reading fills the halos too.
+  [[nodiscard]] std::vector<std::int64_t> places_of(int rank, bool is_read,
+                                                    const std::vector<Selection>& selections = {}) const;
+  /// Along one of its own dimensions, or none if it has none.
+  [[nodiscard]] std::vector<Selection> random_selection(Random& random) const;
 
   [[nodiscard]] std::string dimension_names() const;
 
@@ -40,13 +52,14 @@ struct RandomVariable {
   std::vector<Dimension> own_dimensions;  ///< Those that are not the layout's.
   std::vector<Dimension> shape;
   std::vector<std::vector<client::Padding>> views;  ///< For each rank, or none.
-  /// For each rank and each element of its array: the position in the record, or -1.
-  std::vector<std::vector<std::int64_t>> places;
-  std::vector<bool> is_held;  ///< For each position.
+  int writer = 0;                                   ///< Without a layout.
+  std::vector<bool> is_held;                        ///< For each position.
 
  private:
   void choose_views(Random& random, int ranks);
-  void add_block(int rank, std::size_t block);
+  [[nodiscard]] std::vector<std::int64_t> steps_along(client::Padding axis, int rank, std::size_t block,
+                                                      bool is_read,
+                                                      const std::vector<Selection>& selections) const;
 };
 
 }  // namespace sluice::simulation

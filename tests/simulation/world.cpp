@@ -24,11 +24,11 @@ class Buffers final : public daemon::Mapper {
   daemon::Memory create(std::int64_t size_bytes) {
     return {all_.emplace_back(size_bytes), {{.size_bytes = size_bytes, .inode = all_.size() - 1}, 0}};
   }
-  const std::byte* map(ContextId /*context*/, const MemoryHandle& memory) override {
+  std::byte* map(ContextId /*context*/, const MemoryHandle& memory) override {
     return all_.at(memory.inode).data();
   }
   void unmap(ContextId /*context*/) override {}
-  void note_reading(ContextId /*context*/, const MemoryHandle& memory, Extent extent) override {
+  void note_use(ContextId /*context*/, const MemoryHandle& memory, Extent extent) override {
     expect_that(extent.offset >= 0 && extent.end() <= memory.size_bytes,
                 "a back reads beyond a buffer's cap");
   }
@@ -45,7 +45,7 @@ class ClientRank final : public client::Link {
         rank(own_rank),
         front(own_front),
         staging(memory),
-        wire{weather, pushes},
+        wire{weather, pushes, !weather.random.one_in(3), memory.bytes},
         client_end_(wire, [this] { pause(timeout / 16, true); }),
         fiber_([this, &model] {
           client::Context logic(*this, {model.name(), rank, terms.value(), timeout, {}});
@@ -75,7 +75,8 @@ class ClientRank final : public client::Link {
   [[nodiscard]] bool has_ended() const { return wire.is_cut || fiber_.has_ended(); }
   [[nodiscard]] bool has_traffic() const {
     return (is_attached && !wire.notes.is_empty() && !has_told_of_death) ||
-           (!has_ended() && ((listens_ && !wire.replies.is_empty()) || !wire.fetches.empty()));
+           (!has_ended() &&
+            ((listens_ && !wire.replies.is_empty()) || !wire.fetches.empty() || !wire.deliveries.is_empty()));
   }
 
   ContextId context;
@@ -111,6 +112,8 @@ struct Shared {
   Weather weather;
   Roster roster{};
   std::int64_t memory_bytes = mib;
+  std::int64_t cache_bytes = 0;
+  std::int64_t block_bytes = 0;
   Buffers buffers{};
   std::map<std::pair<int, int>, Queue<Bytes>> post{};  ///< By receiver and sender.
 };
@@ -121,7 +124,7 @@ class DaemonRank final : public daemon::Host {
       : shared_(shared),
         self_(self),
         storage_(std::move(storage)),
-        engine(shared.roster, self, shared.memory_bytes, false,
+        engine(shared.roster, self, {shared.memory_bytes, shared.cache_bytes, false, shared.block_bytes},
                {*this, *storage_, shared.buffers, [&shared] { return shared.weather.time; }}) {}
 
   void send(int rank, Bytes message) override {
@@ -165,7 +168,9 @@ class DaemonRank final : public daemon::Host {
                             merged_bytes_[pieces.job] += std::ssize(pieces.merged);
                           },
                           [&](const daemon::Job& job) {
-                            if (std::holds_alternative<Round>(job.call)) rounds_.insert(job.number);
+                            if (daemon::call_of<Round>(job.task) != nullptr ||
+                                std::holds_alternative<daemon::Passage>(job.task))
+                              rounds_.insert(job.number);
                           }},
                *to_back);
     expect_within_cap();
@@ -200,7 +205,9 @@ class World {
     std::vector<int> nodes(random_.between(1, 6));
     const std::int64_t hosts = random_.between(1, 3);
     for (int& node : nodes) node = static_cast<int>(random_.between(0, hosts - 1));
-    shared_.roster = Roster::assign(nodes, std::nullopt);
+    shared_.roster = Roster::assign(nodes, std::nullopt, random_.one_in(3));
+    shared_.cache_bytes = random_.between(0, 1) * mib;
+    shared_.block_bytes = 8 * random_.between(8, 1024);
     for (int rank = 0; rank < std::ssize(nodes); ++rank) {
       daemon_.emplace_back(shared_, rank,
                            (shared_.roster.is_back(rank) ? disk_ : no_disk_).storage_for_back());

@@ -75,6 +75,47 @@ def init():
     return MPI.Intracomm.fromhandle(handle.value)
 
 
+class Dim(c.Structure):
+    _fields_ = (("name", c.c_char_p), ("length", c.c_int64), ("unlimited", c.c_int))
+
+    def value(self):
+        return self.length, bool(self.unlimited)
+
+
+class Att(c.Structure):
+    _fields_ = (("name", c.c_char_p), ("type", c.c_int), ("n", c.c_int64), ("values", c.c_void_p))
+
+    def value(self):
+        dtype = np.dtype(list(TYPES)[self.type - 1])
+        raw = c.string_at(self.values, self.n * dtype.itemsize)
+        return raw.decode() if self.type == 2 else np.frombuffer(raw, dtype)
+
+
+def listing(name, kind):
+    return ("n" + name, c.c_int64), (name, c.POINTER(kind))
+
+
+def by_name(owner, name):
+    return {each.name.decode(): each.value() for each in getattr(owner, name)[: getattr(owner, "n" + name)]}
+
+
+class Var(c.Structure):
+    _fields_ = (("name", c.c_char_p), ("type", c.c_int), *listing("dims", Dim), *listing("atts", Att))
+
+    def value(self):
+        return list(TYPES)[self.type - 1], tuple(by_name(self, "dims")), by_name(self, "atts")
+
+
+class FileInfo(c.Structure):
+    _fields_ = (*listing("dims", Dim), *listing("vars", Var), *listing("atts", Att))
+
+
+def hyperslab(selections):
+    """From {dimension: (start, count)}."""
+    ranges = selections.values()
+    return " ".join(selections), integers([r[0] for r in ranges]), integers([r[1] for r in ranges])
+
+
 class Context:
     def __init__(self, comm, name="model", **hints):
         self.comm, self.rank, self.size = comm, comm.rank, comm.size
@@ -143,6 +184,29 @@ class Context:
         c.memmove(
             self.make("reserve", var, c.c_int64(array.size), kind=c.c_void_p), pointer(array), array.nbytes
         )
+
+    def put_part(self, var, values, **selections):
+        array = as_array(values)
+        count = c.c_int64(array.size)
+        self.call("put_hyperslab", var, *hyperslab(selections), code_of(array.dtype), pointer(array), count)
+
+    def prefetch(self, path, var, record, layout, array, part=None, **hints):
+        source = (str(path), var, c.c_int64(record), *(hyperslab(part) if part else ()))
+        target = (layout, code_of(array.dtype), pointer(array), c.c_int64(array.size), info(hints))
+        return self.make("prefetch_hyperslab" if part else "prefetch", *source, *target, kind=c.c_int64)
+
+    def read(self, path, var, record, layout, shape, dtype="f4", **hints):
+        """What is not read stays 77."""
+        array = np.full(shape, 77, dtype)
+        self.wait(self.prefetch(path, var, record, layout, array, **hints))
+        return array
+
+    def header(self, path, **hints):
+        found = c.POINTER(FileInfo)()
+        self.call("inq_file", str(path), info(hints), c.byref(found))
+        lists = [by_name(found.contents, name) for name in ("dims", "vars", "atts")]
+        call("free_info", found)
+        return lists
 
     def commit(self, collection):
         return self.make("commit", collection, kind=c.c_int64)

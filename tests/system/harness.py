@@ -1,6 +1,6 @@
 """Real launches, each with a timeout, and an independent reader.
 
-A test's `model` is a nested function whose source is run on every client rank by rank.py. It cannot see the
+A test's model is a nested function whose source is run on every client rank by rank.py. It cannot see the
 test's variables, so it gets them as keyword arguments. In it, `s` is the module binding.py.
 """
 
@@ -27,6 +27,7 @@ FILL = np.float32(netCDF4.default_fillvals["f4"])
 (EINVAL, EBADID, EORDER, ERANGE, EMISMATCH, EEXIST, EIO, ECONNECT) = range(1, 9)
 (ETIMEOUT, ELIMIT, EABORTED, ELOST, ESTOPPED) = range(9, 14)
 
+CLIMATE = ["iris/A1B_north_america.nc", "iris/nemo_1m_20150101-20150201_grid-T.nc", "stars/reduced.nc"]
 OFI = {"MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp"}
 ENVIRONMENT = {
     "UCX_NET_DEVICES": "lo",
@@ -71,6 +72,29 @@ def status_of(pid):
 
 def memory_mib(pid, key):
     return int(status_of(pid)[key].split()[0]) / 1024
+
+
+def until_quiet(*pids):
+    """Until none of the processes has been busy for a while."""
+
+    def ticks():
+        time.sleep(0.3)
+        fields = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids]
+        states = {each[0] for each in fields}
+        return sum(int(each[11]) + int(each[12]) for each in fields) + (1e9 if states != {"S"} else 0)
+
+    until(lambda: abs((before := ticks()) - ticks()) <= 2 and before < 1e9, "the processes to fall quiet")
+
+
+@contextlib.contextmanager
+def frozen(*pids):
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for pid in pids:
+            os.kill(pid, signal.SIGCONT)
 
 
 def descendants(pid):
@@ -216,6 +240,16 @@ def dataset(path):
 def read(path, name="T"):
     with dataset(path) as file:
         return file[name][...]
+
+
+def make_input(path="in.nc", form="NETCDF3_64BIT_DATA", **shape):
+    """A file with the variable T, whose values count its elements. Only `time` is unlimited."""
+    values = (np.arange(np.prod(list(shape.values()))) % 2**24).astype("f4").reshape(*shape.values())
+    with netCDF4.Dataset(path, "w", format=form) as file:
+        for name, length in shape.items():
+            file.createDimension(name, None if name == "time" else length)
+        file.createVariable("T", "f4", tuple(shape))[...] = values
+    return values
 
 
 def series(*steps, length=12):

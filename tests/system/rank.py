@@ -17,15 +17,16 @@ def main():
     source, arguments, hints, threads = pickle.loads(order.read_bytes())
     scope = {"np": np, "os": os, "time": time, "c": ctypes, "Path": Path, "s": binding}
     exec(source, scope)
+    model = list(scope.values())[-1]
     if not threads:
         binding.MPI.Init_thread(binding.MPI.THREAD_FUNNELED)
     comm = binding.init()
     # A model whose first parameter is `comm` connects by itself.
-    if scope["model"].__code__.co_varnames[0] == "comm":
-        result = scope["model"](comm, **arguments)
+    if model.__code__.co_varnames[0] == "comm":
+        result = model(comm, **arguments)
     else:
         io = binding.Context(comm, **hints)
-        result = scope["model"](io, **arguments)
+        result = model(io, **arguments)
         if io.connected:
             io.disconnect()
     order.with_suffix(f".{comm.rank}").write_bytes(pickle.dumps(result))

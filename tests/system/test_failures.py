@@ -202,7 +202,7 @@ def test_abort_from_one_rank_closes_the_files_with_their_complete_frames(lab, tr
 
 @pytest.mark.parametrize("transport", TRANSPORTS)
 @pytest.mark.parametrize(("times", "late_s"), [pytest.param(100, 2, marks=pytest.mark.long), (6, 0.2)])
-def test_disconnecting_with_writes_queued_and_a_late_rank(lab, transport, times, late_s):
+def test_disconnecting_with_writes_queued_reads_unclaimed_and_a_late_rank(lab, transport, times, late_s):
     def model(comm, times, late_s):
         for run in range(times):
             io = s.Context(comm)
@@ -210,7 +210,11 @@ def test_disconnecting_with_writes_queued_and_a_late_rank(lab, transport, times,
             for step in range(5):
                 time.sleep(late_s if (step, io.rank) == (run % 5, run % 3) else 0)
                 out.write(step)
+            arrays = np.zeros((2, len(out.x)), "f4")
+            io.prefetch(f"{run}.nc", "T", 2, out.layout, arrays[0])
+            io.prefetch("never.nc", "T", 0, out.layout, arrays[1], wait_for="1 h")
             io.disconnect()
+            assert not arrays.any()
 
     lab.start(model, 3, 4, {"client.transport": transport}, times=times, late_s=late_s).finish(
         timeout=120 + 2 * times * late_s

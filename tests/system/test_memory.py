@@ -102,6 +102,10 @@ def test_memory_and_descriptors_level_off(lab, transport, contexts, files_each):
             out = s.Series(io, length=5000)
             for step in range(files_each):
                 out.write(step, path=f"{tag}/{context}_{step}.nc")
+            out.close()
+            for step in range(files_each):
+                found = io.read(f"{tag}/{context}_{step}.nc", "T", 0, out.layout, len(out.x))
+                assert np.array_equal(found, out.x + 1000 * step)
             io.disconnect()
             descriptors.append(len(os.listdir("/proc/self/fd")))
         return descriptors[-1] - descriptors[1]
@@ -114,7 +118,7 @@ def test_memory_and_descriptors_level_off(lab, transport, contexts, files_each):
         )
         return np.array([(memory_mib(pid, "RssAnon"), len(os.listdir(f"/proc/{pid}/fd"))) for pid in pids])
 
-    daemon = lab.daemon(2, {"client.transport": transport})
+    daemon = lab.daemon(2, {"client.transport": transport, "server.input.cache": "8 MiB"})
     lab.job(model, tag="warm-up", contexts=10, files_each=files_each)
     before = footprint()
     assert lab.job(model, tag="run", contexts=contexts, files_each=files_each) == [0, 0]

@@ -6,6 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import netCDF4
 import numpy as np
 import pytest
 import xarray
@@ -77,6 +78,20 @@ def test_the_demo_conserves_its_water_in_a_file_that_xarray_reads(lab):
         assert 0 < file.height[-1].max() < 0.5 * file.height[0].max()
 
 
+def test_the_forcing_example_interpolates_between_its_records(lab):
+    with netCDF4.Dataset("forcing.nc", "w") as file:
+        for name, length in [("time", None), ("lat", 9), ("lon", 8)]:
+            file.createDimension(name, length)
+        sst = file.createVariable("sst", "i2", ("time", "lat", "lon"), zlib=True)
+        sst.setncatts({"scale_factor": 0.25, "add_offset": 270.0})
+        values = 270 + np.random.default_rng(0).integers(0, 100, (5, 9, 8)) / 4
+        sst[:] = values
+    lab.command("sluice", "run", "-n", 2, "--", BUILD / "docs/examples/forcing", "forcing.nc", "used.nc")
+    weights = np.tile(np.arange(4) / 4, 4)[:, None, None]
+    expected = (1 - weights) * values[:-1].repeat(4, 0) + weights * values[1:].repeat(4, 0)
+    assert_equal(read("used.nc", "sst"), expected)
+
+
 def test_the_manual_quotes_its_examples_as_they_are():
     quotes = [
         match
@@ -130,8 +145,8 @@ def test_the_benchmark_runs_and_verifies(lab):
     ours = [row for row in rows if row["backend"].startswith("sluice")]
     assert {(row["workload"], row["backend"]) for row in ours} == {
         (workload, backend)
-        for workload in ("grid", "many", "scattered")
+        for workload in ("grid", "many", "scattered", "read")
         for backend in ("sluice", "sluice-push", "sluice-reserve")
-    }
+    } - {("read", "sluice-reserve")}
     assert all(row["stall_ratio"] > 0 for row in ours)
     assert "pnetcdf" in log and "<svg" in Path("out.svg").read_text()

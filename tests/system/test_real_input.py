@@ -9,9 +9,7 @@ from pathlib import Path
 import netCDF4
 import numpy as np
 import pytest
-from harness import ENVIRONMENT, TIMEOUT, assert_equal, dataset, files
-
-CLIMATE = ["iris/A1B_north_america.nc", "iris/nemo_1m_20150101-20150201_grid-T.nc", "stars/reduced.nc"]
+from harness import CLIMATE, ENVIRONMENT, TIMEOUT, assert_equal, dataset, files
 
 
 def attributes_of(item):

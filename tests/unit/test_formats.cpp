@@ -52,27 +52,35 @@ TEST_CASE("protocol version 1: the channel") {
                       {{"a", Type::text, {std::byte{'b'}}}}};
   const auto [call, bytes] = GENERATE_COPY(table<Call, std::string>({
       {Hello{}, "00"},
-      {PlanLayout{1}, "01 01000000"},
-      {DefineLayout{1, {{"x", 2}}}, "02 01000000 01000000 01000000 78 0200000000000000"},
+      {PlanLayout{1, true}, "01 01000000 01"},
+      {DefineLayout{1, {{"x", 2}}}, "02 01000000 01000000 01000000 78 0200000000000000 00"},
       {Release{1}, "03 01000000"},
       {Begin{2, "/", next_record, schema},
        "04 02000000 01000000 2f feffffffffffffff 01 01000000 73 02 02 01 01000000 01000000 6b 01000000 76 "
        "01000000 01000000 78 0200000000000000 "
        "01000000 01000000 54 05 01000000 01000000 78 0200000000000000 01000000 00000000 01000000 00000000 "
        "01000000 01000000 61 02 01000000 62"},
-      {Round{2, {{0, {1, 2}}}}, "05 02000000 01000000 00000000 0100000000000000 0200000000000000"},
+      {Round{2, {{0, {1, 2}}}, Hyperslab{{3}, {4}}},
+       "05 02000000 01000000 00000000 0100000000000000 0200000000000000 "
+       "01 01000000 0300000000000000 01000000 0400000000000000"},
       {Spoil{2}, "06 02000000"},
       {Commit{2, true}, "07 02000000 01"},
       {Close{2}, "08 02000000"},
       {Goodbye{}, "09"},
+      {Read{1, {"/", "T", 2, {{"z", 3, 4}}, {{"x", 5}}}, 6, {Type::i8, true, Bytes{std::byte{7}}}, 8ns, true},
+       "0a 0100000000000000 01000000 2f 01 01000000 54 0200000000000000 "
+       "01000000 01000000 7a 0300000000000000 0400000000000000 01000000 01000000 78 0500000000000000 "
+       "06000000 01 01 01 01000000 07 0800000000000000 01"},
   }));
-  const Bytes message = encode_note(Request{call, {{64, 8}}, std::nullopt, 5, {{{0, 1}}, {-1}}, {6ns, 7ns}});
+  const Bytes message = encode_note(
+      Request{call, Scope::rank, {{64, 8}}, std::nullopt, 5, {{{0, 1}}, {-1}}, {{1, 2, 3}}, {6ns, 7ns}});
   CHECK(
       hex(message) ==
       unspaced(
           "00 " + bytes +
-          "01000000 4000000000000000 0800000000000000 00 0500000000000000 "
-          "01000000 0000000000000000 0100000000000000 01000000 ffffffff 0600000000000000 0700000000000000"));
+          "01 01000000 4000000000000000 0800000000000000 00 0500000000000000 "
+          "01000000 0000000000000000 0100000000000000 01000000 ffffffff "
+          "01000000 01000000 0200000000000000 0300000000000000 00000000 0600000000000000 0700000000000000"));
   CHECK(std::get<Request>(decode_note(message)).call == call);
   for (std::size_t length = 0; length < message.size(); ++length) {
     CHECK_THROWS_AS(decode_note(std::span(message).first(length)), Error);
@@ -88,6 +96,18 @@ TEST_CASE("protocol version 1: the other notes, and the replies") {
   CHECK(hex(encode_reply(Answered{Failure{Code::io, "a"}})) == unspaced("00 01 07 01000000 61"));
   CHECK(hex(encode_reply(Failing{{Code::lost, ""}})) == unspaced("01 0c 00000000"));
   CHECK(hex(encode_reply(Ended{})) == "02");
+  CHECK(hex(encode_note(Room{1, Extent{2, 3}})) ==
+        unspaced("05 0100000000000000 01 0200000000000000 0300000000000000"));
+  CHECK(hex(encode_reply(Held{1})) == unspaced("03 00 0100000000000000"));
+  CHECK(hex(encode_reply(Located{1, Header{{{"t", 2}}, {}, {}, {"t"}}})) ==
+        unspaced("03 01 0100000000000000 01 01000000 01000000 74 0200000000000000 00000000 00000000 "
+                 "01000000 01000000 74 00000000"));
+  CHECK(hex(encode_reply(Located{1, Excerpt{2, {{3}, {4}}, {{"x", 4}}, 0, 1, "t"}})) ==
+        unspaced("03 01 0100000000000000 02 02000000 01000000 0300000000000000 01000000 0400000000000000 "
+                 "01000000 01000000 78 0400000000000000 00000000 01000000 01000000 74"));
+  CHECK(hex(encode_reply(Landed{1, {2, 3}, 4})) ==
+        unspaced("03 02 0100000000000000 0200000000000000 0300000000000000 0400000000000000"));
+  CHECK(hex(encode_reply(Vacated{1, true})) == unspaced("03 03 0100000000000000 01 00"));
 }
 
 TEST_CASE("contact file version 1") {

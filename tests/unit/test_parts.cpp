@@ -2,13 +2,13 @@
 #include <limits>
 #include <thread>
 
-#include "client/staging/bulk_copy.hpp"
-#include "client/staging/conversion.hpp"
-#include "daemon/file/boxes.hpp"
 #include "daemon/lead/tally.hpp"
 #include "daemon/roster.hpp"
 #include "protocol/arena.hpp"
+#include "protocol/bulk_copy.hpp"
 #include "protocol/channel/shm_channel.hpp"
+#include "protocol/conversion.hpp"
+#include "protocol/hyperslab.hpp"
 #include "protocol/os/shared_memory.hpp"
 #include "tests/simulation/random.hpp"
 #include "tests/unit/checks.hpp"
@@ -22,8 +22,8 @@ template <class To, class From>
 To converted(Type from, From value, Type to) {
   To result{};
   const Bytes fill = default_fill(to);
-  client::Conversion(from, to, fill.data())(reinterpret_cast<std::byte*>(&value), 1, 1,
-                                            reinterpret_cast<std::byte*>(&result));
+  Conversion(from, to, fill.data())(reinterpret_cast<std::byte*>(&value), 1, 1,
+                                    reinterpret_cast<std::byte*>(&result));
   return result;
 }
 
@@ -56,7 +56,7 @@ TEST_CASE("a bulk copy moves exactly its bytes, at any alignment") {
     Bytes to(from.size());
     Bytes expected = to;
     std::copy_n(from.begin() + source, size, expected.begin() + target);
-    client::bulk_copy(&to[target], &from[source], size);
+    bulk_copy(&to[target], &from[source], size);
     REQUIRE((to == expected));
   }
 }
@@ -70,23 +70,46 @@ TEST_CASE("boxes cover exactly their range, in order") {
     const std::int64_t first = random.between(0, variable.geometry().elements() - 1);
     const Range range{first, random.between(1, variable.geometry().elements() - first)};
     std::int64_t next = range.first;
-    const auto boxes = daemon::boxes_of(variable, 9, range);
-    for (const daemon::Box& box : boxes) {
+    const auto boxes = Hyperslab::of(variable.record_shape()).boxes(range);
+    for (const Hyperslab& box : boxes) {
+      REQUIRE(box.fits(variable.record_shape()));
       std::vector<std::int64_t> positions{0};
-      for (std::size_t d = 1; d < box.start.size(); ++d) {
-        std::vector<std::int64_t> deeper;
-        for (const std::int64_t position : positions) {
+      for (std::size_t d = 0; d < box.start.size(); ++d) {
+        for (const std::int64_t position : std::exchange(positions, {})) {
           for (std::int64_t i = 0; i < box.count[d]; ++i)
-            deeper.push_back(position * variable.dimensions[d].length + box.start[d] + i);
+            positions.push_back(position * variable.record_shape()[d].length + box.start[d] + i);
         }
-        REQUIRE(box.start[d] + box.count[d] <= variable.dimensions[d].length);
-        positions = deeper;
       }
-      REQUIRE((box.start[0] == 9 && box.count[0] == 1 && box.elements == std::ssize(positions)));
+      REQUIRE(box.elements() == std::ssize(positions));
       for (const std::int64_t position : positions) REQUIRE(position == next++);
     }
     REQUIRE(next == range.end());
     REQUIRE(boxes.size() <= 2 * variable.dimensions.size());
+  }
+}
+
+TEST_CASE("subtracting hyperslabs leaves each other element once") {
+  Random random(5);
+  const std::vector<Dimension> shape{{"a", 4}, {"b", 3}, {"c", 5}};
+  for (int trial = 0; trial < 200; ++trial) {
+    std::vector<Hyperslab> rest{Hyperslab::of(shape)};
+    std::vector<int> expected(60, 1);
+    for (int i = 0; i < 3; ++i) {
+      Hyperslab part;
+      for (const Dimension& dimension : shape) {
+        part.start.push_back(random.between(0, dimension.length - 1));
+        part.count.push_back(random.between(1, dimension.length - part.start.back()));
+      }
+      subtract(rest, part);
+      for (const Range row : part.rows(shape)) std::fill_n(expected.begin() + row.first, row.count, 0);
+    }
+    std::vector<int> found(60);
+    for (const Hyperslab& box : rest) {
+      for (const Range row : box.rows(shape)) {
+        for (std::int64_t at = row.first; at < row.end(); ++at) ++found[at];
+      }
+    }
+    REQUIRE(found == expected);
   }
 }
 

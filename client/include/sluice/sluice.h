@@ -2,7 +2,8 @@
  *
  * Calls return 0 or a SLUICE_E... code, and sluice_last_error() then gives the cause. They never throw or
  * print. Shapes are in C order and indices start at 0. `dims` is a list of names separated by spaces.
- * Every rank of a context makes the same calls in the same order, except for wait, test and abort.
+ * Every rank of a context makes the same calls in the same order, except for wait, test, abort and
+ * work with the hint scope=rank.
  * A context is used by one thread at a time. */
 #ifndef SLUICE_SLUICE_H
 #define SLUICE_SLUICE_H
@@ -73,7 +74,8 @@ SLUICE_API int sluice_connect(MPI_Comm comm, const char* name, MPI_Info hints, s
 SLUICE_API int sluice_disconnect(sluice_context* context);
 /* From any one rank: fails the context with this reason, and closes its files with their complete frames. */
 SLUICE_API int sluice_abort(sluice_context* context, const char* reason);
-/* A layout, variable or collection. A layout lives on for the variables that use it. */
+/* A layout, variable or collection. A layout lives on for the variables that use it, and freeing it waits for
+ * the reads that do. */
 SLUICE_API int sluice_free(sluice_context* context, sluice_id id);
 
 /* A rank holds any number of blocks, or none. starts and counts are nblocks x ndims. In memory each block
@@ -89,7 +91,7 @@ SLUICE_API int sluice_layout_indices(sluice_context* context, const char* dims, 
 SLUICE_API int sluice_layout_view(sluice_context* context, sluice_id layout, const char* order,
                                   const int64_t* pad_low, const int64_t* pad_high, sluice_id* view);
 
-/* hints: format, existing, sync */
+/* hints: format, existing, sync, scope (context | rank) */
 SLUICE_API int sluice_def_collection(sluice_context* context, const char* name, MPI_Info hints,
                                      sluice_id* collection);
 SLUICE_API int sluice_def_dim(sluice_context* context, sluice_id collection, const char* name,
@@ -107,6 +109,11 @@ SLUICE_API int sluice_begin(sluice_context* context, sluice_id collection, const
 /* type is that of data. count is the number of elements in data, halos included. data may be reused at once.
  * A failed put fails its frame on all ranks; the caller still commits. */
 SLUICE_API int sluice_put(sluice_context* context, sluice_id var, int type, const void* data, int64_t count);
+/* Part of a variable, such as one level: starts and counts have an entry for each name in dims, none of which
+ * is the layout's or unlimited. A frame may have any number of parts, and what none covers reads as fill. */
+SLUICE_API int sluice_put_hyperslab(sluice_context* context, sluice_id var, const char* dims,
+                                    const int64_t* starts, const int64_t* counts, int type, const void* data,
+                                    int64_t count);
 /* Instead of put: room in the variable's type, to fill before the next call on this context. */
 SLUICE_API int sluice_reserve(sluice_context* context, sluice_id var, int64_t count, void** data);
 /* ticket may be NULL, here and in sluice_close_file. */
@@ -115,6 +122,60 @@ SLUICE_API int sluice_close_file(sluice_context* context, sluice_id collection, 
 /* Both return the ticket's outcome, once it is done. */
 SLUICE_API int sluice_wait(sluice_context* context, sluice_ticket ticket);
 SLUICE_API int sluice_test(sluice_context* context, sluice_ticket ticket, int* done);
+
+/* Returns at once. Any later call may deliver into data: leave it alone until this rank has seen the ticket
+ * done. The layout's dimensions are found in the variable by name, and halos are filled. With SLUICE_NONE
+ * every rank gets all of it, unless it passes NULL. record indexes the unlimited dimension; SLUICE_NONE takes
+ * all of it. hints: dims (the file's names for the layout's), unpack, missing, wait_for, refresh, scope */
+SLUICE_API int sluice_prefetch(sluice_context* context, const char* path, const char* var, int64_t record,
+                               sluice_id layout, int type, void* data, int64_t count, MPI_Info hints,
+                               sluice_ticket* ticket);
+/* The same, as if the variable had only these indices along the file's dimensions in dims. */
+SLUICE_API int sluice_prefetch_hyperslab(sluice_context* context, const char* path, const char* var,
+                                         int64_t record, const char* dims, const int64_t* starts,
+                                         const int64_t* counts, sluice_id layout, int type, void* data,
+                                         int64_t count, MPI_Info hints, sluice_ticket* ticket);
+
+typedef struct sluice_dim_info {
+  const char* name;
+  int64_t length; /* Of an unlimited one, so far. */
+  int unlimited;
+} sluice_dim_info;
+
+typedef struct sluice_att_info {
+  const char* name;
+  int type;
+  int64_t n;
+  const void* values; /* Text is followed by a NUL. */
+} sluice_att_info;
+
+typedef struct sluice_var_info {
+  const char* name;
+  int type;
+  int64_t ndims;
+  const sluice_dim_info* dims;
+  int64_t natts;
+  const sluice_att_info* atts;
+} sluice_var_info;
+
+typedef struct sluice_file_info {
+  int64_t ndims;
+  const sluice_dim_info* dims;
+  int64_t nvars;
+  const sluice_var_info* vars;
+  int64_t natts;
+  const sluice_att_info* atts;
+} sluice_file_info;
+
+/* Waits for a file's header, which is this rank's until sluice_free_info. hints: wait_for, refresh, scope */
+SLUICE_API int sluice_inq_file(sluice_context* context, const char* path, MPI_Info hints,
+                               const sluice_file_info** info);
+/* These look a name up in it, on this rank alone. var is NULL for a global attribute. */
+SLUICE_API int sluice_inq_dim(const sluice_file_info* info, const char* name, const sluice_dim_info** dim);
+SLUICE_API int sluice_inq_var(const sluice_file_info* info, const char* name, const sluice_var_info** var);
+SLUICE_API int sluice_inq_att(const sluice_file_info* info, const char* var, const char* name,
+                              const sluice_att_info** att);
+SLUICE_API int sluice_free_info(const sluice_file_info* info);
 
 #ifdef __cplusplus
 }

@@ -21,6 +21,7 @@ using Hints = std::map<std::string, std::string>;
 using Indices = std::vector<std::int64_t>;
 
 inline constexpr std::int64_t next = SLUICE_NEXT;
+inline constexpr std::int64_t all_records = SLUICE_NONE;
 inline constexpr std::int64_t unlimited = SLUICE_UNLIMITED;
 
 class Error : public std::runtime_error {
@@ -52,6 +53,22 @@ constexpr int type_code() {
     return std::is_signed_v<T> ? SLUICE_INT64 : SLUICE_UINT64;
   }
 }
+
+/// Some consecutive indices along a dimension. A list of them is a hyperslab, whole along the others.
+struct Selection {
+  std::string dimension;
+  std::int64_t start = 0;
+  std::int64_t count = 1;
+};
+using Hyperslab = std::vector<Selection>;
+
+/// What to read.
+struct Source {
+  std::string path;
+  std::string variable;
+  std::int64_t record = all_records;
+  Hyperslab hyperslab{};
+};
 
 namespace detail {
 
@@ -100,6 +117,22 @@ inline std::size_t count_names(std::string_view names) {
   }
   return count;
 }
+
+/// A hyperslab as the C calls take it.
+struct Selected {
+  explicit Selected(const Hyperslab& hyperslab) {
+    for (const Selection& selection : hyperslab) {
+      if (count_names(selection.dimension) != 1)
+        throw Error(SLUICE_EINVAL, "'" + selection.dimension + "' is not the name of one dimension");
+      dims += selection.dimension + ' ';
+      starts.push_back(selection.start);
+      counts.push_back(selection.count);
+    }
+  }
+  std::string dims;
+  Indices starts;
+  Indices counts;
+};
 
 class Object {
  public:
@@ -220,9 +253,9 @@ class Variable : public detail::Attributed {
  public:
   using Attributed::Attributed;
 
-  template <class Source>
-  void put(const Source* data, std::size_t count) const {
-    detail::check(sluice_put(context(), id(), type_code<Source>(), data, static_cast<std::int64_t>(count)));
+  template <class From>
+  void put(const From* data, std::size_t count) const {
+    detail::check(sluice_put(context(), id(), type_code<From>(), data, static_cast<std::int64_t>(count)));
   }
   /// `values` is a number, text or a contiguous container.
   template <class Values>
@@ -235,6 +268,15 @@ class Variable : public detail::Attributed {
     } else {
       put(std::data(values), std::size(values));
     }
+  }
+  /// `values` is a contiguous container.
+  template <class Values>
+  void put_hyperslab(const Hyperslab& hyperslab, const Values& values) const {
+    const detail::Selected part(hyperslab);
+    detail::check(sluice_put_hyperslab(context(), id(), part.dims.c_str(), part.starts.data(),
+                                       part.counts.data(),
+                                       type_code<std::decay_t<decltype(*std::data(values))>>(),
+                                       std::data(values), static_cast<std::int64_t>(std::size(values))));
   }
   /// Room to fill before the next call on this context.
   [[nodiscard]] T* reserve(std::size_t count) const {
@@ -277,6 +319,36 @@ class Collection : public detail::Owning<detail::Attributed> {
     detail::check(call(context(), id(), &ticket));
     return {handle(), ticket};
   }
+};
+
+/// A file's header. Copies share it.
+class FileInfo {
+ public:
+  explicit FileInfo(const sluice_file_info* info) : info_(info, sluice_free_info) {}
+
+  /// For the lists of its dimensions, variables and attributes.
+  const sluice_file_info* operator->() const { return info_.get(); }
+  /// All throw for a name that it does not have.
+  [[nodiscard]] const sluice_dim_info& dimension(const std::string& name) const {
+    const sluice_dim_info* found = nullptr;
+    detail::check(sluice_inq_dim(info_.get(), name.c_str(), &found));
+    return *found;
+  }
+  [[nodiscard]] const sluice_var_info& variable(const std::string& name) const {
+    const sluice_var_info* found = nullptr;
+    detail::check(sluice_inq_var(info_.get(), name.c_str(), &found));
+    return *found;
+  }
+  /// `variable` is empty for a global attribute.
+  [[nodiscard]] const sluice_att_info& attribute(const std::string& variable, const std::string& name) const {
+    const sluice_att_info* found = nullptr;
+    detail::check(
+        sluice_inq_att(info_.get(), variable.empty() ? nullptr : variable.c_str(), name.c_str(), &found));
+    return *found;
+  }
+
+ private:
+  std::shared_ptr<const sluice_file_info> info_;
 };
 
 class Context {
@@ -337,6 +409,31 @@ class Context {
     sluice_id made = SLUICE_NONE;
     detail::check(sluice_def_collection(get(), name.c_str(), detail::Info(hints).handle(), &made));
     return {handle_, made};
+  }
+
+  /// `data` must stay where it is, untouched, until the ticket is done or the context has disconnected.
+  template <class T>
+  [[nodiscard]] Ticket prefetch(const Source& source, const Layout& layout, T* data, std::size_t count,
+                                const Hints& hints = {}) const {
+    const detail::Selected part(source.hyperslab);
+    sluice_ticket ticket = 0;
+    detail::check(sluice_prefetch_hyperslab(
+        get(), source.path.c_str(), source.variable.c_str(), source.record, part.dims.c_str(),
+        part.starts.data(), part.counts.data(), layout.id(), type_code<T>(), data,
+        static_cast<std::int64_t>(count), detail::Info(hints).handle(), &ticket));
+    return {handle_, ticket};
+  }
+  /// `values` is a contiguous container of the right size.
+  template <class Values>
+  [[nodiscard]] Ticket prefetch(const Source& source, const Layout& layout, Values& values,
+                                const Hints& hints = {}) const {
+    return prefetch(source, layout, std::data(values), std::size(values), hints);
+  }
+
+  [[nodiscard]] FileInfo inquire(const std::string& path, const Hints& hints = {}) const {
+    const sluice_file_info* info = nullptr;
+    detail::check(sluice_inq_file(get(), path.c_str(), detail::Info(hints).handle(), &info));
+    return FileInfo(info);
   }
 
  private:

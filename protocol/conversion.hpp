@@ -2,8 +2,7 @@
 
 #include "protocol/types.hpp"
 
-namespace sluice::client {
-using namespace protocol;
+namespace sluice::protocol {
 
 /// Copies values from one type to another. Floats become integers by rounding to the nearest, NaN becomes
 /// the integer's fill, and a value out of range is an Error.
@@ -32,4 +31,4 @@ class Conversion {
   void (*kernel_)(const std::byte*, std::int64_t, std::int64_t, std::byte*, const Conversion&);
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::protocol

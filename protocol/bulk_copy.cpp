@@ -1,4 +1,4 @@
-#include "client/staging/bulk_copy.hpp"
+#include "protocol/bulk_copy.hpp"
 
 #include <cstring>
 
@@ -6,7 +6,7 @@
 #include <immintrin.h>
 #endif
 
-namespace sluice::client {
+namespace sluice::protocol {
 namespace {
 
 #ifdef __x86_64__
@@ -42,4 +42,4 @@ void bulk_copy(std::byte* to, const std::byte* from, std::int64_t size_bytes) {
   std::memcpy(to, from, size_bytes);
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::protocol

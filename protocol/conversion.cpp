@@ -1,4 +1,4 @@
-#include "client/staging/conversion.hpp"
+#include "protocol/conversion.hpp"
 
 #include <cmath>
 #include <cstring>
@@ -6,18 +6,11 @@
 #include <limits>
 #include <utility>
 
-#include "client/staging/bulk_copy.hpp"
+#include "protocol/bulk_copy.hpp"
 #include "protocol/error.hpp"
 
-namespace sluice::client {
+namespace sluice::protocol {
 namespace {
-
-template <class T>
-T load(const std::byte* at) {
-  T value;
-  std::memcpy(&value, at, sizeof value);
-  return value;
-}
 
 /// Sets `out` and tells whether the value fitted. It has no early exit, so that its loop can be vectorised.
 template <class From, class To>
@@ -86,4 +79,4 @@ Conversion::Conversion(Type from, Type to, const std::byte* fill)
   }
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::protocol

@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace sluice::client {
+namespace sluice::protocol {
 
 /// memcpy, for data that this core will not read again.
 void bulk_copy(std::byte* to, const std::byte* from, std::int64_t size_bytes);
 
-}  // namespace sluice::client
+}  // namespace sluice::protocol

@@ -1,0 +1,149 @@
+// The public calls that start and end contexts.
+#include <atomic>
+#include <utility>
+
+#include "client/api/boundary.hpp"
+#include "client/api/connection.hpp"
+
+using namespace sluice::client;
+
+namespace {
+
+struct Connected {
+  Connection connection;
+  Context context;
+
+  Connected(MPI_Comm ranks, const char* name, MPI_Info hints, std::optional<Process::Lobby> lobby)
+      : connection(ranks, name, hints, std::move(lobby)), context(connection, connection.agreement()) {}
+
+  void disconnect() {
+    auto failure = attempt([&] {
+      const Context::Entry entry(context, "sluice_disconnect");
+      context.disconnect();
+    });
+    if (context.has_parted()) keep_first(failure, attempt([&] { connection.part(); }));
+    raise_if(failure);
+  }
+};
+
+/// A sluice_context pointer is a number that is never reused, so a stale one is an error and not a crash.
+struct Library {
+  std::mutex mutex;
+  std::map<std::uintptr_t, std::unique_ptr<Connected>> contexts;
+  std::uintptr_t last_handle = 0;
+  std::atomic<std::uint64_t> disconnections = 0;
+  std::unique_ptr<Process> process;
+  bool hears_of_finalize = false;
+};
+
+/// Never destroyed: at exit, MPI may be gone or a progress thread still running.
+Library& library() {
+  static auto* const instance = new Library;
+  return *instance;
+}
+
+auto find(sluice_context* handle) {
+  const auto found = library().contexts.find(reinterpret_cast<std::uintptr_t>(required(handle, "context")));
+  if (found == library().contexts.end()) throw Error(Code::unknown_id, "the context has been disconnected");
+  return found;
+}
+
+/// Disconnects what is left, and leaves the launch.
+void wind_up() {
+  std::optional<Failure> failure;
+  ++library().disconnections;
+  for (const auto& entry : std::exchange(library().contexts, {})) {
+    keep_first(failure, attempt([&] { entry.second->disconnect(); }));
+  }
+  if (const auto process = std::move(library().process)) process->leave();
+  raise_if(failure);
+}
+
+/// A model that calls MPI_Finalize with a context still connected keeps its output all the same.
+void hear_of_finalize() {
+  if (std::exchange(library().hears_of_finalize, true)) return;
+  const auto on_finalize = [](MPI_Comm, int, void*, void*) {
+    guarded(wind_up);
+    return int{MPI_SUCCESS};
+  };
+  int key = MPI_KEYVAL_INVALID;
+  mpi::check(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr),
+             "MPI_Comm_create_keyval");
+  mpi::check(MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
+  mpi::check(MPI_Comm_free_keyval(&key), "MPI_Comm_free_keyval");
+}
+
+}  // namespace
+
+/// A thread remembers its last context, because taking the lock would wait for the model's pending stores.
+Context& sluice::client::context_at(sluice_context* handle) {
+  struct Remembered {
+    sluice_context* handle = nullptr;
+    Context* context = nullptr;
+    std::uint64_t disconnections = 0;
+  };
+  thread_local Remembered last;
+  if (handle == nullptr || last.handle != handle || last.disconnections != library().disconnections) {
+    const std::scoped_lock lock(library().mutex);
+    last = {handle, &find(handle)->second->context, library().disconnections};
+  }
+  return *last.context;
+}
+
+int sluice_init(MPI_Comm* app) {
+  return guarded([&] {
+    required(app, "app");
+    if (library().process) throw Error(Code::out_of_order, "sluice_init has already been called");
+    library().process = std::make_unique<Process>();
+    hear_of_finalize();
+    *app = library().process->program();
+  });
+}
+
+int sluice_finalize() {
+  return guarded([] {
+    if (!library().process) throw Error(Code::out_of_order, "sluice_finalize needs a sluice_init before it");
+    const bool ends_mpi = library().process->started_mpi();
+    const auto failure = attempt(wind_up);
+    if (ends_mpi) mpi::finish();
+    raise_if(failure);
+  });
+}
+
+int sluice_connect(MPI_Comm comm, const char* name, MPI_Info hints, sluice_context** context) {
+  return guarded([&] {
+    *required(context, "context") = nullptr;
+    if (!mpi::is_running()) throw Error(Code::out_of_order, "MPI is not running; call sluice_init first");
+    if (comm == MPI_COMM_NULL || comm == MPI_Comm{}) throw Error(Code::invalid, "comm is MPI_COMM_NULL");
+    const auto lobby = library().process ? library().process->lobby() : std::nullopt;
+    if (lobby && comm == MPI_COMM_WORLD) {
+      throw Error(Code::invalid,
+                  "MPI_COMM_WORLD includes the daemon's ranks; use the communicator from sluice_init");
+    }
+    auto connected = std::make_unique<Connected>(comm, name, hints, lobby);
+    if (const auto failure = attempt([&] { connected->context.greet(); })) {
+      attempt([&] { connected->disconnect(); });
+      throw Error(*failure);
+    }
+    const std::scoped_lock lock(library().mutex);
+    hear_of_finalize();
+    const std::uintptr_t handle = library().last_handle += alignof(std::max_align_t);
+    library().contexts[handle] = std::move(connected);
+    *context = reinterpret_cast<sluice_context*>(handle);  // NOLINT(performance-no-int-to-ptr)
+  });
+}
+
+int sluice_disconnect(sluice_context* context) {
+  return guarded([&] {
+    std::unique_lock lock(library().mutex);
+    const auto entry = library().contexts.extract(find(context));
+    ++library().disconnections;
+    lock.unlock();
+    entry.mapped()->disconnect();
+  });
+}
+
+int sluice_abort(sluice_context* context, const char* reason) {
+  return on_context(context, "sluice_abort",
+                    [&](Context& self) { self.abort(reason != nullptr ? reason : "no reason was given"); });
+}

@@ -1,0 +1,144 @@
+// The public calls for layouts, collections, frames and tickets.
+#include "client/api/boundary.hpp"
+#include "client/api/hints.hpp"
+#include "protocol/limits.hpp"
+#include "protocol/mpi/info.hpp"
+#include "protocol/units.hpp"
+
+using namespace sluice::client;
+
+namespace {
+
+/// `count` items of `width` values each.
+std::span<const std::int64_t> array(const std::int64_t* values, std::int64_t count, std::size_t width,
+                                    std::string_view name) {
+  if (count < 0 || count > limits::variable_bytes)
+    throw Error(Code::invalid, name, " cannot have ", count, " entries");
+  if (count == 0) return {};
+  return {required(values, name), count * width};
+}
+
+}  // namespace
+
+int sluice_free(sluice_context* context, sluice_id id) {
+  return on_context(context, "sluice_free", [&](Context& self) { self.free(id); });
+}
+
+int sluice_layout_blocks(sluice_context* context, const char* dims, const int64_t* shape, int64_t nblocks,
+                         const int64_t* starts, const int64_t* counts, const int64_t* halo,
+                         sluice_id* layout) {
+  return on_context(context, "sluice_layout_blocks", [&](Context& self) {
+    const Id id = self.define_layout([&] {
+      required(layout, "layout");
+      const auto dimensions = layout_dimensions(required(dims, "dims"), required(shape, "shape"));
+      auto cells = Cells::from_blocks(dimensions, array(starts, nblocks, dimensions.size(), "starts"),
+                                      array(counts, nblocks, dimensions.size(), "counts"));
+      return Layout(std::make_shared<Cells>(std::move(cells)), paddings(dims, halo, halo));
+    });
+    *layout = id;
+  });
+}
+
+int sluice_layout_indices(sluice_context* context, const char* dims, const int64_t* shape, int64_t n,
+                          const int64_t* indices, sluice_id* layout) {
+  return on_context(context, "sluice_layout_indices", [&](Context& self) {
+    const Id id = self.define_layout([&] {
+      required(layout, "layout");
+      auto cells = Cells::from_indices(layout_dimensions(required(dims, "dims"), required(shape, "shape")),
+                                       array(indices, n, 1, "indices"));
+      return Layout(std::make_shared<Cells>(std::move(cells)), {});
+    });
+    *layout = id;
+  });
+}
+
+int sluice_layout_view(sluice_context* context, sluice_id layout, const char* order, const int64_t* pad_low,
+                       const int64_t* pad_high, sluice_id* view) {
+  return on_context(context, "sluice_layout_view", [&](Context& self) {
+    required(view, "view");
+    *view = self.define_view(layout, paddings(required(order, "order"), pad_low, pad_high));
+  });
+}
+
+int sluice_def_collection(sluice_context* context, const char* name, MPI_Info hints, sluice_id* collection) {
+  return on_context(context, "sluice_def_collection", [&](Context& self) {
+    required(collection, "collection");
+    const CollectionHints parsed = parse_collection_hints(mpi::read_hints(hints));
+    *collection = self.define_collection(required(name, "name"), parsed.file, parsed.scope);
+  });
+}
+
+int sluice_def_dim(sluice_context* context, sluice_id collection, const char* name, int64_t length) {
+  return on_context(context, "sluice_def_dim", [&](Context& self) {
+    self.define_dimension(collection, {required(name, "name"), length});
+  });
+}
+
+int sluice_def_var(sluice_context* context, sluice_id collection, const char* name, int type,
+                   const char* dims, sluice_id layout, sluice_id* var) {
+  return on_context(context, "sluice_def_var", [&](Context& self) {
+    required(var, "var");
+    *var = self.define_variable(collection, required(name, "name"), type_from_code(type),
+                                required(dims, "dims"), layout);
+  });
+}
+
+int sluice_put_att(sluice_context* context, sluice_id target, const char* name, int type, int64_t n,
+                   const void* values) {
+  return on_context(context, "sluice_put_att", [&](Context& self) {
+    required(name, "name");
+    if (values == nullptr && n == 0) return self.remove_attribute(target, name);
+    const Type checked = type_from_code(type);
+    if (n < 0) throw Error(Code::invalid, "attribute ", quote(name), " cannot have ", n, " values");
+    if (n > limits::attribute_bytes / size_of(checked)) {
+      throw Error(Code::limit, "attribute ", quote(name), " is over the limit of ",
+                  format_size(limits::attribute_bytes));
+    }
+    const auto* first = static_cast<const std::byte*>(required(values, "values"));
+    self.set_attribute(target, {name, checked, Bytes(first, first + n * size_of(checked))});
+  });
+}
+
+int sluice_begin(sluice_context* context, sluice_id collection, const char* path, int64_t record) {
+  return on_context(context, "sluice_begin", [&](Context& self) {
+    self.begin(collection, absolute_path(required(path, "path")), record);
+  });
+}
+
+int sluice_put(sluice_context* context, sluice_id var, int type, const void* data, int64_t count) {
+  return on_context(context, "sluice_put", [&](Context& self) { self.put(var, type, data, count); });
+}
+
+int sluice_put_hyperslab(sluice_context* context, sluice_id var, const char* dims, const int64_t* starts,
+                         const int64_t* counts, int type, const void* data, int64_t count) {
+  return on_context(context, "sluice_put_hyperslab", [&](Context& self) {
+    self.put_hyperslab(
+        var, [&] { return selections(required(dims, "dims"), starts, counts); }, type, data, count);
+  });
+}
+
+int sluice_reserve(sluice_context* context, sluice_id var, int64_t count, void** data) {
+  return on_context(context, "sluice_reserve", [&](Context& self) { self.reserve(var, count, data); });
+}
+
+int sluice_commit(sluice_context* context, sluice_id collection, sluice_ticket* ticket) {
+  return on_context(context, "sluice_commit", [&](Context& self) { give(ticket, self.commit(collection)); });
+}
+
+int sluice_close_file(sluice_context* context, sluice_id collection, sluice_ticket* ticket) {
+  return on_context(context, "sluice_close_file",
+                    [&](Context& self) { give(ticket, self.close_file(collection)); });
+}
+
+int sluice_wait(sluice_context* context, sluice_ticket ticket) {
+  return on_context(context, "sluice_wait", [&](Context& self) { self.wait(ticket); });
+}
+
+int sluice_test(sluice_context* context, sluice_ticket ticket, int* done) {
+  return on_context(context, "sluice_test", [&](Context& self) {
+    *required(done, "done") = 0;
+    if (!self.test(ticket)) return;
+    *done = 1;
+    self.report(ticket);
+  });
+}

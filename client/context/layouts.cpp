@@ -1,0 +1,108 @@
+#include "client/context/layouts.hpp"
+
+#include <utility>
+
+namespace sluice::client {
+namespace {
+
+constexpr std::string_view activity = "a layout to be defined";
+/// Tables up to this size fit the window, so they may be sent before the daemon has agreed to keep them.
+constexpr std::int64_t small_table_bytes = 64 * kib;
+
+Layout whole(bool is_holder) { return {std::make_shared<Cells>(Cells::whole(is_holder)), {}}; }
+
+}  // namespace
+
+Layouts::Layouts(Pipeline& pipeline, Scopes& scopes, int rank)
+    : pipeline_(pipeline),
+      scopes_(scopes),
+      rank_(rank),
+      layouts_{{no_layout, {whole(rank == 0), whole(true)}}} {}
+
+std::optional<Failure> Layouts::on_this_rank(std::optional<Failure> failure) const {
+  if (failure) failure->message = cat("the layout on rank ", rank_, ": ", failure->message);
+  return failure;
+}
+
+void Layouts::send_tables(const std::shared_ptr<Cells>& cells, Scope scope,
+                          const std::optional<Failure>& failure) {
+  Stager& stager = scopes_.stager(scope);
+  const Id id = scopes_.new_id(scope);
+  const Holding& holding = cells->map.holding();
+  const Request plan{.call = PlanLayout{id}, .failure = failure, .table_bytes = holding.size_bytes()};
+  raise_if(pipeline_.wait(stager.send_for_ticket(plan), activity));
+  const Ticket ticket =
+      stager.send_for_ticket({.call = DefineLayout{id, cells->dimensions}, .holding = holding});
+  cells->overlap = pipeline_.wait(ticket, activity);
+  pipeline_.require_health();
+  cells->id = id;
+  known_.push_back({cells, scope});
+}
+
+Id Layouts::define(const std::function<Layout()>& make) {
+  Layout layout = whole(false);
+  const auto failure = on_this_rank(attempt([&] { layout = make(); }));
+  send_tables(layout.cells(), Scope::context, failure);
+  const Id id = layout.cells()->id;
+  layouts_.emplace(id, Entry{std::move(layout)});
+  return id;
+}
+
+Id Layouts::define_view(Id id, std::vector<Padding> order) {
+  Layout view = layouts_.at(id).layout.view(std::move(order));
+  return layouts_.emplace(scopes_.new_id(Scope::context), Entry{std::move(view)}).first->first;
+}
+
+Layout& Layouts::for_writing(Id id, Scope scope) {
+  Entry& entry = layouts_.at(id);
+  if (scope == Scope::context) return entry.layout;
+  if (!entry.alone) {
+    Layout alone = entry.layout.detached();
+    send_tables(alone.cells(), scope, std::nullopt);
+    entry.alone = std::move(alone);
+  }
+  return *entry.alone;
+}
+
+std::shared_ptr<Layout> Layouts::for_reading(Id id, Scope scope) {
+  Entry& entry = layouts_.at(id);
+  std::shared_ptr<Layout>& layout = entry.reading[scope];
+  if (layout) return layout;
+  layout = std::make_shared<Layout>(whole(true));
+  const auto failure = on_this_rank(attempt([&] {
+    if (id != no_layout) *layout = entry.layout.for_reading();
+  }));
+  Cells& cells = *layout->cells();
+  cells.id = scopes_.new_id(scope);
+  cells.dimensions = entry.layout.cells()->dimensions;
+  known_.push_back({layout->cells(), scope});
+
+  Stager& stager = scopes_.stager(scope);
+  const Holding& holding = cells.map.holding();
+  const Request plan{
+      .call = PlanLayout{cells.id, true}, .failure = failure, .table_bytes = holding.size_bytes()};
+  bool is_refused = failure.has_value();
+  if (holding.size_bytes() <= small_table_bytes) {
+    stager.send(plan);
+  } else {
+    is_refused = pipeline_.wait(stager.send_for_ticket(plan), activity).has_value();
+  }
+  stager.send(
+      {.call = DefineLayout{cells.id, cells.dimensions, true}, .holding = is_refused ? Holding{} : holding});
+  return layout;
+}
+
+void Layouts::free(Id id) { layouts_.erase(id); }
+
+void Layouts::release_unused() {
+  for (auto known = known_.begin(); known != known_.end();) {
+    if (known->cells.use_count() > 1) {
+      ++known;
+      continue;
+    }
+    scopes_.stager(known->scope).send({.call = Release{known->cells->id}});
+    known = known_.erase(known);
+  }
+}
+
+}  // namespace sluice::client

@@ -1,0 +1,222 @@
+#include "client/context/prefetches.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "protocol/limits.hpp"
+
+namespace sluice::client {
+namespace {
+
+std::vector<Dimension> under_file_names(std::vector<Dimension> dimensions, const ReadOptions& options) {
+  if (!options.dimensions) return dimensions;
+  if (options.dimensions->size() != dimensions.size()) {
+    throw Error(Code::invalid, "hint 'dims': it has ", options.dimensions->size(),
+                " names for the layout's dimensions ", describe(dimensions));
+  }
+  for (std::size_t d = 0; d < dimensions.size(); ++d) dimensions[d].name = (*options.dimensions)[d];
+  return dimensions;
+}
+
+void check_array(const Destination& destination) {
+  if (destination.count < 0 || destination.count > limits::variable_bytes)
+    throw Error(Code::invalid, "count cannot be ", destination.count);
+  if (destination.data == nullptr && destination.count > 0) throw Error(Code::invalid, "data is NULL");
+}
+
+}  // namespace
+
+Ticket Prefetches::start(Subject subject, const ReadOptions& options, const Destination& destination) {
+  const auto layout = layouts_.for_reading(destination.layout, options.scope);
+  subject.layout_dimensions = under_file_names(layout->cells()->dimensions, options);
+  Pending pending{
+      {0, std::move(subject), layout->cells()->id, options.decoding, options.wait_for, options.refresh},
+      destination};
+  Request request;
+  request.failure = attempt([&] {
+    if (std::ssize(pending_) >= limits::pending_reads) deliver();
+    if (std::ssize(pending_) >= limits::pending_reads)
+      throw Error(Code::limit, "too many reads are under way: the limit is ", limits::pending_reads);
+    if (destination.layout == no_layout && destination.data == nullptr && options.scope == Scope::context)
+      return;
+    check_array(destination);
+    Claim& claim = request.claims.emplace_back(layout->claim());
+    claim.rank = agreement_.rank;
+    claim.count = destination.count;
+    pending.layout = layout;
+    pending.left_bytes = destination.count * size_of(options.decoding.type);
+  });
+  if (!request.failure) return send(std::move(pending), std::move(request), options.scope);
+
+  request.failure->message.insert(0, cat("on rank ", agreement_.rank, ": "));
+  const Error error(request.failure->code, describe(pending.read.subject), ": ", request.failure->message);
+  pipeline_.tickets().excuse(send(std::move(pending), std::move(request), options.scope));
+  throw Error(error.failure());
+}
+
+Header Prefetches::inquire(const std::string& path, const ReadOptions& options) {
+  const Read read{.subject = {path}, .wait_for = options.wait_for, .refresh = options.refresh};
+  raise_if(pipeline_.wait(send({read}, {}, options.scope), "a file's header"));
+  return std::move(header_);
+}
+
+Ticket Prefetches::send(Pending pending, Request request, Scope scope) {
+  pending.read.id = scopes_.new_read(scope);
+  request.call = pending.read;
+  const Ticket ticket = pipeline_.tickets().issue();
+  const bool wants_room = pending.layout != nullptr;
+  tickets_[pending.read.id] = ticket;
+  pending_.emplace(ticket, std::move(pending));
+  scopes_.stager(scope).send(std::move(request));
+  if (!wants_room || !pending_.contains(ticket)) return ticket;
+  roomless_.insert(ticket);
+  offer_rooms(std::nullopt);
+  if (roomless_.contains(ticket)) {  // Earlier reads may have landed, and their copy is due in any case.
+    pipeline_.poll();
+    deliver();
+    offer_rooms(std::nullopt);
+  }
+  return ticket;
+}
+
+void Prefetches::await_layout(Id layout) {
+  std::vector<Ticket> users;
+  for (const auto& [ticket, pending] : pending_) {
+    if (pending.destination.layout == layout) users.push_back(ticket);
+  }
+  for (const Ticket ticket : users) pipeline_.await(ticket, "the reads on a layout that is being freed");
+  pipeline_.require_health();
+}
+
+void Prefetches::abandon() {
+  is_abandoned_ = true;
+  roomless_.clear();
+  expect_deliveries(false);
+}
+
+void Prefetches::expect_deliveries(bool expects) { link_.channel().expect_deliveries(expects); }
+
+bool Prefetches::offer_room(Ticket ticket, bool insists) {
+  Pending& pending = pending_.at(ticket);
+  // A read that waits for its file keeps to the top of the buffer, and leaves enough for a round of puts and
+  // one slab of another read.
+  const std::int64_t buffer_bytes = std::ssize(link_.staging_buffer());
+  const std::int64_t least_offset = pending.may_be_held() ? buffer_bytes - buffer_bytes / 3 : 0;
+  const std::int64_t least_bytes = std::min(pending.left_bytes, agreement_.terms.round_bytes);
+  for (std::int64_t size_bytes = pending.left_bytes; !pending.room;) {
+    const bool is_least = size_bytes == least_bytes;
+    pending.room = pipeline_.allocate_now(size_bytes, least_offset, is_least && insists && least_offset == 0);
+    if (!pending.room && is_least) return false;
+    size_bytes = std::max(std::min(size_bytes, buffer_bytes) / 2, least_bytes);
+  }
+  roomless_.erase(ticket);
+  expect_deliveries(true);
+  pipeline_.tell(Room{pending.read.id, pending.room});
+  return true;
+}
+
+void Prefetches::offer_rooms(std::optional<Ticket> awaited) {
+  if (roomless_.empty() || pipeline_.has_ended()) return;
+  if (awaited && roomless_.contains(*awaited) && !offer_room(*awaited, true) &&
+      !pending_.at(*awaited).may_be_held())
+    return;
+  // Pieces that nobody takes in would fill the front's inbox, and hold up the other ranks.
+  if (!link_.channel().works_unattended()) return;
+  bool is_top_full = false;
+  for (auto next = roomless_.begin(); next != roomless_.end();) {
+    const Ticket ticket = *next++;
+    const bool may_be_held = pending_.at(ticket).may_be_held();
+    if ((may_be_held && is_top_full) || offer_room(ticket, false)) continue;
+    if (!may_be_held) return;
+    is_top_full = true;
+  }
+}
+
+bool Prefetches::has_rooms_due() const {
+  return std::ranges::any_of(
+      pending_, [](const auto& entry) { return entry.second.room && !entry.second.may_be_held(); });
+}
+
+bool Prefetches::is_held(Ticket ticket) const {
+  const auto found = pending_.find(ticket);
+  return found != pending_.end() && found->second.held_until > link_.time();
+}
+
+void Prefetches::deliver() {
+  // Once the context has ended every ticket counts as done, and its array is the model's again.
+  if (pipeline_.has_ended() && !is_abandoned_) abandon();
+  for (; !replies_.empty(); replies_.pop_front()) {
+    std::visit(
+        [&](auto& reply) {
+          const Ticket ticket = tickets_.at(reply.read);
+          handle(ticket, pending_.at(ticket), reply);
+        },
+        replies_.front());
+  }
+}
+
+void Prefetches::handle(Ticket /*ticket*/, Pending& pending, const Held& /*held*/) {
+  pending.held_until = link_.time() + pending.read.wait_for;
+}
+
+void Prefetches::plan_copy(Pending& pending, const Excerpt& excerpt) {
+  const Cells& cells = *pending.layout->cells();
+  Variable variable{.type = pending.read.decoding.type,
+                    .dimensions = excerpt.shape,
+                    .layout_first = excerpt.layout_first,
+                    .layout_end = excerpt.layout_end};
+  std::ranges::copy(cells.dimensions, variable.dimensions.begin() + excerpt.layout_first);
+  auto packer = pending.layout->packer_for(variable, excerpt.record_dimension);
+  if (packer->count() != pending.destination.count) {
+    throw Error(Code::invalid, "count is ", pending.destination.count, ", but this rank's array has ",
+                packer->count(), " elements, halos included");
+  }
+  pending.packer = std::move(packer);
+  pending.geometry = variable.geometry();
+}
+
+void Prefetches::handle(Ticket ticket, Pending& pending, Located& located) {
+  pending.held_until.reset();
+  if (const auto* failure = std::get_if<Failure>(&located.result)) return finish(ticket, *failure);
+  if (auto* header = std::get_if<Header>(&located.result)) header_ = std::move(*header);
+  const auto* excerpt = std::get_if<Excerpt>(&located.result);
+  if (excerpt == nullptr || !pending.layout || excerpt->hyperslab.elements() == 0)
+    return finish(ticket, std::nullopt);
+  pending.failure = attempt([&] { plan_copy(pending, *excerpt); });
+  if (!pending.failure) return;
+  pending.failure->message.insert(0, describe(pending.read.subject) + ": ");
+  roomless_.erase(ticket);
+  pipeline_.tell(Room{located.read, std::nullopt});
+}
+
+void Prefetches::handle(Ticket /*ticket*/, Pending& pending, const Landed& landed) {
+  if (is_abandoned_ || pending.failure) return;
+  const CellMap& map = pending.layout->cells()->map;
+  const Range piece = map.piece(pending.geometry, landed.slab);
+  pending.packer->unpack(link_.staging_buffer().data() + landed.offset, piece,
+                         map.is_listed(pending.geometry, landed.slab), pending.geometry.element_bytes,
+                         pending.destination.data);
+  pending.left_bytes -= piece.count * pending.geometry.element_bytes;
+}
+
+void Prefetches::handle(Ticket ticket, Pending& pending, const Vacated& vacated) {
+  if (vacated.is_end) {
+    keep_first(pending.failure, vacated.failure);
+    // An abandoned read has not filled its array, so it cannot succeed.
+    if (pending.failure || !is_abandoned_) finish(ticket, pending.failure);
+    return;
+  }
+  pipeline_.release(std::exchange(pending.room, std::nullopt).value());
+  if (!pending.failure && !is_abandoned_) roomless_.insert(ticket);
+}
+
+void Prefetches::finish(Ticket ticket, const std::optional<Failure>& failure) {
+  pipeline_.tickets().complete(ticket, failure);
+  const auto entry = pending_.extract(ticket);
+  if (entry.mapped().room) pipeline_.release(*entry.mapped().room);
+  tickets_.erase(entry.mapped().read.id);
+  roomless_.erase(ticket);
+  if (pending_.empty()) expect_deliveries(false);
+}
+
+}  // namespace sluice::client

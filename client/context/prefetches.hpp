@@ -1,0 +1,84 @@
+#pragma once
+
+#include "client/context/layouts.hpp"
+
+namespace sluice::client {
+
+/// What the hints of a read say.
+struct ReadOptions {
+  std::optional<std::vector<std::string>> dimensions{};  ///< The file's names for the layout's.
+  Decoding decoding{};
+  Duration wait_for{};
+  bool refresh = false;
+  Scope scope = Scope::context;
+};
+
+/// Where a read's values go.
+struct Destination {
+  Id layout = no_layout;
+  std::byte* data = nullptr;
+  std::int64_t count = 0;
+};
+
+/// This rank's reads, from the call to the last piece. Each offers the daemon one room at a time: space for
+/// all that is still to come if there is so much, so that the read needs no further call.
+class Prefetches final : public Reader {
+ public:
+  /// None of them is used before the first read.
+  Prefetches(Link& link, const Agreement& agreement, Pipeline& pipeline, Scopes& scopes, Layouts& layouts)
+      : link_(link), agreement_(agreement), pipeline_(pipeline), scopes_(scopes), layouts_(layouts) {}
+
+  /// If it throws for this rank's `data` or `count`, the other ranks' tickets fail.
+  Ticket start(Subject subject, const ReadOptions& options, const Destination& destination);
+  Header inquire(const std::string& path, const ReadOptions& options);
+  /// Waits until no read uses this layout.
+  void await_layout(Id layout);
+  /// Nothing more is copied into the model's arrays, which may be gone.
+  void abandon();
+
+  void take(ReadReply reply) override { replies_.push_back(std::move(reply)); }
+  void deliver() override;
+  void offer_rooms(std::optional<Ticket> awaited) override;
+  [[nodiscard]] bool has_rooms_due() const override;
+  [[nodiscard]] bool is_held(Ticket ticket) const override;
+
+ private:
+  struct Pending {
+    Read read;
+    Destination destination{};
+    std::shared_ptr<Layout> layout{};  ///< Null if this rank wants no values.
+    std::int64_t left_bytes = 0;       ///< Until it is located, an upper bound.
+    std::optional<Extent> room{};
+    std::optional<Time> held_until{};
+    Geometry geometry{};
+    std::shared_ptr<const Packer> packer{};  ///< Once it is located.
+    std::optional<Failure> failure{};        ///< On this rank alone.
+
+    [[nodiscard]] bool may_be_held() const { return read.wait_for > Duration::zero() && !packer; }
+  };
+
+  Ticket send(Pending pending, Request request, Scope scope);
+  bool offer_room(Ticket ticket, bool insists);
+  void handle(Ticket ticket, Pending& pending, const Held& held);
+  void handle(Ticket ticket, Pending& pending, Located& located);
+  void handle(Ticket ticket, Pending& pending, const Landed& landed);
+  void handle(Ticket ticket, Pending& pending, const Vacated& vacated);
+  static void plan_copy(Pending& pending, const Excerpt& excerpt);
+  void finish(Ticket ticket, const std::optional<Failure>& failure);
+  void expect_deliveries(bool expects);
+
+  Link& link_;
+  const Agreement& agreement_;
+  Pipeline& pipeline_;
+  Scopes& scopes_;
+  Layouts& layouts_;
+
+  std::map<Ticket, Pending> pending_;
+  std::map<ReadId, Ticket> tickets_;
+  std::set<Ticket> roomless_;
+  std::deque<ReadReply> replies_;
+  Header header_;  ///< The last one that came.
+  bool is_abandoned_ = false;
+};
+
+}  // namespace sluice::client

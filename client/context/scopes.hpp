@@ -1,0 +1,36 @@
+#pragma once
+
+#include "client/context/stager.hpp"
+
+namespace sluice::client {
+
+/// What a rank has twice: once for the calls of the whole context, and once for those that it makes alone.
+/// Keeping them apart is what keeps the ranks' ids and rounds alike.
+class Scopes {
+ public:
+  Scopes(Pipeline& pipeline, std::span<std::byte> buffer, const Terms& terms)
+      : context_{{pipeline, buffer, terms, Scope::context}, 0},
+        rank_{{pipeline, buffer, terms, Scope::rank}, before_rank_ids} {}
+
+  Stager& stager(Scope scope) { return of(scope).stager; }
+  Id new_id(Scope scope) { return ++of(scope).last_id; }
+  ReadId new_read(Scope scope) { return of(scope).last_read += scope == Scope::context ? 1 : -1; }
+  [[nodiscard]] bool has_made(Id id) const {
+    return (id > 0 && id <= context_.last_id) || (id > before_rank_ids && id <= rank_.last_id);
+  }
+
+ private:
+  struct One {
+    Stager stager;
+    Id last_id = 0;
+    ReadId last_read = 0;
+  };
+  static constexpr Id before_rank_ids = 1'000'000'000;
+
+  One& of(Scope scope) { return scope == Scope::context ? context_ : rank_; }
+
+  One context_;
+  One rank_;
+};
+
+}  // namespace sluice::client

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "protocol/error.hpp"
+
+namespace sluice::client {
+using namespace protocol;
+
+using Ticket = std::int64_t;
+
+/// Which tickets are done, and how. Only a failure takes memory for good.
+class Tickets {
+ public:
+  Ticket issue();
+  void complete(Ticket ticket, const std::optional<Failure>& failure);
+
+  /// Throws unless it is one of these tickets.
+  [[nodiscard]] bool is_pending(Ticket ticket) const;
+  /// Gives the failure to the caller, which counts as reporting it.
+  std::optional<Failure> report(Ticket ticket);
+  /// The caller has learnt of this ticket's failure in another way.
+  void excuse(Ticket ticket) { excused_.insert(ticket); }
+  [[nodiscard]] std::optional<Failure> first_unreported() const;
+
+ private:
+  Ticket issued_ = 0;
+  std::set<Ticket> pending_;
+  std::map<Ticket, Failure> failed_;
+  std::set<Ticket> excused_;
+  std::set<std::string> reported_;  ///< One cause can fail several tickets, and is reported once.
+};
+
+}  // namespace sluice::client

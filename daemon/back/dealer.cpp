@@ -1,0 +1,89 @@
+#include "daemon/back/dealer.hpp"
+
+#include <algorithm>
+
+#include "daemon/back/value_decoder.hpp"
+
+namespace sluice::daemon {
+
+Dealer::Dealer(const Roster& roster, const Holders& holders, const Job& job,
+               const std::vector<Pieces>& fronts)
+    : roster_(roster),
+      holders_(holders),
+      passage_(std::get<Passage>(job.task)),
+      tables_(holders.tables(passage_.read.layout)),
+      fronts_(fronts),
+      geometry_(passage_.excerpt.geometry(passage_.read.decoding.type)) {
+  for (const Pieces& front : fronts) {
+    if (!roster.reads_by_node && tables_.fronts.contains(front.front))
+      far_[front.front] = {job.party.context, job.number};
+  }
+}
+
+/// By any rank that this back reads for, and not only by those in this job, so that a fault in the file
+/// reaches them all.
+bool Dealer::is_needed(Range part) const {
+  const auto holds = [&](const auto& entry) { return entry.second.piece(geometry_, part).count > 0; };
+  return std::ranges::any_of(tables_.clients, holds) ||
+         (!roster_.reads_by_node && std::ranges::any_of(tables_.fronts, holds));
+}
+
+void Dealer::deal(Range part, const std::byte* values) {
+  for (const Pieces& front : fronts_) {
+    for (const ClientShare& share : front.shares) {
+      const CellMap& map = tables_.clients.at(share.rank);
+      const std::int64_t size_bytes = map.piece(geometry_, passage_.slab).count * geometry_.element_bytes;
+      map.extract(geometry_, passage_.slab, values, part,
+                  holders_.piece(share.rank, {share.offsets[0], size_bytes}));
+    }
+  }
+  for (auto& [front, dealt] : far_) {
+    const CellMap& map = tables_.fronts.at(front);
+    const std::size_t before = dealt.merged.size();
+    dealt.merged.resize(before + map.piece(geometry_, part).count * geometry_.element_bytes);
+    if (dealt.merged.size() == before) continue;
+    map.extract(geometry_, part, values, part, &dealt.merged[before]);
+    dealt.parts.push_back(part);
+  }
+}
+
+void Dealer::read(InputFile& file, Cache& cache, Turn turn) {
+  const auto& [read, edition, excerpt, slab] = passage_;
+  const Variable& variable = file.header().variables.at(excerpt.variable);
+  const std::int64_t stored_bytes = size_of(variable.type);
+  const std::int64_t block_elements = cache.block_bytes() / stored_bytes;
+  const std::int64_t first_block = slab.first / block_elements;
+  const std::int64_t blocks = divide_up(slab.end(), block_elements) - first_block;
+  // Small variables have one block each, and would all fall to the first back.
+  const auto [index, readers] = turn.seat;
+  std::int64_t block = first_block + (index + readers - (first_block + excerpt.variable) % readers) % readers;
+
+  ValueDecoder decoder(variable, read.decoding);
+  std::optional<Failure> failure;
+  for (std::int64_t calls = divide_up(blocks, turn.smallest_crew); calls > 0; --calls, block += readers) {
+    const std::int64_t start = block * block_elements;
+    const std::int64_t first = std::max(start, slab.first);
+    const Range part{first, std::min(start + block_elements, slab.end()) - first};
+    const bool is_wanted = part.count > 0 && is_needed(part);
+    const Cache::Key key{edition, excerpt.variable, excerpt.hyperslab, block};
+    const std::byte* stored = is_wanted ? cache.find(key) : nullptr;
+    if (is_wanted && stored == nullptr) {
+      const Range whole{start, std::min(block_elements, geometry_.elements() - start)};
+      stored = cache.add(key, whole.count * stored_bytes,
+                         [&](std::byte* out) { file.read(key.variable, key.within, whole, out); });
+      read_bytes_ += whole.count * stored_bytes;
+    } else {
+      file.read(key.variable, key.within, {}, nullptr);
+    }
+    if (is_wanted && !failure)
+      failure =
+          attempt([&] { deal(part, decoder.decode(stored + (first - start) * stored_bytes, part.count)); });
+  }
+  raise_if(failure);
+}
+
+void Dealer::send(Actions& actions) {
+  for (auto& [front, dealt] : far_) actions.emplace_back(Send{front, ToFront{std::move(dealt)}});
+}
+
+}  // namespace sluice::daemon

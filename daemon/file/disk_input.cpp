@@ -1,0 +1,90 @@
+#include "daemon/file/disk_input.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <utility>
+
+#include "daemon/file/input_check.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+std::int64_t nanoseconds(const timespec& time) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
+}
+
+Stamp stamp_of(const struct stat& status) {
+  return {status.st_dev, status.st_ino, status.st_size, nanoseconds(status.st_mtim),
+          nanoseconds(status.st_ctim)};
+}
+
+Stamp stamp_of(const os::Descriptor& file) {
+  struct stat status{};
+  if (fstat(file.number(), &status) != 0) throw os::system_error("cannot look at it");
+  return stamp_of(status);
+}
+
+}  // namespace
+
+Sighting sight(const std::string& path) {
+  using namespace std::chrono_literals;
+  std::error_code error;
+  Sighting sighting{std::filesystem::weakly_canonical(path, error), {}};
+  if (error) throw Error(Code::io, "cannot follow its path: ", error.message());
+  struct stat status{};
+  if (stat(sighting.path.c_str(), &status) != 0) {
+    if (errno == ENOENT) return sighting;
+    throw os::system_error("cannot look at it");
+  }
+  if (!S_ISREG(status.st_mode)) throw Error(Code::io, "it is not a regular file");
+  sighting.stamp = stamp_of(status);
+  // The kernel's clock for files moves in ticks, and some file systems keep whole seconds.
+  const Duration age =
+      std::chrono::system_clock::now().time_since_epoch() - Duration(sighting.stamp->modified_ns);
+  sighting.is_fresh = std::chrono::abs(age) < (status.st_mtim.tv_nsec == 0 ? Duration(2s) : Duration(20ms));
+  return sighting;
+}
+
+DiskInput::DiskInput(const mpi::Communicator& crew, os::Watchdog& watchdog, Duration patience,
+                     std::string path, std::optional<std::int64_t> records)
+    : crew_(crew), watchdog_(watchdog), patience_(patience), path_(std::move(path)) {
+  const auto guard = watch("opening");
+  bool is_hdf5 = false;
+  crew.together([&] {
+    descriptor_ = os::Descriptor::open(path_, O_RDONLY | O_NONBLOCK);
+    stamp_ = stamp_of(descriptor_);
+    if (crew.rank() == 0) is_hdf5 = is_netcdf4(descriptor_);
+  });
+  if (crew.sum({is_hdf5 ? 1 : 0}).front() > 0) {
+    file_ = open_netcdf4(crew, path_);
+    return;
+  }
+  auto file = open_file(crew, path_, Access::read, {});
+  crew.together([&] { require_size(descriptor_, file->data_end_bytes(records.value_or(file->records()))); });
+  if (records) committed_ = Header::of(file->schema(), *records);
+  file_ = std::move(file);
+}
+
+DiskInput::~DiskInput() {
+  const auto guard = watch("closing");
+  file_.reset();
+}
+
+os::Watchdog::Guard DiskInput::watch(std::string_view activity) const {
+  return {watchdog_, patience_,
+          cat(activity, ' ', quote(path_), ", where the file system or MPI-IO does not return")};
+}
+
+void DiskInput::read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) {
+  const auto guard = watch("reading");
+  file_->read(variable, within, range, out);
+  if (committed_) return;
+  crew_.together([&] {
+    const Stamp stamp = range.count > 0 ? stamp_of(descriptor_) : stamp_;
+    if (stamp.modified_ns != stamp_.modified_ns || stamp.size_bytes != stamp_.size_bytes)
+      throw Error(Code::io, "the file has changed while it was being read");
+  });
+}
+
+}  // namespace sluice::daemon

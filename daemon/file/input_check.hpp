@@ -1,0 +1,14 @@
+#pragma once
+
+#include "protocol/os/descriptor.hpp"
+
+namespace sluice::daemon {
+using namespace protocol;
+
+/// Whether the file is NetCDF-4, rather than of a CDF format. Throws if it is neither, or if it is NetCDF-4
+/// and has been cut short.
+bool is_netcdf4(const os::Descriptor& file);
+/// PnetCDF reads past a file's end without complaint, and HDF5 complains without the sizes.
+void require_size(const os::Descriptor& file, std::int64_t expected_bytes);
+
+}  // namespace sluice::daemon

@@ -1,0 +1,111 @@
+#pragma once
+
+#include "daemon/front/router.hpp"
+#include "protocol/arena.hpp"
+
+namespace sluice::daemon {
+
+/// One context's reads at one front. It asks for a slab whenever some clients have room for their pieces of
+/// it, so a client that offers no room holds up no other.
+class Delivery {
+ public:
+  /// `clients` and `inbox` are the intake's.
+  Delivery(const Roster& roster, int self, const Open& open, const std::vector<Client>& clients, Arena& inbox,
+           Actions& actions);
+
+  /// The client wants values from this read, which the others may not have called yet.
+  void expect(std::size_t member, ReadId read);
+  /// Throws if the client breaks the protocol.
+  void receive(std::size_t member, const Room& room);
+  /// All have called it.
+  void open(const Router::Checked& checked);
+
+  void receive(const Found& found);
+  void receive(const Summon& summon);
+  void receive(const Dealt& dealt);
+  void receive(const Served& served);
+
+  /// Gives the inbox back what has been delivered.
+  void release_parcels();
+  /// Asks for the slabs that there is room for, of the oldest reads first.
+  void ask();
+  /// Whether payload for clients that push has yet to leave the inbox.
+  [[nodiscard]] bool is_sending() const { return !parcels_.empty(); }
+
+ private:
+  /// One client's side of one read.
+  struct Taker {
+    std::optional<Extent> room{};  ///< What is left of it.
+    bool is_room_used = false;
+    bool is_room_full = false;
+    std::int64_t next = 0;  ///< The first element that has not been asked for.
+    int flights = 0;
+    bool has_quit = false;
+    std::optional<Failure> failure{};
+  };
+  using Key = std::pair<std::int32_t, ReadId>;  ///< With the party.
+  struct Reading {
+    std::int64_t order = 0;
+    Read read;
+    std::shared_ptr<const Router::Maps> maps;
+    std::size_t first_member = 0;
+    std::size_t members = 0;
+    std::map<std::size_t, Taker> takers{};  ///< By member, for as long as they are not done.
+    std::optional<Passage> passage{};       ///< Once it has been found.
+    Geometry geometry{};
+
+    [[nodiscard]] const CellMap& map_of(std::size_t member) const {
+      return maps->clients[member - first_member];
+    }
+  };
+  struct Place {
+    std::size_t member = 0;
+    Extent piece;                ///< In its staging buffer.
+    std::int64_t in_memory = 0;  ///< The same, or in the inbox if it pushes.
+    bool is_copy = false;        ///< It shares that place in the inbox with another.
+  };
+  /// One slab on its way to some takers.
+  struct Flight {
+    Key key;
+    Range slab;
+    std::vector<Place> places{};
+    Extent in_inbox{};
+    std::optional<JobNumber> job{};
+    std::int64_t awaited = 0;  ///< Messages: the lead's, and those of backs on other hosts.
+    std::optional<Failure> failure{};
+  };
+  /// A part of the inbox, and what each client must have been delivered before it is free.
+  struct Parcel {
+    Extent in_inbox;
+    std::vector<std::pair<std::size_t, std::int64_t>> marks;
+  };
+  enum class Asked : std::uint8_t { slab, nothing, inbox_is_full };
+
+  Asked ask_next(Key key);
+  [[nodiscard]] Range next_slab(const Reading& reading) const;
+  std::int64_t choose_places(Reading& reading, Flight& flight) const;
+  std::map<std::int64_t, Flight>::iterator flight_of(JobNumber job);
+  void count_in(std::map<std::int64_t, Flight>::iterator entry);
+  void settle(Key key);
+  void tell(std::size_t member, ReadReply reply);
+
+  const Roster& roster_;
+  int self_;
+  const Open& open_;
+  const std::vector<Client>& clients_;
+  Arena& inbox_;
+  Actions& actions_;
+  std::int64_t far_readers_;
+
+  std::map<std::pair<std::size_t, ReadId>, Taker> early_;  ///< Of reads that not all have called yet.
+  std::map<Key, Reading> readings_;
+  std::int64_t opened_ = 0;
+  std::map<std::int64_t, Key> ready_;  ///< By order: those in which some client may have room.
+  std::map<std::int64_t, Flight> flights_;
+  std::int64_t wants_ = 0;
+  std::deque<Parcel> parcels_;
+  std::map<std::size_t, std::int64_t> sent_bytes_;  ///< To each client that pushes.
+  Bytes image_;
+};
+
+}  // namespace sluice::daemon

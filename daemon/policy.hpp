@@ -1,0 +1,16 @@
+#pragma once
+
+#include "protocol/basics.hpp"
+
+namespace sluice::daemon {
+
+/// What the settings ask of the logic.
+struct Policy {
+  std::int64_t memory_bytes = 0;
+  std::int64_t cache_bytes = 0;
+  bool tracing = false;
+  /// Input is read in blocks of as much as stays in a processor's cache until it has been handed on.
+  std::int64_t block_bytes = 2 * protocol::mib;
+};
+
+}  // namespace sluice::daemon

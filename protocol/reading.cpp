@@ -1,0 +1,143 @@
+#include "protocol/reading.hpp"
+
+#include <algorithm>
+
+#include "protocol/error.hpp"
+
+namespace sluice::protocol {
+namespace {
+
+template <class Items>
+bool has_named(const Items& items, std::string_view name) {
+  return std::ranges::any_of(items, [&](const auto& item) { return item.name == name; });
+}
+
+std::int32_t find_variable(const Header& header, const std::string& name) {
+  const auto found = std::ranges::find(header.variables, name, &Variable::name);
+  if (found != header.variables.end()) return static_cast<std::int32_t>(found - header.variables.begin());
+  if (std::ranges::count(header.unreadable_variables, name) > 0)
+    throw Error(Code::mismatch,
+                "it has a string or user-defined type; only numbers and characters can be read");
+  std::vector<std::string> names;
+  for (const Variable& variable : header.variables) names.push_back(printable(variable.name));
+  throw Error(Code::mismatch, "the file has no such variable", suggest(name, names));
+}
+
+/// The variable's first unlimited dimension. Many files have none at all, and their first stands in for it.
+std::optional<std::size_t> record_position(const Header& header, const Variable& variable,
+                                           const Subject& subject) {
+  for (std::size_t d = 0; d < variable.dimensions.size(); ++d) {
+    const std::string& name = variable.dimensions[d].name;
+    if (has_named(subject.layout_dimensions, name)) continue;
+    if (header.unlimited_dimensions.empty() ? d == 0 : header.is_unlimited(name)) return d;
+  }
+  return std::nullopt;
+}
+
+void take_record(Excerpt& excerpt, std::size_t position, const Subject& subject) {
+  const auto [name, records] = excerpt.shape[position];
+  if (std::ranges::count(subject.selections, name, &Selection::dimension) > 0) {
+    throw Error(Code::invalid, "both the record and the hyperslab select along ", quote(name),
+                "; pass SLUICE_NONE as the record");
+  }
+  if (subject.record < 0 || subject.record >= records) {
+    throw Error(Code::mismatch, "the record is out of range: the file has ", records,
+                records == 1 ? " record" : " records", " along ", quote(name),
+                records > 1 ? cat(", from 0 to ", records - 1) : "");
+  }
+  excerpt.hyperslab.start[position] = subject.record;
+  excerpt.hyperslab.count[position] = 1;
+  excerpt.shape.erase(excerpt.shape.begin() + static_cast<std::ptrdiff_t>(position));
+}
+
+}  // namespace
+
+Header Header::of(const Schema& schema, std::int64_t records) {
+  Header header{schema.dimensions, schema.variables, schema.attributes};
+  for (Dimension& dimension : header.dimensions) {
+    if (dimension.length != unlimited) continue;
+    header.unlimited_dimensions.push_back(dimension.name);
+    dimension.length = records;
+  }
+  for (Variable& variable : header.variables) {
+    if (variable.has_records()) variable.dimensions[0].length = records;
+  }
+  return header;
+}
+
+bool Header::is_unlimited(std::string_view dimension) const {
+  return std::ranges::find(unlimited_dimensions, dimension) != unlimited_dimensions.end();
+}
+
+bool Claim::is_like(const Claim& other) const {
+  if (cells <= 0 || other.cells <= 0) return cells == other.cells && count == other.count;
+  return padding == other.padding && count / cells == other.count / other.cells &&
+         (count % cells == 0) == (other.count % other.cells == 0);
+}
+
+Geometry Excerpt::geometry(Type type) const {
+  Geometry geometry{.element_bytes = size_of(type)};
+  for (int d = 0; d < std::ssize(shape); ++d)
+    (d < layout_first ? geometry.outer : (d < layout_end ? geometry.cells : geometry.inner)) *=
+        shape[d].length;
+  return geometry;
+}
+
+void Excerpt::check(const Claim& claim) const {
+  std::int64_t expected = claim.cells;
+  bool overflows = false;
+  for (int d = 0; d < std::ssize(shape); ++d) {
+    if (d >= layout_first && d < layout_end) continue;
+    std::int64_t length = shape[d].length;
+    const auto padding = std::ranges::find(claim.padding, shape[d].name, &Dimension::name);
+    if (padding != claim.padding.end()) overflows |= __builtin_add_overflow(length, padding->length, &length);
+    overflows |= __builtin_mul_overflow(expected, length, &expected);
+  }
+  if (!overflows && claim.count == expected) return;
+  throw Error(Code::invalid, "count is ", claim.count, " on rank ", claim.rank, ", but its part of ",
+              describe(shape), " has ", overflows ? "over 2^63" : cat(expected), " elements, halos included");
+}
+
+Excerpt locate(const Header& header, const Subject& subject) {
+  Excerpt excerpt{.variable = find_variable(header, subject.variable.value())};
+  const Variable& variable = header.variables[excerpt.variable];
+  excerpt.hyperslab = Hyperslab::of(variable.dimensions, subject.selections);
+  for (const Dimension& dimension : variable.dimensions)
+    excerpt.shape.push_back({dimension.name, excerpt.hyperslab.count[excerpt.shape.size()]});
+
+  const auto position = record_position(header, variable, subject);
+  if (position && subject.record != all_records) {
+    take_record(excerpt, *position, subject);
+  } else if (position) {
+    excerpt.record_dimension = variable.dimensions[*position].name;
+  } else if (subject.record != all_records && subject.record != 0) {
+    throw Error(Code::mismatch, "the record is out of range: the variable has the dimensions ",
+                describe(variable.dimensions), " and no records; pass SLUICE_NONE");
+  }
+
+  const auto found = std::ranges::search(excerpt.shape, subject.layout_dimensions);
+  if (found.size() != subject.layout_dimensions.size()) {
+    const bool lacks_name = std::ranges::any_of(subject.layout_dimensions, [&](const Dimension& each) {
+      return !has_named(variable.dimensions, each.name);
+    });
+    throw Error(Code::mismatch, "expected the layout's dimensions ", describe(subject.layout_dimensions),
+                ", together and in order, but found ",
+                describe(subject.selections.empty() ? variable.dimensions : excerpt.shape),
+                lacks_name ? "; the hint 'dims' gives the file's names for them" : "");
+  }
+  excerpt.layout_first = static_cast<std::int32_t>(found.begin() - excerpt.shape.begin());
+  excerpt.layout_end = static_cast<std::int32_t>(found.end() - excerpt.shape.begin());
+  std::vector<Dimension> nonempty = excerpt.shape;
+  std::erase_if(nonempty, [](const Dimension& each) { return each.length == 0; });
+  count_cells(nonempty);
+  return excerpt;
+}
+
+std::string describe(const Subject& subject) {
+  if (!subject.variable) return "reading the header of file " + quote(subject.path);
+  return cat("reading variable ", quote(*subject.variable),
+             subject.record == all_records ? "" : cat(", record ", subject.record, ','), " of file ",
+             quote(subject.path));
+}
+
+}  // namespace sluice::protocol
