@@ -108,10 +108,13 @@ std::optional<Extent> Pipeline::allocate(std::int64_t size_bytes) {
 
 std::optional<Extent> Pipeline::allocate_now(std::int64_t size_bytes, std::int64_t least_offset,
                                              bool insists) {
-  const auto extent = arena_.allocate(size_bytes, least_offset);
-  if (extent || !insists || is_space_due()) return extent;
-  compact_();
-  return arena_.allocate(size_bytes, least_offset);
+  auto extent = arena_.allocate(size_bytes, least_offset);
+  if (!extent && insists && !is_space_due()) {
+    compact_();
+    extent = arena_.allocate(size_bytes, least_offset);
+  }
+  if (extent && least_offset == 0) used_bytes_ = std::max(used_bytes_, extent->end());
+  return extent;
 }
 
 void Pipeline::prepare(std::int64_t size_bytes) {
@@ -204,7 +207,9 @@ std::optional<Failure> Pipeline::outcome(Ticket ticket) {
 }
 
 void Pipeline::await(Ticket ticket, std::string_view activity) {
-  if (!is_done(ticket)) wait_until(activity, [&] { return is_done(ticket); }, ticket);
+  if (is_done(ticket)) return;
+  prepare(used_bytes_);  // A back that fills a new room would otherwise take its page faults, while we sleep.
+  wait_until(activity, [&] { return is_done(ticket); }, ticket);
 }
 
 std::optional<Failure> Pipeline::wait(Ticket ticket, std::string_view activity) {

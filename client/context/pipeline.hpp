@@ -97,6 +97,7 @@ class Pipeline {
   Reader& reader_;
   std::function<void()> compact_;
   Arena arena_;
+  std::int64_t used_bytes_ = 0;
   std::int64_t populated_bytes_ = 0;
   std::deque<InFlight> in_flight_;
   std::int64_t window_used_bytes_ = 0;

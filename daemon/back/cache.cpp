@@ -4,12 +4,12 @@
 
 namespace sluice::daemon {
 
-Bytes Cache::evict(std::list<Block>::iterator block) {
-  Bytes bytes = std::move(block->bytes);
-  used_bytes_ -= cost_of(std::ssize(bytes));
+Cache::Buffer Cache::evict(std::list<Block>::iterator block) {
+  Buffer buffer = std::move(block->buffer);
+  used_bytes_ -= cost_of(buffer.size_bytes);
   index_.erase(block->key);
   blocks_.erase(block);
-  return bytes;
+  return buffer;
 }
 
 void Cache::limit(std::int64_t capacity_bytes) {
@@ -21,21 +21,23 @@ const std::byte* Cache::find(const Key& key) {
   const auto found = index_.find(key);
   if (found == index_.end()) return nullptr;
   blocks_.splice(blocks_.end(), blocks_, found->second);
-  return found->second->bytes.data();
+  return found->second->buffer.bytes.get();
 }
 
 const std::byte* Cache::add(const Key& key, std::int64_t size_bytes,
                             const std::function<void(std::byte*)>& read) {
-  Bytes bytes;
-  while (used_bytes_ + cost_of(size_bytes) > capacity_bytes_) {
-    Bytes evicted = evict(blocks_.begin());
-    if (std::ssize(evicted) == size_bytes) bytes = std::move(evicted);  // It needs no clearing.
+  Buffer buffer;
+  while (!buffer.bytes && used_bytes_ + cost_of(size_bytes) > capacity_bytes_) {
+    Buffer evicted = evict(blocks_.begin());
+    if (evicted.size_bytes >= size_bytes && evicted.size_bytes <= 2 * size_bytes) buffer = std::move(evicted);
   }
-  bytes.resize(size_bytes);
-  read(bytes.data());
-  used_bytes_ += cost_of(size_bytes);
-  index_[key] = blocks_.insert(blocks_.end(), {key, std::move(bytes)});
-  return blocks_.back().bytes.data();
+  if (!buffer.bytes)
+    buffer = {std::make_unique_for_overwrite<std::byte[]>(size_bytes),
+              size_bytes};  // NOLINT(*-avoid-c-arrays)
+  read(buffer.bytes.get());
+  used_bytes_ += cost_of(buffer.size_bytes);
+  index_[key] = blocks_.insert(blocks_.end(), {key, std::move(buffer)});
+  return blocks_.back().buffer.bytes.get();
 }
 
 void Cache::forget(const Stamp& file) {

@@ -32,13 +32,18 @@ class Cache {
   void forget(const Stamp& file);
 
  private:
+  /// Not cleared, since that would cost a tenth of the read.
+  struct Buffer {
+    std::unique_ptr<std::byte[]> bytes;  // NOLINT(*-avoid-c-arrays)
+    std::int64_t size_bytes = 0;
+  };
   struct Block {
     Key key;
-    Bytes bytes;
+    Buffer buffer;
   };
 
   static std::int64_t cost_of(std::int64_t size_bytes) { return size_bytes + 512; }
-  Bytes evict(std::list<Block>::iterator block);
+  Buffer evict(std::list<Block>::iterator block);
 
   std::int64_t block_bytes_;
   std::int64_t capacity_bytes_ = 4 * cost_of(block_bytes_);

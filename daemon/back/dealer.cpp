@@ -34,7 +34,7 @@ void Dealer::deal(Range part, const std::byte* values) {
       const CellMap& map = tables_.clients.at(share.rank);
       const std::int64_t size_bytes = map.piece(geometry_, passage_.slab).count * geometry_.element_bytes;
       map.extract(geometry_, passage_.slab, values, part,
-                  holders_.piece(share.rank, {share.offsets[0], size_bytes}));
+                  holders_.piece(share.rank, {share.offsets[0], size_bytes}, true));
     }
   }
   for (auto& [front, dealt] : far_) {

@@ -68,11 +68,11 @@ void Holders::define(Id layout, std::int64_t cells, std::vector<Pieces> fronts) 
   tables.has_holes = held < cells;
 }
 
-std::byte* Holders::piece(int rank, Extent extent) const {
+std::byte* Holders::piece(int rank, Extent extent, bool is_writing) const {
   const auto found = mapped_.find(rank);
   if (found == mapped_.end()) throw Error(Code::connect, "a back cannot reach the memory of rank ", rank);
   const Mapped& mapped = found->second;
-  mapper_.note_use(context_, mapped.memory, {mapped.offset + extent.offset, extent.size});
+  mapper_.note_use(context_, mapped.memory, {mapped.offset + extent.offset, extent.size}, is_writing);
   return mapped.bytes + extent.offset;
 }
 

@@ -19,7 +19,7 @@ class Mapper {
   virtual std::byte* map(ContextId context, const MemoryHandle& memory) = 0;
   virtual void unmap(ContextId context) = 0;
   /// The back is about to read or write this part of it.
-  virtual void note_use(ContextId context, const MemoryHandle& memory, Extent extent) = 0;
+  virtual void note_use(ContextId context, const MemoryHandle& memory, Extent extent, bool is_writing) = 0;
 };
 
 /// What one back knows of one party: who holds which cells, and where the pieces of those on its host lie.
@@ -41,7 +41,7 @@ class Holders {
 
   [[nodiscard]] const Tables& tables(Id layout) const { return layouts_.at(layout); }
   /// Where a client on this host has a piece. Throws if its memory could not be mapped.
-  [[nodiscard]] std::byte* piece(int rank, Extent extent) const;
+  [[nodiscard]] std::byte* piece(int rank, Extent extent, bool is_writing = false) const;
 
  private:
   struct Mapped {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <deque>
 #include <limits>
 #include <utility>
 
@@ -59,17 +60,34 @@ class Batch {
     errno = 0;
   }
 
-  /// `start` is ncmpi_iget_vara or ncmpi_iput_vara.
-  template <class Start, class Byte>
-  void add(Start start, std::int32_t variable, const Hyperslab& within, Range range, Byte* data) {
-    for (const Hyperslab& box : within.boxes(range)) {
-      const std::vector<MPI_Offset> starts(box.start.begin(), box.start.end());
-      const std::vector<MPI_Offset> counts(box.count.begin(), box.count.end());
-      note(start(file_, variable, starts.data(), counts.data(), data, 0, MPI_DATATYPE_NULL,
-                 &requests_.emplace_back(NC_REQ_NULL)),
-           variable);
+  /// The two calls are PnetCDF's `vara` and `varn`, for `iget` or for `iput`.
+  template <class StartBox, class StartBoxes, class Byte>
+  void add(StartBox start_box, StartBoxes start_boxes, std::int32_t variable, const Hyperslab& within,
+           Range range, Byte* data) {
+    if (range.count == 0) return;
+    const std::vector<Hyperslab> boxes = within.boxes(range);
+    std::deque<std::vector<MPI_Offset>> numbers;
+    std::vector<MPI_Offset*> starts;
+    std::vector<MPI_Offset*> counts;
+    for (const Hyperslab& box : boxes) {
+      starts.push_back(numbers.emplace_back(box.start.begin(), box.start.end()).data());
+      counts.push_back(numbers.emplace_back(box.count.begin(), box.count.end()).data());
+    }
+    const auto start_one = [&](std::size_t i, Byte* at, int* request) {
+      return start_box(file_, variable, starts[i], counts[i], at, 0, MPI_DATATYPE_NULL, request);
+    };
+    // As separate requests the boxes are copied once more. But given one that spans several records,
+    // ncmpi_iget_varn of PnetCDF 1.14.1 writes beyond the buffer.
+    const bool are_apart = schema_.variables[variable].has_records() &&
+                           std::ranges::any_of(boxes, [](const Hyperslab& box) { return box.count[0] > 1; });
+    for (std::size_t i = 0; i < (are_apart ? boxes.size() : 1); ++i) {
+      int* const request = &requests_.emplace_back(NC_REQ_NULL);
       owners_.push_back(variable);
-      data += box.elements() * size_of(schema_.variables[variable].type);
+      note(are_apart ? start_one(i, data, request)
+                     : start_boxes(file_, variable, static_cast<int>(boxes.size()), starts.data(),
+                                   counts.data(), data, 0, MPI_DATATYPE_NULL, request),
+           variable);
+      data += boxes[i].elements() * size_of(schema_.variables[variable].type);
     }
   }
 
@@ -179,14 +197,14 @@ class PnetcdfFile final : public FormatFile {
         within.start.insert(within.start.begin(), each.record);
         within.count.insert(within.count.begin(), 1);
       }
-      batch.add(ncmpi_iput_vara, each.variable, within, each.range, each.data);
+      batch.add(ncmpi_iput_vara, ncmpi_iput_varn, each.variable, within, each.range, each.data);
     }
     raise_if(crew_.first_failure(batch.wait()));
   }
 
   void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override {
     Batch batch(id_, schema_, "reading");
-    batch.add(ncmpi_iget_vara, variable, within, range, out);
+    batch.add(ncmpi_iget_vara, ncmpi_iget_varn, variable, within, range, out);
     raise_if(crew_.first_failure(batch.wait()));
   }
 

@@ -21,7 +21,7 @@ void Mappings::unmap(ContextId context) {
   });
 }
 
-void Mappings::note_use(ContextId context, const MemoryHandle& memory, Extent extent) {
+void Mappings::note_use(ContextId context, const MemoryHandle& memory, Extent extent, bool is_writing) {
   if (resident_bytes_ > most_resident_bytes_) {
     for (auto& [key, mapping] : mappings_) {
       mapping.memory.evict();
@@ -29,11 +29,13 @@ void Mappings::note_use(ContextId context, const MemoryHandle& memory, Extent ex
     }
     resident_bytes_ = 0;
   }
-  auto& is_resident = mappings_.at({context, memory.inode}).is_resident;
+  auto& [shared, is_resident] = mappings_.at({context, memory.inode});
+  const std::int64_t before_bytes = resident_bytes_;
   for (std::int64_t block = extent.offset / block_bytes; block * block_bytes < extent.end(); ++block) {
     if (!is_resident[block]) resident_bytes_ += block_bytes;
     is_resident[block] = true;
   }
+  if (is_writing && resident_bytes_ > before_bytes) shared.try_populate(extent);
 }
 
 }  // namespace sluice::daemon

@@ -13,7 +13,7 @@ class Mappings final : public Mapper {
 
   std::byte* map(ContextId context, const MemoryHandle& memory) override;
   void unmap(ContextId context) override;
-  void note_use(ContextId context, const MemoryHandle& memory, Extent extent) override;
+  void note_use(ContextId context, const MemoryHandle& memory, Extent extent, bool is_writing) override;
 
  private:
   struct Mapping {

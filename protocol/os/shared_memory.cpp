@@ -66,10 +66,14 @@ MemoryHandle SharedMemory::handle() const {
           inode_of(path_of(getpid(), descriptor_.number()))};
 }
 
+bool SharedMemory::try_populate(Extent extent) const {
+  const std::int64_t first = round_down(extent.offset, sysconf(_SC_PAGESIZE));
+  return madvise(start_.get() + first, extent.end() - first, populate_write) == 0;
+}
+
 void SharedMemory::populate(Extent extent) const {
+  if (try_populate(extent)) return;
   const std::int64_t page_bytes = sysconf(_SC_PAGESIZE);
-  const std::int64_t first = round_down(extent.offset, page_bytes);
-  if (madvise(start_.get() + first, extent.end() - first, populate_write) == 0) return;
   for (std::int64_t at = extent.offset; at < extent.end(); at += page_bytes) {
     volatile std::byte* byte = start_.get() + at;  // Linux before 5.14.
     *byte = *byte;

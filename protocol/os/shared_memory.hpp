@@ -23,6 +23,8 @@ class SharedMemory {
 
   /// Takes the page faults of `extent` now, all at once.
   void populate(Extent extent) const;
+  /// The same while others may be writing there. Before Linux 5.14 it does nothing, and says so.
+  bool try_populate(Extent extent) const;  // NOLINT(modernize-use-nodiscard)
   /// Takes the pages out of this process's resident set. Their content stays.
   void evict() const;
   /// Gives the pages back but keeps the addresses for ever, since an abandoned MPI transfer may yet touch

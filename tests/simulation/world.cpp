@@ -28,7 +28,8 @@ class Buffers final : public daemon::Mapper {
     return all_.at(memory.inode).data();
   }
   void unmap(ContextId /*context*/) override {}
-  void note_use(ContextId /*context*/, const MemoryHandle& memory, Extent extent) override {
+  void note_use(ContextId /*context*/, const MemoryHandle& memory, Extent extent,
+                bool /*is_writing*/) override {
     expect_that(extent.offset >= 0 && extent.end() <= memory.size_bytes,
                 "a back reads beyond a buffer's cap");
   }

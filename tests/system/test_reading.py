@@ -389,7 +389,7 @@ def test_tables_for_reading_that_do_not_fit_fail_the_read_alone(lab):
         return error, io.read("in.nc", "T", 0, s.NONE, 35_000)
 
     values = make_input(time=1, x=35_000)
-    errors, found = zip(*lab.run(model, settings={"server.memory": "3 MiB"}), strict=True)
+    errors, found = zip(*lab.run(model, settings={"server.memory": "2 MiB"}), strict=True)
     assert_all_errors(errors, ELIMIT, "server.memory", "at least")
     assert_equal(found, [values[0]] * 2)
 
