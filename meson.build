@@ -26,8 +26,9 @@ add_project_arguments(
   language: 'cpp',
 )
 
-# At -O2, GCC otherwise leaves loops of unknown length as they are.
-vectorise = cpp.get_supported_arguments('-fvect-cost-model=dynamic')
+# At -O2, GCC otherwise leaves loops of unknown length as they are. A fused multiply-add would make a value's
+# last bit depend on the loop that it fell into.
+vectorise = cpp.get_supported_arguments('-fvect-cost-model=dynamic', '-ffp-contract=off')
 
 root_include = include_directories('.')
 threads = dependency('threads')

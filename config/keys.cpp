@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/streams.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/schema_rules.hpp"
 #include "protocol/units.hpp"
@@ -12,15 +13,6 @@ namespace {
 /// MPI's limits on an info object, in the smaller of the common libraries.
 constexpr std::size_t longest_hint_key = 254;
 constexpr std::size_t longest_hint_value = 1023;
-
-template <class T, class Parser>
-Key value(std::string name, T& target, Parser parse) {
-  return {std::move(name), [&target, parse](std::string_view text) { target = parse(text); }};
-}
-
-Key section(std::string name, std::vector<Key> keys) {
-  return {.name = std::move(name), .keys = std::move(keys)};
-}
 
 /// A key for which this version has the default alone.
 Key fixed(std::string name, std::string only) {
@@ -36,14 +28,6 @@ Key empty_section(const std::string& name) {
           }};
 }
 
-std::string parse_text(std::string_view text) {
-  if (text.empty() || text.find('\0') != std::string_view::npos)
-    throw Error(Code::invalid, "it needs some text");
-  if (std::ssize(text) > limits::path_bytes)
-    throw Error(Code::limit, "it is over ", limits::path_bytes, " bytes long");
-  return std::string(text);
-}
-
 std::optional<std::int32_t> parse_backs(std::string_view text) {
   if (lowercase(text) == "auto") return std::nullopt;
   return static_cast<std::int32_t>(parse_integer(text, 1, 1 << 20));
@@ -54,25 +38,6 @@ std::string parse_level(std::string_view text) {
   return lowercase(text) == "warn" ? "warning" : levels[parse_choice(text, levels)];
 }
 
-/// `overrides` is looked up on each use, since the list that holds it may grow in between.
-Key file_section(std::string name, const std::function<FileOverrides&()>& overrides) {
-  std::vector<Key> keys;
-  for (const std::string& key : FileOverrides::keys()) {
-    keys.push_back({key, [overrides, key](std::string_view text) { overrides().set(key, text); }});
-  }
-  const auto hint = [overrides](const std::string& key) {
-    return Key{key, [overrides, key](std::string_view text) {
-                 if (key.empty() || key.size() > longest_hint_key || text.size() > longest_hint_value) {
-                   throw Error(Code::limit, "MPI allows hints of 1 to ", longest_hint_key,
-                               " bytes with values of up to ", longest_hint_value);
-                 }
-                 overrides().hints.push_back({key, parse_text(text)});
-               }};
-  };
-  keys.push_back({.name = "hints", .named = hint});
-  return section(std::move(name), std::move(keys));
-}
-
 Key collections_section(std::vector<CollectionOverrides>& collections) {
   const auto collection = [&collections](const std::string& name) {
     check_name("collection", name);
@@ -81,8 +46,7 @@ Key collections_section(std::vector<CollectionOverrides>& collections) {
     if (index == 8 * limits::collections)
       throw Error(Code::limit, "too many collections: the limit is ", index);
     if (index == std::ssize(collections)) collections.push_back({name, {}});
-    return file_section(name,
-                        [&collections, index]() -> FileOverrides& { return collections[index].overrides; });
+    return file_section(name, collections[index].overrides);
   };
   return {.name = "collections", .named = collection};
 }
@@ -113,6 +77,36 @@ Key server_section(ServerSettings& server, Duration& timeout) {
 
 }  // namespace
 
+Key section(std::string name, std::vector<Key> keys) {
+  return {.name = std::move(name), .keys = std::move(keys)};
+}
+
+std::string parse_text(std::string_view text) {
+  if (text.empty() || text.find('\0') != std::string_view::npos)
+    throw Error(Code::invalid, "it needs some text");
+  if (std::ssize(text) > limits::path_bytes)
+    throw Error(Code::limit, "it is over ", limits::path_bytes, " bytes long");
+  return std::string(text);
+}
+
+Key file_section(std::string name, FileOverrides& overrides) {
+  std::vector<Key> keys;
+  for (const std::string& key : FileOverrides::keys()) {
+    keys.push_back({key, [&overrides, key](std::string_view text) { overrides.set(key, text); }});
+  }
+  const auto hint = [&overrides](const std::string& key) {
+    return Key{key, [&overrides, key](std::string_view text) {
+                 if (key.empty() || key.size() > longest_hint_key || text.size() > longest_hint_value) {
+                   throw Error(Code::limit, "MPI allows hints of 1 to ", longest_hint_key,
+                               " bytes with values of up to ", longest_hint_value);
+                 }
+                 overrides.hints.push_back({key, parse_text(text)});
+               }};
+  };
+  keys.push_back({.name = "hints", .named = hint});
+  return section(std::move(name), std::move(keys));
+}
+
 Key Key::child(const std::string& child_name) const {
   if (named) return named(child_name);
   const auto found = std::ranges::find(keys, child_name, &Key::name);
@@ -131,12 +125,12 @@ Key Key::child(const std::string& child_name) const {
 Key keys_of(Settings& settings) {
   const auto parse_buffer = [](std::string_view text) { return parse_cap(text, limits::least_buffer_bytes); };
   return section(
-      "", {server_section(settings.server, settings.client.timeout),
-           section("client", {value("buffer", settings.client.buffer_bytes, parse_buffer),
-                              value("transport", settings.client.transport, parse_transport)}),
-           file_section("files", [&settings]() -> FileOverrides& { return settings.rules.files; }),
-           collections_section(settings.rules.collections),
-           section("log", {value("level", settings.log_level, parse_level)}), empty_section("streams")});
+      "",
+      {server_section(settings.server, settings.client.timeout),
+       section("client", {value("buffer", settings.client.buffer_bytes, parse_buffer),
+                          value("transport", settings.client.transport, parse_transport)}),
+       file_section("files", settings.rules.files), collections_section(settings.rules.collections),
+       section("log", {value("level", settings.log_level, parse_level)}), streams_section(settings.streams)});
 }
 
 }  // namespace sluice::config

@@ -8,7 +8,7 @@
 #include <map>
 #include <ranges>
 
-#include "config/keys.hpp"
+#include "config/streams.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/os/descriptor.hpp"
 
@@ -47,6 +47,10 @@ std::vector<YAML::Node> parse_documents(const std::string& yaml) {
   return YAML::LoadAll(yaml);
 }
 
+std::vector<YAML::Node> items_of(const YAML::Node& node) {
+  return node.IsSequence() ? node.as<std::vector<YAML::Node>>() : std::vector{node};
+}
+
 /// Applies one source's YAML to the keys.
 class Reader {
  public:
@@ -77,8 +81,12 @@ class Reader {
   }
 
   [[noreturn]] void fail(const YAML::Mark& mark, const std::string& path, const Failure& failure) const {
-    throw Error(failure.code, source_, has_lines_ && !mark.is_null() ? cat(':', mark.line + 1) : "", ": ",
-                path.empty() ? "" : printable(path) + ": ", failure.message);
+    throw Error(failure.code, place_of(mark, path), ": ", failure.message);
+  }
+
+  [[nodiscard]] std::string place_of(const YAML::Mark& mark, const std::string& path) const {
+    return cat(source_, has_lines_ && !mark.is_null() ? cat(':', mark.line + 1) : "",
+               path.empty() ? "" : ": " + printable(path));
   }
 
  private:
@@ -86,12 +94,27 @@ class Reader {
              int depth) {
     // Aliases can make a small file stand for a huge or an endless one.
     if (depth > limits::yaml_depth) fail(mark, path, {Code::limit, "the nesting is too deep"});
-    if (++entries_ > most_entries)
-      fail(mark, path, {Code::limit, cat("there are over ", most_entries, " entries")});
+    count_entry(mark, path);
     const std::string_view kind = node.IsMap() ? "a map" : "a list";
-    if (key.set) {
+    if (key.enter) key.enter(place_of(mark, path));
+    if (key.item) {
       if (node.IsNull()) fail(mark, path, {Code::invalid, "it has no value"});
-      if (!node.IsScalar()) fail(mark, path, {Code::invalid, cat("expected a single value, not ", kind)});
+      for (const YAML::Node& entry : items_of(node))
+        apply(key.item(), entry, entry.IsNull() ? mark : entry.Mark(), path, depth + 1);
+    } else if (key.set_all) {
+      std::vector<Key::Scalar> scalars;
+      for (const YAML::Node& entry : items_of(node)) {
+        if (!entry.IsScalar()) fail(mark, path, {Code::invalid, "expected a value, or a list of values"});
+        count_entry(mark, path);
+        scalars.push_back({entry.Scalar(), entry.Tag() != "?"});
+      }
+      at(mark, path, [&] { key.set_all(scalars); });
+    } else if (key.set && (key.keys.empty() || !node.IsMap())) {
+      if (node.IsNull()) fail(mark, path, {Code::invalid, "it has no value"});
+      if (!node.IsScalar())
+        fail(mark, path,
+             {Code::invalid, cat("expected a single value, not ", kind,
+                                 node.IsMap() ? "; quote a value that starts with a brace" : "")});
       at(mark, path, [&] { key.set(node.Scalar()); });
     } else if (node.IsMap()) {
       apply_section(key, node, path, depth);
@@ -102,11 +125,15 @@ class Reader {
     }
   }
 
+  void count_entry(const YAML::Mark& mark, const std::string& path) {
+    if (++entries_ > most_entries)
+      fail(mark, path, {Code::limit, cat("there are over ", most_entries, " entries")});
+  }
+
   void apply_section(const Key& section, const YAML::Node& map, const std::string& path, int depth) {
     for (const auto& entry : map) {  // Merged entries first, so that the map's own win.
       if (entry.first.Scalar() != "<<") continue;
-      std::vector<YAML::Node> merged{entry.second};
-      if (entry.second.IsSequence()) merged = entry.second.as<std::vector<YAML::Node>>();
+      const std::vector<YAML::Node> merged = items_of(entry.second);
       for (const YAML::Node& each : std::views::reverse(merged)) {
         apply(section, each, entry.first.Mark(), path, depth + 1);
       }
@@ -145,6 +172,7 @@ void assign(const Key& root, const std::string& assignment) {
   for (std::size_t first = 0; first <= path.size();) {
     const std::size_t end = std::min(path.find('.', first), path.size());
     reader.at(nowhere, path.substr(0, end), [&] { key = key.child(path.substr(first, end - first)); });
+    if (key.enter && end < path.size() && !key.item) key.enter(reader.place_of(nowhere, path.substr(0, end)));
     first = end + 1;
   }
   if (key.set) {
@@ -166,6 +194,7 @@ Settings load(const Sources& sources) {
   const Key root = keys_of(settings);
   Reader(printable(sources.file_name), true).read(sources.yaml, root, "");
   for (const std::string& assignment : sources.assignments) assign(root, assignment);
+  check_streams(settings.streams);
   return settings;
 }
 

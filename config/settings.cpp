@@ -22,23 +22,69 @@ std::string_view meaning_of(Existing existing) {
 
 std::string explain(const std::string& prefix, const FileOverrides& options) {
   std::string text;
-  if (options.format) text += line(prefix + ".format", name_of(*options.format), "the netCDF file format");
+  if (options.format) text += line(prefix + "format", name_of(*options.format), "the netCDF file format");
   if (options.existing)
-    text += line(prefix + ".existing", name_of(*options.existing), meaning_of(*options.existing));
+    text += line(prefix + "existing", name_of(*options.existing), meaning_of(*options.existing));
   if (options.sync) {
-    text += *options.sync ? line(prefix + ".sync", "true", "an acknowledged frame outlives a power cut")
-                          : line(prefix + ".sync", "false",
+    text += *options.sync ? line(prefix + "sync", "true", "an acknowledged frame outlives a power cut")
+                          : line(prefix + "sync", "false",
                                  "an acknowledged frame outlives the daemon, but not a power cut");
   }
   for (const auto& [key, value] : options.hints) {
-    text += line(prefix + ".hints." + printable(key), printable(value), "passed to PnetCDF and MPI-IO");
+    text += line(prefix + "hints." + printable(key), printable(value), "passed to PnetCDF and MPI-IO");
   }
+  return text;
+}
+
+std::string explain(const OutputRule& output, Operation usual) {
+  const Operation operation = output.operation.value_or(usual);
+  return cat("  ", printable(output.variable()), ": ", name_of(operation), " of field ", quote(output.field),
+             output.type ? cat(", as ", name_of(*output.type)) : "",
+             output.packing
+                 ? cat(", packed with scale ", output.packing->scale, " and offset ", output.packing->offset)
+                 : "",
+             '\n');
+}
+
+std::string first_files(const StreamRule& rule, const SampleRun& run) {
+  const Timetable timetable(rule, {run.calendar, instant_of(run.calendar, run.start)});
+  const std::string field = rule.content.outputs ? rule.content.outputs->front().variable() : "FIELD";
+  std::string text =
+      cat("  First files of a run from ", format_date(run.start), " in the calendar ", name_of(run.calendar),
+          timetable.has_file_for_each_variable() ? ", and likewise for each variable:\n" : ":\n");
+  const auto paths =
+      timetable.first_paths({rule.contexts.empty() ? run.context : rule.contexts[0], rule.name, field}, 3);
+  for (const std::string& path : paths) text += cat("    ", printable(path), '\n');
+  return paths.empty() ? text + "    none, since it has ended by then\n" : text;
+}
+
+std::string explain(const StreamRule& rule, const SampleRun& run) {
+  const Timing& timing = rule.timing;
+  std::string text =
+      cat("Stream ", quote(rule.name), ", for ",
+          rule.contexts.empty() ? "every context that has its fields"
+                                : "the context " + printable(join(rule.contexts, " and ")),
+          ": a record every ", format_period(timing.every),
+          timing.offset.count > 0 ? ", offset by " + format_period(timing.offset) : "",
+          timing.split ? ", in a new file every " + format_period(*timing.split) : ", in one file",
+          timing.start ? ", from " + format_moment(*timing.start) : "",
+          timing.end ? ", until " + format_moment(*timing.end) : "", ".\n");
+  for (const OutputRule& output : rule.content.outputs.value_or(std::vector<OutputRule>{}))
+    text += explain(output, rule.content.operation);
+  if (!rule.content.outputs) text += cat("  ", name_of(rule.content.operation), " of every field\n");
+  for (const Slice& slice : rule.content.slices)
+    text += cat("  Only the indices ", slice.text(), " along ", quote(slice.dimension), ".\n");
+  text += cat("  Times count from ", timing.epoch ? format_date(*timing.epoch) : "the run's start",
+              ", and reductions are stamped at the ", name_of(timing.stamping), " of their windows.\n");
+  // The dates may be those of another calendar than the sample's.
+  if (const auto failure = attempt([&] { text += first_files(rule, run); }))
+    text += cat("  For a run like the sample: ", failure->message, ". See --calendar and --start.\n");
   return text;
 }
 
 }  // namespace
 
-std::string explain(const Settings& settings) {
+std::string explain(const Settings& settings, const SampleRun& run) {
   const ServerSettings& server = settings.server;
   const ClientDefaults& client = settings.client;
   const FileOptions files = settings.rules.files.over({});
@@ -63,11 +109,14 @@ std::string explain(const Settings& settings) {
       line("client.transport", name_of(client.transport),
            client.transport == Transport::automatic ? "shm on a front's host, and push elsewhere"
                                                     : "for every rank"),
-      explain("files", {files.format, files.existing, files.sync, files.hints}));
+      explain("files.", {files.format, files.existing, files.sync, files.hints}));
   for (const auto& [name, overrides] : settings.rules.collections) {
-    text += explain("collections." + printable(name), overrides);
+    text += explain("collections." + printable(name) + '.', overrides);
   }
-  return text + line("log.level", settings.log_level, "the least severe messages that are shown");
+  text += line("log.level", settings.log_level, "the least severe messages that are shown");
+  for (const StreamRule& rule : settings.streams)
+    text += '\n' + explain(rule, run) + explain("  ", rule.file);
+  return text;
 }
 
 }  // namespace sluice::config

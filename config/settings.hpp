@@ -2,6 +2,7 @@
 
 #include "protocol/contact.hpp"
 #include "protocol/handshake.hpp"
+#include "protocol/time/timetable.hpp"
 
 namespace sluice::config {
 using namespace protocol;
@@ -24,10 +25,18 @@ struct Settings {
   ServerSettings server;
   ClientDefaults client;  ///< With server.timeout, which the clients keep.
   FileRules rules;
+  std::vector<StreamRule> streams;
   std::string log_level = "info";
 };
 
+/// What only a model knows, and the names of a stream's files depend on.
+struct SampleRun {
+  std::string context = "CONTEXT";
+  Calendar calendar = Calendar::standard;
+  Date start{2000};
+};
+
 /// What the settings mean, in sentences, for `sluice check`.
-std::string explain(const Settings& settings);
+std::string explain(const Settings& settings, const SampleRun& run = {});
 
 }  // namespace sluice::config

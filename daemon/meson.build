@@ -31,8 +31,7 @@ daemon_logic_lib = static_library(
   'lead/read_queue.cpp',
   'lead/tally.cpp',
   'loop/engine.cpp',
-  # Unpacking must round its product and its sum apart, as other readers do.
-  cpp_args: [vectorise, cpp.get_supported_arguments('-ffp-contract=off')],
+  cpp_args: vectorise,
   dependencies: [protocol, fmt],
 )
 daemon_logic = declare_dependency(link_with: daemon_logic_lib, dependencies: protocol)

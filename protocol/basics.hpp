@@ -13,6 +13,7 @@ using Id = std::int32_t;         ///< A layout, collection or variable within on
 using ContextId = std::int64_t;  ///< Never reused in a daemon's life.
 
 inline constexpr Id no_layout = -1;
+inline constexpr Id fields_collection = 0;
 inline constexpr std::int64_t next_record = -2;
 
 inline constexpr std::int64_t kib = 1024;

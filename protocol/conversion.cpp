@@ -79,4 +79,17 @@ Conversion::Conversion(Type from, Type to, const std::byte* fill)
   }
 }
 
+double as_double(Type type, const std::byte* value) {
+  return visit_type(type, [&]<class T>(T) { return static_cast<double>(load<T>(value)); });
+}
+
+std::optional<Bytes> converted(Type from, const std::byte* value, Type to) {
+  const double number = as_double(from, value);
+  if (!is_float(to) && number != std::rint(number)) return std::nullopt;
+  const Bytes fill = default_fill(to);
+  Bytes result = fill;
+  if (attempt([&] { Conversion(from, to, fill.data())(value, 1, 1, result.data()); })) return std::nullopt;
+  return result;
+}
+
 }  // namespace sluice::protocol

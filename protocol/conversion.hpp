@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "protocol/types.hpp"
 
 namespace sluice::protocol {
@@ -30,5 +32,10 @@ class Conversion {
   const std::byte* fill_;
   void (*kernel_)(const std::byte*, std::int64_t, std::int64_t, std::byte*, const Conversion&);
 };
+
+double as_double(Type type, const std::byte* value);
+/// One value as another type. Nothing if it is out of range, or if `to` is an integer type without that
+/// value.
+std::optional<Bytes> converted(Type from, const std::byte* value, Type to);
 
 }  // namespace sluice::protocol

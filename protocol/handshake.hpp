@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "protocol/error.hpp"
-#include "protocol/file_options.hpp"
+#include "protocol/stream_rule.hpp"
 
 /// What is said before there is a channel: at the control endpoint or, in an MPMD launch, in the lobby.
 namespace sluice::protocol {
@@ -65,6 +65,7 @@ struct Welcome {
   std::vector<FrontCard> fronts;
   ClientDefaults defaults;
   FileRules rules;
+  std::vector<StreamRule> streams{};
 };
 /// The limits under which a context sends.
 struct Terms {

@@ -27,6 +27,10 @@ inline constexpr std::int64_t answer_bytes = 8 * mib;
 inline constexpr std::int64_t contact_bytes = 16 * kib;
 inline constexpr std::int64_t yaml_bytes = mib;
 inline constexpr std::int64_t yaml_depth = 32;
+inline constexpr std::int32_t years =
+    50'000;  ///< Either side of year 0, so that sums of times cannot overflow.
+inline constexpr std::int64_t streams = 1024;
+inline constexpr std::int64_t step_windows = 100'000;  ///< That one step may end in one stream.
 inline constexpr Duration duration = std::chrono::hours(24 * 3650);
 
 inline constexpr std::int64_t least_buffer_bytes = 4 * kib;

@@ -41,6 +41,9 @@ struct Begin {
   std::string path;
   std::int64_t record = next_record;
   std::optional<Schema> schema;  ///< Only when it has changed.
+  /// With this the frame writes nothing. It reopens an existing file, whole or left by a crash, and cuts it
+  /// to so many records.
+  std::optional<std::int64_t> resumed_records{};
   bool operator==(const Begin&) const = default;
 };
 struct Slab {
@@ -140,7 +143,11 @@ struct Room {
   ReadId read = 0;
   std::optional<Extent> extent;
 };
-using Note = std::variant<Request, Stalled, Abort, Timeline, Farewell, Room>;
+/// For the daemon's log.
+struct Warning {
+  std::string text;
+};
+using Note = std::variant<Request, Stalled, Abort, Timeline, Farewell, Room, Warning>;
 
 // Replies: from a front to a client rank.
 

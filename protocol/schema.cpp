@@ -7,6 +7,11 @@
 
 namespace sluice::protocol {
 
+Attribute Attribute::of_text(std::string name, std::string_view text) {
+  const auto bytes = std::as_bytes(std::span(text));
+  return {std::move(name), Type::text, {bytes.begin(), bytes.end()}};
+}
+
 std::string_view Attribute::text() const {
   const std::string_view all(reinterpret_cast<const char*>(values.data()),
                              type == Type::text ? values.size() : 0);

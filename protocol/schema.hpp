@@ -24,6 +24,12 @@ struct Attribute {
   Bytes values;
   bool operator==(const Attribute&) const = default;
 
+  static Attribute of_text(std::string name, std::string_view text);
+  template <class T>
+  static Attribute of_numbers(std::string name, Type type, const std::vector<T>& numbers) {
+    const auto bytes = std::as_bytes(std::span(numbers));
+    return {std::move(name), type, {bytes.begin(), bytes.end()}};
+  }
   /// Empty unless it is text. The NUL that some writers add is left out.
   [[nodiscard]] std::string_view text() const;
 };

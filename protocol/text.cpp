@@ -8,15 +8,20 @@ namespace {
 
 constexpr std::string_view blanks = " \t\r\n";
 
+/// Two neighbouring letters that have changed places are one edit.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t replaced = diagonal + (letter == to[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+  std::vector<std::size_t> last = row;
+  std::vector<std::size_t> before_last = row;
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    before_last.swap(last);
+    last.swap(row);
+    row[0] = i + 1;
+    for (std::size_t j = 0; j < to.size(); ++j) {
+      row[j + 1] = std::min({last[j] + (from[i] == to[j] ? 0 : 1), last[j + 1] + 1, row[j] + 1});
+      if (i > 0 && j > 0 && from[i] == to[j - 1] && from[i - 1] == to[j])
+        row[j + 1] = std::min(row[j + 1], before_last[j - 1] + 1);
     }
   }
   return row.back();
@@ -55,6 +60,16 @@ std::string_view trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(blanks) - first + 1);
 }
 
+std::string with_plain_spaces(std::string_view text) {
+  std::string out(text);
+  for (const std::string_view space : {"\u00a0", "\u202f", "\u2009"}) {
+    for (auto at = out.find(space); at != std::string::npos; at = out.find(space, at)) {
+      out.replace(at, space.size(), " ");
+    }
+  }
+  return out;
+}
+
 std::vector<std::string> split_words(std::string_view text) {
   std::vector<std::string> words;
   for (text = trim(text); !text.empty(); text = trim(text.substr(words.back().size()))) {
@@ -89,6 +104,11 @@ std::string nearest(std::string_view word, const std::vector<std::string>& candi
   return *std::ranges::min_element(candidates, {}, [&](const std::string& candidate) {
     return edit_distance(lower, lowercase(candidate));
   });
+}
+
+bool is_near_miss(std::string_view word, std::string_view other) {
+  const auto [shorter, longer] = std::minmax({word.size(), other.size()});
+  return longer - shorter <= longer / 4 && edit_distance(lowercase(word), lowercase(other)) <= longer / 4;
 }
 
 std::string suggest(std::string_view word, const std::vector<std::string>& candidates) {

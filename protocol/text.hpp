@@ -23,12 +23,17 @@ std::string printable(std::string_view text);
 
 std::string lowercase(std::string_view text);
 std::string_view trim(std::string_view text);
+/// Word processors and web pages put no-break spaces between a number and its unit.
+std::string with_plain_spaces(std::string_view text);
 std::vector<std::string> split_words(std::string_view text);
 std::string join(const std::vector<std::string>& words, std::string_view separator);
 bool is_utf8(std::string_view text);
 
 /// The candidate with the smallest edit distance to `word`. There must be at least one.
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
+
+/// Whether they differ only in case, and in a quarter of their letters at most.
+bool is_near_miss(std::string_view word, std::string_view other);
 
 /// "; did you mean 'x'? Valid: x, y, z", to end a message about an unknown word.
 std::string suggest(std::string_view word, const std::vector<std::string>& candidates);

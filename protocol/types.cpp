@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "protocol/error.hpp"
+#include "protocol/units.hpp"
 
 namespace sluice::protocol {
 namespace {
@@ -38,6 +39,17 @@ std::string_view name_of(Type type) {
   constexpr std::array<std::string_view, 11> names{"byte",  "char",   "short", "int",   "float", "double",
                                                    "ubyte", "ushort", "uint",  "int64", "uint64"};
   return names.at(static_cast<std::size_t>(type) - 1);
+}
+
+Type parse_type(std::string_view text) {
+  const std::vector<std::string> aliases{"int8",    "text",  "int16",  "int32", "float32",
+                                         "float64", "uint8", "uint16", "uint32"};
+  const auto alias = std::ranges::find(aliases, lowercase(trim(text)));
+  if (alias != aliases.end()) return static_cast<Type>(alias - aliases.begin() + 1);
+  std::vector<std::string> names;
+  for (int code = 1; code <= static_cast<int>(Type::u64); ++code)
+    names.emplace_back(name_of(static_cast<Type>(code)));
+  return static_cast<Type>(parse_choice(text, names) + 1);
 }
 
 Bytes default_fill(Type type) {

@@ -14,6 +14,9 @@ constexpr bool is_valid(Type type) { return type >= Type::i8 && type <= Type::u6
 /// Throws unless `code` is one of the eleven.
 Type type_from_code(int code);
 std::string_view name_of(Type type);
+/// netCDF's names, and those of numpy.
+Type parse_type(std::string_view text);
+constexpr bool is_float(Type type) { return type == Type::f32 || type == Type::f64; }
 /// netCDF's default fill value, in this machine's byte order.
 Bytes default_fill(Type type);
 

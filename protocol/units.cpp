@@ -39,17 +39,6 @@ std::optional<double> factor_of(std::string_view name, std::span<const Unit> uni
   return std::nullopt;
 }
 
-/// Word processors and web pages put no-break spaces between a number and its unit.
-std::string with_plain_spaces(std::string_view text) {
-  std::string out(text);
-  for (const std::string_view space : {"\u00a0", "\u202f", "\u2009"}) {
-    for (auto at = out.find(space); at != std::string::npos; at = out.find(space, at)) {
-      out.replace(at, space.size(), " ");
-    }
-  }
-  return out;
-}
-
 struct Quantity {
   double number = 0;
   std::string_view unit;

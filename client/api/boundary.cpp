@@ -1,9 +1,5 @@
 #include "client/api/boundary.hpp"
 
-#include <filesystem>
-
-#include "protocol/limits.hpp"
-
 namespace sluice::client {
 namespace {
 
@@ -17,7 +13,7 @@ static_assert(is_code(SLUICE_EINVAL, Code::invalid) && is_code(SLUICE_EBADID, Co
               is_code(SLUICE_ESTOPPED, Code::stopped) && is_code(SLUICE_EMPI, Code::mpi) &&
               is_code(SLUICE_ENOMEM, Code::memory) && is_code(SLUICE_EINTERNAL, Code::internal));
 static_assert(SLUICE_NONE == no_layout && SLUICE_NEXT == next_record && SLUICE_UNLIMITED == unlimited &&
-              SLUICE_NONE == all_records);
+              SLUICE_NONE == all_records && SLUICE_FIELDS == fields_collection);
 
 thread_local std::string last_error;
 
@@ -37,24 +33,6 @@ int report_exception() noexcept {
   } catch (const std::exception& error) {
     return fail(Code::internal, error.what());
   }
-}
-
-std::string absolute_path(std::string_view path) {
-  if (std::ssize(path) > limits::path_bytes) {
-    throw Error(Code::limit, "the path is longer than the limit of ", limits::path_bytes, " bytes");
-  }
-  const std::filesystem::path given(path);
-  if (!given.has_filename() || given.filename() == "." || given.filename() == "..") {
-    throw Error(Code::invalid, "the path ", quote(path), " names no file");
-  }
-  std::error_code error;
-  std::filesystem::path result;
-  // ".." stays, since it may follow a symbolic link.
-  for (const auto& part : std::filesystem::absolute(given, error)) {
-    if (part != ".") result /= part;
-  }
-  if (error) throw Error(Code::io, "cannot find the working directory: ", error.message());
-  return result;
 }
 
 }  // namespace sluice::client

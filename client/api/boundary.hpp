@@ -2,15 +2,20 @@
 
 #include <sluice/sluice.h>
 
-#include "client/context/context.hpp"
+#include "client/streams/streams.hpp"
 
 /// What every public call does: check its pointers, find its context, and turn exceptions into codes.
 namespace sluice::client {
 
 /// Keeps the message for sluice_last_error, and gives the code. Call it in a handler.
 int report_exception() noexcept;
-Context& context_at(sluice_context* handle);
-std::string absolute_path(std::string_view path);
+
+/// What a sluice_context stands for.
+struct Calls {
+  Context context;
+  Streams streams{context};
+};
+Calls& calls_at(sluice_context* handle);
 
 template <class Action>
 int guarded(const Action& action) noexcept {
@@ -22,12 +27,20 @@ int guarded(const Action& action) noexcept {
   }
 }
 
+/// `action` takes the context, its streams, or both.
 template <class Action>
 int on_context(sluice_context* handle, std::string_view call, const Action& action) noexcept {
   return guarded([&] {
-    Context& context = context_at(handle);
+    auto& [context, streams] = calls_at(handle);
     const Context::Entry entry(context, call);
-    action(context);
+    streams.settle_reservation();
+    if constexpr (std::is_invocable_v<Action, Context&>) {
+      action(context);
+    } else if constexpr (std::is_invocable_v<Action, Streams&>) {
+      action(streams);
+    } else {
+      action(context, streams);
+    }
   });
 }
 

@@ -49,6 +49,7 @@ Connection::Connection(MPI_Comm ranks, const char* name, MPI_Info hints, std::op
   const auto greeting = from_first_rank<Greeting>([&] { return knock(parsed); });
   agreement_.timeout = parsed.timeout.value_or(greeting.welcome.defaults.timeout);
   agreement_.rules = greeting.welcome.rules;
+  agreement_.streams = greeting.welcome.streams;
   ranks_.set_patience(agreement_.timeout + 10s);
   ranks_.together([&] { choose_front(greeting, parsed); });
   agreement_.terms = enter(greeting.welcome);

@@ -11,16 +11,22 @@ namespace {
 
 struct Connected {
   Connection connection;
-  Context context;
+  Calls calls;
 
   Connected(MPI_Comm ranks, const char* name, MPI_Info hints, std::optional<Process::Lobby> lobby)
-      : connection(ranks, name, hints, std::move(lobby)), context(connection, connection.agreement()) {}
+      : connection(ranks, name, hints, std::move(lobby)), calls{{connection, connection.agreement()}} {}
 
   void disconnect() {
-    auto failure = attempt([&] {
+    auto& [context, streams] = calls;
+    std::optional<Failure> failure;
+    {
       const Context::Entry entry(context, "sluice_disconnect");
-      context.disconnect();
-    });
+      context.abandon_reads();
+      streams.settle_reservation();
+      const auto stoppage = attempt([this] { calls.streams.finish(); });
+      failure = attempt([this] { calls.context.disconnect(); });
+      keep_first(failure, stoppage);
+    }
     if (context.has_parted()) keep_first(failure, attempt([&] { connection.part(); }));
     raise_if(failure);
   }
@@ -76,18 +82,18 @@ void hear_of_finalize() {
 }  // namespace
 
 /// A thread remembers its last context, because taking the lock would wait for the model's pending stores.
-Context& sluice::client::context_at(sluice_context* handle) {
+Calls& sluice::client::calls_at(sluice_context* handle) {
   struct Remembered {
     sluice_context* handle = nullptr;
-    Context* context = nullptr;
+    Calls* calls = nullptr;
     std::uint64_t disconnections = 0;
   };
   thread_local Remembered last;
   if (handle == nullptr || last.handle != handle || last.disconnections != library().disconnections) {
     const std::scoped_lock lock(library().mutex);
-    last = {handle, &find(handle)->second->context, library().disconnections};
+    last = {handle, &find(handle)->second->calls, library().disconnections};
   }
-  return *last.context;
+  return *last.calls;
 }
 
 int sluice_init(MPI_Comm* app) {
@@ -121,7 +127,7 @@ int sluice_connect(MPI_Comm comm, const char* name, MPI_Info hints, sluice_conte
                   "MPI_COMM_WORLD includes the daemon's ranks; use the communicator from sluice_init");
     }
     auto connected = std::make_unique<Connected>(comm, name, hints, lobby);
-    if (const auto failure = attempt([&] { connected->context.greet(); })) {
+    if (const auto failure = attempt([&] { connected->calls.context.greet(); })) {
       attempt([&] { connected->disconnect(); });
       throw Error(*failure);
     }

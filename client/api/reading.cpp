@@ -6,6 +6,7 @@
 #include "client/api/hints.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/mpi/info.hpp"
+#include "protocol/os/path.hpp"
 
 using namespace sluice::client;
 
@@ -93,7 +94,7 @@ int sluice_prefetch_hyperslab(sluice_context* context, const char* path, const c
                               sluice_ticket* ticket) {
   return on_context(context, "sluice_prefetch", [&](Context& self) {
     required(ticket, "ticket");
-    Subject subject{absolute_path(required(path, "path")), required(var, "var"), record,
+    Subject subject{os::absolute_path(required(path, "path")), required(var, "var"), record,
                     selections(required(dims, "dims"), starts, counts)};
     if (std::ssize(*subject.variable) > limits::path_bytes)
       throw Error(Code::limit, "the variable's name is longer than the limit of ", limits::path_bytes,
@@ -115,7 +116,7 @@ int sluice_inq_file(sluice_context* context, const char* path, MPI_Info hints,
   return on_context(context, "sluice_inq_file", [&](Context& self) {
     *required(info, "info") = nullptr;
     auto made = std::make_unique<FileInfo>(self.inquire(
-        absolute_path(required(path, "path")), parse_read_hints(mpi::read_hints(hints), std::nullopt)));
+        os::absolute_path(required(path, "path")), parse_read_hints(mpi::read_hints(hints), std::nullopt)));
     *info = made->get();
     const std::scoped_lock lock(infos().mutex);
     infos().alive[*info] = std::move(made);

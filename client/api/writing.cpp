@@ -3,6 +3,7 @@
 #include "client/api/hints.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/mpi/info.hpp"
+#include "protocol/os/path.hpp"
 #include "protocol/units.hpp"
 
 using namespace sluice::client;
@@ -21,7 +22,9 @@ std::span<const std::int64_t> array(const std::int64_t* values, std::int64_t cou
 }  // namespace
 
 int sluice_free(sluice_context* context, sluice_id id) {
-  return on_context(context, "sluice_free", [&](Context& self) { self.free(id); });
+  return on_context(context, "sluice_free", [&](Context& self, Streams& streams) {
+    streams.owns(id) ? streams.free(id) : self.free(id);
+  });
 }
 
 int sluice_layout_blocks(sluice_context* context, const char* dims, const int64_t* shape, int64_t nblocks,
@@ -69,25 +72,32 @@ int sluice_def_collection(sluice_context* context, const char* name, MPI_Info hi
 }
 
 int sluice_def_dim(sluice_context* context, sluice_id collection, const char* name, int64_t length) {
-  return on_context(context, "sluice_def_dim", [&](Context& self) {
-    self.define_dimension(collection, {required(name, "name"), length});
+  return on_context(context, "sluice_def_dim", [&](Context& self, Streams& streams) {
+    const Dimension dimension{required(name, "name"), length};
+    collection == SLUICE_FIELDS ? streams.define_dimension(dimension)
+                                : self.define_dimension(collection, dimension);
   });
 }
 
 int sluice_def_var(sluice_context* context, sluice_id collection, const char* name, int type,
                    const char* dims, sluice_id layout, sluice_id* var) {
-  return on_context(context, "sluice_def_var", [&](Context& self) {
+  return on_context(context, "sluice_def_var", [&](Context& self, Streams& streams) {
     required(var, "var");
-    *var = self.define_variable(collection, required(name, "name"), type_from_code(type),
-                                required(dims, "dims"), layout);
+    required(name, "name");
+    required(dims, "dims");
+    *var = collection == SLUICE_FIELDS
+               ? streams.define_field(name, type_from_code(type), dims, layout)
+               : self.define_variable(collection, name, type_from_code(type), dims, layout);
   });
 }
 
 int sluice_put_att(sluice_context* context, sluice_id target, const char* name, int type, int64_t n,
                    const void* values) {
-  return on_context(context, "sluice_put_att", [&](Context& self) {
+  return on_context(context, "sluice_put_att", [&](Context& self, Streams& streams) {
     required(name, "name");
-    if (values == nullptr && n == 0) return self.remove_attribute(target, name);
+    if (values == nullptr && n == 0)
+      return streams.owns(target) ? streams.set_attribute(target, name, std::nullopt)
+                                  : self.remove_attribute(target, name);
     const Type checked = type_from_code(type);
     if (n < 0) throw Error(Code::invalid, "attribute ", quote(name), " cannot have ", n, " values");
     if (n > limits::attribute_bytes / size_of(checked)) {
@@ -95,30 +105,40 @@ int sluice_put_att(sluice_context* context, sluice_id target, const char* name, 
                   format_size(limits::attribute_bytes));
     }
     const auto* first = static_cast<const std::byte*>(required(values, "values"));
-    self.set_attribute(target, {name, checked, Bytes(first, first + n * size_of(checked))});
+    const Attribute attribute{name, checked, Bytes(first, first + n * size_of(checked))};
+    streams.owns(target) ? streams.set_attribute(target, name, attribute)
+                         : self.set_attribute(target, attribute);
   });
 }
 
 int sluice_begin(sluice_context* context, sluice_id collection, const char* path, int64_t record) {
   return on_context(context, "sluice_begin", [&](Context& self) {
-    self.begin(collection, absolute_path(required(path, "path")), record);
+    self.begin(collection, os::absolute_path(required(path, "path")), record);
   });
 }
 
 int sluice_put(sluice_context* context, sluice_id var, int type, const void* data, int64_t count) {
-  return on_context(context, "sluice_put", [&](Context& self) { self.put(var, type, data, count); });
+  return on_context(context, "sluice_put", [&](Context& self, Streams& streams) {
+    streams.has_field(var) ? streams.put(var, type, data, count) : self.put(var, type, data, count);
+  });
 }
 
 int sluice_put_hyperslab(sluice_context* context, sluice_id var, const char* dims, const int64_t* starts,
                          const int64_t* counts, int type, const void* data, int64_t count) {
-  return on_context(context, "sluice_put_hyperslab", [&](Context& self) {
+  return on_context(context, "sluice_put_hyperslab", [&](Context& self, Streams& streams) {
+    if (streams.has_field(var))
+      throw Error(Code::invalid, "a field is put whole; a stream's 'select' takes a part of it");
     self.put_hyperslab(
         var, [&] { return selections(required(dims, "dims"), starts, counts); }, type, data, count);
   });
 }
 
 int sluice_reserve(sluice_context* context, sluice_id var, int64_t count, void** data) {
-  return on_context(context, "sluice_reserve", [&](Context& self) { self.reserve(var, count, data); });
+  return on_context(context, "sluice_reserve", [&](Context& self, Streams& streams) {
+    if (!streams.has_field(var)) return self.reserve(var, count, data);
+    *required(data, "data") = nullptr;
+    *data = streams.reserve(var, count);
+  });
 }
 
 int sluice_commit(sluice_context* context, sluice_id collection, sluice_ticket* ticket) {

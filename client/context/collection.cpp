@@ -78,10 +78,10 @@ void Collection::define_dimension(const Dimension& dimension) {
   mention(dimension).is_explicit = true;
 }
 
-Dimension Collection::resolve(const std::string& name, const Cells& cells) const {
+Dimension Collection::resolve(const std::string& name, const std::vector<Dimension>& of_layout) const {
   const auto known = dimensions_.find(name);
-  const auto own = std::ranges::find(cells.dimensions, name, &Dimension::name);
-  if (own != cells.dimensions.end()) {
+  const auto own = std::ranges::find(of_layout, name, &Dimension::name);
+  if (own != of_layout.end()) {
     if (known == dimensions_.end() || known->second.length == own->length) return *own;
     throw Error(Code::invalid, "dimension ", quote(name), " has length ", own->length, " in the layout, but ",
                 known->second.length == unlimited ? "is unlimited" : cat(known->second.length),
@@ -91,7 +91,7 @@ Dimension Collection::resolve(const std::string& name, const Cells& cells) const
   if (name == "time" && !unlimited_name()) return {name, unlimited};
   std::vector<std::string> names;
   for (const auto& entry : dimensions_) names.push_back(entry.first);
-  for (const auto& dimension : cells.dimensions) {
+  for (const auto& dimension : of_layout) {
     if (!dimensions_.contains(dimension.name)) names.push_back(dimension.name);
   }
   throw Error(Code::invalid, "dimension ", quote(name), " is not defined", suggest(name, names));
@@ -110,14 +110,15 @@ Collection::Member& Collection::define_variable(const std::string& name, Type ty
       throw Error(failure->code, "variable ", quote(name), ": ", failure->message);
   };
   const Cells& cells = *layout.cells();
+  const std::vector<Dimension> of_layout = layout.dimensions();
   Variable variable{.name = name, .type = type, .layout = cells.id};
   about_variable([&] {
     raise_if(cells.overlap);
-    for (const auto& word : split_words(dimensions)) variable.dimensions.push_back(resolve(word, cells));
-    const auto found = std::ranges::search(variable.dimensions, cells.dimensions);
-    if (found.size() != cells.dimensions.size()) {
+    for (const auto& word : split_words(dimensions)) variable.dimensions.push_back(resolve(word, of_layout));
+    const auto found = std::ranges::search(variable.dimensions, of_layout);
+    if (found.size() != of_layout.size()) {
       throw Error(Code::invalid, "its dimensions ", quote(dimensions), " must hold the layout's ",
-                  describe(cells.dimensions), " together and in order");
+                  describe(of_layout), " together and in order");
     }
     variable.layout_first = static_cast<std::int32_t>(found.begin() - variable.dimensions.begin());
     variable.layout_end = static_cast<std::int32_t>(found.end() - variable.dimensions.begin());
@@ -159,6 +160,7 @@ void Collection::set_attribute(Member* member, Attribute attribute) {
     throw Error(Code::limit, "too many attributes: the limit is ", limits::attributes);
   }
   if (member != nullptr) member->fill = member->variable.fill();
+  ++revision_;
   has_changed_ = true;
 }
 
@@ -166,6 +168,7 @@ void Collection::remove_attribute(Member* member, std::string_view name) {
   std::erase_if(member != nullptr ? member->variable.attributes : attributes_,
                 [&](const Attribute& attribute) { return attribute.name == name; });
   if (member != nullptr) member->fill = member->variable.fill();
+  ++revision_;
   has_changed_ = true;
 }
 

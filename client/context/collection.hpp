@@ -34,6 +34,8 @@ class Collection {
   [[nodiscard]] Id id() const { return id_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   std::list<Member>& members() { return members_; }
+  [[nodiscard]] const std::vector<Attribute>& attributes() const { return attributes_; }
+  [[nodiscard]] std::optional<std::string> unlimited_name() const;
 
   void define_dimension(const Dimension& dimension);
   Member& define_variable(const std::string& name, Type type, std::string_view dimensions, Layout& layout);
@@ -42,6 +44,8 @@ class Collection {
   void set_attribute(Member* member, Attribute attribute);
   void remove_attribute(Member* member, std::string_view name);
 
+  /// It rises whenever an attribute is set or removed.
+  [[nodiscard]] std::int64_t revision() const { return revision_; }
   /// The schema, if it has changed since the last `adopt`.
   [[nodiscard]] std::optional<Schema> changed_schema() const;
   /// Notes that the daemon now has the current schema.
@@ -55,8 +59,7 @@ class Collection {
     bool is_explicit = false;  ///< The others came with a variable, and go with their last one.
   };
 
-  [[nodiscard]] std::optional<std::string> unlimited_name() const;
-  [[nodiscard]] Dimension resolve(const std::string& name, const Cells& cells) const;
+  [[nodiscard]] Dimension resolve(const std::string& name, const std::vector<Dimension>& of_layout) const;
   KnownDimension& mention(const Dimension& dimension);
 
   Id id_;
@@ -68,6 +71,7 @@ class Collection {
   std::set<std::string> member_names_;
   std::int64_t record_bytes_ = 0;  ///< Of one record of every variable.
   std::vector<Attribute> attributes_;
+  std::int64_t revision_ = 0;
   bool has_changed_ = true;
 };
 

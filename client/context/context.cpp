@@ -48,7 +48,7 @@ void Context::greet() {
 }
 
 void Context::disconnect() {
-  prefetches_.abandon();
+  abandon_reads();
   // An Error here is the context's own failure, which `finish` reports.
   attempt([&] {
     for (auto& [id, frames] : collections_) frames.wind_up();
@@ -66,6 +66,7 @@ void Context::abort(std::string_view reason) {
 
 void Context::throw_unknown(Id id, std::string_view wanted) const {
   std::string_view truth = scopes_.has_made(id) ? "it has been freed" : "this context never made it";
+  if (id == fields_collection) truth = "it is SLUICE_FIELDS, whose files are the streams' to begin and close";
   if (layouts_.contains(id)) truth = "it is a layout";
   if (collections_.contains(id)) truth = "it is a collection";
   if (variables_.contains(id)) truth = "it is a variable";
@@ -75,6 +76,11 @@ void Context::throw_unknown(Id id, std::string_view wanted) const {
 void Context::require_layout(Id id) const {
   pipeline_.require_health();
   if (!layouts_.contains(id)) throw_unknown(id, "layout");
+}
+
+Layout& Context::layout_at(Id id) {
+  if (id != no_layout) require_layout(id);
+  return layouts_.for_writing(id, Scope::context);
 }
 
 Frames& Context::frames_at(Id id) {
@@ -127,14 +133,17 @@ Id Context::define_view(Id layout, std::vector<Padding> order) {
 }
 
 Id Context::define_collection(const std::string& name, const FileOverrides& hints, Scope scope) {
+  return define_collection(name, agreement_.rules.resolve(name, hints), scope);
+}
+
+Id Context::define_collection(const std::string& name, const FileOptions& options, Scope scope) {
   pipeline_.require_health();
   if (std::ssize(collections_) >= limits::collections) {
     throw Error(Code::limit, "too many collections: the limit is ", limits::collections, "; free some");
   }
   check_name("collection", name);
   const Id id = scopes_.new_id(scope);
-  collections_.try_emplace(id, Collection(id, name, agreement_.rules.resolve(name, hints)),
-                           scopes_.stager(scope));
+  collections_.try_emplace(id, Collection(id, name, options), scopes_.stager(scope));
   return id;
 }
 
@@ -174,6 +183,17 @@ void Context::begin(Id collection, const std::string& path, std::int64_t record)
   pipeline_.poll();
   Frames& frames = frames_at(collection);
   about(frames, [&] { frames.begin(path, record); });
+}
+
+Ticket Context::resume(Id collection, const std::string& path, std::int64_t records) {
+  Frames& frames = frames_at(collection);
+  frames.begin(path, next_record, records);
+  return frames.commit();
+}
+
+void Context::spoil(Id variable, const Failure& failure) {
+  const Slot slot = slot_at(variable);
+  slot.frames->spoil(slot.member, failure);
 }
 
 /// Runs a put. If it fails, so does its frame; for an unknown variable, every open frame.

@@ -32,6 +32,8 @@ class Context {
 
   /// Waits until the daemon has every rank's channel.
   void greet();
+  /// From now on no call touches the arrays of unclaimed reads.
+  void abandon_reads() { prefetches_.abandon(); }
   /// The last call. It throws the first failure not yet reported.
   void disconnect();
   [[nodiscard]] bool has_parted() const { return pipeline_.has_parted(); }
@@ -60,6 +62,20 @@ class Context {
   /// The subject's path is absolute.
   Ticket prefetch(Subject subject, const ReadOptions& options, const Destination& destination);
   Header inquire(const std::string& path, const ReadOptions& options);
+
+  /// What streams need beyond the public calls.
+  [[nodiscard]] const Agreement& agreement() const { return agreement_; }
+  void require_health() const { pipeline_.require_health(); }
+  Id new_id() { return scopes_.new_id(Scope::context); }
+  Layout& layout_at(Id id);
+  Id adopt_layout(Layout layout) { return layouts_.adopt(std::move(layout)); }
+  Id define_collection(const std::string& name, const FileOptions& options, Scope scope);
+  /// Goes on with a file after its first `records`, and drops the others.
+  Ticket resume(Id collection, const std::string& path, std::int64_t records);
+  /// Fails the frame as a failed put of this variable would.
+  void spoil(Id variable, const Failure& failure);
+  Tickets& tickets() { return pipeline_.tickets(); }
+  void warn(const std::string& text) { pipeline_.tell(Warning{text}); }
 
   void wait(Ticket ticket);
   bool test(Ticket ticket) { return pipeline_.test(ticket); }

@@ -6,7 +6,6 @@
 #include "protocol/schema_rules.hpp"
 
 namespace sluice::client {
-namespace {
 
 void check_count(const Target& target, std::int64_t count) {
   const std::int64_t expected = target.packer->count();
@@ -17,8 +16,6 @@ void check_count(const Target& target, std::int64_t count) {
   }
 }
 
-}  // namespace
-
 Collection& Frames::definitions() {
   if (in_frame_) {
     throw Error(Code::out_of_order, "collection ", quote(name()),
@@ -27,7 +24,8 @@ Collection& Frames::definitions() {
   return collection_;
 }
 
-void Frames::begin(const std::string& path, std::int64_t record) {
+void Frames::begin(const std::string& path, std::int64_t record,
+                   std::optional<std::int64_t> resumed_records) {
   if (in_frame_) throw Error(Code::out_of_order, "it has an open frame; call sluice_commit first");
   std::optional<Schema> changed = collection_.changed_schema();
   const Schema& schema = changed ? *changed : schema_.value();
@@ -54,7 +52,7 @@ void Frames::begin(const std::string& path, std::int64_t record) {
     collection_.adopt();
     schema_ = changed;
   }
-  stager_.send({.call = Begin{collection_.id(), path, record, std::move(changed)}});
+  stager_.send({.call = Begin{collection_.id(), path, record, std::move(changed), resumed_records}});
   ++frames_;
   ++frames_in_file_;
   in_frame_ = true;

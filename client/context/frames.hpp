@@ -4,6 +4,9 @@
 
 namespace sluice::client {
 
+/// Throws unless `count` is the size of this rank's array.
+void check_count(const Target& target, std::int64_t count);
+
 /// Takes one collection through its files and frames: begin, put, commit, close.
 class Frames {
  public:
@@ -20,7 +23,8 @@ class Frames {
   [[nodiscard]] const Collection& collection() const { return collection_; }
 
   /// `path` is absolute.
-  void begin(const std::string& path, std::int64_t record);
+  void begin(const std::string& path, std::int64_t record,
+             std::optional<std::int64_t> resumed_records = std::nullopt);
   /// Throws unless `count` is right for a put of `member` now.
   void check_put(const Member& member, std::int64_t count) const;
   void put_hyperslab(Member& member, std::span<const Selection> selections, Type type, const std::byte* data,

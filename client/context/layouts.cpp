@@ -49,8 +49,11 @@ Id Layouts::define(const std::function<Layout()>& make) {
 }
 
 Id Layouts::define_view(Id id, std::vector<Padding> order) {
-  Layout view = layouts_.at(id).layout.view(std::move(order));
-  return layouts_.emplace(scopes_.new_id(Scope::context), Entry{std::move(view)}).first->first;
+  return adopt(layouts_.at(id).layout.view(std::move(order)));
+}
+
+Id Layouts::adopt(Layout layout) {
+  return layouts_.emplace(scopes_.new_id(Scope::context), Entry{std::move(layout)}).first->first;
 }
 
 Layout& Layouts::for_writing(Id id, Scope scope) {

@@ -14,6 +14,8 @@ class Layouts {
   /// If `make` throws on any rank, the call fails on all.
   Id define(const std::function<Layout()>& make);
   Id define_view(Id id, std::vector<Padding> order);
+  /// One that has the cells of another.
+  Id adopt(Layout layout);
   [[nodiscard]] bool contains(Id id) const { return id != no_layout && layouts_.contains(id); }
 
   /// For both, `id` is one of these layouts, or no_layout.

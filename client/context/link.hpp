@@ -13,6 +13,7 @@ struct Agreement {
   Terms terms;
   Duration timeout{};
   FileRules rules;
+  std::vector<StreamRule> streams{};
 };
 
 /// All that a context needs of the world: MPI and shared memory in a model, plain memory in the simulation.

@@ -42,7 +42,9 @@ void Pipeline::send(Request request, std::vector<Extent> held) {
 
 Ticket Pipeline::send_for_ticket(Request request) {
   const Ticket ticket = tickets_.issue();
-  enqueue(std::move(request), {.ticket = ticket});
+  const bool is_of_output =
+      std::holds_alternative<Commit>(request.call) || std::holds_alternative<Close>(request.call);
+  enqueue(std::move(request), {.ticket = ticket, .is_of_output = is_of_output});
   return ticket;
 }
 
@@ -129,7 +131,7 @@ void Pipeline::take(const Answered& answered) {
   const InFlight& oldest = in_flight_.front();
   for (const Extent& extent : oldest.held) arena_.release(extent);
   window_used_bytes_ -= oldest.window_bytes;
-  if (oldest.ticket) tickets_.complete(*oldest.ticket, answered.failure);
+  if (oldest.ticket) tickets_.complete(*oldest.ticket, answered.failure, oldest.is_of_output);
   in_flight_.pop_front();
 }
 

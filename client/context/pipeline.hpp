@@ -78,6 +78,7 @@ class Pipeline {
     std::int64_t window_bytes = 0;
     std::vector<Extent> held;
     std::optional<Ticket> ticket{};
+    bool is_of_output = false;
   };
 
   void enqueue(Request request, InFlight record);

@@ -4,8 +4,9 @@ namespace sluice::client {
 
 Ticket Tickets::issue() { return *pending_.insert(pending_.end(), ++issued_); }
 
-void Tickets::complete(Ticket ticket, const std::optional<Failure>& failure) {
+void Tickets::complete(Ticket ticket, const std::optional<Failure>& failure, bool is_of_output) {
   pending_.erase(ticket);
+  if (failure && is_of_output) failed_output_.insert(ticket);
   if (excused_.erase(ticket) == 0 && failure) failed_.emplace(ticket, *failure);
 }
 
@@ -15,11 +16,21 @@ bool Tickets::is_pending(Ticket ticket) const {
   return pending_.contains(ticket);
 }
 
-std::optional<Failure> Tickets::report(Ticket ticket) {
+void Tickets::cover_output(Ticket ticket) { covering_.insert(ticket); }
+
+std::optional<Failure> Tickets::failure_of(Ticket ticket) const {
+  if (const auto covering = covering_.find(ticket); covering != covering_.end()) {
+    const auto first = failed_output_.upper_bound(covering == covering_.begin() ? 0 : *std::prev(covering));
+    if (first != failed_output_.end() && *first < ticket) ticket = *first;
+  }
   const auto found = failed_.find(ticket);
-  if (found == failed_.end()) return std::nullopt;
-  reported_.insert(found->second.message);
-  return found->second;
+  return found == failed_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<Failure> Tickets::report(Ticket ticket) {
+  auto failure = failure_of(ticket);
+  if (failure) reported_.insert(failure->message);
+  return failure;
 }
 
 std::optional<Failure> Tickets::first_unreported() const {

@@ -14,10 +14,13 @@ using Ticket = std::int64_t;
 class Tickets {
  public:
   Ticket issue();
-  void complete(Ticket ticket, const std::optional<Failure>& failure);
+  void complete(Ticket ticket, const std::optional<Failure>& failure, bool is_of_output = false);
+  /// This ticket also fails if any output has, since the last such ticket.
+  void cover_output(Ticket ticket);
 
   /// Throws unless it is one of these tickets.
   [[nodiscard]] bool is_pending(Ticket ticket) const;
+  [[nodiscard]] std::optional<Failure> failure_of(Ticket ticket) const;
   /// Gives the failure to the caller, which counts as reporting it.
   std::optional<Failure> report(Ticket ticket);
   /// The caller has learnt of this ticket's failure in another way.
@@ -28,6 +31,8 @@ class Tickets {
   Ticket issued_ = 0;
   std::set<Ticket> pending_;
   std::map<Ticket, Failure> failed_;
+  std::set<Ticket> failed_output_;
+  std::set<Ticket> covering_;
   std::set<Ticket> excused_;
   std::set<std::string> reported_;  ///< One cause can fail several tickets, and is reported once.
 };

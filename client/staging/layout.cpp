@@ -107,6 +107,18 @@ Layout Layout::detached() const {
   return result;
 }
 
+Layout Layout::plain(std::string suffix) const {
+  Layout result(cells_, {});
+  result.suffix_ = std::move(suffix);
+  return result;
+}
+
+std::vector<Dimension> Layout::dimensions() const {
+  std::vector<Dimension> dimensions = cells_->dimensions;
+  for (Dimension& dimension : dimensions) dimension.name += suffix_;
+  return dimensions;
+}
+
 Claim Layout::claim() const {
   Claim claim;
   const auto& dimensions = cells_->dimensions;

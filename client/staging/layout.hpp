@@ -27,10 +27,16 @@ class Layout {
   [[nodiscard]] Layout for_reading() const;
   /// With cells of its own, which the daemon does not know yet.
   [[nodiscard]] Layout detached() const;
+  /// The same cells without padding, and with `suffix` on their dimensions' names.
+  [[nodiscard]] Layout plain(std::string suffix = {}) const;
   /// Its `count` and `rank` are left for the caller.
   [[nodiscard]] Claim claim() const;
 
   [[nodiscard]] const std::shared_ptr<Cells>& cells() const { return cells_; }
+  [[nodiscard]] std::vector<Dimension> dimensions() const;
+  /// Slowest first.
+  [[nodiscard]] std::vector<MemoryAxis> axes_of(const Variable& variable,
+                                                const std::string& records = {}) const;
   /// Throws unless the layout fits `variable`. A view that does not name `records` has that dimension
   /// slowest.
   std::shared_ptr<const Packer> packer_for(const Variable& variable, const std::string& records = {});
@@ -38,12 +44,12 @@ class Layout {
  private:
   [[nodiscard]] std::vector<std::size_t> memory_order(const Variable& variable,
                                                       const std::string& records) const;
-  [[nodiscard]] std::vector<MemoryAxis> axes_of(const Variable& variable, const std::string& records) const;
   [[nodiscard]] Padding padding_of(const std::string& dimension) const;
 
   std::shared_ptr<Cells> cells_;
   std::vector<Padding> padding_;
   bool is_view_ = false;
+  std::string suffix_;
   std::map<std::string, std::weak_ptr<const Packer>> packers_;  ///< By the variables' shape.
   std::shared_ptr<const Packer>
       last_packer_;  ///< Reads and hyperslabs would otherwise make theirs each time.

@@ -17,3 +17,4 @@ files:
   hints: {}
 collections: {}
 log: {level: info}
+streams: {}

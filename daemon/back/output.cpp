@@ -24,8 +24,8 @@ void Output::fill(File& file, std::int64_t record, const Predicate& wanted) {
              [&](std::span<const Write> batch) { file.file->write(batch); });
 }
 
-void Output::open() {
-  auto opened = storage_.open(path_, *schema_);
+void Output::open(std::optional<std::int64_t> resumed_records) {
+  auto opened = storage_.open(path_, *schema_, resumed_records);
   const auto inherited = opened->inherited_records();
   File& file = file_.emplace(
       File{std::move(opened), schema_, inherited.value_or(0), inherited.value_or(0), inherited.has_value()});
@@ -38,9 +38,10 @@ void Output::begin(const Begin& begin) {
   failure_.reset();
   if (!file_) {
     path_ = begin.path;
-    failure_ = attempt([&] { open(); });
+    failure_ = attempt([&] { open(begin.resumed_records); });
   }
-  if (file_) failure_ = attempt([&] { begin_in_file(*file_, frame, begin.record); });
+  if (file_ && !begin.resumed_records)
+    failure_ = attempt([&] { begin_in_file(*file_, frame, begin.record); });
 }
 
 void Output::begin_in_file(File& file, Frame& frame, std::int64_t wanted) {

@@ -52,7 +52,7 @@ class Output {
     std::optional<Failure> damage{};  ///< Part of it is neither what was acknowledged nor fill.
   };
 
-  void open();
+  void open(std::optional<std::int64_t> resumed_records);
   void begin_in_file(File& file, Frame& frame, std::int64_t wanted);
   void note_put(Frame& frame, std::int32_t variable, const std::optional<Hyperslab>& within) const;
   static void settle(File& file, std::optional<std::int64_t> record);

@@ -102,7 +102,9 @@ class Storage {
   Storage& operator=(const Storage&) = delete;
   virtual ~Storage() = default;
 
-  virtual std::unique_ptr<OutputFile> open(const std::string& path, const Schema& schema) = 0;
+  /// With `resumed_records` the file must exist, if only as a crash left it, and is cut to so many.
+  virtual std::unique_ptr<OutputFile> open(const std::string& path, const Schema& schema,
+                                           std::optional<std::int64_t> resumed_records) = 0;
   virtual Sighting look(const std::string& path) = 0;
   /// With `records`, the file is still being written, and is read as if it had so many.
   virtual std::unique_ptr<InputFile> open_input(const std::string& path,

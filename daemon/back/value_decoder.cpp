@@ -11,8 +11,6 @@
 namespace sluice::daemon {
 namespace {
 
-bool is_float(Type type) { return type == Type::f32 || type == Type::f64; }
-
 /// The classic formats have no unsigned types, and say with an attribute that they mean one.
 Type meant_type(const Variable& variable) {
   const Attribute* flag = find_attribute(variable.attributes, "_Unsigned");
@@ -24,20 +22,6 @@ Type meant_type(const Variable& variable) {
     if (variable.type == without && meaning == "false") return with_sign;
   }
   return variable.type;
-}
-
-double as_double(Type type, const std::byte* value) {
-  return visit_type(type, [&]<class T>(T) { return static_cast<double>(load<T>(value)); });
-}
-
-/// Nothing if `to` is an integer type that has no such value.
-std::optional<Bytes> converted(Type from, const std::byte* value, Type to) {
-  const double number = as_double(from, value);
-  if (!is_float(to) && number != std::rint(number)) return std::nullopt;
-  const Bytes fill = default_fill(to);
-  Bytes result = fill;
-  if (attempt([&] { Conversion(from, to, fill.data())(value, 1, 1, result.data()); })) return std::nullopt;
-  return result;
 }
 
 template <class Stored, class Unpacked>

@@ -18,11 +18,18 @@ struct RunFlags {
   std::vector<std::string> program;
 };
 
+/// The run for which `check` names files.
+struct SampleFlags {
+  std::string context = "CONTEXT";
+  std::string calendar = "standard";
+  std::string start = "2000-01-01";
+};
+
 int serve(const ConfigFlags& config, const std::string& trace_path);
 int run(const RunFlags& flags, const ConfigFlags& config, const std::string& trace_path);
 /// Behind `run`: starts a program whose arguments had to be hidden from mpiexec.
 int run_escaped(std::vector<std::string> words);
-int check(const ConfigFlags& config);
+int check(const ConfigFlags& config, const SampleFlags& sample);
 int stop(const ConfigFlags& config, const std::string& contact_path);
 int recover(const std::vector<std::string>& partials);
 

@@ -25,6 +25,7 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(1);
   ConfigFlags config;
   RunFlags run_flags;
+  SampleFlags sample;
   std::string trace;
   std::string contact;
   std::vector<std::string> words;
@@ -42,6 +43,10 @@ int dispatch(int argc, char** argv) {
   auto* checking = app.add_subcommand("check", "Validate a configuration, and say what it means");
   checking->add_option("file", config.file, "The YAML configuration")->required();
   add_assignments(*checking, config);
+  checking->add_option("--context", sample.context, "Name the streams' files for this context")
+      ->capture_default_str();
+  checking->add_option("--calendar", sample.calendar, "and this calendar")->capture_default_str();
+  checking->add_option("--start", sample.start, "and a run that starts then")->capture_default_str();
   auto* stopping =
       app.add_subcommand("stop", "Have a daemon finish what is committed, close its files and end");
   stopping->add_option("--contact", contact, "Its contact file; by default that of the configuration")
@@ -62,7 +67,7 @@ int dispatch(int argc, char** argv) {
       run_flags.program.assign(dashes + 1, arguments.end());
     return run(run_flags, config, trace);
   }
-  if (*checking) return check(config);
+  if (*checking) return check(config, sample);
   return *stopping ? stop(config, contact) : recover(words);
 }
 

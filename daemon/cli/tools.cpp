@@ -16,8 +16,9 @@ config::Settings settings_of(const ConfigFlags& flags) {
 
 }  // namespace
 
-int check(const ConfigFlags& config) {
-  const std::string meaning = config::explain(settings_of(config));
+int check(const ConfigFlags& config, const SampleFlags& sample) {
+  const std::string meaning = config::explain(
+      settings_of(config), {sample.context, parse_calendar(sample.calendar), parse_date(sample.start)});
   std::cout << printable(config.file) << " is valid.\n" << meaning;
   return 0;
 }

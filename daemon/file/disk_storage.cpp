@@ -7,6 +7,7 @@
 #include "daemon/file/append_rules.hpp"
 #include "daemon/file/custody.hpp"
 #include "daemon/file/disk_input.hpp"
+#include "daemon/file/recovery.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/schema_rules.hpp"
 #include "protocol/units.hpp"
@@ -28,7 +29,7 @@ class DiskStorage::PartialFile final : public OutputFile {
     --storage_.open_files_;
   }
 
-  void open() {
+  void open(std::optional<std::int64_t> resumed_records) {
     const auto guard = watch("opening");
     struct Found {
       std::string final;
@@ -36,12 +37,18 @@ class DiskStorage::PartialFile final : public OutputFile {
     } found;
     crew_.together([&] {
       if (crew_.rank() != 0) return;
-      custody_ = std::make_unique<Custody>(path_, schema_.options);
+      FileOptions options = schema_.options;
+      if (resumed_records) {
+        options.existing = Existing::append;
+        recover_to_resume(path_, *resumed_records);
+      }
+      custody_ = std::make_unique<Custody>(path_, options);
       found = {custody_->names().final, custody_->found_file()};
     });
     found = decode<Found>(crew_.broadcast(encode(found), 0));
     names_.final = found.final;
-    if (found.exists && schema_.options.existing == Existing::append) return open_existing();
+    if (resumed_records || (found.exists && schema_.options.existing == Existing::append))
+      return open_existing(resumed_records);
     replaces_another_ = found.exists;
     auto draft = create_file(crew_, names_.draft(), schema_);
     on_first_back([&](Custody& custody) { custody.adopt_draft(); });
@@ -136,11 +143,14 @@ class DiskStorage::PartialFile final : public OutputFile {
   }
 
   /// The file keeps its name, untouched, until it is known to fit.
-  void open_existing() {
+  void open_existing(std::optional<std::int64_t> resumed_records) {
     auto existing = open_file(crew_, names_.final, Access::read, schema_.options.hints);
     positions_ = match_variables(schema_, existing->schema());
     check_attributes(with_attributes(existing->schema(), positions_, schema_, schema_));
-    records_ = existing->records();
+    records_ = resumed_records.value_or(existing->records());
+    if (records_ > existing->records())
+      throw Error(Code::mismatch, "cannot continue it: it has ", existing->records(), " of the ", records_,
+                  " records that the checkpoint counts on");
     const std::int64_t expected_bytes = existing->size_bytes(records_);
     existing.reset();
     on_first_back([&](Custody& custody) {
@@ -200,12 +210,13 @@ class DiskStorage::PartialFile final : public OutputFile {
   std::int64_t records_ = 0;
 };
 
-std::unique_ptr<OutputFile> DiskStorage::open(const std::string& path, const Schema& schema) {
+std::unique_ptr<OutputFile> DiskStorage::open(const std::string& path, const Schema& schema,
+                                              std::optional<std::int64_t> resumed_records) {
   if (open_files_ >= limits::open_files) {
     throw Error(Code::limit, "the daemon already has its limit of ", limits::open_files, " files open");
   }
   auto file = std::make_unique<PartialFile>(*this, path, schema);
-  file->open();
+  file->open(resumed_records);
   return file;
 }
 

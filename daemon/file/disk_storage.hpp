@@ -13,7 +13,8 @@ class DiskStorage final : public Storage {
   DiskStorage(const mpi::Communicator& crew, os::Watchdog& watchdog, Duration patience)
       : crew_(crew), watchdog_(watchdog), patience_(patience) {}
 
-  std::unique_ptr<OutputFile> open(const std::string& path, const Schema& schema) override;
+  std::unique_ptr<OutputFile> open(const std::string& path, const Schema& schema,
+                                   std::optional<std::int64_t> resumed_records) override;
   Sighting look(const std::string& path) override;
   std::unique_ptr<InputFile> open_input(const std::string& path,
                                         std::optional<std::int64_t> records) override;

@@ -72,4 +72,20 @@ std::string recover(const mpi::Communicator& self, const fs::path& partial) {
       vouched.has_fixed == 0 ? "; no frame was complete, so all of it reads as fill" : "");
 }
 
+void recover_to_resume(const fs::path& path, std::int64_t records) {
+  std::error_code ignored;
+  const Names names{fs::weakly_canonical(path, ignored)};
+  if (!fs::exists(names.partial(), ignored)) {
+    if (fs::exists(names.final, ignored)) return;
+    throw Error(Code::io, "cannot continue it: there is no such file, but the checkpoint counts on its ",
+                records, " records");
+  }
+  const std::int64_t whole = Journal(names_of(names.partial())).read().records;
+  if (whole < records) {
+    throw Error(Code::mismatch, "cannot continue it: ", quote(names.partial().string()), " has ", whole,
+                " of the ", records, " records that the checkpoint counts on");
+  }
+  recover(mpi::Communicator::duplicate(MPI_COMM_SELF, std::chrono::minutes(1), "MPI"), names.partial());
+}
+
 }  // namespace sluice::daemon

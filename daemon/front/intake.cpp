@@ -49,19 +49,22 @@ void Intake::attach(int rank, std::optional<Memory> staging, std::int64_t buffer
 void Intake::receive(int rank, Note note) {
   const std::size_t member = members_.at(rank);
   std::visit(
-      Overloaded{[&](Request& request) { take(member, std::move(request)); },
-                 [&](Stalled& stalled) { to_lead(Stall{open_.context, rank, std::move(stalled)}); },
-                 [&](Abort& abort) {
-                   complain({Code::aborted, cat("rank ", rank, " aborted: ", printable(abort.reason))});
-                 },
-                 [&](Timeline& timeline) {
-                   to_lead(Track{cat("context ", open_.name, " #", open_.context), rank,
-                                 std::move(timeline.spans)});
-                 },
-                 [&](Farewell&) { clients_[member].has_left = true; },
-                 [&](Room& room) {
-                   if (!is_finished()) delivery_.receive(member, room);
-                 }},
+      Overloaded{
+          [&](Request& request) { take(member, std::move(request)); },
+          [&](Stalled& stalled) { to_lead(Stall{open_.context, rank, std::move(stalled)}); },
+          [&](Abort& abort) {
+            complain({Code::aborted, cat("rank ", rank, " aborted: ", printable(abort.reason))});
+          },
+          [&](Timeline& timeline) {
+            to_lead(Track{cat("context ", open_.name, " #", open_.context), rank, std::move(timeline.spans)});
+          },
+          [&](Warning& warning) {
+            actions_.emplace_back(Log{Log::Level::warning, about(open_.name) + printable(warning.text)});
+          },
+          [&](Farewell&) { clients_[member].has_left = true; },
+          [&](Room& room) {
+            if (!is_finished()) delivery_.receive(member, room);
+          }},
       note);
 }
 

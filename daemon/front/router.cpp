@@ -57,6 +57,7 @@ Router::Checked Router::check(Aligner::Step step) {
   const auto on_begin = [&](const Begin& begin) {
     require(checked.step.schema != nullptr, "it began a frame without a schema");
     require_absolute(begin.path);
+    require(begin.resumed_records.value_or(0) >= 0, "it resumes a file before its start");
     if (begin.schema) check_schema(*begin.schema);
   };
   const auto on_goodbye = [&](const Goodbye&) {

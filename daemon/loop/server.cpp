@@ -77,7 +77,7 @@ void Server::open_doors() {
 
   const FrontCard card{os::host_identity(), post_.doorbell_handle(), door_ ? door_->address() : Address{}};
   const std::vector<Bytes> cards = ranks.gather_all(encode(card));
-  Welcome welcome{.defaults = settings_.client, .rules = settings_.rules};
+  Welcome welcome{.defaults = settings_.client, .rules = settings_.rules, .streams = settings_.streams};
   for (const int front : roster_.fronts) welcome.fronts.push_back(decode<FrontCard>(cards[front]));
   if (is_lead) door_.value().set_welcome(std::move(welcome));
 

@@ -1,11 +1,11 @@
 // A hump of water collapses in a rotating, doubly periodic basin. The linear shallow water equations are
-// solved on a C grid, in strips of rows with a halo, and Sluice writes the fields while the model steps on.
+// solved on a C grid, in strips of rows with a halo, and Sluice's streams write the fields while the model
+// steps on.
 #include <cmath>
 #include <iomanip>
 #include <iostream>
 #include <sluice/sluice.hpp>
 #include <thread>
-#include <utility>
 
 namespace {
 
@@ -15,8 +15,7 @@ constexpr double depth_m = 1000;
 constexpr double gravity = 9.81;
 constexpr double coriolis = 1e-4;
 constexpr double step_s = 20;
-constexpr int steps_per_frame = 45;
-constexpr int frames = 25;
+constexpr int steps = 1080;
 
 /// This rank's rows, with a halo of one cell all round.
 struct Field {
@@ -88,23 +87,19 @@ class Basin {
   int north_;
 };
 
-class History {
+/// What the model offers. shallow_water.yaml says what becomes of it.
+class Offer {
  public:
-  History(sluice::Context& io, const Basin& basin)
-      : file_(io.define_collection("history", {{"existing", "overwrite"}})) {
-    file_.set_attribute("Conventions", "CF-1.11");
-    file_.set_attribute("title", "Geostrophic adjustment in shallow water");
-    file_.define_dimension("time", sluice::unlimited);
-    time_ = file_.define_variable<double>("time", "time");
-    time_.set_attribute("standard_name", "time");
-    time_.set_attribute("units", "seconds since 2000-01-01 00:00:00");
-    time_.set_attribute("calendar", "standard");
+  Offer(const sluice::Context& io, const Basin& basin) : io_(io) {
+    io.set_clock("standard", "2000-01-01 00:00:00");
+    const sluice::Definitions fields = io.fields();
+    fields.set_attribute("title", "Geostrophic adjustment in shallow water");
 
     const auto field = [&](const std::string& name, const std::string& y, const std::string& x,
                            const char* standard_name, const char* units) {
       const auto layout = io.layout_blocks(y + ' ' + x, {cells, cells},
                                            {{{basin.first_row, 0}, {basin.rows, cells}}}, {1, 1});
-      const auto variable = file_.define_variable<float>(name, "time " + y + ' ' + x, layout);
+      const auto variable = fields.define_variable<float>(name, "time " + y + ' ' + x, layout);
       variable.set_attribute("standard_name", standard_name);
       variable.set_attribute("units", units);
       return variable;
@@ -113,54 +108,46 @@ class History {
     u_ = field("u", "y", "x_face", "barotropic_sea_water_x_velocity", "m s-1");
     v_ = field("v", "y_face", "x", "barotropic_sea_water_y_velocity", "m s-1");
     for (const std::string name : {"x", "y", "x_face", "y_face"}) {
-      Axis& axis = axes_.emplace_back(Axis{file_.define_variable<double>(name, name), {}});
-      axis.variable.set_attribute("standard_name", "projection_" + name.substr(0, 1) + "_coordinate");
-      axis.variable.set_attribute("axis", name[0] == 'x' ? "X" : "Y");
-      axis.variable.set_attribute("units", "m");
-      for (int i = 0; i < cells; ++i) axis.values.push_back((i + (name.size() == 1 ? 0.5 : 0)) * spacing_m);
+      const auto axis = fields.define_variable<double>(name, name);
+      axis.set_attribute("standard_name", "projection_" + name.substr(0, 1) + "_coordinate");
+      axis.set_attribute("axis", name[0] == 'x' ? "X" : "Y");
+      axis.set_attribute("units", "m");
+      std::vector<double> values;
+      for (int i = 0; i < cells; ++i) values.push_back((i + (name.size() == 1 ? 0.5 : 0)) * spacing_m);
+      axis.put(values);  // Once. It goes into every file that needs it.
     }
   }
 
-  void write(const std::string& path, double seconds, const Basin& basin) {
-    file_.begin(path);
-    // Fixed variables are put once. Sluice repeats them in any later file.
-    for (const Axis& axis : std::exchange(axes_, {})) axis.variable.put(axis.values);
-    time_.put(seconds);
+  void make(double seconds, const Basin& basin) const {
+    io_.set_time(seconds);
     height_.put(basin.height.values);  // Doubles with a halo become floats without one.
     u_.put(basin.u.values);
     v_.put(basin.v.values);
-    file_.commit();
   }
 
  private:
-  struct Axis {
-    sluice::Variable<double> variable;
-    std::vector<double> values;
-  };
-
-  sluice::Collection file_;
-  std::vector<Axis> axes_;
-  sluice::Variable<double> time_;
+  const sluice::Context& io_;
   sluice::Variable<float> height_;
   sluice::Variable<float> u_;
   sluice::Variable<float> v_;
 };
 
-void simulate(MPI_Comm ranks, const std::string& path) {
+void simulate(MPI_Comm ranks) {
   int rank = 0;
   int size = 0;
   MPI_Comm_rank(ranks, &rank);
   MPI_Comm_size(ranks, &size);
   Basin basin(ranks, rank, size);
-  sluice::Context io(ranks, "shallow-water");
-  History history(io, basin);
+  sluice::Context io(ranks, "shallow_water");
+  const Offer offer(io, basin);
+  offer.make(0, basin);
 
   const double start_s = MPI_Wtime();
   double output_s = 0;
-  for (int frame = 0; frame < frames; ++frame) {
-    for (int step = 0; frame > 0 && step < steps_per_frame; ++step) basin.step();
+  for (int step = 1; step <= steps; ++step) {
+    basin.step();
     const double before_s = MPI_Wtime();
-    history.write(path, frame * steps_per_frame * step_s, basin);
+    offer.make(step * step_s, basin);
     output_s += MPI_Wtime() - before_s;
   }
   const double run_s = MPI_Wtime() - start_s;
@@ -168,17 +155,17 @@ void simulate(MPI_Comm ranks, const std::string& path) {
 
   MPI_Allreduce(MPI_IN_PLACE, &output_s, 1, MPI_DOUBLE, MPI_MAX, ranks);
   if (rank != 0) return;
-  std::cout << std::fixed << std::setprecision(1) << "Wrote " << frames << " frames to " << path
-            << "\nThe output cost the model " << 1e3 * output_s << " ms of its " << 1e3 * run_s << " ms ("
-            << 100 * output_s / run_s << "%), on the slowest of " << size << " ranks.\n";
+  std::cout << std::fixed << std::setprecision(1) << "The output cost the model " << 1e3 * output_s
+            << " ms of its " << 1e3 * run_s << " ms (" << 100 * output_s / run_s << "%), on the slowest of "
+            << size << " ranks.\n";
 }
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main() {
   try {
     const sluice::Runtime runtime;
-    simulate(runtime.communicator(), argc > 1 ? argv[1] : "shallow_water.nc");
+    simulate(runtime.communicator());
     return 0;
   } catch (const std::exception& error) {
     std::cerr << "shallow_water: " << error.what() << '\n';

@@ -51,6 +51,8 @@ std::unique_ptr<Backend> make_memcpy(const Setup& setup);
 std::unique_ptr<Backend> make_pwrite(const Setup& setup);
 std::unique_ptr<Backend> make_pnetcdf(const Setup& setup);
 std::unique_ptr<Backend> make_sluice(const Setup& setup, const std::string& transport, bool reserves);
+std::unique_ptr<Backend> make_plain_loop(const Setup& setup);
+std::unique_ptr<Backend> make_stream_mean(const Setup& setup);
 std::unique_ptr<Backend> make_adios2(const Setup& setup);
 /// Returns on the model's ranks with their communicator, and on the I/O rank with MPI_COMM_NULL when it is
 /// done.

@@ -15,11 +15,15 @@ from present import Row, plot, tabulate
 
 BUILD = Path(os.environ.get("SLUICE_BUILD", Path(__file__).resolve().parents[2] / "build"))
 PROGRAM = str(BUILD / "tests/bench/sluice-bench")
-WORKLOADS = ["grid", "many", "scattered", "read"]
-READERS = ["memcpy", "sluice", "sluice-push", "pnetcdf", "parallelio"]
-OWN_BACKENDS = ["memcpy", "pwrite", "sluice", "sluice-push", "sluice-reserve", "pnetcdf"]
+WORKLOADS = ["grid", "many", "scattered", "read", "mean"]
+# The other workloads take every backend but the plain loop.
+BACKENDS_OF = {
+    "read": ["memcpy", "sluice", "sluice-push", "pnetcdf", "parallelio"],
+    "mean": ["loop", "sluice"],
+}
+OWN_BACKENDS = ["memcpy", "pwrite", "loop", "sluice", "sluice-push", "sluice-reserve", "pnetcdf"]
 # Each floor is one for a single figure.
-MODES = {"memcpy": ["stall"], "pwrite": ["total"], "sluice-reserve": ["stall"]}
+MODES = {"memcpy": ["stall"], "pwrite": ["total"], "loop": ["stall"], "sluice-reserve": ["stall"]}
 LOOPBACK = {"UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo"}
 
 Figures = dict[str, float]
@@ -35,6 +39,7 @@ class Case:
 def launch(case: Case, mode: str, options: argparse.Namespace) -> Figures | None:
     """One measurement, or None for a peer that does not finish in time."""
     folder = tempfile.mkdtemp(prefix="sluice-bench-", dir=options.folder)
+    path = f"{Path(folder).resolve()}/out"
     ranks = case.clients + (case.backend == "parallelio")
     command = [
         "mpiexec",
@@ -44,12 +49,14 @@ def launch(case: Case, mode: str, options: argparse.Namespace) -> Figures | None
         case.backend,
         case.workload,
         mode,
-        f"{Path(folder).resolve()}/out",
+        path,
     ]
     command += ["--quick"] * options.quick
     is_ours = case.backend.startswith("sluice")
     if is_ours:
         command += [":", "-n", "2", "sluice", "serve", "--set", "log.level=warning"]
+    if is_ours and case.workload == "mean":
+        command += [f"--set=streams.mean.{key}" for key in ("every=1 year", "operation=mean", f"path={path}")]
     is_peer = not is_ours and case.backend not in MODES
     limit_s = options.limit if is_peer else 600
     environment = {**LOOPBACK, **os.environ, "MPIEXEC_TIMEOUT": str(limit_s)}
@@ -81,7 +88,7 @@ def measure(cases: list[Case], options: argparse.Namespace) -> dict[tuple[Case, 
                 f"run {repeat + 1} of {options.repeats}: {case.workload}, {case.clients} x {case.backend}",
                 file=sys.stderr,
             )
-            for mode in MODES.get(case.backend, ["stall", "total"]):
+            for mode in MODES.get(case.backend, ["stall"] if case.workload == "mean" else ["stall", "total"]):
                 if samples.get((case, mode)) == []:
                     continue
                 figures = launch(case, mode, options)
@@ -99,7 +106,8 @@ def summarise(cases: list[Case], samples: dict[tuple[Case, str], list[Figures]])
 
     rows = []
     for case in cases:
-        memcpy_s = median(Case(case.workload, case.clients, "memcpy"), "stall", "stall_s")
+        copier = "loop" if case.workload == "mean" else "memcpy"
+        copy_s = median(Case(case.workload, case.clients, copier), "stall", "stall_s")
         yardstick = "pnetcdf" if case.workload == "read" else "pwrite"
         floor_s = median(Case(case.workload, case.clients, yardstick), "total", "total_s")
         stall_s, first_s = median(case, "stall", "stall_s"), median(case, "stall", "first_stall_s")
@@ -111,9 +119,9 @@ def summarise(cases: list[Case], samples: dict[tuple[Case, str], list[Figures]])
                 clients=case.clients,
                 backend=case.backend,
                 stall_s=stall_s,
-                stall_ratio=ratio(stall_s, memcpy_s),
+                stall_ratio=ratio(stall_s, copy_s),
                 first_stall_s=first_s,
-                first_stall_ratio=ratio(first_s, memcpy_s),
+                first_stall_ratio=ratio(first_s, copy_s),
                 total_s=total_s,
                 total_ratio=ratio(total_s, floor_s),
                 define_s=median(case, busiest, "define_s"),
@@ -156,7 +164,7 @@ def main() -> None:
         for workload in options.workloads
         for backend in options.backends
         if clients == 1 or not backend.startswith("sluice-")
-        if workload != "read" or backend in READERS
+        if backend in BACKENDS_OF.get(workload, set(options.backends) - {"loop"})
     ]
     rows = summarise(cases, measure(cases, options))
     idle = {

@@ -38,6 +38,7 @@ std::vector<double> slowest(std::vector<double> values, MPI_Comm ranks) {
 }
 
 std::unique_ptr<Backend> make_backend(const std::string& name, const Setup& setup) {
+  if (setup.workload.name == "mean") return name == "loop" ? make_plain_loop(setup) : make_stream_mean(setup);
   if (name == "memcpy") return make_memcpy(setup);
   if (name == "pwrite") return make_pwrite(setup);
   if (name == "pnetcdf") return make_pnetcdf(setup);

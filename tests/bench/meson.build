@@ -2,6 +2,7 @@ sources = files(
   'backend.cpp',
   'floors.cpp',
   'main.cpp',
+  'mean_backends.cpp',
   'pnetcdf_backend.cpp',
   'probes.cpp',
   'sluice_backend.cpp',

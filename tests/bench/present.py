@@ -40,9 +40,9 @@ def tabulate(rows: list[Row], idle: dict[str, dict[str, float]]) -> str:
         "clients",
         "backend",
         "stall ms",
-        "/ memcpy",
+        "/ floor",
         "first ms",
-        "/ memcpy",
+        "/ floor",
         "total s",
         "/ floor",
         "define ms",
@@ -100,12 +100,16 @@ def plot(rows: list[Row], path: Path) -> None:
         "total_ratio": "total / pwrite (read: / pnetcdf)",
     }
     counts = sorted({row["clients"] for row in rows})
-    workloads = list(dict.fromkeys(row["workload"] for row in rows))
+    workloads = list(dict.fromkeys(row["workload"] for row in rows if row["workload"] != "mean"))
     figure = Figure(figsize=(10, 0.6 + 2.6 * len(counts)), layout="constrained")
     for line, clients in zip(figure.subplots(len(counts), 2, squeeze=False), counts, strict=True):
         for axes, (key, title) in zip(line, panels.items(), strict=True):
             for slot, (backend, colour) in enumerate(colours.items()):
-                own = [row for row in rows if (row["clients"], row["backend"]) == (clients, backend)]
+                own = [
+                    row
+                    for row in rows
+                    if (row["clients"], row["backend"]) == (clients, backend) and row["workload"] in workloads
+                ]
                 places = [workloads.index(row["workload"]) + (slot - 2) * 0.17 for row in own]
                 bars = axes.bar(places, [row[key] or 0 for row in own], 0.16, color=colour, label=backend)
                 axes.bar_label(

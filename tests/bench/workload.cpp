@@ -14,7 +14,7 @@ Workload::Workload(std::string workload_name, bool quick, int rank, int ranks)
     : name(std::move(workload_name)), is_quick(quick) {
   int flat = 0;
   int deep = 0;
-  if (name == "grid" || name == "read") {
+  if (name == "grid" || name == "read" || name == "mean") {
     shape = {181, 360};
     deep = 8;
     steps = 10;

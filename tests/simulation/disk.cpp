@@ -112,7 +112,8 @@ class Disk::BackStorage final : public daemon::Storage {
  public:
   BackStorage(Disk& disk, std::size_t back) : disk_(disk), back_(back) {}
 
-  std::unique_ptr<daemon::OutputFile> open(const std::string& path, const Schema& schema) override {
+  std::unique_ptr<daemon::OutputFile> open(const std::string& path, const Schema& schema,
+                                           std::optional<std::int64_t> /*resumed_records*/) override {
     disk_.join(back_, "open " + path);
     disk_.create(path, schema);
     return std::make_unique<BackFile>(disk_, back_, path);

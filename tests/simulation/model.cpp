@@ -141,9 +141,9 @@ void Model::define(Rank& self) {
     const std::size_t index = self.collections.size();
     const bool is_ours = involves(index, self.rank);
     const Id collection = self.collections.emplace_back(
-        is_ours
-            ? context.define_collection(cat('c', index), {}, owners_[index] ? Scope::rank : Scope::context)
-            : 0);
+        is_ours ? context.define_collection(cat('c', index), FileOverrides{},
+                                            owners_[index] ? Scope::rank : Scope::context)
+                : 0);
     self.variables.emplace_back();
     self.layouts.emplace_back();
     for (const RandomVariable& variable : variables) {

@@ -11,7 +11,7 @@ mpi4py.rc.initialize = False
 mpi4py.rc.finalize = False
 from mpi4py import MPI  # noqa: E402
 
-NONE, NEXT = -1, -2
+NONE, NEXT, FIELDS = -1, -2, 0
 TYPES = {"i1": 1, "S1": 2, "i2": 3, "i4": 4, "f4": 5, "f8": 6, "u1": 7, "u2": 8, "u4": 9, "i8": 10, "u8": 11}
 
 lib = c.CDLL("libsluice-client.so")
@@ -219,6 +219,26 @@ class Context:
 
     def test(self, ticket):
         return bool(self.make("test", c.c_int64(ticket), kind=c.c_int))
+
+    def set_clock(self, calendar, start):
+        self.call("set_clock", calendar, start)
+
+    def set_time(self, seconds):
+        self.call("set_time", c.c_double(seconds))
+
+    def is_due(self, field):
+        return self.make("is_due", field, kind=c.c_int)
+
+    def checkpoint(self, path):
+        return self.make("checkpoint", path, kind=c.c_int64)
+
+    def restore(self, path):
+        return self.make("restore", path, kind=c.c_double)
+
+    def line_field(self, length=12):
+        """The usual small field, T(time, x), and this rank's x."""
+        layout, own = self.rows("x", [length])
+        return self.var(FIELDS, "T", "f4", "time x", layout), np.arange(length, dtype="f8")[own]
 
     def frame(self, collection, path, values, record=NEXT):
         self.begin(collection, path, record)

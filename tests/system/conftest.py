@@ -19,9 +19,8 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_unconfigure(config):
     if reporter := config.pluginmanager.get_plugin("terminalreporter"):
-        count = {kind: len(reporter.stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")}
-        skipped = f", {count['skipped']} skipped" if count["skipped"] else ""
-        print(f"{count['passed']} passed, {count['failed'] + count['error']} failed{skipped}")
+        count = {kind: len(reporter.stats.get(kind, [])) for kind in ("passed", "failed", "error")}
+        print(f"{count['passed']} passed, {count['failed'] + count['error']} failed")
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ import textwrap
 import time
 from pathlib import Path
 
+import cftime
 import netCDF4
 import numpy as np
 
@@ -240,6 +241,17 @@ def dataset(path):
 def read(path, name="T"):
     with dataset(path) as file:
         return file[name][...]
+
+
+def dates(path, name="time"):
+    with dataset(path) as file:
+        return cftime.num2date(file[name][...], file["time"].units, file["time"].calendar)
+
+
+def streams(yaml):
+    """The daemon's arguments for a configuration with these streams."""
+    Path("../io.yaml").write_text("streams:\n" + textwrap.indent(yaml, " "))
+    return ["-c", "../io.yaml"]
 
 
 def make_input(path="in.nc", form="NETCDF3_64BIT_DATA", **shape):

@@ -66,9 +66,9 @@ def test_the_c_example_builds_with_pkg_config_and_runs_in_every_way(lab):
 
 def test_the_demo_conserves_its_water_in_a_file_that_xarray_reads(lab):
     for ranks in (4, 3):
-        log = lab.command(
-            "sluice", "run", "-n", ranks, "--", BUILD / "docs/examples/shallow_water", f"{ranks}.nc"
-        )
+        yaml, model = ROOT / "docs/examples/shallow_water.yaml", BUILD / "docs/examples/shallow_water"
+        log = lab.command("sluice", "run", "-n", ranks, "-c", yaml, "--", model)
+        Path("shallow_water.nc").rename(f"{ranks}.nc")
         assert re.search(r"The output cost the model [\d.]+ ms", log)
     assert Path("3.nc").read_bytes() == Path("4.nc").read_bytes()
     with xarray.open_dataset("4.nc") as file:
@@ -76,6 +76,27 @@ def test_the_demo_conserves_its_water_in_a_file_that_xarray_reads(lab):
         volume = file.height.sum(["x", "y"], dtype="f8").values
         np.testing.assert_allclose(volume, np.pi * 20**2, rtol=1e-5)
         assert 0 < file.height[-1].max() < 0.5 * file.height[0].max()
+        assert_equal(read("shallow_water_gauge.nc", "height")[::15, 0, 0], file.height[:, 200, 300].values)
+    np.testing.assert_allclose(
+        read("shallow_water_hourly_mean.nc", "height").sum((1, 2), "f8"), volume[:6], rtol=1e-5
+    )
+
+
+def test_check_explains_streams_and_names_their_first_files(lab):
+    yaml = ROOT / "config/examples/climate.yaml"
+    log = lab.command("sluice", "check", yaml, "--start", "1850-01-01", "--calendar", "noleap")
+    assert (
+        "Stream 'daily', for the context atmosphere: a record every 1 day, in a new file every 1 month."
+        in log
+    )
+    assert "Tmax: max of field 'T', as float" in log
+    for path in (
+        "atmosphere_daily_1850-01.nc",
+        "atmosphere_daily_1850-03.nc",
+        "station.nc",
+        "thetao_1860.nc",
+    ):
+        assert f"    out/{path}\n" in log
 
 
 def test_the_forcing_example_interpolates_between_its_records(lab):
@@ -147,6 +168,6 @@ def test_the_benchmark_runs_and_verifies(lab):
         (workload, backend)
         for workload in ("grid", "many", "scattered", "read")
         for backend in ("sluice", "sluice-push", "sluice-reserve")
-    } - {("read", "sluice-reserve")}
+    } - {("read", "sluice-reserve")} | {("mean", "sluice")}
     assert all(row["stall_ratio"] > 0 for row in ours)
     assert "pnetcdf" in log and "<svg" in Path("out.svg").read_text()

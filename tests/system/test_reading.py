@@ -138,6 +138,7 @@ def test_a_rank_that_stays_away_holds_up_no_other(lab, way):
         assert_equal(data, values[0])
 
 
+@pytest.mark.uninstrumented
 @pytest.mark.parametrize(("transport", "nodes", "kind"), [("shm", 1, "list"), ("push", 2, "blocks")])
 def test_a_variable_many_times_the_caps_streams_in(lab, transport, nodes, kind):
     def model(io, kind):

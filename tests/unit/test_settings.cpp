@@ -1,3 +1,5 @@
+#include <catch2/generators/catch_generators_range.hpp>
+
 #include "config/load.hpp"
 #include "protocol/units.hpp"
 #include "tests/unit/checks.hpp"
@@ -24,6 +26,29 @@ TEST_CASE("durations mean what people mean") {
   }
 }
 
+TEST_CASE("periods mean what people mean") {
+  const auto [meaning, spellings] = GENERATE(table<std::string, std::vector<std::string>>({
+      {"1 day", {"1 day", "1d", "24 h", "Daily", "day", "86400 s", "0.5 days 12 hours", "1\u00a0DAY"}},
+      {"90 minutes", {"1.5 h", "1 h 30 min", "0.0625 d"}},
+      {"100 milliseconds", {"0.1 s", "1e5 us"}},
+      {"14 days", {"2 weeks"}},
+      {"6 months", {"6mo", "0.5 years"}},
+      {"100 years", {"100y", "10 decades"}},
+      {"1 step", {"step", "1 ts"}},
+  }));
+  for (const std::string& spelling : spellings) CHECK(format_period(parse_period(spelling)) == meaning);
+}
+
+TEST_CASE("every day of every calendar has one number") {
+  const auto calendar = static_cast<Calendar>(GENERATE(range(0, 6)));
+  const std::int32_t year = GENERATE(1, 1580, 1899, 49990);
+  const Instant first = instant_of(calendar, {year});
+  for (Instant instant = first; instant < first + 1500 * one_day; instant += one_day + 1) {
+    const Date date = date_of(calendar, instant);
+    REQUIRE(instant_of(calendar, parse_date(format_date(date))) == instant);
+  }
+}
+
 TEST_CASE("sizes mean what people mean") {
   for (const char* size : {"512MiB", "512 mib", "0.5 GiB", "512M", "536870912", "524288 KiB"})
     CHECK(parse_size(size) == 512 * mib);
@@ -45,8 +70,7 @@ TEST_CASE("a file from Windows is read like any other") {
 }
 
 TEST_CASE("keys of later features are accepted with their defaults") {
-  CHECK_NOTHROW(
-      from("server: {connect: port, crew_size: auto, services: {}}\nfiles: {compression: none}\nstreams:\n"));
+  CHECK_NOTHROW(from("server: {connect: port, crew_size: auto, services: {}}\nfiles: {compression: none}\n"));
   CHECK_THROWS_WITH(from("server: {connect: world}"), ContainsSubstring("supports only 'port'"));
 }
 
@@ -65,6 +89,33 @@ TEST_CASE("an error gives the file, the line and the way out") {
       {"server:\n  backs_per_node: 0", "io.yaml:2: server.backs_per_node: '0' is not a whole number from 1"},
       {"collections:\n  h:\n    existing: apend",
        "io.yaml:3: collections.h.existing: 'apend' is not a choice; did you mean 'append'?"},
+      {"streams:\n  a:\n    evry: 1 day", "io.yaml:3: streams.a.evry: unknown key; did you mean 'every'?"},
+      {"streams:\n  a: {every: 0 days}", "io.yaml:2: streams.a.every: '0 days' must be longer than zero"},
+      {"streams:\n  a: {every: 1 m}", "'1 m' is ambiguous"},
+      {"streams:\n  a: {every: 10}", "'10' needs a unit"},
+      {"streams:\n  a: {every: 1.5 months}", "not a whole number of months"},
+      {"streams:\n  a: {every: 1e9 years}", "is too long"},
+      {"streams:\n  a: {split: 3 steps}", "not a number of steps"},
+      {"streams:\n  a: {operation: meen}", "did you mean 'mean'?"},
+      {"streams:\n  a: {path: '{strat}.nc'}", "unknown placeholder 'strat'; did you mean 'start'?"},
+      {"streams:\n  a: {path: '{start:%Q}.nc'}", "has an unknown code"},
+      {"streams:\n  a: {path: '{end}.nc'}", "needs a 'split' or an 'end'"},
+      {"streams:\n  a: {path: '{start:%Y-%m}.nc', split: 1 day}",
+       "io.yaml:2: streams.a: two of its files would collide at '2000-01.nc'"},
+      {"streams:\n  a: {path: x.nc}\n  b: {path: ./x.nc}",
+       "io.yaml:3: streams.b: stream 'a' and stream 'b' would collide"},
+      {"streams:\n  a:\n    fields:\n    - T\n    - {field: T, operation: max}",
+       "io.yaml:5: streams.a.fields: two variables would collide"},
+      {"streams:\n  a:\n    fields:\n    - {as: T}",
+       "io.yaml:4: streams.a.fields: this entry lacks the key 'field'"},
+      {"streams:\n  a: {fields: [{field: T, type: float, pack: {scale: 2}}]}",
+       "packing needs an integer type"},
+      {"streams:\n  a: {fields: [{field: T, pack: {scale: 0}}]}", "pack.scale: it cannot be 0"},
+      {"streams:\n  a: {fields: []}", "its list of fields is empty"},
+      {"streams:\n  a: {select: {x: '5:2'}}", "selects nothing"},
+      {"streams:\n  a: {select: {x: '0:9:0'}}", "a positive stride"},
+      {"streams:\n  a: {epoch: 2000-13-01}", "is not a date"},
+      {"streams:\n  a: {start: 2001-01-01, end: 2000-01-01}", "is not after its start"},
       {",", "io.yaml:1: this is not valid YAML"},
       {"server:\n\tmemory: 1 GiB", "not tabs"},
       {"log: {}\n---\nlog: {}", "io.yaml:3: a second YAML document"},

@@ -2,7 +2,7 @@
  *
  * Calls return 0 or a SLUICE_E... code, and sluice_last_error() then gives the cause. They never throw or
  * print. Shapes are in C order and indices start at 0. `dims` is a list of names separated by spaces.
- * Every rank of a context makes the same calls in the same order, except for wait, test, abort and
+ * Every rank of a context makes the same calls in the same order, except for wait, test, is_due, abort and
  * work with the hint scope=rank.
  * A context is used by one thread at a time. */
 #ifndef SLUICE_SLUICE_H
@@ -22,7 +22,7 @@ typedef struct sluice_context sluice_context;
 typedef int32_t sluice_id;
 typedef int64_t sluice_ticket;
 
-enum { SLUICE_NONE = -1, SLUICE_NEXT = -2, SLUICE_UNLIMITED = 0 };
+enum { SLUICE_NONE = -1, SLUICE_NEXT = -2, SLUICE_UNLIMITED = 0, SLUICE_FIELDS = 0 };
 
 /* The values are netCDF's nc_type codes. */
 enum {
@@ -135,6 +135,22 @@ SLUICE_API int sluice_prefetch_hyperslab(sluice_context* context, const char* pa
                                          int64_t record, const char* dims, const int64_t* starts,
                                          const int64_t* counts, sluice_id layout, int type, void* data,
                                          int64_t count, MPI_Info hints, sluice_ticket* ticket);
+
+/* Fields are the variables of the collection SLUICE_FIELDS: def_dim, def_var, put_att, put and reserve work
+ * on them, with no begin or commit, and the YAML's streams say what is written. A field whose first dimension
+ * is unlimited, as "time" is without a def_dim, is put at most once a step. Any other is put once. calendar
+ * is one of CF's, and start is the run's, as in "1850-01-01 00:00:00". */
+SLUICE_API int sluice_set_clock(sluice_context* context, const char* calendar, const char* start);
+/* Seconds since the start, rounded to a microsecond. The puts that follow are valid at this time, and stand
+ * for the interval since the time set before. It also returns the failure of an earlier record, once that is
+ * known. */
+SLUICE_API int sluice_set_time(sluice_context* context, double seconds);
+/* Does any stream want the field in this step? */
+SLUICE_API int sluice_is_due(sluice_context* context, sluice_id field, int* due);
+/* After a step's puts: saves the open windows. The ticket, which may be NULL, covers all output before it. */
+SLUICE_API int sluice_checkpoint(sluice_context* context, const char* path, sluice_ticket* ticket);
+/* Before the first step: goes on from a checkpoint, in the same files, and gives its time. */
+SLUICE_API int sluice_restore(sluice_context* context, const char* path, double* seconds);
 
 typedef struct sluice_dim_info {
   const char* name;

@@ -284,13 +284,20 @@ class Variable : public detail::Attributed {
     detail::check(sluice_reserve(context(), id(), static_cast<std::int64_t>(count), &room));
     return static_cast<T*>(room);
   }
+  /// Of a field: whether any stream wants it in this step.
+  [[nodiscard]] bool is_due() const {
+    int due = 0;
+    detail::check(sluice_is_due(context(), id(), &due));
+    return due != 0;
+  }
   /// Leaves the variable out of the collection's next file.
   void remove() const { detail::check(sluice_free(context(), id())); }
 };
 
-class Collection : public detail::Owning<detail::Attributed> {
+/// Dimensions, variables and global attributes: those of a collection, or a context's fields.
+class Definitions : public detail::Attributed {
  public:
-  using Owning::Owning;
+  using Attributed::Attributed;
 
   void define_dimension(const std::string& name, std::int64_t length) const {
     detail::check(sluice_def_dim(context(), id(), name.c_str(), length));
@@ -303,6 +310,11 @@ class Collection : public detail::Owning<detail::Attributed> {
         sluice_def_var(context(), id(), name.c_str(), type_code<T>(), dims.c_str(), layout.id(), &made));
     return {handle(), made};
   }
+};
+
+class Collection : public detail::Owning<Definitions> {
+ public:
+  using Owning::Owning;
 
   void begin(const std::string& path, std::int64_t record = next) const {
     detail::check(sluice_begin(context(), id(), path.c_str(), record));
@@ -410,6 +422,25 @@ class Context {
     detail::check(sluice_def_collection(get(), name.c_str(), detail::Info(hints).handle(), &made));
     return {handle_, made};
   }
+
+  [[nodiscard]] Definitions fields() const { return {handle_, SLUICE_FIELDS}; }
+  void set_clock(const std::string& calendar, const std::string& start) const {
+    detail::check(sluice_set_clock(get(), calendar.c_str(), start.c_str()));
+  }
+  void set_time(double seconds) const { detail::check(sluice_set_time(get(), seconds)); }
+  // NOLINTBEGIN(modernize-use-nodiscard)
+  Ticket checkpoint(const std::string& path) const {
+    sluice_ticket ticket = 0;
+    detail::check(sluice_checkpoint(get(), path.c_str(), &ticket));
+    return {handle_, ticket};
+  }
+  /// Gives the checkpoint's time.
+  double restore(const std::string& path) const {
+    double seconds = 0;
+    detail::check(sluice_restore(get(), path.c_str(), &seconds));
+    return seconds;
+  }
+  // NOLINTEND(modernize-use-nodiscard)
 
   /// `data` must stay where it is, untouched, until the ticket is done or the context has disconnected.
   template <class T>

@@ -1,0 +1,236 @@
+#include "client/streams/plan.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "protocol/time/path_template.hpp"
+
+namespace sluice::client {
+namespace {
+
+using FieldsByName = std::map<std::string, Field*>;
+
+bool is_among(const std::string& name, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, name) > 0;
+}
+
+std::string text_of(const std::vector<Attribute>& attributes, std::string_view name) {
+  const Attribute* attribute = find_attribute(attributes, name);
+  return attribute != nullptr ? std::string(attribute->text()) : "";
+}
+
+void append_words(std::vector<Attribute>& attributes, const std::string& name, const std::string& words) {
+  set_attribute(attributes, Attribute::of_text(name, trim(text_of(attributes, name) + ' ' + words)));
+}
+
+/// The variables that such attributes name. In "crs: x y" all are variables, and in "area: cell" only the
+/// last.
+std::vector<std::string> named_in(const std::vector<Attribute>& attributes,
+                                  std::initializer_list<std::string_view> kinds) {
+  std::vector<std::string> names;
+  for (const std::string_view kind : kinds) {
+    for (std::string& word : split_words(text_of(attributes, kind))) {
+      if (kind == "grid_mapping" && word.ends_with(':')) word.pop_back();
+      if (!word.ends_with(':')) names.push_back(std::move(word));
+    }
+  }
+  return names;
+}
+
+std::vector<OutputRule> listed_outputs(const StreamRule& rule, const Fields& fields) {
+  if (rule.content.outputs) return *rule.content.outputs;
+  std::vector<OutputRule> outputs;
+  for (const auto& [id, field] : fields) {
+    if (!field.is_fixed()) outputs.push_back({rule.place, field.variable().name});
+  }
+  return outputs;
+}
+
+/// A stream that names no context is for those that have its fields. One that names only some of this
+/// context's, or nearly does, is taken to be misspelt.
+bool is_meant(const StreamRule& rule, const std::vector<OutputRule>& outputs, const FieldsByName& fields) {
+  const auto is_ours = [&](const OutputRule& output) {
+    return std::ranges::any_of(fields,
+                               [&](const auto& entry) { return is_near_miss(output.field, entry.first); });
+  };
+  const auto is_field = [&](const OutputRule& output) { return fields.contains(output.field); };
+  return !outputs.empty() && (!rule.contexts.empty() || std::ranges::any_of(outputs, is_field) ||
+                              std::ranges::any_of(outputs, is_ours));
+}
+
+class Planner {
+ public:
+  Planner(const StreamRule& rule, const FieldsByName& fields) : rule_(rule), fields_(fields) {
+    for (const auto& [name, field] : fields) {
+      for (std::string& coordinate : named_in(field->variable().attributes, {"coordinates"})) {
+        if (const auto found = fields.find(coordinate); found != fields.end()) {
+          for (std::string& bounds : named_in(found->second->variable().attributes, {"bounds"}))
+            coordinates_.insert(std::move(bounds));
+        }
+        coordinates_.insert(std::move(coordinate));
+      }
+    }
+  }
+
+  [[nodiscard]] VariablePlan variable(const OutputRule& output) const {
+    const auto found = fields_.find(output.field);
+    if (found == fields_.end()) {
+      std::vector<std::string> names;
+      for (const auto& entry : fields_) names.push_back(entry.first);
+      throw Error(Code::invalid, output.place, ": unknown field ", quote(output.field),
+                  names.empty() ? "; the context has defined none" : suggest(output.field, names));
+    }
+    VariablePlan plan{found->second, output};
+    const Variable& field = plan.field->variable();
+    if (field.has_records() && field.type != Type::text && !coordinates_.contains(field.name))
+      plan.operation = output.operation.value_or(rule_.content.operation);
+    if ((field.type == Type::text) != (plan.type() == Type::text))
+      throw Error(Code::invalid, output.place, ": field ", quote(field.name), " has type ",
+                  name_of(field.type), ", and text and numbers do not mix");
+    if (output.packing && (find_attribute(field.attributes, "scale_factor") != nullptr ||
+                           find_attribute(field.attributes, "add_offset") != nullptr))
+      throw Error(Code::invalid, output.place, ": field ", quote(field.name), " is packed already");
+    return plan;
+  }
+
+  /// Adds whatever its variables refer to, and whatever that refers to.
+  void complete(FilePlan& file) const {
+    std::map<std::string, const Field*> present;
+    for (const VariablePlan& plan : file.variables) present[plan.rule.variable()] = plan.field;
+    for (std::size_t i = 0; i < file.variables.size(); ++i) {
+      const VariablePlan plan = file.variables[i];
+      std::vector<Attribute> attributes = plan.field->variable().attributes;
+      for (const Attribute& extra : plan.rule.attributes) set_attribute(attributes, extra);
+      auto names =
+          named_in(attributes, {"coordinates", "bounds", "grid_mapping", "cell_measures", "formula_terms"});
+      for (const Dimension& dimension : plan.field->variable().record_shape())
+        names.push_back(dimension.name);
+      for (const std::string& name : names) {
+        const auto found = fields_.find(name);
+        // The stream has a time coordinate of its own.
+        if (found == fields_.end() || is_time(found->second->variable())) continue;
+        const auto [entry, is_new] = present.emplace(name, found->second);
+        if (is_new) file.variables.push_back(variable({rule_.place, name}));
+        if (entry->second != found->second) {
+          throw Error(Code::invalid, plan.rule.place, ": variable ", quote(plan.rule.variable()),
+                      " refers to the field ", quote(name),
+                      ", which would collide with the variable of that name");
+        }
+      }
+    }
+  }
+
+  static bool is_time(const Variable& field) {
+    return field.has_records() && field.name == field.dimensions[0].name;
+  }
+
+ private:
+  const StreamRule& rule_;
+  const FieldsByName& fields_;
+  std::set<std::string> coordinates_;
+};
+
+void check_slices(const StreamRule& rule, const std::vector<FilePlan>& files) {
+  std::map<std::string, std::int64_t> lengths;
+  for (const FilePlan& file : files) {
+    for (const VariablePlan& plan : file.variables) {
+      for (const auto& [name, length] : plan.field->variable().record_shape()) lengths[name] = length;
+    }
+  }
+  std::vector<std::string> names;
+  for (const auto& entry : lengths) names.push_back(entry.first);
+  for (const Slice& slice : rule.content.slices) {
+    const auto failure = attempt([&] {
+      if (!lengths.contains(slice.dimension)) {
+        throw Error(Code::invalid, "none of the stream's fields has a fixed dimension ",
+                    quote(slice.dimension), suggest(slice.dimension, names));
+      }
+      static_cast<void>(slice.of(lengths.at(slice.dimension)));
+    });
+    if (failure) throw Error(Code::invalid, rule.place, ".select: ", failure->message);
+  }
+}
+
+/// The YAML's numbers are ints and doubles, but CF wants some in the variable's own type.
+Attribute in_type_of_values(const Attribute& given, Type type) {
+  if (given.type == Type::text || type == Type::text ||
+      !is_among(given.name, {fill_attribute, "missing_value", "valid_min", "valid_max", "valid_range",
+                             "flag_values", "flag_masks"}))
+    return given;
+  Attribute result{given.name, type, {}};
+  for (std::size_t at = 0; at < given.values.size(); at += size_of(given.type)) {
+    const auto value = converted(given.type, &given.values[at], type);
+    if (!value)
+      throw Error(Code::invalid, "attribute ", quote(given.name), " does not fit the type ", name_of(type));
+    result.values.insert(result.values.end(), value->begin(), value->end());
+  }
+  return result;
+}
+
+}  // namespace
+
+void set_attribute(std::vector<Attribute>& attributes, Attribute attribute) {
+  const auto old = std::ranges::find(attributes, attribute.name, &Attribute::name);
+  (old == attributes.end() ? attributes.emplace_back() : *old) = std::move(attribute);
+}
+
+Type VariablePlan::type() const {
+  if (rule.type || rule.packing) return rule.type.value_or(Type::i16);
+  const Type own = field->variable().type;
+  return !is_float(own) && (operation == Operation::mean || operation == Operation::sum) ? Type::f64 : own;
+}
+
+std::vector<Attribute> VariablePlan::attributes(const std::string& time,
+                                                const std::string& instant_time) const {
+  const Variable& source = field->variable();
+  const bool is_recast = type() != source.type || rule.packing;
+  std::vector<Attribute> result = source.attributes;
+  std::erase_if(result, [&](const Attribute& each) {
+    const bool is_range = is_among(each.name, {"valid_min", "valid_max", "valid_range"});
+    return (is_recast && (is_range || each.name == "missing_value")) ||
+           (is_range && operation == Operation::sum) || (each.name == "actual_range" && !field->is_fixed());
+  });
+  // CF allows a coordinate no missing values.
+  const bool has_fill = find_attribute(source.attributes, fill_attribute) != nullptr;
+  if (type() != Type::text && (has_fill || operation)) {
+    const bool is_kept = !is_recast || (has_fill && !rule.packing && is_float(type()));
+    const auto fill = is_kept ? converted(source.type, source.fill().data(), type()) : std::nullopt;
+    set_attribute(result, {std::string(fill_attribute), type(), fill.value_or(default_fill(type()))});
+  }
+  if (rule.packing) {
+    set_attribute(result, Attribute::of_numbers("scale_factor", Type::f64, std::vector{rule.packing->scale}));
+    set_attribute(result, Attribute::of_numbers("add_offset", Type::f64, std::vector{rule.packing->offset}));
+  }
+  if (operation) {
+    constexpr std::array methods{"point", "mean", "minimum", "maximum", "sum"};
+    append_words(result, "cell_methods", cat(time, ": ", methods.at(static_cast<std::size_t>(*operation))));
+  }
+  if (operation == Operation::instant && !instant_time.empty())
+    append_words(result, "coordinates", instant_time);
+  for (const Attribute& extra : rule.attributes) set_attribute(result, in_type_of_values(extra, type()));
+  return result;
+}
+
+std::vector<FilePlan> plan_files(const StreamRule& rule, const std::string& context, Fields& fields) {
+  FieldsByName by_name;
+  for (auto& [id, field] : fields) by_name[field.variable().name] = &field;
+  std::vector<OutputRule> outputs = listed_outputs(rule, fields);
+  if (!rule.content.outputs)
+    std::erase_if(outputs, [&](const OutputRule& output) {
+      return Planner::is_time(by_name.at(output.field)->variable());
+    });
+  if (!rule.may_apply_to(context) || !is_meant(rule, outputs, by_name)) return {};
+
+  const Planner planner(rule, by_name);
+  const bool is_apart = PathTemplate(rule.path_template()).has("field");
+  std::vector<FilePlan> files;
+  for (const OutputRule& output : outputs) {
+    if (files.empty() || is_apart) files.push_back({is_apart ? output.variable() : "", {}});
+    files.back().variables.push_back(planner.variable(output));
+  }
+  for (FilePlan& file : files) planner.complete(file);
+  check_slices(rule, files);
+  return files;
+}
+
+}  // namespace sluice::client

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "client/context/collection.hpp"
+#include "protocol/stream_rule.hpp"
+
+/// Which variables a stream's files have, and what CF wants said of them. It talks to nobody.
+namespace sluice::client {
+
+struct Field {
+  Collection::Member* member = nullptr;
+  std::int64_t put_in_step = -1;     ///< Or, for a fixed field, in any.
+  Bytes values{};                    ///< Of a fixed field, in its own type and the model's layout.
+  std::optional<Failure> failure{};  ///< Of a put in this step that has not been made good.
+
+  [[nodiscard]] const Variable& variable() const { return member->variable; }
+  [[nodiscard]] bool is_fixed() const { return !variable().has_records(); }
+};
+using Fields = std::map<Id, Field>;
+
+struct VariablePlan {
+  Field* field = nullptr;
+  OutputRule rule;
+  /// Nothing for what is never reduced: fixed fields, text and auxiliary coordinates.
+  std::optional<Operation> operation{};
+
+  [[nodiscard]] Type type() const;
+  [[nodiscard]] bool is_reduced() const { return operation && operation != Operation::instant; }
+  /// `instant_time` names the time coordinate of instants, if the file has reductions too.
+  [[nodiscard]] std::vector<Attribute> attributes(const std::string& time,
+                                                  const std::string& instant_time) const;
+};
+
+struct FilePlan {
+  std::string variable;  ///< For {field} in its path.
+  std::vector<VariablePlan> variables;
+};
+
+/// Nothing if the stream is for other contexts. Throws, with the place in the YAML, if it does not fit the
+/// fields.
+std::vector<FilePlan> plan_files(const StreamRule& rule, const std::string& context, Fields& fields);
+
+/// Replaces the attribute of that name, or adds it.
+void set_attribute(std::vector<Attribute>& attributes, Attribute attribute);
+
+}  // namespace sluice::client
