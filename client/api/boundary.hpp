@@ -2,6 +2,8 @@
 
 #include <sluice/sluice.h>
 
+#include <cfenv>
+
 #include "client/streams/streams.hpp"
 
 /// What every public call does: check its pointers, find its context, and turn exceptions into codes.
@@ -17,8 +19,24 @@ struct Calls {
 };
 Calls& calls_at(sluice_context* handle);
 
+/// Many models trap floating-point exceptions, which merely comparing a NaN would raise.
+class TrapsOff {
+ public:
+  TrapsOff() : was_trapping_(fegetexcept() > 0 && std::feholdexcept(&saved_) == 0) {}
+  ~TrapsOff() {
+    if (was_trapping_) std::fesetenv(&saved_);
+  }
+  TrapsOff(const TrapsOff&) = delete;
+  TrapsOff& operator=(const TrapsOff&) = delete;
+
+ private:
+  std::fenv_t saved_{};
+  bool was_trapping_;
+};
+
 template <class Action>
 int guarded(const Action& action) noexcept {
+  const TrapsOff traps_off;
   try {
     action();
     return SLUICE_OK;

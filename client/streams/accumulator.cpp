@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -25,8 +26,10 @@ template <Operation Kind, class T>
     const double before = values[i];
     const bool is_present = static_cast<bool>(int{value < low} | int{value > high});
     if constexpr (Kind == Operation::sum) {
-      values[i] = before + (is_present ? value : 0) * weight;
-      present += is_present ? 1 : 0;
+      // A choice between doubles would become a branch around the multiplication.
+      const std::int64_t mask = -std::int64_t{is_present};
+      values[i] = before + std::bit_cast<double>(std::bit_cast<std::int64_t>(value) & mask) * weight;
+      present -= mask;
     } else {
       // A comparison with NaN, the mark of an empty cell, is false.
       const bool stays = Kind == Operation::min ? before <= value : before >= value;

@@ -1,5 +1,6 @@
 """Streams: windows, reductions, selections and CF, with cftime, numpy and xarray as the judges."""
 
+import platform
 import re
 import shutil
 from datetime import timedelta
@@ -90,6 +91,27 @@ def test_months_from_31_january_neither_skip_nor_drift(lab):
     ]
     assert_equal(read("pentads.nc", "time_bnds")[:, 1] / DAY, [0.25, 5.25, 10.25, 15.25, 20.25, 25.25, 29])
     assert text(dates("years.nc", "time_bnds"))[0] == ["2004-01-31 00:00:00", "2004-10-01 00:00:00"]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the traps' numbers are those of x86-64")
+def test_a_model_that_traps_floating_point_exceptions_keeps_running_and_keeps_its_traps(lab):
+    def model(io):
+        import ctypes
+
+        libm, invalid_zero_overflow = ctypes.CDLL("libm.so.6"), 0b1101
+        io.set_clock("noleap", "2000-01-01")
+        field, x = io.line_field()
+        values = np.where(x == 0, np.nan, x)
+        libm.feenableexcept(invalid_zero_overflow)
+        for step in 1, 2, 3:
+            io.set_time(step)
+            io.put(field, values)
+        return libm.fedisableexcept(invalid_zero_overflow) == invalid_zero_overflow
+
+    yaml = """out: {path: out.nc, every: 2 s, operation: min,
+                    fields: [T, {field: T, as: U, operation: mean, type: short}]}"""
+    assert lab.run(model, 1, serve=streams(yaml)) == [True]
+    assert_equal([read("out.nc")[0, 1:3], read("out.nc", "U")[0, 1:3]], [[1, 2], [1, 2]])
 
 
 def test_a_long_mean_is_within_one_rounding_and_short_windows_do_not_drift(lab):
@@ -201,7 +223,8 @@ def test_every_calendar_agrees_with_cftime(lab):
     ]
     runs = [(calendar, start) for calendar in CALENDARS for start in starts]
     yaml = """
-      days: {path: "{context}/{start:%Y-%m}.nc", every: 1 day, split: 1 month, operation: mean, epoch: 0001-01-01}"""
+      days: {path: "{context}/{start:%Y-%m}.nc", every: 1 day, split: 1 month, operation: mean,
+             epoch: 0001-01-01}"""
     lab.run(model, 1, serve=streams(yaml), settings={"log.level": "error"}, runs=runs)
     for calendar, start in runs:
         first = cftime.datetime(*map(int, start.split("-")), calendar=calendar)
@@ -276,7 +299,8 @@ def test_selections_bring_their_coordinates_on_any_layout(lab, kind):
         select: {lev: "0:10:2", y: "1:-1:3", x: "2:"}
         attributes: {title: A region, version: 2, code: "3"}
         fields: [{field: T, type: float, attributes: {units: 1, valid_range: [0, 1e4]}}]
-      point: {path: "{field}.nc", select: {y: 6, x: -1, lev: 3}, fields: [T, {field: T, as: U, type: int}, unused]}"""
+      point: {path: "{field}.nc", select: {y: 6, x: -1, lev: 3},
+              fields: [T, {field: T, as: U, type: int}, unused]}"""
     lab.run(model, 3, serve=streams(yaml), kind=kind)
     assert files() == ["T.nc", "U.nc", "region00.nc", "region02.nc", "unused.nc"]
     deep = 100 * np.arange(4)[:, None, None] + np.arange(63).reshape(7, 9)
@@ -477,7 +501,8 @@ def test_decades_of_a_real_climate_run(lab, data):
 
     source = data / "iris/A1B_north_america.nc"
     yaml = """out: {path: out.nc, every: 120 months, operation: mean, fields: [air_temperature,
-        {field: air_temperature, as: low, operation: min}, {field: air_temperature, as: high, operation: max}]}"""
+        {field: air_temperature, as: low, operation: min},
+        {field: air_temperature, as: high, operation: max}]}"""
     lab.run(model, 3, serve=streams(yaml), path=str(source))
     original, found = (xarray.load_dataset(path, decode_timedelta=False) for path in (source, "out.nc"))
     decades = original.air_temperature.astype("f8").coarsen(time=10)
@@ -492,7 +517,8 @@ def test_decades_of_a_real_climate_run(lab, data):
 
 @pytest.mark.skipif(not shutil.which("cdo"), reason="CDO is not on the PATH")
 def test_cdo_shows_the_right_dates(lab):
-    yaml = """out: {path: out.nc, every: 1 month, operation: mean, fields: [T, {field: T, as: U, operation: instant}]}"""
+    yaml = """out: {path: out.nc, every: 1 month, operation: mean,
+                    fields: [T, {field: T, as: U, operation: instant}]}"""
     run_ramp(lab, yaml, DAY * np.arange(1, 61), calendar="360_day", start="1850-02-01")
     shown = re.findall(r"\d+-\d+-\d+T[\d:]+", lab.command("cdo", "-s", "showtimestamp", "out.nc"))
     assert shown == ["1850-02-16T00:00:00", "1850-03-16T00:00:00"]
