@@ -159,8 +159,9 @@ Bytes parse_value(std::string_view text, Type type) {
   // A double cannot hold every 64-bit integer.
   const std::string_view digits = trim(text);
   const auto is_whole = [&](auto& number) {
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-    return error == std::errc{} && end == digits.data() + digits.size();
+    const char* const last = std::to_address(digits.end());
+    const auto [end, error] = std::from_chars(std::to_address(digits.begin()), last, number);
+    return error == std::errc{} && end == last;
   };
   if (std::int64_t number = 0; is_whole(number)) return convert_from(Type::i64, number);
   if (std::uint64_t number = 0; is_whole(number)) return convert_from(Type::u64, number);

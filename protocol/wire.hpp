@@ -105,7 +105,7 @@ class Decoder {
 
   template <class T>
   T next() {
-    T value{};
+    T value{};  // NOLINT(bugprone-invalid-enum-default-initialization): it is set next.
     get(value);
     return value;
   }

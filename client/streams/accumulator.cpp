@@ -22,7 +22,7 @@ template <Operation Kind, class T>
                                           double low, double high, double weight) {
   std::int64_t present = 0;
   for (std::int64_t i = 0; i < count; ++i) {
-    const double value = load<T>(from + i * sizeof(T));
+    const auto value = static_cast<double>(load<T>(from + i * sizeof(T)));
     const double before = values[i];
     const bool is_present = static_cast<bool>(int{value < low} | int{value > high});
     if constexpr (Kind == Operation::sum) {
@@ -95,7 +95,7 @@ void Accumulator::add(const std::byte* from, std::int64_t count, std::int64_t sl
   missed_.resize(values_.size());
   Micros* const missed = &missed_[slot];
   for (std::int64_t i = 0; i < count; ++i) {
-    const double value = load<T>(from + i * sizeof(T));
+    const auto value = static_cast<double>(load<T>(from + i * sizeof(T)));
     missed[i] += (int{value < low} | int{value > high}) != 0 ? 0 : share.length;
   }
 }

@@ -31,9 +31,8 @@ const std::byte* Cache::add(const Key& key, std::int64_t size_bytes,
     Buffer evicted = evict(blocks_.begin());
     if (evicted.size_bytes >= size_bytes && evicted.size_bytes <= 2 * size_bytes) buffer = std::move(evicted);
   }
-  if (!buffer.bytes)
-    buffer = {std::make_unique_for_overwrite<std::byte[]>(size_bytes),
-              size_bytes};  // NOLINT(*-avoid-c-arrays)
+  // NOLINTNEXTLINE(*-avoid-c-arrays)
+  if (!buffer.bytes) buffer = {std::make_unique_for_overwrite<std::byte[]>(size_bytes), size_bytes};
   read(buffer.bytes.get());
   used_bytes_ += cost_of(buffer.size_bytes);
   index_[key] = blocks_.insert(blocks_.end(), {key, std::move(buffer)});
