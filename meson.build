@@ -21,6 +21,7 @@ add_project_arguments(
   cpp.get_supported_arguments('-Wnon-virtual-dtor', '-Woverloaded-virtual', '-Wno-missing-field-initializers'),
   # GCC raises it falsely whenever a nested std::variant is moved.
   cpp.get_supported_arguments('-Wno-maybe-uninitialized'),
+  '-DSLUICE_VERSION="@0@"'.format(meson.project_version()),
   '-DMPICH_SKIP_MPICXX',
   '-DOMPI_SKIP_MPICXX',
   language: 'cpp',

@@ -29,16 +29,20 @@ client_logic = declare_dependency(link_with: client_logic_lib, dependencies: pro
 public_include = include_directories('include')
 client_lib = shared_library(
   'sluice-client',
+  'api/attached_connection.cpp',
   'api/boundary.cpp',
   'api/connection.cpp',
   'api/contexts.cpp',
+  'api/daemon_connection.cpp',
+  'api/engine_library.cpp',
   'api/hints.cpp',
   'api/process.cpp',
   'api/reading.cpp',
   'api/streaming.cpp',
   'api/writing.cpp',
   include_directories: public_include,
-  dependencies: [client_logic, protocol_mpi],
+  override_options: 'unity_size=16',
+  dependencies: [client_logic, protocol_mpi, dependency('dl')],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   link_depends: 'exports.map',
   gnu_symbol_visibility: 'inlineshidden',
@@ -55,6 +59,8 @@ import('pkgconfig').generate(
   libraries: mpi,
   subdirs: ['.', 'include'],
 )
+
+executable('sluice-probe', 'probe/main.cpp', dependencies: sluice_client, install: true)
 
 if netcdf.found()
   executable(

@@ -14,23 +14,23 @@ namespace {
 constexpr std::size_t longest_hint_key = 254;
 constexpr std::size_t longest_hint_value = 1023;
 
-/// A key for which this version has the default alone.
-Key fixed(std::string name, std::string only) {
-  return {std::move(name), [only = std::move(only)](std::string_view text) {
-            if (lowercase(text) != only)
-              throw Error(Code::invalid, "this version supports only ", quote(only));
-          }};
-}
-
-Key empty_section(const std::string& name) {
-  return {.name = name, .named = [name](const std::string&) -> Key {
-            throw Error(Code::invalid, "this version does not support ", name);
-          }};
-}
-
-std::optional<std::int32_t> parse_backs(std::string_view text) {
+std::optional<std::int32_t> parse_ranks(std::string_view text) {
   if (lowercase(text) == "auto") return std::nullopt;
   return static_cast<std::int32_t>(parse_integer(text, 1, 1 << 20));
+}
+
+Key services_section(std::vector<ServiceSettings>& services) {
+  const auto service = [&services](const std::string& name) {
+    check_name("service", name);
+    const auto index = std::ranges::find(services, name, &ServiceSettings::name) - services.begin();
+    if (index == limits::services) throw Error(Code::limit, "too many services: the limit is ", index);
+    ServiceSettings& own =
+        index == std::ssize(services) ? services.emplace_back(ServiceSettings{name}) : services[index];
+    return section(name, {value("ranks", own.ranks, parse_ranks),
+                          value("backs_per_node", own.staffing.backs_per_node, parse_ranks),
+                          value("crew_size", own.staffing.crew_size, parse_ranks)});
+  };
+  return {.name = "services", .named = service};
 }
 
 std::string parse_level(std::string_view text) {
@@ -57,22 +57,27 @@ Key server_section(ServerSettings& server, Duration& timeout) {
   const auto parse_sharing = [](std::string_view text) {
     return static_cast<Sharing>(parse_choice(text, {"exchange", "node"}));
   };
+  const auto parse_connect = [](std::string_view text) {
+    return static_cast<Connect>(parse_choice(text, {"port", "world"}));
+  };
   const auto parse_poll = [](std::string_view text) {
     const Duration interval = parse_interval(text);
     if (interval > std::chrono::seconds(1))
       throw Error(Code::invalid, quote(text), " is over the limit of 1 s");
     return interval;
   };
-  return section("server",
-                 {value("contact", server.contact, parse_text), value("listen", server.listen, parse_text),
-                  fixed("connect", "port"), value("backs_per_node", server.backs_per_node, parse_backs),
-                  fixed("crew_size", "auto"), value("memory", server.memory_bytes, parse_memory),
-                  value("timeout", timeout, parse_interval),
-                  section("poll", {value("control", server.poll_control, parse_poll),
-                                   value("idle", server.poll_idle, parse_poll)}),
-                  section("input", {value("cache", server.cache_bytes, parse_cache),
-                                    value("sharing", server.sharing, parse_sharing)}),
-                  empty_section("services")});
+  return section(
+      "server",
+      {value("contact", server.contact, parse_text), value("listen", server.listen, parse_text),
+       value("connect", server.connect, parse_connect),
+       value("backs_per_node", server.staffing.backs_per_node, parse_ranks),
+       value("crew_size", server.staffing.crew_size, parse_ranks),
+       value("memory", server.memory_bytes, parse_memory), value("timeout", timeout, parse_interval),
+       section("poll", {value("control", server.poll_control, parse_poll),
+                        value("idle", server.poll_idle, parse_poll)}),
+       section("input", {value("cache", server.cache_bytes, parse_cache),
+                         value("sharing", server.sharing, parse_sharing)}),
+       services_section(server.services)});
 }
 
 }  // namespace

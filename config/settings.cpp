@@ -36,6 +36,29 @@ std::string explain(const std::string& prefix, const FileOverrides& options) {
   return text;
 }
 
+std::string explain(const std::string& prefix, const Staffing& staffing, bool shows_defaults) {
+  const auto one = [&](const char* key, std::optional<std::int32_t> count, const char* meaning,
+                       const char* usual) {
+    if (count) return line(prefix + key, cat(*count), meaning);
+    return shows_defaults ? line(prefix + key, "auto", usual) : "";
+  };
+  return one("backs_per_node", staffing.backs_per_node, "ranks on each node write files",
+             "half of each node's ranks write files") +
+         one("crew_size", staffing.crew_size, "backs at most share one file", "all backs share each file");
+}
+
+std::string explain(const std::vector<ServiceSettings>& services) {
+  std::string text;
+  for (const auto& [name, ranks, staffing] : services) {
+    const std::string prefix = "server.services." + printable(name) + '.';
+    text +=
+        line(prefix + "ranks", ranks ? cat(*ranks) : "auto",
+             ranks ? "daemon ranks serve the contexts that pick it" : "it shares the ranks that are left");
+    text += explain(prefix, staffing, false);
+  }
+  return text;
+}
+
 std::string explain(const OutputRule& output, Operation usual) {
   const Operation operation = output.operation.value_or(usual);
   return cat("  ", printable(output.variable()), ": ", name_of(operation), " of field ", quote(output.field),
@@ -92,9 +115,10 @@ std::string explain(const Settings& settings, const SampleRun& run) {
       line("server.contact", printable(server.contact), "where separately launched clients find the daemon"),
       line("server.listen", printable(server.listen),
            server.listen == "local" ? "they must run on the daemon's host" : "they reach the daemon there"),
-      line(
-          "server.backs_per_node", server.backs_per_node ? cat(*server.backs_per_node) : "auto",
-          server.backs_per_node ? "ranks on each node write files" : "half of each node's ranks write files"),
+      server.connect == Connect::port
+          ? line("server.connect", "port", "contexts join the daemon through an MPI port")
+          : line("server.connect", "world", "contexts in the daemon's launch join it through MPI_COMM_WORLD"),
+      explain("server.", server.staffing, true), explain(server.services),
       line("server.memory", format_size(server.memory_bytes), "the cap on each daemon rank's buffers"),
       line("server.timeout", format_duration(client.timeout), "the longest wait without progress"),
       line("server.poll.control", format_duration(server.poll_control), "between looks for new clients"),
@@ -107,8 +131,9 @@ std::string explain(const Settings& settings, const SampleRun& run) {
           : line("server.input.sharing", "exchange", "each node reads a part, and sends the others theirs"),
       line("client.buffer", format_size(client.buffer_bytes), "the cap on each rank's staging buffer"),
       line("client.transport", name_of(client.transport),
-           client.transport == Transport::automatic ? "shm on a front's host, and push elsewhere"
-                                                    : "for every rank"),
+           client.transport == Transport::automatic
+               ? "shm on a front's host; else push in one launch, and tcp in two"
+               : "for every rank"),
       explain("files.", {files.format, files.existing, files.sync, files.hints}));
   for (const auto& [name, overrides] : settings.rules.collections) {
     text += explain("collections." + printable(name) + '.', overrides);

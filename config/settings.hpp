@@ -10,10 +10,27 @@ using namespace protocol;
 /// How the daemon's nodes share the reading of a file.
 enum class Sharing : std::uint8_t { exchange, node };
 
+/// How a context's ranks and the fronts come to share a communicator.
+enum class Connect : std::uint8_t { port, world };
+
+/// What is left out is `auto`.
+struct Staffing {
+  std::optional<std::int32_t> backs_per_node;
+  std::optional<std::int32_t> crew_size;
+};
+
+struct ServiceSettings {
+  std::string name;
+  std::optional<std::int32_t> ranks{};
+  Staffing staffing{};  ///< Where it differs from the server's.
+};
+
 struct ServerSettings {
   std::string contact = default_contact_path();
   std::string listen = "local";
-  std::optional<std::int32_t> backs_per_node;  ///< Without it, half of each node's ranks.
+  Connect connect = Connect::port;
+  Staffing staffing;
+  std::vector<ServiceSettings> services;
   std::int64_t memory_bytes = gib;
   std::int64_t cache_bytes = 64 * mib;
   Sharing sharing = Sharing::exchange;

@@ -31,16 +31,20 @@ struct Deliver {
 struct Retire {
   ContextId context = 0;
   bool is_clean = false;
+  bool is_orderly = false;  ///< As they were told when it Ended.
 };
 struct Log {
-  enum class Level : std::uint8_t { debug, info, warning, error };
-  Level level = Level::info;
+  Severity severity = Severity::info;
   std::string text;
 };
 struct Report {
   std::string text;
 };
-using Action = std::variant<Send, Tell, Fetch, Deliver, Retire, Log, Report, Track>;
+struct Respond {
+  Caller caller = 0;
+  Answer answer;
+};
+using Action = std::variant<Send, Tell, Fetch, Deliver, Retire, Log, Report, Track, Respond>;
 using Actions = std::deque<Action>;
 
 /// How every message about a context starts.

@@ -1,5 +1,7 @@
 #include "daemon/messages.hpp"
 
+#include <array>
+
 #include "protocol/wire.hpp"
 
 namespace sluice::daemon {
@@ -7,6 +9,14 @@ namespace sluice::daemon {
 bool has_pieces(const Call& call) {
   return std::holds_alternative<Hello>(call) || std::holds_alternative<DefineLayout>(call) ||
          std::holds_alternative<Round>(call);
+}
+
+std::string_view activity_of(const Task& task) {
+  constexpr std::array<std::string_view, std::variant_size_v<Call>> names{
+      "connect", "plan layout", "define layout", "free",       "begin",      "write",
+      "spoil",   "commit",      "close",         "disconnect", "open input", "fence"};
+  const auto* call = std::get_if<Call>(&task);
+  return call != nullptr ? names.at(call->index()) : "read";
 }
 
 Bytes encode_message(const Message& message) { return encode(message); }

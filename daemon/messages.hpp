@@ -1,7 +1,7 @@
 #pragma once
 
 #include "daemon/back/storage.hpp"
-#include "protocol/handshake.hpp"
+#include "daemon/facts.hpp"
 #include "protocol/messages.hpp"
 
 /// What daemon ranks say to each other. A request goes
@@ -11,7 +11,8 @@
 namespace sluice::daemon {
 using namespace protocol;
 
-using JobNumber = std::int64_t;
+using JobNumber = std::int64_t;  ///< Unique in a service.
+using Caller = std::int64_t;     ///< Someone at the desk's door.
 
 inline constexpr std::int32_t all_ranks = -1;
 
@@ -26,6 +27,7 @@ struct Party {
 struct Offer {
   std::int32_t rank = 0;
   Request request;
+  std::int64_t step = 0;  ///< At the lead: the front's number for it.
 
   [[nodiscard]] std::int32_t party() const { return request.scope == Scope::rank ? rank : all_ranks; }
 };
@@ -35,10 +37,44 @@ struct Passage {
   Read read;
   Edition edition;
   Excerpt excerpt;
+  CrewId crew = 0;  ///< That found it.
   Range slab{};
 };
 
-// To the lead.
+/// A client rank that is waiting to be Told.
+struct Asker {
+  ContextId context = 0;
+  std::int32_t front = 0;
+  std::int32_t rank = 0;
+};
+struct StopRequest {
+  std::string reason;
+};
+
+// To the desk.
+
+struct Admitted {
+  ContextId context = 0;
+  std::string name;
+  std::int32_t lead = 0;
+  std::int64_t ranks = 0;
+};
+struct Departed {
+  ContextId context = 0;
+};
+struct CarriedOut {
+  Caller caller = 0;
+};
+/// A service that was asked to stop has no context left.
+struct Closed {};
+struct Track {
+  std::string process;
+  std::int32_t rank = 0;
+  std::vector<Span> spans;
+};
+using ToDesk = std::variant<Admitted, Departed, CarriedOut, Closed, Track, StopRequest, Asker, RankFacts>;
+
+// To a lead.
 
 /// All this front's clients have made the same call, and its bytes can be read without their help.
 struct Ready {
@@ -53,8 +89,7 @@ struct Trouble {
 };
 /// A blocked rank wants to know why. It goes to the lead, on to the front that lags, and back.
 struct Stall {
-  ContextId context = 0;
-  std::int32_t rank = 0;
+  Asker asker;
   Stalled stalled;
   std::string next_call{};  ///< What the ranks that are ahead have called.
   std::string cause{};      ///< Set by the front that lags.
@@ -84,15 +119,19 @@ struct Done {
   std::optional<Finding> finding{};  ///< Read, from the first back, unless the file could not be opened.
   std::int64_t read_bytes = 0;       ///< Passage: what the cache did not have.
 };
-struct Track {
-  std::string process;
-  std::int32_t rank = 0;
-  std::vector<Span> spans;
+/// A remark, and how often it has been made.
+struct Refrain {
+  ContextId context = 0;
+  Remark remark;
+  std::int32_t first_rank = 0;
+  std::int64_t count = 1;
 };
-struct StopRequest {
-  std::string reason;
+struct Order {
+  ContextId context = 0;
+  Verb verb = Verb::pause;
+  Caller caller = 0;
 };
-using ToLead = std::variant<Ready, Trouble, Stall, Drained, Want, Done, Track, StopRequest>;
+using ToLead = std::variant<Ready, Trouble, Stall, Drained, Want, Done, Refrain, Asker, Order, StopRequest>;
 
 // To a front.
 
@@ -103,16 +142,30 @@ struct Open {
   Terms terms;
   std::int32_t clients = 0;
   std::int64_t inbox_bytes = 0;
+  std::optional<Junction> junction{};
 };
-/// The oldest Ready that has had no reply is now this job or, without one, is dropped.
+/// That step is now this job or, without one, is dropped.
 struct Dispatch {
   ContextId context = 0;
-  std::optional<JobNumber> job;
+  std::int64_t step = 0;
+  std::optional<JobNumber> job{};
+  CrewId crew = all_crews;
 };
-/// Of the oldest job that has had none.
 struct Outcome {
   ContextId context = 0;
+  std::int64_t step = 0;
   std::optional<Failure> failure;
+};
+/// The Stall, at the front that lags.
+struct Inquest {
+  ContextId context = 0;
+  Stall stall;
+};
+/// For one client rank.
+struct Relay {
+  ContextId context = 0;
+  std::int32_t rank = 0;
+  Reply reply;
 };
 /// The context has failed: take no new requests, and offer those that are complete.
 struct Halt {
@@ -128,6 +181,7 @@ struct Found {
   std::int32_t party = all_ranks;
   ReadId read = 0;
   std::optional<Finding> finding;
+  CrewId crew = 0;
 };
 /// That Want is now this job.
 struct Summon {
@@ -147,7 +201,8 @@ struct Served {
   JobNumber job = 0;
   std::optional<Failure> failure;
 };
-using ToFront = std::variant<Open, Dispatch, Outcome, Stall, Halt, Finished, Found, Summon, Dealt, Served>;
+using ToFront =
+    std::variant<Open, Dispatch, Outcome, Inquest, Relay, Halt, Finished, Found, Summon, Dealt, Served>;
 
 // To a back.
 
@@ -182,8 +237,12 @@ struct Pieces {
 };
 using ToBack = std::variant<Job, Pieces>;
 
+// To every rank, from the desk.
+
+/// Asks for its RankFacts.
+struct Survey {};
 struct Exit {};
-using Message = std::variant<ToLead, ToFront, ToBack, Exit>;
+using Message = std::variant<ToDesk, ToLead, ToFront, ToBack, Survey, Exit>;
 
 /// Whether the fronts send Pieces for it.
 bool has_pieces(const Call& call);
@@ -192,6 +251,8 @@ template <class Kind>
 const Kind* call_of(const Task& task) {
   return std::get_if<Kind>(std::get_if<Call>(&task));
 }
+/// A word or two, for the trace and the status.
+std::string_view activity_of(const Task& task);
 Bytes encode_message(const Message& message);
 Message decode_message(std::span<const std::byte> bytes);
 

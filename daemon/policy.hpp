@@ -9,6 +9,9 @@ struct Policy {
   std::int64_t memory_bytes = 0;
   std::int64_t cache_bytes = 0;
   bool tracing = false;
+  /// The ranks are the model's own, so a failed context's last job must wait until all have come back for it.
+  bool is_attached = false;
+  bool reads_netcdf4 = false;
   /// Input is read in blocks of as much as stays in a processor's cache until it has been handed on.
   std::int64_t block_bytes = 2 * protocol::mib;
 };

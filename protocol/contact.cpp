@@ -16,12 +16,14 @@ namespace {
 
 constexpr std::string_view signature = "sluice-contact";
 constexpr std::string_view contact_version = "1";
+constexpr std::string_view usual_path = "sluice.contact";
 
 }  // namespace
 
 std::string format_contact(const Contact& contact) {
   return cat(signature, ' ', contact_version, "\nhost ", contact.control.host, "\nport ",
-             contact.control.port, "\ntoken ", contact.token, "\nmpi-port ", contact.mpi_port, '\n');
+             contact.control.port, "\ntoken ", contact.token, "\nmachine ", contact.control.machine,
+             "\nnetwork ", contact.control.network, '\n');
 }
 
 Contact parse_contact(std::string_view text) {
@@ -42,12 +44,24 @@ Contact parse_contact(std::string_view text) {
                 ", and this Sluice reads version ", contact_version);
   }
   const auto port = static_cast<std::int32_t>(parse_integer(entry("port"), 1, 65535));
-  return {{entry("host"), port}, entry("token"), entry("mpi-port")};
+  return {{entry("host"), port, std::string(entries["machine"]), std::string(entries["network"])},
+          entry("token")};
+}
+
+std::string default_contact() {
+  const char* path = std::getenv("SLUICE_CONTACT");  // NOLINT(concurrency-mt-unsafe)
+  return path != nullptr && *path != '\0' ? path : std::string(usual_path);
 }
 
 std::string default_contact_path() {
-  const char* path = std::getenv("SLUICE_CONTACT");  // NOLINT(concurrency-mt-unsafe)
-  return path != nullptr && *path != '\0' ? path : "sluice.contact";
+  const std::string contact = default_contact();
+  return attached_configuration(contact) ? std::string(usual_path) : contact;
+}
+
+std::optional<std::string> attached_configuration(std::string_view contact) {
+  constexpr std::string_view prefix = "attached:";
+  if (contact.starts_with(prefix)) return std::string(contact.substr(prefix.size()));
+  return contact == "attached" ? std::optional<std::string>("") : std::nullopt;
 }
 
 Contact read_contact(const std::filesystem::path& path) {

@@ -13,21 +13,24 @@ Answer ControlLine::ask(const Question& question, Time deadline) {
   return decode_answer(socket_.await(limits::answer_bytes, deadline));
 }
 
-FoundDaemon find_daemon(const std::filesystem::path& contact_path, Duration wait_for) {
+Welcome find_daemon(const std::filesystem::path& contact_path, Duration wait_for, const Knock& knock) {
   using namespace std::chrono_literals;
   const Time deadline = now() + wait_for;
   for (;;) {
     std::string_view verdict;
+    bool is_unreachable = false;
     try {
-      Contact contact = read_contact(contact_path);
+      const Contact contact = read_contact(contact_path);
+      is_unreachable = !os::is_reachable(contact.control);
       verdict = "the file is stale: ";
       const Time patience = std::max(deadline, now() + 3s);  // A live daemon may be in another's accept.
       ControlLine line(contact.control, contact.token, patience);
-      auto welcome = expect<Welcome>(line.ask(Knock{}, patience));
-      return {std::move(contact), std::move(line), std::move(welcome)};
+      return expect<Welcome>(line.ask(knock, patience));
     } catch (const Error& error) {
       const std::string where = "the contact file " + quote(contact_path.string());
-      if (error.code() == Code::mismatch || error.code() == Code::stopped) {
+      // A file from another host may be an old one, which a daemon that is starting here will replace.
+      if (error.code() == Code::mismatch || error.code() == Code::stopped || error.code() == Code::invalid ||
+          (is_unreachable && now() >= deadline)) {
         throw Error(error.code(), "cannot use ", where, ": ", error.what());
       }
       if (now() >= deadline) {

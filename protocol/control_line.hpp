@@ -13,6 +13,7 @@ class ControlLine {
 
   void tell(const Question& question) { socket_.send(encode_question(token_, question)); }
   Answer ask(const Question& question, Time deadline);
+  os::Socket& socket() { return socket_; }
   [[nodiscard]] bool daemon_has_gone() const { return socket_.peer_has_gone(); }
 
  private:
@@ -20,15 +21,8 @@ class ControlLine {
   std::string token_;
 };
 
-/// A daemon that has just proved itself alive.
-struct FoundDaemon {
-  Contact contact;
-  ControlLine line;
-  Welcome welcome;
-};
-
 /// Knocks at the daemon in a contact file. A file that is missing or stale is tried again until `wait_for`
 /// is up, since the daemon may be starting.
-FoundDaemon find_daemon(const std::filesystem::path& contact_path, Duration wait_for);
+Welcome find_daemon(const std::filesystem::path& contact_path, Duration wait_for, const Knock& knock = {});
 
 }  // namespace sluice::protocol

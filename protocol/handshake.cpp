@@ -12,8 +12,6 @@ struct Preamble {
   std::uint32_t version = 0;
 };
 
-std::vector<std::string> transport_names() { return {"auto", "shm", "push"}; }
-
 /// Takes the same time wherever the first difference is.
 bool is_same_secret(std::string_view given, std::string_view secret) {
   if (given.size() != secret.size()) return false;
@@ -23,6 +21,8 @@ bool is_same_secret(std::string_view given, std::string_view secret) {
 }
 
 }  // namespace
+
+std::vector<std::string> transport_names() { return {"auto", "shm", "push", "pull", "tcp"}; }
 
 std::string name_of(Transport transport) { return transport_names().at(static_cast<std::size_t>(transport)); }
 

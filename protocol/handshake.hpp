@@ -11,14 +11,26 @@ namespace sluice::protocol {
 
 inline constexpr std::uint32_t protocol_version = 1;
 
-enum class Transport : std::uint8_t { automatic, shm, push };
-constexpr bool is_valid(Transport transport) { return transport <= Transport::push; }
+enum class Transport : std::uint8_t { automatic, shm, push, pull, tcp };
+constexpr bool is_valid(Transport transport) { return transport <= Transport::tcp; }
+constexpr bool is_over_mpi(Transport transport) {
+  return transport == Transport::push || transport == Transport::pull;
+}
+std::vector<std::string> transport_names();
 std::string name_of(Transport transport);
 Transport parse_transport(std::string_view text);
 
 struct Address {
   std::string host;  ///< Numeric.
   std::int32_t port = 0;
+  std::string machine{};  ///< The listener's host name, for messages.
+  std::string network{};  ///< Of a loopback address: where it is valid, as os::network_identity has it.
+};
+
+/// Where an operator finds a process.
+struct Origin {
+  std::string machine;
+  std::int32_t process = 0;
 };
 
 /// How another process on the same host finds a piece of shared memory.
@@ -31,29 +43,69 @@ struct MemoryHandle {
 
 // Questions.
 
-struct Knock {};
-/// All the context's ranks are ready to enter MPI_Comm_connect.
+/// To the desk, for a context's number and its service. Without ranks, it asks only for a sign of life.
+struct Knock {
+  std::string service{};  ///< Empty for the least loaded.
+  std::int32_t ranks = 0;
+};
+/// How a context's ranks and the fronts come to share a communicator.
+struct Junction {
+  std::int32_t lobby_rank = -1;  ///< Of the context's first rank, if it is in the daemon's launch.
+  bool has_windows = false;      ///< Some rank pulls.
+};
+/// To the service's lead: all the context's ranks are ready, also to enter MPI_Comm_connect.
 struct Enter {
   ContextId context = 0;
   std::string name;
   std::vector<std::int32_t> clients;  ///< How many ranks chose each front.
-  bool pushes = false;                ///< Whether any of them needs an inbox.
+  std::vector<Transport> transports;  ///< Those that any of them uses.
   std::int64_t buffer_bytes = 0;      ///< The smallest among them.
+  std::optional<Junction> junction{};
+
+  [[nodiscard]] bool needs_inbox() const { return transports != std::vector{Transport::shm}; }
 };
-/// This connection stays open for as long as the rank lives. It gets no answer.
-struct Lifeline {
+/// From each rank to its front, to open their channel. At an endpoint the connection is then the rank's
+/// lifeline, and stays open for as long as the rank lives. It gets no answer.
+struct Attach {
   ContextId context = 0;
   std::int32_t rank = 0;
+  Origin origin;
+  Transport transport = Transport::shm;
+  std::optional<MemoryHandle> shared{};  ///< For shm.
+  std::int64_t buffer_bytes = 0;
+  bool has_progress_thread = false;
+  Duration timeout{};
 };
 struct Stop {};
-using Question = std::variant<Knock, Enter, Lifeline, Stop>;
+/// The connection becomes one of the two of a rank's tcp channel. It gets no answer.
+struct Tap {
+  ContextId context = 0;
+  std::int32_t rank = 0;
+  bool is_for_payload = false;
+};
+struct Query {};
+enum class Verb : std::uint8_t { pause, resume, end };
+constexpr bool is_valid(Verb verb) { return verb <= Verb::end; }
+/// From an operator.
+struct Command {
+  Verb verb = Verb::pause;
+  std::string context;  ///< Its name, or its number.
+};
+using Question = std::variant<Knock, Enter, Attach, Stop, Tap, Query, Command>;
 
 // Answers.
 
 struct FrontCard {
   std::string host;  ///< Equal for processes that can share memory.
   MemoryHandle doorbell;
-  Address control;  ///< Unset in an MPMD launch.
+  Address control;
+  std::int32_t lobby_rank = 0;
+  std::int32_t node = 0;  ///< As the daemon's launch has it.
+};
+/// The fronts of one service. The first is its lead.
+struct Venue {
+  std::vector<FrontCard> fronts;
+  std::optional<std::string> mpi_port{};  ///< Unless the daemon does without ports.
 };
 struct ClientDefaults {
   std::int64_t buffer_bytes = 512 * mib;
@@ -62,10 +114,11 @@ struct ClientDefaults {
 };
 struct Welcome {
   ContextId context = 0;
-  std::vector<FrontCard> fronts;
+  Venue venue;
   ClientDefaults defaults;
   FileRules rules;
   std::vector<StreamRule> streams{};
+  std::string token{};  ///< For the fronts' endpoints.
 };
 /// The limits under which a context sends.
 struct Terms {
@@ -74,21 +127,17 @@ struct Terms {
   std::int64_t window_bytes = 0;  ///< Of one rank's unanswered requests.
   bool tracing = false;
 };
-/// The fronts are entering MPI_Comm_accept.
+/// With a junction, the fronts are entering MPI_Comm_accept.
 struct Admission {
   Terms terms;
 };
-struct Stopped {};
-/// A Failure comes first in every protocol version, so that any two versions can say that they differ.
-using Answer = std::variant<Failure, Welcome, Admission, Stopped>;
-
-/// A client rank's first message to its front, over MPI. It opens their channel.
-struct Attach {
-  ContextId context = 0;
-  std::optional<MemoryHandle> shared;  ///< For shm.
-  std::int64_t buffer_bytes = 0;
-  bool has_progress_thread = false;
+/// To a Stop or a Command, once it has taken effect.
+struct Obeyed {};
+struct Status {
+  std::string json;
 };
+/// A Failure comes first in every protocol version, so that any two versions can say that they differ.
+using Answer = std::variant<Failure, Welcome, Admission, Obeyed, Status>;
 
 Bytes encode_question(std::string_view token, const Question& question);
 /// Throws unless the sender has `token` and speaks this version.

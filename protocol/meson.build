@@ -19,10 +19,13 @@ protocol_lib = static_library(
   'types.cpp',
   'units.cpp',
   'wire.cpp',
+  'channel/remote_channel.cpp',
   'channel/shm_channel.cpp',
+  'channel/tcp_channel.cpp',
   'channel/threaded_channel.cpp',
   'os/descriptor.cpp',
   'os/doorbell.cpp',
+  'os/identity.cpp',
   'os/path.cpp',
   'os/shared_memory.cpp',
   'os/socket.cpp',
@@ -40,6 +43,7 @@ protocol = declare_dependency(link_with: protocol_lib, include_directories: root
 
 protocol_mpi_lib = static_library(
   'protocol-mpi',
+  'channel/pull_channel.cpp',
   'channel/push_channel.cpp',
   'mpi/communicator.cpp',
   'mpi/info.cpp',
@@ -47,6 +51,7 @@ protocol_mpi_lib = static_library(
   'mpi/mailbox.cpp',
   'mpi/port.cpp',
   'mpi/request.cpp',
+  'mpi/window.cpp',
   dependencies: [protocol, mpi],
   gnu_symbol_visibility: 'inlineshidden',
 )

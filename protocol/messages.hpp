@@ -90,8 +90,12 @@ struct Read {
   bool refresh = false;
   bool operator==(const Read&) const = default;
 };
-using Call =
-    std::variant<Hello, PlanLayout, DefineLayout, Release, Begin, Round, Spoil, Commit, Close, Goodbye, Read>;
+/// Attached, a rank is the others' daemon too. With this it stays in its call until none of them needs it.
+struct Fence {
+  bool operator==(const Fence&) const = default;
+};
+using Call = std::variant<Hello, PlanLayout, DefineLayout, Release, Begin, Round, Spoil, Commit, Close,
+                          Goodbye, Read, Fence>;
 
 /// What a rank's input and output have cost it.
 struct Usage {
@@ -143,11 +147,18 @@ struct Room {
   ReadId read = 0;
   std::optional<Extent> extent;
 };
+enum class Severity : std::uint8_t { debug, info, warning, error };
+constexpr bool is_valid(Severity severity) { return severity <= Severity::error; }
 /// For the daemon's log.
-struct Warning {
+struct Remark {
+  Severity severity = Severity::info;
   std::string text;
 };
-using Note = std::variant<Request, Stalled, Abort, Timeline, Farewell, Room, Warning>;
+/// Asks to be Told: the daemon's status or, without `is_for_status`, only that earlier remarks have arrived.
+struct Ask {
+  bool is_for_status = false;
+};
+using Note = std::variant<Request, Stalled, Abort, Timeline, Farewell, Room, Remark, Ask>;
 
 // Replies: from a front to a client rank.
 
@@ -160,7 +171,9 @@ struct Failing {
   Failure failure;
 };
 /// The context's files are closed, and nothing more will be answered.
-struct Ended {};
+struct Ended {
+  bool is_orderly = false;  ///< All ranks at this front have said goodbye, so all are about to take leave.
+};
 /// The read's file is not there yet, and its `wait_for` runs from now.
 struct Held {
   ReadId read = 0;
@@ -183,7 +196,12 @@ struct Vacated {
   std::optional<Failure> failure{};
 };
 using ReadReply = std::variant<Held, Located, Landed, Vacated>;
-using Reply = std::variant<Answered, Failing, Ended, ReadReply>;
+struct Told {
+  std::string text{};
+};
+/// To a rank that has Stalled because an operator has paused its context: the deadline starts anew.
+struct Reprieve {};
+using Reply = std::variant<Answered, Failing, Ended, ReadReply, Told, Reprieve>;
 
 Bytes encode_note(const Note& note);
 Note decode_note(std::span<const std::byte> bytes);

@@ -110,7 +110,8 @@ class Decoder {
     return value;
   }
 
-  void finish() const { require(rest_.empty()); }
+  [[nodiscard]] bool is_done() const { return rest_.empty(); }
+  void finish() const { require(is_done()); }
 
  private:
   template <class T>

@@ -6,6 +6,7 @@ endif
 
 test_programs = [
   shared_module('faulty-disk', 'system/faulty_disk.cpp', override_options: 'b_sanitize=none', build_by_default: false),
+  shared_module('no-ports', 'system/no_ports.cpp', dependencies: mpi.partial_dependency(compile_args: true, includes: true), override_options: 'b_sanitize=none', build_by_default: false),
   executable('sluice-fuzz-replay', 'fuzz/replay.cpp', link_with: fuzz_targets, dependencies: protocol_mpi, build_by_default: false),
   executable(
     'sluice-simulation',
@@ -28,6 +29,7 @@ if catch2.found()
     'unit/test_formats.cpp',
     'unit/test_parts.cpp',
     'unit/test_settings.cpp',
+    'unit/test_sharing.cpp',
     dependencies: [catch2, client_logic, daemon_logic, config],
     override_options: 'optimization=1',
     build_by_default: false,

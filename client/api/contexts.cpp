@@ -1,20 +1,24 @@
-// The public calls that start and end contexts.
+// The public calls that start and end contexts, and those about a context as a whole.
 #include <atomic>
+#include <mutex>
 #include <utility>
 
 #include "client/api/boundary.hpp"
 #include "client/api/connection.hpp"
+#include "client/api/engine_library.hpp"
+#include "client/api/process.hpp"
 
 using namespace sluice::client;
 
 namespace {
 
 struct Connected {
-  Connection connection;
+  std::unique_ptr<Connection> connection;
   Calls calls;
 
-  Connected(MPI_Comm ranks, const char* name, MPI_Info hints, std::optional<Process::Lobby> lobby)
-      : connection(ranks, name, hints, std::move(lobby)), calls{{connection, connection.agreement()}} {}
+  Connected(MPI_Comm ranks, const char* name, MPI_Info hints, const mpi::Launch* launch)
+      : connection(Connection::open(ranks, name, hints, launch)),
+        calls{{*connection, connection->agreement()}} {}
 
   void disconnect() {
     auto& [context, streams] = calls;
@@ -27,7 +31,8 @@ struct Connected {
       failure = attempt([this] { calls.context.disconnect(); });
       keep_first(failure, stoppage);
     }
-    if (context.has_parted()) keep_first(failure, attempt([&] { connection.part(); }));
+    if (const auto parting = context.parting())
+      keep_first(failure, attempt([&] { connection->part(parting->is_orderly); }));
     raise_if(failure);
   }
 };
@@ -106,6 +111,18 @@ int sluice_init(MPI_Comm* app) {
   });
 }
 
+int sluice_serve(const char* configuration) {
+  return guarded([&] {
+    if (library().process)
+      throw Error(Code::out_of_order, "a rank calls sluice_serve in place of sluice_init");
+    const Embedding& engine = load_engine();
+    const bool ends_mpi = mpi::start(MPI_THREAD_FUNNELED);
+    const auto failure = attempt([&] { engine.serve(configuration != nullptr ? configuration : ""); });
+    if (ends_mpi) mpi::finish();
+    raise_if(failure);
+  });
+}
+
 int sluice_finalize() {
   return guarded([] {
     if (!library().process) throw Error(Code::out_of_order, "sluice_finalize needs a sluice_init before it");
@@ -121,12 +138,12 @@ int sluice_connect(MPI_Comm comm, const char* name, MPI_Info hints, sluice_conte
     *required(context, "context") = nullptr;
     if (!mpi::is_running()) throw Error(Code::out_of_order, "MPI is not running; call sluice_init first");
     if (comm == MPI_COMM_NULL || comm == MPI_Comm{}) throw Error(Code::invalid, "comm is MPI_COMM_NULL");
-    const auto lobby = library().process ? library().process->lobby() : std::nullopt;
-    if (lobby && comm == MPI_COMM_WORLD) {
+    const mpi::Launch* launch = library().process ? library().process->launch() : nullptr;
+    if (launch != nullptr && comm == MPI_COMM_WORLD) {
       throw Error(Code::invalid,
                   "MPI_COMM_WORLD includes the daemon's ranks; use the communicator from sluice_init");
     }
-    auto connected = std::make_unique<Connected>(comm, name, hints, lobby);
+    auto connected = std::make_unique<Connected>(comm, name, hints, launch);
     if (const auto failure = attempt([&] { connected->calls.context.greet(); })) {
       attempt([&] { connected->disconnect(); });
       throw Error(*failure);
@@ -152,4 +169,19 @@ int sluice_disconnect(sluice_context* context) {
 int sluice_abort(sluice_context* context, const char* reason) {
   return on_context(context, "sluice_abort",
                     [&](Context& self) { self.abort(reason != nullptr ? reason : "no reason was given"); });
+}
+
+int sluice_query(sluice_context* context, const char** json) {
+  return on_context(context, "sluice_query", [&](Context& self) {
+    *required(json, "json") = nullptr;
+    *json = self.query().c_str();
+  });
+}
+
+int sluice_log(sluice_context* context, int level, const char* text) {
+  return on_context(context, "sluice_log", [&](Context& self) {
+    if (level < SLUICE_LOG_DEBUG || level > SLUICE_LOG_ERROR)
+      throw Error(Code::invalid, "level ", level, " is none of the SLUICE_LOG_... levels");
+    self.remark(static_cast<Severity>(level), required(text, "text"));
+  });
 }

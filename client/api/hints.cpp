@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "protocol/hint_keys.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/units.hpp"
 
@@ -30,28 +31,20 @@ Scope parse_scope(std::string_view text) {
 ConnectHints parse_connect_hints(const std::vector<Hint>& hints) {
   ConnectHints parsed;
   for_each_hint(hints, [&](const std::string& key, const std::string& value) {
-    if (key == "contact") {
-      parsed.contact = value;
-    } else if (key == "wait_for") {
-      parsed.wait_for = parse_duration(value);
-    } else if (key == "timeout") {
-      parsed.timeout = parse_interval(value);
-    } else if (key == "buffer") {
-      parsed.buffer_bytes = parse_cap(value, limits::least_buffer_bytes);
-    } else if (key == "transport") {
-      parsed.transport = parse_transport(value);
-    } else {
-      throw Error(Code::invalid, "unknown key",
-                  suggest(key, {"contact", "wait_for", "timeout", "buffer", "transport"}));
-    }
+    require_among(key, hint_keys::connect());
+    if (key == "contact") parsed.contact = value;
+    if (key == "wait_for") parsed.wait_for = parse_duration(value);
+    if (key == "timeout") parsed.timeout = parse_interval(value);
+    if (key == "service") parsed.service = value;
+    if (key == "buffer") parsed.buffer_bytes = parse_cap(value, limits::least_buffer_bytes);
+    if (key == "transport") parsed.transport = parse_transport(value);
   });
   return parsed;
 }
 
 CollectionHints parse_collection_hints(const std::vector<Hint>& hints) {
   CollectionHints parsed;
-  std::vector<std::string> keys = FileOverrides::keys();
-  keys.emplace_back("scope");
+  const hint_keys::Keys keys = hint_keys::collection();
   for_each_hint(hints, [&](const std::string& key, const std::string& value) {
     require_among(key, keys);
     if (key == "scope") {
@@ -65,8 +58,7 @@ CollectionHints parse_collection_hints(const std::vector<Hint>& hints) {
 
 ReadOptions parse_read_hints(const std::vector<Hint>& hints, std::optional<Type> type) {
   ReadOptions parsed{.decoding = {type.value_or(Type::f32)}};
-  std::vector<std::string> keys{"wait_for", "refresh", "scope"};
-  if (type) keys.insert(keys.end(), {"dims", "unpack", "missing"});
+  const hint_keys::Keys keys = type ? hint_keys::prefetch() : hint_keys::inquire();
   for_each_hint(hints, [&](const std::string& key, const std::string& value) {
     require_among(key, keys);
     if (key == "wait_for") parsed.wait_for = parse_duration(value);

@@ -11,6 +11,7 @@ struct ConnectHints {
   std::optional<std::string> contact;
   Duration wait_for = std::chrono::seconds(10);
   std::optional<Duration> timeout;
+  std::string service;
   std::optional<std::int64_t> buffer_bytes;
   std::optional<Transport> transport;
 };

@@ -1,7 +1,6 @@
 #include "client/api/process.hpp"
 
 #include "protocol/handshake.hpp"
-#include "protocol/wire.hpp"
 
 namespace sluice::client {
 
@@ -14,17 +13,12 @@ Process::Process()
   mpi::check(MPI_Comm_get_errhandler(MPI_COMM_WORLD, &handler), "MPI_Comm_get_errhandler");
   mpi::check(MPI_Comm_set_errhandler(program_, handler), "MPI_Comm_set_errhandler");
   mpi::check(MPI_Errhandler_free(&handler), "MPI_Errhandler_free");
-  if (launch_.lead) mpi_port_ = decode<std::string>(launch_.lobby.broadcast({}, *launch_.lead));
-}
-
-std::optional<Process::Lobby> Process::lobby() const {
-  if (!launch_.lead) return std::nullopt;
-  return Lobby{launch_.lobby, *launch_.lead, mpi_port_};
+  launch_.share_start(std::nullopt);
 }
 
 void Process::leave() {
   // No deadline: another program of the launch may compute for hours yet, and if one dies, mpiexec ends all.
-  if (launch_.lead) launch_.lobby.start_barrier().wait(Time::max(), "the launch's other programs");
+  if (launch_.desk) launch_.lobby.start_barrier().wait(Time::max(), "the launch's other programs");
   launch_ = {};
 }
 

@@ -30,6 +30,8 @@ Context::Entry::Entry(Context& context, std::string_view call)
 }
 
 Context::Entry::~Entry() {
+  // A failure here is the context's, which the ticket or the next call reports.
+  if (context_.agreement_.is_attached) attempt([this] { context_.finish_attached_call(); });
   const Time end = context_.link_.time();
   context_.pipeline_.usage().in_library += end - start_;
   if (context_.agreement_.terms.tracing) context_.record(Span::lasting(call_, end - start_));
@@ -43,8 +45,18 @@ Context::Context(Link& link, Agreement agreement)
       scopes_(pipeline_, link.staging_buffer(), agreement_.terms),
       layouts_(pipeline_, scopes_, agreement_.rank) {}
 
+void Context::finish_attached_call() {
+  attempt([&] {
+    prefetches_.await_all();
+    if (std::exchange(owes_fence_, false)) pipeline_.send({.call = Fence{}});
+    pipeline_.await_answers();
+  });
+  link_.finish_call();
+}
+
 void Context::greet() {
   raise_if(pipeline_.wait(pipeline_.send_for_ticket({.call = Hello{}}), "the other ranks to connect"));
+  link_.finish_call();
 }
 
 void Context::disconnect() {
@@ -55,6 +67,7 @@ void Context::disconnect() {
     send_timeline();
     pipeline_.send({.call = Goodbye{}});
   });
+  link_.start_leaving();
   raise_if(pipeline_.finish());
 }
 
@@ -62,6 +75,20 @@ void Context::abort(std::string_view reason) {
   pipeline_.tell(Abort{std::string(reason.substr(0, 4 * kib))});
   pipeline_.fail({Code::aborted, cat("context ", quote(agreement_.name), ": rank ", agreement_.rank,
                                      " aborted: ", printable(reason.substr(0, 4 * kib)))});
+}
+
+const std::string& Context::query() {
+  status_ = pipeline_.ask({true}, "the daemon's status");
+  return status_;
+}
+
+void Context::remark(Severity severity, std::string_view text) {
+  if (std::ssize(text) > limits::remark_bytes)
+    throw Error(Code::limit, "a line for the log is over the limit of ", limits::remark_bytes, " bytes");
+  if (pipeline_.has_ended()) pipeline_.require_health();
+  pipeline_.tell(Remark{severity, std::string(text)});
+  // Remarks take no room in the window, so this is what bounds them.
+  if (++remarks_ % 64 == 0) pipeline_.ask({false}, "the daemon to take earlier lines for its log");
 }
 
 void Context::throw_unknown(Id id, std::string_view wanted) const {
@@ -203,6 +230,7 @@ void Context::in_frame(Id variable, const Action& action) {
   Slot slot;
   auto failure = attempt([&] {
     slot = slot_at(variable);
+    owes_fence_ = owes_fence_ || slot.frames->has_shared_frame();
     action(slot);
   });
   if (!failure) return;
@@ -213,7 +241,10 @@ void Context::in_frame(Id variable, const Action& action) {
     slot.frames->spoil(slot.member, *failure);
   } else {
     scopes_.stager(Scope::context).drop();
-    for (auto& [id, frames] : collections_) frames.spoil(nullptr, *failure);
+    for (auto& [id, frames] : collections_) {
+      owes_fence_ = owes_fence_ || frames.has_shared_frame();
+      frames.spoil(nullptr, *failure);
+    }
   }
   throw Error(*failure);
 }
@@ -285,6 +316,7 @@ Ticket Context::close_file(Id collection) {
 Ticket Context::prefetch(Subject subject, const ReadOptions& options, const Destination& destination) {
   pipeline_.require_health();
   if (destination.layout != no_layout) require_layout(destination.layout);
+  owes_fence_ = owes_fence_ || options.scope == Scope::context;
   return prefetches_.start(std::move(subject), options, destination);
 }
 

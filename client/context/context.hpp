@@ -36,8 +36,10 @@ class Context {
   void abandon_reads() { prefetches_.abandon(); }
   /// The last call. It throws the first failure not yet reported.
   void disconnect();
-  [[nodiscard]] bool has_parted() const { return pipeline_.has_parted(); }
+  [[nodiscard]] std::optional<Ended> parting() const { return pipeline_.parting(); }
   void abort(std::string_view reason);
+  const std::string& query();
+  void remark(Severity severity, std::string_view text);
   void free(Id id);
 
   /// If `make` throws on any rank, the call fails on all.
@@ -75,7 +77,6 @@ class Context {
   /// Fails the frame as a failed put of this variable would.
   void spoil(Id variable, const Failure& failure);
   Tickets& tickets() { return pipeline_.tickets(); }
-  void warn(const std::string& text) { pipeline_.tell(Warning{text}); }
 
   void wait(Ticket ticket);
   bool test(Ticket ticket) { return pipeline_.test(ticket); }
@@ -100,6 +101,7 @@ class Context {
   template <class Action>
   void in_frame(Id variable, const Action& action);
   void settle_reservation();
+  void finish_attached_call();
   void record(const Span& span);
   void send_timeline();
 
@@ -117,6 +119,9 @@ class Context {
   std::optional<Reservation> reservation_;
   Bytes scratch_;
   Timeline timeline_;
+  std::string status_;
+  std::int64_t remarks_ = 0;
+  bool owes_fence_ = false;  ///< In this call, the ranks may have sent different numbers of requests.
 };
 
 }  // namespace sluice::client

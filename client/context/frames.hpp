@@ -33,6 +33,7 @@ class Frames {
   void put(Member& member, Type type, const std::byte* data, std::optional<Extent> lent = std::nullopt);
   /// Fails the open frame on all ranks, if there is one. `member` may be null.
   void spoil(Member* member, const Failure& failure);
+  [[nodiscard]] bool has_shared_frame() const { return in_frame_ && stager_.scope() == Scope::context; }
   [[nodiscard]] bool is_spoiled() const { return is_spoiled_; }
   Ticket commit();
   Ticket close_file();

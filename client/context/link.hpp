@@ -14,6 +14,7 @@ struct Agreement {
   Duration timeout{};
   FileRules rules;
   std::vector<StreamRule> streams{};
+  bool is_attached = false;  ///< Then nothing moves between calls, and every call finishes its work.
 };
 
 /// All that a context needs of the world: MPI and shared memory in a model, plain memory in the simulation.
@@ -30,6 +31,9 @@ class Link {
   virtual void populate(Extent extent) = 0;
   virtual bool daemon_has_gone() = 0;
   virtual Time time() = 0;
+  /// Attached: see protocol/embedding.hpp.
+  virtual void finish_call() {}
+  virtual void start_leaving() {}
 };
 
 }  // namespace sluice::client

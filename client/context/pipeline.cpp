@@ -36,6 +36,16 @@ void Pipeline::give_up(const Failure& failure) {
   is_cut_off_ = true;
 }
 
+void Pipeline::time_out(std::string_view activity) {
+  const std::string wait =
+      cat("rank ", agreement_.rank, " waited ", format_duration(agreement_.timeout), " for ", activity);
+  if (!agreement_.is_attached) return give_up({Code::timeout, wait + ", and the daemon does not answer"});
+  const Failure failure{Code::timeout, wait + ", and rank 0, which leads an attached context, makes no call"};
+  // The others will still need this rank to close the files.
+  failure_ ? give_up(failure)
+           : fail({failure.code, cat("context ", quote(agreement_.name), ": ", failure.message)});
+}
+
 void Pipeline::send(Request request, std::vector<Extent> held) {
   enqueue(std::move(request), {.held = std::move(held)});
 }
@@ -92,6 +102,19 @@ void Pipeline::tell(const Note& note) {
   on_channel([&](Channel& channel) { channel.send(encode_note(note)); });
 }
 
+std::string Pipeline::ask(Ask question, std::string_view activity) {
+  told_.reset();
+  if (!has_ended_) tell(question);
+  wait_until(activity, [&] { return told_.has_value(); });
+  if (!told_) throw Error(failure_.value_or(Failure{Code::lost, "the context has ended"}));
+  return std::move(*told_);
+}
+
+void Pipeline::await_answers() {
+  const auto are_answered = [&] { return in_flight_.empty() || failure_; };
+  if (!are_answered()) wait_until("the other ranks to make this call", are_answered);
+}
+
 std::optional<Extent> Pipeline::allocate(std::int64_t size_bytes) {
   auto extent = arena_.allocate(size_bytes);
   if (!extent) {
@@ -143,7 +166,11 @@ bool Pipeline::take_replies() {
       std::visit(Overloaded{[&](const Answered& answered) { take(answered); },
                             [&](ReadReply&& reply) { reader_.take(std::move(reply)); },
                             [&](const Failing& failing) { fail(failing.failure); },
-                            [&](const Ended&) { has_ended_ = true; }},
+                            [&](Told&& told) { told_ = std::move(told.text); }, [](Reprieve) {},
+                            [&](const Ended& ended) {
+                              has_ended_ = true;
+                              ending_ = ended;
+                            }},
                  decode_reply(*message));
     }
     backlog_ = channel.progress();
@@ -168,7 +195,8 @@ bool Pipeline::poll() {
   if (has_gone && has_ended_) is_cut_off_ = true;
   if (has_gone && !has_ended_) {
     give_up({Code::lost,
-             "the daemon has died. 'sluice recover' restores the acknowledged frames of its .partial files"});
+             "the daemon has died, or cannot be reached. 'sluice recover' restores the acknowledged frames "
+             "of its .partial files"});
   }
   return progressed;
 }
@@ -197,8 +225,7 @@ void Pipeline::wait_until(std::string_view activity, const std::function<bool()>
       tell(Stalled{std::string(activity), timeout / 4 * next_quarter, next_quarter == 4});
       if (next_quarter++ == 4) since = link_.time() - timeout;  // A suspended process still gets its grace.
     } else if (waited > timeout + grace) {
-      return give_up({Code::timeout, cat("rank ", agreement_.rank, " waited ", format_duration(timeout),
-                                         " for ", activity, ", and the daemon does not answer")});
+      return time_out(activity);
     }
     on_channel([&](Channel& channel) { channel.sleep(link_.time() - quiet_since); });
   }

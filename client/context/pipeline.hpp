@@ -41,6 +41,9 @@ class Pipeline {
   Ticket send_for_ticket(Request request);
   /// A note outside the order of requests.
   void tell(const Note& note);
+  /// Waits to be told.
+  std::string ask(Ask question, std::string_view activity);
+  void await_answers();
 
   /// Waits for staging space. Gives nothing if no answer is due that could free more.
   std::optional<Extent> allocate(std::int64_t size_bytes);
@@ -56,7 +59,10 @@ class Pipeline {
   /// Both give the ticket's failure to the caller, which counts as reporting it.
   std::optional<Failure> wait(Ticket ticket, std::string_view activity);
   [[nodiscard]] std::optional<Failure> outcome(Ticket ticket);
-  [[nodiscard]] bool is_done(Ticket ticket) const { return !tickets_.is_pending(ticket) || has_ended_; }
+  [[nodiscard]] bool is_done(Ticket ticket) const {
+    // Attached, a failed context does no more until it is disconnected.
+    return !tickets_.is_pending(ticket) || has_ended_ || (failure_ && agreement_.is_attached);
+  }
   /// The same as `wait`, but it leaves a failure to be reported later.
   void await(Ticket ticket, std::string_view activity);
   bool test(Ticket ticket);
@@ -68,8 +74,10 @@ class Pipeline {
   void require_health() const { raise_if(failure_); }
   /// Waits for the context's end and takes leave. Gives the first failure that has not been reported.
   std::optional<Failure> finish();
-  /// Whether `finish` left nothing pending on the channel.
-  [[nodiscard]] bool has_parted() const { return has_parted_; }
+  /// How the context ended, if `finish` left nothing pending on the channel.
+  [[nodiscard]] std::optional<Ended> parting() const {
+    return has_parted_ ? std::optional(ending_) : std::nullopt;
+  }
 
   Usage& usage() { return usage_; }
 
@@ -88,6 +96,7 @@ class Pipeline {
   bool take_replies();
   void heed_death();
   void give_up(const Failure& failure);
+  void time_out(std::string_view activity);
   /// Returns early if the context ends.
   void wait_until(std::string_view activity, const std::function<bool()>& is_met,
                   std::optional<Ticket> awaited = std::nullopt);
@@ -111,6 +120,8 @@ class Pipeline {
   bool has_ended_ = false;          ///< The daemon will answer nothing more.
   bool is_cut_off_ = false;         ///< Nor can it be reached.
   bool has_parted_ = false;
+  Ended ending_;
+  std::optional<std::string> told_;
   Usage usage_;
 };
 

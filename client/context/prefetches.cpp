@@ -88,6 +88,11 @@ void Prefetches::await_layout(Id layout) {
   pipeline_.require_health();
 }
 
+void Prefetches::await_all() {
+  while (!pending_.empty() && !is_abandoned_ && !pipeline_.is_done(pending_.begin()->first))
+    pipeline_.await(pending_.begin()->first, "a read");
+}
+
 void Prefetches::abandon() {
   is_abandoned_ = true;
   roomless_.clear();

@@ -33,6 +33,7 @@ class Prefetches final : public Reader {
   Header inquire(const std::string& path, const ReadOptions& options);
   /// Waits until no read uses this layout.
   void await_layout(Id layout);
+  void await_all();
   /// Nothing more is copied into the model's arrays, which may be gone.
   void abandon();
 

@@ -115,7 +115,8 @@ void Streams::start() {
   for (const StreamRule& rule : agreement.streams) {
     const auto is_it = [&](const Stream& stream) { return &stream.rule() == &rule; };
     if (agreement.rank == 0 && rule.may_apply_to(agreement.name) && std::ranges::none_of(streams_, is_it))
-      context_.warn(cat(rule.place, ": this context has none of the stream's fields, and leaves it out"));
+      context_.remark(Severity::warning,
+                      cat(rule.place, ": this context has none of the stream's fields, and leaves it out"));
   }
 }
 

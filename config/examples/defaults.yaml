@@ -2,11 +2,14 @@
 server:
   contact: sluice.contact
   listen: local
+  connect: port
   backs_per_node: auto
+  crew_size: auto
   memory: 1 GiB
   timeout: 5 min
   poll: {control: 10 ms, idle: 1 ms}
   input: {cache: 64 MiB, sharing: exchange}
+  services: {}
 client:
   buffer: 512 MiB
   transport: auto

@@ -1,29 +1,22 @@
 #include "daemon/back/back.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "daemon/back/assembler.hpp"
 
 namespace sluice::daemon {
 namespace {
 
-std::string_view activity_of(const Task& task) {
-  constexpr std::array<std::string_view, std::variant_size_v<Call>> names{
-      "connect", "plan layout", "define layout", "free",       "begin",     "write",
-      "spoil",   "commit",      "close",         "disconnect", "open input"};
-  const auto* call = std::get_if<Call>(&task);
-  return call != nullptr ? names.at(call->index()) : "read";
-}
-
 Seat seat_among(const std::vector<int>& backs, int self) {
   return {std::ranges::find(backs, self) - backs.begin(), std::ssize(backs)};
 }
 
 Dealer::Turn turn_of(const Roster& roster, int self) {
-  Dealer::Turn turn{seat_among(roster.readers_of(self), self), std::ssize(roster.backs)};
-  for (const int back : roster.backs)
-    turn.smallest_crew = std::min(turn.smallest_crew, std::ssize(roster.readers_of(back)));
+  const CrewId crew = roster.crew_of(self).value();
+  const std::vector<int>& backs = roster.crews[crew].backs;
+  Dealer::Turn turn{seat_among(roster.readers_of(self, crew), self), std::ssize(backs)};
+  for (const int back : backs)
+    turn.smallest_crew = std::min(turn.smallest_crew, std::ssize(roster.readers_of(back, crew)));
   return turn;
 }
 
@@ -33,7 +26,7 @@ Back::Back(const Roster& roster, int self, Storage& storage, Mapper& mapper, con
            Clock clock, Actions& actions)
     : roster_(roster),
       self_(self),
-      seat_(seat_among(roster.backs, self)),
+      seat_(seat_among(roster.crews[roster.crew_of(self).value()].backs, self)),
       turn_(turn_of(roster, self)),
       storage_(storage),
       mapper_(mapper),
@@ -43,31 +36,32 @@ Back::Back(const Roster& roster, int self, Storage& storage, Mapper& mapper, con
       inputs_(storage, policy.block_bytes) {}
 
 void Back::receive(ToBack message) {
-  std::visit(Overloaded{[&](Job& job) { waiting_[job.number].job = std::move(job); },
-                        [&](Pieces& pieces) { waiting_[pieces.job].fronts.push_back(std::move(pieces)); }},
+  std::visit(Overloaded{[&](Job& job) { jobs_.push_back(std::move(job)); },
+                        [&](Pieces& pieces) { pieces_[pieces.job].push_back(std::move(pieces)); }},
              message);
 }
 
 bool Back::has_work() const {
-  const auto next = waiting_.find(next_job_);
-  if (next == waiting_.end()) return false;
-  const auto& [job, fronts] = next->second;
-  return job && job->fronts == std::ssize(fronts);
+  if (jobs_.empty()) return false;
+  const auto fronts = pieces_.find(jobs_.front().number);
+  return jobs_.front().fronts == (fronts == pieces_.end() ? 0 : std::ssize(fronts->second));
 }
 
 void Back::work() {
-  Waiting next = std::move(waiting_.extract(next_job_++).mapped());
-  const Job& job = next.job.value();
+  const Job job = std::move(jobs_.front());
+  jobs_.pop_front();
+  std::vector<Pieces> fronts = std::move(pieces_[job.number]);
+  pieces_.erase(job.number);
   const Time start = clock_();
   Done done{job.number};
   inputs_.cache().limit(job.cache_bytes);
-  std::visit([&](const auto& task) { perform(job, task, std::move(next.fronts), done); }, job.task);
+  std::visit([&](const auto& task) { perform(job, task, std::move(fronts), done); }, job.task);
   done.busy = clock_() - start;
   if (tracing_) {
     actions_.emplace_back(
-        Send{Roster::lead, ToLead{Track{"backs", self_, {Span::lasting(activity_of(job.task), done.busy)}}}});
+        Send{Roster::desk, ToDesk{Track{"backs", self_, {Span::lasting(activity_of(job.task), done.busy)}}}});
   }
-  actions_.emplace_back(Send{Roster::lead, ToLead{std::move(done)}});
+  actions_.emplace_back(Send{roster_.service_of(self_).lead(), ToLead{std::move(done)}});
 }
 
 Back::Account& Back::account_of(Party party) {
@@ -88,7 +82,8 @@ void Back::perform(const Job& job, const Call& call, std::vector<Pieces> fronts,
     });
   };
   const auto define = [&](const DefineLayout& layout) {
-    if (seat_.index == 0 && !layout.is_for_reading) failure = find_overlap(layout.dimensions, fronts);
+    if (self_ == roster_.service_of(self_).backs.front() && !layout.is_for_reading)
+      failure = find_overlap(layout.dimensions, fronts);
     holders.define(layout.layout, count_cells(layout.dimensions), std::move(fronts));
   };
   std::visit(Overloaded{[&](const Hello&) {
@@ -102,7 +97,7 @@ void Back::perform(const Job& job, const Call& call, std::vector<Pieces> fronts,
                             failure = entry.mapped().close();
                         },
                         [&](const Begin& begin) { output(begin.collection).begin(begin); }, write,
-                        [](const Spoil&) {},
+                        [](const Spoil&) {}, [](const Fence&) {},
                         [&](const Commit& commit) {
                           failure = output(commit.collection).commit(job.failure, commit.discard);
                         },

@@ -7,7 +7,7 @@
 
 namespace sluice::daemon {
 
-/// A rank that writes and reads files. It does the jobs strictly in the order of their numbers.
+/// A rank that writes and reads files. It does its jobs strictly in the order in which the lead sent them.
 class Back {
  public:
   Back(const Roster& roster, int self, Storage& storage, Mapper& mapper, const Policy& policy, Clock clock,
@@ -16,14 +16,11 @@ class Back {
   void receive(ToBack message);
   /// Whether the next job has arrived, with all its pieces.
   [[nodiscard]] bool has_work() const;
+  [[nodiscard]] bool is_idle() const { return jobs_.empty() && pieces_.empty(); }
   /// Does that job, which may block in the crew's collective calls.
   void work();
 
  private:
-  struct Waiting {
-    std::optional<Job> job;
-    std::vector<Pieces> fronts;
-  };
   struct Account {
     Holders holders;
     std::map<Id, Output> outputs{};
@@ -45,8 +42,8 @@ class Back {
   bool tracing_;
   Clock clock_;
   Actions& actions_;
-  std::map<JobNumber, Waiting> waiting_;
-  JobNumber next_job_ = 0;
+  std::deque<Job> jobs_;
+  std::map<JobNumber, std::vector<Pieces>> pieces_;
   std::map<Party, Account> parties_;
   Inputs inputs_;
   Bytes buffer_;

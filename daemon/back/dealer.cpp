@@ -8,14 +8,14 @@ namespace sluice::daemon {
 
 Dealer::Dealer(const Roster& roster, const Holders& holders, const Job& job,
                const std::vector<Pieces>& fronts)
-    : roster_(roster),
-      holders_(holders),
+    : holders_(holders),
       passage_(std::get<Passage>(job.task)),
+      reads_by_node_(roster.crews[passage_.crew].reads_by_node),
       tables_(holders.tables(passage_.read.layout)),
       fronts_(fronts),
       geometry_(passage_.excerpt.geometry(passage_.read.decoding.type)) {
   for (const Pieces& front : fronts) {
-    if (!roster.reads_by_node && tables_.fronts.contains(front.front))
+    if (!reads_by_node_ && tables_.fronts.contains(front.front))
       far_[front.front] = {job.party.context, job.number};
   }
 }
@@ -25,7 +25,7 @@ Dealer::Dealer(const Roster& roster, const Holders& holders, const Job& job,
 bool Dealer::is_needed(Range part) const {
   const auto holds = [&](const auto& entry) { return entry.second.piece(geometry_, part).count > 0; };
   return std::ranges::any_of(tables_.clients, holds) ||
-         (!roster_.reads_by_node && std::ranges::any_of(tables_.fronts, holds));
+         (!reads_by_node_ && std::ranges::any_of(tables_.fronts, holds));
 }
 
 void Dealer::deal(Range part, const std::byte* values) {
@@ -48,7 +48,7 @@ void Dealer::deal(Range part, const std::byte* values) {
 }
 
 void Dealer::read(InputFile& file, Cache& cache, Turn turn) {
-  const auto& [read, edition, excerpt, slab] = passage_;
+  const auto& [read, edition, excerpt, crew, slab] = passage_;
   const Variable& variable = file.header().variables.at(excerpt.variable);
   const std::int64_t stored_bytes = size_of(variable.type);
   const std::int64_t block_elements = cache.block_bytes() / stored_bytes;

@@ -29,9 +29,9 @@ class Dealer {
   [[nodiscard]] bool is_needed(Range part) const;
   void deal(Range part, const std::byte* values);
 
-  const Roster& roster_;
   const Holders& holders_;
   const Passage& passage_;
+  bool reads_by_node_;
   const Holders::Tables& tables_;
   const std::vector<Pieces>& fronts_;
   Geometry geometry_;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include "protocol/handshake.hpp"
 
 /// The subcommands. Each returns the exit status, or throws Error.
 namespace sluice::daemon {
@@ -18,6 +17,11 @@ struct RunFlags {
   std::vector<std::string> program;
 };
 
+struct StatusFlags {
+  bool json = false;
+  bool watch = false;
+};
+
 /// The run for which `check` names files.
 struct SampleFlags {
   std::string context = "CONTEXT";
@@ -30,7 +34,11 @@ int run(const RunFlags& flags, const ConfigFlags& config, const std::string& tra
 /// Behind `run`: starts a program whose arguments had to be hidden from mpiexec.
 int run_escaped(std::vector<std::string> words);
 int check(const ConfigFlags& config, const SampleFlags& sample);
+/// For these three, `contact_path` may be empty.
 int stop(const ConfigFlags& config, const std::string& contact_path);
+int command(const ConfigFlags& config, const std::string& contact_path, const protocol::Command& command);
+int status(const ConfigFlags& config, const std::string& contact_path, StatusFlags flags);
+int doctor(const std::string& folder);
 int recover(const std::vector<std::string>& partials);
 
 }  // namespace sluice::daemon

@@ -7,6 +7,7 @@
 namespace {
 
 using namespace sluice::daemon;
+using sluice::protocol::Verb;
 
 void add_assignments(CLI::App& command, ConfigFlags& config) {
   command.add_option("--set", config.assignments, "Override one key, as in client.buffer=1GiB")
@@ -19,19 +20,67 @@ void add_config(CLI::App& command, ConfigFlags& config) {
   add_assignments(command, config);
 }
 
+/// The commands that talk to a running daemon.
+void add_operating(CLI::App& app, ConfigFlags& config, std::function<int()>& action) {
+  struct Flags {
+    std::string contact;
+    StatusFlags status;
+    std::string context;
+  };
+  const auto flags = std::make_shared<Flags>();
+  const auto add = [&](const char* name, const char* description, const std::function<int()>& own_action) {
+    CLI::App* command = app.add_subcommand(name, description);
+    command
+        ->add_option("--contact", flags->contact,
+                     "The daemon's contact file; by default that of the configuration")
+        ->type_name("FILE");
+    add_config(*command, config);
+    return command->callback([&action, own_action] { action = own_action; });
+  };
+  CLI::App* seeing = add("status", "Show what a daemon is doing, and who is waiting for whom",
+                         [&config, flags] { return status(config, flags->contact, flags->status); });
+  seeing->add_flag("--json", flags->status.json, "As one line of JSON");
+  seeing->add_flag("--watch", flags->status.watch, "Again every second");
+  add("stop", "Have a daemon finish what is committed, close its files and end",
+      [&config, flags] { return stop(config, flags->contact); });
+  const auto add_command = [&](const char* name, Verb verb, const char* description) {
+    add(name, description,
+        [&config, flags, verb] { return command(config, flags->contact, {verb, flags->context}); })
+        ->add_option("context", flags->context, "Its name or number, as 'sluice status' shows them")
+        ->required();
+  };
+  add_command("pause", Verb::pause,
+              "Start no more work for one context. Its model waits once its buffer is full");
+  add_command("resume", Verb::resume, "Go on with a paused context");
+  add_command("end", Verb::end, "Finish what one context has committed, close its files and end it");
+}
+
 int dispatch(int argc, char** argv) {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (arguments.size() > 1 && arguments.front() == "run-escaped")
+    return run_escaped({arguments.begin() + 1, arguments.end()});
   CLI::App app("Sluice, an MPI I/O server that writes NetCDF while the model computes.", "sluice");
   app.set_version_flag("--version", "sluice " SLUICE_VERSION);
   app.require_subcommand(1);
+  std::function<int()> action;
+  const auto add = [&](const char* name, const char* description, const std::function<int()>& own_action) {
+    return app.add_subcommand(name, description)->callback([&action, own_action] { action = own_action; });
+  };
   ConfigFlags config;
   RunFlags run_flags;
   SampleFlags sample;
   std::string trace;
-  std::string contact;
-  std::vector<std::string> words;
+  std::string folder = ".";
+  std::vector<std::string> partials;
 
-  auto* serving = app.add_subcommand("serve", "Run the daemon; start it with mpiexec");
-  auto* running = app.add_subcommand("run", "Run a program and a daemon in one launch");
+  auto* serving = add("serve", "Run the daemon; start it with mpiexec", [&] { return serve(config, trace); });
+  auto* running = add("run", "Run a program and a daemon in one launch", [&] {
+    // CLI11 would split an argument in brackets into a list.
+    const auto dashes = std::ranges::find(arguments, "--");
+    if (dashes != arguments.end() && dashes + 1 != arguments.end())
+      run_flags.program.assign(dashes + 1, arguments.end());
+    return run(run_flags, config, trace);
+  });
   running->add_option("-n,--ranks", run_flags.ranks, "The program's ranks")->required();
   running->add_option("--servers", run_flags.servers, "The daemon's ranks")->capture_default_str();
   running->add_flag("--dry-run", run_flags.dry_run, "Print the mpiexec line, and run nothing");
@@ -40,35 +89,26 @@ int dispatch(int argc, char** argv) {
     add_config(*command, config);
     command->add_option("--trace", trace, "Write a timeline that Perfetto opens")->type_name("FILE");
   }
-  auto* checking = app.add_subcommand("check", "Validate a configuration, and say what it means");
+  auto* checking =
+      add("check", "Validate a configuration, and say what it means", [&] { return check(config, sample); });
   checking->add_option("file", config.file, "The YAML configuration")->required();
   add_assignments(*checking, config);
   checking->add_option("--context", sample.context, "Name the streams' files for this context")
       ->capture_default_str();
   checking->add_option("--calendar", sample.calendar, "and this calendar")->capture_default_str();
   checking->add_option("--start", sample.start, "and a run that starts then")->capture_default_str();
-  auto* stopping =
-      app.add_subcommand("stop", "Have a daemon finish what is committed, close its files and end");
-  stopping->add_option("--contact", contact, "Its contact file; by default that of the configuration")
-      ->type_name("FILE");
-  add_config(*stopping, config);
-  auto* recovering = app.add_subcommand("recover", "Make FILE from the complete records in FILE.partial");
-  recovering->add_option("files", words, "What a crash left")->type_name("FILE.partial")->required();
+  add_operating(app, config, action);
+  add("recover", "Make FILE from the complete records in FILE.partial", [&] { return recover(partials); })
+      ->add_option("files", partials, "What a crash left")
+      ->type_name("FILE.partial")
+      ->required();
+  add("doctor", "Try ports, each transport and a write on this machine, and say what to set",
+      [&] { return doctor(folder); })
+      ->add_option("folder", folder, "Where to try writing")
+      ->capture_default_str();
 
-  const std::vector<std::string> arguments(argv + 1, argv + argc);
-  if (arguments.size() > 1 && arguments.front() == "run-escaped")
-    return run_escaped({arguments.begin() + 1, arguments.end()});
   CLI11_PARSE(app, argc, argv);
-  if (*serving) return serve(config, trace);
-  if (*running) {
-    // CLI11 would split an argument in brackets into a list.
-    const auto dashes = std::ranges::find(arguments, "--");
-    if (dashes != arguments.end() && dashes + 1 != arguments.end())
-      run_flags.program.assign(dashes + 1, arguments.end());
-    return run(run_flags, config, trace);
-  }
-  if (*checking) return check(config, sample);
-  return *stopping ? stop(config, contact) : recover(words);
+  return action();
 }
 
 }  // namespace

@@ -8,40 +8,59 @@
 
 namespace sluice::daemon {
 
-/// A front's control traffic. Every front watches its clients' lifelines here. The lead also answers those
-/// who knock, enter or stop, at its endpoint or, under MPMD, in the lobby.
+/// A front's control traffic, at its endpoint and, under MPMD, in the lobby. Every front takes in its clients
+/// here and watches their lifelines. A lead also hears those who enter, and the desk all the rest.
 class Door {
  public:
-  /// For a daemon that was launched on its own.
-  Door(const std::string& listen, const std::string& token) : endpoint_(std::in_place, listen, token) {}
-  explicit Door(const mpi::Communicator& lobby)
-      : lobby_(std::in_place, lobby, mpi::Tag::answer, mpi::Tag::question) {}
+  /// A client rank with all that its channel needs.
+  struct Arrival {
+    Attach attach;
+    std::optional<os::Socket> messages{};  ///< For tcp.
+    std::optional<os::Socket> payload{};
+  };
 
+  /// `engine` outlives the door, and so does `lobby`, if there is one.
+  Door(Engine& engine, bool is_lead, const mpi::Communicator* lobby);
+  void listen(const std::string& where, const std::string& token) { endpoint_.emplace(where, token); }
   [[nodiscard]] Address address() const { return endpoint_ ? endpoint_->address() : Address{}; }
-  /// On the lead: what those who knock are told.
-  void set_welcome(Welcome welcome) { welcome_ = std::move(welcome); }
+  /// At the desk: what those who knock are told, and each service's part of it.
+  void set_welcome(Welcome welcome, std::vector<Venue> venues);
 
   /// Tells whether anything happened. It admits one context at most, and the engine must step before the next
   /// poll: two contexts in MPI_Comm_connect at once could be accepted in each other's place.
-  bool poll(Engine& engine);
-  [[nodiscard]] bool is_alive(ContextId context, int rank) const;
+  bool poll();
+  /// For the deputy: answers queries from what is known, and keeps the rest for the next poll.
+  void answer_queries();
+  void answer(Caller caller, const Answer& answer);
   /// Answers those who asked the daemon to stop.
   void confirm_stop();
 
+  std::vector<Arrival> take_arrivals(ContextId context);
+  [[nodiscard]] bool is_alive(ContextId context, int rank) const;
+
  private:
-  using Caller = Endpoint::Caller;  ///< In the lobby, a rank.
+  using Member = std::pair<ContextId, int>;  ///< A client rank.
+  struct Parts {
+    std::optional<Attach> attach;
+    std::array<std::optional<Caller>, 2> taps;  ///< For messages, and for payload.
+  };
 
-  void take(Engine& engine, Caller caller, const Question& question);
-  void hang_up(Engine& engine, Caller caller);
-  void admit(Engine& engine, Caller caller, const Enter& enter);
-  void answer(Caller caller, const Answer& answer);
+  void take(Caller caller, const Question& question);
+  void take_at_desk(Caller caller, const Question& question);
+  void hang_up(Caller caller);
+  void admit(Caller caller, const Enter& enter);
 
-  std::optional<Endpoint> endpoint_;
-  std::optional<mpi::Mailbox> lobby_;
-  std::optional<Welcome> welcome_;
+  Engine& engine_;
+  bool is_lead_;
+  std::optional<Endpoint> endpoint_;   ///< Its callers are positive.
+  std::optional<mpi::Mailbox> lobby_;  ///< Rank r calls as -r.
+  std::vector<Endpoint::Event> deferred_;
+  Welcome welcome_;
+  std::vector<Venue> venues_;
   std::deque<std::pair<Caller, Enter>> entering_;
-  std::map<Caller, Lifeline> lifelines_;
-  std::map<std::pair<ContextId, int>, Caller> lifeline_callers_;
+  std::map<Member, Parts> arriving_;
+  std::map<Caller, Member> members_;  ///< Of lifelines, and of taps until they are handed over.
+  std::map<Member, Caller> lifelines_;
   std::map<Caller, ContextId> admitted_;
   std::vector<Caller> stoppers_;
 };

@@ -28,11 +28,15 @@ std::string new_token() {
 
 bool Endpoint::serve(Caller caller, Connection& connection, std::vector<Event>& events) {
   const auto failure = attempt([&] {
+    if (connection.is_tap) throw Error(Code::connect, "it has hung up");
     connection.has_unsent = !connection.socket.flush();
     if (connection.has_unsent) return;  // One that does not read its answers gets to ask no more.
     const auto message = connection.socket.receive(limits::question_bytes);
     if (!message) return;
-    events.push_back({caller, decode_question(token_, *message)});
+    const Question question = decode_question(token_, *message);
+    events.push_back({caller, question});
+    connection.is_tap = std::holds_alternative<Tap>(question);
+    if (const auto* attach = std::get_if<Attach>(&question)) connection.socket.watch_peer(attach->timeout);
     connection.stranger_since.reset();
   });
   if (!failure) return true;
@@ -54,8 +58,9 @@ std::vector<Endpoint::Event> Endpoint::poll() {
   std::vector<pollfd> wanted{{listener_.number(), POLLIN, 0}};
   std::ptrdiff_t strangers = 0;
   for (const auto& [caller, connection] : connections_) {
+    const int news = connection.is_tap ? POLLRDHUP : POLLIN;
     wanted.push_back(
-        {connection.socket.number(), static_cast<short>(connection.has_unsent ? POLLOUT : POLLIN), 0});
+        {connection.socket.number(), static_cast<short>(connection.has_unsent ? POLLOUT : news), 0});
     strangers += connection.stranger_since ? 1 : 0;
   }
   ::poll(wanted.data(), wanted.size(), 0);
@@ -87,6 +92,11 @@ void Endpoint::answer(Caller caller, const Answer& answer) {
 bool Endpoint::is_connected(Caller caller) const {
   const auto found = connections_.find(caller);
   return found != connections_.end() && !found->second.socket.peer_has_gone();
+}
+
+std::optional<os::Socket> Endpoint::hand_over(Caller caller) {
+  auto entry = connections_.extract(caller);
+  return entry ? std::optional(std::move(entry.mapped().socket)) : std::nullopt;
 }
 
 }  // namespace sluice::daemon

@@ -2,16 +2,15 @@
 
 #include <map>
 
+#include "daemon/messages.hpp"
 #include "protocol/os/socket.hpp"
 
 namespace sluice::daemon {
-using namespace protocol;
 
 /// A front's control endpoint. A connection is a stranger until it has shown the token, and strangers are
 /// limited in number, in time and in what they can send. Nothing here blocks.
 class Endpoint {
  public:
-  using Caller = std::int64_t;
   struct Event {
     Caller caller = 0;
     std::optional<Question> question;  ///< Without one, a caller that had the token has hung up.
@@ -23,12 +22,15 @@ class Endpoint {
   std::vector<Event> poll();
   void answer(Caller caller, const Answer& answer);
   [[nodiscard]] bool is_connected(Caller caller) const;
+  /// Gives up the connection of a Tap, unless that has hung up.
+  std::optional<os::Socket> hand_over(Caller caller);
 
  private:
   struct Connection {
     os::Socket socket;
     std::optional<Time> stranger_since;
     bool has_unsent = false;
+    bool is_tap = false;  ///< What it sends from now on is for a channel.
   };
 
   void accept_new(std::vector<Event>& events);

@@ -39,6 +39,8 @@ std::unique_ptr<FormatFile> create_file(const mpi::Communicator& crew, const std
                                         const Schema& schema);
 std::unique_ptr<FormatFile> open_file(const mpi::Communicator& crew, const std::filesystem::path& path,
                                       Access access, const std::vector<Hint>& hints);
+/// Whether this build has netCDF-C.
+bool has_netcdf4();
 /// Read through netCDF-C, by each back on its own.
 std::unique_ptr<InputFile> open_netcdf4(const mpi::Communicator& crew, const std::filesystem::path& path);
 

@@ -169,6 +169,8 @@ class Netcdf4Input final : public InputFile {
 
 }  // namespace
 
+bool has_netcdf4() { return true; }
+
 std::unique_ptr<InputFile> open_netcdf4(const mpi::Communicator& crew, const std::filesystem::path& path) {
   auto file = std::make_unique<Netcdf4Input>(crew);
   file->open(path);

@@ -3,6 +3,8 @@
 
 namespace sluice::daemon {
 
+bool has_netcdf4() { return false; }
+
 std::unique_ptr<InputFile> open_netcdf4(const mpi::Communicator& /*crew*/,
                                         const std::filesystem::path& /*path*/) {
   throw Error(

@@ -21,7 +21,8 @@ Offer take_oldest(std::deque<Offer>& queue) {
 Offer Aligner::Step::merged() const {
   Offer all{offers.front().rank, {.call = call(), .scope = offers.front().request.scope}};
   Request& sum = all.request;
-  for (const auto& [rank, request] : offers) {
+  for (const Offer& offer : offers) {
+    const Request& request = offer.request;
     keep_first(sum.failure, request.failure);
     sum.table_bytes += std::clamp<std::int64_t>(request.table_bytes, 0, limits::most_buffer_bytes);
     for (const Claim& claim : request.claims) {

@@ -140,6 +140,7 @@ std::string Catalog::describe(const Call& call) const {
                           frame_name(commit.collection);
                  },
                  [&](const Close& close) { return "close the file of " + collection_name(close.collection); },
+                 [](const Fence&) { return cat("make the put or the read that the other ranks are in"); },
                  [](const Goodbye&) { return cat("disconnect"); },
                  [](const Read& read) { return describe_read(read); }},
       call);

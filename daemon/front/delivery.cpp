@@ -11,14 +11,12 @@ constexpr std::size_t most_flights = 16;
 
 Delivery::Delivery(const Roster& roster, int self, const Open& open, const std::vector<Client>& clients,
                    Arena& inbox, Actions& actions)
-    : roster_(roster),
-      self_(self),
-      open_(open),
-      clients_(clients),
-      inbox_(inbox),
-      actions_(actions),
-      far_readers_(std::ranges::count_if(roster.readers_of(self),
-                                         [&](int back) { return !roster.share_memory(self, back); })) {}
+    : roster_(roster), self_(self), open_(open), clients_(clients), inbox_(inbox), actions_(actions) {}
+
+std::int64_t Delivery::far_readers(CrewId crew) const {
+  return std::ranges::count_if(roster_.readers_of(self_, crew),
+                               [&](int back) { return !roster_.share_memory(self_, back); });
+}
 
 void Delivery::tell(std::size_t member, ReadReply reply) {
   actions_.emplace_back(Tell{open_.context, clients_[member].rank, std::move(reply)});
@@ -64,7 +62,7 @@ void Delivery::receive(const Found& found) {
   if (!found.finding) return;
   const auto* excerpt = std::get_if<Excerpt>(&found.finding->result);
   if (excerpt != nullptr && excerpt->hyperslab.elements() > 0) {
-    reading.passage = {reading.read, found.finding->edition, *excerpt};
+    reading.passage = {reading.read, found.finding->edition, *excerpt, found.crew};
     reading.geometry = excerpt->geometry(reading.read.decoding.type);
     ready_[reading.order] = key;
   } else {
@@ -99,7 +97,7 @@ std::int64_t Delivery::choose_places(Reading& reading, Flight& flight) const {
       taker.is_room_full = true;
       continue;
     }
-    if (clients_[member].pushes) {
+    if (clients_[member].is_remote()) {
       const bool is_whole = map.held() == map.cells() && map.holding().list.empty();
       place.is_copy = is_whole && whole;
       if (!place.is_copy && inbox_bytes > 0 && inbox_bytes + piece.size > open_.inbox_bytes / 2) continue;
@@ -119,9 +117,10 @@ Delivery::Asked Delivery::ask_next(Key key) {
   const auto in_inbox = inbox_.allocate(choose_places(reading, flight));
   if (in_inbox && !flight.places.empty()) {
     flight.in_inbox = *in_inbox;
-    flight.awaited = 1 + far_readers_;
+    flight.crew = reading.passage.value().crew;
+    flight.awaited = 1 + far_readers(flight.crew);
     for (Place& place : flight.places) {
-      if (clients_[place.member].pushes) place.in_memory += in_inbox->offset;
+      if (clients_[place.member].is_remote()) place.in_memory += in_inbox->offset;
       Taker& taker = reading.takers.at(place.member);
       taker.room = {place.piece.end(), taker.room.value().size - place.piece.size};
       taker.is_room_used = true;
@@ -130,10 +129,10 @@ Delivery::Asked Delivery::ask_next(Key key) {
     }
     Want want{{open_.context, key.first}, self_, ++wants_, reading.passage.value()};
     want.passage.slab = flight.slab;
-    if (far_readers_ > 0)
+    if (flight.awaited > 1)
       want.far_bytes =
           reading.maps->merged.piece(reading.geometry, flight.slab).count * reading.geometry.element_bytes;
-    actions_.emplace_back(Send{Roster::lead, ToLead{std::move(want)}});
+    actions_.emplace_back(Send{roster_.service_of(self_).lead(), ToLead{std::move(want)}});
     flights_[wants_] = std::move(flight);
   }
   settle(key);
@@ -170,7 +169,7 @@ void Delivery::receive(const Summon& summon) {
     if (place.piece.size > 0 && !place.is_copy)
       near.shares.push_back({.rank = clients_[place.member].rank, .offsets = {place.in_memory}});
   }
-  for (const int back : roster_.backs)
+  for (const int back : roster_.crews[flight.crew].backs)
     actions_.emplace_back(
         Send{back, ToBack{roster_.share_memory(self_, back) ? near : Pieces{summon.job, self_}}});
 }
@@ -220,7 +219,7 @@ void Delivery::count_in(std::map<std::int64_t, Flight>::iterator entry) {
     keep_first(taker.failure, flight.failure);
     taker.has_quit = taker.has_quit || flight.failure;
     if (taker.has_quit || piece.size == 0) continue;
-    if (const Client& client = clients_[member]; client.pushes) {
+    if (const Client& client = clients_[member]; client.is_remote()) {
       actions_.emplace_back(Deliver{open_.context, client.rank, piece.offset,
                                     client.memory.bytes.subspan(in_memory, piece.size)});
       parcel.marks.emplace_back(member, sent_bytes_[member] += piece.size);

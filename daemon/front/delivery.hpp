@@ -29,7 +29,7 @@ class Delivery {
   void release_parcels();
   /// Asks for the slabs that there is room for, of the oldest reads first.
   void ask();
-  /// Whether payload for clients that push has yet to leave the inbox.
+  /// Whether payload for remote clients has yet to leave the inbox.
   [[nodiscard]] bool is_sending() const { return !parcels_.empty(); }
 
  private:
@@ -61,7 +61,7 @@ class Delivery {
   struct Place {
     std::size_t member = 0;
     Extent piece;                ///< In its staging buffer.
-    std::int64_t in_memory = 0;  ///< The same, or in the inbox if it pushes.
+    std::int64_t in_memory = 0;  ///< The same, or in the inbox if it is remote.
     bool is_copy = false;        ///< It shares that place in the inbox with another.
   };
   /// One slab on its way to some takers.
@@ -70,6 +70,7 @@ class Delivery {
     Range slab;
     std::vector<Place> places{};
     Extent in_inbox{};
+    CrewId crew = 0;
     std::optional<JobNumber> job{};
     std::int64_t awaited = 0;  ///< Messages: the lead's, and those of backs on other hosts.
     std::optional<Failure> failure{};
@@ -81,6 +82,7 @@ class Delivery {
   };
   enum class Asked : std::uint8_t { slab, nothing, inbox_is_full };
 
+  [[nodiscard]] std::int64_t far_readers(CrewId crew) const;
   Asked ask_next(Key key);
   [[nodiscard]] Range next_slab(const Reading& reading) const;
   std::int64_t choose_places(Reading& reading, Flight& flight) const;
@@ -95,7 +97,6 @@ class Delivery {
   const std::vector<Client>& clients_;
   Arena& inbox_;
   Actions& actions_;
-  std::int64_t far_readers_;
 
   std::map<std::pair<std::size_t, ReadId>, Taker> early_;  ///< Of reads that not all have called yet.
   std::map<Key, Reading> readings_;
@@ -104,7 +105,7 @@ class Delivery {
   std::map<std::int64_t, Flight> flights_;
   std::int64_t wants_ = 0;
   std::deque<Parcel> parcels_;
-  std::map<std::size_t, std::int64_t> sent_bytes_;  ///< To each client that pushes.
+  std::map<std::size_t, std::int64_t> sent_bytes_;  ///< To each remote client.
   Bytes image_;
 };
 

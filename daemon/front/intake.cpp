@@ -11,7 +11,7 @@ using Kind = Aligner::Step::Kind;
 
 /// How long a halted context waits for payload that has stopped arriving, or for a rank to attach.
 constexpr auto grace = 5s;
-/// What a client that pushes has committed may queue in MPI behind payload, so a halted context listens until
+/// What a remote client has committed may queue in MPI behind payload, so a halted context listens until
 /// there has been none for so long.
 constexpr auto quiet_time = 500ms;
 
@@ -26,55 +26,68 @@ Intake::Intake(const Roster& roster, int self, Open open, Memory inbox, Clock cl
       aligner_(open_.clients),
       inbox_(inbox),
       inbox_arena_(std::ssize(inbox.bytes)),
-      delivery_(roster, self, open_, clients_, inbox_arena_, actions) {}
+      delivery_(roster, self, open_, clients_, inbox_arena_, actions),
+      chorus_(open_.clients, 200ms) {}
 
-void Intake::to_lead(ToLead message) { actions_.emplace_back(Send{Roster::lead, std::move(message)}); }
+void Intake::to_lead(ToLead message) {
+  actions_.emplace_back(Send{roster_.service_of(self_).lead(), std::move(message)});
+}
 
 void Intake::tell_all(const Reply& reply) {
   for (const Client& client : clients_) actions_.emplace_back(Tell{open_.context, client.rank, reply});
 }
 
-void Intake::complain(const Failure& failure) { to_lead(Trouble{open_.context, failure}); }
+void Intake::complain(const Failure& failure) {
+  pass_remarks(Time::max());
+  to_lead(Trouble{open_.context, failure});
+}
 
-void Intake::attach(int rank, std::optional<Memory> staging, std::int64_t buffer_bytes) {
+void Intake::attach(const Attach& attach, std::optional<Memory> staging) {
+  const int rank = attach.rank;
   if (std::ssize(clients_) == open_.clients || !members_.emplace(rank, clients_.size()).second) {
     throw Error(Code::invalid, "rank ", rank, " was not expected at this front");
   }
-  clients_.push_back(
-      {rank, !staging, staging ? std::ssize(staging->bytes) : buffer_bytes, staging.value_or(inbox_)});
+  clients_.push_back({rank, attach.origin, attach.transport,
+                      staging ? std::ssize(staging->bytes) : attach.buffer_bytes, staging.value_or(inbox_)});
   if (halt_) actions_.emplace_back(Tell{open_.context, rank, Failing{*halt_}});
   if (is_finished()) actions_.emplace_back(Tell{open_.context, rank, Ended{}});
 }
 
 void Intake::receive(int rank, Note note) {
   const std::size_t member = members_.at(rank);
+  const Asker asker{open_.context, self_, rank};
   std::visit(
-      Overloaded{
-          [&](Request& request) { take(member, std::move(request)); },
-          [&](Stalled& stalled) { to_lead(Stall{open_.context, rank, std::move(stalled)}); },
-          [&](Abort& abort) {
-            complain({Code::aborted, cat("rank ", rank, " aborted: ", printable(abort.reason))});
-          },
-          [&](Timeline& timeline) {
-            to_lead(Track{cat("context ", open_.name, " #", open_.context), rank, std::move(timeline.spans)});
-          },
-          [&](Warning& warning) {
-            actions_.emplace_back(Log{Log::Level::warning, about(open_.name) + printable(warning.text)});
-          },
-          [&](Farewell&) { clients_[member].has_left = true; },
-          [&](Room& room) {
-            if (!is_finished()) delivery_.receive(member, room);
-          }},
+      Overloaded{[&](Request& request) { take(member, std::move(request)); },
+                 [&](Stalled& stalled) { to_lead(Stall{asker, std::move(stalled)}); },
+                 [&](Abort& abort) {
+                   complain({Code::aborted, cat("rank ", rank, " aborted: ", printable(abort.reason))});
+                 },
+                 [&](Timeline& timeline) {
+                   Track track{cat("context ", open_.name, " #", open_.context), rank,
+                               std::move(timeline.spans)};
+                   actions_.emplace_back(Send{Roster::desk, ToDesk{std::move(track)}});
+                 },
+                 [&](Remark& remark) { chorus_.hear({open_.context, std::move(remark), rank}, clock_()); },
+                 [&](Ask& ask) {
+                   ask.is_for_status ? void(actions_.emplace_back(Send{Roster::desk, ToDesk{asker}}))
+                                     : to_lead(asker);
+                 },
+                 [&](Farewell&) { clients_[member].has_left = true; },
+                 [&](Room& room) {
+                   if (!is_finished()) delivery_.receive(member, room);
+                 }},
       note);
 }
 
 void Intake::take(std::size_t member, Request request) {
   if (!takes_requests_) return;
-  const Client& client = clients_[member];
+  Client& client = clients_[member];
   for (const Extent& piece : request.pieces) {
     if (!piece.lies_within(client.buffer_bytes))
       throw Error(Code::invalid, "a piece lies outside the staging buffer");
+    client.staged_bytes += piece.size;
   }
+  ++client.requests;
   const auto* read = std::get_if<Read>(&request.call);
   if (read != nullptr && !request.claims.empty()) delivery_.expect(member, read->id);
   aligner_.push(member, {client.rank, std::move(request)});
@@ -101,7 +114,8 @@ void Intake::align() {
       Router& router = routers_.try_emplace(step->party(), roster_, self_, open_.terms).first->second;
       Router::Checked checked = router.check(std::move(*step));
       if (std::holds_alternative<Read>(checked.step.call())) delivery_.open(checked);
-      if (std::holds_alternative<Goodbye>(checked.step.call())) has_said_goodbye_ = true;
+      has_said_goodbye_ = has_said_goodbye_ || std::holds_alternative<Goodbye>(checked.step.call());
+      if (has_said_goodbye_) pass_remarks(Time::max());
       pending_.push_back({std::move(checked)});
     }
   });
@@ -116,7 +130,7 @@ bool Intake::start_fetch(Pending& pending) {
   std::vector<std::vector<Extent>> spans(step.offers.size());
   std::int64_t size_bytes = 0;
   for (std::size_t i = 0; i < spans.size(); ++i) {
-    if (clients_[step.first_member + i].pushes) spans[i] = coalesce(step.offers[i].request.pieces);
+    if (clients_[step.first_member + i].is_remote()) spans[i] = coalesce(step.offers[i].request.pieces);
     for (const Extent& span : spans[i]) size_bytes += round_up(span.size, Arena::alignment);
   }
   if (size_bytes > 0 && has_loss_) return false;
@@ -151,7 +165,9 @@ std::optional<int> Intake::awaited_rank() const {
 void Intake::account(std::string_view activity, Time start) {
   const Duration length = clock_() - start;
   busy_ += length;
-  if (open_.terms.tracing) to_lead(Track{"fronts", self_, {Span::lasting(activity, length)}});
+  if (open_.terms.tracing)
+    actions_.emplace_back(
+        Send{Roster::desk, ToDesk{Track{"fronts", self_, {Span::lasting(activity, length)}}}});
 }
 
 /// One step is fetched at a time, so that each reaches the backs as early as it can.
@@ -159,11 +175,13 @@ void Intake::fetch_and_offer() {
   while (arrived_ < pending_.size()) {
     Pending& pending = pending_[arrived_];
     if ((pending.stage == Pending::Stage::aligned && !start_fetch(pending)) || awaited_rank()) return;
-    ++arrived_;
+    const std::int64_t number = answered_ + static_cast<std::int64_t>(arrived_++);
     if (pending.in_inbox.size > 0) account("fetch", fetching_since_);
     const bool is_dropped = pending.checked.step.kind == Kind::dropped;
     pending.stage = is_dropped ? Pending::Stage::done : Pending::Stage::offered;
-    if (!is_dropped) to_lead(Ready{open_.context, self_, pending.checked.step.merged(), busy_});
+    Offer offer = pending.checked.step.merged();
+    offer.step = number;
+    if (!is_dropped) to_lead(Ready{open_.context, self_, std::move(offer), busy_});
     answer();
   }
 }
@@ -173,39 +191,36 @@ void Intake::answer() {
     const Pending& oldest = pending_.front();
     for (const Offer& offer : oldest.checked.step.offers) {
       actions_.emplace_back(Tell{open_.context, offer.rank, Answered{oldest.failure}});
+      Client& client = clients_[members_.at(offer.rank)];
+      --client.requests;
+      for (const Extent& piece : offer.request.pieces) client.staged_bytes -= piece.size;
     }
     inbox_arena_.release(oldest.in_inbox);
     --arrived_;
+    ++answered_;
   }
 }
 
-Intake::Pending& Intake::oldest_at(Pending::Stage stage) {
-  const auto found = std::ranges::find(pending_, stage, &Pending::stage);
-  if (found == pending_.end())
-    throw std::logic_error("the lead replied to a step that this front never offered");
-  return *found;
-}
-
 void Intake::receive(const Dispatch& dispatch) {
-  Pending& pending = oldest_at(Pending::Stage::offered);
-  pending.stage = dispatch.job ? Pending::Stage::dispatched : Pending::Stage::done;
-  if (!dispatch.job) return answer();
+  if (!dispatch.job) return receive(Outcome{dispatch.context, dispatch.step, std::nullopt});
+  const Pending& pending = pending_.at(dispatch.step - answered_);
   const Time start = clock_();
   const Aligner::Step& step = pending.checked.step;
   routers_.at(step.party())
-      .route(pending.checked, *dispatch.job,
-             std::span(clients_).subspan(step.first_member, step.offers.size()), actions_);
+      .route(pending.checked, dispatch, std::span(clients_).subspan(step.first_member, step.offers.size()),
+             actions_);
   account("route", start);
 }
 
 void Intake::receive(const Outcome& outcome) {
-  Pending& pending = oldest_at(Pending::Stage::dispatched);
+  Pending& pending = pending_.at(outcome.step - answered_);
   pending.stage = Pending::Stage::done;
   pending.failure = outcome.failure;
   answer();
 }
 
-void Intake::receive(Stall stall) {
+void Intake::receive(const Inquest& inquest) {
+  Stall stall = inquest.stall;
   std::vector<int> late;
   for (std::size_t member = 0; member < clients_.size(); ++member) {
     if (aligner_.lags(member)) late.push_back(clients_[member].rank);
@@ -233,17 +248,33 @@ void Intake::receive(const Halt& halt) {
 void Intake::receive(const Finished& /*finished*/) {
   finished_at_ = clock_();
   takes_requests_ = false;
-  tell_all(Ended{});
+  tell_all(Ended{has_said_goodbye_});
+}
+
+void Intake::pass_remarks(Time time) {
+  while (auto refrain = chorus_.take_due(time)) to_lead(std::move(*refrain));
+}
+
+IntakeFacts Intake::facts() const {
+  IntakeFacts facts{open_.context, {}, aligner_.describe_next()};
+  for (std::size_t member = 0; member < clients_.size(); ++member) {
+    const Client& client = clients_[member];
+    facts.clients.push_back({client.rank, client.origin, client.transport, client.buffer_bytes,
+                             client.staged_bytes, client.requests,
+                             aligner_.lags(member) && arrived_ == pending_.size(), client.fetching > 0});
+  }
+  return facts;
 }
 
 void Intake::advance() {
+  pass_remarks(halt_ || finished_at_ ? Time::max() : clock_());
   delivery_.release_parcels();
   if (finished_at_) {
     const bool all_left = std::ranges::all_of(clients_, &Client::has_left);
     const bool all_came = std::ssize(clients_) == open_.clients;
     const bool is_clean = all_left && all_came && !delivery_.is_sending();
     if (has_loss_ || is_clean || (all_left && clock_() - *finished_at_ > grace)) {
-      actions_.emplace_back(Retire{open_.context, is_clean});
+      actions_.emplace_back(Retire{open_.context, is_clean, has_said_goodbye_});
     }
     return;
   }
@@ -254,7 +285,7 @@ void Intake::advance() {
   if (!halt_) return;
   const Time time = clock_();
   if (awaited_rank()) last_heard_ = time;
-  if (std::ranges::none_of(clients_, &Client::pushes) || time - last_heard_ > quiet_time)
+  if (std::ranges::none_of(clients_, &Client::is_remote) || time - last_heard_ > quiet_time)
     takes_requests_ = false;
   const bool is_stuck = awaited_rank() && time - fetching_since_ > grace;
   is_drained_ = (!takes_requests_ && arrived_ == pending_.size()) || has_loss_ || is_stuck;

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "daemon/chorus.hpp"
 #include "daemon/front/delivery.hpp"
 #include "protocol/channel/channel.hpp"
 
 namespace sluice::daemon {
 
-/// One context at one front. Each step that its clients agree on is fetched, if they push their payload,
-/// offered to the lead, routed to the backs, and answered, always in order.
+/// One context at one front. Each step that its clients agree on is fetched, if they are remote,
+/// offered to the lead, and routed to the backs. The clients get their answers in order.
 class Intake {
  public:
   /// `inbox` is this context's own, so a stopped client holds up nobody else.
@@ -16,7 +17,7 @@ class Intake {
   ~Intake() = default;
 
   /// `staging` is the client's buffer if this front shares it.
-  void attach(int rank, std::optional<Memory> staging, std::int64_t buffer_bytes);
+  void attach(const Attach& attach, std::optional<Memory> staging);
   /// Throws if the client breaks the protocol.
   void receive(int rank, Note note);
   void note_backlog(int rank, const Channel::Backlog& backlog);
@@ -26,7 +27,8 @@ class Intake {
 
   void receive(const Dispatch& dispatch);
   void receive(const Outcome& outcome);
-  void receive(Stall stall);
+  void receive(const Inquest& inquest);
+  void receive(const Relay& relay) { actions_.emplace_back(Tell{open_.context, relay.rank, relay.reply}); }
   void receive(const Halt& halt);
   void receive(const Finished& finished);
   /// Any of the messages about a read.
@@ -40,14 +42,17 @@ class Intake {
 
   /// Does whatever has become possible.
   void advance();
+  [[nodiscard]] bool is_halted() const { return halt_.has_value(); }
   [[nodiscard]] bool is_finished() const { return finished_at_.has_value(); }
+  [[nodiscard]] bool has_left(int rank) const { return clients_[members_.at(rank)].has_left; }
+  [[nodiscard]] IntakeFacts facts() const;
   [[nodiscard]] bool is_delivering() const { return delivery_.is_sending(); }
   /// Whether any client has died. The others are about to, and MPI cannot survive a dead peer's payload.
   [[nodiscard]] bool has_loss() const { return has_loss_; }
 
  private:
   struct Pending {
-    enum class Stage : std::uint8_t { aligned, fetching, offered, dispatched, done };
+    enum class Stage : std::uint8_t { aligned, fetching, offered, done };
     Router::Checked checked;
     Stage stage = Stage::aligned;
     Extent in_inbox{};
@@ -63,7 +68,7 @@ class Intake {
   void tell_all(const Reply& reply);
   void to_lead(ToLead message);
   void account(std::string_view activity, Time start);
-  Pending& oldest_at(Pending::Stage stage);
+  void pass_remarks(Time time);
 
   const Roster& roster_;
   int self_;
@@ -81,10 +86,12 @@ class Intake {
   Delivery delivery_;
 
   std::deque<Pending> pending_;
-  std::size_t arrived_ = 0;  ///< How many of them have all their payload here.
+  std::int64_t answered_ = 0;  ///< The number of the first of them.
+  std::size_t arrived_ = 0;    ///< How many of them have all their payload here.
   Time fetching_since_;
   Duration busy_{};
 
+  Chorus chorus_;
   std::optional<Failure> halt_;
   Time last_heard_;
   bool takes_requests_ = true;

@@ -20,7 +20,8 @@ void require_absolute(const std::string& path) {
 }  // namespace
 
 bool Router::has_far_backs() const {
-  return std::ranges::any_of(roster_.backs, [&](int back) { return !roster_.share_memory(self_, back); });
+  return std::ranges::any_of(roster_.service_of(self_).backs,
+                             [&](int back) { return !roster_.share_memory(self_, back); });
 }
 
 std::shared_ptr<const Router::Maps> Router::define(Id layout, std::vector<CellMap> clients,
@@ -121,12 +122,12 @@ void Router::check_read(const Read& read, Checked& checked) const {
   checked.maps = {layout->second};
 }
 
-Bytes Router::merge(const Checked& checked, std::span<const Client> clients, std::size_t back) {
+Bytes Router::merge(const Checked& checked, std::span<const Client> clients, Seat seat) {
   const auto& round = std::get<Round>(checked.step.call());
-  const Stripes stripes(round, *checked.step.schema, std::ssize(roster_.backs), terms_.round_bytes);
+  const Stripes stripes(round, *checked.step.schema, seat.crew_size, terms_.round_bytes);
   Bytes merged;
   Bytes image;
-  for (const auto& [slab, range] : stripes.stripe(static_cast<std::int64_t>(back))) {
+  for (const auto& [slab, range] : stripes.stripe(seat.index)) {
     const Geometry& geometry = stripes.geometry(slab);
     const Maps& maps = *checked.maps[slab];
     const std::int64_t size_bytes = maps.merged.piece(geometry, range).count * geometry.element_bytes;
@@ -143,10 +144,12 @@ Bytes Router::merge(const Checked& checked, std::span<const Client> clients, std
   return merged;
 }
 
-void Router::route(const Checked& checked, JobNumber job, std::span<const Client> clients, Actions& actions) {
+void Router::route(const Checked& checked, const Dispatch& dispatch, std::span<const Client> clients,
+                   Actions& actions) {
   const Call& call = checked.step.call();
   if (!has_pieces(call)) return;
   const bool is_round = std::holds_alternative<Round>(call);
+  const JobNumber job = dispatch.job.value();
   Pieces shares{job, self_};
   for (std::size_t client = 0; client < clients.size(); ++client) {
     const Offer& offer = checked.step.offers[client];
@@ -155,11 +158,12 @@ void Router::route(const Checked& checked, JobNumber job, std::span<const Client
     if (!is_round) share.holding = checked.maps.front()->clients[client].holding();
     for (const Extent& piece : offer.request.pieces) share.offsets.push_back(piece.offset);
   }
-  for (std::size_t back = 0; back < roster_.backs.size(); ++back) {
-    const int rank = roster_.backs[back];
+  const std::vector<int>& backs = roster_.backs_of(roster_.service_of(self_), dispatch.crew);
+  for (Seat seat{0, std::ssize(backs)}; seat.index < seat.crew_size; ++seat.index) {
+    const int rank = backs[seat.index];
     const bool merges = is_round && !roster_.share_memory(self_, rank);
     actions.emplace_back(
-        Send{rank, ToBack{merges ? Pieces{job, self_, {}, merge(checked, clients, back)} : shares}});
+        Send{rank, ToBack{merges ? Pieces{job, self_, {}, merge(checked, clients, seat)} : shares}});
   }
 }
 

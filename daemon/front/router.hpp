@@ -30,14 +30,15 @@ class Router {
   /// Throws if the step could make a back read or write out of bounds.
   Checked check(Aligner::Step step);
   /// `clients` are the party's.
-  void route(const Checked& checked, JobNumber job, std::span<const Client> clients, Actions& actions);
+  void route(const Checked& checked, const Dispatch& dispatch, std::span<const Client> clients,
+             Actions& actions);
 
  private:
   std::shared_ptr<const Maps> define(Id layout, std::vector<CellMap> clients, std::int64_t cells);
   void check_round(const Round& round, Checked& checked) const;
   void check_read(const Read& read, Checked& checked) const;
   [[nodiscard]] bool has_far_backs() const;
-  Bytes merge(const Checked& checked, std::span<const Client> clients, std::size_t back);
+  Bytes merge(const Checked& checked, std::span<const Client> clients, Seat seat);
 
   const Roster& roster_;
   int self_;

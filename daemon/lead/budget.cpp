@@ -9,9 +9,6 @@
 namespace sluice::daemon {
 namespace {
 
-/// Enough to make a round's messages negligible, and little enough that writing starts soon after the first
-/// put.
-constexpr std::int64_t stripe_bytes = 8 * mib;
 /// An inbox holds a round even with the gaps of index lists and the padding of every piece.
 constexpr std::int64_t rounds_in_inbox = 4;
 /// A context's inbox takes at most this fraction of what is free, which leaves room for dozens more.
@@ -31,14 +28,16 @@ void Budget::refuse(std::string_view what, std::int64_t size_bytes) const {
 
 Budget::Grant Budget::admit(const Enter& enter) {
   const std::int64_t busiest = *std::ranges::max_element(enter.clients);
-  const std::int64_t slab_padding_bytes = 2 * Arena::alignment * (enter.pushes ? busiest : 1);
-  std::int64_t round_bytes = std::min({enter.buffer_bytes / 4, memory_bytes_ / 4 / rounds_in_flight,
-                                       stripe_bytes * std::ssize(roster_.backs)});
+  const std::int64_t slab_padding_bytes = 2 * Arena::alignment * (enter.needs_inbox() ? busiest : 1);
+  const std::int64_t crews = std::ssize(service_.crews);
+  std::int64_t round_bytes =
+      std::min({enter.buffer_bytes / 4, std::max(kib, memory_bytes_ / 4 / rounds_in_flight / crews),
+                stripe_bytes * (std::ssize(service_.backs) / crews)});
   Grant grant;
-  if (enter.pushes) {
+  if (enter.needs_inbox()) {
     const std::int64_t least_bytes = rounds_in_inbox * std::max(kib, slab_padding_bytes);
     if (free_bytes() / inbox_share < least_bytes)
-      refuse("another context that pushes", inbox_share * least_bytes);
+      refuse("another context that does not use transport shm", inbox_share * least_bytes);
     round_bytes = std::min(round_bytes, free_bytes() / inbox_share / rounds_in_inbox);
     grant.inbox_bytes = std::max(least_bytes, rounds_in_inbox * round_bytes);
     promise({enter.context}, no_layout, grant.inbox_bytes);
@@ -53,7 +52,7 @@ Budget::Grant Budget::admit(const Enter& enter) {
 void Budget::add_layout(Party party, Id layout, std::int64_t table_bytes) {
   // A rank keeps the tables and an index into them, and a lone rank keeps them for both its roles. While they
   // are sent and checked there are more copies, of which the first 96 MiB count as the program's own size.
-  const std::int64_t kept_bytes = table_bytes * (roster_.nodes.size() == 1 ? 3 : 2);
+  const std::int64_t kept_bytes = table_bytes * (service_.fronts == service_.backs ? 3 : 2);
   const std::int64_t peak_bytes = std::max(kept_bytes, 8 * table_bytes - 96 * mib);
   if (peak_bytes > free_bytes()) refuse("this layout's tables", peak_bytes);
   promise(party, layout, kept_bytes);

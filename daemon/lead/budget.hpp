@@ -12,14 +12,18 @@ namespace sluice::daemon {
 /// The cache has what is left of that.
 class Budget {
  public:
-  static constexpr int rounds_in_flight = 4;
+  static constexpr int rounds_in_flight = 4;  ///< At each crew.
+  /// Enough to make a round's messages negligible, and little enough that writing starts soon after the first
+  /// put.
+  static constexpr std::int64_t stripe_bytes = 8 * mib;
 
   struct Grant {
     Terms terms;
     std::int64_t inbox_bytes = 0;
   };
 
-  Budget(const Roster& roster, std::int64_t memory_bytes) : roster_(roster), memory_bytes_(memory_bytes) {}
+  Budget(const Service& service, std::int64_t memory_bytes)
+      : service_(service), memory_bytes_(memory_bytes) {}
 
   /// Both throw, with the setting that would do, if there is no room.
   Grant admit(const Enter& enter);
@@ -27,13 +31,14 @@ class Budget {
 
   void release(Party party, Id layout);
   void release(ContextId context);
+  [[nodiscard]] std::int64_t promised_bytes() const { return promised_bytes_; }
   [[nodiscard]] std::int64_t free_bytes() const { return memory_bytes_ / 4 * 3 - promised_bytes_; }
 
  private:
   void promise(Party party, Id layout, std::int64_t size_bytes);
   [[noreturn]] void refuse(std::string_view what, std::int64_t size_bytes) const;
 
-  const Roster& roster_;
+  const Service& service_;
   std::int64_t memory_bytes_;
   std::map<std::pair<Party, Id>, std::int64_t> promises_;  ///< An inbox is under no_layout.
   std::int64_t promised_bytes_ = 0;

@@ -18,11 +18,13 @@ void ReadQueue::push(Want want, std::int64_t most_far_bytes) {
   (found == wants_.end() ? wants_.emplace_back() : *found).push_back(std::move(want));
 }
 
-std::vector<Want> ReadQueue::take_wants() {
-  if (wants_.empty()) return {};
-  std::vector<Want> oldest = std::move(wants_.front());
-  wants_.pop_front();
-  return oldest;
+std::vector<Want> ReadQueue::take_wants(CrewId crew) {
+  const auto oldest =
+      std::ranges::find(wants_, crew, [](const std::vector<Want>& job) { return job.front().passage.crew; });
+  if (oldest == wants_.end()) return {};
+  std::vector<Want> wants = std::move(*oldest);
+  wants_.erase(oldest);
+  return wants;
 }
 
 void ReadQueue::hold(Search search, Time time) {
@@ -49,6 +51,12 @@ void ReadQueue::release(const std::string& path) {
   if (found == held_.end()) return;
   found->second.next_look = {};
   if (found->second.searches.empty()) held_.erase(found);
+}
+
+std::vector<std::string> ReadQueue::awaited_files() const {
+  std::vector<std::string> paths;
+  for (const auto& [path, waiters] : held_) paths.push_back(path);
+  return paths;
 }
 
 }  // namespace sluice::daemon

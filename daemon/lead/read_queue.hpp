@@ -22,14 +22,16 @@ class ReadQueue {
   /// Fronts that want the same slab share a job, for as long as the backs would have to send them no more
   /// than `most_far_bytes`.
   void push(Want want, std::int64_t most_far_bytes);
-  /// Empty if none is waiting.
-  std::vector<Want> take_wants();
+  /// Empty if none is waiting for this crew.
+  std::vector<Want> take_wants(CrewId crew);
+  [[nodiscard]] std::int64_t waiting() const { return std::ssize(wants_); }
 
   void hold(Search search, Time time);
   /// A held read whose file should be looked for now. There is one at a time for each path.
   std::optional<Search> take_due(Time time);
   /// That one is held no longer, so the others of its path are due.
   void release(const std::string& path);
+  [[nodiscard]] std::vector<std::string> awaited_files() const;
 
  private:
   struct Waiters {

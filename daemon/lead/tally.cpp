@@ -1,6 +1,7 @@
 #include "daemon/lead/tally.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 
@@ -8,6 +9,8 @@
 
 namespace sluice::daemon {
 namespace {
+
+constexpr double meter_seconds = 2;
 
 double share_of(Duration part, Duration whole) {
   return whole > Duration::zero() ? std::min(1.0, in_seconds(part) / in_seconds(whole)) : 0;
@@ -46,6 +49,13 @@ std::string input_line(const Tally& tally) {
 }
 
 }  // namespace
+
+void Meter::add(std::int64_t size_bytes, Time time) {
+  rate_ = rate(time) + static_cast<double>(size_bytes) / meter_seconds;
+  last_ = time;
+}
+
+double Meter::rate(Time time) const { return rate_ * std::exp(-in_seconds(time - last_) / meter_seconds); }
 
 std::string report(std::string_view context_name, const Tally& tally) {
   const double seconds = in_seconds(tally.writing);

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "protocol/channel/push_channel.hpp"
+#include "protocol/channel/pull_channel.hpp"
 #include "protocol/channel/shm_channel.hpp"
+#include "protocol/channel/tcp_channel.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/mpi/port.hpp"
-#include "protocol/wire.hpp"
 
 namespace sluice::daemon {
 namespace {
@@ -21,58 +21,76 @@ constexpr auto mpi_patience = 60s;
 }  // namespace
 
 Connections::~Connections() {
-  while (!connections_.empty()) retire({connections_.begin()->first, false});
+  while (!connections_.empty()) retire({connections_.begin()->first});
+}
+
+void Connections::join(Connection& connection, const Junction& junction) const {
+  const os::Watchdog::Guard guard(parts_.watchdog, mpi_patience,
+                                  "MPI_Comm_accept for context " + quote(connection.open.name));
+  if (!port_ && junction.lobby_rank < 0) throw Error(Code::connect, "the daemon has no MPI port");
+  connection.junction = port_ ? mpi::accept(*port_, parts_.fronts, accept_timeout)
+                              : mpi::meet(parts_.lobby, junction.lobby_rank, parts_.fronts);
+  if (junction.has_windows)
+    connection.window = mpi::Window::join(connection.junction, true, parts_.fronts.rank());
 }
 
 Memory Connections::accept(const Open& open) {
-  const os::Watchdog::Guard guard(watchdog_, mpi_patience, "MPI_Comm_accept for context " + quote(open.name));
-  auto accepted = std::make_unique<Connection>(open, mpi::accept(port_, fronts_, accept_timeout));
-  Connection& connection = *connections_.emplace(open.context, std::move(accepted)).first->second;
+  Connection accepted{open};
+  if (open.junction) join(accepted, *open.junction);
+  Connection& connection = connections_.emplace(open.context, std::move(accepted)).first->second;
   if (open.inbox_bytes == 0 || open.clients == 0) return {};
   const os::SharedMemory& inbox = connection.inbox.emplace(os::SharedMemory::create(open.inbox_bytes));
   return {inbox.bytes(), {inbox.handle(), 0}};
 }
 
-void Connections::attach(Connection& connection, const mpi::Letter& letter, Engine& engine, Host& host) {
-  const auto attach = decode<Attach>(letter.bytes);
-  const Open& open = connection.open;
-  if (attach.context != open.context) throw Error(Code::connect, "another context came in its place");
+std::unique_ptr<Channel> Connections::open_remote_channel(Connection& connection, Door::Arrival arrival,
+                                                          Host& host) {
+  const Attach& attach = arrival.attach;
+  if (attach.transport == Transport::tcp && arrival.messages && arrival.payload)
+    return std::make_unique<TcpChannel>(std::move(*arrival.messages), std::move(*arrival.payload));
+  const bool pulls = attach.transport == Transport::pull;
+  if (!is_over_mpi(attach.transport) || !connection.open.junction || (pulls && !connection.window))
+    throw Error(Code::connect, "rank ", attach.rank, " lacks what transport ", name_of(attach.transport),
+                " needs");
+  if (!std::exchange(connection.has_mpi_channels, true) && !attach.has_progress_thread) {
+    host.log({Severity::warning,
+              cat(about(connection.open.name), "without MPI_THREAD_MULTIPLE, transport ",
+                  name_of(attach.transport), " moves data only inside library calls",
+                  pulls ? " unless the network has RDMA" : "", ", so sending does not overlap computing")});
+  }
+  if (pulls) return std::make_unique<pull::FrontEnd>(connection.junction, attach.rank, *connection.window);
+  return std::make_unique<PushChannel>(connection.junction, attach.rank);
+}
+
+void Connections::attach(Connection& connection, Door::Arrival arrival, Engine& engine, Host& host) {
+  const Attach attach = arrival.attach;
   std::optional<Memory> staging;
-  if (attach.shared) {
-    if (attach.shared->size_bytes < ShmChannel::header_bytes + limits::least_buffer_bytes) {
+  if (attach.transport == Transport::shm) {
+    if (!attach.shared || attach.shared->size_bytes < ShmChannel::header_bytes + limits::least_buffer_bytes)
       throw Error(Code::invalid, "its shared memory is too small");
-    }
     // The backs attach through this front's handle, which outlives the client's.
     const os::SharedMemory& memory =
         connection.staging.emplace_back(os::SharedMemory::attach(*attach.shared));
     staging = {memory.bytes().subspan(ShmChannel::header_bytes), {memory.handle(), ShmChannel::header_bytes}};
     connection.channels.push_back(
-        std::make_unique<ShmChannel>(ShmChannel::End::front, memory.bytes().data(), doorbell_));
+        std::make_unique<ShmChannel>(ShmChannel::End::front, memory.bytes().data(), parts_.doorbell));
   } else {
-    connection.channels.push_back(std::make_unique<PushChannel>(connection.clients, letter.sender));
-    if (!attach.has_progress_thread && !std::exchange(connection.has_warned, true)) {
-      host.log({Log::Level::warning, about(open.name) +
-                                         "without MPI_THREAD_MULTIPLE, transport push moves data only "
-                                         "inside library calls, so sending does not overlap computing"});
-    }
+    connection.channels.push_back(open_remote_channel(connection, std::move(arrival), host));
   }
-  engine.attach(open.context, letter.sender, *connection.channels.back(), staging, attach.buffer_bytes);
+  engine.attach(attach, *connection.channels.back(), staging);
 }
 
-bool Connections::attach_arrivals(Engine& engine, Host& host) {
+bool Connections::attach_arrivals(Door& door, Engine& engine, Host& host) {
   bool has_worked = false;
-  for (auto& [context, connection] : connections_) {
-    const auto failure = attempt([&, &each = *connection] {
-      while (each.arrived < each.open.clients) {
-        const auto letter = each.arrivals.receive();
-        if (!letter) return;
-        ++each.arrived;
-        has_worked = true;
-        attach(each, *letter, engine, host);
-      }
-    });
-    if (failure)
-      engine.tell_lead(Trouble{context, {Code::connect, "cannot open a channel: " + failure->message}});
+  for (auto& entry : connections_) {
+    Connection& connection = entry.second;
+    if (connection.arrived >= connection.open.clients) continue;
+    for (Door::Arrival& arrival : door.take_arrivals(entry.first)) {
+      ++connection.arrived;
+      has_worked = true;
+      if (const auto failure = attempt([&] { attach(connection, std::move(arrival), engine, host); }))
+        engine.tell_lead(Trouble{entry.first, {Code::connect, "cannot open a channel: " + failure->message}});
+    }
   }
   return has_worked;
 }
@@ -80,27 +98,26 @@ bool Connections::attach_arrivals(Engine& engine, Host& host) {
 void Connections::retire(const Retire& retire) {
   const auto entry = connections_.extract(retire.context);
   if (!entry) return;
-  Connection& connection = *entry.mapped();
-  const bool is_quiet =
-      retire.is_clean || (connection.arrived == connection.open.clients && !connection.has_pushers());
+  Connection& connection = entry.mapped();
   connection.channels.clear();
+  if (!connection.open.junction) return;
   if (retire.is_clean) {
-    const os::Watchdog::Guard guard(watchdog_, mpi_patience,
+    const os::Watchdog::Guard guard(parts_.watchdog, mpi_patience,
                                     "MPI_Comm_disconnect from context " + quote(connection.open.name));
-    attempt([&] { connection.clients.disconnect(); });
-  } else if (!is_quiet) {
-    connection.clients.release();
+    attempt([&] {
+      if (connection.window && retire.is_orderly) connection.window->close();
+      connection.junction.disconnect();
+    });
+  } else if (connection.arrived < connection.open.clients || connection.has_mpi_channels) {
+    connection.junction.release();
     if (connection.inbox) std::move(*connection.inbox).abandon();
   }
 }
 
-bool Connections::awaits_arrivals() const {
-  return std::ranges::any_of(
-      connections_, [](const auto& entry) { return entry.second->arrived < entry.second->open.clients; });
-}
-
-bool Connections::has_pushers() const {
-  return std::ranges::any_of(connections_, [](const auto& entry) { return entry.second->has_pushers(); });
+bool Connections::has_remote_clients() const {
+  return std::ranges::any_of(connections_, [](const auto& entry) {
+    return entry.second.channels.size() > entry.second.staging.size();
+  });
 }
 
 }  // namespace sluice::daemon

@@ -1,55 +1,58 @@
 #pragma once
 
-#include "daemon/loop/engine.hpp"
-#include "protocol/mpi/mailbox.hpp"
+#include "daemon/control/door.hpp"
+#include "protocol/mpi/window.hpp"
 #include "protocol/os/doorbell.hpp"
 #include "protocol/os/shared_memory.hpp"
 #include "protocol/os/watchdog.hpp"
 
 namespace sluice::daemon {
 
-/// A front's MPI connections to its contexts, with their channels and their memory.
+/// A front's connections to its contexts, with their channels and their memory.
 class Connections {
  public:
-  /// All three outlive the connections. `port` counts on the lead alone.
-  Connections(const mpi::Communicator& fronts, os::Doorbell& doorbell, os::Watchdog& watchdog,
-              std::string port)
-      : fronts_(fronts), doorbell_(doorbell), watchdog_(watchdog), port_(std::move(port)) {}
+  /// All outlive the connections.
+  struct Parts {
+    const mpi::Communicator& fronts;  ///< Of this service.
+    const mpi::Communicator& lobby;
+    os::Doorbell& doorbell;
+    os::Watchdog& watchdog;
+  };
+
+  /// Without a `port`, contexts are met in the lobby. Its name counts on the lead alone.
+  Connections(Parts parts, std::optional<std::string> port) : parts_(parts), port_(std::move(port)) {}
   Connections(const Connections&) = delete;
   Connections& operator=(const Connections&) = delete;
   ~Connections();
 
-  /// Collective over the fronts. Gives the context's inbox.
+  /// Collective over the fronts, if the context has a junction. Gives its inbox.
   Memory accept(const Open& open);
   /// Opens the channels of the clients that have come since the last call, and tells whether any had.
-  bool attach_arrivals(Engine& engine, Host& host);
+  bool attach_arrivals(Door& door, Engine& engine, Host& host);
   void retire(const Retire& retire);
 
-  /// Whether a client is still to attach, or pushes: neither can ring the doorbell.
-  [[nodiscard]] bool awaits_arrivals() const;
-  [[nodiscard]] bool has_pushers() const;
+  /// They cannot ring the doorbell.
+  [[nodiscard]] bool has_remote_clients() const;
 
  private:
   struct Connection {
     Open open;
-    mpi::Communicator clients;
-    mpi::Mailbox arrivals{clients, mpi::Tag::attach, mpi::Tag::attach};
+    mpi::Communicator junction{};
+    std::optional<mpi::Window> window{};
     std::optional<os::SharedMemory> inbox{};
     std::vector<os::SharedMemory> staging{};
     std::vector<std::unique_ptr<Channel>> channels{};
     std::int32_t arrived = 0;
-    bool has_warned = false;
-
-    [[nodiscard]] bool has_pushers() const { return channels.size() > staging.size(); }
+    bool has_mpi_channels = false;
   };
 
-  void attach(Connection& connection, const mpi::Letter& letter, Engine& engine, Host& host);
+  void join(Connection& connection, const Junction& junction) const;
+  std::unique_ptr<Channel> open_remote_channel(Connection& connection, Door::Arrival arrival, Host& host);
+  void attach(Connection& connection, Door::Arrival arrival, Engine& engine, Host& host);
 
-  const mpi::Communicator& fronts_;
-  os::Doorbell& doorbell_;
-  os::Watchdog& watchdog_;
-  std::string port_;
-  std::map<ContextId, std::unique_ptr<Connection>> connections_;
+  Parts parts_;
+  std::optional<std::string> port_;
+  std::map<ContextId, Connection> connections_;
 };
 
 }  // namespace sluice::daemon

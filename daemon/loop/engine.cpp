@@ -1,5 +1,6 @@
 #include "daemon/loop/engine.hpp"
 
+#include <limits>
 #include <utility>
 
 namespace sluice::daemon {
@@ -12,24 +13,32 @@ constexpr int most_messages_per_pass = 256;
 
 Engine::Engine(const Roster& roster, int self, Policy policy, Parts parts)
     : roster_(roster), self_(self), host_(parts.host), clock_(std::move(parts.clock)) {
-  if (self == Roster::lead) lead_.emplace(roster, policy, clock_, actions_);
-  if (roster.is_back(self))
+  if (self == Roster::desk) desk_.emplace(roster, policy, clock_, actions_);
+  if (roster.is_lead(self)) lead_.emplace(roster, roster.service_of(self), policy, clock_, actions_);
+  if (roster.crew_of(self))
     back_.emplace(roster, self, parts.storage, parts.mapper, policy, clock_, actions_);
 }
 
-void Engine::attach(ContextId context, int rank, Channel& channel, std::optional<Memory> staging,
-                    std::int64_t buffer_bytes) {
-  Attached& attached = contexts_.at(context);
-  attached.intake->attach(rank, staging, buffer_bytes);
-  attached.channels[rank] = &channel;
+void Engine::attach(const Attach& attach, Channel& channel, std::optional<Memory> staging) {
+  Attached& attached = contexts_.at(attach.context);
+  attached.intake->attach(attach, staging);
+  attached.channels[attach.rank] = &channel;
 }
 
 void Engine::lose(ContextId context, int rank) {
   const auto found = contexts_.find(context);
   if (found == contexts_.end()) return;
-  poll_channels(context, found->second);  // What it said before it died still counts.
+  // What it said before it died still counts.
+  listen(context, *found->second.intake, rank, std::numeric_limits<std::int64_t>::max());
   found->second.channels.erase(rank);
-  found->second.intake->lose(rank, "has died, or exited without sluice_disconnect");
+  found->second.intake->lose(rank, std::string(death));
+}
+
+RankFacts Engine::facts() {
+  RankFacts facts{self_, host_.vitals()};
+  for (const auto& [id, context] : contexts_) facts.intakes.push_back(context.intake->facts());
+  if (lead_) facts.service = lead_->facts();
+  return facts;
 }
 
 void Engine::open(const Open& open) {
@@ -44,19 +53,20 @@ void Engine::open(const Open& open) {
     attached.intake->complain({Code::connect, "it did not complete its connection: " + failure->message});
 }
 
-void Engine::deliver(ToFront message) {
+void Engine::deliver(const ToFront& message) {
   std::visit(Overloaded{[&](const Open& opening) { open(opening); },
                         [&](const auto& other) {
                           // A back's pieces may come after the lead has ended their context.
                           const auto found = contexts_.find(other.context);
                           if (found != contexts_.end()) found->second.intake->receive(other);
                         }},
-             std::as_const(message));
+             message);
 }
 
 void Engine::deliver(Message message) {
-  std::visit(Overloaded{[&](ToLead& each) { lead().receive(std::move(each)); },
-                        [&](ToFront& each) { deliver(std::move(each)); },
+  std::visit(Overloaded{[&](ToDesk& each) { desk().receive(std::move(each)); },
+                        [&](ToLead& each) { lead().receive(std::move(each)); },
+                        [&](ToFront& each) { deliver(each); }, [&](Survey&) { tell_desk(facts()); },
                         [&](ToBack& each) { back_.value().receive(std::move(each)); },
                         [&](Exit&) { has_ended_ = true; }},
              message);
@@ -74,20 +84,29 @@ void Engine::with_channel(ContextId id, int rank, const Use& use) {
   }
 }
 
+bool Engine::listen(ContextId id, Intake& intake, int rank, std::int64_t most_messages) {
+  std::int64_t messages = 0;
+  with_channel(id, rank, [&](Channel& channel) {
+    for (; messages < most_messages && !intake.has_left(rank); ++messages) {
+      const auto message = channel.receive();
+      if (!message) break;
+      intake.receive(rank, decode_note(*message));
+    }
+  });
+  return messages > 0;
+}
+
 bool Engine::poll_channels(ContextId id, Attached& context) {
   bool has_news = false;
-  Intake* const intake = context.intake.get();
+  Intake& intake = *context.intake;
   for (auto next = context.channels.begin(); next != context.channels.end();) {
     const int rank = (next++)->first;
+    // Once it has halted, all that the client had committed counts, and the client adds no more.
+    has_news = listen(id, intake, rank, intake.is_halted() ? 64 * kib : most_messages_per_pass) || has_news;
     with_channel(id, rank, [&](Channel& channel) {
-      // The window bounds what one client can have waiting, so all of it is read.
-      while (const auto message = channel.receive()) {
-        intake->receive(rank, decode_note(*message));
-        has_news = true;
-      }
-      if (intake->is_finished() && !intake->has_loss() && host_.is_alive(id, rank)) channel.discard_offers();
+      if (intake.is_finished() && !intake.has_loss() && host_.is_alive(id, rank)) channel.discard_offers();
       const Channel::Backlog backlog = channel.progress();
-      intake->note_backlog(rank, backlog);
+      intake.note_backlog(rank, backlog);
       is_transferring_ = is_transferring_ || backlog.fetching > 0;
       has_news = has_news || backlog.has_moved;
     });
@@ -126,7 +145,8 @@ bool Engine::act() {
     actions_.pop_front();
     std::visit(
         Overloaded{send, tell, fetch, hand_over, retire, [&](Log& log) { host_.log(log); },
-                   [&](Report& report) { host_.report(report); }, [&](Track& track) { host_.draw(track); }},
+                   [&](Report& report) { host_.report(report); }, [&](Track& track) { host_.draw(track); },
+                   [&](Respond& response) { host_.respond(response); }},
         action);
   }
   return has_actions;
@@ -149,12 +169,8 @@ bool Engine::step() {
   }
   has_worked = act() || has_worked;
   if (lead_) lead_->advance();
+  if (desk_) desk_->advance();
   return act() || has_worked;
-}
-
-void Engine::do_job() {
-  back_.value().work();
-  act();
 }
 
 }  // namespace sluice::daemon

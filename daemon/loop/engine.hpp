@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/back/back.hpp"
+#include "daemon/desk/desk.hpp"
 #include "daemon/front/intake.hpp"
 #include "daemon/lead/lead.hpp"
 #include "protocol/channel/channel.hpp"
@@ -26,6 +27,8 @@ class Host {
   virtual bool is_alive(ContextId context, int rank) = 0;
   virtual void retire(const Retire& retire) = 0;
 
+  virtual Vitals vitals() = 0;
+  virtual void respond(const Respond& response) = 0;
   virtual void log(const Log& log) = 0;
   virtual void report(const Report& report) = 0;
   virtual void draw(const Track& track) = 0;
@@ -42,23 +45,32 @@ class Engine {
     Clock clock;
   };
 
+  static constexpr std::string_view death = "has died, been cut off, or exited without sluice_disconnect";
+
   Engine(const Roster& roster, int self, Policy policy, Parts parts);
 
-  /// On the lead alone.
+  /// Each on the rank with that role alone.
+  Desk& desk() { return desk_.value(); }
   Lead& lead() { return lead_.value(); }
-  void tell_lead(ToLead message) { actions_.emplace_back(Send{Roster::lead, std::move(message)}); }
+  void tell_desk(ToDesk message) { actions_.emplace_back(Send{Roster::desk, std::move(message)}); }
+  void tell_lead(ToLead message) {
+    actions_.emplace_back(Send{roster_.service_of(self_).lead(), std::move(message)});
+  }
+  /// It may be called from another thread while this one is inside `do_job`, or in the host's `accept`.
+  RankFacts facts();
 
   /// `channel` stays valid until the context is retired. Throws if the rank is not expected.
-  void attach(ContextId context, int rank, Channel& channel, std::optional<Memory> staging,
-              std::int64_t buffer_bytes);
+  void attach(const Attach& attach, Channel& channel, std::optional<Memory> staging);
   void lose(ContextId context, int rank);
 
   /// One pass over every source, which does not block. Tells whether anything happened.
   bool step();
   [[nodiscard]] bool has_job() const { return back_ && back_->has_work(); }
-  void do_job();
+  /// What comes of it goes out in the next step.
+  void do_job() { back_.value().work(); }
+  [[nodiscard]] bool awaits_job() const { return back_ && !back_->is_idle(); }
 
-  /// Whether the lead has ended the daemon.
+  /// Whether the desk has ended the daemon.
   [[nodiscard]] bool has_ended() const { return has_ended_; }
   [[nodiscard]] bool has_clients() const { return !contexts_.empty(); }
   /// Whether payload is on its way in or out, which moves only while this rank polls.
@@ -71,8 +83,9 @@ class Engine {
   };
 
   void deliver(Message message);
-  void deliver(ToFront message);
+  void deliver(const ToFront& message);
   void open(const Open& open);
+  bool listen(ContextId id, Intake& intake, int rank, std::int64_t most_messages);
   bool poll_channels(ContextId id, Attached& context);
   template <class Use>
   void with_channel(ContextId id, int rank, const Use& use);
@@ -83,6 +96,7 @@ class Engine {
   Host& host_;
   Clock clock_;
   Actions actions_;
+  std::optional<Desk> desk_;
   std::optional<Lead> lead_;
   std::map<ContextId, Attached> contexts_;
   std::optional<Back> back_;

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "protocol/os/identity.hpp"
 #include "protocol/wire.hpp"
 
 namespace sluice::daemon {

@@ -1,15 +1,11 @@
 #include "daemon/loop/server.hpp"
 
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
-#include <array>
 #include <csignal>
 #include <iostream>
 #include <utility>
 
-#include "protocol/control_line.hpp"
+#include "protocol/os/identity.hpp"
 #include "protocol/wire.hpp"
 
 namespace sluice::daemon {
@@ -17,15 +13,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Clients get their own timeout first, and with it an error that says more than the watchdog can.
-Duration file_patience(Duration timeout) { return timeout + std::max<Duration>(timeout, 20s); }
+/// The first rank of the team.
+int captain_of(const Roster& roster, int self) {
+  return roster.is_front(self) ? roster.service_of(self).lead()
+                               : roster.crews[roster.crew_of(self).value()].backs.front();
+}
 
-std::shared_ptr<spdlog::logger> make_logger(const Roster& roster, int self, const std::string& level) {
-  auto logger = std::make_shared<spdlog::logger>(cat("rank ", self, ' ', roster.role_of(self)),
-                                                 std::make_shared<spdlog::sinks::stderr_sink_st>());
-  logger->set_pattern("[%Y-%m-%d %T.%e] [sluice %n] [%l] %v");
-  logger->set_level(spdlog::level::from_str(level));
-  return logger;
+Policy traced(Policy policy, bool tracing) {
+  policy.tracing = tracing;
+  return policy;
 }
 
 }  // namespace
@@ -37,90 +33,103 @@ Server::Server(const mpi::Launch& launch, config::Settings settings, const std::
       watchdog_(watchdog),
       self_(launch.program.rank()),
       post_(launch.program),
-      roster_(Roster::assign(post_.nodes(), settings_.server.backs_per_node,
-                             settings_.server.sharing == config::Sharing::node)),
-      logger_(make_logger(roster_, self_, settings_.log_level)),
-      team_(launch.program.split(roster_.is_front(self_) ? 0 : 1)),
-      storage_(team_, watchdog, file_patience(settings_.client.timeout)),
-      mappings_(settings_.server.memory_bytes / 2 + 32 * mib),
-      engine_(roster_, self_,
-              {settings_.server.memory_bytes, settings_.server.cache_bytes, !trace_path.empty()},
+      roster_(roster_of(settings_.server, post_.nodes())),
+      logbook_(cat("rank ", self_, ' ', roster_.role_of(self_)), settings_.log_level),
+      team_(launch.program.split(captain_of(roster_, self_))),
+      storage_(team_, watchdog, file_patience(settings_)),
+      mappings_(mapped_bytes(settings_.server)),
+      engine_(roster_, self_, traced(policy_of(settings_.server), !trace_path.empty()),
               {*this, storage_, mappings_, now}) {
-  team_.set_patience(std::chrono::hours(24 * 365));  // A back that gave up would leave its crew out of step.
-  launch.program.together([&] {
-    if (self_ == Roster::lead && !trace_path.empty()) trace_.emplace(trace_path);
+  team_.set_patience(crew_patience);
+  const mpi::Communicator& ranks = launch.program;
+  const bool is_desk = self_ == Roster::desk;
+  const auto token = decode<std::string>(ranks.broadcast(encode(is_desk ? new_token() : ""), Roster::desk));
+  ranks.together([&] {
+    if (is_desk && !trace_path.empty()) trace_.emplace(trace_path);
+    if (roster_.is_front(self_)) open_doors(token);
   });
-  open_doors();
+  welcome(token);
+  ranks.together([&] {
+    if (is_desk) announce(token);
+  });
+  engine_.tell_desk(engine_.facts());
+  if (is_desk) deputy_.emplace([this] { door_.value().answer_queries(); });
+  log({Severity::debug, "started"});
 }
 
 Server::~Server() {
-  if (has_published_) {
-    attempt([&] {  // Unless a successor has replaced it.
-      if (read_contact(settings_.server.contact).token == token_)
-        std::remove(settings_.server.contact.c_str());
-    });
-  }
+  contact_file_.reset();
   if (door_) door_->confirm_stop();
 }
 
-void Server::open_doors() {
-  const mpi::Communicator& ranks = launch_.program;
-  const bool is_lead = self_ == Roster::lead;
-  token_ = decode<std::string>(ranks.broadcast(encode(is_lead ? new_token() : ""), Roster::lead));
-  ranks.together([&] {
-    if (is_lead) port_.emplace();
-    if (roster_.is_front(self_) && !launch_.has_clients) door_.emplace(settings_.server.listen, token_);
-    if (roster_.is_front(self_) && launch_.has_clients) door_.emplace(launch_.lobby);
+void Server::open_doors(const std::string& token) {
+  const bool has_ports = settings_.server.connect == config::Connect::port;
+  if (const auto failure = attempt([&] {
+        if (has_ports && roster_.is_lead(self_)) port_.emplace();
+      })) {
+    throw Error(failure->code, failure->message,
+                ". With an MPI that has no ports, set server.connect to world");
+  }
+  connections_.emplace(Connections::Parts{team_, launch_.lobby, post_.doorbell(), watchdog_},
+                       has_ports ? std::optional(port_ ? port_->name() : "") : std::nullopt);
+  Door& door = door_.emplace(engine_, roster_.is_lead(self_), launch_.has_clients ? &launch_.lobby : nullptr);
+  const auto failure = attempt([&] { door.listen(settings_.server.listen, token); });
+  // The programs of this launch need no listener.
+  if (!launch_.has_clients || settings_.server.listen != config::ServerSettings{}.listen) raise_if(failure);
+}
+
+void Server::welcome(const std::string& token) {
+  const FrontCard card{os::host_identity(), post_.doorbell_handle(), door_ ? door_->address() : Address{},
+                       launch_.lobby.rank(), launch_.node};
+  const std::vector<Bytes> all =
+      launch_.program.gather_all(encode(Venue{{card}, port_ ? std::optional(port_->name()) : std::nullopt}));
+  if (self_ != Roster::desk) return;
+  std::vector<Venue> venues;
+  for (const Service& service : roster_.services) {
+    Venue& venue = venues.emplace_back(Venue{{}, decode<Venue>(all[service.lead()]).mpi_port});
+    for (const int front : service.fronts) venue.fronts.push_back(decode<Venue>(all[front]).fronts.front());
+  }
+  door_.value().set_welcome(
+      {.defaults = settings_.client, .rules = settings_.rules, .streams = settings_.streams, .token = token},
+      std::move(venues));
+}
+
+void Server::announce(const std::string& token) {
+  const std::string& path = settings_.server.contact;
+  const auto failure = attempt([&] {
+    const Address address = door_.value().address();
+    if (address.port == 0) throw Error(Code::connect, "it cannot listen on the loopback interface");
+    contact_file_.emplace(path, Contact{address, token}, !launch_.has_clients);
   });
-  const std::string port = port_ ? port_->name() : "";
-  if (door_) connections_.emplace(team_, post_.doorbell(), watchdog_, port);
-
-  const FrontCard card{os::host_identity(), post_.doorbell_handle(), door_ ? door_->address() : Address{}};
-  const std::vector<Bytes> cards = ranks.gather_all(encode(card));
-  Welcome welcome{.defaults = settings_.client, .rules = settings_.rules, .streams = settings_.streams};
-  for (const int front : roster_.fronts) welcome.fronts.push_back(decode<FrontCard>(cards[front]));
-  if (is_lead) door_.value().set_welcome(std::move(welcome));
-
-  if (launch_.has_clients) {
-    static_cast<void>(launch_.lobby.broadcast(encode(port), launch_.lead.value()));
-    programs_ending_ = launch_.lobby.start_barrier();
-  } else {
-    ranks.together([&] {
-      if (is_lead) publish_contact({card.control, token_, port});
-    });
+  if (!launch_.has_clients) raise_if(failure);
+  if (failure) log({Severity::warning, "'sluice status' cannot reach this daemon: " + failure->message});
+  if (settings_.server.sharing == config::Sharing::node &&
+      !std::ranges::all_of(roster_.crews, &Crew::reads_by_node)) {
+    log({Severity::warning,
+         "server.input.sharing is 'node', but some front has no back of some crew on its node; that crew "
+         "uses 'exchange'"});
   }
-  logger_->debug("started");
-  if (!is_lead) return;
-  if (settings_.server.sharing == config::Sharing::node && !roster_.reads_by_node)
-    logger_->warn("server.input.sharing is 'node', but some front has no back on its node; using 'exchange'");
-  logger_->info("serving with {} front(s) and {} back(s); {}", roster_.fronts.size(), roster_.backs.size(),
-                has_published_ ? "the contact file is " + quote(settings_.server.contact)
-                               : "clients are in this launch");
-}
-
-void Server::publish_contact(const Contact& contact) {
-  const std::filesystem::path path = settings_.server.contact;
-  std::error_code error;
-  if (std::filesystem::exists(path, error) && !std::filesystem::is_empty(path, error)) {
-    if (const auto failure = attempt([&] { read_contact(path); })) {
-      throw Error(Code::exists, "will not replace ", quote(path.string()), ": ", failure->message,
-                  ". Remove it, or set server.contact");
-    }
-    if (!attempt([&] { find_daemon(path, {}); })) {
-      throw Error(Code::exists, "another daemon is already serving at the contact file ",
-                  quote(path.string()), "; end it with 'sluice stop', or set server.contact");
-    }
+  std::vector<std::string> staff;
+  for (const auto& [name, fronts, backs, crews] : roster_.services) {
+    staff.push_back(cat(fronts.size(), " front(s) and ", backs.size(), " back(s)",
+                        crews.size() > 1 ? cat(" in ", crews.size(), " crews") : "",
+                        settings_.server.services.empty() ? "" : " as " + quote(name)));
   }
-  if (path.has_parent_path()) std::filesystem::create_directories(path.parent_path(), error);
-  write_contact(path, contact);
-  has_published_ = true;
+  log({Severity::info,
+       cat("serving with ", join(staff, ", "), launch_.has_clients ? "; clients are in this launch" : "",
+           failure ? "" : "; the contact file is " + quote(path))});
 }
 
-void Server::log(const Log& log) {
-  constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
-                              spdlog::level::err};
-  logger_->log(levels.at(static_cast<std::size_t>(log.level)), "{}", log.text);
+template <class Call>
+auto Server::covered(const Call& call) {
+  return deputy_ ? deputy_->cover(call) : call();
 }
+
+Memory Server::accept(const Open& open) {
+  return covered([&] { return connections_.value().accept(open); });
+}
+
+Vitals Server::vitals() { return {os::own_origin(), os::resident_bytes()}; }
 
 void Server::report(const Report& report) { std::cout << report.text << std::flush; }
 
@@ -130,13 +139,14 @@ void Server::draw(const Track& track) {
 
 bool Server::poll_control(const std::atomic<int>& signal) {
   if (signal != 0 && !std::exchange(has_asked_to_stop_, true)) {
-    engine_.tell_lead(StopRequest{signal == SIGTERM ? "it received SIGTERM" : "it was interrupted"});
+    engine_.tell_desk(StopRequest{signal == SIGTERM ? "it received SIGTERM" : "it was interrupted"});
   }
   if (programs_ending_ && programs_ending_->test()) {
     programs_ending_.reset();
-    if (self_ == Roster::lead) engine_.tell_lead(StopRequest{"the programs of this launch have ended"});
+    if (self_ == Roster::desk) engine_.tell_desk(StopRequest{"the programs of this launch have ended"});
   }
-  return door_ && door_->poll(engine_);
+  if (door_ && programs_ending_ && engine_.has_ended()) door_->confirm_stop();
+  return door_ && door_->poll();
 }
 
 bool Server::is_done() {
@@ -149,9 +159,7 @@ bool Server::is_done() {
 Duration Server::longest_sleep(Duration idle) {
   const config::ServerSettings& server = settings_.server;
   const bool is_transferring = post_.is_busy() || engine_.is_transferring();
-  const bool may_come_unrung =
-      post_.has_far_ranks() ||
-      (connections_ && (connections_->has_pushers() || connections_->awaits_arrivals()));
+  const bool may_come_unrung = post_.has_far_ranks() || (connections_ && connections_->has_remote_clients());
   // What cannot ring the doorbell is polled ever more rarely: up to poll.idle while a run is lively, and up
   // to poll.control after that.
   const Duration longest =
@@ -161,6 +169,7 @@ Duration Server::longest_sleep(Duration idle) {
 }
 
 void Server::run(const std::atomic<int>& signal) {
+  if (launch_.has_clients) programs_ending_ = launch_.lobby.start_barrier();
   Time last_work = now();
   Time next_control;
   while (!is_done()) {
@@ -169,14 +178,14 @@ void Server::run(const std::atomic<int>& signal) {
       has_worked = poll_control(signal);
       next_control = now() + settings_.server.poll_control;
     }
-    has_worked = (connections_ && connections_->attach_arrivals(engine_, *this)) || has_worked;
+    has_worked = (connections_ && connections_->attach_arrivals(door_.value(), engine_, *this)) || has_worked;
     {
       const os::Watchdog::Guard guard(watchdog_, 60s,
                                       "one call into MPI, probably for a client that died in mid-transfer");
       has_worked = engine_.step() || has_worked;
     }
     if (engine_.has_job()) {
-      engine_.do_job();
+      covered([this] { engine_.do_job(); });
       has_worked = true;
     }
     if (has_worked || post_.doorbell().sleep(longest_sleep(now() - last_work))) last_work = now();

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <spdlog/fwd.h>
-
-#include "config/settings.hpp"
-#include "daemon/control/door.hpp"
+#include "daemon/control/contact_file.hpp"
+#include "daemon/control/deputy.hpp"
 #include "daemon/file/disk_storage.hpp"
 #include "daemon/loop/connections.hpp"
+#include "daemon/loop/logbook.hpp"
 #include "daemon/loop/mappings.hpp"
 #include "daemon/loop/post.hpp"
+#include "daemon/loop/setup.hpp"
 #include "daemon/loop/trace.hpp"
 #include "protocol/mpi/launch.hpp"
 #include "protocol/mpi/port.hpp"
@@ -29,16 +29,21 @@ class Server final : public Host {
 
   void send(int rank, Bytes message) override { post_.send(rank, std::move(message)); }
   std::optional<Bytes> receive() override { return post_.receive(); }
-  Memory accept(const Open& open) override { return connections_.value().accept(open); }
+  Memory accept(const Open& open) override;
   bool is_alive(ContextId context, int rank) override { return door_.value().is_alive(context, rank); }
   void retire(const Retire& retire) override { connections_.value().retire(retire); }
-  void log(const Log& log) override;
+  Vitals vitals() override;
+  void respond(const Respond& response) override { door_.value().answer(response.caller, response.answer); }
+  void log(const Log& log) override { logbook_.write(log); }
   void report(const Report& report) override;
   void draw(const Track& track) override;
 
  private:
-  void open_doors();
-  void publish_contact(const Contact& contact);
+  void open_doors(const std::string& token);
+  void welcome(const std::string& token);
+  void announce(const std::string& token);
+  template <class Call>
+  auto covered(const Call& call);
   bool poll_control(const std::atomic<int>& signal);
   [[nodiscard]] bool is_done();
   Duration longest_sleep(Duration idle);
@@ -49,18 +54,18 @@ class Server final : public Host {
   int self_;
   Post post_;
   Roster roster_;
-  std::shared_ptr<spdlog::logger> logger_;
-  mpi::Communicator team_;  ///< The fronts, or the crew. A lone rank is both.
+  Logbook logbook_;
+  mpi::Communicator team_;  ///< The service's fronts, or the crew. A lone rank is both.
   DiskStorage storage_;
   Mappings mappings_;
   std::optional<Trace> trace_;
   std::optional<mpi::Port> port_;
-  std::optional<Door> door_;
   std::optional<Connections> connections_;
   Engine engine_;
+  std::optional<Door> door_;
+  std::optional<ContactFile> contact_file_;
+  std::optional<Deputy> deputy_;  ///< At the desk, so that the status never waits for a write or an accept.
 
-  std::string token_;
-  bool has_published_ = false;
   bool has_asked_to_stop_ = false;
   std::optional<mpi::Request> programs_ending_;  ///< Under MPMD, until they have.
   std::optional<Time> ended_at_;

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "protocol/os/doorbell.hpp"
-#include "protocol/wire.hpp"
 
 namespace sluice::protocol {
 namespace {
@@ -15,10 +14,6 @@ using mpi::Tag;
 /// MPI tells when a message is done, but not whether it is moving. In parts of this size, a transfer under
 /// way shows itself, and both ends keep polling; one that nobody has asked for yet lets them sleep.
 constexpr std::size_t part_bytes = 512 * kib;
-
-/// The last byte of each message. A delivery is announced among the others, which keeps their order.
-constexpr std::byte plain{0};
-constexpr std::byte announcement{1};
 
 template <class Byte, class Parts, class Start>
 void start_parts(std::span<Byte> whole, Parts& parts, const Start& start) {
@@ -31,9 +26,9 @@ void start_parts(std::span<Byte> whole, Parts& parts, const Start& start) {
 }  // namespace
 
 PushChannel::PushChannel(const mpi::Communicator& communicator, int peer, std::span<std::byte> staging)
-    : communicator_(communicator),
+    : RemoteChannel(staging),
+      communicator_(communicator),
       peer_(peer),
-      staging_(staging),
       messages_(communicator, staging.empty() ? Tag::reply : Tag::note,
                 staging.empty() ? Tag::note : Tag::reply),
       discarded_(communicator, Tag::payload, Tag::payload) {}
@@ -51,26 +46,14 @@ std::int64_t PushChannel::pop_done(std::deque<Part>& parts) {
   return size_bytes;
 }
 
-void PushChannel::send(Bytes message) {
-  message.push_back(plain);
-  messages_.send(peer_, std::move(message));
+std::optional<Bytes> PushChannel::receive_message() {
+  auto letter = messages_.receive(peer_);
+  return letter ? std::optional(std::move(letter->bytes)) : std::nullopt;
 }
 
-std::optional<Bytes> PushChannel::receive() {
-  for (;;) {
-    if (!staging_.empty()) pop_done(fetches_);
-    if (!staging_.empty() && !fetches_.empty()) return std::nullopt;
-    auto letter = messages_.receive(peer_);
-    if (!letter) return std::nullopt;
-    if (letter->bytes.empty()) throw Error(Code::invalid, "a message is malformed");
-    const bool is_plain = letter->bytes.back() == plain;
-    letter->bytes.pop_back();
-    if (is_plain) return std::move(letter->bytes);
-    const auto place = decode<Extent>(letter->bytes);
-    if (!place.lies_within(std::ssize(staging_)))
-      throw Error(Code::invalid, "a delivery lies outside the staging buffer");
-    fetch(staging_.subspan(place.offset, place.size));
-  }
+bool PushChannel::finish_fetches() {
+  pop_done(fetches_);
+  return fetches_.empty();
 }
 
 void PushChannel::offer(std::span<const std::byte> payload) {
@@ -88,13 +71,6 @@ void PushChannel::fetch(std::span<std::byte> room) {
 void PushChannel::discard_offers() {
   while (discarded_.receive(peer_)) {
   }
-}
-
-void PushChannel::deliver(std::int64_t offset, std::span<const std::byte> payload) {
-  Bytes message = encode(Extent{offset, std::ssize(payload)});
-  message.push_back(announcement);
-  messages_.send(peer_, std::move(message));
-  offer(payload);
 }
 
 Channel::Backlog PushChannel::progress() {

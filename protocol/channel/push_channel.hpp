@@ -1,24 +1,20 @@
 #pragma once
 
-#include "protocol/channel/channel.hpp"
+#include "protocol/channel/remote_channel.hpp"
 #include "protocol/mpi/mailbox.hpp"
 
 namespace sluice::protocol {
 
 /// A channel of nonblocking MPI messages. MPI moves a large one only while both its ends are inside MPI.
-class PushChannel final : public Channel {
+class PushChannel final : public RemoteChannel {
  public:
   /// `communicator` outlives the channel, and `peer` is the other end's rank in it. Only the client's end has
   /// the `staging` buffer.
   PushChannel(const mpi::Communicator& communicator, int peer, std::span<std::byte> staging = {});
 
-  void send(Bytes message) override;
-  std::optional<Bytes> receive() override;
   void offer(std::span<const std::byte> payload) override;
   void fetch(std::span<std::byte> room) override;
   void discard_offers() override;
-  void deliver(std::int64_t offset, std::span<const std::byte> payload) override;
-  [[nodiscard]] bool works_unattended() const override { return false; }
   Backlog progress() override;
   void sleep(Duration idle) override;
 
@@ -28,12 +24,14 @@ class PushChannel final : public Channel {
     std::int64_t size_bytes = 0;
   };
 
+  void send_message(Bytes message) override { messages_.send(peer_, std::move(message)); }
+  std::optional<Bytes> receive_message() override;
+  bool finish_fetches() override;
   /// Gives the bytes of those that were done.
   std::int64_t pop_done(std::deque<Part>& parts);
 
   const mpi::Communicator& communicator_;
   int peer_;
-  std::span<std::byte> staging_;
   mpi::Mailbox messages_;
   mpi::Mailbox discarded_;
   std::deque<Part> sends_;

@@ -57,6 +57,12 @@ Communicator Communicator::split_by_node() const {
   return Communicator(part, patience_);
 }
 
+Communicator Communicator::merge(bool comes_last) const {
+  MPI_Comm both = MPI_COMM_NULL;
+  check(MPI_Intercomm_merge(handle_, comes_last ? 1 : 0, &both), "MPI_Intercomm_merge");
+  return Communicator(both, patience_);
+}
+
 int Communicator::rank() const {
   int rank = 0;
   check(MPI_Comm_rank(handle_, &rank), "MPI_Comm_rank");

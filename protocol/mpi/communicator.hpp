@@ -12,7 +12,7 @@
 namespace sluice::protocol::mpi {
 
 /// Every tag that Sluice uses.
-enum class Tag : std::uint8_t { question, answer, attach, note, reply, payload, peer };
+enum class Tag : std::uint8_t { question, answer, junction, note, reply, payload, opening, receipt, peer };
 
 /// Owns a communicator, whose errors are returned rather than fatal. The collectives sleep as they wait, and
 /// throw after `patience`.
@@ -28,6 +28,8 @@ class Communicator {
   static Communicator duplicate(MPI_Comm original, Duration patience, std::string_view who);
   [[nodiscard]] Communicator split(int colour) const;
   [[nodiscard]] Communicator split_by_node() const;
+  /// Both sides of an intercommunicator. Those of the side that says `comes_last` get the higher ranks.
+  [[nodiscard]] Communicator merge(bool comes_last) const;
 
   [[nodiscard]] MPI_Comm handle() const { return handle_; }
   [[nodiscard]] int rank() const;

@@ -34,6 +34,12 @@ void return_all_errors() {
   }
 }
 
+bool is_first_in_launch() {
+  int rank = 0;
+  check(MPI_Comm_rank(MPI_COMM_WORLD, &rank), "MPI_Comm_rank");
+  return rank == 0;
+}
+
 void abort_launch(int status) {
   MPI_Abort(MPI_COMM_WORLD, status);
   std::_Exit(status);
@@ -46,10 +52,15 @@ Launch Launch::survey(bool is_daemon, Duration patience) {
   const int rank = launch.lobby.rank();
   const int nobody = launch.lobby.size();
   const auto firsts = launch.lobby.minimum({is_daemon ? rank : nobody, is_daemon ? nobody : rank});
-  if (firsts[0] != nobody) launch.lead = static_cast<int>(firsts[0]);
+  if (firsts[0] != nobody) launch.desk = static_cast<int>(firsts[0]);
   launch.has_clients = firsts[1] != nobody;
   launch.program = launch.lobby.split(is_daemon ? 0 : 1 + program_number());
+  if (launch.desk) launch.node = static_cast<int>(launch.lobby.split_by_node().minimum({rank}).front());
   return launch;
+}
+
+void Launch::share_start(const std::optional<Failure>& failure) const {
+  raise_if(desk && has_clients ? lobby.first_failure(failure) : failure);
 }
 
 }  // namespace sluice::protocol::mpi

@@ -9,6 +9,7 @@ bool start(int thread_level);
 void finish();
 /// Also those that belong to no communicator of ours. A library must leave that choice to its program.
 void return_all_errors();
+bool is_first_in_launch();
 /// Ends every process of this launch.
 [[noreturn]] void abort_launch(int status);
 
@@ -16,10 +17,13 @@ void return_all_errors();
 struct Launch {
   Communicator lobby;       ///< All the launch's ranks. Under MPMD the handshake travels here.
   Communicator program;     ///< This program's ranks.
-  std::optional<int> lead;  ///< The daemon's first rank in the lobby, if it was launched with us.
+  std::optional<int> desk;  ///< The daemon's first rank in the lobby, if it was launched with us.
   bool has_clients = false;
+  int node = 0;  ///< Equal for the ranks that MPI takes to be on one host.
 
   static Launch survey(bool is_daemon, Duration patience);
+  /// Collective over the lobby: throws on all its ranks if the daemon could not start.
+  void share_start(const std::optional<Failure>& failure) const;
 };
 
 }  // namespace sluice::protocol::mpi

@@ -1,6 +1,5 @@
 #include "protocol/mpi/mailbox.hpp"
 
-#include <mutex>
 #include <thread>
 
 #include "protocol/limits.hpp"
@@ -8,14 +7,6 @@
 
 namespace sluice::protocol::mpi {
 namespace {
-
-/// MPI may yet touch the buffer of an abandoned transfer.
-void keep_for_ever(Bytes bytes) {
-  static std::mutex mutex;
-  static auto* const kept = new std::vector<Bytes>;
-  const std::scoped_lock lock(mutex);
-  kept->push_back(std::move(bytes));
-}
 
 template <class Condition>
 void poll_until(Time deadline, std::string_view activity, const Condition& condition) {

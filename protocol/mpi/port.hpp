@@ -23,5 +23,7 @@ class Port {
 /// `port` counts on rank 0 alone.
 Communicator accept(const std::string& port, const Communicator& fronts, std::chrono::seconds timeout);
 Communicator connect(const std::string& port, const Communicator& clients, std::chrono::seconds timeout);
+/// The same without a port, for two sides of one launch. `other_first` is in the lobby, and counts on rank 0.
+Communicator meet(const Communicator& lobby, int other_first, const Communicator& own_side);
 
 }  // namespace sluice::protocol::mpi

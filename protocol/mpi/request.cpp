@@ -2,6 +2,7 @@
 
 #include <array>
 #include <limits>
+#include <mutex>
 #include <thread>
 
 #include "protocol/error.hpp"
@@ -34,6 +35,13 @@ bool allows_threads() {
   int level = MPI_THREAD_SINGLE;
   check(MPI_Query_thread(&level), "MPI_Query_thread");
   return level == MPI_THREAD_MULTIPLE;
+}
+
+void keep_for_ever(Bytes bytes) {
+  static std::mutex mutex;
+  static auto* const kept = new std::vector<Bytes>;
+  const std::scoped_lock lock(mutex);
+  kept->push_back(std::move(bytes));
 }
 
 bool Request::test() {

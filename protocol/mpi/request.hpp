@@ -15,6 +15,8 @@ void check(int status, std::string_view call);
 int as_count(std::size_t count);
 bool is_running();
 bool allows_threads();
+/// MPI may yet touch the buffer of an abandoned transfer.
+void keep_for_ever(Bytes bytes);
 
 /// A nonblocking operation. One that is dropped while pending is abandoned, not awaited, since its peer may
 /// be dead. Its buffer must then never be freed.

@@ -91,10 +91,4 @@ void SharedMemory::abandon() && {
                                               MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
-std::string host_identity() {
-  std::string boot;
-  attempt([&] { boot = trim(read_file("/proc/sys/kernel/random/boot_id", kib)); });
-  return cat(boot, '/', inode_of("/proc/self/ns/pid"), '/', inode_of("/proc/self/ns/net"), '/', getuid());
-}
-
 }  // namespace sluice::protocol::os

@@ -43,7 +43,4 @@ class SharedMemory {
   std::unique_ptr<std::byte, Unmap> start_;
 };
 
-/// Equal in two processes if they can attach to each other's memory.
-std::string host_identity();
-
 }  // namespace sluice::protocol::os

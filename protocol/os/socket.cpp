@@ -6,13 +6,14 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 #include <memory>
 #include <utility>
+
+#include "protocol/os/identity.hpp"
 
 namespace sluice::protocol::os {
 namespace {
@@ -47,17 +48,39 @@ Address address_of(const sockaddr* address, socklen_t length) {
   return {host.data(), std::stoi(port.data())};
 }
 
+struct Interface {
+  std::string name;
+  std::string host;
+  std::uint32_t bits = 0;
+  std::uint32_t mask = 0;
+};
+
+std::vector<Interface> ipv4_interfaces() {
+  ifaddrs* first = nullptr;
+  if (getifaddrs(&first) != 0) return {};
+  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(first, freeifaddrs);
+  const auto bits_of = [](const sockaddr* address) {
+    return reinterpret_cast<const sockaddr_in*>(address)->sin_addr.s_addr;
+  };
+  std::vector<Interface> interfaces;
+  for (const ifaddrs* each = first; each != nullptr; each = each->ifa_next) {
+    if (each->ifa_addr == nullptr || each->ifa_addr->sa_family != AF_INET) continue;
+    interfaces.push_back({each->ifa_name, address_of(each->ifa_addr, sizeof(sockaddr_in)).host,
+                          bits_of(each->ifa_addr), bits_of(each->ifa_netmask)});
+  }
+  return interfaces;
+}
+
 std::string host_meant_by(const std::string& where) {
   if (where == "local") return "127.0.0.1";
-  ifaddrs* first = nullptr;
-  if (getifaddrs(&first) != 0) return where;
-  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> interfaces(first, freeifaddrs);
-  for (const ifaddrs* each = first; each != nullptr; each = each->ifa_next) {
-    if (each->ifa_name == where && each->ifa_addr != nullptr && each->ifa_addr->sa_family == AF_INET) {
-      return address_of(each->ifa_addr, sizeof(sockaddr_in)).host;
-    }
+  in_addr given{};
+  const bool is_numeric = inet_pton(AF_INET, where.c_str(), &given) == 1;
+  std::string meant = where;
+  for (const auto& [name, host, bits, mask] : ipv4_interfaces()) {
+    if (name == where || host == where) return host;
+    if (is_numeric && ((bits ^ given.s_addr) & mask) == 0) meant = host;
   }
-  return where;
+  return meant;
 }
 
 void wait_for(int number, short events, Time deadline) {
@@ -77,14 +100,37 @@ void set_option(int number, int level, int name, int value) {
 
 Socket::Socket(Descriptor descriptor) : descriptor_(std::move(descriptor)) {
   set_option(number(), IPPROTO_TCP, TCP_NODELAY, 1);
-  // A host that loses power sends no end-of-file. The kernel notices within 30 s.
+  watch_peer(Duration::max());
+}
+
+void Socket::watch_peer(Duration patience) {
+  const auto seconds = static_cast<int>(std::min(in_seconds(patience), 30.0));
+  const int interval = std::max(1, seconds / 7);
+  const int idle = std::max(1, seconds / 3);
   set_option(number(), SOL_SOCKET, SO_KEEPALIVE, 1);
-  set_option(number(), IPPROTO_TCP, TCP_KEEPIDLE, 10);
-  set_option(number(), IPPROTO_TCP, TCP_KEEPINTVL, 4);
-  set_option(number(), IPPROTO_TCP, TCP_KEEPCNT, 5);
+  set_option(number(), IPPROTO_TCP, TCP_KEEPIDLE, idle);
+  set_option(number(), IPPROTO_TCP, TCP_KEEPINTVL, interval);
+  set_option(number(), IPPROTO_TCP, TCP_KEEPCNT, std::max(2, (seconds - idle) / interval));
+}
+
+std::vector<std::string> outer_interfaces() {
+  std::vector<std::string> names;
+  for (const Interface& each : ipv4_interfaces()) {
+    if (!each.host.starts_with("127.")) names.push_back(each.name);
+  }
+  return names;
+}
+
+bool is_reachable(const Address& address) {
+  return address.network.empty() || address.network == network_identity();
 }
 
 Socket Socket::connect(const Address& address, Time deadline) {
+  if (!is_reachable(address)) {
+    throw Error(Code::connect, "the daemon is on another host, ", quote(address.machine),
+                ", and listens only locally. Set its server.listen to an interface or an address that this "
+                "host can reach");
+  }
   const AddressList target = resolve(address.host, address.port, AI_NUMERICHOST);
   Socket socket(open_socket(*target));
   int status = ::connect(socket.number(), target->ai_addr, target->ai_addrlen) == 0 ? 0 : errno;
@@ -107,24 +153,37 @@ void Socket::send(std::span<const std::byte> message) {
   flush();
 }
 
-bool Socket::flush() {
-  if (outgoing_.empty()) return true;
-  const ssize_t sent = ::send(number(), outgoing_.data(), outgoing_.size(), MSG_NOSIGNAL);
+std::size_t Socket::write_some(std::span<const std::byte> bytes) {
+  const ssize_t sent = ::send(number(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
   if (sent < 0 && errno != EAGAIN && errno != EINTR)
     throw system_error("the connection broke", Code::connect);
-  outgoing_.erase(outgoing_.begin(), outgoing_.begin() + std::max<ssize_t>(sent, 0));
-  return outgoing_.empty();
+  return std::max<ssize_t>(sent, 0);
 }
 
+std::size_t Socket::read_some(std::span<std::byte> room) {
+  const ssize_t got = recv(number(), room.data(), room.size(), 0);
+  if (got == 0) throw Error(Code::connect, "the other side closed the connection");
+  if (got < 0 && errno != EAGAIN && errno != EINTR) throw system_error("the connection broke", Code::connect);
+  return std::max<ssize_t>(got, 0);
+}
+
+bool Socket::flush() {
+  if (outgoing_.empty()) return true;
+  sent_bytes_ += write_some(std::span(outgoing_).subspan(sent_bytes_));
+  if (sent_bytes_ < outgoing_.size()) return false;
+  outgoing_ = {};
+  sent_bytes_ = 0;
+  return true;
+}
+
+/// The buffer grows with what arrives, and not on the length's word.
 bool Socket::read_up_to(std::size_t size_bytes) {
-  std::array<std::byte, 4 * kib> block{};
-  while (incoming_.size() < size_bytes) {
-    const ssize_t got =
-        recv(number(), block.data(), std::min(block.size(), size_bytes - incoming_.size()), 0);
-    if (got == 0) throw Error(Code::connect, "the other side closed the connection");
-    if (got < 0 && (errno == EAGAIN || errno == EINTR)) return false;
-    if (got < 0) throw system_error("the connection broke", Code::connect);
-    incoming_.insert(incoming_.end(), block.begin(), block.begin() + got);
+  while (arrived_bytes_ < size_bytes) {
+    incoming_.resize(
+        std::max(incoming_.size(), std::min<std::size_t>(size_bytes, arrived_bytes_ + 64 * kib)));
+    const std::size_t got = read_some(std::span(incoming_).subspan(arrived_bytes_));
+    if (got == 0) return false;
+    arrived_bytes_ += got;
   }
   return true;
 }
@@ -134,9 +193,10 @@ std::optional<Bytes> Socket::receive(std::int64_t most_bytes) {
   if (!read_up_to(sizeof length)) return std::nullopt;
   std::memcpy(&length, incoming_.data(), sizeof length);
   if (std::cmp_greater(length, most_bytes))
-    throw Error(Code::limit, "a control message is over the limit of ", most_bytes, " bytes");
+    throw Error(Code::limit, "a message is over the limit of ", most_bytes, " bytes");
   if (!read_up_to(sizeof length + length)) return std::nullopt;
   incoming_.erase(incoming_.begin(), incoming_.begin() + sizeof length);
+  arrived_bytes_ = 0;
   return std::exchange(incoming_, {});
 }
 
@@ -164,12 +224,12 @@ Listener::Listener(const std::string& where) {
     throw system_error("cannot listen on " + quote(where), Code::connect);
   }
   address_ = address_of(bound, length);
+  address_.machine = own_origin().machine;
   if (address_.host == "0.0.0.0" || address_.host == "::") {  // Clients need one address to call.
-    std::array<char, NI_MAXHOST> name{};
-    gethostname(name.data(), name.size() - 1);
-    const AddressList own = resolve(name.data(), 0, 0);
+    const AddressList own = resolve(address_.machine, 0, 0);
     address_.host = address_of(own->ai_addr, own->ai_addrlen).host;
   }
+  if (address_.host.starts_with("127.") || address_.host == "::1") address_.network = network_identity();
 }
 
 std::optional<Socket> Listener::accept() {

@@ -18,10 +18,20 @@ PROGRAM = str(BUILD / "tests/bench/sluice-bench")
 WORKLOADS = ["grid", "many", "scattered", "read", "mean"]
 # The other workloads take every backend but the plain loop.
 BACKENDS_OF = {
-    "read": ["memcpy", "sluice", "sluice-push", "pnetcdf", "parallelio"],
+    "read": ["memcpy", "sluice", "sluice-push", "sluice-tcp", "pnetcdf", "parallelio"],
     "mean": ["loop", "sluice"],
 }
-OWN_BACKENDS = ["memcpy", "pwrite", "loop", "sluice", "sluice-push", "sluice-reserve", "pnetcdf"]
+OWN_BACKENDS = [
+    "memcpy",
+    "pwrite",
+    "loop",
+    "sluice",
+    "sluice-push",
+    "sluice-pull",
+    "sluice-tcp",
+    "sluice-reserve",
+    "pnetcdf",
+]
 # Each floor is one for a single figure.
 MODES = {"memcpy": ["stall"], "pwrite": ["total"], "loop": ["stall"], "sluice-reserve": ["stall"]}
 LOOPBACK = {"UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo"}
@@ -59,7 +69,12 @@ def launch(case: Case, mode: str, options: argparse.Namespace) -> Figures | None
         command += [f"--set=streams.mean.{key}" for key in ("every=1 year", "operation=mean", f"path={path}")]
     is_peer = not is_ours and case.backend not in MODES
     limit_s = options.limit if is_peer else 600
-    environment = {**LOOPBACK, **os.environ, "MPIEXEC_TIMEOUT": str(limit_s)}
+    environment = {
+        **LOOPBACK,
+        **os.environ,
+        "MPIEXEC_TIMEOUT": str(limit_s),
+        "SLUICE_CONTACT": f"{path}.contact",
+    }
     try:
         run = subprocess.run(
             command,
@@ -146,7 +161,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--clients", nargs="+", type=int, help="default: 1 and 4, or 1 with --quick")
     parser.add_argument("--repeats", type=int, help="default: 3, or 1 with --quick")
     parser.add_argument("--limit", type=int, default=45, help="seconds that a peer gets for one launch")
-    parser.add_argument("--no-idle", action="store_true", help="leave out the cost of waiting")
+    parser.add_argument(
+        "--no-idle", action="store_true", help="leave out the cost of waiting, the two jobs and the status"
+    )
     parser.add_argument("--folder", type=Path, default=BUILD, help="where the files are written")
     parser.add_argument("--json", type=Path, default=BUILD / "bench.json", help="where the figures go")
     parser.add_argument("--plot", type=Path, help="also draw the ratios, as in ratios.svg")
@@ -169,11 +186,23 @@ def main() -> None:
     rows = summarise(cases, measure(cases, options))
     idle = {
         transport: launch(Case(transport, 2, "sluice"), "idle", options) or {}
-        for transport in ([] if options.no_idle else ["shm", "push"])
+        for transport in ([] if options.no_idle else ["shm", "push", "pull", "tcp"])
     }
-    print(tabulate(rows, idle))
+    shared: Figures = {}
+    for mode in [] if options.no_idle else ["share", "status"]:
+        shared |= launch(Case("grid", 2, "sluice"), mode, options) or {}
+    print(tabulate(rows, idle, shared))
     options.json.write_text(
-        json.dumps({"quick": options.quick, "repeats": options.repeats, "rows": rows, "idle": idle}, indent=1)
+        json.dumps(
+            {
+                "quick": options.quick,
+                "repeats": options.repeats,
+                "rows": rows,
+                "idle": idle,
+                "shared": shared,
+            },
+            indent=1,
+        )
         + "\n"
     )
     print(f"\nEvery value written or read was verified. The figures are also in {options.json}.")

@@ -43,7 +43,7 @@ std::unique_ptr<Backend> make_backend(const std::string& name, const Setup& setu
   if (name == "pwrite") return make_pwrite(setup);
   if (name == "pnetcdf") return make_pnetcdf(setup);
   if (name == "sluice" || name == "sluice-reserve") return make_sluice(setup, "auto", name != "sluice");
-  if (name == "sluice-push") return make_sluice(setup, "push", false);
+  if (name.starts_with("sluice-")) return make_sluice(setup, name.substr(name.find('-') + 1), false);
 #ifdef WITH_PARALLELIO
   if (name == "parallelio") return make_parallelio(setup);
 #endif
@@ -56,7 +56,7 @@ std::unique_ptr<Backend> make_backend(const std::string& name, const Setup& setu
 std::unique_ptr<Reader> make_reader(const std::string& name, const Setup& setup) {
   if (name == "pnetcdf") return make_pnetcdf_reader(setup);
   if (name == "sluice") return make_sluice_reader(setup, "auto");
-  if (name == "sluice-push") return make_sluice_reader(setup, "push");
+  if (name.starts_with("sluice-")) return make_sluice_reader(setup, name.substr(name.find('-') + 1));
 #ifdef WITH_PARALLELIO
   if (name == "parallelio") return make_parallelio_reader(setup);
 #endif
@@ -168,6 +168,54 @@ Json measure_idling(const Options& options, MPI_Comm ranks, int rank) {
   return result;
 }
 
+/// Two equal jobs, each of one rank and with a context of its own, write as fast as they can.
+Json measure_sharing(const Options& options, MPI_Comm ranks, int rank) {
+  Workload workload(options.workload, options.quick, 0, 1);
+  const auto backend =
+      make_sluice({workload, MPI_COMM_SELF, 0, 1, options.path + std::to_string(rank)}, "auto", false);
+  if (rank == 0 && !options.quick) warm_memory(workload.bytes().size() * 2 * workload.steps);
+  sleeping_barrier(ranks);
+  const double start_s = MPI_Wtime();
+  for (int step = 0; step < workload.steps; ++step) {
+    workload.refill(step);
+    backend->hand_over(step);
+  }
+  backend->close();
+  const double total_s = MPI_Wtime() - start_s;
+  const auto extremes = slowest({-total_s, total_s}, ranks);
+  backend->verify();
+  return {{"sooner_s", -extremes[0]}, {"later_s", extremes[1]}};
+}
+
+/// How long `sluice status` takes from start to end, while another rank keeps the daemon writing.
+Json measure_status(const Options& options, MPI_Comm ranks, int rank) {
+  std::vector<double> latencies_s;
+  if (rank == 1) {
+    Workload workload(options.workload, options.quick, 0, 1);
+    const auto backend = make_sluice({workload, MPI_COMM_SELF, 0, 1, options.path}, "auto", false);
+    sleeping_barrier(ranks);
+    for (int step = 0; step < 3 * workload.steps; ++step) backend->hand_over(step);
+    backend->close();
+    return {};
+  }
+  sleeping_barrier(ranks);
+  const std::string command = "sluice status --json >/dev/null";
+  for (int i = 0; i < (options.quick ? 1 : 15); ++i) {
+    const double start_s = MPI_Wtime();
+    // NOLINTNEXTLINE(concurrency-mt-unsafe,bugprone-command-processor)
+    if (std::system(command.c_str()) != 0) throw std::runtime_error("sluice status failed");
+    latencies_s.push_back(MPI_Wtime() - start_s);
+  }
+  return {{"status_s", median(latencies_s)}, {"slowest_status_s", std::ranges::max(latencies_s)}};
+}
+
+Json measure_in_mode(const Options& options, MPI_Comm ranks, int rank, int size) {
+  if (options.mode == "idle") return measure_idling(options, ranks, rank);
+  if (options.mode == "share") return measure_sharing(options, ranks, rank);
+  return options.mode == "status" ? measure_status(options, ranks, rank)
+                                  : measure(options, ranks, rank, size);
+}
+
 void run(const Options& options) {
   std::optional<Runtime> runtime;
   MPI_Comm ranks = MPI_COMM_WORLD;
@@ -186,8 +234,7 @@ void run(const Options& options) {
     int size = 0;
     MPI_Comm_rank(ranks, &rank);
     MPI_Comm_size(ranks, &size);
-    const Json result =
-        options.mode == "idle" ? measure_idling(options, ranks, rank) : measure(options, ranks, rank, size);
+    const Json result = measure_in_mode(options, ranks, rank, size);
     if (rank == 0) std::cout << "result " + result.dump() + '\n' << std::flush;
   }
   if (!runtime) MPI_Finalize();
@@ -202,7 +249,9 @@ int main(int argc, char** argv) {
     CLI::App app("One measurement of Sluice's benchmark.");
     app.add_option("backend", options.backend)->required();
     app.add_option("workload", options.workload)->required();
-    app.add_option("mode", options.mode)->check(CLI::IsMember({"stall", "total", "idle"}))->required();
+    app.add_option("mode", options.mode)
+        ->check(CLI::IsMember({"stall", "total", "idle", "share", "status"}))
+        ->required();
     app.add_option("path", options.path)->required();
     app.add_flag("--quick", options.quick);
     app.set_version_flag("--peers", SLUICE_PEERS, "List the optional backends that are built");

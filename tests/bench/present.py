@@ -34,7 +34,7 @@ def table(header: list[str], lines: list[list[str]]) -> str:
     )
 
 
-def tabulate(rows: list[Row], idle: dict[str, dict[str, float]]) -> str:
+def tabulate(rows: list[Row], idle: dict[str, dict[str, float]], shared: dict[str, float]) -> str:
     header = [
         "workload",
         "clients",
@@ -80,7 +80,14 @@ def tabulate(rows: list[Row], idle: dict[str, dict[str, float]]) -> str:
         [transport, *(f"{100 * figures[key]:.2f}" for key in shares), number(figures["ticket_s"], 2, 1e3)]
         for transport, figures in idle.items()
     ]
-    return table(header, lines) + ("\n\n" + table(idle_header, idle_lines) if idle else "")
+    if not idle:
+        return table(header, lines)
+    return (
+        f"{table(header, lines)}\n\n{table(idle_header, idle_lines)}\n\n"
+        f"Two equal jobs on one daemon finished after {shared['sooner_s']:.2f} s and {shared['later_s']:.2f} s.\n"
+        f"During a write, 'sluice status' took {1e3 * shared['status_s']:.0f} ms, "
+        f"and {1e3 * shared['slowest_status_s']:.0f} ms at most."
+    )
 
 
 def plot(rows: list[Row], path: Path) -> None:

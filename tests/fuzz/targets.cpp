@@ -76,7 +76,7 @@ bool control(Input input) {
     for (int poll = 0; poll < 4; ++poll) {
       for (const auto& event : endpoint.poll()) {
         was_heard = was_heard || event.question;
-        if (event.question) endpoint.answer(event.caller, Stopped{});
+        if (event.question) endpoint.answer(event.caller, Obeyed{});
       }
     }
   }

@@ -1,6 +1,7 @@
 #include "tests/simulation/disk.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "protocol/error.hpp"
 
@@ -35,6 +36,9 @@ class Disk::BackFile final : public daemon::OutputFile {
  public:
   BackFile(Disk& disk, std::size_t back, std::string path)
       : disk_(disk), back_(back), path_(std::move(path)) {}
+  BackFile(const BackFile&) = delete;
+  BackFile& operator=(const BackFile&) = delete;
+  ~BackFile() override { disk_.files.at(path_).writers.reset(); }
 
   [[nodiscard]] std::optional<std::int64_t> inherited_records() const override { return std::nullopt; }
   [[nodiscard]] bool replaces_another() const override { return false; }
@@ -115,7 +119,9 @@ class Disk::BackStorage final : public daemon::Storage {
   std::unique_ptr<daemon::OutputFile> open(const std::string& path, const Schema& schema,
                                            std::optional<std::int64_t> /*resumed_records*/) override {
     disk_.join(back_, "open " + path);
-    disk_.create(path, schema);
+    const int crew = disk_.backs_[back_].crew;
+    expect_that(std::exchange(disk_.create(path, schema).writers, crew).value_or(crew) == crew,
+                "two crews have one file open");
     return std::make_unique<BackFile>(disk_, back_, path);
   }
 
@@ -144,22 +150,25 @@ class Disk::BackStorage final : public daemon::Storage {
   std::size_t back_;
 };
 
-std::unique_ptr<daemon::Storage> Disk::storage_for_back() {
-  calls_made_.push_back(0);
-  return std::make_unique<BackStorage>(*this, calls_made_.size() - 1);
+std::unique_ptr<daemon::Storage> Disk::storage_for_back(int crew) {
+  backs_.push_back({crew});
+  return std::make_unique<BackStorage>(*this, backs_.size() - 1);
 }
 
 void Disk::join(std::size_t back, const std::string& call) {
-  const std::size_t index = calls_made_[back]++;
-  if (index == calls_.size()) calls_.push_back({call, can_fail() && random_.one_in(failure_odds_)});
-  expect_that(calls_[index].call == call, "back ", back, " calls '", call, "' where another called '",
-              calls_[index].call, "'");
-  if (calls_[index].fails) throw Error(Code::io, "the disk failed");
+  std::vector<Collective>& calls = calls_[backs_[back].crew];
+  const std::size_t index = backs_[back].calls_made++;
+  if (index == calls.size()) calls.push_back({call, can_fail() && random_.one_in(failure_odds_)});
+  expect_that(calls[index].call == call, "back ", back, " calls '", call, "' where another called '",
+              calls[index].call, "'");
+  if (calls[index].fails) throw Error(Code::io, "the disk failed");
 }
 
-void Disk::expect_crew_in_step() const {
-  expect_that(std::ranges::all_of(calls_made_, [&](std::size_t made) { return made == calls_.size(); }),
-              "the backs made different numbers of collective calls");
+void Disk::expect_crews_in_step() const {
+  for (const auto [crew, calls_made] : backs_) {
+    expect_that(calls_made == (calls_.contains(crew) ? calls_.at(crew).size() : 0),
+                "the backs of a crew made different numbers of collective calls");
+  }
 }
 
 }  // namespace sluice::simulation

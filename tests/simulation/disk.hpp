@@ -8,7 +8,7 @@
 namespace sluice::simulation {
 using namespace protocol;
 
-/// Files in memory, shared by a crew, with failures. What was never written reads as garbage.
+/// Files in memory, shared by all crews, with failures. What was never written reads as garbage.
 class Disk {
  public:
   struct File {
@@ -18,6 +18,7 @@ class Disk {
     bool is_settled = false;
     bool is_published = false;
     std::uint64_t inode = 0;
+    std::optional<int> writers{};  ///< The crew that has it open.
 
     Bytes& record_of(std::int32_t variable, std::int64_t record);
   };
@@ -25,10 +26,10 @@ class Disk {
   /// One collective call in `failure_odds` fails, on every back. With 0, none does.
   Disk(std::uint64_t seed, std::int64_t failure_odds) : random_(seed), failure_odds_(failure_odds) {}
 
-  /// One back's way in. It checks that all backs make the same calls in the same order.
-  std::unique_ptr<daemon::Storage> storage_for_back();
+  /// One back's way in. It checks that all backs of a crew make the same calls in the same order.
+  std::unique_ptr<daemon::Storage> storage_for_back(int crew);
   /// Throws unless every back has made every call.
-  void expect_crew_in_step() const;
+  void expect_crews_in_step() const;
 
   [[nodiscard]] bool can_fail() const { return failure_odds_ > 0; }
   File& create(const std::string& path, const Schema& schema);
@@ -43,12 +44,17 @@ class Disk {
     bool fails = false;
   };
 
+  struct Back {
+    int crew = 0;
+    std::size_t calls_made = 0;
+  };
+
   void join(std::size_t back, const std::string& call);
 
   Random random_;
   std::int64_t failure_odds_;
-  std::vector<Collective> calls_;
-  std::vector<std::size_t> calls_made_;  ///< By each back.
+  std::map<int, std::vector<Collective>> calls_;  ///< By crew.
+  std::vector<Back> backs_;
 };
 
 }  // namespace sluice::simulation

@@ -116,6 +116,7 @@ struct Shared {
   std::int64_t cache_bytes = 0;
   std::int64_t block_bytes = 0;
   Buffers buffers{};
+  std::set<daemon::Caller> callers{};                  ///< Operators who are waiting for an answer.
   std::map<std::pair<int, int>, Queue<Bytes>> post{};  ///< By receiver and sender.
 };
 
@@ -125,7 +126,10 @@ class DaemonRank final : public daemon::Host {
       : shared_(shared),
         self_(self),
         storage_(std::move(storage)),
-        engine(shared.roster, self, {shared.memory_bytes, shared.cache_bytes, false, shared.block_bytes},
+        engine(shared.roster, self,
+               {.memory_bytes = shared.memory_bytes,
+                .cache_bytes = shared.cache_bytes,
+                .block_bytes = shared.block_bytes},
                {*this, *storage_, shared.buffers, [&shared] { return shared.weather.time; }}) {}
 
   void send(int rank, Bytes message) override {
@@ -151,14 +155,20 @@ class DaemonRank final : public daemon::Host {
   }
   bool is_alive(ContextId /*context*/, int /*rank*/) override { return true; }
   void retire(const daemon::Retire& retire) override { inboxes.erase(retire.context); }
+  daemon::Vitals vitals() override { return {}; }
+  void respond(const daemon::Respond& response) override {
+    expect_that(shared_.callers.erase(response.caller) == 1, "a caller is answered twice");
+  }
   void log(const daemon::Log& /*log*/) override {}
   void report(const daemon::Report& /*report*/) override {}
   void draw(const daemon::Track& /*track*/) override {}
 
   void do_job() {
     engine.do_job();
-    merged_bytes_.erase(jobs_done_);
-    rounds_.erase(jobs_done_++);
+    if (jobs_.empty()) return;  // A lone rank sends itself no message.
+    merged_bytes_.erase(jobs_.front());
+    rounds_.erase(jobs_.front());
+    jobs_.pop_front();
   }
 
  private:
@@ -169,6 +179,7 @@ class DaemonRank final : public daemon::Host {
                             merged_bytes_[pieces.job] += std::ssize(pieces.merged);
                           },
                           [&](const daemon::Job& job) {
+                            jobs_.push_back(job.number);
                             if (daemon::call_of<Round>(job.task) != nullptr ||
                                 std::holds_alternative<daemon::Passage>(job.task))
                               rounds_.insert(job.number);
@@ -189,7 +200,7 @@ class DaemonRank final : public daemon::Host {
   std::unique_ptr<daemon::Storage> storage_;
   std::map<daemon::JobNumber, std::int64_t> merged_bytes_;
   std::set<daemon::JobNumber> rounds_;
-  daemon::JobNumber jobs_done_ = 0;
+  std::deque<daemon::JobNumber> jobs_;
 
  public:
   std::map<ContextId, std::int64_t> inboxes;  ///< Of the contexts that this front has open.
@@ -203,19 +214,28 @@ class World {
         random_(shared_.weather.random),
         disk_(seed + 1, random_.one_in(4) ? random_.between(5, 100) : 0) {
     shared_.weather.longest_delay_us = std::array{0, 100, 1000}.at(random_.between(0, 2));
-    std::vector<int> nodes(random_.between(1, 6));
+    std::vector<int> nodes(random_.between(1, 8));
     const std::int64_t hosts = random_.between(1, 3);
     for (int& node : nodes) node = static_cast<int>(random_.between(0, hosts - 1));
-    shared_.roster = Roster::assign(nodes, std::nullopt, random_.one_in(3));
+    std::vector<Roster::Wish> wishes;
+    for (std::int64_t left =
+             random_.one_in(3) ? random_.between(1, std::min<std::int64_t>(3, std::ssize(nodes))) : 1;
+         left > 0; --left) {
+      const auto crew_size = static_cast<std::int32_t>(random_.between(1, 4));
+      wishes.push_back(
+          {.name = cat("service", left), .crew_size = crew_size, .reads_by_node = random_.one_in(3)});
+    }
+    shared_.roster = Roster::assign(nodes, wishes);
     shared_.cache_bytes = random_.between(0, 1) * mib;
     shared_.block_bytes = 8 * random_.between(8, 1024);
     for (int rank = 0; rank < std::ssize(nodes); ++rank) {
-      daemon_.emplace_back(shared_, rank,
-                           (shared_.roster.is_back(rank) ? disk_ : no_disk_).storage_for_back());
+      const auto crew = shared_.roster.crew_of(rank);
+      daemon_.emplace_back(shared_, rank, (crew ? disk_ : no_disk_).storage_for_back(crew.value_or(0)));
     }
-    for (std::int64_t left = random_.between(1, 3); left > 0; --left)
+    for (std::int64_t left = random_.between(1, random_.one_in(16) ? 12 : 3); left > 0; --left)
       models_.emplace_back(random_, cat("model", left), disk_);
     stop_odds_ = random_.one_in(10) ? 300 : 0;
+    has_operator_ = random_.one_in(4);
   }
 
   void run() {
@@ -233,28 +253,38 @@ class World {
           std::ranges::any_of(shared_.post, [](const auto& entry) { return !entry.second.is_empty(); });
       quiet_laps_ = has_worked ? 0 : quiet_laps_ + 1;
       shared_.weather.time += quiet_laps_ < (has_traffic ? 200 : 20) ? Duration(250us) : Duration(100ms);
-      expect_that(shared_.weather.time < Time(10min), "deadlock");
+      expect_that(shared_.weather.time < Time(20min), "deadlock");
     }
-    disk_.expect_crew_in_step();
-    for (std::size_t i = 0; i < admitted_; ++i) models_[i].verify(was_stopped_);
+    disk_.expect_crews_in_step();
+    for (std::size_t i = 0; i < admitted_; ++i) models_[i].verify(was_stopped_ || ended_.contains(i));
   }
 
  private:
-  void admit(Model& model, ContextId context) {
+  void admit(Model& model) {
+    const auto& services = shared_.roster.services;
+    const std::string wanted =
+        random_.one_in(2) ? "" : services[random_.between(0, std::ssize(services) - 1)].name;
+    const auto [context, place] =
+        daemon_.front().engine.desk().seat({wanted, static_cast<std::int32_t>(model.ranks())});
+    const daemon::Service& service = services[place];
+    expect_that(wanted.empty() || service.name == wanted, "a context gets another service than it picked");
     const std::int64_t buffer_bytes =
         std::array{4 * kib, 5 * kib + 1, 16 * kib, 256 * kib}.at(random_.between(0, 3));
-    Enter enter{context, model.name(), std::vector<std::int32_t>(shared_.roster.fronts.size()), false,
+    Enter enter{context,
+                model.name(),
+                std::vector<std::int32_t>(service.fronts.size()),
+                {Transport::shm},
                 buffer_bytes};
     const std::int64_t push_odds = std::array{1, 2, 1 << 30}.at(random_.between(0, 2));
     for (int rank = 0; rank < model.ranks(); ++rank) {
       const std::int64_t front = random_.between(0, std::ssize(enter.clients) - 1);
       const ClientRank& client =
           clients_.emplace_back(shared_.weather, shared_.buffers.create(buffer_bytes), model, context, rank,
-                                shared_.roster.fronts[front], random_.one_in(push_odds));
+                                service.fronts[front], random_.one_in(push_odds));
       ++enter.clients[front];
-      enter.pushes = enter.pushes || client.wire.pushes;
+      if (client.wire.pushes) enter.transports = {Transport::push};
     }
-    Terms terms = daemon_.front().engine.lead().admit(enter);
+    Terms terms = daemon_[service.lead()].engine.lead().admit(enter);
     if (random_.one_in(3)) terms.window_bytes = random_.between(1, 4 * kib);
     for (ClientRank& client : clients_) {
       if (client.context == context) client.terms = terms;
@@ -266,8 +296,9 @@ class World {
     const bool is_open = front.inboxes.contains(client.context);
     if (!client.is_attached && is_open) {
       const auto staging = client.wire.pushes ? std::nullopt : std::optional(client.staging);
-      front.engine.attach(client.context, client.rank, client.front_end, staging,
-                          std::ssize(client.staging.bytes));
+      const Transport transport = staging ? Transport::shm : Transport::push;
+      front.engine.attach({client.context, client.rank, {}, transport, {}, std::ssize(client.staging.bytes)},
+                          client.front_end, staging);
       client.is_attached = true;
     }
     if (client.wire.is_cut && is_open && !std::exchange(client.has_told_of_death, true)) {
@@ -279,29 +310,58 @@ class World {
     return client.run();
   }
 
+  /// Asks for the status, and pauses, resumes and ends contexts. A pause may outlast every timeout.
+  void operate() {
+    daemon::Desk& desk = daemon_.front().engine.desk();
+    const auto order = [&](Verb verb, std::size_t model) {
+      if (!attempt([&] { desk.obey(++last_caller_, {verb, models_[model].name()}); }))
+        shared_.callers.insert(last_caller_);
+    };
+    if (paused_ && shared_.weather.time >= resumes_at_)
+      order(Verb::resume, std::exchange(paused_, std::nullopt).value());
+    if (admitted_ == 0 || !random_.one_in(40)) return;
+    const auto model = static_cast<std::size_t>(random_.between(0, static_cast<std::int64_t>(admitted_) - 1));
+    if (random_.one_in(20)) {
+      order(Verb::end, model);
+      ended_.insert(model);
+    } else if (!paused_ && pauses_left_ > 0 && models_[model].fate() == Model::Fate::none &&
+               random_.one_in(3)) {
+      order(Verb::pause, model);
+      --pauses_left_;
+      paused_ = model;
+      resumes_at_ = shared_.weather.time + (random_.one_in(4) ? Duration(2 * timeout) : Duration(5ms));
+    } else if (random_.one_in(4)) {
+      shared_.callers.insert(++last_caller_);
+      desk.census().ask(last_caller_);
+    }
+  }
+
   /// Gives most ranks a turn, and tells whether any did something.
   bool lap() {
     const bool are_done =
         admitted_ == models_.size() && std::ranges::all_of(clients_, &ClientRank::has_ended);
-    if (!has_stopped_ && (are_done || (stop_odds_ > 0 && random_.one_in(stop_odds_)))) {
-      daemon_.back().engine.tell_lead(daemon::StopRequest{"the simulation says so"});
+    if (!has_stopped_ &&
+        ((are_done && shared_.callers.empty()) || (stop_odds_ > 0 && random_.one_in(stop_odds_)))) {
+      daemon_.back().engine.tell_desk(daemon::StopRequest{"the simulation says so"});
       has_stopped_ = true;
       was_stopped_ = !are_done;
     }
-    if (!has_stopped_ && admitted_ < models_.size() && random_.one_in(5)) {
-      admit(models_[admitted_], static_cast<ContextId>(admitted_) + 1);
-      ++admitted_;
-    }
+    if (!has_stopped_ && admitted_ < models_.size() && random_.one_in(5)) admit(models_[admitted_++]);
+    if (has_operator_ && !has_stopped_ && !are_done) operate();
     bool has_worked = false;
     for (ClientRank& client : clients_) has_worked = (!random_.one_in(4) && serve(client)) || has_worked;
     for (DaemonRank& rank : daemon_) has_worked = (!random_.one_in(4) && rank.engine.step()) || has_worked;
     // A job's collective calls hold each back until the last has come.
-    const auto& backs = shared_.roster.backs;
-    if (!std::ranges::all_of(backs, [&](int back) { return daemon_[back].engine.has_job(); }))
-      return has_worked;
-    if (random_.one_in(3)) return true;
-    for (const int back : backs) daemon_[back].do_job();
-    return true;
+    bool is_slow = true;
+    for (const daemon::Crew& crew : shared_.roster.crews) {
+      is_slow = !is_slow;
+      if (!std::ranges::all_of(crew.backs, [&](int back) { return daemon_[back].engine.has_job(); }))
+        continue;
+      has_worked = true;
+      if (is_slow ? !random_.one_in(8) : random_.one_in(3)) continue;
+      for (const int back : crew.backs) daemon_[back].do_job();
+    }
+    return has_worked;
   }
 
   Shared shared_;
@@ -316,6 +376,13 @@ class World {
   bool has_stopped_ = false;
   bool was_stopped_ = false;  ///< Before the models were done.
   int quiet_laps_ = 0;
+
+  bool has_operator_ = false;
+  daemon::Caller last_caller_ = 0;
+  std::optional<std::size_t> paused_;
+  Time resumes_at_;
+  int pauses_left_ = 3;
+  std::set<std::size_t> ended_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 """The C interface through ctypes, for the models that the tests launch. It adds no checks of its own."""
 
 import ctypes as c
+import json
 import os
 import time
 
@@ -134,6 +135,12 @@ class Context:
     def disconnect(self):
         self.connected = False
         self.call("disconnect")
+
+    def query(self):
+        return json.loads(self.make("query", kind=c.c_char_p))
+
+    def log(self, text, level=1):
+        self.call("log", level, text)
 
     def blocks(self, dims, shape, blocks, halo=None):
         starts, counts = integers([b[0] for b in blocks]), integers([b[1] for b in blocks])

@@ -6,6 +6,7 @@ test's variables, so it gets them as keyword arguments. In it, `s` is the module
 
 import contextlib
 import inspect
+import json
 import os
 import pickle
 import signal
@@ -18,6 +19,7 @@ from pathlib import Path
 import cftime
 import netCDF4
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SLUICE_BUILD", ROOT / "build"))
@@ -30,6 +32,9 @@ FILL = np.float32(netCDF4.default_fillvals["f4"])
 
 CLIMATE = ["iris/A1B_north_america.nc", "iris/nemo_1m_20150101-20150201_grid-T.nc", "stars/reduced.nc"]
 OFI = {"MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp"}
+NO_PORTS = {"LD_PRELOAD": str(BUILD / "tests/libno-ports.so")}
+ATTACHED = {"SLUICE_CONTACT": "attached"}
+TRANSPORTS = ["shm", *(pytest.param(name, marks=pytest.mark.threaded) for name in ("push", "pull", "tcp"))]
 ENVIRONMENT = {
     "UCX_NET_DEVICES": "lo",
     "FI_TCP_IFACE": "lo",
@@ -194,6 +199,7 @@ class Lab:
         hints=None,
         threads=True,
         serve=(),
+        mpiexec=("mpiexec",),
         **arguments,
     ):
         """With servers, in one launch. Without, the model looks for a daemon."""
@@ -201,7 +207,7 @@ class Lab:
         order.write_bytes(
             pickle.dumps((textwrap.dedent(inspect.getsource(model)), arguments, hints or {}, threads))
         )
-        command = ["mpiexec", "-n", clients, *python(), Path(__file__).with_name("rank.py"), order]
+        command = [*mpiexec, "-n", clients, *python(), Path(__file__).with_name("rank.py"), order]
         if servers:
             command += [":", "-n", servers, "sluice", "serve", *flags(settings), *serve]
         process = Process(self, command, env)
@@ -214,15 +220,20 @@ class Lab:
     def job(self, model, clients=2, **keywords):
         return self.run(model, clients, 0, **keywords)
 
-    def daemon(self, servers=2, settings=None, env=None, wrapper=()):
-        process = Process(
-            self, [*wrapper, "mpiexec", "-n", servers, "sluice", "serve", *flags(settings)], env
-        )
+    def daemon(self, servers=2, settings=None, env=None, mpiexec=("mpiexec",), serve=()):
+        process = Process(self, [*mpiexec, "-n", servers, "sluice", "serve", *flags(settings), *serve], env)
         until(
             lambda: "serving with" in process.log or process.popen.poll() is not None, "the daemon to start"
         )
         assert process.popen.poll() is None, process.log
         return process
+
+    def status(self):
+        return json.loads(self.command("sluice", "status", "--json"))
+
+    def context(self, name):
+        """Its part of the status, or nothing."""
+        return next((each for each in self.status()["contexts"] if each["name"] == name), {})
 
     def stop(self, daemon):
         self.command("sluice", "stop")

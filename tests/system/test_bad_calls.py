@@ -8,6 +8,7 @@ from harness import (
     ELIMIT,
     EMISMATCH,
     EORDER,
+    TRANSPORTS,
     assert_all_errors,
     assert_equal,
     assert_error,
@@ -141,7 +142,7 @@ def test_each_bad_call_names_its_cause_and_the_context_lives_on(lab):
     assert_equal(read("out.nc"), series(0))
 
 
-@pytest.mark.parametrize("transport", ["shm", pytest.param("push", marks=pytest.mark.threaded)])
+@pytest.mark.parametrize("transport", TRANSPORTS)
 def test_a_bad_put_on_one_rank_fails_one_frame_on_all(lab, transport):
     def model(io):
         out = s.Series(io, length=3000)

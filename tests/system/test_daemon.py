@@ -27,6 +27,8 @@ from harness import (
     until,
 )
 
+KNOCK = struct.pack("<BIi", 0, 0, 2)
+
 
 def contact():
     return dict(line.split(" ", 1) for line in Path("sluice.contact").read_text().splitlines())
@@ -175,7 +177,7 @@ def test_refused_clients_do_not_take_the_daemon_down(lab):
 
 def test_only_the_token_opens_the_door_and_versions_must_match(lab):
     daemon = lab.daemon()
-    knock, stop = b"\0", b"\3"
+    knock, stop = KNOCK, b"\3"
     assert ask(contact()["token"], 1, knock)[0] == 1
     for question in (knock, stop):
         for token in ("", "f" * 64, contact()["token"][:-1]):
@@ -209,12 +211,13 @@ def test_garbage_oversized_and_silent_connections_cost_nothing(lab):
 def test_a_client_that_never_comes_pauses_the_daemon_only_briefly(lab):
     daemon = lab.daemon(4)
     token = contact()["token"]
-    context = ask(token, 1, b"\0")[1:9]
+    context = ask(token, 1, KNOCK)[1:9]
     message = struct.pack(
-        "<I64sIB8sI5sIii?q", 64, token.encode(), 1, 1, context, 5, b"ghost", 2, 1, 1, False, 1 << 20
-    )
+        "<I64sIB8sI5sIii", 64, token.encode(), 1, 1, context, 5, b"ghost", 2, 1, 1
+    ) + struct.pack("<IBq?i?", 1, 1, 1 << 20, True, -1, False)
     with dial() as line:
         line.sendall(struct.pack("<I", len(message)) + message)
+        assert until(lambda: lab.context("ghost"), "the status in mid-accept")["state"] == "running"
         until(lambda: "report for context 'ghost'" in daemon.log, "the accept to time out")
     assert "did not complete its connection" in daemon.log
     write_one(lab, "out.nc")

@@ -15,6 +15,7 @@ from harness import (
     ESTOPPED,
     ETIMEOUT,
     OFI,
+    TRANSPORTS,
     Process,
     assert_all_errors,
     assert_equal,
@@ -25,17 +26,7 @@ from harness import (
     series,
     until,
 )
-
-TRANSPORTS = ["shm", pytest.param("push", marks=pytest.mark.threaded)]
-
-
-def still_serves(lab, daemon, **keywords):
-    def model(io):
-        s.Series(io, "next.nc", existing="overwrite").write(8)
-
-    lab.job(model, **keywords)
-    assert_equal(read("next.nc"), series(8))
-    lab.stop(daemon)
+from jobs import assert_whole_records, start_endless_writer, still_serves
 
 
 def test_a_lost_folder_reaches_every_rank_and_spares_closed_files(lab):
@@ -106,7 +97,7 @@ def test_a_disk_that_really_fills(lab):
     ]
     if subprocess.run([*mounted, "touch", "small/probe"], capture_output=True, timeout=60).returncode != 0:
         pytest.skip("mounting a small file system needs privilege")
-    daemon = lab.daemon(4, wrapper=mounted)
+    daemon = lab.daemon(4, mpiexec=[*mounted, "mpiexec"])
     errors = list(zip(*lab.job(model), strict=True))
     still_serves(lab, daemon)
     assert errors[:2] == [(None, None)] * 2
@@ -224,31 +215,6 @@ def test_disconnecting_with_writes_queued_reads_unclaimed_and_a_late_rank(lab, t
         assert_equal(read(f"{run}.nc"), series(*range(5), length=100_000))
 
 
-def start_endless_writer(lab, path="out.nc", **keywords):
-    """Returns once three frames are acknowledged. The model gives how many were in the end, and its error."""
-
-    def model(io, path):
-        out = s.Series(io, path, length=1 << 18)
-        acknowledged = 0
-        while not (error := s.error_of(lambda step=acknowledged: io.wait(out.write(step)))):
-            acknowledged += 1
-            if acknowledged == 3 and io.rank == 0:
-                Path(f"../{path}.going").touch()
-            time.sleep(0.002)
-        assert s.error_of(io.disconnect)
-        return acknowledged, error
-
-    job = lab.start(model, path=path, **keywords)
-    until(Path(f"../{path}.going").exists, "the first frames")
-    return job
-
-
-def assert_whole_records(path, least):
-    found = read(path)
-    assert len(found) >= least
-    assert_equal(found, series(*range(len(found)), length=1 << 18))
-
-
 @pytest.mark.parametrize("network", [{}, OFI], ids=["ucx", "ofi"])
 def test_the_daemon_survives_killed_clients_and_closes_their_files(lab, network):
     shared_before = set(os.listdir("/dev/shm"))
@@ -266,7 +232,8 @@ def test_the_daemon_survives_killed_clients_and_closes_their_files(lab, network)
 
 
 @pytest.mark.parametrize("network", [{}, OFI], ids=["ucx", "ofi"])
-def test_the_daemon_survives_a_pushing_client_that_dies_between_transfers(lab, network):
+@pytest.mark.parametrize("transport", ["push", "pull"])
+def test_the_daemon_survives_a_client_of_mpi_that_dies_between_transfers(lab, network, transport):
     def model(io):
         out = s.Series(io, length=1 << 18)
         io.wait(out.write(0))
@@ -274,7 +241,7 @@ def test_the_daemon_survives_a_pushing_client_that_dies_between_transfers(lab, n
         io.comm.Barrier()
         os.kill(os.getpid(), 9)
 
-    daemon = lab.daemon(2, {"client.transport": "push"}, network)
+    daemon = lab.daemon(2, {"client.transport": transport}, network)
     lab.start(model, env=network).finish(succeeds=False)
     until(Path("out.nc").exists, "the file to be closed", timeout=20)
     assert_whole_records("out.nc", 1)
@@ -283,8 +250,8 @@ def test_the_daemon_survives_a_pushing_client_that_dies_between_transfers(lab, n
 
 @pytest.mark.parametrize(
     ("transport", "network"),
-    [("shm", {}), ("shm", OFI), ("push", {})],
-    ids=["shm-ucx", "shm-ofi", "push-ucx"],
+    [("shm", {}), ("shm", OFI), ("push", {}), ("pull", {}), ("tcp", {})],
+    ids=["shm-ucx", "shm-ofi", "push-ucx", "pull-ucx", "tcp"],
 )
 def test_clients_learn_of_a_killed_daemon_and_recover_has_every_acknowledged_record(lab, transport, network):
     daemon = lab.daemon(4, {"client.transport": transport}, network)
@@ -313,8 +280,14 @@ def test_a_stopped_daemon_is_a_timeout_and_a_stopped_client_blocks_nobody(lab):
     assert_whole_records("out.nc", 3)
 
 
-@pytest.mark.parametrize("transport", TRANSPORTS)
-@pytest.mark.parametrize("how", ["stop", "sigterm-to-mpiexec", "sigterm-to-a-back"])
+@pytest.mark.parametrize(
+    ("how", "transport"),
+    [
+        *(("stop", transport) for transport in ("shm", "push", "pull", "tcp")),
+        ("sigterm-to-mpiexec", "shm"),
+        ("sigterm-to-a-back", "push"),
+    ],
+)
 def test_stopping_drains_what_is_committed_and_closes(lab, how, transport):
     def model(io):
         out = s.Series(io, length=1 << 21)

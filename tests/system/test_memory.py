@@ -18,7 +18,7 @@ def assert_planes(path, name, planes, cells):
             assert np.array_equal(file[name][..., k, :].ravel(), np.arange(k, k + cells).astype("f4")), k
 
 
-@pytest.mark.parametrize(("transport", "nodes"), [("shm", 1), ("push", 2)])
+@pytest.mark.parametrize(("transport", "nodes"), [("shm", 1), ("push", 2), ("pull", 1), ("tcp", 1)])
 @pytest.mark.parametrize(
     ("kind", "planes", "cells"), [("blocks", 2, 30_000_000), ("list", 600, 100_000), ("list", 150, 400_000)]
 )
@@ -92,7 +92,7 @@ def test_a_variable_is_right_on_both_sides_of_byte_two_to_the_31(lab):
     assert_planes("out.nc", "T", 640, 1 << 20)
 
 
-@pytest.mark.parametrize("transport", ["shm", "push"])
+@pytest.mark.parametrize("transport", ["shm", "push", "pull", "tcp"])
 @pytest.mark.parametrize(("contexts", "files_each"), [pytest.param(200, 15, marks=pytest.mark.long), (20, 5)])
 def test_memory_and_descriptors_level_off(lab, transport, contexts, files_each):
     def model(comm, tag, contexts, files_each):

@@ -4,10 +4,23 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import EINVAL, EIO, ERANGE, FILL, assert_equal, assert_error, files, make_input, read, series
+from harness import (
+    ATTACHED,
+    EINVAL,
+    EIO,
+    ERANGE,
+    FILL,
+    assert_equal,
+    assert_error,
+    files,
+    make_input,
+    read,
+    series,
+)
 
 WAYS = {
     "shm": {},
+    "attached": {"servers": 0, "env": ATTACHED},
     "push-two-nodes": {"settings": {"client.transport": "push"}, "env": {"MPIR_CVAR_NUM_CLIQUES": "2"}},
 }
 

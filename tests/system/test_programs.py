@@ -10,7 +10,7 @@ import netCDF4
 import numpy as np
 import pytest
 import xarray
-from harness import BUILD, ROOT, Process, assert_equal, read
+from harness import ATTACHED, BUILD, ROOT, Process, assert_equal, read
 
 CORPUS = ROOT / "tests/fuzz/corpus"
 
@@ -62,6 +62,10 @@ def test_the_c_example_builds_with_pkg_config_and_runs_in_every_way(lab):
     lab.command("./minimal")
     check(1)
     lab.stop(daemon)
+    lab.command("mpiexec", "-n", 3, "./minimal", env=ATTACHED)
+    check(3)
+    lab.command("./minimal", env=ATTACHED)
+    check(1)
 
 
 def test_the_demo_conserves_its_water_in_a_file_that_xarray_reads(lab):
@@ -128,7 +132,7 @@ def test_the_manual_quotes_its_examples_as_they_are():
 def test_the_client_library_is_thin(lab):
     library = BUILD / "client/libsluice-client.so"
     needed = set(re.findall(r"NEEDED.*\[lib([^.]+)", lab.command("readelf", "-d", library)))
-    assert "mpi" in needed and needed <= {"mpi", "stdc++", "gcc_s", "m", "c", "pthread"}
+    assert "mpi" in needed and needed <= {"mpi", "stdc++", "gcc_s", "m", "c", "pthread", "dl"}
     exported = {line.split()[-1] for line in lab.command("nm", "-D", "--defined-only", library).splitlines()}
     assert exported == set(
         re.findall(r"SLUICE_API .*?(sluice_\w+)\(", (ROOT / "client/include/sluice/sluice.h").read_text())
@@ -167,7 +171,7 @@ def test_the_benchmark_runs_and_verifies(lab):
     assert {(row["workload"], row["backend"]) for row in ours} == {
         (workload, backend)
         for workload in ("grid", "many", "scattered", "read")
-        for backend in ("sluice", "sluice-push", "sluice-reserve")
-    } - {("read", "sluice-reserve")} | {("mean", "sluice")}
+        for backend in ("sluice", "sluice-push", "sluice-pull", "sluice-tcp", "sluice-reserve")
+    } - {("read", "sluice-reserve"), ("read", "sluice-pull")} | {("mean", "sluice")}
     assert all(row["stall_ratio"] > 0 for row in ours)
     assert "pnetcdf" in log and "<svg" in Path("out.svg").read_text()

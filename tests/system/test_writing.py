@@ -11,6 +11,7 @@ from harness import (
     ERANGE,
     FILL,
     OFI,
+    TRANSPORTS,
     assert_all_errors,
     assert_equal,
     assert_error,
@@ -51,14 +52,16 @@ def test_the_file_is_the_same_for_any_rank_counts(lab):
     assert_equal(read("4_5.nc"), CUBE)
 
 
-@pytest.mark.parametrize("transport", ["shm", pytest.param("push", marks=pytest.mark.threaded), "mixed"])
+@pytest.mark.parametrize("transport", ["auto", "push", "pull", "mixed"])
 @pytest.mark.parametrize(
     "network", [{}, OFI, {"MPIR_CVAR_NUM_CLIQUES": "2"}], ids=["ucx", "ofi", "two-nodes"]
 )
 @pytest.mark.parametrize("launches", [1, 2])
 def test_every_way_to_launch_and_send(lab, launches, network, transport):
     def model(comm, transport, field):
-        io = s.Context(comm, transport=["shm", "push"][comm.rank % 2] if transport == "mixed" else transport)
+        io = s.Context(
+            comm, transport=["auto", "push", "pull", "tcp"][comm.rank] if transport == "mixed" else transport
+        )
         cells = np.random.default_rng(1).permutation(field.shape[1])[io.share(field.shape[1])]
         rows, own = io.rows("z", [len(field)])
         collection = io.collection()
@@ -74,10 +77,10 @@ def test_every_way_to_launch_and_send(lab, launches, network, transport):
     field = np.arange(20 * 30011, dtype="f4").reshape(20, -1)
     settings = {"client.buffer": "4 MiB"}
     if launches == 1:
-        lab.run(model, 3, 4, env=network, settings=settings, transport=transport, field=field)
+        lab.run(model, 4, 4, env=network, settings=settings, transport=transport, field=field)
     else:
         daemon = lab.daemon(4, settings, network)
-        lab.job(model, 3, env=network, transport=transport, field=field)
+        lab.job(model, 4, env=network, transport=transport, field=field)
         lab.stop(daemon)
     assert_equal(read("out.nc", "scattered"), [field + step for step in range(3)])
     assert_equal(read("out.nc", "layers"), [field - step for step in range(3)])
@@ -343,7 +346,7 @@ def test_records_can_be_rewritten_and_next_goes_to_the_end(lab):
     assert_equal(read("out.nc"), series(0, 9, 2, 3))
 
 
-@pytest.mark.parametrize("transport", ["shm", pytest.param("push", marks=pytest.mark.threaded)])
+@pytest.mark.parametrize("transport", TRANSPORTS)
 @pytest.mark.parametrize("network", [{}, {**OFI, "MPIR_CVAR_NOLOCAL": "1"}], ids=["ucx", "ofi"])
 def test_data_moves_while_the_model_makes_no_call(lab, transport, network):
     def model(io):

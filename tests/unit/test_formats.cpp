@@ -26,23 +26,33 @@ std::string unspaced(std::string text) {
 TEST_CASE("protocol version 1: the handshake") {
   static_assert(protocol_version == 1);
   const std::string preamble = "01000000 74 01000000 ";
-  CHECK(hex(encode_question("t", Knock{})) == unspaced(preamble + "00"));
-  CHECK(hex(encode_question("t", Enter{7, "m", {2}, true, 4096})) ==
-        unspaced(preamble + "01 0700000000000000 01000000 6d 01000000 02000000 01 0010000000000000"));
-  CHECK(hex(encode_question("t", Lifeline{7, 3})) == unspaced(preamble + "02 0700000000000000 03000000"));
-  CHECK(hex(encode_question("t", Stop{})) == unspaced(preamble + "03"));
+  const auto [question, bytes] = GENERATE(table<Question, std::string>({
+      {Knock{"s", 2}, "00 01000000 73 02000000"},
+      {Enter{7, "m", {2}, {Transport::tcp}, 4096, Junction{3, true}},
+       "01 0700000000000000 01000000 6d 01000000 02000000 01000000 04 0010000000000000 01 03000000 01"},
+      {Attach{7, 3, {"h", 4}, Transport::pull, std::nullopt, 9, true, 5ns},
+       "02 0700000000000000 03000000 01000000 68 04000000 03 00 0900000000000000 01 0500000000000000"},
+      {Stop{}, "03"},
+      {Tap{7, 3, true}, "04 0700000000000000 03000000 01"},
+      {Query{}, "05"},
+      {Command{Verb::end, "m"}, "06 02 01000000 6d"},
+  }));
+  CHECK(hex(encode_question("t", question)) == unspaced(preamble + bytes));
+}
+
+TEST_CASE("protocol version 1: the answers") {
   CHECK(hex(encode_answer(Failure{Code::mismatch, "no"})) == unspaced("00 05 02000000 6e6f"));
-  const Welcome welcome{
-      7, {{"h", {1, 2, 3, 4}, {"a", 5}}}, {6, Transport::push, 8ns}, {{.format = Format::cdf2}, {}}};
+  const Venue venue{{{"h", {1, 2, 3, 4}, {"a", 5, "m", "n"}, 6, 7}}, "p"};
+  const Welcome welcome{7, venue, {6, Transport::push, 8ns}, {{.format = Format::cdf2}, {}}, {}, "t"};
   CHECK(
       hex(encode_answer(welcome)) ==
       unspaced("01 0700000000000000 01000000 01000000 68 01000000 02000000 0300000000000000 0400000000000000 "
-               "01000000 61 05000000 0600000000000000 02 0800000000000000 01 01 00 00 00000000 00000000 "
-               "00000000"));
+               "01000000 61 05000000 01000000 6d 01000000 6e 06000000 07000000 01 01000000 70 "
+               "0600000000000000 02 0800000000000000 01 01 00 00 00000000 00000000 00000000 01000000 74"));
   CHECK(hex(encode_answer(Admission{{1, 2, 3, true}})) ==
         unspaced("02 0100000000000000 02000000 0300000000000000 01"));
-  CHECK(hex(encode_answer(Stopped{})) == "03");
-  CHECK(hex(encode(Attach{7, std::nullopt, 9, true})) == unspaced("0700000000000000 00 0900000000000000 01"));
+  CHECK(hex(encode_answer(Obeyed{})) == "03");
+  CHECK(hex(encode_answer(Status{"1"})) == unspaced("04 01000000 31"));
 }
 
 TEST_CASE("protocol version 1: a stream") {
@@ -89,6 +99,7 @@ TEST_CASE("protocol version 1: the channel") {
       {Commit{2, true}, "07 02000000 01"},
       {Close{2}, "08 02000000"},
       {Goodbye{}, "09"},
+      {Fence{}, "0b"},
       {Read{1, {"/", "T", 2, {{"z", 3, 4}}, {{"x", 5}}}, 6, {Type::i8, true, Bytes{std::byte{7}}}, 8ns, true},
        "0a 0100000000000000 01000000 2f 01 01000000 54 0200000000000000 "
        "01000000 01000000 7a 0300000000000000 0400000000000000 01000000 01000000 78 0500000000000000 "
@@ -117,10 +128,13 @@ TEST_CASE("protocol version 1: the other notes, and the replies") {
   CHECK(hex(encode_note(Farewell{})) == "04");
   CHECK(hex(encode_reply(Answered{Failure{Code::io, "a"}})) == unspaced("00 01 07 01000000 61"));
   CHECK(hex(encode_reply(Failing{{Code::lost, ""}})) == unspaced("01 0c 00000000"));
-  CHECK(hex(encode_reply(Ended{})) == "02");
+  CHECK(hex(encode_reply(Ended{true})) == "0201");
   CHECK(hex(encode_note(Room{1, Extent{2, 3}})) ==
         unspaced("05 0100000000000000 01 0200000000000000 0300000000000000"));
-  CHECK(hex(encode_note(Warning{"a"})) == unspaced("06 01000000 61"));
+  CHECK(hex(encode_note(Remark{Severity::error, "a"})) == unspaced("06 03 01000000 61"));
+  CHECK(hex(encode_note(Ask{true})) == "0701");
+  CHECK(hex(encode_reply(Told{"a"})) == unspaced("04 01000000 61"));
+  CHECK(hex(encode_reply(Reprieve{})) == "05");
   CHECK(hex(encode_reply(Held{1})) == unspaced("03 00 0100000000000000"));
   CHECK(hex(encode_reply(Located{1, Header{{{"t", 2}}, {}, {}, {"t"}}})) ==
         unspaced("03 01 0100000000000000 01 01000000 01000000 74 0200000000000000 00000000 00000000 "
@@ -134,8 +148,8 @@ TEST_CASE("protocol version 1: the other notes, and the replies") {
 }
 
 TEST_CASE("contact file version 1") {
-  const std::string text = "sluice-contact 1\nhost 127.0.0.1\nport 4000\ntoken abc\nmpi-port tag#0$a b$\n";
-  CHECK(format_contact({{"127.0.0.1", 4000}, "abc", "tag#0$a b$"}) == text);
+  const std::string text = "sluice-contact 1\nhost 127.0.0.1\nport 4000\ntoken abc\nmachine m\nnetwork n/1\n";
+  CHECK(format_contact({{"127.0.0.1", 4000, "m", "n/1"}, "abc"}) == text);
   CHECK(format_contact(parse_contact(text)) == text);
   CHECK_THROWS_WITH(parse_contact("sluice-contact 2\n"), ContainsSubstring("format version '2'"));
 }

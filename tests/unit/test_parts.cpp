@@ -3,7 +3,6 @@
 #include <thread>
 
 #include "daemon/lead/tally.hpp"
-#include "daemon/roster.hpp"
 #include "protocol/arena.hpp"
 #include "protocol/bulk_copy.hpp"
 #include "protocol/channel/shm_channel.hpp"
@@ -151,16 +150,6 @@ TEST_CASE("an shm channel carries messages of any size, in order, between thread
     if (!received) front.sleep({});
   }
   CHECK(number == messages);
-}
-
-TEST_CASE("half of each node's ranks are backs") {
-  using daemon::Roster;
-  using Ranks = std::vector<int>;
-  CHECK(Roster::assign({0}, std::nullopt).role_of(0) == "front+back");
-  CHECK(Roster::assign({0, 0, 0}, std::nullopt).backs == Ranks{1, 2});
-  CHECK(Roster::assign({0, 1, 0, 1}, std::nullopt).backs == Ranks{2, 3});
-  CHECK(Roster::assign({0, 1, 2}, std::nullopt).fronts == Ranks{0, 2});
-  CHECK(Roster::assign({0, 0, 0, 0}, 1).fronts == Ranks{0, 1, 2});
 }
 
 TEST_CASE("the report names what limited the run, and the setting to change") {

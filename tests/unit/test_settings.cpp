@@ -71,7 +71,9 @@ TEST_CASE("a file from Windows is read like any other") {
 
 TEST_CASE("keys of later features are accepted with their defaults") {
   CHECK_NOTHROW(from("server: {connect: port, crew_size: auto, services: {}}\nfiles: {compression: none}\n"));
-  CHECK_THROWS_WITH(from("server: {connect: world}"), ContainsSubstring("supports only 'port'"));
+  const auto services = from("server: {services: {b: {ranks: 6, crew_size: 2}, a: }}").server.services;
+  CHECK((services.at(0).name == "b" && services[0].ranks == 6 && services[0].staffing.crew_size == 2));
+  CHECK((services.at(1).name == "a" && !services[1].ranks));
 }
 
 TEST_CASE("an error gives the file, the line and the way out") {

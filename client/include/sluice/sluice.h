@@ -2,8 +2,8 @@
  *
  * Calls return 0 or a SLUICE_E... code, and sluice_last_error() then gives the cause. They never throw or
  * print. Shapes are in C order and indices start at 0. `dims` is a list of names separated by spaces.
- * Every rank of a context makes the same calls in the same order, except for wait, test, is_due, abort and
- * work with the hint scope=rank.
+ * Every rank of a context makes the same calls in the same order, except for wait, test, is_due, abort,
+ * query, log and work with the hint scope=rank.
  * A context is used by one thread at a time. */
 #ifndef SLUICE_SLUICE_H
 #define SLUICE_SLUICE_H
@@ -64,16 +64,24 @@ enum {
 SLUICE_API int sluice_init(MPI_Comm* app);
 /* Disconnects what is still connected, and ends MPI if sluice_init started it. */
 SLUICE_API int sluice_finalize(void);
+/* In place of sluice_init and sluice_finalize: makes this rank one of the daemon's, until the launch's other
+ * ranks have finalized. configuration is a YAML file, or NULL. */
+SLUICE_API int sluice_serve(const char* configuration);
 /* The message of this thread's latest failed call. */
 SLUICE_API const char* sluice_last_error(void);
 
-/* hints: contact, wait_for, timeout, buffer, transport */
+/* hints: contact, wait_for, timeout, service, buffer, transport */
 SLUICE_API int sluice_connect(MPI_Comm comm, const char* name, MPI_Info hints, sluice_context** context);
 /* Finishes all committed work, closes the files, frees the context, and reports the first failure not yet
  * reported. An uncommitted frame is discarded and reported. */
 SLUICE_API int sluice_disconnect(sluice_context* context);
 /* From any one rank: fails the context with this reason, and closes its files with their complete frames. */
 SLUICE_API int sluice_abort(sluice_context* context, const char* reason);
+/* From any one rank: what `sluice status --json` prints. It stays valid until this context's next query. */
+SLUICE_API int sluice_query(sluice_context* context, const char** json);
+/* From any ranks: a line for the daemon's log. One that many ranks send appears once, with a count. */
+enum { SLUICE_LOG_DEBUG = 0, SLUICE_LOG_INFO = 1, SLUICE_LOG_WARNING = 2, SLUICE_LOG_ERROR = 3 };
+SLUICE_API int sluice_log(sluice_context* context, int level, const char* text);
 /* A layout, variable or collection. A layout lives on for the variables that use it, and freeing it waits for
  * the reads that do. */
 SLUICE_API int sluice_free(sluice_context* context, sluice_id id);

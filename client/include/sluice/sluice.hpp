@@ -363,6 +363,11 @@ class FileInfo {
   std::shared_ptr<const sluice_file_info> info_;
 };
 
+/// In place of a Runtime: makes this rank one of the daemon's, until the other ranks have finalized.
+inline void serve(const std::string& configuration = "") {
+  detail::check(sluice_serve(configuration.c_str()));
+}
+
 class Context {
  public:
   Context(MPI_Comm communicator, const std::string& name, const Hints& hints = {})
@@ -388,6 +393,15 @@ class Context {
     detail::check(sluice_disconnect(handle_ ? std::exchange(*handle_, nullptr) : nullptr));
   }
   void abort(const std::string& reason) const { detail::check(sluice_abort(get(), reason.c_str())); }
+  /// The daemon's status, as JSON.
+  [[nodiscard]] std::string query() const {
+    const char* json = nullptr;
+    detail::check(sluice_query(get(), &json));
+    return json;
+  }
+  void log(const std::string& text, int level = SLUICE_LOG_INFO) const {
+    detail::check(sluice_log(get(), level, text.c_str()));
+  }
 
   [[nodiscard]] Layout layout_blocks(const std::string& dims, const Indices& shape,
                                      const std::vector<Block>& blocks, const Indices& halo = {}) const {

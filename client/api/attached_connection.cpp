@@ -1,0 +1,42 @@
+// Attached mode: the engine runs inside the model's own ranks.
+#include "client/api/connection.hpp"
+#include "client/api/engine_library.hpp"
+
+namespace sluice::client {
+namespace {
+
+class AttachedConnection final : public Connection {
+ public:
+  AttachedConnection(const Gathering& gathering, const std::string& configuration_path) {
+    gathering.ranks.together([&] {
+      if (!gathering.hints.service.empty())
+        throw Error(Code::invalid, "hint 'service': services need a daemon, and this context is attached");
+      load_engine();
+    });
+    attachment_ = load_engine().attach(gathering.ranks,
+                                       {gathering.name, configuration_path, gathering.hints.buffer_bytes});
+    agree(gathering, attachment_->welcome());
+    agreed().terms = attachment_->terms();
+    agreed().is_attached = true;
+  }
+
+  void part(bool /*is_orderly*/) override { attachment_->finish_call(); }
+  Channel& channel() override { return *attachment_; }
+  std::span<std::byte> staging_buffer() override { return attachment_->staging_buffer(); }
+  void populate(Extent extent) override { attachment_->populate(extent); }
+  bool daemon_has_gone() override { return false; }
+  void finish_call() override { attachment_->finish_call(); }
+  void start_leaving() override { attachment_->start_leaving(); }
+
+ private:
+  std::unique_ptr<Attachment> attachment_;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> attach(const Connection::Gathering& gathering,
+                                   const std::string& configuration_path) {
+  return std::make_unique<AttachedConnection>(gathering, configuration_path);
+}
+
+}  // namespace sluice::client

@@ -1,0 +1,253 @@
+// The handshake with a daemon, and the choice of a front and a transport.
+#include <algorithm>
+
+#include "client/api/connection.hpp"
+#include "protocol/channel/pull_channel.hpp"
+#include "protocol/channel/shm_channel.hpp"
+#include "protocol/channel/tcp_channel.hpp"
+#include "protocol/channel/threaded_channel.hpp"
+#include "protocol/control_line.hpp"
+#include "protocol/mpi/port.hpp"
+#include "protocol/os/identity.hpp"
+#include "protocol/os/shared_memory.hpp"
+#include "protocol/os/watchdog.hpp"
+#include "protocol/wire.hpp"
+
+namespace sluice::client {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Once the daemon has said that it is accepting, MPI needs moments, even for thousands of ranks.
+constexpr auto connect_limit = 60s;
+
+template <class Action>
+void watched(const std::string& activity, const Action& action) {
+  os::Watchdog watchdog;
+  const os::Watchdog::Guard guard(watchdog, connect_limit, activity);
+  action();
+}
+
+class DaemonConnection final : public Connection {
+ public:
+  explicit DaemonConnection(Gathering gathering)
+      : gathering_(std::move(gathering)), ranks_(gathering_.ranks) {
+    welcome_ = from_first_rank<Welcome>([&] { return knock(); });
+    agree(gathering_, welcome_);
+    ranks_.set_patience(agreement().timeout + 10s);
+    ranks_.together([&] {
+      choose_front();
+      if (!is_in_launch() || attach_.transport == Transport::tcp) open_lines();
+    });
+    const Enter enter = tally();
+    agreed().terms = from_first_rank<Terms>([&] { return be_admitted(enter); });
+    if (!lifeline_) tell_in_lobby(front().lobby_rank, attach_);
+    if (enter.junction)
+      watched("MPI_Comm_connect to the daemon, which may have died", [&] { join(*enter.junction); });
+    open_channel();
+  }
+  DaemonConnection(const DaemonConnection&) = delete;
+  DaemonConnection& operator=(const DaemonConnection&) = delete;
+
+  ~DaemonConnection() override {
+    if (channel_)
+      watched("waiting for MPI to return from a send to the lost daemon", [&] { channel_.reset(); });
+    const bool has_parted = junction_.release() == MPI_COMM_NULL && (!window_ || window_->is_closed());
+    if (!has_parted && is_over_mpi(attach_.transport)) std::move(memory_.value()).abandon();
+  }
+
+  void part(bool is_orderly) override {
+    if (junction_.handle() == MPI_COMM_NULL) return channel_.reset();
+    watched("MPI_Comm_disconnect from the daemon, which may have died", [&] {
+      if (window_ && is_orderly) window_->close();
+      channel_.reset();
+      junction_.disconnect();
+    });
+  }
+
+  Channel& channel() override { return *channel_; }
+  std::span<std::byte> staging_buffer() override { return memory_.value().bytes().subspan(staging_offset()); }
+  void populate(Extent extent) override {
+    memory_.value().populate({staging_offset() + extent.offset, extent.size});
+  }
+  bool daemon_has_gone() override { return lifeline_ && lifeline_->daemon_has_gone(); }
+
+ private:
+  [[nodiscard]] bool is_in_launch() const { return gathering_.contact.empty(); }
+  [[nodiscard]] const FrontCard& front() const { return welcome_.venue.fronts[front_]; }
+  [[nodiscard]] std::int64_t staging_offset() const { return attach_.shared ? ShmChannel::header_bytes : 0; }
+  [[nodiscard]] Time deadline() const {
+    return now() + std::max<Duration>(gathering_.hints.timeout.value_or(welcome_.defaults.timeout), 5s);
+  }
+
+  template <class Result, class Action>
+  Result from_first_rank(const Action& action) {
+    Bytes result;
+    ranks_.together([&] {
+      if (ranks_.rank() == 0) result = encode(action());
+    });
+    return decode<Result>(ranks_.broadcast(std::move(result), 0));
+  }
+
+  void tell_in_lobby(int rank, const Question& question) {
+    mpi::Mailbox mailbox(gathering_.launch->lobby, mpi::Tag::question, mpi::Tag::answer);
+    mailbox.send(rank, encode_question("", question));
+    mailbox.flush_until(deadline(), "the daemon of this launch to listen");
+  }
+
+  Answer ask_in_lobby(int rank, const Question& question) {
+    tell_in_lobby(rank, question);
+    mpi::Mailbox mailbox(gathering_.launch->lobby, mpi::Tag::question, mpi::Tag::answer);
+    return decode_answer(mailbox.await(rank, deadline(), "the daemon of this launch to answer").bytes);
+  }
+
+  Welcome knock() {
+    const Knock question{gathering_.hints.service, ranks_.size()};
+    if (is_in_launch()) return expect<Welcome>(ask_in_lobby(gathering_.launch->desk.value(), question));
+    return find_daemon(gathering_.contact, gathering_.hints.wait_for, question);
+  }
+
+  [[nodiscard]] std::vector<int> fronts_on_this_host() const {
+    const std::string host = os::host_identity();
+    std::vector<int> near;
+    for (int each = 0; each < std::ssize(welcome_.venue.fronts); ++each) {
+      const FrontCard& card = welcome_.venue.fronts[each];
+      if (card.host == host && (!is_in_launch() || card.node == gathering_.launch->node))
+        near.push_back(each);
+    }
+    return near;
+  }
+
+  void choose_front() {
+    const std::int64_t fronts = std::ssize(welcome_.venue.fronts);
+    const std::int64_t rank = ranks_.rank();
+    const std::int64_t turn = welcome_.context - 1;  // So that small contexts do not all meet at the lead.
+    // Neighbouring ranks share a front, so that its pieces merge into long runs.
+    front_ = static_cast<int>((rank * fronts / ranks_.size() + turn) % fronts);
+    const std::vector<int> near = fronts_on_this_host();
+    if (!near.empty() && std::ssize(near) < fronts) front_ = near[(rank + turn) % std::ssize(near)];
+
+    const Transport wanted = gathering_.hints.transport.value_or(welcome_.defaults.transport);
+    attach_ = {.context = welcome_.context,
+               .rank = ranks_.rank(),
+               .origin = os::own_origin(),
+               .transport = wanted,
+               .buffer_bytes = gathering_.hints.buffer_bytes.value_or(welcome_.defaults.buffer_bytes),
+               .has_progress_thread = mpi::allows_threads(),
+               .timeout = agreement().timeout};
+    if (wanted == Transport::automatic || wanted == Transport::shm) {
+      const auto failure = attempt([&] { share_memory(!near.empty()); });
+      if (failure && wanted == Transport::shm)
+        throw Error(failure->code, "rank ", rank, " cannot use transport shm: ", failure->message,
+                    "; use auto");
+      // MPI does not always survive the death of a peer, which in one launch ends all anyway.
+      const Transport far = is_in_launch() ? Transport::push : Transport::tcp;
+      attach_.transport = failure ? far : Transport::shm;
+    }
+    if (is_over_mpi(attach_.transport) && !is_in_launch() && !welcome_.venue.mpi_port) {
+      throw Error(Code::invalid, "a separately launched model needs an MPI port for transport ",
+                  name_of(wanted), ", and the daemon has server.connect: world; use auto or tcp");
+    }
+    if (!memory_) memory_.emplace(os::SharedMemory::create_private(attach_.buffer_bytes));
+  }
+
+  void share_memory(bool is_near) {
+    if (!is_near) throw Error(Code::connect, "no front of the daemon runs on its host");
+    front_doorbell_.emplace(os::SharedMemory::attach(front().doorbell));
+    attach_.shared =
+        memory_.emplace(os::SharedMemory::create(ShmChannel::header_bytes + attach_.buffer_bytes)).handle();
+  }
+
+  ControlLine dial(const FrontCard& card, const Question& first_word) {
+    ControlLine line(card.control, welcome_.token, now() + 10s);
+    line.tell(first_word);
+    return line;
+  }
+
+  void open_lines() {
+    lifeline_ = dial(front(), attach_);
+    lifeline_->socket().watch_peer(agreement().timeout);
+    if (attach_.transport != Transport::tcp) return;
+    ControlLine messages = dial(front(), Tap{attach_.context, attach_.rank, false});
+    ControlLine payload = dial(front(), Tap{attach_.context, attach_.rank, true});
+    remote_ = std::make_unique<TcpChannel>(std::move(messages.socket()), std::move(payload.socket()),
+                                           staging_buffer());
+  }
+
+  Enter tally() {
+    const std::size_t fronts = welcome_.venue.fronts.size();
+    std::vector<std::int64_t> counts(fronts + transport_names().size());
+    counts[front_] = counts[fronts + static_cast<std::size_t>(attach_.transport)] = 1;
+    counts = ranks_.sum(std::move(counts));
+    Enter enter{welcome_.context,
+                gathering_.name,
+                {counts.begin(), counts.begin() + std::ssize(welcome_.venue.fronts)},
+                {},
+                ranks_.minimum({attach_.buffer_bytes}).front()};
+    for (std::size_t i = fronts; i < counts.size(); ++i) {
+      if (counts[i] > 0) enter.transports.push_back(static_cast<Transport>(i - fronts));
+    }
+    const auto uses = [&](Transport transport) {
+      return std::ranges::count(enter.transports, transport) > 0;
+    };
+    // With tcp, the daemon's MPI is not even to know of these ranks.
+    const bool can_join = is_in_launch() || welcome_.venue.mpi_port;
+    if (std::ranges::any_of(enter.transports, is_over_mpi) || (can_join && !uses(Transport::tcp)))
+      enter.junction = {is_in_launch() ? gathering_.launch->lobby.rank() : -1, uses(Transport::pull)};
+    return enter;
+  }
+
+  Terms be_admitted(const Enter& enter) {
+    const FrontCard& lead = welcome_.venue.fronts.front();
+    if (is_in_launch()) return expect<Admission>(ask_in_lobby(lead.lobby_rank, enter)).terms;
+    return expect<Admission>(
+               lead_line_.emplace(lead.control, welcome_.token, now() + 10s).ask(enter, deadline()))
+        .terms;
+  }
+
+  void join(const Junction& junction) {
+    const Venue& venue = welcome_.venue;
+    junction_ = venue.mpi_port ? mpi::connect(*venue.mpi_port, ranks_, 5s)
+                               : mpi::meet(gathering_.launch->lobby, venue.fronts.front().lobby_rank, ranks_);
+    if (!junction.has_windows) return;
+    window_ = mpi::Window::join(junction_, false,
+                                attach_.transport == Transport::pull ? std::optional(front_) : std::nullopt);
+  }
+
+  void open_channel() {
+    if (attach_.transport == Transport::shm) {
+      channel_ = std::make_unique<ShmChannel>(ShmChannel::End::client, memory_.value().bytes().data(),
+                                              os::Doorbell::at(front_doorbell_.value().bytes().data()));
+      return;
+    }
+    if (attach_.transport == Transport::push)
+      remote_ = std::make_unique<PushChannel>(junction_, front_, staging_buffer());
+    if (attach_.transport == Transport::pull)
+      remote_ = std::make_unique<pull::ClientEnd>(junction_, front_, window_.value(), staging_buffer());
+    const bool has_thread = attach_.has_progress_thread || attach_.transport == Transport::tcp;
+    channel_ = has_thread ? std::make_unique<ThreadedChannel>(std::move(remote_)) : std::move(remote_);
+  }
+
+  Gathering gathering_;
+  mpi::Communicator& ranks_;
+  Welcome welcome_;
+  int front_ = 0;
+  Attach attach_;
+  std::optional<ControlLine> lead_line_;  ///< Rank 0's. It stays open, as a lifeline to the lead.
+  std::optional<ControlLine> lifeline_;
+
+  std::optional<os::SharedMemory> front_doorbell_;
+  std::optional<os::SharedMemory> memory_;
+  mpi::Communicator junction_;
+  std::optional<mpi::Window> window_;
+  std::unique_ptr<Channel> remote_;  ///< Until it becomes the channel.
+  std::unique_ptr<Channel> channel_;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> connect_to_daemon(Connection::Gathering gathering) {
+  return std::make_unique<DaemonConnection>(std::move(gathering));
+}
+
+}  // namespace sluice::client

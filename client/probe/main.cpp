@@ -1,0 +1,54 @@
+// sluice-probe FILE [HINT=VALUE]...: writes a file through Sluice and reads it back. `sluice doctor` runs it.
+#include <iostream>
+#include <numeric>
+#include <sluice/sluice.hpp>
+
+namespace {
+
+void probe(MPI_Comm ranks, const std::string& path, const sluice::Hints& hints) {
+  constexpr std::int64_t length = 2 << 20;
+  int rank = 0;
+  int size = 0;
+  int threads = 0;
+  MPI_Comm_rank(ranks, &rank);
+  MPI_Comm_size(ranks, &size);
+  MPI_Query_thread(&threads);
+  std::vector<std::int32_t> values(length);
+  std::iota(values.begin(), values.end(), rank * length);
+  std::vector<std::int32_t> found(length);
+
+  sluice::Context context(ranks, "probe", hints);
+  const auto layout = context.layout_blocks("x", {size * length}, {{{rank * length}, {length}}});
+  const auto collection = context.define_collection("probe");
+  const auto variable = collection.define_variable<std::int32_t>("count", "x", layout);
+  const double start = MPI_Wtime();
+  collection.begin(path);
+  variable.put(values);
+  collection.commit();
+  collection.close_file().wait();
+  const double seconds = MPI_Wtime() - start;
+  context.prefetch({path, "count"}, layout, found).wait();
+  context.disconnect();
+  if (found != values) throw std::runtime_error("what it read back is not what it wrote");
+  if (rank != 0) return;
+  std::cout << "wrote at " << static_cast<int>(4e-6 * size * length / seconds) << " MB/s, and read it back"
+            << (threads == MPI_THREAD_MULTIPLE ? "" : "; no threads") << '\n'
+            << std::flush;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    if (argc < 2) throw std::runtime_error("usage: sluice-probe FILE [HINT=VALUE]...");
+    sluice::Hints hints{{"timeout", "10 s"}};
+    for (const std::string& word : std::vector<std::string>(argv + 2, argv + argc))
+      hints[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
+    const sluice::Runtime runtime;
+    probe(runtime.communicator(), argv[1], hints);
+    return 0;
+  } catch (const std::exception& error) {
+    std::cerr << std::string("sluice-probe: ") + error.what() + '\n';
+    return 1;
+  }
+}

@@ -1,0 +1,120 @@
+#include "daemon/attached/local_engine.hpp"
+
+#include <iostream>
+
+#include "protocol/os/identity.hpp"
+#include "protocol/wire.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+using namespace std::chrono_literals;
+
+Policy attached_policy(const config::Settings& settings) {
+  Policy policy = policy_of(settings.server);
+  policy.is_attached = true;
+  return policy;
+}
+
+}  // namespace
+
+std::optional<Bytes> LocalEngine::FrontEnd::receive() {
+  if (notes.empty()) return std::nullopt;
+  std::optional<Bytes> note = std::move(notes.front());
+  notes.pop_front();
+  return note;
+}
+
+LocalEngine::LocalEngine(const mpi::Communicator& ranks, const std::string& name, Parts parts, bool is_quiet)
+    : parts_(parts),
+      is_quiet_(is_quiet),
+      peers_(ranks.split(0)),
+      crew_(ranks.split(0)),
+      post_(peers_),
+      roster_(Roster::attached(post_.nodes())),
+      picture_{roster_, attached_policy(parts.settings), now()},
+      storage_(crew_, parts.watchdog, file_patience(parts.settings)),
+      mappings_(mapped_bytes(parts.settings.server)),
+      engine_(roster_, peers_.rank(), picture_.policy, {*this, storage_, mappings_, now}) {
+  crew_.set_patience(crew_patience);
+  const std::int64_t buffer_bytes = peers_.minimum({parts.attach.buffer_bytes}).front();
+  peers_.together([&] {
+    if (peers_.rank() != 0) return;
+    engine_.lead().admit({parts.attach.context,
+                          name,
+                          std::vector<std::int32_t>(peers_.size(), 1),
+                          {Transport::shm},
+                          buffer_bytes});
+  });
+  for (const Time start = now(); !terms_;) {
+    if (now() - start > parts.attach.timeout)
+      throw Error(Code::timeout, "timed out waiting for rank 0 to connect");
+    if (!work()) sleep(now() - start);
+  }
+  settle();
+  engine_.attach(parts.attach, channel_, Memory{parts.staging.bytes(), {parts.staging.handle(), 0}});
+  for (const Bytes& bytes : peers_.gather_all(encode(engine_.facts()))) {
+    const auto facts = decode<RankFacts>(bytes);
+    picture_.ranks[facts.rank] = {facts, now()};
+  }
+  if (peers_.size() == 1) start_leaving();  // A lone rank can close its files whenever they need it.
+}
+
+LocalEngine::~LocalEngine() {
+  // Messages that are still on their way would reach whichever communicator took its place.
+  if (!has_ended_in_order_) peers_.release();
+}
+
+Memory LocalEngine::accept(const Open& open) {
+  terms_ = open.terms;
+  return {};
+}
+
+bool LocalEngine::work() {
+  const bool all_are_leaving = all_leaving_ && all_leaving_->test();
+  if (all_are_leaving && peers_.rank() == 0) engine_.lead().end_the_failed();
+  const bool has_worked = engine_.step();
+  if (!engine_.has_job()) return has_worked;
+  engine_.do_job();
+  engine_.step();
+  return true;
+}
+
+void LocalEngine::sleep(Duration idle) {
+  const bool may_come_unrung = post_.is_busy() || post_.has_far_ranks() || all_leaving_;
+  post_.doorbell().sleep(may_come_unrung ? os::backoff(idle, 2ms) : Duration(20ms));
+}
+
+void LocalEngine::settle() {
+  for (Time since = now(); now() - since < 5s;) {
+    if (work()) {
+      since = now();
+    } else if (post_.is_busy() || engine_.awaits_job()) {
+      sleep(now() - since);
+    } else {
+      return;
+    }
+  }
+}
+
+void LocalEngine::start_leaving() {
+  if (!all_leaving_) all_leaving_ = peers_.start_barrier();
+}
+
+std::string LocalEngine::status() {
+  picture_.ranks[peers_.rank()] = {engine_.facts(), now()};
+  return status_json(picture_, now());
+}
+
+Vitals LocalEngine::vitals() { return {os::own_origin(), os::resident_bytes()}; }
+
+void LocalEngine::log(const Log& log) {
+  if (!is_quiet_ || log.severity >= Severity::warning) parts_.logbook.write(log);
+}
+
+/// Standard output is the model's.
+void LocalEngine::report(const Report& report) {
+  if (!is_quiet_ && parts_.logbook.shows(Severity::info)) std::cerr << report.text << std::flush;
+}
+
+}  // namespace sluice::daemon

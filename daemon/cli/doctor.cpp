@@ -1,0 +1,220 @@
+// Real launches of sluice-probe, in every way that Sluice can run, and advice for those that fail.
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "daemon/cli/child.hpp"
+#include "daemon/cli/commands.hpp"
+#include "protocol/os/socket.hpp"
+#include "protocol/units.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+using namespace protocol;
+using namespace std::chrono_literals;
+using Words = std::vector<std::string>;
+namespace fs = std::filesystem;
+
+constexpr auto launch_patience = 30s;
+
+Words operator+(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// Ours if there is one, and otherwise the first.
+std::string telling_line(const std::string& output) {
+  const std::size_t ours = std::min(output.find("sluice: "), output.find("sluice-probe: "));
+  const std::string_view rest = trim(std::string_view(output).substr(ours == std::string::npos ? 0 : ours));
+  return printable(rest.substr(0, std::min<std::size_t>(rest.find('\n'), 400)));
+}
+
+std::string advice_for(Transport transport) {
+  if (transport == Transport::shm)
+    return "Let the model and the daemon see each other in /proc: one user, one container. Or leave "
+           "client.transport at auto.";
+  if (transport == Transport::tcp)
+    return "Allow connections on the loopback interface, or set server.listen.";
+  return cat("Do not set client.transport to ", name_of(transport),
+             transport == Transport::push ? ". For a model on hosts without a front, set it to tcp." : ".");
+}
+
+class Doctor {
+ public:
+  explicit Doctor(const fs::path& folder) {
+    std::string name = fs::absolute(folder) / "sluice-doctor-XXXXXX";
+    if (mkdtemp(name.data()) == nullptr) throw os::system_error("cannot write in " + quote(folder.string()));
+    folder_ = name;
+    const fs::path beside = fs::path(self_).replace_filename(probe_);
+    if (fs::exists(beside)) probe_ = beside;
+  }
+  Doctor(const Doctor&) = delete;
+  Doctor& operator=(const Doctor&) = delete;
+  ~Doctor() {
+    std::error_code ignored;
+    fs::remove_all(folder_, ignored);
+  }
+
+  int examine() {
+    const bool has_launcher = check(
+        "mpiexec", [&] { return find_launcher(); },
+        "Put the mpiexec of the MPI that Sluice was built with on the PATH.");
+    if (has_launcher && check(
+                            "a write, attached", [&] { return probe({"contact=attached"}); },
+                            "Check that this mpiexec belongs to the MPI that Sluice was built with, and that "
+                            "the folder has room.")) {
+      examine_one_launch();
+      examine_two_launches();
+    }
+    check(
+        "file locks", [&] { return try_lock(); },
+        "Mount the file system with flock. Without it, two daemons that write one path are not kept apart.");
+    if (const Words names = os::outer_interfaces(); !names.empty())
+      advice_.push_back("For separately launched models on other hosts, set server.listen to " +
+                        join(names, " or ") + '.');
+    std::cout << (has_failed_ ? "\nSome checks failed.\n"
+                              : "\nEverything works here with the default settings.\n");
+    for (const std::string& line : advice_) std::cout << "- " << line << '\n';
+    return has_failed_ ? 1 : 0;
+  }
+
+ private:
+  template <class Trial>
+  bool check(const std::string& what, const Trial& trial, const std::string& advice) {
+    std::string detail;
+    const auto failure = attempt([&] { detail = trial(); });
+    std::cout << fmt::format("{:<7}{:<28}{}\n", failure ? "FAILED" : "ok", what,
+                             failure ? failure->message : detail)
+              << std::flush;
+    has_failed_ = has_failed_ || failure;
+    if (failure && !advice.empty()) advise(advice);
+    return !failure;
+  }
+
+  void advise(const std::string& advice) {
+    if (std::ranges::count(advice_, advice) == 0) advice_.push_back(advice);
+  }
+
+  fs::path new_file(const char* suffix) { return folder_ / cat(++files_, suffix); }
+
+  std::string run(const Words& words) {
+    Child child(words, new_file(".log"));
+    const auto status = child.wait(launch_patience);
+    if (!status) throw Error(Code::timeout, "it hung for ", format_duration(launch_patience));
+    if (*status != 0) throw Error(Code::mpi, telling_line(child.output()));
+    return child.output();
+  }
+
+  std::string find_launcher() {
+    const std::string version = run({"mpiexec", "--version"});
+    is_open_mpi_ = version.find("Open") != std::string::npos;
+    return is_open_mpi_
+               ? "Open MPI"
+               : telling_line(version.substr(std::min(version.size(), version.find("Version"))) + version);
+  }
+
+  Words launcher() const { return Words{"env"} + environment_ + Words{"mpiexec"}; }
+  Words daemon(const fs::path& contact) const {
+    return Words{"-n",
+                 "2",
+                 self_,
+                 "serve",
+                 "--set=log.level=error",
+                 "--set=server.contact=" + contact.string()} +
+           settings_;
+  }
+
+  /// `rest` is the probe's hints, and whatever else the launch has.
+  std::string probe(const Words& rest) {
+    const fs::path file = new_file(".nc");
+    const std::string output = run(launcher() + Words{"-n", "2", probe_, file} + rest);
+    fs::remove(file);
+    if (output.find("no threads") != std::string::npos)
+      advise("This MPI lacks MPI_THREAD_MULTIPLE, so push and pull overlap nothing: prefer shm, or tcp.");
+    return telling_line(output.substr(std::min(output.size(), output.find("wrote"))));
+  }
+
+  std::string probe_in_one_launch(Transport transport) {
+    return probe(Words{"transport=" + name_of(transport), ":"} + daemon(new_file(".contact")));
+  }
+
+  void examine_one_launch() {
+    const auto connect = [&] { return probe_in_one_launch(Transport::automatic); };
+    if (!check("ports, in one launch", connect, "")) {
+      settings_ = {"--set=server.connect=world"};
+      if (check("connect: world", connect, "")) {
+        advise("Set server.connect to world: this MPI's ports do not work.");
+      } else {
+        settings_.clear();
+        environment_ = {"MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp"};
+        if (!check("MPICH over OFI", connect, "Run attached, with SLUICE_CONTACT=attached.")) return;
+        advise("Export " + join(environment_, " and ") + '.');
+      }
+    }
+    for (const Transport transport : {Transport::shm, Transport::push, Transport::pull, Transport::tcp})
+      check(
+          name_of(transport) + ", in one launch", [&] { return probe_in_one_launch(transport); },
+          advice_for(transport));
+  }
+
+  std::string probe_in_two_launches(Transport transport) {
+    const fs::path contact = new_file(".contact");
+    Child server(launcher() + daemon(contact), new_file(".log"));
+    for (const Time start = now(); !fs::exists(contact) && now() - start < launch_patience;) {
+      if (server.wait(10ms)) throw Error(Code::connect, telling_line(server.output()));
+    }
+    std::string result = probe({"transport=" + name_of(transport), "contact=" + contact.string()});
+    run({self_, "stop", "--contact", contact});
+    server.wait(launch_patience);
+    return result;
+  }
+
+  void examine_two_launches() {
+    const auto two_launches = [&](const std::string& what, Transport transport, const std::string& advice) {
+      return check(what + ", in two launches", [&] { return probe_in_two_launches(transport); }, advice);
+    };
+    const std::string without_ports =
+        cat(is_open_mpi_
+                ? "Open MPI joins two launches only through its name server, ompi-server. Without that, s"
+                : "S",
+            "et server.connect to world for a separately launched daemon, which leaves it shm and tcp.");
+    if (settings_.empty() && two_launches("ports", Transport::automatic, without_ports)) {
+      for (const Transport transport : {Transport::push, Transport::pull})
+        two_launches(name_of(transport), transport, advice_for(transport));
+    } else {
+      settings_ = {"--set=server.connect=world"};
+    }
+    for (const Transport transport : {Transport::shm, Transport::tcp})
+      two_launches(name_of(transport), transport, advice_for(transport));
+  }
+
+  std::string try_lock() {
+    const fs::path path = new_file(".lock");
+    const auto first = os::Descriptor::open(path, O_RDWR | O_CREAT);
+    const auto second = os::Descriptor::open(path, O_RDWR);
+    if (flock(first.number(), LOCK_EX | LOCK_NB) != 0) throw os::system_error("flock fails");
+    if (flock(second.number(), LOCK_EX | LOCK_NB) == 0) throw Error(Code::io, "flock keeps nobody out");
+    return format_size(static_cast<std::int64_t>(fs::space(folder_).available)) + " free";
+  }
+
+  std::string self_ = fs::read_symlink("/proc/self/exe");
+  std::string probe_ = "sluice-probe";
+  fs::path folder_;
+  int files_ = 0;
+  bool is_open_mpi_ = false;
+  Words environment_;  ///< With `settings_`, the remedies that the later checks go on with.
+  Words settings_;
+  Words advice_;
+  bool has_failed_ = false;
+};
+
+}  // namespace
+
+int doctor(const std::string& folder) { return Doctor(folder).examine(); }
+
+}  // namespace sluice::daemon

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace sluice::daemon {
+
+/// The daemon's status, for people.
+std::string status_text(const std::string& json);
+
+}  // namespace sluice::daemon

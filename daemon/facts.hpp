@@ -1,0 +1,80 @@
+#pragma once
+
+#include "daemon/roster.hpp"
+#include "protocol/handshake.hpp"
+
+/// What each daemon rank tells the desk about itself when the status is asked for.
+namespace sluice::daemon {
+
+struct ClientFacts {
+  std::int32_t rank = 0;
+  Origin origin;
+  Transport transport = Transport::shm;
+  std::int64_t buffer_bytes = 0;
+  std::int64_t staged_bytes = 0;  ///< Of its unanswered requests.
+  std::int64_t requests = 0;
+  bool lags = false;        ///< All its calls have been aligned.
+  bool is_sending = false;  ///< The front is waiting for its payload.
+};
+struct IntakeFacts {
+  ContextId context = 0;
+  std::vector<ClientFacts> clients{};
+  std::string next_call{};  ///< What the clients that are ahead have called.
+};
+
+struct FileFacts {
+  std::string path;
+  std::string collection;
+  CrewId crew = 0;
+  std::int64_t frames = 0;  ///< That have been begun.
+  bool is_closing = false;
+};
+struct Flow {
+  std::int64_t size_bytes = 0;
+  double bytes_per_second = 0;  ///< Of the last few seconds.
+};
+struct QueueFacts {
+  std::int64_t waiting_jobs = 0;
+  std::int64_t running_jobs = 0;
+  std::vector<CrewId> awaited_crews{};
+  std::vector<std::string> awaited_files{};
+  std::vector<std::int32_t> lagging_fronts{};
+  std::string next_call{};  ///< What the other fronts have offered.
+};
+struct ContextFacts {
+  ContextId context = 0;
+  std::string name;
+  std::string state;
+  std::int64_t frames = 0;
+  Flow written;
+  Flow read;
+  std::vector<FileFacts> files;
+  QueueFacts queues;
+};
+struct CrewFacts {
+  CrewId crew = 0;
+  std::int64_t open_files = 0;
+  std::int64_t queued_bytes = 0;
+  std::int64_t running_jobs = 0;
+  ContextId context = 0;  ///< Of the oldest of those.
+  std::string activity{};
+  Duration busy{};  ///< With that job.
+};
+struct ServiceFacts {
+  std::vector<ContextFacts> contexts;
+  std::vector<CrewFacts> crews;
+  std::int64_t promised_bytes = 0;
+};
+
+struct Vitals {
+  Origin origin;
+  std::int64_t resident_bytes = 0;
+};
+struct RankFacts {
+  std::int32_t rank = 0;
+  Vitals vitals;
+  std::vector<IntakeFacts> intakes{};
+  std::optional<ServiceFacts> service{};  ///< From a lead.
+};
+
+}  // namespace sluice::daemon

@@ -1,0 +1,325 @@
+#include "daemon/lead/account.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "protocol/units.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+std::int64_t size_bytes_of(const Round& round, const Schema& schema) {
+  std::int64_t size_bytes = 0;
+  for (const Slab& slab : round.slabs)
+    size_bytes += slab.range.count * size_of(schema.variables[slab.variable].type);
+  return size_bytes;
+}
+
+}  // namespace
+
+Account::Account(Office& office, const Enter& enter, std::vector<int> fronts, std::int64_t round_bytes)
+    : office_(office),
+      id_(enter.context),
+      name_(enter.name),
+      fronts_(std::move(fronts)),
+      round_bytes_(round_bytes),
+      aligner_(fronts_.size()),
+      agenda_(office.crews, round_bytes),
+      chorus_(std::reduce(enter.clients.begin(), enter.clients.end()), std::chrono::seconds(2)) {}
+
+void Account::send(int front, ToFront message) {
+  office_.actions.emplace_back(Send{front, std::move(message)});
+}
+
+void Account::log(Severity severity, const std::string& text) {
+  office_.actions.emplace_back(Log{severity, about(name_) + text});
+}
+
+Failure Account::logged(Failure failure) {
+  log(Severity::error, failure.message);
+  failure.message.insert(0, about(name_));
+  return failure;
+}
+
+void Account::log_remarks(Time time) {
+  while (const auto refrain = chorus_.take_due(time)) log(refrain->remark.severity, describe(*refrain));
+}
+
+void Account::receive(Ready ready) {
+  tally_.fronts_busy = std::max(tally_.fronts_busy, ready.busy);
+  aligner_.push(std::ranges::find(fronts_, ready.front) - fronts_.begin(), std::move(ready.offer));
+  has_news_ = true;
+}
+
+void Account::receive(const Drained& drained) {
+  drained_.insert(drained.front);
+  has_news_ = true;
+}
+
+void Account::receive(Refrain refrain) {
+  const Time time = office_.clock();
+  chorus_.hear(std::move(refrain), time);
+  log_remarks(time);
+}
+
+void Account::receive(Stall stall) {
+  if (failure_) return;
+  if (is_paused_) return send(stall.asker.front, Relay{id_, stall.asker.rank, Reprieve{}});
+  if (stall.cause.empty()) {
+    if (stall.stalled.waited <= warned_) return;  // Another rank has asked already.
+    warned_ = stall.stalled.waited;
+    std::size_t laggard = 0;
+    while (laggard < fronts_.size() && !aligner_.lags(laggard)) ++laggard;
+    if (awaited_ + reads_.waiting() == 0 && laggard < fronts_.size()) {
+      stall.next_call = aligner_.describe_next();
+      return send(fronts_[laggard], Inquest{id_, std::move(stall)});
+    }
+    stall.cause =
+        "the backs have not finished a write or a read; the file system is stalled, or slower than the "
+        "timeout allows";
+  }
+  const std::string text =
+      cat("rank ", stall.asker.rank, " has waited ", format_duration(stall.stalled.waited), " for ",
+          printable(stall.stalled.activity), ": ", stall.cause);
+  stall.stalled.expired ? fail({Code::timeout, "timeout: " + text}) : log(Severity::warning, text);
+}
+
+void Account::receive(const Order& order) {
+  if (order.verb == Verb::end) {
+    enders_.push_back(order.caller);
+    return stop("'sluice end' was run");
+  }
+  const bool pauses = order.verb == Verb::pause && !failure_;
+  if (std::exchange(is_paused_, pauses) != pauses && !failure_)
+    log(Severity::info, pauses ? "paused" : "resumed");
+  warned_ = {};
+  office_.actions.emplace_back(Send{Roster::desk, ToDesk{CarriedOut{order.caller}}});
+}
+
+void Account::stop(const std::string& reason) {
+  is_paused_ = false;
+  if (!is_ending_) fail({Code::stopped, reason});
+}
+
+void Account::fail(const Failure& failure) {
+  if (failure_) return;
+  log_remarks(Time::max());
+  failure_ = logged(failure);
+  is_paused_ = office_.policy.is_attached;
+  for (const int front : fronts_) send(front, Halt{id_, *failure_});
+}
+
+void Account::advance() {
+  const Time time = office_.clock();
+  log_remarks(time);
+  if (std::exchange(has_news_, false)) align();
+  while (auto search = failure_ || is_ending_ || is_paused_ ? std::nullopt : reads_.take_due(time))
+    schedule({.party = {id_, search->party}, .task = search->read, .search = search});
+}
+
+void Account::align() {
+  const auto failure = attempt([&] {
+    while (const auto step = can_align_ && !is_ending_ ? aligner_.next() : std::nullopt) take_step(*step);
+  });
+  if (failure) {
+    can_align_ = false;
+    fail(*failure);
+  }
+  bool is_exhausted = !can_align_;
+  for (std::size_t i = 0; i < fronts_.size(); ++i)
+    is_exhausted = is_exhausted || (drained_.contains(fronts_[i]) && aligner_.lags(i));
+  if (is_exhausted && !is_ending_) schedule({.party = {id_}, .task = Goodbye{}, .failure = failure_});
+}
+
+void Account::take_step(const Aligner::Step& step) {
+  const Request request = step.merged().request;
+  Work work{{id_, step.party()}, request.call};
+  for (std::size_t i = 0; i < step.offers.size(); ++i)
+    work.senders.push_back({fronts_[step.first_member + i], step.offers[i].step});
+  if (step.kind == Aligner::Step::Kind::agreed && !std::holds_alternative<Fence>(request.call)) {
+    prepare(work, step, request);
+    return schedule(std::move(work), step.schema.get());
+  }
+  if (step.kind == Aligner::Step::Kind::spoiled)
+    failed_[{all_ranks, std::get<Spoil>(request.call).collection}] = request.failure.value_or(Failure{});
+  warned_ = {};
+  for (const auto [front, number] : work.senders) send(front, Dispatch{id_, number});
+}
+
+/// Does the lead's own part of a call.
+void Account::prepare(Work& work, const Aligner::Step& step, const Request& request) {
+  const std::int32_t party = work.party.rank;
+  if (party == all_ranks) tally_.usage = request.usage;
+  std::optional<Failure>& failure = work.failure = request.failure;
+  const auto on_plan = [&](const PlanLayout& plan) {
+    if (!failure)
+      failure = attempt([&] { office_.budget.add_layout(work.party, plan.layout, request.table_bytes); });
+    if (failure && plan.is_for_reading) failed_[{party, plan.layout}] = *failure;
+  };
+  const auto on_round = [&](const Round& round) {
+    work.size_bytes = size_bytes_of(round, *step.schema);
+    tally_.largest_frame_bytes =
+        std::max(tally_.largest_frame_bytes, frame_bytes_[{party, round.collection}] += work.size_bytes);
+  };
+  const auto on_commit = [&](const Commit& commit) {
+    frame_bytes_.erase({party, commit.collection});
+    if (const auto spoiled = failed_.extract({party, commit.collection})) failure = spoiled.mapped();
+  };
+  const auto on_release = [&](const Release& release) {
+    office_.budget.release(work.party, release.id);
+    frame_bytes_.erase({party, release.id});
+    failed_.erase({party, release.id});
+  };
+  const auto on_read = [&](const Read& read) {
+    ++tally_.reads;
+    if (failed_.contains({party, read.layout})) failure = failed_.at({party, read.layout});
+    work.search = {party, read, request.claims};
+    for (const Work::Sender& sender : work.senders) work.search->fronts.push_back(sender.front);
+  };
+  const auto on_spoil = [&](const Spoil& spoil) {
+    failed_[{party, spoil.collection}] = failure.value_or(Failure{});
+  };
+  std::visit(Overloaded{on_plan, on_round, on_commit, on_release, on_read, on_spoil,
+                        [&](const Begin&) { first_frame_ = first_frame_.value_or(office_.clock()); },
+                        [](const auto&) {}},
+             request.call);
+}
+
+void Account::schedule(Work work, const Schema* schema) {
+  is_ending_ = call_of<Goodbye>(work.task) != nullptr;
+  awaited_ += work.senders.empty() ? 0 : 1;
+  agenda_.add(std::move(work), schema);
+}
+
+std::optional<Work> Account::take_passage(CrewId crew) {
+  std::vector<Want> wants = failure_ || is_ending_ ? std::vector<Want>{} : reads_.take_wants(crew);
+  if (wants.empty()) return std::nullopt;
+  Work work{.party = wants.front().party, .task = std::move(wants.front().passage), .crew = crew};
+  for (const Want& want : wants) work.senders.push_back({want.front, want.number});
+  ++awaited_;
+  return work;
+}
+
+std::optional<Work> Account::take(CrewId crew) {
+  if (is_paused_) return std::nullopt;
+  bool& is_turn_of_reads = is_turn_of_reads_[crew];
+  std::optional<Work> work = is_turn_of_reads ? take_passage(crew) : agenda_.take(crew);
+  if (!work) work = is_turn_of_reads ? agenda_.take(crew) : take_passage(crew);
+  if (!work) return work;
+  is_turn_of_reads = work->place.has_value();
+  ++running_;
+  return work;
+}
+
+/// Crews work at once, and the report is about the time that has passed.
+Duration Account::count_once(Duration busy) {
+  const Time time = office_.clock();
+  const Duration passed = time - std::exchange(last_conclusion_, time);
+  return office_.crews.ids().size() == 1 ? busy : std::min(busy, passed);
+}
+
+bool Account::conclude(Crews::Running job) {
+  const auto& [work, done, backs_left] = job;
+  --running_;
+  if (work.place) agenda_.finish(work);
+  if (!work.senders.empty()) {
+    --awaited_;
+    warned_ = {};
+  }
+  const Duration busy = count_once(done.busy);
+  std::optional<Failure> failure = done.failure;
+  if (const auto* passage = std::get_if<Passage>(&work.task)) {
+    tally_.reading += busy;
+    tally_.read_bytes += done.read_bytes;
+    read_meter_.add(done.read_bytes, last_conclusion_);
+    if (failure) failure = logged({failure->code, describe(passage->read.subject) + ": " + failure->message});
+    for (const Work::Sender& sender : work.senders) send(sender.front, Served{id_, done.job, failure});
+    return false;
+  }
+  if (work.search) {
+    tally_.reading += busy;
+    conclude_search(job);
+    failure.reset();
+  } else if (first_frame_) {
+    tally_.writing += busy;
+    tally_.size_bytes += work.size_bytes;
+    write_meter_.add(work.size_bytes, last_conclusion_);
+  }
+  if (call_of<Commit>(work.task) != nullptr) {
+    ++tally_.frames;
+    tally_.failed_frames += failure ? 1 : 0;
+  }
+  if (failure && call_of<Hello>(work.task) != nullptr) fail(*failure);
+  // An overlap is an error only to a rank that goes on to write with the layout.
+  if (failure && call_of<DefineLayout>(work.task) == nullptr) failure = logged(*failure);
+  for (const auto [front, step] : work.senders) send(front, Outcome{id_, step, failure});
+  if (call_of<Goodbye>(work.task) == nullptr) return false;
+  end();
+  return true;
+}
+
+void Account::conclude_search(Crews::Running& job) {
+  ReadQueue::Search& search = job.work.search.value();
+  const Read& read = search.read;
+  const bool was_held = search.deadline.has_value();
+  Found found{id_, search.party, read.id, std::move(job.done.finding), job.work.crew};
+  const auto tell_fronts = [&] {
+    for (const int front : search.fronts) send(front, found);
+  };
+  if (std::optional<Failure>& absence = job.done.failure) {
+    const Time time = office_.clock();
+    search.deadline = search.deadline.value_or(time + read.wait_for);
+    if (time < search.deadline) {
+      if (!was_held) tell_fronts();
+      return reads_.hold(std::move(search), time);
+    }
+    if (was_held) absence->message += ", after waiting " + format_duration(read.wait_for);
+    found.finding = {{}, *absence};
+  }
+  if (was_held) reads_.release(read.subject.path);
+  auto& result = found.finding.value().result;
+  const auto misfit = attempt([&] {
+    for (const Claim& claim : search.claims) {
+      if (const auto* excerpt = std::get_if<Excerpt>(&result)) excerpt->check(claim);
+    }
+  });
+  if (misfit) result = *misfit;
+  if (auto* failure = std::get_if<Failure>(&result))
+    *failure = logged({failure->code, describe(read.subject) + ": " + failure->message});
+  tell_fronts();
+}
+
+void Account::end() {
+  if (first_frame_) tally_.active = office_.clock() - *first_frame_;
+  log_remarks(Time::max());
+  log(Severity::info, "ended");
+  office_.actions.emplace_back(Report{report(name_, tally_)});
+  office_.actions.emplace_back(Send{Roster::desk, ToDesk{Departed{id_}}});
+  for (const Caller caller : enders_)
+    office_.actions.emplace_back(Send{Roster::desk, ToDesk{CarriedOut{caller}}});
+  office_.budget.release(id_);
+}
+
+ContextFacts Account::facts() const {
+  QueueFacts queues{agenda_.waiting() + reads_.waiting(), running_, agenda_.awaited_crews(),
+                    reads_.awaited_files()};
+  queues.next_call = aligner_.describe_next();
+  for (std::size_t i = 0; i < fronts_.size(); ++i) {
+    if (aligner_.lags(i)) queues.lagging_fronts.push_back(fronts_[i]);
+  }
+  std::string state = is_ending_ ? "ending" : "running";
+  if (is_paused_) state = "paused";
+  if (failure_) state = "failed";
+  const Time time = office_.clock();
+  return {id_,
+          name_,
+          state,
+          tally_.frames,
+          {tally_.size_bytes, write_meter_.rate(time)},
+          {tally_.read_bytes, read_meter_.rate(time)},
+          agenda_.files(),
+          std::move(queues)};
+}
+
+}  // namespace sluice::daemon

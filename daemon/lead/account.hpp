@@ -1,0 +1,100 @@
+#pragma once
+
+#include <set>
+
+#include "daemon/actions.hpp"
+#include "daemon/chorus.hpp"
+#include "daemon/front/aligner.hpp"
+#include "daemon/lead/agenda.hpp"
+#include "daemon/lead/budget.hpp"
+#include "daemon/lead/tally.hpp"
+#include "daemon/policy.hpp"
+
+namespace sluice::daemon {
+
+/// One context at its lead. It aligns the fronts' offers into work, hands that out when a crew has room, and
+/// tells the fronts what came of it. If the context fails, it sees it to its end.
+class Account {
+ public:
+  /// What a service's accounts share.
+  struct Office {
+    Policy policy;
+    Clock clock;
+    Actions& actions;
+    Budget budget;
+    Crews crews;
+  };
+
+  /// `fronts` are those with clients.
+  Account(Office& office, const Enter& enter, std::vector<int> fronts, std::int64_t round_bytes);
+
+  void receive(Ready ready);
+  void receive(const Trouble& trouble) { fail(trouble.failure); }
+  void receive(Stall stall);
+  void receive(const Drained& drained);
+  void receive(Want want) { reads_.push(std::move(want), 2 * round_bytes_); }
+  void receive(Refrain refrain);
+  void receive(const Order& order);
+  void stop(const std::string& reason);
+  void resume() { is_paused_ = false; }
+
+  /// Turns what has been offered into work, and logs the remarks that are due.
+  void advance();
+  /// The next work for this crew, or for all_crews.
+  std::optional<Work> take(CrewId crew);
+  /// Tells whether that was the context's last job.
+  bool conclude(Crews::Running job);
+
+  [[nodiscard]] std::int64_t round_bytes() const { return round_bytes_; }
+  [[nodiscard]] ContextFacts facts() const;
+
+ private:
+  using Owned = std::pair<std::int32_t, Id>;  ///< A party, and one of its ids.
+
+  void align();
+  void take_step(const Aligner::Step& step);
+  void prepare(Work& work, const Aligner::Step& step, const Request& request);
+  void schedule(Work work, const Schema* schema = nullptr);
+  std::optional<Work> take_passage(CrewId crew);
+  void conclude_search(Crews::Running& job);
+  Duration count_once(Duration busy);
+  void end();
+  void fail(const Failure& failure);
+  void log(Severity severity, const std::string& text);
+  void log_remarks(Time time);
+  Failure logged(Failure failure);
+  void send(int front, ToFront message);
+
+  Office& office_;
+  ContextId id_;
+  std::string name_;
+  std::vector<int> fronts_;  ///< In the aligner's order.
+  std::int64_t round_bytes_;
+
+  Aligner aligner_;
+  bool has_news_ = false;
+  bool can_align_ = true;
+  std::map<Owned, Failure> failed_;  ///< Frames that are spoiled, and layouts that cannot be read with.
+  Agenda agenda_;
+  ReadQueue reads_;
+  std::map<CrewId, bool> is_turn_of_reads_;
+  std::int64_t running_ = 0;
+  std::int64_t awaited_ = 0;  ///< Work, running or not, whose outcome a front awaits.
+
+  std::set<int> drained_;
+  std::optional<Failure> failure_;
+  bool is_paused_ = false;
+  bool is_ending_ = false;  ///< Its last job is on the agenda.
+  std::vector<Caller> enders_;
+  Duration warned_{};  ///< The longest stall that has been looked into since its last job.
+  Chorus chorus_;
+
+  Tally tally_;
+  std::map<Owned, std::int64_t> frame_bytes_;
+  std::optional<Time> first_frame_;
+  Time last_conclusion_;
+  Meter write_meter_;
+  Meter read_meter_;
+};
+
+}  // namespace sluice::daemon

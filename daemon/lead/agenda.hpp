@@ -1,0 +1,43 @@
+#pragma once
+
+#include "daemon/lead/crews.hpp"
+
+namespace sluice::daemon {
+
+/// One context's agreed calls, until their jobs are done. Each file has one crew, and each crew a lane, so
+/// the work on one file can overtake that on another. It never shows: a file gets its name, and a read looks
+/// for one, only when all earlier work is done.
+class Agenda {
+ public:
+  /// `crews` outlives the agenda.
+  Agenda(Crews& crews, std::int64_t round_bytes) : crews_(crews), round_bytes_(round_bytes) {}
+
+  /// Chooses its crew. `schema` is that of a Begin.
+  void add(Work work, const Schema* schema);
+  /// The next for this crew, or for all_crews, if what it depends on allows.
+  std::optional<Work> take(CrewId crew);
+  void finish(const Work& work);
+
+  [[nodiscard]] std::int64_t waiting() const;
+  [[nodiscard]] std::vector<CrewId> awaited_crews() const;
+  [[nodiscard]] std::vector<FileFacts> files() const;
+
+ private:
+  using Owned = std::pair<std::int32_t, Id>;  ///< A party, and one of its collections.
+
+  CrewId begin(Owned collection, Begin& begin, const Schema& schema);
+  [[nodiscard]] CrewId crew_of(Owned collection) const;
+  CrewId close(Owned collection);
+  [[nodiscard]] CrewId reader_of(const std::string& path) const;
+  [[nodiscard]] bool may_start(const Work& work) const;
+
+  Crews& crews_;
+  std::int64_t round_bytes_;
+  std::int64_t next_place_ = 0;
+  std::map<CrewId, std::deque<Work>> lanes_;   ///< None is empty.
+  std::map<std::int64_t, CrewId> unfinished_;  ///< By place, the running ones too.
+  std::map<Owned, FileFacts> open_;
+  std::multimap<std::int64_t, FileFacts> closing_;  ///< By the place of what closes them.
+};
+
+}  // namespace sluice::daemon

@@ -1,0 +1,29 @@
+#include "daemon/loop/logbook.hpp"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include <array>
+
+namespace sluice::daemon {
+namespace {
+
+spdlog::level::level_enum level_of(Severity severity) {
+  constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
+                              spdlog::level::err};
+  return levels.at(static_cast<std::size_t>(severity));
+}
+
+}  // namespace
+
+Logbook::Logbook(const std::string& who, const std::string& level)
+    : logger_(std::make_shared<spdlog::logger>(who, std::make_shared<spdlog::sinks::stderr_sink_st>())) {
+  logger_->set_pattern("[%Y-%m-%d %T.%e] [sluice %n] [%l] %v");
+  logger_->set_level(spdlog::level::from_str(level));
+}
+
+void Logbook::write(const Log& log) const { logger_->log(level_of(log.severity), "{}", log.text); }
+
+bool Logbook::shows(Severity severity) const { return logger_->should_log(level_of(severity)); }
+
+}  // namespace sluice::daemon

@@ -1,0 +1,40 @@
+#include "daemon/loop/setup.hpp"
+
+#include "config/load.hpp"
+#include "daemon/file/format.hpp"
+#include "protocol/wire.hpp"
+
+namespace sluice::daemon {
+
+config::Settings load_settings(const mpi::Communicator& ranks, const ConfigSource& source) {
+  Bytes sources;
+  ranks.together([&] {
+    if (ranks.rank() == 0) sources = encode(config::Sources::read(source.file, source.assignments));
+  });
+  return config::load(decode<config::Sources>(ranks.broadcast(std::move(sources), 0)));
+}
+
+Roster roster_of(const config::ServerSettings& server, std::vector<int> nodes) {
+  const Roster::Wish usual{.backs_per_node = server.staffing.backs_per_node,
+                           .crew_size = server.staffing.crew_size,
+                           .reads_by_node = server.sharing == config::Sharing::node};
+  std::vector<Roster::Wish> wishes;
+  for (const auto& [name, ranks, staffing] : server.services) {
+    wishes.push_back({name, ranks, staffing.backs_per_node ? staffing.backs_per_node : usual.backs_per_node,
+                      staffing.crew_size ? staffing.crew_size : usual.crew_size, usual.reads_by_node});
+  }
+  return Roster::assign(std::move(nodes), wishes.empty() ? std::vector{usual} : wishes);
+}
+
+Policy policy_of(const config::ServerSettings& server) {
+  return {
+      .memory_bytes = server.memory_bytes, .cache_bytes = server.cache_bytes, .reads_netcdf4 = has_netcdf4()};
+}
+
+std::int64_t mapped_bytes(const config::ServerSettings& server) { return server.memory_bytes / 2 + 32 * mib; }
+
+Duration file_patience(const config::Settings& settings) {
+  return settings.client.timeout + std::max<Duration>(settings.client.timeout, std::chrono::seconds(20));
+}
+
+}  // namespace sluice::daemon

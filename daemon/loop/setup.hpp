@@ -1,0 +1,27 @@
+#pragma once
+
+#include "config/settings.hpp"
+#include "daemon/policy.hpp"
+#include "daemon/roster.hpp"
+#include "protocol/mpi/communicator.hpp"
+
+/// From the settings to what an engine's parts are made with.
+namespace sluice::daemon {
+
+struct ConfigSource {
+  std::string file;
+  std::vector<std::string> assignments{};
+};
+
+/// Collective. The first rank alone reads the file, so all have the same settings.
+config::Settings load_settings(const mpi::Communicator& ranks, const ConfigSource& source);
+Roster roster_of(const config::ServerSettings& server, std::vector<int> nodes);
+Policy policy_of(const config::ServerSettings& server);
+/// How much of its clients' buffers a back may have in its resident set.
+std::int64_t mapped_bytes(const config::ServerSettings& server);
+/// Clients get their own timeout first, and with it an error that says more than the watchdog can.
+Duration file_patience(const config::Settings& settings);
+/// For a crew's collective calls. A back that gave up would leave its crew out of step.
+inline constexpr Duration crew_patience = std::chrono::hours(24 * 365);
+
+}  // namespace sluice::daemon

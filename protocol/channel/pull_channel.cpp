@@ -1,0 +1,246 @@
+#include "protocol/channel/pull_channel.hpp"
+
+#include <thread>
+#include <utility>
+
+#include "protocol/limits.hpp"
+#include "protocol/os/doorbell.hpp"
+#include "protocol/wire.hpp"
+
+namespace sluice::protocol::pull {
+namespace {
+
+using namespace std::chrono_literals;
+using mpi::Tag;
+using mpi::Window;
+
+/// The client's first word, as a message.
+struct Opening {
+  std::int32_t rank = 0;  ///< In the window.
+  std::int64_t staging_address = 0;
+  std::int64_t tray_address = 0;
+};
+struct Seal {
+  std::int64_t next_tray_address = 0;
+};
+/// What a tray holds: a message, an offer in the staging buffer, or its end.
+using Entry = std::variant<Bytes, Extent, Seal>;
+
+constexpr std::int64_t word_bytes = sizeof(std::int64_t);
+constexpr std::int64_t seal_bytes = 1 + sizeof(Seal);
+constexpr std::int64_t usual_tray_bytes = 64 * kib;
+/// The staging buffer joins the window as it grows, since a network may pin what is attached. It does so in
+/// regions that end at this size times a power of two, and no get crosses a multiple of it.
+constexpr std::int64_t get_bytes = mib;
+
+}  // namespace
+
+ClientEnd::ClientEnd(const mpi::Communicator& junction, int front, const Window& window,
+                     std::span<std::byte> staging)
+    : window_(window),
+      front_(front),
+      staging_(staging),
+      replies_(junction, front, staging),
+      handshake_(junction, Tag::opening, Tag::receipt),
+      trays_{Bytes(usual_tray_bytes), Bytes(usual_tray_bytes)} {
+  for (Bytes& each : trays_) window.attach(each);
+  window.publish(Window::address_of(tray().data()), 0);
+  handshake_.send(front, encode(Opening{window.rank(), Window::address_of(staging.data()),
+                                        Window::address_of(tray().data())}));
+}
+
+ClientEnd::~ClientEnd() {
+  if (window_.is_closed()) return;
+  for (Bytes& each : trays_) mpi::keep_for_ever(std::move(each));
+}
+
+void ClientEnd::send(Bytes message) {
+  unsent_.push_back(encode(Entry{std::move(message)}));
+  ++entries_;
+  write_unsent();
+}
+
+void ClientEnd::offer(std::span<const std::byte> payload) {
+  const Extent extent{payload.data() - staging_.data(), std::ssize(payload)};
+  while (attached_bytes_ < extent.end()) {
+    const std::int64_t size_bytes =
+        std::min(std::max(attached_bytes_, get_bytes), std::ssize(staging_) - attached_bytes_);
+    window_.attach(staging_.subspan(attached_bytes_, size_bytes));
+    attached_bytes_ += size_bytes;
+  }
+  unsent_.push_back(encode(Entry{extent}));
+  ++entries_;
+}
+
+/// Seals this tray and goes on in the other, if the front is done with that.
+bool ClientEnd::turn(std::int64_t entry_bytes) {
+  if (receipt_.trays < sealed_) return false;
+  Bytes& next = trays_.at((sealed_ + 1) % 2);
+  const std::int64_t size_bytes = std::max(usual_tray_bytes, word_bytes + entry_bytes + seal_bytes);
+  if (std::ssize(next) != size_bytes) {
+    window_.detach(next);
+    next = Bytes(size_bytes);
+    window_.attach(next);
+  }
+  window_.publish(Window::address_of(next.data()), 0);
+  std::ranges::copy(encode(Entry{Seal{Window::address_of(next.data())}}),
+                    tray().begin() + word_bytes + used_bytes_);
+  window_.publish(Window::address_of(tray().data()), used_bytes_ + seal_bytes);
+  ++sealed_;
+  used_bytes_ = 0;
+  return true;
+}
+
+void ClientEnd::write_unsent() {
+  const std::size_t before = unsent_.size();
+  for (; !unsent_.empty(); unsent_.pop_front()) {
+    const Bytes& entry = unsent_.front();
+    const bool fits = word_bytes + used_bytes_ + std::ssize(entry) + seal_bytes <= std::ssize(tray());
+    if (!fits && !turn(std::ssize(entry))) break;
+    std::ranges::copy(entry, tray().begin() + word_bytes + used_bytes_);
+    used_bytes_ += std::ssize(entry);
+  }
+  if (unsent_.size() == before) return;
+  window_.publish(Window::address_of(tray().data()), used_bytes_);
+  last_movement_ = now();
+}
+
+Channel::Backlog ClientEnd::progress() {
+  handshake_.flush();
+  Backlog backlog = replies_.progress();
+  // Without RDMA, these calls are also what lets MPI answer the front's gets, a fragment at a time.
+  for (int looks = receipt_.entries < entries_ ? 16 : 1; looks > 0; --looks) {
+    while (const auto letter = handshake_.receive(front_)) {
+      receipt_ = decode<Receipt>(letter->bytes);
+      backlog.has_moved = true;
+      last_movement_ = now();
+    }
+  }
+  write_unsent();
+  backlog.needs_us = !unsent_.empty();
+  backlog.sending = receipt_.entries < entries_;
+  return backlog;
+}
+
+void ClientEnd::sleep(Duration idle) {
+  if (receipt_.entries == entries_) return replies_.sleep(idle);
+  std::this_thread::sleep_for(transfer_backoff(now() - last_movement_));
+}
+
+FrontEnd::FrontEnd(const mpi::Communicator& junction, int client, const Window& window)
+    : window_(window),
+      client_(client),
+      replies_(junction, client),
+      handshake_(junction, Tag::receipt, Tag::opening) {}
+
+FrontEnd::~FrontEnd() {
+  if (stage_ == Stage::polling || stage_ == Stage::getting) {
+    mpi::keep_for_ever(std::move(got_));
+    [[maybe_unused]] const std::int64_t* const kept = word_.release();
+  }
+}
+
+void FrontEnd::unpack() {
+  taken_bytes_ += std::ssize(got_);
+  for (Decoder decoder(got_); !decoder.is_done();) {
+    std::visit(Overloaded{[&](Bytes&& message) {
+                            messages_.push_back(std::move(message));
+                            ++receipt_.entries;
+                          },
+                          [&](const Extent& offer) { offers_.push_back(offer); },
+                          [&](const Seal& seal) {
+                            tray_address_ = seal.next_tray_address;
+                            taken_bytes_ = 0;
+                            ++receipt_.trays;
+                          }},
+               decoder.next<Entry>());
+  }
+  got_ = {};
+  owes_receipt_ = true;
+}
+
+/// Tells whether it got a stage further.
+bool FrontEnd::advance() {
+  if (stage_ == Stage::unopened) {
+    const auto letter = handshake_.receive(client_);
+    if (!letter) return false;
+    const auto opening = decode<Opening>(letter->bytes);
+    target_ = opening.rank;
+    staging_address_ = opening.staging_address;
+    tray_address_ = opening.tray_address;
+    last_news_ = now();
+    stage_ = Stage::resting;
+  } else if (stage_ == Stage::resting) {
+    if (now() < next_poll_) return false;
+    request_ = window_.start_load(target_, tray_address_, *word_);
+    stage_ = Stage::polling;
+  } else if (!request_.test()) {
+    return false;
+  } else if (stage_ == Stage::getting) {
+    stage_ = Stage::resting;
+    last_news_ = now();
+    unpack();
+  } else if (*word_ == taken_bytes_) {
+    stage_ = Stage::resting;
+    next_poll_ = now() + os::backoff(now() - last_news_, 10ms);
+  } else {
+    if (*word_ < taken_bytes_ || *word_ > limits::message_bytes)
+      throw Error(Code::invalid, "a tray is malformed");
+    got_.resize(*word_ - taken_bytes_);
+    request_ = window_.start_get(target_, tray_address_ + word_bytes + taken_bytes_, got_);
+    stage_ = Stage::getting;
+  }
+  return true;
+}
+
+/// It polls only for want of a message, so none is under way once the client's last word has been taken.
+std::optional<Bytes> FrontEnd::receive() {
+  while (messages_.empty() && advance()) {
+  }
+  send_receipt();
+  if (messages_.empty()) return std::nullopt;
+  std::optional<Bytes> message = std::move(messages_.front());
+  messages_.pop_front();
+  return message;
+}
+
+void FrontEnd::fetch(std::span<std::byte> room) {
+  if (offers_.empty() || offers_.front().size != std::ssize(room))
+    throw Error(Code::invalid, "a client broke the protocol: its payload is not on offer");
+  const Extent offer = offers_.front();
+  offers_.pop_front();
+  for (std::int64_t at = offer.offset; at < offer.end();) {
+    const std::int64_t end = std::min(offer.end(), round_up(at + 1, get_bytes));
+    fetches_.push_back(
+        {window_.start_get(target_, staging_address_ + at, room.subspan(at - offer.offset, end - at)),
+         end == offer.end()});
+    at = end;
+  }
+}
+
+void FrontEnd::discard_offers() {
+  receipt_.entries += std::ssize(offers_);
+  owes_receipt_ = owes_receipt_ || !offers_.empty();
+  offers_.clear();
+}
+
+void FrontEnd::send_receipt() {
+  if (std::exchange(owes_receipt_, false)) handshake_.send(client_, encode(receipt_));
+}
+
+Channel::Backlog FrontEnd::progress() {
+  Backlog backlog = replies_.progress();
+  for (int tests = 0; tests < 64 && !fetches_.empty(); ++tests) {
+    if (!fetches_.front().request.test()) continue;
+    receipt_.entries += fetches_.front().ends_offer ? 1 : 0;
+    fetches_.pop_front();
+    backlog.has_moved = true;
+    owes_receipt_ = true;  // For each part, which shows the client that it is worth staying in MPI.
+  }
+  send_receipt();
+  handshake_.flush();
+  backlog.fetching = std::ssize(fetches_);
+  return backlog;
+}
+
+}  // namespace sluice::protocol::pull

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "protocol/channel/push_channel.hpp"
+#include "protocol/mpi/window.hpp"
+
+/// A channel in which the front fetches from the client's memory, through a one-sided window. On a network
+/// with RDMA the client need take no part in that. What the front sends travels as with push.
+///
+/// The client writes its messages, and where its payload lies, into one of two trays. Each starts with a
+/// word that says how full it is, which the front polls. A full tray is sealed with the address of the other.
+/// The front's receipts tell when a tray is free again, and only then may it be replaced by a larger one.
+namespace sluice::protocol::pull {
+
+struct Receipt {
+  std::int64_t trays = 0;    ///< That it has emptied for good.
+  std::int64_t entries = 0;  ///< Messages that it has taken, and offers that it has fetched or discarded.
+};
+
+class ClientEnd final : public Channel {
+ public:
+  /// `junction` and `window` outlive the channel, and `front` is a rank in the first.
+  ClientEnd(const mpi::Communicator& junction, int front, const mpi::Window& window,
+            std::span<std::byte> staging);
+  ClientEnd(const ClientEnd&) = delete;
+  ClientEnd& operator=(const ClientEnd&) = delete;
+  ~ClientEnd() override;
+
+  void send(Bytes message) override;
+  std::optional<Bytes> receive() override { return replies_.receive(); }
+  void offer(std::span<const std::byte> payload) override;
+  void fetch(std::span<std::byte> /*room*/) override {}
+  void discard_offers() override {}
+  [[nodiscard]] bool works_unattended() const override { return false; }
+  Backlog progress() override;
+  void sleep(Duration idle) override;
+
+ private:
+  Bytes& tray() { return trays_.at(sealed_ % 2); }
+  bool turn(std::int64_t entry_bytes);
+  void write_unsent();
+
+  const mpi::Window& window_;
+  int front_;
+  std::span<std::byte> staging_;
+  PushChannel replies_;
+  mpi::Mailbox handshake_;
+  std::array<Bytes, 2> trays_;
+  std::int64_t sealed_ = 0;
+  std::int64_t used_bytes_ = 0;
+  std::int64_t attached_bytes_ = 0;  ///< Of the staging buffer.
+  std::deque<Bytes> unsent_;
+  std::int64_t entries_ = 0;
+  Receipt receipt_;
+  Time last_movement_;
+};
+
+class FrontEnd final : public Channel {
+ public:
+  /// `junction` and `window` outlive the channel, and `client` is a rank in the first.
+  FrontEnd(const mpi::Communicator& junction, int client, const mpi::Window& window);
+  FrontEnd(const FrontEnd&) = delete;
+  FrontEnd& operator=(const FrontEnd&) = delete;
+  ~FrontEnd() override;
+
+  void send(Bytes message) override { replies_.send(std::move(message)); }
+  std::optional<Bytes> receive() override;
+  void offer(std::span<const std::byte> /*payload*/) override {}
+  void fetch(std::span<std::byte> room) override;
+  void discard_offers() override;
+  void deliver(std::int64_t offset, std::span<const std::byte> payload) override {
+    replies_.deliver(offset, payload);
+  }
+  Backlog progress() override;
+  void sleep(Duration /*idle*/) override {}
+
+ private:
+  enum class Stage : std::uint8_t { unopened, resting, polling, getting };
+  struct Part {
+    mpi::Request request;
+    bool ends_offer = false;
+  };
+
+  bool advance();
+  void unpack();
+  void send_receipt();
+
+  const mpi::Window& window_;
+  int client_;
+  PushChannel replies_;
+  mpi::Mailbox handshake_;
+
+  int target_ = 0;  ///< The client, in the window.
+  std::int64_t staging_address_ = 0;
+  std::int64_t tray_address_ = 0;
+  std::int64_t taken_bytes_ = 0;  ///< Of that tray.
+  Stage stage_ = Stage::unopened;
+  mpi::Request request_;
+  std::unique_ptr<std::int64_t> word_ = std::make_unique<std::int64_t>();
+  Bytes got_;
+  Time last_news_;
+  Time next_poll_;
+
+  std::deque<Bytes> messages_;
+  std::deque<Extent> offers_;
+  std::deque<Part> fetches_;
+  Receipt receipt_;
+  bool owes_receipt_ = false;
+};
+
+}  // namespace sluice::protocol::pull

@@ -1,0 +1,42 @@
+#include "protocol/channel/remote_channel.hpp"
+
+#include "protocol/wire.hpp"
+
+namespace sluice::protocol {
+namespace {
+
+/// The last byte of each message.
+constexpr std::byte plain{0};
+constexpr std::byte announcement{1};
+
+}  // namespace
+
+void RemoteChannel::send(Bytes message) {
+  message.push_back(plain);
+  send_message(std::move(message));
+}
+
+std::optional<Bytes> RemoteChannel::receive() {
+  while (!is_clients_end() || finish_fetches()) {
+    auto message = receive_message();
+    if (!message) break;
+    if (message->empty()) throw Error(Code::invalid, "a message is malformed");
+    const bool is_plain = message->back() == plain;
+    message->pop_back();
+    if (is_plain) return message;
+    const auto place = decode<Extent>(*message);
+    if (!place.lies_within(std::ssize(staging_)))
+      throw Error(Code::invalid, "a delivery lies outside the staging buffer");
+    fetch(staging_.subspan(place.offset, place.size));
+  }
+  return std::nullopt;
+}
+
+void RemoteChannel::deliver(std::int64_t offset, std::span<const std::byte> payload) {
+  Bytes message = encode(Extent{offset, std::ssize(payload)});
+  message.push_back(announcement);
+  send_message(std::move(message));
+  offer(payload);
+}
+
+}  // namespace sluice::protocol

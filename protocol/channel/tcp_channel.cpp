@@ -1,0 +1,98 @@
+#include "protocol/channel/tcp_channel.hpp"
+
+#include <poll.h>
+
+#include <array>
+#include <utility>
+
+#include "protocol/limits.hpp"
+
+namespace sluice::protocol {
+namespace {
+
+/// Moves as much as the kernel takes or has, up to a bound that keeps a front fair. Gives how much that was.
+template <class Byte, class Move>
+std::int64_t move_some(std::deque<std::span<Byte>>& queue, const Move& move) {
+  std::int64_t size_bytes = 0;
+  while (!queue.empty() && size_bytes < 4 * mib) {
+    const std::size_t moved = move(queue.front());
+    if (moved == 0) break;
+    size_bytes += static_cast<std::int64_t>(moved);
+    queue.front() = queue.front().subspan(moved);
+    if (queue.front().empty()) queue.pop_front();
+  }
+  return size_bytes;
+}
+
+}  // namespace
+
+/// The front closes its end when it is done with it. Whether that was a death, the client learns from its
+/// lifeline, after it has read the last words.
+template <class Use>
+void TcpChannel::use(bool& is_broken, const Use& action) {
+  if (is_broken) return;
+  const auto failure = attempt(action);
+  is_broken = failure.has_value();
+  if (!is_clients_end()) raise_if(failure);
+}
+
+void TcpChannel::send_message(Bytes message) {
+  use(cannot_send_, [&] { messages_.send(message); });
+  has_unsent_messages_ = true;
+}
+
+std::optional<Bytes> TcpChannel::receive_message() {
+  std::optional<Bytes> message;
+  use(cannot_receive_, [&] { message = messages_.receive(limits::message_bytes); });
+  return message;
+}
+
+void TcpChannel::offer(std::span<const std::byte> payload) {
+  if (!payload.empty()) sends_.push_back(payload);
+}
+
+void TcpChannel::fetch(std::span<std::byte> room) {
+  if (!room.empty()) fetches_.push_back(room);
+}
+
+bool TcpChannel::finish_fetches() {
+  use(cannot_receive_, [&] {
+    has_moved_ = move_some(fetches_, [&](auto room) { return payload_.read_some(room); }) > 0 || has_moved_;
+  });
+  return fetches_.empty();
+}
+
+void TcpChannel::discard_offers() {
+  std::array<std::byte, 64 * kib> waste{};
+  // The client may have closed this connection while its farewell is still on the other.
+  attempt([&] {
+    for (int reads = 0; reads < 64 && fetches_.empty() && payload_.read_some(waste) > 0; ++reads)
+      has_moved_ = true;
+  });
+}
+
+Channel::Backlog TcpChannel::progress() {
+  use(cannot_send_, [&] {
+    has_unsent_messages_ = !messages_.flush();
+    const std::int64_t size_bytes = move_some(sends_, [&](auto rest) { return payload_.write_some(rest); });
+    sent_bytes_ += size_bytes;
+    has_moved_ = has_moved_ || size_bytes > 0;
+  });
+  finish_fetches();
+  return {.sending = !cannot_send_ && (has_unsent_messages_ || !sends_.empty()),
+          .fetching = cannot_receive_ ? 0 : std::ssize(fetches_),
+          .has_moved = std::exchange(has_moved_, false),
+          .delivered_bytes = sent_bytes_};
+}
+
+void TcpChannel::sleep(Duration /*idle*/) {
+  const auto events = [](bool reads, bool writes) {
+    return static_cast<short>((reads ? POLLIN : 0) | (writes ? POLLOUT : 0));
+  };
+  std::array<pollfd, 2> wanted{{{messages_.number(), events(fetches_.empty(), has_unsent_messages_), 0},
+                                {payload_.number(), events(!fetches_.empty(), !sends_.empty()), 0}}};
+  const bool is_broken = cannot_send_ || cannot_receive_;
+  poll(wanted.data(), is_broken ? 0 : wanted.size(), is_broken ? 5 : 50);
+}
+
+}  // namespace sluice::protocol

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+
+#include "protocol/channel/channel.hpp"
+#include "protocol/handshake.hpp"
+#include "protocol/mpi/communicator.hpp"
+
+/// The daemon's engine as a library, which a client loads only when its own ranks are to do the daemon's
+/// work. Both libraries must be of one build, since C++ objects pass between them.
+namespace sluice::protocol {
+
+/// A client rank's channel to the engine in its own process, which runs only while the channel is called.
+class Attachment : public Channel {
+ public:
+  [[nodiscard]] virtual const Welcome& welcome() const = 0;
+  [[nodiscard]] virtual Terms terms() const = 0;
+  virtual std::span<std::byte> staging_buffer() = 0;
+  virtual void populate(Extent extent) = 0;
+  /// The model is about to get control back. Does what the other ranks are still owed.
+  virtual void finish_call() = 0;
+  /// The model is disconnecting. A failed context's files are closed once all its ranks are.
+  virtual void start_leaving() = 0;
+};
+
+struct Embedding {
+  struct Wish {
+    std::string name;
+    std::string configuration_path;  ///< May be empty.
+    std::optional<std::int64_t> buffer_bytes;
+  };
+
+  static constexpr const char* library = "libsluice-engine.so";
+  /// Its one symbol, of type `const Embedding*()`.
+  static constexpr const char* entry = "sluice_embedding";
+
+  const char* version;
+  /// Collective over `ranks`, and fails alike on all.
+  std::unique_ptr<Attachment> (*attach)(const mpi::Communicator& ranks, const Wish& wish);
+  /// Serves the other ranks of MPI_COMM_WORLD until they have finalized.
+  void (*serve)(const std::string& configuration_path);
+};
+
+}  // namespace sluice::protocol

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "protocol/handshake.hpp"
+
+/// What this process is, and where.
+namespace sluice::protocol::os {
+
+/// Equal in two processes if they can attach to each other's memory.
+std::string host_identity();
+/// Equal in two processes if they have the same loopback interface.
+std::string network_identity();
+Origin own_origin();
+std::int64_t resident_bytes();
+
+}  // namespace sluice::protocol::os
