@@ -107,13 +107,12 @@ class DaemonConnection final : public Connection {
     return find_daemon(gathering_.contact, gathering_.hints.wait_for, question);
   }
 
-  [[nodiscard]] std::vector<int> fronts_on_this_host() const {
+  [[nodiscard]] std::vector<int> fronts_on_this_host(bool heeds_mpi) const {
     const std::string host = os::host_identity();
     std::vector<int> near;
     for (int each = 0; each < std::ssize(welcome_.venue.fronts); ++each) {
       const FrontCard& card = welcome_.venue.fronts[each];
-      if (card.host == host && (!is_in_launch() || card.node == gathering_.launch->node))
-        near.push_back(each);
+      if (card.host == host && (!heeds_mpi || card.node == gathering_.launch->node)) near.push_back(each);
     }
     return near;
   }
@@ -124,10 +123,10 @@ class DaemonConnection final : public Connection {
     const std::int64_t turn = welcome_.context - 1;  // So that small contexts do not all meet at the lead.
     // Neighbouring ranks share a front, so that its pieces merge into long runs.
     front_ = static_cast<int>((rank * fronts / ranks_.size() + turn) % fronts);
-    const std::vector<int> near = fronts_on_this_host();
+    const Transport wanted = gathering_.hints.transport.value_or(welcome_.defaults.transport);
+    const std::vector<int> near = fronts_on_this_host(is_in_launch() && wanted != Transport::shm);
     if (!near.empty() && std::ssize(near) < fronts) front_ = near[(rank + turn) % std::ssize(near)];
 
-    const Transport wanted = gathering_.hints.transport.value_or(welcome_.defaults.transport);
     attach_ = {.context = welcome_.context,
                .rank = ranks_.rank(),
                .origin = os::own_origin(),

@@ -61,7 +61,8 @@ void Door::hang_up(Caller caller) {
   std::erase_if(entering_, [&](const auto& entry) { return entry.first == caller; });
   if (const auto entry = members_.extract(caller)) {
     arriving_.erase(entry.mapped());
-    if (lifelines_.erase(entry.mapped()) > 0) engine_.lose(entry.mapped().first, entry.mapped().second);
+    if (lifelines_.contains(entry.mapped())) engine_.lose(entry.mapped().first, entry.mapped().second);
+    lifelines_.erase(entry.mapped());
   }
   if (const auto entry = admitted_.extract(caller))
     engine_.tell_lead(Trouble{entry.mapped(), {Code::lost, cat("rank 0 ", Engine::death)}});

@@ -71,13 +71,17 @@ void Account::receive(Stall stall) {
     warned_ = stall.stalled.waited;
     std::size_t laggard = 0;
     while (laggard < fronts_.size() && !aligner_.lags(laggard)) ++laggard;
-    if (awaited_ + reads_.waiting() == 0 && laggard < fronts_.size()) {
-      stall.next_call = aligner_.describe_next();
+    stall.next_call = aligner_.describe_next();
+    if (awaited_ + reads_.waiting() > 0 || laggard == fronts_.size()) {
+      stall.cause =
+          "the backs have not finished a write or a read; the file system is stalled, or slower than the "
+          "timeout allows";
+    } else if (office_.policy.is_attached) {  // The front is the rank, and would not answer.
+      stall.cause =
+          cat("rank ", fronts_[laggard], " has yet to ", stall.next_call.empty() ? "come" : stall.next_call);
+    } else {
       return send(fronts_[laggard], Inquest{id_, std::move(stall)});
     }
-    stall.cause =
-        "the backs have not finished a write or a read; the file system is stalled, or slower than the "
-        "timeout allows";
   }
   const std::string text =
       cat("rank ", stall.asker.rank, " has waited ", format_duration(stall.stalled.waited), " for ",

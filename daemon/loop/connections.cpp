@@ -58,8 +58,10 @@ std::unique_ptr<Channel> Connections::open_remote_channel(Connection& connection
                   name_of(attach.transport), " moves data only inside library calls",
                   pulls ? " unless the network has RDMA" : "", ", so sending does not overlap computing")});
   }
-  if (pulls) return std::make_unique<pull::FrontEnd>(connection.junction, attach.rank, *connection.window);
-  return std::make_unique<PushChannel>(connection.junction, attach.rank);
+  if (!pulls) return std::make_unique<PushChannel>(connection.junction, attach.rank);
+  return std::make_unique<pull::FrontEnd>(
+      connection.junction, attach.rank, *connection.window,
+      [&host, context = attach.context, rank = attach.rank] { return host.is_alive(context, rank); });
 }
 
 void Connections::attach(Connection& connection, Door::Arrival arrival, Engine& engine, Host& host) {

@@ -127,9 +127,11 @@ void ClientEnd::sleep(Duration idle) {
   std::this_thread::sleep_for(transfer_backoff(now() - last_movement_));
 }
 
-FrontEnd::FrontEnd(const mpi::Communicator& junction, int client, const Window& window)
+FrontEnd::FrontEnd(const mpi::Communicator& junction, int client, const Window& window,
+                   std::function<bool()> is_alive)
     : window_(window),
       client_(client),
+      is_alive_(std::move(is_alive)),
       replies_(junction, client),
       handshake_(junction, Tag::receipt, Tag::opening) {}
 
@@ -171,7 +173,7 @@ bool FrontEnd::advance() {
     last_news_ = now();
     stage_ = Stage::resting;
   } else if (stage_ == Stage::resting) {
-    if (now() < next_poll_) return false;
+    if (now() < next_poll_ || !is_alive_()) return false;
     request_ = window_.start_load(target_, tray_address_, *word_);
     stage_ = Stage::polling;
   } else if (!request_.test()) {
@@ -184,6 +186,7 @@ bool FrontEnd::advance() {
     stage_ = Stage::resting;
     next_poll_ = now() + os::backoff(now() - last_news_, 10ms);
   } else {
+    if (!is_alive_()) return false;
     if (*word_ < taken_bytes_ || *word_ > limits::message_bytes)
       throw Error(Code::invalid, "a tray is malformed");
     got_.resize(*word_ - taken_bytes_);
@@ -225,7 +228,7 @@ void FrontEnd::discard_offers() {
 }
 
 void FrontEnd::send_receipt() {
-  if (std::exchange(owes_receipt_, false)) handshake_.send(client_, encode(receipt_));
+  if (std::exchange(owes_receipt_, false) && is_alive_()) handshake_.send(client_, encode(receipt_));
 }
 
 Channel::Backlog FrontEnd::progress() {

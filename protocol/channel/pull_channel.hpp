@@ -59,8 +59,10 @@ class ClientEnd final : public Channel {
 
 class FrontEnd final : public Channel {
  public:
-  /// `junction` and `window` outlive the channel, and `client` is a rank in the first.
-  FrontEnd(const mpi::Communicator& junction, int client, const mpi::Window& window);
+  /// `junction` and `window` outlive the channel, and `client` is a rank in the first. `is_alive` is asked
+  /// before each look at its trays, because MPI may never get over a request to a dead rank.
+  FrontEnd(const mpi::Communicator& junction, int client, const mpi::Window& window,
+           std::function<bool()> is_alive);
   FrontEnd(const FrontEnd&) = delete;
   FrontEnd& operator=(const FrontEnd&) = delete;
   ~FrontEnd() override;
@@ -89,6 +91,7 @@ class FrontEnd final : public Channel {
 
   const mpi::Window& window_;
   int client_;
+  std::function<bool()> is_alive_;
   PushChannel replies_;
   mpi::Mailbox handshake_;
 

@@ -14,8 +14,9 @@ std::optional<Window> Window::join(const Communicator& junction, bool is_front, 
 
 void Window::close() {
   MPI_Win handle = std::exchange(handle_, MPI_WIN_NULL);
-  check(MPI_Win_unlock_all(handle), "MPI_Win_unlock_all");
+  const int status = MPI_Win_unlock_all(handle);  // Whatever comes of it, the others wait in the next call.
   check(MPI_Win_free(&handle), "MPI_Win_free");
+  check(status, "MPI_Win_unlock_all");
 }
 
 std::int64_t Window::address_of(const void* memory) {

@@ -245,7 +245,8 @@ def test_the_daemon_survives_a_client_of_mpi_that_dies_between_transfers(lab, ne
     lab.start(model, env=network).finish(succeeds=False)
     until(Path("out.nc").exists, "the file to be closed", timeout=20)
     assert_whole_records("out.nc", 1)
-    still_serves(lab, daemon, env=network)
+    # With OFI, MPI_Finalize objects to a window that had to be abandoned.
+    still_serves(lab, daemon, finalizes=(transport, network) != ("pull", OFI), env=network)
 
 
 @pytest.mark.parametrize(

@@ -63,10 +63,10 @@ def test_a_file_is_partial_until_it_is_closed(lab):
     def model(io):
         out = s.Series(io)
         io.wait(out.write(0))
-        during = sorted(os.listdir())
+        during = sorted(map(str, Path().glob("out*")))
         io.comm.Barrier()
         out.close()
-        return during, os.listdir()
+        return during, list(map(str, Path().glob("out*")))
 
     assert lab.run(model) == [(["out.nc.partial", "out.nc.partial.journal"], ["out.nc"])] * 2
 

@@ -66,7 +66,7 @@ def test_hyperslabs_are_written_and_the_rest_is_fill(lab, way):
         error = s.error_of(io.put_part, deep, np.zeros(12), x=(0, 1))
         return error, s.error_of(io.wait, io.commit(out))
 
-    for error, of_ticket in lab.run(model, 3, 4, **WAYS[way]):
+    for error, of_ticket in lab.run(model, 3, **{"servers": 4} | WAYS[way]):
         assert_error(error, EINVAL, "variable 'T'", "whole along the layout's dimensions (x=10)")
         assert_error(of_ticket, EINVAL, "record 1")
     expected = np.full((2, 4, 10, 3), FILL)
@@ -110,7 +110,7 @@ def test_one_rank_works_on_its_own_files_while_the_others_make_no_call(lab, way)
         return found
 
     values = make_input(time=3, x=12)
-    results = lab.run(model, 3, 4, **WAYS[way])
+    results = lab.run(model, 3, **{"servers": 4} | WAYS[way])
     assert files() == ["1.nc", "2.nc", "after.nc", "in.nc", "out.nc"]
     assert_equal([read("out.nc"), read("after.nc")], [series(0), series(1)])
     for rank in (1, 2):

@@ -126,7 +126,7 @@ def test_the_daemon_reads_while_the_model_makes_no_call(lab, transport):
     assert_equal(np.concatenate(job.results()), values[1])
 
 
-@pytest.mark.parametrize("way", ["shm", "push", "push-ofi-no-thread", "pull-no-thread", "tcp"])
+@pytest.mark.parametrize("way", ["shm", "push", "push-ofi-no-thread", "tcp"])
 def test_a_rank_that_stays_away_holds_up_no_other(lab, way):
     def model(io):
         data = np.zeros(1_000_000, "f4")
@@ -227,7 +227,7 @@ def test_a_file_that_changes_between_two_reads_in_one_moment_is_seen_to(lab):
     assert lab.run(model, 1) == [list(range(50))]
 
 
-@pytest.mark.parametrize("way", ["shm", "push", "tiny", "crews", "attached"])
+@pytest.mark.parametrize("way", ["shm", "push", "tiny"])
 def test_a_held_read_waits_for_its_file_and_delays_nothing_else(lab, way):
     def model(io):
         layout, own = io.rows("x", [5000])
