@@ -84,7 +84,7 @@ def tabulate(rows: list[Row], idle: dict[str, dict[str, float]], shared: dict[st
         return table(header, lines)
     return (
         f"{table(header, lines)}\n\n{table(idle_header, idle_lines)}\n\n"
-        f"Two equal jobs on one daemon finished after {shared['sooner_s']:.2f} s and {shared['later_s']:.2f} s.\n"
+        f"Two equal jobs on one daemon took {shared['sooner_s']:.2f} s and {shared['later_s']:.2f} s.\n"
         f"During a write, 'sluice status' took {1e3 * shared['status_s']:.0f} ms, "
         f"and {1e3 * shared['slowest_status_s']:.0f} ms at most."
     )

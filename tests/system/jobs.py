@@ -1,5 +1,6 @@
 """Jobs that the tests of failures, sharing and hosts have in common."""
 
+import time
 from pathlib import Path
 
 from harness import assert_equal, read, series, until

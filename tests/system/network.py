@@ -1,4 +1,4 @@
-"""Hosts made of network namespaces, joined by a bridge in one more. Nothing reaches the machine's own network."""
+"""Hosts made of network namespaces, joined by a bridge in one more, apart from the machine's network."""
 
 import os
 import subprocess

@@ -87,7 +87,7 @@ def test_a_cut_link_ends_in_an_error_on_both_sides(lab, net, transport):
     def model(io):
         s.Series(io, "next.nc").write(1)
 
-    daemon = lab.daemon(2, LISTEN | {"server.timeout": "3 s"}, mpiexec=net.mpiexec(1))
+    lab.daemon(2, LISTEN | {"server.timeout": "3 s"}, mpiexec=net.mpiexec(1))
     job = start_endless_writer(lab, mpiexec=net.mpiexec(2), hints={"transport": transport})
     net.cut(2)
     until(Path("out.nc").exists, "the file to be closed", timeout=20)

@@ -1,5 +1,7 @@
 """The other ways to launch: without ports, in one executable, and attached."""
 
+import os
+import time
 from pathlib import Path
 
 import numpy as np
