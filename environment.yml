@@ -5,6 +5,7 @@ dependencies:
   # Build
   - c-compiler=2.0
   - cxx-compiler=2.0
+  - fortran-compiler=2.0
   - meson=1.12
   - ninja=1.13
   - pkg-config=0.29
@@ -25,6 +26,11 @@ dependencies:
   - xarray=2026.9
   - cftime=1.6
   - pytest=9.1
+  - pytest-xdist=3
+  - jsonschema=4
+  - pyyaml=6
+  - cmake=4
+  - setuptools=84
   # Lint
   - clang-tools=22.1.0
   - clang-22=22.1.0  # For its headers, which clang-tidy reads.

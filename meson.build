@@ -38,8 +38,18 @@ mpi = dependency('mpi', language: 'c', method: 'config-tool', include_type: 'sys
 pnetcdf = dependency('pnetcdf', include_type: 'system')
 cli11 = dependency('CLI11', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
-# Only NetCDF-4 input, sluice-replay and the benchmark need it.
-netcdf = dependency('netcdf', include_type: 'system', required: false)
+# Only NetCDF-4, sluice-replay and the benchmark need it. Writing NetCDF-4 takes a parallel build, which
+# Debian has under other names.
+netcdf = dependency('netcdf', 'netcdf-mpi', include_type: 'system', required: get_option('netcdf'))
+hdf5 = dependency('', required: false)
+if netcdf.found()
+  if netcdf.name() == 'netcdf' and cpp.get_define('NC_HAS_PARALLEL4', prefix: '#include <netcdf_meta.h>', dependencies: netcdf) == '1'
+    hdf5 = cpp.find_library('hdf5', has_headers: 'hdf5.h', header_dependencies: [mpi, netcdf], required: false)
+  elif dependency('netcdf-mpi', required: false).found()
+    netcdf = dependency('netcdf-mpi', include_type: 'system')
+    hdf5 = dependency('hdf5-mpi', include_type: 'system', required: false)
+  endif
+endif
 
 subdir('protocol')
 subdir('config')

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/groups.hpp"
 #include "config/streams.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/schema_rules.hpp"
@@ -94,6 +95,13 @@ std::string parse_text(std::string_view text) {
   return std::string(text);
 }
 
+std::vector<Key> encoding_keys(Encoding& encoding) {
+  std::vector<Key> keys;
+  for (const std::string& key : Encoding::keys())
+    keys.push_back({key, [&encoding, key](std::string_view text) { encoding.set(key, text); }});
+  return keys;
+}
+
 Key file_section(std::string name, FileOverrides& overrides) {
   std::vector<Key> keys;
   for (const std::string& key : FileOverrides::keys()) {
@@ -109,6 +117,11 @@ Key file_section(std::string name, FileOverrides& overrides) {
                }};
   };
   keys.push_back({.name = "hints", .named = hint});
+  const auto variable = [&overrides](const std::string& key) {
+    check_name("variable", key);
+    return section(key, encoding_keys(overrides.variables.emplace_back(VariableEncoding{key}).encoding));
+  };
+  keys.push_back({.name = "variables", .named = variable});
   return section(std::move(name), std::move(keys));
 }
 
@@ -129,13 +142,15 @@ Key Key::child(const std::string& child_name) const {
 
 Key keys_of(Settings& settings) {
   const auto parse_buffer = [](std::string_view text) { return parse_cap(text, limits::least_buffer_bytes); };
-  return section(
-      "",
-      {server_section(settings.server, settings.client.timeout),
-       section("client", {value("buffer", settings.client.buffer_bytes, parse_buffer),
-                          value("transport", settings.client.transport, parse_transport)}),
-       file_section("files", settings.rules.files), collections_section(settings.rules.collections),
-       section("log", {value("level", settings.log_level, parse_level)}), streams_section(settings.streams)});
+  Key files = file_section("files", settings.rules.files);
+  std::erase_if(files.keys, [](const Key& key) { return key.name == "group"; });
+  return section("", {server_section(settings.server, settings.client.timeout),
+                      section("client", {value("buffer", settings.client.buffer_bytes, parse_buffer),
+                                         value("transport", settings.client.transport, parse_transport)}),
+                      std::move(files), collections_section(settings.rules.collections),
+                      groups_section(settings.rules.groups),
+                      section("log", {value("level", settings.log_level, parse_level)}),
+                      streams_section(settings.streams)});
 }
 
 }  // namespace sluice::config

@@ -35,6 +35,7 @@ Key value(std::string name, T& target, Parser parse) {
 Key section(std::string name, std::vector<Key> keys);
 /// The keys of `files`. `overrides` must stay where it is for as long as they are used.
 Key file_section(std::string name, FileOverrides& overrides);
+std::vector<Key> encoding_keys(Encoding& encoding);
 std::string parse_text(std::string_view text);
 
 /// The whole tree of keys. Setting one changes `settings`.

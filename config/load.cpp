@@ -8,6 +8,7 @@
 #include <map>
 #include <ranges>
 
+#include "config/groups.hpp"
 #include "config/streams.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/os/descriptor.hpp"
@@ -182,6 +183,33 @@ void assign(const Key& root, const std::string& assignment) {
   }
 }
 
+/// A program's hint could still choose NetCDF-4, but a YAML that counts on that has more likely slipped.
+void check_encodings(const Settings& settings) {
+  const auto check = [](const std::string& place, const FileOptions& options, const Encoding& own) {
+    const auto failure = attempt([&] {
+      own.require_format(options.format);
+      for (const VariableEncoding& each : options.variables) each.encoding.require_format(options.format);
+    });
+    if (failure) throw Error(failure->code, place, ": ", failure->message);
+  };
+  const FileRules& rules = settings.rules;
+  check("files", rules.files.over({}), rules.files.encoding);
+  for (const auto& [name, overrides] : rules.collections) {
+    FileOptions options = rules.resolve(name, {});
+    options.variables = overrides.variables;
+    const auto is_its = [&](const StreamRule& rule) { return rule.name == name; };
+    if (std::ranges::none_of(settings.streams, is_its))
+      check("collections." + printable(name), options, options.encoding);
+  }
+  for (const StreamRule& rule : settings.streams) {
+    FileOptions options = rules.resolve(rule.name, rule.file);
+    options.variables = rule.file.variables;
+    check(rule.place, options, options.encoding);
+    for (const OutputRule& output : rule.content.outputs.value_or(std::vector<OutputRule>{}))
+      check(output.place, options, output.encoding);
+  }
+}
+
 }  // namespace
 
 Sources Sources::read(const std::string& file_name, std::vector<std::string> assignments) {
@@ -194,6 +222,8 @@ Settings load(const Sources& sources) {
   const Key root = keys_of(settings);
   Reader(printable(sources.file_name), true).read(sources.yaml, root, "");
   for (const std::string& assignment : sources.assignments) assign(root, assignment);
+  check_encodings(settings);
+  check_groups(settings);
   check_streams(settings.streams);
   return settings;
 }

@@ -1,9 +1,11 @@
 config_lib = static_library(
   'config',
+  'groups.cpp',
   'keys.cpp',
   'load.cpp',
   'settings.cpp',
   'streams.cpp',
+  override_options: 'optimization=1',
   dependencies: [protocol, dependency('yaml-cpp', include_type: 'system')],
 )
 config = declare_dependency(link_with: config_lib, dependencies: protocol)

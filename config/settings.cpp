@@ -15,9 +15,22 @@ std::string_view meaning_of(Existing existing) {
   switch (existing) {
     case Existing::refuse: return "an existing file is an error, and is left alone";
     case Existing::overwrite: return "an existing file is replaced once its successor is complete";
-    case Existing::append: break;
+    case Existing::append:
+    case Existing::resume: break;
   }
   return "records are added to an existing file";
+}
+
+std::string explain(const std::string& prefix, const Encoding& encoding) {
+  std::string text;
+  if (encoding.compression)
+    text += line(prefix + "compression", name_of(*encoding.compression), "done by the backs");
+  if (encoding.level) text += line(prefix + "compression_level", cat(*encoding.level), "deflate stops at 9");
+  if (const auto digits = encoding.significant_digits) {
+    text += line(prefix + "significant_digits", *digits == 0 ? "all" : cat(*digits),
+                 "are kept of floats, and all of coordinates");
+  }
+  return text;
 }
 
 std::string explain(const std::string& prefix, const FileOverrides& options) {
@@ -30,6 +43,10 @@ std::string explain(const std::string& prefix, const FileOverrides& options) {
                           : line(prefix + "sync", "false",
                                  "an acknowledged frame outlives the daemon, but not a power cut");
   }
+  text += explain(prefix, options.encoding);
+  for (const auto& [name, encoding] : options.variables)
+    text += explain(prefix + "variables." + printable(name) + '.', encoding);
+  if (options.group) text += line(prefix + "group", printable(*options.group), "its members share each file");
   for (const auto& [key, value] : options.hints) {
     text += line(prefix + "hints." + printable(key), printable(value), "passed to PnetCDF and MPI-IO");
   }
@@ -66,7 +83,7 @@ std::string explain(const OutputRule& output, Operation usual) {
              output.packing
                  ? cat(", packed with scale ", output.packing->scale, " and offset ", output.packing->offset)
                  : "",
-             '\n');
+             '\n', explain("    ", output.encoding));
 }
 
 std::string first_files(const StreamRule& rule, const SampleRun& run) {
@@ -75,8 +92,9 @@ std::string first_files(const StreamRule& rule, const SampleRun& run) {
   std::string text =
       cat("  First files of a run from ", format_date(run.start), " in the calendar ", name_of(run.calendar),
           timetable.has_file_for_each_variable() ? ", and likewise for each variable:\n" : ":\n");
-  const auto paths =
-      timetable.first_paths({rule.contexts.empty() ? run.context : rule.contexts[0], rule.name, field}, 3);
+  const auto paths = timetable.first_paths(
+      {rule.file.group.value_or(rule.contexts.empty() ? run.context : rule.contexts[0]), rule.name, field},
+      3);
   for (const std::string& path : paths) text += cat("    ", printable(path), '\n');
   return paths.empty() ? text + "    none, since it has ended by then\n" : text;
 }
@@ -134,11 +152,18 @@ std::string explain(const Settings& settings, const SampleRun& run) {
            client.transport == Transport::automatic
                ? "shm on a front's host; else push in one launch, and tcp in two"
                : "for every rank"),
-      explain("files.", {files.format, files.existing, files.sync, files.hints}));
+      explain("files.",
+              {files.format, files.existing, files.sync, files.hints, {}, files.encoding, files.variables}));
   for (const auto& [name, overrides] : settings.rules.collections) {
     text += explain("collections." + printable(name) + '.', overrides);
   }
   text += line("log.level", settings.log_level, "the least severe messages that are shown");
+  for (const GroupRule& group : settings.rules.groups) {
+    text += cat(
+        "\nGroup ", quote(group.name), " of the contexts ", printable(join(group.members, ", ")), ".\n  ",
+        group.is_coupled ? "Each brings its own fields" : "Each has its index along 'member'", ", and has ",
+        format_duration(group.wait_for.value_or(client.timeout)), " to connect after the first.\n");
+  }
   for (const StreamRule& rule : settings.streams)
     text += '\n' + explain(rule, run) + explain("  ", rule.file);
   return text;

@@ -66,6 +66,7 @@ Key output_item(OutputRule& output) {
                value("type", output.type, parse_type),
                pack_section(output.packing),
                attributes_section(output.attributes)};
+  std::ranges::move(encoding_keys(output.encoding), std::back_inserter(item.keys));
   item.enter = [&output](const std::string& place) { output.place = place; };
   return item;
 }
@@ -205,11 +206,14 @@ void check_streams(const std::vector<StreamRule>& streams) {
          rule.contexts.empty() ? std::vector<std::string>{"CONTEXT"} : rule.contexts) {
       const bool may_differ = rule.timing.start || rule.timing.end;
       const bool is_open = rule.contexts.empty() && PathTemplate(rule.path_template()).has("context");
+      std::string rivals = is_open && !outputs.empty() ? cat("field ", outputs[0].field) : "";
+      if (rule.file.group) rivals = cat("member ", context);  // The members mean to share their files.
       PathClaims& peers =
-          claims[may_differ ? cat("stream ", rule.name)
-                            : (is_open && !outputs.empty() ? cat("field ", outputs[0].field) : "")];
+          claims[may_differ ? cat("stream ", rule.name, rule.file.group ? context : "") : rivals];
       for (std::size_t i = 0; i < (has_variable_files ? outputs.size() : 1); ++i)
-        peers.add(rule, *timetable, {context, rule.name, has_variable_files ? outputs[i].variable() : ""});
+        peers.add(
+            rule, *timetable,
+            {rule.file.group.value_or(context), rule.name, has_variable_files ? outputs[i].variable() : ""});
     }
   }
 }

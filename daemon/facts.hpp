@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/group_messages.hpp"
 #include "daemon/roster.hpp"
 #include "protocol/handshake.hpp"
 
@@ -39,7 +40,8 @@ struct QueueFacts {
   std::vector<CrewId> awaited_crews{};
   std::vector<std::string> awaited_files{};
   std::vector<std::int32_t> lagging_fronts{};
-  std::string next_call{};  ///< What the other fronts have offered.
+  std::string next_call{};                     ///< What the other fronts have offered.
+  std::vector<std::string> undefined_files{};  ///< That other members have yet to define.
 };
 struct ContextFacts {
   ContextId context = 0;
@@ -60,10 +62,18 @@ struct CrewFacts {
   std::string activity{};
   Duration busy{};  ///< With that job.
 };
+struct GroupFileFacts {
+  GroupId group = 0;
+  std::string path;
+  std::string state;
+  CrewId crew = 0;
+  std::vector<std::string> awaited_members{};  ///< To define it, or to close it.
+};
 struct ServiceFacts {
   std::vector<ContextFacts> contexts;
   std::vector<CrewFacts> crews;
   std::int64_t promised_bytes = 0;
+  std::vector<GroupFileFacts> group_files{};
 };
 
 struct Vitals {
@@ -75,6 +85,24 @@ struct RankFacts {
   Vitals vitals;
   std::vector<IntakeFacts> intakes{};
   std::optional<ServiceFacts> service{};  ///< From a lead.
+};
+
+/// What the desk itself knows.
+struct GroupFacts {
+  Roll roll;
+  std::int32_t lead = 0;
+  bool has_formed = false;
+  std::vector<std::string> fence_laggards{};
+};
+struct KeyFacts {
+  std::string key;
+  std::string owner;  ///< Empty for a key that is only being waited for.
+  std::int64_t size_bytes = 0;
+  std::vector<std::string> waiters{};
+};
+struct DeskFacts {
+  std::vector<GroupFacts> groups;
+  std::vector<KeyFacts> keys;
 };
 
 }  // namespace sluice::daemon

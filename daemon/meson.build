@@ -10,19 +10,29 @@ daemon_logic_lib = static_library(
   'back/back.cpp',
   'back/cache.cpp',
   'back/dealer.cpp',
+  'back/group_output.cpp',
+  'back/group_work.cpp',
   'back/holders.cpp',
+  'back/member_file.cpp',
   'back/inputs.cpp',
   'back/output.cpp',
+  'back/share.cpp',
   'back/storage.cpp',
   'back/stripes.cpp',
   'back/value_decoder.cpp',
   'control/endpoint.cpp',
   'desk/census.cpp',
   'desk/desk.cpp',
+  'desk/directory.cpp',
+  'desk/exchange.cpp',
+  'desk/group.cpp',
+  'desk/herald.cpp',
+  'desk/registry.cpp',
   'desk/status.cpp',
   'file/append_rules.cpp',
   'file/cdf_check.cpp',
   'file/custody.cpp',
+  'file/group_header.cpp',
   'file/input_check.cpp',
   'file/journal.cpp',
   'front/aligner.cpp',
@@ -33,25 +43,38 @@ daemon_logic_lib = static_library(
   'lead/account.cpp',
   'lead/agenda.cpp',
   'lead/budget.cpp',
+  'lead/commissions.cpp',
   'lead/crews.cpp',
+  'lead/definitions.cpp',
+  'lead/envoy.cpp',
+  'lead/group_files.cpp',
   'lead/lead.cpp',
   'lead/read_queue.cpp',
   'lead/tally.cpp',
   'loop/engine.cpp',
   cpp_args: vectorise,
+  override_options: 'unity_size=13',
   dependencies: [protocol, fmt, json],
 )
 daemon_logic = declare_dependency(link_with: daemon_logic_lib, dependencies: protocol)
+
+# PnetCDF's header and netCDF-C's cannot meet in one translation unit.
+netcdf4_sources = netcdf.found() ? ['file/netcdf4_header.cpp', 'file/netcdf4_input.cpp'] : ['file/no_netcdf4_input.cpp']
+netcdf4_sources += hdf5.found() ? ['file/netcdf4_definitions.cpp', 'file/netcdf4_file.cpp'] : ['file/no_netcdf4_file.cpp']
+netcdf4_lib = static_library('daemon-netcdf4', netcdf4_sources, dependencies: [daemon_logic, protocol_mpi, netcdf, hdf5])
 
 daemon_files_lib = static_library(
   'daemon-files',
   'file/disk_input.cpp',
   'file/disk_storage.cpp',
-  netcdf.found() ? 'file/netcdf4_input.cpp' : 'file/no_netcdf4.cpp',
+  'file/format.cpp',
+  'file/partial_file.cpp',
   'file/pnetcdf_file.cpp',
   'file/pnetcdf_header.cpp',
   'file/recovery.cpp',
-  dependencies: [daemon_logic, protocol_mpi, pnetcdf, netcdf],
+  'file/spool.cpp',
+  link_with: netcdf4_lib,
+  dependencies: [daemon_logic, protocol_mpi, pnetcdf],
 )
 daemon_files = declare_dependency(link_with: daemon_files_lib, dependencies: [daemon_logic, protocol_mpi])
 
@@ -73,27 +96,29 @@ daemon_loop_lib = static_library(
 )
 daemon_loop = declare_dependency(link_with: daemon_loop_lib, dependencies: [daemon_files, config])
 
-# A client loads this for attached mode and for sluice_serve, and otherwise stays free of all that it links.
+# `sluice` loads this to serve and to recover, and a client for attached mode and sluice_serve. Both otherwise
+# stay free of all that it links.
 shared_module(
   'sluice-engine',
   'attached/embedding.cpp',
   'attached/local_engine.cpp',
+  'library/commands.cpp',
   dependencies: [daemon_loop, dependency('spdlog', include_type: 'system').partial_dependency(compile_args: true)],
-  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'attached/exports.map',
-  link_depends: 'attached/exports.map',
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'library/exports.map',
+  link_depends: 'library/exports.map',
   install: true,
 )
 
 executable(
   'sluice',
+  'cli/check.cpp',
   'cli/child.cpp',
   'cli/doctor.cpp',
   'cli/main.cpp',
   'cli/operate.cpp',
   'cli/run.cpp',
-  'cli/serve.cpp',
   'cli/status_text.cpp',
-  'cli/tools.cpp',
-  dependencies: [daemon_loop, cli11, fmt, json],
+  dependencies: [config, cli11, fmt, json],
+  override_options: 'optimization=1',
   install: true,
 )

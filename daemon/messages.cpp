@@ -13,9 +13,10 @@ bool has_pieces(const Call& call) {
 
 std::string_view activity_of(const Task& task) {
   constexpr std::array<std::string_view, std::variant_size_v<Call>> names{
-      "connect", "plan layout", "define layout", "free",       "begin",      "write",
-      "spoil",   "commit",      "close",         "disconnect", "open input", "fence"};
+      "connect", "plan layout", "define layout", "free",       "begin",      "write",  "spoil",
+      "commit",  "close",       "disconnect",    "open input", "rendezvous", "errand", "declare"};
   const auto* call = std::get_if<Call>(&task);
+  if (std::holds_alternative<Seal>(task)) return "seal";
   return call != nullptr ? names.at(call->index()) : "read";
 }
 

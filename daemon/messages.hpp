@@ -2,7 +2,7 @@
 
 #include "daemon/back/storage.hpp"
 #include "daemon/facts.hpp"
-#include "protocol/messages.hpp"
+#include "daemon/group_messages.hpp"
 
 /// What daemon ranks say to each other. A request goes
 ///   front -Ready-> lead -Dispatch-> front -Pieces-> back -Done-> lead -Outcome-> front,
@@ -72,7 +72,8 @@ struct Track {
   std::int32_t rank = 0;
   std::vector<Span> spans;
 };
-using ToDesk = std::variant<Admitted, Departed, CarriedOut, Closed, Track, StopRequest, Asker, RankFacts>;
+using ToDesk =
+    std::variant<Admitted, Departed, CarriedOut, Closed, Track, StopRequest, Asker, RankFacts, Petition>;
 
 // To a lead.
 
@@ -89,6 +90,10 @@ struct Trouble {
 };
 /// A blocked rank wants to know why. It goes to the lead, on to the front that lags, and back.
 struct Stall {
+  static constexpr std::string_view busy_backs =
+      "the backs have not finished a write or a read; the file system is stalled, or slower than the timeout "
+      "allows";
+
   Asker asker;
   Stalled stalled;
   std::string next_call{};  ///< What the ranks that are ahead have called.
@@ -118,6 +123,7 @@ struct Done {
   Duration busy{};
   std::optional<Finding> finding{};  ///< Read, from the first back, unless the file could not be opened.
   std::int64_t read_bytes = 0;       ///< Passage: what the cache did not have.
+  bool has_more = false;             ///< Seal: it needs another job.
 };
 /// A remark, and how often it has been made.
 struct Refrain {
@@ -131,7 +137,18 @@ struct Order {
   Verb verb = Verb::pause;
   Caller caller = 0;
 };
-using ToLead = std::variant<Ready, Trouble, Stall, Drained, Want, Done, Refrain, Asker, Order, StopRequest>;
+/// A Join, or word of events heard, on its way to the desk.
+struct Aside {
+  ContextId context = 0;
+  std::variant<Errand, Heard> matter;
+};
+/// A member's Stall, at the group's lead.
+struct Appeal {
+  std::int32_t home = 0;
+  Stall stall;
+};
+using ToLead = std::variant<Ready, Trouble, Stall, Drained, Want, Done, Refrain, Asker, Order, StopRequest,
+                            Aside, Announcement, Roll, Placement, Commission, Fulfilled, Gated, Appeal>;
 
 // To a front.
 
@@ -150,6 +167,7 @@ struct Dispatch {
   std::int64_t step = 0;
   std::optional<JobNumber> job{};
   CrewId crew = all_crews;
+  bool wants_tables = false;  ///< It is a Begin, and the crew, of another service, lacks its layouts.
 };
 struct Outcome {
   ContextId context = 0;
@@ -201,12 +219,12 @@ struct Served {
   JobNumber job = 0;
   std::optional<Failure> failure;
 };
-using ToFront =
-    std::variant<Open, Dispatch, Outcome, Inquest, Relay, Halt, Finished, Found, Summon, Dealt, Served>;
+using ToFront = std::variant<Open, Dispatch, Outcome, Inquest, Relay, Halt, Finished, Found, Summon, Dealt,
+                             Served, Announcement>;
 
 // To a back.
 
-using Task = std::variant<Call, Passage>;
+using Task = std::variant<Call, Passage, Seal>;
 struct Job {
   JobNumber number = 0;
   Party party;
@@ -214,7 +232,8 @@ struct Job {
   std::optional<Failure> failure;  ///< What is known to have gone wrong already, or why the context ends.
   std::int32_t fronts = 0;         ///< How many send Pieces.
   std::int64_t round_bytes = 0;
-  std::int64_t cache_bytes = 0;  ///< What the cache may hold from now on.
+  std::int64_t cache_bytes = 0;            ///< What the cache may hold from now on.
+  std::optional<Assignment> assignment{};  ///< For a group's file.
 };
 /// Where a client's payload lies: its own staging buffer, or its front's inbox.
 struct Location {
@@ -227,6 +246,11 @@ struct ClientShare {
   Holding holding{};                    ///< Hello, DefineLayout
   std::vector<std::int64_t> offsets{};  ///< Round, Passage: of each slab's piece.
 };
+struct LayoutShares {
+  Id layout = 0;
+  std::int64_t cells = 0;
+  std::vector<ClientShare> shares{};
+};
 /// One front's part of a job. A back on its host is told where each client's pieces lie. One on another host
 /// gets the bytes of its own stripe, merged into file order.
 struct Pieces {
@@ -234,6 +258,7 @@ struct Pieces {
   std::int32_t front = 0;
   std::vector<ClientShare> shares{};
   Bytes merged{};
+  std::vector<LayoutShares> layouts{};  ///< If the Dispatch wants tables. `shares` are then as for Hello.
 };
 using ToBack = std::variant<Job, Pieces>;
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/basics.hpp"
+#include "protocol/file_options.hpp"
 
 namespace sluice::daemon {
 
@@ -12,8 +12,10 @@ struct Policy {
   /// The ranks are the model's own, so a failed context's last job must wait until all have come back for it.
   bool is_attached = false;
   bool reads_netcdf4 = false;
+  bool writes_netcdf4 = false;
   /// Input is read in blocks of as much as stays in a processor's cache until it has been handed on.
   std::int64_t block_bytes = 2 * protocol::mib;
+  std::vector<protocol::GroupRule> groups{};  ///< Each has its `wait_for`.
 };
 
 }  // namespace sluice::daemon

@@ -30,8 +30,6 @@ struct Embedding {
     std::optional<std::int64_t> buffer_bytes;
   };
 
-  static constexpr const char* library = "libsluice-engine.so";
-  /// Its one symbol, of type `const Embedding*()`.
   static constexpr const char* entry = "sluice_embedding";
 
   const char* version;

@@ -27,8 +27,9 @@ enum class Code : std::uint8_t {
   mpi = 14,
   memory = 15,
   internal = 16,
+  absent = 17,
 };
-constexpr bool is_valid(Code code) { return code >= Code::invalid && code <= Code::internal; }
+constexpr bool is_valid(Code code) { return code >= Code::invalid && code <= Code::absent; }
 
 /// An error as a value, to be stored or sent to another rank.
 struct Failure {

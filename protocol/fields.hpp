@@ -24,7 +24,7 @@ consteval std::size_t count_fields() {
 template <class Struct>
 auto fields_of(Struct& value) {
   constexpr std::size_t count = count_fields<std::remove_const_t<Struct>>();
-  static_assert(count <= 8, "group some of this message's fields into a struct");
+  static_assert(count <= 9, "group some of this message's fields into a struct");
   // clang-format off
   if constexpr (count == 0) { return std::tie(); }
   if constexpr (count == 1) { auto& [a] = value; return std::tie(a); }
@@ -35,6 +35,7 @@ auto fields_of(Struct& value) {
   if constexpr (count == 6) { auto& [a, b, c, d, e, f] = value; return std::tie(a, b, c, d, e, f); }
   if constexpr (count == 7) { auto& [a, b, c, d, e, f, g] = value; return std::tie(a, b, c, d, e, f, g); }
   if constexpr (count == 8) { auto& [a, b, c, d, e, f, g, h] = value; return std::tie(a, b, c, d, e, f, g, h); }
+  if constexpr (count == 9) { auto& [a, b, c, d, e, f, g, h, i] = value; return std::tie(a, b, c, d, e, f, g, h, i); }
   // clang-format on
 }
 

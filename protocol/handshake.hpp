@@ -106,6 +106,7 @@ struct FrontCard {
 struct Venue {
   std::vector<FrontCard> fronts;
   std::optional<std::string> mpi_port{};  ///< Unless the daemon does without ports.
+  std::string mpi_library{};
 };
 struct ClientDefaults {
   std::int64_t buffer_bytes = 512 * mib;

@@ -8,6 +8,8 @@ namespace sluice::protocol::hint_keys {
 using Keys = std::vector<std::string>;
 
 inline Keys connect() { return {"contact", "wait_for", "timeout", "service", "buffer", "transport"}; }
+inline Keys variable() { return Encoding::keys(); }
+inline Keys lookup() { return {"wait_for"}; }
 inline Keys inquire() { return {"wait_for", "refresh", "scope"}; }
 
 inline Keys prefetch() {

@@ -4,6 +4,19 @@
 
 namespace sluice::protocol {
 
+std::optional<Id> collection_of(const Call& call) {
+  return std::visit(
+      [](const auto& each) -> std::optional<Id> {
+        if constexpr (requires { each.collection; }) return each.collection;
+        return std::nullopt;
+      },
+      call);
+}
+
+bool has_ticket(const Call& call) {
+  return std::holds_alternative<Commit>(call) || std::holds_alternative<Close>(call);
+}
+
 Bytes encode_note(const Note& note) { return encode(note); }
 Note decode_note(std::span<const std::byte> bytes) { return decode<Note>(bytes); }
 Bytes encode_reply(const Reply& reply) { return encode(reply); }

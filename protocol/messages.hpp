@@ -3,7 +3,7 @@
 #include <span>
 #include <variant>
 
-#include "protocol/error.hpp"
+#include "protocol/errand.hpp"
 #include "protocol/reading.hpp"
 
 /// What a client rank and its front say to each other over their channel.
@@ -91,11 +91,29 @@ struct Read {
   bool operator==(const Read&) const = default;
 };
 /// Attached, a rank is the others' daemon too. With this it stays in its call until none of them needs it.
-struct Fence {
-  bool operator==(const Fence&) const = default;
+struct Rendezvous {
+  bool operator==(const Rendezvous&) const = default;
+};
+/// A file that a member of a group is going to write.
+struct Definition {
+  std::string path;
+  Schema schema;
+  bool operator==(const Definition&) const = default;
+};
+/// At the first step: the first files of all the streams that this context has in a group. The other members
+/// then need not wait for its first record.
+struct Declare {
+  std::string group;
+  std::vector<Definition> definitions{};
+  bool operator==(const Declare&) const = default;
 };
 using Call = std::variant<Hello, PlanLayout, DefineLayout, Release, Begin, Round, Spoil, Commit, Close,
-                          Goodbye, Read, Fence>;
+                          Goodbye, Read, Rendezvous, Errand, Declare>;
+
+/// Of a call about a collection's frames or files.
+std::optional<Id> collection_of(const Call& call);
+/// Whether its answer is the outcome of a frame or a file.
+bool has_ticket(const Call& call);
 
 /// What a rank's input and output have cost it.
 struct Usage {
@@ -133,6 +151,7 @@ struct Stalled {
   std::string activity;
   Duration waited{};
   bool expired = false;
+  std::int64_t errand = 0;  ///< If it is waiting for one's verdict.
 };
 struct Abort {
   std::string reason;
@@ -158,7 +177,7 @@ struct Remark {
 struct Ask {
   bool is_for_status = false;
 };
-using Note = std::variant<Request, Stalled, Abort, Timeline, Farewell, Room, Remark, Ask>;
+using Note = std::variant<Request, Stalled, Abort, Timeline, Farewell, Room, Remark, Ask, Errand, Heard>;
 
 // Replies: from a front to a client rank.
 
@@ -199,9 +218,9 @@ using ReadReply = std::variant<Held, Located, Landed, Vacated>;
 struct Told {
   std::string text{};
 };
-/// To a rank that has Stalled because an operator has paused its context: the deadline starts anew.
+/// To ranks that have Stalled for a good reason, such as an operator's pause: the deadline starts anew.
 struct Reprieve {};
-using Reply = std::variant<Answered, Failing, Ended, ReadReply, Told, Reprieve>;
+using Reply = std::variant<Answered, Failing, Ended, ReadReply, Told, Reprieve, Verdict, Event>;
 
 Bytes encode_note(const Note& note);
 Note decode_note(std::span<const std::byte> bytes);

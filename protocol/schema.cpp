@@ -1,6 +1,8 @@
 #include "protocol/schema.hpp"
 
 #include <algorithm>
+#include <iomanip>
+#include <limits>
 
 #include "protocol/error.hpp"
 #include "protocol/limits.hpp"
@@ -40,6 +42,44 @@ bool Schema::has_records() const { return std::ranges::any_of(variables, &Variab
 const Attribute* find_attribute(const std::vector<Attribute>& attributes, std::string_view name) {
   const auto found = std::ranges::find(attributes, name, &Attribute::name);
   return found == attributes.end() ? nullptr : &*found;
+}
+
+void set_attribute(std::vector<Attribute>& attributes, Attribute attribute) {
+  const auto old = std::ranges::find(attributes, attribute.name, &Attribute::name);
+  (old == attributes.end() ? attributes.emplace_back() : *old) = std::move(attribute);
+}
+
+std::string text_of(const std::vector<Attribute>& attributes, std::string_view name) {
+  const Attribute* attribute = find_attribute(attributes, name);
+  return attribute != nullptr ? std::string(attribute->text()) : "";
+}
+
+/// In "crs: x y" all are variables, and in "area: cell" only the
+/// last.
+std::vector<std::string> named_in(const std::vector<Attribute>& attributes,
+                                  std::initializer_list<std::string_view> kinds) {
+  std::vector<std::string> names;
+  for (const std::string_view kind : kinds) {
+    for (std::string& word : split_words(text_of(attributes, kind))) {
+      if (kind == "grid_mapping" && word.ends_with(':')) word.pop_back();
+      if (!word.ends_with(':')) names.push_back(std::move(word));
+    }
+  }
+  return names;
+}
+
+std::string describe_values(const Attribute& attribute) {
+  const auto size = static_cast<std::size_t>(size_of(attribute.type));
+  if (attribute.type == Type::text) {
+    return quote({reinterpret_cast<const char*>(attribute.values.data()), attribute.values.size()});
+  }
+  std::vector<std::string> values;
+  for (std::size_t at = 0; at + size <= attribute.values.size() && values.size() < 16; at += size) {
+    values.push_back(visit_type(attribute.type, [&]<class T>(T) {
+      return cat(std::setprecision(std::numeric_limits<T>::max_digits10), +load<T>(&attribute.values[at]));
+    }));
+  }
+  return cat(name_of(attribute.type), ' ', join(values, ", "));
 }
 
 std::int64_t count_cells(std::span<const Dimension> dimensions) {

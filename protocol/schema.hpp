@@ -11,6 +11,7 @@ namespace sluice::protocol {
 
 inline constexpr std::int64_t unlimited = 0;
 inline constexpr std::string_view fill_attribute = "_FillValue";
+inline constexpr std::string_view member_dimension = "member";
 
 struct Dimension {
   std::string name;
@@ -55,6 +56,9 @@ struct Variable {
   std::int32_t layout_first = 0;  ///< The layout's dimensions are [layout_first, layout_end) of ours.
   std::int32_t layout_end = 0;
   std::vector<Attribute> attributes;
+  /// In a group's collection: where the member dimension stands in the file. It is not among ours.
+  std::optional<std::int32_t> member_axis{};
+  Encoding encoding{};
   bool operator==(const Variable&) const = default;
 
   [[nodiscard]] bool has_records() const { return !dimensions.empty() && dimensions[0].length == unlimited; }
@@ -79,6 +83,15 @@ struct Schema {
 };
 
 const Attribute* find_attribute(const std::vector<Attribute>& attributes, std::string_view name);
+/// Replaces the attribute of that name, or adds it.
+void set_attribute(std::vector<Attribute>& attributes, Attribute attribute);
+/// Empty unless it is there, and is text.
+std::string text_of(const std::vector<Attribute>& attributes, std::string_view name);
+/// The variables that CF's attributes of these kinds name.
+std::vector<std::string> named_in(const std::vector<Attribute>& attributes,
+                                  std::initializer_list<std::string_view> kinds);
+/// As in "float 1, 2", for a message.
+std::string describe_values(const Attribute& attribute);
 /// The number of cells in `dimensions`, none of them unlimited. Throws if that is beyond the limit.
 std::int64_t count_cells(std::span<const Dimension> dimensions);
 /// "(time, y=4, x=5)"

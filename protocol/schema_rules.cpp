@@ -15,7 +15,7 @@ constexpr std::int64_t int32_limit = (std::int64_t{1} << 31) - 4;
 constexpr std::int64_t uint32_limit = (std::int64_t{1} << 32) - 4;
 
 void check_type(std::string_view kind, std::string_view name, Type type, Format format) {
-  if (format != Format::cdf5 && type > Type::f64) {
+  if (format < Format::cdf5 && type > Type::f64) {
     throw Error(Code::invalid, kind, ' ', quote(name), " has type ", name_of(type), ", which ",
                 name_of(format), " files cannot hold", remedy);
   }
@@ -58,7 +58,7 @@ void check_name(std::string_view kind, std::string_view name) {
 void check_dimension(const Dimension& dimension, Format format) {
   check_name("dimension", dimension.name);
   if (dimension.length != unlimited) count_cells({&dimension, 1});
-  if (format != Format::cdf5 && dimension.length > int32_limit) {
+  if (format < Format::cdf5 && dimension.length > int32_limit) {
     throw Error(Code::limit, "dimension ", quote(dimension.name), " is too long for ", name_of(format),
                 remedy);
   }
@@ -88,17 +88,21 @@ void check_variable(const Variable& variable, Format format) {
       variable.layout_end > std::ssize(variable.dimensions)) {
     throw Error(Code::invalid, subject, ": its layout's dimensions are not among its own");
   }
+  if (const auto axis = variable.member_axis;
+      axis && (*axis < (variable.has_records() ? 1 : 0) || *axis > std::ssize(variable.dimensions))) {
+    throw Error(Code::invalid, subject, ": the unlimited dimension must come before 'member'");
+  }
   std::int64_t size_bytes = 0;
   if (const auto failure = attempt([&] { size_bytes = count_cells(variable.record_shape()); })) {
     throw Error(failure->code, subject, ": ", failure->message);
   }
   size_bytes *= size_of(variable.type);
   const std::int64_t most_bytes =
-      format == Format::cdf5 ? limits::variable_bytes : (format == Format::cdf2 ? uint32_limit : int32_limit);
+      format >= Format::cdf5 ? limits::variable_bytes : (format == Format::cdf2 ? uint32_limit : int32_limit);
   if (size_bytes > most_bytes) {
     throw Error(Code::limit, subject, " takes ", format_size(size_bytes),
                 variable.has_records() ? " a record" : "", ", and the limit in ", name_of(format),
-                " files is ", format_size(most_bytes), format == Format::cdf5 ? "" : remedy);
+                " files is ", format_size(most_bytes), format >= Format::cdf5 ? "" : remedy);
   }
   for (const Dimension& dimension : variable.dimensions) check_dimension(dimension, format);
 }
@@ -140,7 +144,8 @@ std::optional<std::string> structural_change(const Schema& before, const Schema&
       return cat("variable ", quote(old.name), " was removed");
     }
     const Variable& current = after.variables[i];
-    if (current.type != old.type || current.dimensions != old.dimensions) {
+    if (current.type != old.type || current.dimensions != old.dimensions ||
+        current.member_axis != old.member_axis) {
       return cat("variable ", quote(old.name), " was redefined");
     }
     if (current.fill() != old.fill()) return cat("the _FillValue of variable ", quote(old.name), " changed");

@@ -58,6 +58,7 @@ struct OutputRule {
   std::optional<Type> type{};
   std::optional<Packing> packing{};
   std::vector<Attribute> attributes{};
+  Encoding encoding{};
 
   [[nodiscard]] const std::string& variable() const { return name ? *name : field; }
 };

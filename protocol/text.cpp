@@ -87,6 +87,13 @@ std::string join(const std::vector<std::string>& words, std::string_view separat
   return out;
 }
 
+std::string some_of(const std::vector<std::string>& names) {
+  constexpr std::size_t most = 8;
+  std::vector<std::string> quoted;
+  for (std::size_t i = 0; i < std::min(names.size(), most); ++i) quoted.push_back(quote(names[i]));
+  return join(quoted, ", ") + (names.size() > most ? cat(" and ", names.size() - most, " more") : "");
+}
+
 bool is_utf8(std::string_view text) {
   for (std::size_t i = 0; i < text.size();) {
     const auto lead = static_cast<unsigned char>(text[i++]);

@@ -27,6 +27,8 @@ std::string_view trim(std::string_view text);
 std::string with_plain_spaces(std::string_view text);
 std::vector<std::string> split_words(std::string_view text);
 std::string join(const std::vector<std::string>& words, std::string_view separator);
+/// As in "'a', 'b' and 3 more".
+std::string some_of(const std::vector<std::string>& names);
 bool is_utf8(std::string_view text);
 
 /// The candidate with the smallest edit distance to `word`. There must be at least one.

@@ -11,6 +11,7 @@ test_programs = [
   executable(
     'sluice-simulation',
     'simulation/disk.cpp',
+    'simulation/ensemble.cpp',
     'simulation/fiber.cpp',
     'simulation/main.cpp',
     'simulation/model.cpp',
@@ -31,7 +32,7 @@ if catch2.found()
     'unit/test_settings.cpp',
     'unit/test_sharing.cpp',
     dependencies: [catch2, client_logic, daemon_logic, config],
-    override_options: 'optimization=1',
+    override_options: 'optimization=0',
     build_by_default: false,
   )
   test('unit', unit)

@@ -1,6 +1,7 @@
 // Attached mode: the engine runs inside the model's own ranks.
 #include "client/api/connection.hpp"
-#include "client/api/engine_library.hpp"
+#include "protocol/embedding.hpp"
+#include "protocol/os/engine_library.hpp"
 
 namespace sluice::client {
 namespace {
@@ -11,10 +12,10 @@ class AttachedConnection final : public Connection {
     gathering.ranks.together([&] {
       if (!gathering.hints.service.empty())
         throw Error(Code::invalid, "hint 'service': services need a daemon, and this context is attached");
-      load_engine();
+      os::load_engine<Embedding>();
     });
-    attachment_ = load_engine().attach(gathering.ranks,
-                                       {gathering.name, configuration_path, gathering.hints.buffer_bytes});
+    attachment_ = os::load_engine<Embedding>().attach(
+        gathering.ranks, {gathering.name, configuration_path, gathering.hints.buffer_bytes});
     agree(gathering, attachment_->welcome());
     agreed().terms = attachment_->terms();
     agreed().is_attached = true;

@@ -11,13 +11,20 @@ static_assert(is_code(SLUICE_EINVAL, Code::invalid) && is_code(SLUICE_EBADID, Co
               is_code(SLUICE_ETIMEOUT, Code::timeout) && is_code(SLUICE_ELIMIT, Code::limit) &&
               is_code(SLUICE_EABORTED, Code::aborted) && is_code(SLUICE_ELOST, Code::lost) &&
               is_code(SLUICE_ESTOPPED, Code::stopped) && is_code(SLUICE_EMPI, Code::mpi) &&
-              is_code(SLUICE_ENOMEM, Code::memory) && is_code(SLUICE_EINTERNAL, Code::internal));
+              is_code(SLUICE_ENOMEM, Code::memory) && is_code(SLUICE_EINTERNAL, Code::internal) &&
+              is_code(SLUICE_EABSENT, Code::absent));
 static_assert(SLUICE_NONE == no_layout && SLUICE_NEXT == next_record && SLUICE_UNLIMITED == unlimited &&
               SLUICE_NONE == all_records && SLUICE_FIELDS == fields_collection);
 
 thread_local std::string last_error;
 
 }  // namespace
+
+void require_no_handler(const Context& context, std::string_view call) {
+  if (!context.events().is_dispatching()) return;
+  throw Error(Code::out_of_order, "an event handler may not call ", call,
+              "; have it set a flag, and make the call after it has returned");
+}
 
 int report_exception() noexcept {
   const auto fail = [](Code code, const char* message) {

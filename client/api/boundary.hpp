@@ -45,20 +45,36 @@ int guarded(const Action& action) noexcept {
   }
 }
 
-/// `action` takes the context, its streams, or both.
-template <class Action>
+/// How a call gets on with event handlers.
+enum class Order : std::uint8_t {
+  ordered,  ///< A handler may not make it, as ranks run their handlers at different times.
+  any,      ///< A handler may.
+  quiet,    ///< A handler may, and it runs none.
+  lending,  ///< It is ordered and runs none, because a handler's calls would take back what it has lent.
+};
+
+void require_no_handler(const Context& context, std::string_view call);
+
+/// `action` takes the context, its streams, or both. The handlers run after it, whether or not it fails.
+template <Order order = Order::ordered, class Action>
 int on_context(sluice_context* handle, std::string_view call, const Action& action) noexcept {
   return guarded([&] {
-    auto& [context, streams] = calls_at(handle);
-    const Context::Entry entry(context, call);
-    streams.settle_reservation();
-    if constexpr (std::is_invocable_v<Action, Context&>) {
-      action(context);
-    } else if constexpr (std::is_invocable_v<Action, Streams&>) {
-      action(streams);
-    } else {
-      action(context, streams);
-    }
+    Calls& calls = calls_at(handle);
+    if (order == Order::ordered || order == Order::lending) require_no_handler(calls.context, call);
+    const Context::Entry entry(calls.context, call);
+    calls.streams.settle_reservation();
+    const auto failure = attempt([&] {
+      if constexpr (std::is_invocable_v<Action, Context&>) {
+        action(calls.context);
+      } else if constexpr (std::is_invocable_v<Action, Streams&>) {
+        action(calls.streams);
+      } else {
+        action(calls.context, calls.streams);
+      }
+    });
+    if ((order == Order::ordered || order == Order::any) && calls.context.events().has_handlers())
+      calls.context.run_handlers({});
+    raise_if(failure);
   });
 }
 

@@ -1,5 +1,7 @@
 #include "client/api/connection.hpp"
 
+#include <cstdlib>
+
 #include "protocol/contact.hpp"
 #include "protocol/mpi/info.hpp"
 #include "protocol/schema_rules.hpp"
@@ -15,6 +17,9 @@ constexpr auto extra_patience = std::chrono::seconds(10);
 
 std::unique_ptr<Connection> Connection::open(MPI_Comm ranks, const char* name, MPI_Info hints,
                                              const mpi::Launch* launch) {
+  // So that the jobs of an ensemble can run one program.
+  const char* const chosen = std::getenv("SLUICE_CONTEXT");  // NOLINT(concurrency-mt-unsafe)
+  if (chosen != nullptr && *chosen != '\0') name = chosen;
   ConnectHints parsed;
   const auto bad_argument = attempt([&] {
     parsed = parse_connect_hints(mpi::read_hints(hints));

@@ -5,8 +5,9 @@
 
 #include "client/api/boundary.hpp"
 #include "client/api/connection.hpp"
-#include "client/api/engine_library.hpp"
 #include "client/api/process.hpp"
+#include "protocol/embedding.hpp"
+#include "protocol/os/engine_library.hpp"
 
 using namespace sluice::client;
 
@@ -30,6 +31,7 @@ struct Connected {
       const auto stoppage = attempt([this] { calls.streams.finish(); });
       failure = attempt([this] { calls.context.disconnect(); });
       keep_first(failure, stoppage);
+      context.run_handlers({});
     }
     if (const auto parting = context.parting())
       keep_first(failure, attempt([&] { connection->part(parting->is_orderly); }));
@@ -115,7 +117,7 @@ int sluice_serve(const char* configuration) {
   return guarded([&] {
     if (library().process)
       throw Error(Code::out_of_order, "a rank calls sluice_serve in place of sluice_init");
-    const Embedding& engine = load_engine();
+    const Embedding& engine = os::load_engine<Embedding>();
     const bool ends_mpi = mpi::start(MPI_THREAD_FUNNELED);
     const auto failure = attempt([&] { engine.serve(configuration != nullptr ? configuration : ""); });
     if (ends_mpi) mpi::finish();
@@ -126,6 +128,8 @@ int sluice_serve(const char* configuration) {
 int sluice_finalize() {
   return guarded([] {
     if (!library().process) throw Error(Code::out_of_order, "sluice_finalize needs a sluice_init before it");
+    for (const auto& [handle, connected] : library().contexts)
+      require_no_handler(connected->calls.context, "sluice_finalize");
     const bool ends_mpi = library().process->started_mpi();
     const auto failure = attempt(wind_up);
     if (ends_mpi) mpi::finish();
@@ -136,6 +140,7 @@ int sluice_finalize() {
 int sluice_connect(MPI_Comm comm, const char* name, MPI_Info hints, sluice_context** context) {
   return guarded([&] {
     *required(context, "context") = nullptr;
+    mpi::library_name();
     if (!mpi::is_running()) throw Error(Code::out_of_order, "MPI is not running; call sluice_init first");
     if (comm == MPI_COMM_NULL || comm == MPI_Comm{}) throw Error(Code::invalid, "comm is MPI_COMM_NULL");
     const mpi::Launch* launch = library().process ? library().process->launch() : nullptr;
@@ -158,6 +163,7 @@ int sluice_connect(MPI_Comm comm, const char* name, MPI_Info hints, sluice_conte
 
 int sluice_disconnect(sluice_context* context) {
   return guarded([&] {
+    require_no_handler(calls_at(context).context, "sluice_disconnect");
     std::unique_lock lock(library().mutex);
     const auto entry = library().contexts.extract(find(context));
     ++library().disconnections;
@@ -167,19 +173,20 @@ int sluice_disconnect(sluice_context* context) {
 }
 
 int sluice_abort(sluice_context* context, const char* reason) {
-  return on_context(context, "sluice_abort",
-                    [&](Context& self) { self.abort(reason != nullptr ? reason : "no reason was given"); });
+  return on_context<Order::any>(context, "sluice_abort", [&](Context& self) {
+    self.abort(reason != nullptr ? reason : "no reason was given");
+  });
 }
 
 int sluice_query(sluice_context* context, const char** json) {
-  return on_context(context, "sluice_query", [&](Context& self) {
+  return on_context<Order::any>(context, "sluice_query", [&](Context& self) {
     *required(json, "json") = nullptr;
     *json = self.query().c_str();
   });
 }
 
 int sluice_log(sluice_context* context, int level, const char* text) {
-  return on_context(context, "sluice_log", [&](Context& self) {
+  return on_context<Order::any>(context, "sluice_log", [&](Context& self) {
     if (level < SLUICE_LOG_DEBUG || level > SLUICE_LOG_ERROR)
       throw Error(Code::invalid, "level ", level, " is none of the SLUICE_LOG_... levels");
     self.remark(static_cast<Severity>(level), required(text, "text"));

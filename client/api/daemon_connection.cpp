@@ -33,6 +33,10 @@ class DaemonConnection final : public Connection {
   explicit DaemonConnection(Gathering gathering)
       : gathering_(std::move(gathering)), ranks_(gathering_.ranks) {
     welcome_ = from_first_rank<Welcome>([&] { return knock(); });
+    if (welcome_.venue.mpi_library != mpi::library_name()) {
+      throw Error(Code::mismatch, "the model runs on ", mpi::library_name(), " and the daemon on ",
+                  printable(welcome_.venue.mpi_library), "; build both with one MPI library");
+    }
     agree(gathering_, welcome_);
     ranks_.set_patience(agreement().timeout + 10s);
     ranks_.together([&] {
@@ -49,7 +53,7 @@ class DaemonConnection final : public Connection {
   DaemonConnection(const DaemonConnection&) = delete;
   DaemonConnection& operator=(const DaemonConnection&) = delete;
 
-  ~DaemonConnection() override {
+  ~DaemonConnection() override {  // NOLINT(bugprone-exception-escape): only running out of memory throws.
     if (channel_)
       watched("waiting for MPI to return from a send to the lost daemon", [&] { channel_.reset(); });
     const bool has_parted = junction_.release() == MPI_COMM_NULL && (!window_ || window_->is_closed());
@@ -190,7 +194,7 @@ class DaemonConnection final : public Connection {
       return std::ranges::count(enter.transports, transport) > 0;
     };
     // With tcp, the daemon's MPI is not even to know of these ranks.
-    const bool can_join = is_in_launch() || welcome_.venue.mpi_port;
+    const bool can_join = is_in_launch() || (welcome_.venue.mpi_port && mpi::joins_launches());
     if (std::ranges::any_of(enter.transports, is_over_mpi) || (can_join && !uses(Transport::tcp)))
       enter.junction = {is_in_launch() ? gathering_.launch->lobby.rank() : -1, uses(Transport::pull)};
     return enter;

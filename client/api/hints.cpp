@@ -56,6 +56,21 @@ CollectionHints parse_collection_hints(const std::vector<Hint>& hints) {
   return parsed;
 }
 
+Encoding parse_variable_hints(const std::vector<Hint>& hints) {
+  Encoding encoding;
+  for_each_hint(hints, [&](const std::string& key, const std::string& value) { encoding.set(key, value); });
+  return encoding;
+}
+
+Duration parse_lookup_hints(const std::vector<Hint>& hints) {
+  Duration wait_for{};
+  for_each_hint(hints, [&](const std::string& key, const std::string& value) {
+    require_among(key, hint_keys::lookup());
+    wait_for = parse_duration(value);
+  });
+  return wait_for;
+}
+
 ReadOptions parse_read_hints(const std::vector<Hint>& hints, std::optional<Type> type) {
   ReadOptions parsed{.decoding = {type.value_or(Type::f32)}};
   const hint_keys::Keys keys = type ? hint_keys::prefetch() : hint_keys::inquire();

@@ -23,6 +23,9 @@ struct CollectionHints {
 
 ConnectHints parse_connect_hints(const std::vector<Hint>& hints);
 CollectionHints parse_collection_hints(const std::vector<Hint>& hints);
+Encoding parse_variable_hints(const std::vector<Hint>& hints);
+/// Gives `wait_for`.
+Duration parse_lookup_hints(const std::vector<Hint>& hints);
 /// `type` is that of the array, or nothing for reading a header.
 ReadOptions parse_read_hints(const std::vector<Hint>& hints, std::optional<Type> type);
 

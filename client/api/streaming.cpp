@@ -15,7 +15,7 @@ int sluice_set_time(sluice_context* context, double seconds) {
 }
 
 int sluice_is_due(sluice_context* context, sluice_id field, int* due) {
-  return on_context(context, "sluice_is_due", [&](Streams& streams) {
+  return on_context<Order::any>(context, "sluice_is_due", [&](Streams& streams) {
     required(due, "due");
     *due = streams.is_due(field) ? 1 : 0;
   });

@@ -91,6 +91,13 @@ int sluice_def_var(sluice_context* context, sluice_id collection, const char* na
   });
 }
 
+int sluice_set_var_hints(sluice_context* context, sluice_id var, MPI_Info hints) {
+  return on_context(context, "sluice_set_var_hints", [&](Context& self, Streams& streams) {
+    const Encoding encoding = parse_variable_hints(mpi::read_hints(hints));
+    streams.has_field(var) ? streams.set_encoding(var, encoding) : self.set_encoding(var, encoding);
+  });
+}
+
 int sluice_put_att(sluice_context* context, sluice_id target, const char* name, int type, int64_t n,
                    const void* values) {
   return on_context(context, "sluice_put_att", [&](Context& self, Streams& streams) {
@@ -134,7 +141,7 @@ int sluice_put_hyperslab(sluice_context* context, sluice_id var, const char* dim
 }
 
 int sluice_reserve(sluice_context* context, sluice_id var, int64_t count, void** data) {
-  return on_context(context, "sluice_reserve", [&](Context& self, Streams& streams) {
+  return on_context<Order::lending>(context, "sluice_reserve", [&](Context& self, Streams& streams) {
     if (!streams.has_field(var)) return self.reserve(var, count, data);
     *required(data, "data") = nullptr;
     *data = streams.reserve(var, count);
@@ -151,11 +158,12 @@ int sluice_close_file(sluice_context* context, sluice_id collection, sluice_tick
 }
 
 int sluice_wait(sluice_context* context, sluice_ticket ticket) {
-  return on_context(context, "sluice_wait", [&](Context& self) { self.wait(ticket); });
+  return on_context<Order::any>(context, "sluice_wait",
+                                [&](Context& self) { self.wait_with_handlers(ticket); });
 }
 
 int sluice_test(sluice_context* context, sluice_ticket ticket, int* done) {
-  return on_context(context, "sluice_test", [&](Context& self) {
+  return on_context<Order::any>(context, "sluice_test", [&](Context& self) {
     *required(done, "done") = 0;
     if (!self.test(ticket)) return;
     *done = 1;

@@ -63,6 +63,8 @@ void Collection::define_dimension(const Dimension& dimension) {
   if (dimension.name.find(' ') != std::string::npos) {
     throw Error(Code::invalid, subject, " has a space in its name, so no list of dimensions could name it");
   }
+  if (dimension.name == member_dimension && dimension.length == unlimited && !group().empty())
+    throw Error(Code::invalid, subject, " cannot be unlimited: its length is the size of the group");
   const auto known = dimensions_.find(dimension.name);
   if (known != dimensions_.end() && known->second.length != dimension.length && known->second.users > 0) {
     throw Error(Code::invalid, subject, " has length ", known->second.length,
@@ -114,7 +116,15 @@ Collection::Member& Collection::define_variable(const std::string& name, Type ty
   Variable variable{.name = name, .type = type, .layout = cells.id};
   about_variable([&] {
     raise_if(cells.overlap);
-    for (const auto& word : split_words(dimensions)) variable.dimensions.push_back(resolve(word, of_layout));
+    for (const auto& word : split_words(dimensions)) {
+      if (word != member_dimension || group().empty()) {
+        variable.dimensions.push_back(resolve(word, of_layout));
+      } else if (variable.member_axis || std::ranges::count(of_layout, word, &Dimension::name) > 0) {
+        throw Error(Code::invalid, "in a group, the dimension 'member' may stand once, and not in a layout");
+      } else {
+        variable.member_axis = static_cast<std::int32_t>(variable.dimensions.size());
+      }
+    }
     const auto found = std::ranges::search(variable.dimensions, of_layout);
     if (found.size() != of_layout.size()) {
       throw Error(Code::invalid, "its dimensions ", quote(dimensions), " must hold the layout's ",
@@ -126,6 +136,7 @@ Collection::Member& Collection::define_variable(const std::string& name, Type ty
   check_variable(variable, options_.format);
   check_room(variable, record_bytes_, options_.format);
   Target target{.collection = id_, .geometry = variable.geometry(), .cells = layout.cells()};
+  if (options_.format == Format::netcdf4) target.chunking.emplace(variable);
   about_variable([&] { target.packer = layout.packer_for(variable); });
 
   for (const Dimension& dimension : variable.dimensions) ++mention(dimension).users;
@@ -143,6 +154,11 @@ void Collection::remove_variable(const Member& member) {
   record_bytes_ -= member.target.geometry.size_bytes();
   member_names_.erase(member.variable.name);
   members_.remove_if([&](const Member& each) { return &each == &member; });
+  has_changed_ = true;
+}
+
+void Collection::set_encoding(Member& member, const Encoding& encoding) {
+  member.variable.encoding = encoding.over(member.variable.encoding);
   has_changed_ = true;
 }
 
@@ -173,12 +189,21 @@ void Collection::remove_attribute(Member* member, std::string_view name) {
 }
 
 std::optional<Schema> Collection::changed_schema() const {
-  if (!has_changed_) return std::nullopt;
+  return has_changed_ ? std::optional(schema()) : std::nullopt;
+}
+
+Schema Collection::schema() const {
   Schema schema{.name = name_, .options = options_, .attributes = attributes_};
   for (const auto& [name, known] : dimensions_) schema.dimensions.push_back({name, known.length});
   std::ranges::sort(schema.dimensions, {},
                     [&](const Dimension& each) { return dimensions_.at(each.name).order; });
-  for (const Member& member : members_) schema.variables.push_back(member.variable);
+  for (const Member& member : members_) {
+    Encoding& encoding = schema.variables.emplace_back(member.variable).encoding;
+    encoding = encoding.over(options_.encoding);
+    for (const auto& [name, chosen] : options_.variables) {
+      if (name == member.variable.name) encoding = chosen.over(encoding);
+    }
+  }
   check_schema(schema);
   if (encoded_size(schema) > limits::schema_bytes) {
     throw Error(Code::limit, "its names and attributes exceed the limit of ",

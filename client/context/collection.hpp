@@ -33,6 +33,7 @@ class Collection {
 
   [[nodiscard]] Id id() const { return id_; }
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& group() const { return options_.group; }
   std::list<Member>& members() { return members_; }
   [[nodiscard]] const std::vector<Attribute>& attributes() const { return attributes_; }
   [[nodiscard]] std::optional<std::string> unlimited_name() const;
@@ -40,13 +41,15 @@ class Collection {
   void define_dimension(const Dimension& dimension);
   Member& define_variable(const std::string& name, Type type, std::string_view dimensions, Layout& layout);
   void remove_variable(const Member& member);
+  void set_encoding(Member& member, const Encoding& encoding);
   /// `member` is null for a global attribute.
   void set_attribute(Member* member, Attribute attribute);
   void remove_attribute(Member* member, std::string_view name);
 
   /// It rises whenever an attribute is set or removed.
   [[nodiscard]] std::int64_t revision() const { return revision_; }
-  /// The schema, if it has changed since the last `adopt`.
+  [[nodiscard]] Schema schema() const;
+  /// The same, if it has changed since the last `adopt`.
   [[nodiscard]] std::optional<Schema> changed_schema() const;
   /// Notes that the daemon now has the current schema.
   void adopt();

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "protocol/limits.hpp"
+#include "protocol/os/path.hpp"
 #include "protocol/schema_rules.hpp"
 #include "protocol/units.hpp"
 
@@ -29,7 +30,7 @@ Context::Entry::Entry(Context& context, std::string_view call)
   context_.settle_reservation();
 }
 
-Context::Entry::~Entry() {
+Context::Entry::~Entry() {  // NOLINT(bugprone-exception-escape): only running out of memory throws.
   // A failure here is the context's, which the ticket or the next call reports.
   if (context_.agreement_.is_attached) attempt([this] { context_.finish_attached_call(); });
   const Time end = context_.link_.time();
@@ -41,14 +42,16 @@ Context::Context(Link& link, Agreement agreement)
     : link_(link),
       agreement_(std::move(agreement)),
       prefetches_(link, agreement_, pipeline_, scopes_, layouts_),
-      pipeline_(link, agreement_, prefetches_, [this] { scopes_.stager(Scope::context).compact(); }),
+      errands_(link, agreement_, pipeline_, scopes_),
+      pipeline_(link, agreement_, prefetches_, errands_,
+                [this] { scopes_.stager(Scope::context).compact(); }),
       scopes_(pipeline_, link.staging_buffer(), agreement_.terms),
       layouts_(pipeline_, scopes_, agreement_.rank) {}
 
 void Context::finish_attached_call() {
   attempt([&] {
     prefetches_.await_all();
-    if (std::exchange(owes_fence_, false)) pipeline_.send({.call = Fence{}});
+    if (std::exchange(owes_rendezvous_, false)) pipeline_.send({.call = Rendezvous{}});
     pipeline_.await_answers();
   });
   link_.finish_call();
@@ -97,6 +100,8 @@ void Context::throw_unknown(Id id, std::string_view wanted) const {
   if (layouts_.contains(id)) truth = "it is a layout";
   if (collections_.contains(id)) truth = "it is a collection";
   if (variables_.contains(id)) truth = "it is a variable";
+  if (errands_.contains(id)) truth = "it is a group";
+  if (pipeline_.events().contains(id)) truth = "it is a handler";
   throw Error(Code::unknown_id, "id ", id, " is not a ", wanted, ": ", truth);
 }
 
@@ -169,6 +174,12 @@ Id Context::define_collection(const std::string& name, const FileOptions& option
     throw Error(Code::limit, "too many collections: the limit is ", limits::collections, "; free some");
   }
   check_name("collection", name);
+  if (const auto failure = attempt([&] { options.encoding.require_format(options.format); }))
+    throw Error(failure->code, "collection ", quote(name), ": ", failure->message);
+  if (!options.group.empty() && (agreement_.is_attached || scope == Scope::rank)) {
+    throw Error(Code::invalid, "collection ", quote(name), " cannot be in the group ", quote(options.group),
+                agreement_.is_attached ? ": an attached context has no groups" : ", as it has scope=rank");
+  }
   const Id id = scopes_.new_id(scope);
   collections_.try_emplace(id, Collection(id, name, options), scopes_.stager(scope));
   return id;
@@ -193,6 +204,12 @@ Id Context::define_variable(Id collection, const std::string& name, Type type, s
   staged_bytes_ += member->staged_bytes();
   pipeline_.prepare(staged_bytes_);  // So that the first step costs no more than the later ones.
   return id;
+}
+
+void Context::set_encoding(Id variable, const Encoding& encoding) {
+  pipeline_.require_health();
+  const Slot slot = slot_at(variable);
+  slot.frames->definitions().set_encoding(*slot.member, encoding);
 }
 
 void Context::set_attribute(Id target, Attribute attribute) {
@@ -230,7 +247,7 @@ void Context::in_frame(Id variable, const Action& action) {
   Slot slot;
   auto failure = attempt([&] {
     slot = slot_at(variable);
-    owes_fence_ = owes_fence_ || slot.frames->has_shared_frame();
+    owes_rendezvous_ = owes_rendezvous_ || slot.frames->has_shared_frame();
     action(slot);
   });
   if (!failure) return;
@@ -242,7 +259,7 @@ void Context::in_frame(Id variable, const Action& action) {
   } else {
     scopes_.stager(Scope::context).drop();
     for (auto& [id, frames] : collections_) {
-      owes_fence_ = owes_fence_ || frames.has_shared_frame();
+      owes_rendezvous_ = owes_rendezvous_ || frames.has_shared_frame();
       frames.spoil(nullptr, *failure);
     }
   }
@@ -316,7 +333,7 @@ Ticket Context::close_file(Id collection) {
 Ticket Context::prefetch(Subject subject, const ReadOptions& options, const Destination& destination) {
   pipeline_.require_health();
   if (destination.layout != no_layout) require_layout(destination.layout);
-  owes_fence_ = owes_fence_ || options.scope == Scope::context;
+  owes_rendezvous_ = owes_rendezvous_ || options.scope == Scope::context;
   return prefetches_.start(std::move(subject), options, destination);
 }
 
@@ -326,6 +343,60 @@ Header Context::inquire(const std::string& path, const ReadOptions& options) {
 }
 
 void Context::wait(Ticket ticket) { raise_if(pipeline_.wait(ticket, "a ticket")); }
+
+void Context::wait_with_handlers(Ticket ticket) {
+  raise_if(pipeline_.wait_with_handlers(ticket, "a ticket"));
+}
+
+const Errands::Membership& Context::membership(Id group) const {
+  if (!errands_.contains(group)) throw_unknown(group, "group");
+  return errands_.at(group);
+}
+
+void Context::leave(Id group, bool dissolves) {
+  pipeline_.require_health();
+  const std::string name = membership(group).group;
+  for (const auto& [id, frames] : collections_) {
+    if (frames.collection().group() == name && frames.is_in_frame())
+      throw Error(Code::out_of_order, "collection ", quote(frames.name()),
+                  " has an open frame; commit it first");
+  }
+  for (auto& [id, frames] : collections_) {
+    if (frames.collection().group() == name) frames.wind_up();
+  }
+  run_errand(Leave{dissolves}, name);
+}
+
+void Context::run_errand(Purpose purpose, const std::string& name, std::span<const std::byte> value) {
+  const Ticket ticket = errands_.send(std::move(purpose), name, value);
+  const auto failure = pipeline_.wait_with_handlers(ticket, "the daemon's answer about " + quote(name));
+  pipeline_.tickets().forget(ticket);
+  raise_if(failure);
+}
+
+const std::string& Context::look_up(const std::string& key, Duration wait_for) {
+  run_errand(Lookup{wait_for}, key);
+  return errands_.found();
+}
+
+Id Context::add_handler(std::optional<EventKind> kind, Events::Handler handler) {
+  const Id id = scopes_.new_local_id();
+  pipeline_.events().add(id, kind, std::move(handler));
+  return id;
+}
+
+void Context::remove_handler(Id handler) {
+  if (!pipeline_.events().contains(handler)) throw_unknown(handler, "handler");
+  pipeline_.events().remove(handler);
+}
+
+void Context::declare(const std::string& group, const std::vector<std::pair<Id, std::string>>& files) {
+  Declare declaration{group};
+  for (const auto& [collection, path] : files)
+    declaration.definitions.push_back(
+        {os::canonical_path(path), frames_at(collection).collection().schema()});
+  scopes_.stager(Scope::context).send({.call = std::move(declaration)});
+}
 
 void Context::record(const Span& span) {
   Span* last = timeline_.spans.empty() ? nullptr : &timeline_.spans.back();

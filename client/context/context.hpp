@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "client/context/errands.hpp"
 #include "client/context/frames.hpp"
 #include "client/context/prefetches.hpp"
 
@@ -49,6 +50,8 @@ class Context {
   void define_dimension(Id collection, const Dimension& dimension);
   Id define_variable(Id collection, const std::string& name, Type type, std::string_view dimensions,
                      Id layout);
+  /// It has no effect but in NetCDF-4, since the YAML has the last word on the format.
+  void set_encoding(Id variable, const Encoding& encoding);
   void set_attribute(Id target, Attribute attribute);
   void remove_attribute(Id target, std::string_view name);
 
@@ -65,6 +68,23 @@ class Context {
   Ticket prefetch(Subject subject, const ReadOptions& options, const Destination& destination);
   Header inquire(const std::string& path, const ReadOptions& options);
 
+  /// Groups, the directory and events. A call without a ticket waits for its verdict.
+  Errands::Forming invite(const std::string& group, std::vector<std::string> members) {
+    return errands_.invite(group, std::move(members));
+  }
+  Errands::Forming join(const std::string& group, bool accepts) { return errands_.join(group, accepts); }
+  [[nodiscard]] const Errands::Membership& membership(Id group) const;
+  Ticket fence(Id group) { return errands_.send(Fence{}, membership(group).group); }
+  /// Closes this context's files of the group first.
+  void leave(Id group, bool dissolves);
+  void run_errand(Purpose purpose, const std::string& name, std::span<const std::byte> value = {});
+  /// It stays valid until the next look-up.
+  const std::string& look_up(const std::string& key, Duration wait_for);
+  Id add_handler(std::optional<EventKind> kind, Events::Handler handler);
+  void remove_handler(Id handler);
+  void run_handlers(Duration longest) { pipeline_.run_handlers(longest); }
+  [[nodiscard]] const Events& events() const { return pipeline_.events(); }
+
   /// What streams need beyond the public calls.
   [[nodiscard]] const Agreement& agreement() const { return agreement_; }
   void require_health() const { pipeline_.require_health(); }
@@ -72,6 +92,8 @@ class Context {
   Layout& layout_at(Id id);
   Id adopt_layout(Layout layout) { return layouts_.adopt(std::move(layout)); }
   Id define_collection(const std::string& name, const FileOptions& options, Scope scope);
+  /// Tells a group of the first files of these collections, which are all that this context's streams have.
+  void declare(const std::string& group, const std::vector<std::pair<Id, std::string>>& files);
   /// Goes on with a file after its first `records`, and drops the others.
   Ticket resume(Id collection, const std::string& path, std::int64_t records);
   /// Fails the frame as a failed put of this variable would.
@@ -79,6 +101,7 @@ class Context {
   Tickets& tickets() { return pipeline_.tickets(); }
 
   void wait(Ticket ticket);
+  void wait_with_handlers(Ticket ticket);
   bool test(Ticket ticket) { return pipeline_.test(ticket); }
   /// The outcome of a ticket that is done.
   void report(Ticket ticket) { raise_if(pipeline_.outcome(ticket)); }
@@ -108,6 +131,7 @@ class Context {
   Link& link_;
   Agreement agreement_;
   Prefetches prefetches_;
+  Errands errands_;
   Pipeline pipeline_;
   Scopes scopes_;
   Layouts layouts_;
@@ -121,7 +145,7 @@ class Context {
   Timeline timeline_;
   std::string status_;
   std::int64_t remarks_ = 0;
-  bool owes_fence_ = false;  ///< In this call, the ranks may have sent different numbers of requests.
+  bool owes_rendezvous_ = false;  ///< In this call, the ranks may have sent different numbers of requests.
 };
 
 }  // namespace sluice::client

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "protocol/limits.hpp"
+#include "protocol/os/path.hpp"
 #include "protocol/schema_rules.hpp"
 
 namespace sluice::client {
@@ -45,6 +46,7 @@ void Frames::begin(const std::string& path, std::int64_t record,
   if (path != path_) {
     if (!path_.empty()) close_file();
     path_ = path;
+    sent_path_ = collection_.group().empty() ? path : os::canonical_path(path);
     frames_in_file_ = 0;
     ++files_;
   }
@@ -52,7 +54,7 @@ void Frames::begin(const std::string& path, std::int64_t record,
     collection_.adopt();
     schema_ = changed;
   }
-  stager_.send({.call = Begin{collection_.id(), path, record, std::move(changed), resumed_records}});
+  stager_.send({.call = Begin{collection_.id(), sent_path_, record, std::move(changed), resumed_records}});
   ++frames_;
   ++frames_in_file_;
   in_frame_ = true;

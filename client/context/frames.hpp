@@ -52,6 +52,7 @@ class Frames {
 
   std::optional<Schema> schema_;  ///< The one that the daemon has.
   std::string path_;              ///< Empty between files.
+  std::string sent_path_;         ///< A group's members must all spell it alike.
   std::int64_t files_ = 0;
   std::int64_t frames_ = 0;
   std::int64_t frames_in_file_ = 0;

@@ -15,6 +15,10 @@ struct Agreement {
   FileRules rules;
   std::vector<StreamRule> streams{};
   bool is_attached = false;  ///< Then nothing moves between calls, and every call finishes its work.
+
+  [[nodiscard]] FileOptions options_of(const StreamRule& rule) const {
+    return rules.resolve(rule.name, rule.file);
+  }
 };
 
 /// All that a context needs of the world: MPI and shared memory in a model, plain memory in the simulation.

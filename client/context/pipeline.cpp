@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "client/context/errands.hpp"
 #include "protocol/units.hpp"
 
 namespace sluice::client {
@@ -15,10 +16,12 @@ constexpr std::int64_t request_overhead_bytes = 512;
 
 }  // namespace
 
-Pipeline::Pipeline(Link& link, const Agreement& agreement, Reader& reader, std::function<void()> compact)
+Pipeline::Pipeline(Link& link, const Agreement& agreement, Reader& reader, Errands& errands,
+                   std::function<void()> compact)
     : link_(link),
       agreement_(agreement),
       reader_(reader),
+      errands_(errands),
       compact_(std::move(compact)),
       arena_(std::ssize(link.staging_buffer())) {}
 
@@ -52,8 +55,7 @@ void Pipeline::send(Request request, std::vector<Extent> held) {
 
 Ticket Pipeline::send_for_ticket(Request request) {
   const Ticket ticket = tickets_.issue();
-  const bool is_of_output =
-      std::holds_alternative<Commit>(request.call) || std::holds_alternative<Close>(request.call);
+  const bool is_of_output = has_ticket(request.call);
   enqueue(std::move(request), {.ticket = ticket, .is_of_output = is_of_output});
   return ticket;
 }
@@ -155,6 +157,8 @@ void Pipeline::take(const Answered& answered) {
   for (const Extent& extent : oldest.held) arena_.release(extent);
   window_used_bytes_ -= oldest.window_bytes;
   if (oldest.ticket) tickets_.complete(*oldest.ticket, answered.failure, oldest.is_of_output);
+  if (oldest.is_of_output && answered.failure)
+    events_.take({EventKind::write_failed, "", agreement_.name, answered.failure->message});
   in_flight_.pop_front();
 }
 
@@ -162,17 +166,22 @@ bool Pipeline::take_replies() {
   bool progressed = false;
   on_channel([&](Channel& channel) {
     while (const auto message = channel.receive()) {
-      progressed = true;
+      Reply reply = decode_reply(*message);
+      progressed = progressed || !std::holds_alternative<Event>(reply);
       std::visit(Overloaded{[&](const Answered& answered) { take(answered); },
                             [&](ReadReply&& reply) { reader_.take(std::move(reply)); },
                             [&](const Failing& failing) { fail(failing.failure); },
                             [&](Told&& told) { told_ = std::move(told.text); }, [](Reprieve) {},
+                            [&](Verdict&& verdict) { errands_.take(std::move(verdict)); },
+                            [&](Event&& event) { events_.take(std::move(event)); },
                             [&](const Ended& ended) {
                               has_ended_ = true;
                               ending_ = ended;
                             }},
-                 decode_reply(*message));
+                 std::move(reply));
     }
+    if (const std::int64_t heard = events_.take_heard(); heard > 0 && agreement_.rank == 0 && !has_ended_)
+      channel.send(encode_note(Heard{heard}));
     backlog_ = channel.progress();
   });
   return progressed;
@@ -216,13 +225,14 @@ void Pipeline::wait_until(std::string_view activity, const std::function<bool()>
     if (awaited) reader_.offer_rooms(awaited);
     if (is_met() || has_ended_) return;
     if (progressed) quiet_since = link_.time();
-    if (progressed || (awaited && reader_.is_held(*awaited))) {
+    if (progressed || (awaited && (reader_.is_held(*awaited) || errands_.is_held(*awaited)))) {
       since = link_.time();
       next_quarter = 2;
     }
     const Duration waited = link_.time() - since;
     if (next_quarter <= 4 && waited >= timeout / 4 * next_quarter) {
-      tell(Stalled{std::string(activity), timeout / 4 * next_quarter, next_quarter == 4});
+      tell(Stalled{std::string(activity), timeout / 4 * next_quarter, next_quarter == 4,
+                   awaited ? errands_.number_of(*awaited) : 0});
       if (next_quarter++ == 4) since = link_.time() - timeout;  // A suspended process still gets its grace.
     } else if (waited > timeout + grace) {
       return time_out(activity);
@@ -244,6 +254,26 @@ void Pipeline::await(Ticket ticket, std::string_view activity) {
 std::optional<Failure> Pipeline::wait(Ticket ticket, std::string_view activity) {
   await(ticket, activity);
   return outcome(ticket);
+}
+
+std::optional<Failure> Pipeline::wait_with_handlers(Ticket ticket, std::string_view activity) {
+  if (!events_.has_handlers() || is_done(ticket)) return wait(ticket, activity);
+  const auto is_met = [&] {
+    events_.dispatch();
+    return is_done(ticket);
+  };
+  prepare(used_bytes_);
+  wait_until(activity, is_met, ticket);
+  return outcome(ticket);
+}
+
+void Pipeline::run_handlers(Duration longest) {
+  const Time start = link_.time();
+  for (;;) {
+    if (!has_ended_) poll();
+    if (events_.dispatch() || failure_ || link_.time() - start >= longest) return;
+    on_channel([&](Channel& channel) { channel.sleep(link_.time() - start); });
+  }
 }
 
 bool Pipeline::test(Ticket ticket) {

@@ -2,12 +2,15 @@
 
 #include <deque>
 
+#include "client/context/events.hpp"
 #include "client/context/link.hpp"
 #include "client/context/tickets.hpp"
 #include "protocol/arena.hpp"
 #include "protocol/messages.hpp"
 
 namespace sluice::client {
+
+class Errands;
 
 /// The reads that are under way. They take staging space too, and every wait attends to them.
 class Reader {
@@ -34,7 +37,8 @@ class Reader {
 class Pipeline {
  public:
   /// `compact` moves the round that has not been sent to the start of the staging buffer.
-  Pipeline(Link& link, const Agreement& agreement, Reader& reader, std::function<void()> compact);
+  Pipeline(Link& link, const Agreement& agreement, Reader& reader, Errands& errands,
+           std::function<void()> compact);
 
   /// Waits for room in the window. `held` is released when the request is answered.
   void send(Request request, std::vector<Extent> held = {});
@@ -65,6 +69,12 @@ class Pipeline {
   }
   /// The same as `wait`, but it leaves a failure to be reported later.
   void await(Ticket ticket, std::string_view activity);
+  /// The same as `wait`, and it runs the handlers meanwhile.
+  std::optional<Failure> wait_with_handlers(Ticket ticket, std::string_view activity);
+  /// Runs the handlers of the events that have come, or of the first to come within `longest`.
+  void run_handlers(Duration longest = {});
+  Events& events() { return events_; }
+  [[nodiscard]] const Events& events() const { return events_; }
   bool test(Ticket ticket);
   Tickets& tickets() { return tickets_; }
   [[nodiscard]] bool has_ended() const { return has_ended_; }
@@ -105,6 +115,8 @@ class Pipeline {
   Link& link_;
   const Agreement& agreement_;
   Reader& reader_;
+  Errands& errands_;
+  Events events_;
   std::function<void()> compact_;
   Arena arena_;
   std::int64_t used_bytes_ = 0;

@@ -14,9 +14,12 @@ class Scopes {
 
   Stager& stager(Scope scope) { return of(scope).stager; }
   Id new_id(Scope scope) { return ++of(scope).last_id; }
+  /// Ranks make groups and handlers at times of their own.
+  Id new_local_id() { return ++last_local_id_; }
   ReadId new_read(Scope scope) { return of(scope).last_read += scope == Scope::context ? 1 : -1; }
   [[nodiscard]] bool has_made(Id id) const {
-    return (id > 0 && id <= context_.last_id) || (id > before_rank_ids && id <= rank_.last_id);
+    return (id > 0 && id <= context_.last_id) || (id > before_rank_ids && id <= rank_.last_id) ||
+           (id > before_local_ids && id <= last_local_id_);
   }
 
  private:
@@ -26,11 +29,13 @@ class Scopes {
     ReadId last_read = 0;
   };
   static constexpr Id before_rank_ids = 1'000'000'000;
+  static constexpr Id before_local_ids = 2'000'000'000;
 
   One& of(Scope scope) { return scope == Scope::context ? context_ : rank_; }
 
   One context_;
   One rank_;
+  Id last_local_id_ = before_local_ids;
 };
 
 }  // namespace sluice::client

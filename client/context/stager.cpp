@@ -18,15 +18,20 @@ void Stager::cut(const Target& target, const Stage& stage) {
   const std::int64_t grain = keeps_planes(geometry) ? geometry.plane() : 1;
   for (std::int64_t first = 0; first < geometry.elements();) {
     const std::int64_t room = round_down((terms_.round_bytes - round_bytes_) / geometry.element_bytes, grain);
-    const Range slab{first, std::min(room, geometry.elements() - first)};
+    Range slab{first, std::min(room, geometry.elements() - first)};
+    const bool is_full = slab.count == room;
+    if (target.chunking && !target.within && slab.end() < geometry.elements()) {
+      // A chunk is cut only if no round can hold it.
+      const std::int64_t whole = target.chunking->start_of(target.chunking->index_of(slab.end())) - first;
+      if (whole > 0 || round_bytes_ > 0) slab.count = round_down(std::max<std::int64_t>(whole, 0), grain);
+    }
     if (slab.count > 0) {
       stage(slab);
       round_.slabs.push_back({target.variable, slab});
       round_bytes_ += slab.count * geometry.element_bytes;
       first = slab.end();
     }
-    if (slab.count == room || std::ssize(round_.slabs) == terms_.round_slabs || scope_ == Scope::rank)
-      flush();
+    if (is_full || std::ssize(round_.slabs) == terms_.round_slabs || scope_ == Scope::rank) flush();
   }
 }
 

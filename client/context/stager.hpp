@@ -2,6 +2,7 @@
 
 #include "client/context/pipeline.hpp"
 #include "client/staging/packer.hpp"
+#include "protocol/chunking.hpp"
 
 namespace sluice::client {
 
@@ -12,7 +13,8 @@ struct Target {
   Geometry geometry;
   std::shared_ptr<const Cells> cells;
   std::shared_ptr<const Packer> packer;
-  std::optional<Hyperslab> within{};  ///< The geometry and the packer are then for this part alone.
+  std::optional<Hyperslab> within{};   ///< The geometry and the packer are then for this part alone.
+  std::optional<Chunking> chunking{};  ///< In NetCDF-4.
 };
 
 /// Cuts puts into slabs, copies this rank's pieces into the staging buffer, and sends each round as it fills.

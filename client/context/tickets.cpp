@@ -33,6 +33,10 @@ std::optional<Failure> Tickets::report(Ticket ticket) {
   return failure;
 }
 
+void Tickets::forget(Ticket ticket) {
+  if (const auto entry = failed_.extract(ticket)) reported_.erase(entry.mapped().message);
+}
+
 std::optional<Failure> Tickets::first_unreported() const {
   for (const auto& [ticket, failure] : failed_) {
     if (!reported_.contains(failure.message)) return failure;

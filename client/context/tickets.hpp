@@ -25,6 +25,8 @@ class Tickets {
   std::optional<Failure> report(Ticket ticket);
   /// The caller has learnt of this ticket's failure in another way.
   void excuse(Ticket ticket) { excused_.insert(ticket); }
+  /// The caller never saw this ticket, so nobody will ask for its failure again.
+  void forget(Ticket ticket);
   [[nodiscard]] std::optional<Failure> first_unreported() const;
 
  private:

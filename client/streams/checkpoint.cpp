@@ -68,7 +68,7 @@ class Saver {
     std::vector<std::int64_t> state{opened, edge, steps};
     for (StreamFile& file : stream.files()) {
       const std::string path = stream.next_path(file);
-      state.push_back(path.empty() ? 0 : file.count_records(path));
+      state.push_back(path.empty() ? 0 : file.secure(path));
     }
     note(Attribute::of_text(prefix + "_name", stream.rule().name));
     note(Attribute::of_text(prefix + "_rule", join(signature_of(stream), "\n")));
@@ -129,6 +129,8 @@ class Saver {
     FileOptions options = context.agreement().rules.resolve("checkpoint", {});
     options.format = Format::cdf5;
     options.existing = Existing::overwrite;
+    options.group.clear();
+    options.encoding = {};
     return options;
   }
 
@@ -253,10 +255,11 @@ void Checkpoint::load(std::deque<Stream>& streams) const {
   }
   for (Stream& stream : streams) {
     // Any later file is from a run that went on from here before.
-    FileOptions options = context_.agreement().rules.resolve(stream.rule().name, stream.rule().file);
-    options.existing = Existing::overwrite;
+    FileOptions options = context_.agreement().options_of(stream.rule());
+    options.existing = options.replacing();
     stream.define(options);
   }
+  declare_to_groups(context_, streams);
   for (Stream& stream : streams) {
     for (StreamFile& file : stream.files()) {
       if (const auto ticket = file.resume(stream.next_path(file), records.front())) context_.wait(*ticket);

@@ -14,27 +14,8 @@ bool is_among(const std::string& name, std::initializer_list<std::string_view> n
   return std::ranges::count(names, name) > 0;
 }
 
-std::string text_of(const std::vector<Attribute>& attributes, std::string_view name) {
-  const Attribute* attribute = find_attribute(attributes, name);
-  return attribute != nullptr ? std::string(attribute->text()) : "";
-}
-
 void append_words(std::vector<Attribute>& attributes, const std::string& name, const std::string& words) {
   set_attribute(attributes, Attribute::of_text(name, trim(text_of(attributes, name) + ' ' + words)));
-}
-
-/// The variables that such attributes name. In "crs: x y" all are variables, and in "area: cell" only the
-/// last.
-std::vector<std::string> named_in(const std::vector<Attribute>& attributes,
-                                  std::initializer_list<std::string_view> kinds) {
-  std::vector<std::string> names;
-  for (const std::string_view kind : kinds) {
-    for (std::string& word : split_words(text_of(attributes, kind))) {
-      if (kind == "grid_mapping" && word.ends_with(':')) word.pop_back();
-      if (!word.ends_with(':')) names.push_back(std::move(word));
-    }
-  }
-  return names;
 }
 
 std::vector<OutputRule> listed_outputs(const StreamRule& rule, const Fields& fields) {
@@ -120,6 +101,12 @@ class Planner {
     }
   }
 
+  [[nodiscard]] bool is_coordinate(const Field& field) const {
+    const Variable& own = field.variable();
+    return coordinates_.contains(own.name) ||
+           std::ranges::count(own.dimensions, own.name, &Dimension::name) > 0;
+  }
+
   static bool is_time(const Variable& field) {
     return field.has_records() && field.name == field.dimensions[0].name;
   }
@@ -130,7 +117,7 @@ class Planner {
   std::set<std::string> coordinates_;
 };
 
-void check_slices(const StreamRule& rule, const std::vector<FilePlan>& files) {
+void check_slices(const StreamRule& rule, const std::vector<FilePlan>& files, Part part) {
   std::map<std::string, std::int64_t> lengths;
   for (const FilePlan& file : files) {
     for (const VariablePlan& plan : file.variables) {
@@ -140,6 +127,7 @@ void check_slices(const StreamRule& rule, const std::vector<FilePlan>& files) {
   std::vector<std::string> names;
   for (const auto& entry : lengths) names.push_back(entry.first);
   for (const Slice& slice : rule.content.slices) {
+    if (part == Part::in_coupling && !lengths.contains(slice.dimension)) continue;
     const auto failure = attempt([&] {
       if (!lengths.contains(slice.dimension)) {
         throw Error(Code::invalid, "none of the stream's fields has a fixed dimension ",
@@ -168,11 +156,6 @@ Attribute in_type_of_values(const Attribute& given, Type type) {
 }
 
 }  // namespace
-
-void set_attribute(std::vector<Attribute>& attributes, Attribute attribute) {
-  const auto old = std::ranges::find(attributes, attribute.name, &Attribute::name);
-  (old == attributes.end() ? attributes.emplace_back() : *old) = std::move(attribute);
-}
 
 Type VariablePlan::type() const {
   if (rule.type || rule.packing) return rule.type.value_or(Type::i16);
@@ -211,7 +194,8 @@ std::vector<Attribute> VariablePlan::attributes(const std::string& time,
   return result;
 }
 
-std::vector<FilePlan> plan_files(const StreamRule& rule, const std::string& context, Fields& fields) {
+std::vector<FilePlan> plan_files(const StreamRule& rule, const std::string& context, Part part,
+                                 Fields& fields) {
   FieldsByName by_name;
   for (auto& [id, field] : fields) by_name[field.variable().name] = &field;
   std::vector<OutputRule> outputs = listed_outputs(rule, fields);
@@ -219,6 +203,9 @@ std::vector<FilePlan> plan_files(const StreamRule& rule, const std::string& cont
     std::erase_if(outputs, [&](const OutputRule& output) {
       return Planner::is_time(by_name.at(output.field)->variable());
     });
+  // What one part of a coupled model lacks, another may bring.
+  if (part == Part::in_coupling)
+    std::erase_if(outputs, [&](const OutputRule& output) { return !by_name.contains(output.field); });
   if (!rule.may_apply_to(context) || !is_meant(rule, outputs, by_name)) return {};
 
   const Planner planner(rule, by_name);
@@ -228,8 +215,15 @@ std::vector<FilePlan> plan_files(const StreamRule& rule, const std::string& cont
     if (files.empty() || is_apart) files.push_back({is_apart ? output.variable() : "", {}});
     files.back().variables.push_back(planner.variable(output));
   }
-  for (FilePlan& file : files) planner.complete(file);
-  check_slices(rule, files);
+  for (FilePlan& file : files) {
+    const std::size_t listed = file.variables.size();
+    planner.complete(file);
+    for (std::size_t i = 0; i < file.variables.size() && part == Part::in_ensemble; ++i) {
+      VariablePlan& plan = file.variables[i];
+      plan.is_per_member = !plan.field->is_fixed() || (i < listed && !planner.is_coordinate(*plan.field));
+    }
+  }
+  check_slices(rule, files, part);
   return files;
 }
 

@@ -22,6 +22,7 @@ struct VariablePlan {
   OutputRule rule;
   /// Nothing for what is never reduced: fixed fields, text and auxiliary coordinates.
   std::optional<Operation> operation{};
+  bool is_per_member = false;  ///< Each member of an ensemble has its own.
 
   [[nodiscard]] Type type() const;
   [[nodiscard]] bool is_reduced() const { return operation && operation != Operation::instant; }
@@ -35,11 +36,12 @@ struct FilePlan {
   std::vector<VariablePlan> variables;
 };
 
+/// The context's part in a stream.
+enum class Part : std::uint8_t { alone, in_ensemble, in_coupling };
+
 /// Nothing if the stream is for other contexts. Throws, with the place in the YAML, if it does not fit the
 /// fields.
-std::vector<FilePlan> plan_files(const StreamRule& rule, const std::string& context, Fields& fields);
-
-/// Replaces the attribute of that name, or adds it.
-void set_attribute(std::vector<Attribute>& attributes, Attribute attribute);
+std::vector<FilePlan> plan_files(const StreamRule& rule, const std::string& context, Part part,
+                                 Fields& fields);
 
 }  // namespace sluice::client

@@ -214,4 +214,20 @@ void Stream::finish(bool writes_open_window) {
   for (StreamFile& file : files_) file.write_fixed(os::absolute_path(timetable_.path_of(file.names(), span)));
 }
 
+void declare_to_groups(Context& context, std::deque<Stream>& streams) {
+  const Agreement& agreement = context.agreement();
+  std::map<std::string, std::vector<std::pair<Id, std::string>>> groups;
+  // Having no part in a stream is news too, to the members that would wait for this one.
+  for (const StreamRule& rule : agreement.streams) groups.try_emplace(agreement.options_of(rule).group);
+  for (Stream& stream : streams) {
+    for (const StreamFile& file : stream.files()) {
+      if (const std::string path = stream.next_path(file); !path.empty())
+        groups[agreement.options_of(stream.rule()).group].emplace_back(file.collection(), path);
+    }
+  }
+  for (const auto& [group, files] : groups) {
+    if (!group.empty() && !agreement.is_attached) context.declare(group, files);
+  }
+}
+
 }  // namespace sluice::client

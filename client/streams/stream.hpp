@@ -82,4 +82,7 @@ class Stream {
   bool is_stopped_ = false;
 };
 
+/// Tells this context's groups which of their files its streams will write, once those are defined.
+void declare_to_groups(Context& context, std::deque<Stream>& streams);
+
 }  // namespace sluice::client

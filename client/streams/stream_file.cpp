@@ -14,6 +14,8 @@ StreamFile::StreamFile(Context& context, const StreamRule& rule, const Timetable
       tickets_(tickets),
       names_{context.agreement().name, rule.name, plan.variable},
       time_name_(fields.unlimited_name().value_or("time")) {
+  if (const std::string group = context.agreement().options_of(rule).group; !group.empty())
+    names_.context = group;
   for (VariablePlan& variable : plan.variables) {
     has_records_ = has_records_ || !variable.field->is_fixed();
     has_reductions_ = has_reductions_ || variable.is_reduced();
@@ -30,9 +32,14 @@ StreamFile::StreamFile(Context& context, const StreamRule& rule, const Timetable
 void StreamFile::define(const FileOptions& options) {
   FileOptions own = options;
   // Such a file has nothing to add to.
-  if (!has_records_ && own.existing == Existing::append) own.existing = Existing::overwrite;
+  if (!has_records_ && own.existing == Existing::append) own.existing = own.replacing();
   appends_ = own.existing == Existing::append;
-  collection_ = context_.define_collection(rule_.name, own, Scope::context);
+  // A group tells one series of files from another by the collection's name.
+  const bool is_one_of_several = !own.group.empty() && !names_.field.empty();
+  collection_ = context_.define_collection(is_one_of_several ? rule_.name + ' ' + names_.field : rule_.name,
+                                           own, Scope::context);
+  is_shared_ = !own.group.empty();
+  is_fragile_ = own.format == Format::netcdf4 && !is_shared_ && has_records_;
   if (has_records_) define_times();
   for (StreamVariable& variable : variables_) variable.define(context_, *collection_, time_name_);
   update_all_attributes();
@@ -103,6 +110,7 @@ void StreamFile::write(const std::string& path, const Window& window) {
     written_.clear();
   }
   update_all_attributes();
+  if (!is_open_ && records_ > 0) tickets_.push_back(resume(path, records_).value());
   context_.begin(collection_.value(), path, next_record);
   if (has_reductions_) {
     const double start = seconds_at(window.start);
@@ -153,14 +161,22 @@ void StreamFile::close() {
   if (std::exchange(is_open_, false)) tickets_.push_back(context_.close_file(collection_.value()));
 }
 
-std::int64_t StreamFile::count_records(const std::string& path) {
+std::int64_t StreamFile::secure(const std::string& path) {
+  if (is_fragile_) close();
   std::int64_t records = path == path_ ? records_ : 0;
   if (!appends_) return records;
+  if (is_shared_) {
+    throw Error(
+        Code::invalid, rule_.place,
+        ": a group's stream with 'existing: append' cannot be checkpointed. Leave that key out, since "
+        "sluice_restore continues the files by itself");
+  }
   attempt([&] {  // It need not exist yet.
     const Header header = context_.inquire(path, {});
     for (const auto& [name, length] : header.dimensions)
       records = header.is_unlimited(name) ? length : records;
   });
+  if (path == path_) records_ = records;
   return records;
 }
 

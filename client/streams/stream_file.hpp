@@ -26,6 +26,9 @@ class StreamFile {
   [[nodiscard]] const PathTemplate::Names& names() const { return names_; }
   [[nodiscard]] bool has_reductions() const { return has_reductions_; }
 
+  /// Once it is defined.
+  [[nodiscard]] Id collection() const { return collection_.value(); }
+
   /// Once its variables are prepared.
   void define(const FileOptions& options);
   void undefine();
@@ -34,8 +37,9 @@ class StreamFile {
   void write_fixed(const std::string& path);
   void close();
 
-  /// Of the file at `path`, for a checkpoint. With `existing: append` it asks the daemon.
-  std::int64_t count_records(const std::string& path);
+  /// Makes sure that the file at `path` would outlive a crash, for a checkpoint, and gives its records. With
+  /// `existing: append` it asks the daemon for them.
+  std::int64_t secure(const std::string& path);
   /// Goes on after so many. The ticket tells whether the file has them.
   std::optional<Ticket> resume(const std::string& path, std::int64_t records);
 
@@ -59,6 +63,8 @@ class StreamFile {
 
   std::optional<Id> collection_;
   bool appends_ = false;
+  bool is_shared_ = false;
+  bool is_fragile_ = false;  ///< It outlives a crash only as it was last closed.
   std::vector<Attribute> attributes_;
   std::optional<std::int64_t> revision_;  ///< Of the fields' attributes that it has.
   Id time_ = 0;

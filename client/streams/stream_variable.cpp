@@ -24,12 +24,14 @@ void StreamVariable::prepare(const Selected& selected) {
 
 void StreamVariable::define(Context& context, Id collection, const std::string& time) {
   std::string dimensions = plan_.field->is_fixed() ? "" : time;
+  if (plan_.is_per_member) dimensions += cat(' ', member_dimension);
   for (const Dimension& dimension : selected_->shape) {
     context.define_dimension(collection, dimension);
     dimensions += ' ' + dimension.name;
   }
   id_ = context.define_variable(collection, plan_.rule.variable(), plan_.type(), dimensions,
                                 selected_->layout_id);
+  context.set_encoding(id_, plan_.rule.encoding.over(plan_.field->variable().encoding));
 }
 
 void StreamVariable::set_attributes(Context& context, std::vector<Attribute> attributes) {

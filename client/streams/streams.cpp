@@ -12,6 +12,15 @@ std::string in_seconds_text(Micros length) {
   return cat(std::setprecision(16), static_cast<double>(length) / one_second, " s");
 }
 
+/// Nothing if it is a stream of a group that this context is not in.
+std::optional<Part> part_in(const StreamRule& rule, const Agreement& agreement) {
+  const std::string name = agreement.options_of(rule).group;
+  if (name.empty()) return Part::alone;
+  const GroupRule* group = agreement.rules.find_group(name);
+  if (group != nullptr && std::ranges::count(group->members, agreement.name) == 0) return std::nullopt;
+  return group != nullptr && group->is_coupled ? Part::in_coupling : Part::in_ensemble;
+}
+
 }  // namespace
 
 Field& Streams::field_at(Id id) {
@@ -49,6 +58,14 @@ void Streams::set_attribute(Id target, const std::string& name, std::optional<At
   value ? definitions_.set_attribute(member, std::move(*value)) : definitions_.remove_attribute(member, name);
 }
 
+void Streams::set_encoding(Id id, const Encoding& encoding) {
+  const Field& field = field_at(id);
+  if (takers_.contains(&field))
+    throw Error(Code::out_of_order, "field ", quote(field.variable().name),
+                ": its hints cannot change after the first step");
+  definitions_.set_encoding(*field.member, encoding);
+}
+
 void Streams::free(Id id) {
   const Field& field = field_at(id);
   if (takers_.contains(&field))
@@ -71,7 +88,8 @@ std::deque<Stream> Streams::plan() {
   std::deque<Stream> streams;
   PathClaims claims;
   for (const StreamRule& rule : context_.agreement().streams) {
-    auto files = plan_files(rule, context_.agreement().name, fields_);
+    const auto part = part_in(rule, context_.agreement());
+    auto files = part ? plan_files(rule, context_.agreement().name, *part, fields_) : std::vector<FilePlan>{};
     if (files.empty()) continue;
     if (const auto failure = attempt([&] { static_cast<void>(Timetable(rule, clock())); }))
       throw Error(failure->code, rule.place, ": ", failure->message);
@@ -90,11 +108,11 @@ void Streams::start() {
     for (Stream& stream : streams) {
       const auto fault = attempt([&] {
         stream.prepare();
-        if (!restored_) stream.define(agreement.rules.resolve(stream.rule().name, stream.rule().file));
+        if (!restored_) stream.define(agreement.options_of(stream.rule()));
       });
       if (fault) throw Error(fault->code, stream.rule().place, ": ", fault->message);
     }
-    if (restored_) restored_->load(streams);
+    restored_ ? restored_->load(streams) : declare_to_groups(context_, streams);
   });
   if (failure) {
     std::ranges::for_each(streams, &Stream::undefine);
@@ -114,9 +132,12 @@ void Streams::start() {
   }
   for (const StreamRule& rule : agreement.streams) {
     const auto is_it = [&](const Stream& stream) { return &stream.rule() == &rule; };
-    if (agreement.rank == 0 && rule.may_apply_to(agreement.name) && std::ranges::none_of(streams_, is_it))
-      context_.remark(Severity::warning,
-                      cat(rule.place, ": this context has none of the stream's fields, and leaves it out"));
+    if (agreement.rank != 0 || !rule.may_apply_to(agreement.name) || std::ranges::any_of(streams_, is_it))
+      continue;
+    context_.remark(Severity::warning, cat(rule.place, ": this context ",
+                                           part_in(rule, agreement) ? "has none of the stream's fields"
+                                                                    : "is not in the stream's group",
+                                           ", and leaves it out"));
   }
 }
 

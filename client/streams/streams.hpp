@@ -17,6 +17,7 @@ class Streams {
   Id define_field(const std::string& name, Type type, std::string_view dimensions, Id layout);
   /// Without a value, it removes the attribute.
   void set_attribute(Id target, const std::string& name, std::optional<Attribute> value);
+  void set_encoding(Id id, const Encoding& encoding);
   void free(Id id);
 
   void set_clock(std::string_view calendar, std::string_view start);

@@ -33,7 +33,7 @@ class AttachedChannel final : public Attachment {
   AttachedChannel(const AttachedChannel&) = delete;
   AttachedChannel& operator=(const AttachedChannel&) = delete;
 
-  ~AttachedChannel() override {
+  ~AttachedChannel() override {  // NOLINT(bugprone-exception-escape): only running out of memory throws.
     if (own_) attempt([this] { tell_own_and_settle(Goodbye{}); });
   }
 

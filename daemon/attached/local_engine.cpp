@@ -11,7 +11,8 @@ namespace {
 using namespace std::chrono_literals;
 
 Policy attached_policy(const config::Settings& settings) {
-  Policy policy = policy_of(settings.server);
+  Policy policy = policy_of(settings);
+  policy.groups.clear();
   policy.is_attached = true;
   return policy;
 }
@@ -103,7 +104,7 @@ void LocalEngine::start_leaving() {
 
 std::string LocalEngine::status() {
   picture_.ranks[peers_.rank()] = {engine_.facts(), now()};
-  return status_json(picture_, now());
+  return status_json(picture_, {}, now());
 }
 
 Vitals LocalEngine::vitals() { return {os::own_origin(), os::resident_bytes()}; }

@@ -33,6 +33,7 @@ Back::Back(const Roster& roster, int self, Storage& storage, Mapper& mapper, con
       tracing_(policy.tracing),
       clock_(std::move(clock)),
       actions_(actions),
+      groups_(roster, self, seat_, storage, mapper),
       inputs_(storage, policy.block_bytes) {}
 
 void Back::receive(ToBack message) {
@@ -68,43 +69,61 @@ Back::Account& Back::account_of(Party party) {
   return parties_.try_emplace(party, Account{Holders(roster_, self_, party.context, mapper_)}).first->second;
 }
 
+void Back::write(const Job& job, const Round& round, const std::vector<Pieces>& fronts,
+                 const Holders& holders, Output& output) {
+  output.round(round, [&](OutputFile& file, std::int64_t record) {
+    Assembler(holders, seat_, round, output.schema(), job.round_bytes).write(fronts, buffer_, file, record);
+  });
+}
+
+void Back::perform_in_group(const Job& job, const Call& call, std::vector<Pieces> fronts, Done& done) {
+  if (const auto* begin = std::get_if<Begin>(&call)) return groups_.begin(job, *begin, std::move(fronts));
+  const Id collection = collection_of(call).value();
+  auto& [output, holders] = groups_.part_of(job, collection);
+  if (const auto* round = std::get_if<Round>(&call))
+    write(job, *round, fronts, holders ? *holders : account_of(job.party).holders, output);
+  if (const auto* commit = std::get_if<Commit>(&call))
+    done.failure = output.commit(job.failure, commit->discard);
+  if (std::holds_alternative<Close>(call)) done.failure = groups_.close(job, collection);
+}
+
+void Back::perform(const Job& job, Seal /*seal*/, const std::vector<Pieces>& /*fronts*/, Done& done) {
+  groups_.seal(job, done);
+}
+
 void Back::perform(const Job& job, const Call& call, std::vector<Pieces> fronts, Done& done) {
+  if (job.assignment) return perform_in_group(job, call, std::move(fronts), done);
   Account& account = account_of(job.party);
   Holders& holders = account.holders;
   std::optional<Failure>& failure = done.failure;
   const auto output = [&](Id collection) -> Output& {
-    return account.outputs.try_emplace(collection, storage_, seat_).first->second;
-  };
-  const auto write = [&](const Round& round) {
-    Output& target = output(round.collection);
-    target.round(round, [&](OutputFile& file, std::int64_t record) {
-      Assembler(holders, seat_, round, target.schema(), job.round_bytes).write(fronts, buffer_, file, record);
-    });
+    return account.outputs.try_emplace(collection, std::bind_front(&Storage::open, &storage_), seat_)
+        .first->second;
   };
   const auto define = [&](const DefineLayout& layout) {
     if (self_ == roster_.service_of(self_).backs.front() && !layout.is_for_reading)
       failure = find_overlap(layout.dimensions, fronts);
     holders.define(layout.layout, count_cells(layout.dimensions), std::move(fronts));
   };
-  std::visit(Overloaded{[&](const Hello&) {
-                          failure = attempt([&] { holders.greet(fronts); });
-                          holders.define(no_layout, 1, std::move(fronts));
-                        },
-                        [&](const PlanLayout&) { failure = job.failure; }, define,
-                        [&](const Release& release) {
-                          holders.release(release.id);
-                          if (auto entry = account.outputs.extract(release.id))
-                            failure = entry.mapped().close();
-                        },
-                        [&](const Begin& begin) { output(begin.collection).begin(begin); }, write,
-                        [](const Spoil&) {}, [](const Fence&) {},
-                        [&](const Commit& commit) {
-                          failure = output(commit.collection).commit(job.failure, commit.discard);
-                        },
-                        [&](const Close& close) { failure = output(close.collection).close(); },
-                        [&](const Goodbye&) { failure = end(job.party.context); },
-                        [&](const Read& read) { find(job, read, done); }},
-             call);
+  std::visit(
+      Overloaded{[&](const Hello&) {
+                   failure = attempt([&] { holders.greet(fronts); });
+                   holders.define(no_layout, 1, std::move(fronts));
+                 },
+                 [&](const PlanLayout&) { failure = job.failure; }, define,
+                 [&](const Release& release) {
+                   holders.release(release.id);
+                   if (auto entry = account.outputs.extract(release.id)) failure = entry.mapped().close();
+                 },
+                 [&](const Begin& begin) { output(begin.collection).begin(begin); },
+                 [&](const Round& round) { write(job, round, fronts, holders, output(round.collection)); },
+                 [&](const Commit& commit) {
+                   failure = output(commit.collection).commit(job.failure, commit.discard);
+                 },
+                 [&](const Close& close) { failure = output(close.collection).close(); },
+                 [&](const Goodbye&) { failure = end(job.party.context); },
+                 [&](const Read& read) { find(job, read, done); }, [](const auto&) {}},
+      call);
 }
 
 Inputs::OwnFiles Back::files_of(ContextId context) {

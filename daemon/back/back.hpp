@@ -2,6 +2,7 @@
 
 #include "daemon/actions.hpp"
 #include "daemon/back/dealer.hpp"
+#include "daemon/back/group_work.hpp"
 #include "daemon/back/inputs.hpp"
 #include "daemon/policy.hpp"
 
@@ -28,6 +29,10 @@ class Back {
 
   void perform(const Job& job, const Call& call, std::vector<Pieces> fronts, Done& done);
   void perform(const Job& job, const Passage& passage, const std::vector<Pieces>& fronts, Done& done);
+  void perform(const Job& job, Seal seal, const std::vector<Pieces>& fronts, Done& done);
+  void perform_in_group(const Job& job, const Call& call, std::vector<Pieces> fronts, Done& done);
+  void write(const Job& job, const Round& round, const std::vector<Pieces>& fronts, const Holders& holders,
+             Output& output);
   void find(const Job& job, const Read& read, Done& done);
   std::optional<Failure> end(ContextId context);
   Account& account_of(Party party);
@@ -45,6 +50,7 @@ class Back {
   std::deque<Job> jobs_;
   std::map<JobNumber, std::vector<Pieces>> pieces_;
   std::map<Party, Account> parties_;
+  GroupWork groups_;
   Inputs inputs_;
   Bytes buffer_;
 };

@@ -25,7 +25,7 @@ void Output::fill(File& file, std::int64_t record, const Predicate& wanted) {
 }
 
 void Output::open(std::optional<std::int64_t> resumed_records) {
-  auto opened = storage_.open(path_, *schema_, resumed_records);
+  auto opened = opener_(path_, *schema_, resumed_records);
   const auto inherited = opened->inherited_records();
   File& file = file_.emplace(
       File{std::move(opened), schema_, inherited.value_or(0), inherited.value_or(0), inherited.has_value()});
@@ -39,6 +39,9 @@ void Output::begin(const Begin& begin) {
   if (!file_) {
     path_ = begin.path;
     failure_ = attempt([&] { open(begin.resumed_records); });
+    // A member's records must stay beside the others', even if its first frames found no file.
+    if (file_) file_->next_record += std::exchange(missed_frames_, 0);
+    if (!file_ && !schema_->options.group.empty() && begin.record == next_record) ++missed_frames_;
   }
   if (file_ && !begin.resumed_records)
     failure_ = attempt([&] { begin_in_file(*file_, frame, begin.record); });
@@ -84,7 +87,13 @@ void Output::round(const Round& round, const std::function<void(OutputFile&, std
     if (!frame_ && schema_->variables[slab.variable].has_records()) return;
     if (frame_) note_put(*frame_, slab.variable, round.within);
   }
-  failure_ = attempt([&] { write_batches(*file_->file, frame_ ? frame_->record.value_or(0) : 0); });
+  failure_ = attempt([&] {
+    write_batches(*file_->file, frame_ ? frame_->record.value_or(0) : 0);
+    if (frame_) return;
+    std::set<std::int32_t> variables;
+    for (const Slab& slab : round.slabs) variables.insert(slab.variable);
+    file_->file->accept(variables);
+  });
 }
 
 /// `record` is now whole, if there is one.
@@ -109,6 +118,7 @@ void Output::complete(File& file, const Frame& frame) {
           [&](std::span<const Write> batch) { file.file->write(batch); }, gap);
     }
   }
+  file.file->accept(frame.put);
   settle(file, record);
 }
 
@@ -165,6 +175,7 @@ std::optional<Failure> Output::commit(const std::optional<Failure>& spoiled, boo
 
 std::optional<Failure> Output::close() {
   if (frame_) commit(std::nullopt, true);
+  missed_frames_ = 0;
   std::optional<Failure> failure = std::exchange(failure_, std::nullopt);
   // If no file comes of it, the cause is what failed its frames. The same words keep it one report.
   std::optional<Failure> cause = std::exchange(first_failure_, std::nullopt);

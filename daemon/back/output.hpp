@@ -12,7 +12,11 @@ namespace sluice::daemon {
 /// missing or fails. Every back of the crew decides alike, since all see the same jobs and the same errors.
 class Output {
  public:
-  Output(Storage& storage, Seat seat) : storage_(storage), seat_(seat) {}
+  /// As Storage::open.
+  using Opener = std::function<std::unique_ptr<OutputFile>(const std::string&, const Schema&,
+                                                           std::optional<std::int64_t>)>;
+
+  Output(Opener opener, Seat seat) : opener_(std::move(opener)), seat_(seat) {}
 
   [[nodiscard]] const Schema& schema() const { return *schema_; }
 
@@ -62,11 +66,12 @@ class Output {
   void fill(File& file, std::int64_t record, const Predicate& wanted);
   [[nodiscard]] Failure placed(const Failure& failure, std::optional<std::int64_t> record) const;
 
-  Storage& storage_;
+  Opener opener_;
   Seat seat_;
   std::shared_ptr<const Schema> schema_;
   std::string path_;
   std::optional<File> file_;
+  std::int64_t missed_frames_ = 0;
   std::optional<Frame> frame_;
   std::optional<Failure> failure_;        ///< Since the last commit or close.
   std::optional<Failure> first_failure_;  ///< Of this file's frames.

@@ -5,8 +5,7 @@
 namespace sluice::daemon {
 
 void write_fill(const Schema& schema, const std::vector<std::int32_t>& variables, std::int64_t record,
-                Seat seat, const std::function<void(std::span<const Write>)>& write,
-                const std::optional<Hyperslab>& within) {
+                Seat seat, const Writer& write, const std::optional<Hyperslab>& within) {
   if (variables.empty()) return;
   Round round{.within = within};
   for (const std::int32_t variable : variables) {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <span>
 
+#include "daemon/file/group_header.hpp"
 #include "protocol/reading.hpp"
 
 namespace sluice::daemon {
@@ -16,6 +18,9 @@ struct Write {
   const std::byte* data = nullptr;
   const Hyperslab* within = nullptr;  ///< If the range counts the elements of this part of the record alone.
 };
+
+/// Takes this back's share of one collective write, which may be empty.
+using Writer = std::function<void(std::span<const Write>)>;
 
 /// A file that a crew is writing. Every call is collective over the crew, and one that fails throws the same
 /// Error on all its backs, so that they stay in step. A file dropped without `publish` or `discard` keeps its
@@ -42,11 +47,39 @@ class OutputFile {
   virtual void begin(std::int64_t record) = 0;
   /// This back's share, which may be empty.
   virtual void write(std::span<const Write> batch) = 0;
+  /// What has been written of these variables is values, and is there to stay.
+  virtual void accept(const std::set<std::int32_t>& /*variables*/) {}
   /// Vouches for the fixed variables and the first `records` records: from now on they outlive the daemon.
   virtual void settle(std::int64_t records) = 0;
   /// Closes it with what was settled, and gives it its final name.
   virtual void publish() = 0;
   virtual void discard() = 0;
+};
+
+/// Holds one back's writes to a file until it is known whether they count.
+class Spool {
+ public:
+  Spool() = default;
+  Spool(const Spool&) = delete;
+  Spool& operator=(const Spool&) = delete;
+  virtual ~Spool() = default;
+
+  /// Local. If it fails, so does `replay`.
+  virtual void add(const Write& write) = 0;
+  /// Collective: makes the writes to this variable.
+  virtual void replay(std::int32_t variable) = 0;
+};
+
+/// A group's file. Its `settle` vouches for the common variables alone, and its schema is its header.
+class GroupFile : public OutputFile {
+ public:
+  [[nodiscard]] virtual const Schema& header() const = 0;
+  virtual void vouch(std::int32_t member, const Progress& progress) = 0;
+  /// `wanted` has further dimensions or variables at its end. They appear once `fill` has written them.
+  virtual void extend(const Schema& wanted, const std::function<void(const Writer&)>& fill) = 0;
+  virtual std::unique_ptr<Spool> spool() = 0;
+  /// Closes it under its .partial name.
+  virtual void park() = 0;
 };
 
 /// A file that a crew is reading. Only `read` and its destruction are collective.
@@ -105,6 +138,9 @@ class Storage {
   /// With `resumed_records` the file must exist, if only as a crash left it, and is cut to so many.
   virtual std::unique_ptr<OutputFile> open(const std::string& path, const Schema& schema,
                                            std::optional<std::int64_t> resumed_records) = 0;
+  /// An existing file that is continued keeps its own header, and must have the same members.
+  virtual std::unique_ptr<GroupFile> open_shared(const std::string& path, const Schema& header) = 0;
+  virtual std::unique_ptr<GroupFile> open_parked(const std::string& path, const FileOptions& options) = 0;
   virtual Sighting look(const std::string& path) = 0;
   /// With `records`, the file is still being written, and is read as if it had so many.
   virtual std::unique_ptr<InputFile> open_input(const std::string& path,
@@ -118,9 +154,7 @@ struct Seat {
 };
 
 /// Writes the fill value over one record of each of `variables`, or `within` it, shared among the crew.
-/// `write` is collective.
 void write_fill(const Schema& schema, const std::vector<std::int32_t>& variables, std::int64_t record,
-                Seat seat, const std::function<void(std::span<const Write>)>& write,
-                const std::optional<Hyperslab>& within = std::nullopt);
+                Seat seat, const Writer& write, const std::optional<Hyperslab>& within = std::nullopt);
 
 }  // namespace sluice::daemon

@@ -29,7 +29,16 @@ struct SampleFlags {
   std::string start = "2000-01-01";
 };
 
-int serve(const ConfigFlags& config, const std::string& trace_path);
+/// These are in the engine's library. Loading it, with MPI and all the file libraries, takes longer than the
+/// whole of any command that talks to a daemon.
+struct EngineCommands {
+  static constexpr const char* entry = "sluice_commands";
+
+  const char* version;
+  int (*serve)(const ConfigFlags& config, const std::string& trace_path);
+  int (*recover)(const std::vector<std::string>& partials);
+};
+
 int run(const RunFlags& flags, const ConfigFlags& config, const std::string& trace_path);
 /// Behind `run`: starts a program whose arguments had to be hidden from mpiexec.
 int run_escaped(std::vector<std::string> words);
@@ -39,6 +48,5 @@ int stop(const ConfigFlags& config, const std::string& contact_path);
 int command(const ConfigFlags& config, const std::string& contact_path, const protocol::Command& command);
 int status(const ConfigFlags& config, const std::string& contact_path, StatusFlags flags);
 int doctor(const std::string& folder);
-int recover(const std::vector<std::string>& partials);
 
 }  // namespace sluice::daemon

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <iostream>
 
 #include "daemon/cli/child.hpp"
@@ -112,7 +113,8 @@ class Doctor {
 
   std::string find_launcher() {
     const std::string version = run({"mpiexec", "--version"});
-    is_open_mpi_ = version.find("Open") != std::string::npos;
+    is_open_mpi_ =
+        version.find("Open MPI") != std::string::npos || version.find("OpenRTE") != std::string::npos;
     return is_open_mpi_
                ? "Open MPI"
                : telling_line(version.substr(std::min(version.size(), version.find("Version"))) + version);
@@ -179,11 +181,14 @@ class Doctor {
       return check(what + ", in two launches", [&] { return probe_in_two_launches(transport); }, advice);
     };
     const std::string without_ports =
-        cat(is_open_mpi_
-                ? "Open MPI joins two launches only through its name server, ompi-server. Without that, s"
-                : "S",
-            "et server.connect to world for a separately launched daemon, which leaves it shm and tcp.");
-    if (settings_.empty() && two_launches("ports", Transport::automatic, without_ports)) {
+        "Set server.connect to world for a separately launched daemon, which leaves it shm and tcp.";
+    // NOLINTNEXTLINE(concurrency-mt-unsafe)
+    if (is_open_mpi_ && std::getenv("OMPI_MCA_pmix_server_uri") == nullptr) {
+      advise(
+          "Open MPI joins separate launches only through its name server, ompi-server. Transports push and "
+          "pull need that there: start it, and export OMPI_MCA_pmix_server_uri for both. shm and tcp do "
+          "not.");
+    } else if (settings_.empty() && two_launches("ports", Transport::automatic, without_ports)) {
       for (const Transport transport : {Transport::push, Transport::pull})
         two_launches(name_of(transport), transport, advice_for(transport));
     } else {

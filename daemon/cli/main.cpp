@@ -3,11 +3,12 @@
 #include <iostream>
 
 #include "daemon/cli/commands.hpp"
+#include "protocol/os/engine_library.hpp"
 
 namespace {
 
 using namespace sluice::daemon;
-using sluice::protocol::Verb;
+using namespace sluice::protocol;
 
 void add_assignments(CLI::App& command, ConfigFlags& config) {
   command.add_option("--set", config.assignments, "Override one key, as in client.buffer=1GiB")
@@ -73,7 +74,8 @@ int dispatch(int argc, char** argv) {
   std::string folder = ".";
   std::vector<std::string> partials;
 
-  auto* serving = add("serve", "Run the daemon; start it with mpiexec", [&] { return serve(config, trace); });
+  auto* serving = add("serve", "Run the daemon; start it with mpiexec",
+                      [&] { return os::load_engine<EngineCommands>().serve(config, trace); });
   auto* running = add("run", "Run a program and a daemon in one launch", [&] {
     // CLI11 would split an argument in brackets into a list.
     const auto dashes = std::ranges::find(arguments, "--");
@@ -98,7 +100,8 @@ int dispatch(int argc, char** argv) {
   checking->add_option("--calendar", sample.calendar, "and this calendar")->capture_default_str();
   checking->add_option("--start", sample.start, "and a run that starts then")->capture_default_str();
   add_operating(app, config, action);
-  add("recover", "Make FILE from the complete records in FILE.partial", [&] { return recover(partials); })
+  add("recover", "Make FILE from the complete records in FILE.partial",
+      [&] { return os::load_engine<EngineCommands>().recover(partials); })
       ->add_option("files", partials, "What a crash left")
       ->type_name("FILE.partial")
       ->required();

@@ -10,6 +10,9 @@
 #include "protocol/control_line.hpp"
 
 namespace sluice::daemon {
+
+using namespace protocol;
+
 namespace {
 
 constexpr auto answer_patience = std::chrono::seconds(10);

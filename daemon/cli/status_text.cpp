@@ -95,6 +95,30 @@ std::string context_text(const json& context) {
   return text;
 }
 
+std::string group_text(const json& group) {
+  std::string text = cat("group '", text_at(group, "name"), "' in service '", text_at(group, "service"),
+                         "': ", group.at("formed") ? "formed\n" : "not formed\n");
+  std::map<std::string, std::vector<std::string>> states;
+  for (const json& member : group.at("members")) states[member.at("state")].push_back(member.at("name"));
+  for (const auto& [state, names] : states) text += fmt::format("  {:<8} {}\n", state, some_of(names));
+  if (const json& late = group.at("fence_waiting_for"); !late.empty())
+    text += cat("  fence    waits for ", some_of(late), '\n');
+  for (const json& file : group.at("files")) {
+    const json& late = file.at("waiting_for");
+    text += cat("  file     '", text_at(file, "path"), "' is ", text_at(file, "state"),
+                late.empty() ? "" : ", and waits for " + some_of(late), '\n');
+  }
+  return text;
+}
+
+std::string key_text(const json& key) {
+  return cat("key '", text_at(key, "key"), "': ",
+             key.at("owner").is_null()
+                 ? "awaited by " + some_of(key.at("waiters"))
+                 : cat(size_at(key, "size_bytes"), " from '", text_at(key, "owner"), "'"),
+             '\n');
+}
+
 }  // namespace
 
 std::string status_text(const std::string& json) {
@@ -105,6 +129,9 @@ std::string status_text(const std::string& json) {
           status.at("contexts").size(), " context(s)", status.at("stopping") ? ", stopping\n" : "\n");
   for (const auto& service : status.at("services")) text += '\n' + service_text(service);
   for (const auto& context : status.at("contexts")) text += '\n' + context_text(context);
+  for (const auto& group : status.at("groups")) text += '\n' + group_text(group);
+  if (!status.at("keys").empty()) text += '\n';
+  for (const auto& key : status.at("keys")) text += key_text(key);
   return text;
 }
 

@@ -61,9 +61,15 @@ void Desk::stop(const StopRequest& request) {
   if (stop_reason_) return;
   stop_reason_ = request.reason;
   census_.note_stop();
+  exchange_.stop();
   actions_.emplace_back(Log{Severity::info, "stopping: " + request.reason});
   for (const Service& service : roster_.services)
     actions_.emplace_back(Send{service.lead(), ToLead{request}});
+}
+
+void Desk::advance() {
+  exchange_.advance();
+  census_.advance();
 }
 
 void Desk::receive(ToDesk message) {
@@ -73,7 +79,11 @@ void Desk::receive(ToDesk message) {
   };
   std::visit(
       Overloaded{[&](Admitted& each) { guests_[each.context] = {each.lead, each.ranks, each.name}; },
-                 [&](Departed& each) { guests_.erase(each.context); },
+                 [&](Departed& each) {
+                   guests_.erase(each.context);
+                   exchange_.depart(each.context);
+                 },
+                 [&](Petition& each) { exchange_.receive(each, guests_.at(each.context).name); },
                  [&](CarriedOut& each) { actions_.emplace_back(Respond{each.caller, Obeyed{}}); }, on_closed,
                  [&](Track& track) { actions_.emplace_back(std::move(track)); },
                  [&](StopRequest& request) { stop(request); }, [&](Asker& asker) { census_.ask(asker); },

@@ -1,11 +1,13 @@
 #pragma once
 
 #include "daemon/desk/census.hpp"
+#include "daemon/desk/exchange.hpp"
 
 namespace sluice::daemon {
 
 /// The rank that speaks for the whole daemon: it gives each context its number and its service, takes an
-/// operator's commands, gathers the status, and ends the daemon when all services have closed.
+/// operator's commands, keeps the groups and the directory, gathers the status, and ends the daemon when all
+/// services have closed.
 class Desk {
  public:
   struct Seat {
@@ -17,14 +19,18 @@ class Desk {
       : roster_(roster),
         clock_(std::move(clock)),
         actions_(actions),
-        census_(roster, policy, clock_, actions) {}
+        exchange_(policy, clock_, actions),
+        census_(roster, policy, clock_, actions, [this] { return exchange_.facts(); }) {}
+  Desk(const Desk&) = delete;
+  Desk& operator=(const Desk&) = delete;
+  ~Desk() = default;
 
   /// Both throw the refusal.
   Seat seat(const Knock& knock);
   /// The caller gets its answer when the command has taken effect.
   void obey(Caller caller, const Command& command);
   void receive(ToDesk message);
-  void advance() { census_.advance(); }
+  void advance();
   Census& census() { return census_; }
 
  private:
@@ -42,6 +48,7 @@ class Desk {
   const Roster& roster_;
   Clock clock_;
   Actions& actions_;
+  Exchange exchange_;
   Census census_;
   std::map<ContextId, Guest> guests_;
   ContextId last_context_ = 0;

@@ -1,6 +1,7 @@
 #include "daemon/desk/status.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -46,6 +47,10 @@ Json waits_of(const ContextFacts& context, const Intakes& intakes) {
     waits.push_back({{"for", "crew"}, {"crew", crew}, {"text", cat("crew ", crew)}});
   for (const std::string& path : queues.awaited_files)
     waits.push_back({{"for", "file"}, {"path", path}, {"text", cat("the file ", quote(path), " to appear")}});
+  for (const std::string& path : queues.undefined_files) {
+    waits.push_back(
+        {{"for", "members"}, {"path", path}, {"text", cat("other members to define ", quote(path))}});
+  }
   return waits;
 }
 
@@ -123,14 +128,48 @@ Json service_json(const Picture& picture, const Service& service, const ServiceF
           {"crews", std::move(crews)}};
 }
 
+Json group_json(const Picture& picture, const GroupFacts& group) {
+  constexpr std::array standings{"invited", "member", "declined", "left", "lost", "absent"};
+  Json members = Json::array();
+  for (const auto& [name, standing, context] : group.roll.members) {
+    members.push_back({{"name", name},
+                       {"state", standings.at(static_cast<std::size_t>(standing))},
+                       {"context", context != 0 ? Json(context) : Json()}});
+  }
+  Json files = Json::array();
+  if (const auto lead = picture.ranks.find(group.lead); lead != picture.ranks.end()) {
+    for (const GroupFileFacts& file : lead->second.facts.service.value().group_files) {
+      if (file.group != group.roll.group) continue;
+      files.push_back({{"path", file.path},
+                       {"state", file.state},
+                       {"crew", file.crew},
+                       {"waiting_for", file.awaited_members}});
+    }
+  }
+  return {{"name", group.roll.name},
+          {"service", picture.roster.service_of(group.lead).name},
+          {"formed", group.has_formed},
+          {"members", std::move(members)},
+          {"fence_waiting_for", group.fence_laggards},
+          {"files", std::move(files)}};
+}
+
+Json key_json(const KeyFacts& key) {
+  return {{"key", key.key},
+          {"owner", key.owner.empty() ? Json() : Json(key.owner)},
+          {"size_bytes", key.size_bytes},
+          {"waiters", key.waiters}};
+}
+
 Json capabilities_of(const Policy& policy) {
-  const std::vector<std::string> formats{"cdf1", "cdf2", "cdf5"};
+  std::vector<std::string> formats{"cdf1", "cdf2", "cdf5"};
   std::vector<std::string> input_formats = formats;
   if (policy.reads_netcdf4) input_formats.emplace_back("netcdf4");
+  if (policy.writes_netcdf4) formats.emplace_back("netcdf4");
   std::vector<std::string> features{"prefetch", "streams", "checkpoints", "hyperslabs", "rank scope", "log"};
   std::vector<std::string> transports;
   if (!policy.is_attached) {
-    features.insert(features.end(), {"services", "crews"});
+    features.insert(features.end(), {"services", "crews", "groups", "events", "directory"});
     transports = transport_names();
   }
   return {{"transports", transports},
@@ -141,7 +180,7 @@ Json capabilities_of(const Policy& policy) {
 
 }  // namespace
 
-std::string status_json(const Picture& picture, Time time) {
+std::string status_json(const Picture& picture, const DeskFacts& own, Time time) {
   std::map<ContextId, Intakes> intakes;
   for (const auto& [rank, word] : picture.ranks) {
     for (const IntakeFacts& intake : word.facts.intakes) intakes[intake.context][rank] = &intake;
@@ -156,6 +195,10 @@ std::string status_json(const Picture& picture, Time time) {
     for (const ContextFacts& context : facts.contexts)
       contexts.push_back(context_json(context, service, intakes[context.context]));
   }
+  Json groups = Json::array();
+  for (const GroupFacts& group : own.groups) groups.push_back(group_json(picture, group));
+  Json keys = Json::array();
+  for (const KeyFacts& key : own.keys) keys.push_back(key_json(key));
   const Json status{{"status_version", status_version},
                     {"version", SLUICE_VERSION},
                     {"protocol_version", protocol_version},
@@ -164,11 +207,15 @@ std::string status_json(const Picture& picture, Time time) {
                     {"stopping", picture.is_stopping},
                     {"services", std::move(services)},
                     {"contexts", std::move(contexts)},
+                    {"groups", std::move(groups)},
+                    {"keys", std::move(keys)},
                     {"hints",
                      {{"connect", hint_keys::connect()},
                       {"collection", hint_keys::collection()},
                       {"prefetch", hint_keys::prefetch()},
-                      {"inquire", hint_keys::inquire()}}},
+                      {"inquire", hint_keys::inquire()},
+                      {"variable", hint_keys::variable()},
+                      {"lookup", hint_keys::lookup()}}},
                     {"capabilities", capabilities_of(picture.policy)}};
   return status.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

@@ -22,6 +22,6 @@ struct Picture {
 };
 
 /// The format is public: see docs/operating.md.
-std::string status_json(const Picture& picture, Time time);
+std::string status_json(const Picture& picture, const DeskFacts& own, Time time);
 
 }  // namespace sluice::daemon

@@ -19,9 +19,7 @@ void merge(std::vector<Attribute>& file, const std::vector<Attribute>& before,
            find_attribute(after, attribute.name) == nullptr;
   });
   for (const Attribute& attribute : after) {
-    if (is_frozen(attribute)) continue;
-    const auto old = std::ranges::find(file, attribute.name, &Attribute::name);
-    (old == file.end() ? file.emplace_back() : *old) = attribute;
+    if (!is_frozen(attribute)) set_attribute(file, attribute);
   }
 }
 

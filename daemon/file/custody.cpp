@@ -27,6 +27,24 @@ bool is_there(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, ignored));
 }
 
+/// A full disk is found here, by one rank, and not in the middle of a collective write.
+void reserve(const os::Descriptor& file, Extent extent, std::string_view contents) {
+  const std::string what = cat("cannot reserve ", format_size(extent.size), " for ", contents);
+  // Asked first, since fallocate would take all that there is before it failed, and not every file system has
+  // it.
+  struct statvfs space{};
+  if (fstatvfs(file.number(), &space) == 0 && space.f_blocks > 0 &&
+      extent.size / static_cast<std::int64_t>(space.f_frsize) > static_cast<std::int64_t>(space.f_bfree)) {
+    errno = ENOSPC;
+    throw os::system_error(what);
+  }
+  int status = 0;
+  while ((status = fallocate(file.number(), FALLOC_FL_KEEP_SIZE, extent.offset, extent.size)) != 0 &&
+         errno == EINTR) {
+  }
+  if (status != 0 && errno != EOPNOTSUPP && errno != ENOSYS) throw os::system_error(what);
+}
+
 }  // namespace
 
 Custody::Custody(const fs::path& path, const FileOptions& options)
@@ -36,11 +54,21 @@ Custody::Custody(const fs::path& path, const FileOptions& options)
     if (journal_.is_empty()) journal_.remove();
     throw Error(*failure);
   }
-  unlink(names_.draft().c_str());
+  drop_draft();
+}
+
+Custody::Custody(const Names& names, bool sync) : names_(names), sync_(sync), journal_(names_) {
+  const auto failure = attempt([&] {
+    partial_ = os::Descriptor::open(names_.partial(), O_RDWR);
+    vouched_ = journal_.read();
+  });
+  if (failure && journal_.is_empty()) journal_.remove();
+  raise_if(failure);
+  reserved_bytes_ = partial_.size_bytes();
 }
 
 Custody::~Custody() {
-  unlink(names_.draft().c_str());
+  drop_draft();
   if (!is_there(names_.partial()) || journal_.is_empty()) journal_.remove();
 }
 
@@ -69,6 +97,12 @@ void Custody::hold(const fs::path& from, bool may_replace) {
   reserved_bytes_ = 0;
 }
 
+void Custody::enrol(const std::vector<Progress>& members) {
+  vouched_.members = std::ssize(members);
+  for (std::int32_t member = 0; member < vouched_.members; ++member)
+    journal_.write(member, members[member], false);
+}
+
 void Custody::adopt_draft() { hold(names_.draft(), true); }
 
 void Custody::adopt_existing(std::int64_t records) {
@@ -78,39 +112,34 @@ void Custody::adopt_existing(std::int64_t records) {
   reserved_bytes_ = partial_.size_bytes();
 }
 
-void Custody::copy_to_draft() const {
+void Custody::adopt_copy(std::int64_t records) {
   std::error_code error;
-  fs::copy_file(names_.partial(), names_.draft(), fs::copy_options::overwrite_existing, error);
-  if (!error) return;
-  unlink(names_.draft().c_str());
-  throw Error(Code::io,
-              "its header has no room for the attributes, and copying it failed: ", error.message());
+  fs::copy_file(names_.final, names_.draft(), fs::copy_options::overwrite_existing, error);
+  if (error)
+    throw Error(Code::io, "a NetCDF-4 file is continued in a copy, and copying it failed: ", error.message());
+  vouched_.records = records;
+  vouched_.has_fixed = vouched_.may_replace = 1;
+  hold(names_.draft(), false);
+  reserved_bytes_ = partial_.size_bytes();
 }
 
-/// A full disk is found here, by one rank, and not in the middle of a collective write.
-void Custody::reserve(std::int64_t size_bytes, std::string_view contents) {
-  const std::int64_t more_bytes = size_bytes - reserved_bytes_;
-  if (more_bytes <= 0) return;
-  const std::string what = cat("cannot reserve ", format_size(more_bytes), " for ", contents);
-  // Asked first, since fallocate would take all that there is before it failed, and not every file system has
-  // it.
-  struct statvfs space{};
-  if (fstatvfs(partial_.number(), &space) == 0 && space.f_blocks > 0 &&
-      more_bytes / static_cast<std::int64_t>(space.f_frsize) > static_cast<std::int64_t>(space.f_bfree)) {
-    errno = ENOSPC;
-    throw os::system_error(what);
-  }
-  int status = 0;
-  while ((status = fallocate(partial_.number(), FALLOC_FL_KEEP_SIZE, reserved_bytes_, more_bytes)) != 0 &&
-         errno == EINTR) {
-  }
-  if (status != 0 && errno != EOPNOTSUPP && errno != ENOSYS) throw os::system_error(what);
-  reserved_bytes_ = size_bytes;
+void Custody::prepare_draft(std::int64_t size_bytes) const {
+  std::error_code ignored;
+  fs::permissions(names_.draft(), fs::status(names_.partial(), ignored).permissions(), ignored);
+  reserve(os::Descriptor::open(names_.draft(), O_RDWR), {0, size_bytes}, "a copy with a longer header");
+}
+
+void Custody::drop_draft() const { unlink(names_.draft().c_str()); }
+
+void Custody::lengthen(std::int64_t size_bytes) const {
+  if (partial_.size_bytes() < size_bytes) partial_.resize(size_bytes);
 }
 
 void Custody::begin(std::int64_t record, std::int64_t size_bytes, std::string_view contents) {
-  reserve(size_bytes, contents);
-  if (record >= vouched_.records) return;
+  if (size_bytes > reserved_bytes_)
+    reserve(partial_, {reserved_bytes_, size_bytes - reserved_bytes_}, contents);
+  reserved_bytes_ = std::max(reserved_bytes_, size_bytes);
+  if (record >= vouched_.records || vouched_.members > 0) return;
   Vouched next = vouched_;
   next.rewriting = record;
   journal_.write(next, sync_);
@@ -122,7 +151,8 @@ void Custody::settle(std::int64_t records) {
   if (!is_at(partial_, names_.partial())) {
     throw Error(Code::io, quote(names_.partial().string()), " or its folder has been removed or renamed");
   }
-  const Vouched next{.records = records, .has_fixed = 1, .may_replace = vouched_.may_replace};
+  const Vouched next{
+      .records = records, .has_fixed = 1, .may_replace = vouched_.may_replace, .members = vouched_.members};
   journal_.write(next, sync_);
   vouched_ = next;
 }

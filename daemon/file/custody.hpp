@@ -11,6 +11,8 @@ class Custody {
  public:
   /// Creates the folders and takes the lock. Throws if `existing` forbids what it finds.
   Custody(const std::filesystem::path& path, const FileOptions& options);
+  /// Takes up a .partial file where an earlier custody of this daemon has left it.
+  Custody(const Names& names, bool sync);
   Custody(const Custody&) = delete;
   Custody& operator=(const Custody&) = delete;
   /// Leaves nothing behind but a .partial file and its journal.
@@ -20,15 +22,22 @@ class Custody {
   [[nodiscard]] const Names& names() const { return names_; }
   [[nodiscard]] bool found_file() const { return found_file_; }
 
-  /// Both give the file its .partial name.
+  /// Of a group's file, before it is adopted.
+  void enrol(const std::vector<Progress>& members);
+  /// These give the file its .partial name.
   void adopt_draft();
   void adopt_existing(std::int64_t records);
-  /// For changing the header of a copy, where that moves data.
-  void copy_to_draft() const;
+  /// The existing file stays as it is until the copy replaces it.
+  void adopt_copy(std::int64_t records);
+  /// For a draft that is to replace the .partial file: gives it the same permissions, and reserves its space.
+  void prepare_draft(std::int64_t size_bytes) const;
+  void drop_draft() const;
 
   /// `size_bytes` is the file's with that record, and `contents` is for the error if there is no room.
   void begin(std::int64_t record, std::int64_t size_bytes, std::string_view contents);
+  void lengthen(std::int64_t size_bytes) const;
   void settle(std::int64_t records);
+  void vouch(std::int32_t member, const Progress& progress) const { journal_.write(member, progress, sync_); }
   /// Around a rewrite of the header, which a crash could tear.
   void save_header(std::int64_t header_bytes) const;
   void forget_header() const { journal_.write(vouched_, sync_); }
@@ -39,7 +48,6 @@ class Custody {
  private:
   void inspect(Existing existing);
   void hold(const std::filesystem::path& from, bool may_replace);
-  void reserve(std::int64_t size_bytes, std::string_view contents);
 
   Names names_;
   bool sync_;

@@ -48,22 +48,22 @@ Sighting sight(const std::string& path) {
 
 DiskInput::DiskInput(const mpi::Communicator& crew, os::Watchdog& watchdog, Duration patience,
                      std::string path, std::optional<std::int64_t> records)
-    : crew_(crew), watchdog_(watchdog), patience_(patience), path_(std::move(path)) {
+    : crew_(crew),
+      watchdog_(watchdog),
+      patience_(patience),
+      path_(std::move(path)),
+      is_being_written_(records.has_value()) {
   const auto guard = watch("opening");
   bool is_hdf5 = false;
   crew.together([&] {
     descriptor_ = os::Descriptor::open(path_, O_RDONLY | O_NONBLOCK);
     stamp_ = stamp_of(descriptor_);
+    if (records && has_hdf5_signature(descriptor_))
+      throw Error(Code::out_of_order, "it is being written as NetCDF-4, and can be read once it is closed");
     if (crew.rank() == 0) is_hdf5 = is_netcdf4(descriptor_);
   });
-  if (crew.sum({is_hdf5 ? 1 : 0}).front() > 0) {
-    file_ = open_netcdf4(crew, path_);
-    return;
-  }
-  auto file = open_file(crew, path_, Access::read, {});
-  crew.together([&] { require_size(descriptor_, file->data_end_bytes(records.value_or(file->records()))); });
-  if (records) committed_ = Header::of(file->schema(), *records);
-  file_ = std::move(file);
+  file_ = crew.sum({is_hdf5 ? 1 : 0}).front() > 0 ? netcdf4::open_input(crew, path_)
+                                                  : pnetcdf::open_input(crew, path_, records);
 }
 
 DiskInput::~DiskInput() {
@@ -79,7 +79,7 @@ os::Watchdog::Guard DiskInput::watch(std::string_view activity) const {
 void DiskInput::read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) {
   const auto guard = watch("reading");
   file_->read(variable, within, range, out);
-  if (committed_) return;
+  if (is_being_written_) return;
   crew_.together([&] {
     const Stamp stamp = range.count > 0 ? stamp_of(descriptor_) : stamp_;
     if (stamp.modified_ns != stamp_.modified_ns || stamp.size_bytes != stamp_.size_bytes)

@@ -17,7 +17,7 @@ class DiskInput final : public InputFile {
   DiskInput& operator=(const DiskInput&) = delete;
   ~DiskInput() override;
 
-  [[nodiscard]] const Header& header() const override { return committed_ ? *committed_ : file_->header(); }
+  [[nodiscard]] const Header& header() const override { return file_->header(); }
   void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override;
   void rest() override { file_->rest(); }
 
@@ -28,10 +28,10 @@ class DiskInput final : public InputFile {
   os::Watchdog& watchdog_;
   Duration patience_;
   std::string path_;
+  bool is_being_written_;
   os::Descriptor descriptor_;
   Stamp stamp_;
   std::unique_ptr<InputFile> file_;
-  std::optional<Header> committed_;
 };
 
 /// On this rank alone. Throws if the path is not simply absent, but cannot be reached or is no regular file.

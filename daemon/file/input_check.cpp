@@ -32,6 +32,10 @@ void require_size(const os::Descriptor& file, std::int64_t expected_bytes) {
               " bytes, but its header promises ", expected_bytes);
 }
 
+bool has_hdf5_signature(const os::Descriptor& file) {
+  return file.read_at(0, std::ssize(hdf5_signature)) == hdf5_signature;
+}
+
 bool is_netcdf4(const os::Descriptor& file) {
   const std::int64_t size_bytes = file.size_bytes();
   if (size_bytes < smallest_file_bytes) {

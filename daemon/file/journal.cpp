@@ -18,25 +18,54 @@ constexpr std::string_view signature = "sluice-journal";
 constexpr std::string_view journal_version = "1";
 constexpr std::int64_t entry_bytes = 256;
 
+template <class Entry>
 struct Field {
   std::string_view name;
-  std::int64_t Vouched::* member;
+  std::int64_t Entry::* member;
   std::int64_t least;
   std::int64_t most;
 };
-constexpr std::array<Field, 5> fields{{{"records", &Vouched::records, 0, limits::records},
-                                       {"rewriting", &Vouched::rewriting, -1, limits::records},
-                                       {"has-fixed", &Vouched::has_fixed, 0, 1},
-                                       {"may-replace", &Vouched::may_replace, 0, 1},
-                                       {"header-bytes", &Vouched::header_bytes, 0, gib}}};
+constexpr std::array<Field<Vouched>, 5> file_fields{{{"records", &Vouched::records, 0, limits::records},
+                                                     {"rewriting", &Vouched::rewriting, -1, limits::records},
+                                                     {"has-fixed", &Vouched::has_fixed, 0, 1},
+                                                     {"may-replace", &Vouched::may_replace, 0, 1},
+                                                     {"header-bytes", &Vouched::header_bytes, 0, gib}}};
+constexpr std::array<Field<Vouched>, 1> group_fields{{{"members", &Vouched::members, 1, limits::members}}};
+constexpr std::array<Field<Progress>, 5> member_fields{
+    {{"records", &Progress::records, 0, limits::records},
+     {"rewriting", &Progress::rewriting, -1, limits::records},
+     {"has-fixed", &Progress::has_fixed, 0, 1},
+     {"is-closed", &Progress::is_closed, 0, 1},
+     {"common", &Progress::common, -1, limits::collection_variables}}};
+
+std::string lines_of(const auto& entry, const auto& fields) {
+  std::string text;
+  for (const auto& field : fields) text += cat(field.name, ' ', entry.*field.member, '\n');
+  return text;
+}
+
+std::string padded(std::string text) {
+  text.resize(entry_bytes - 1, ' ');
+  return text + '\n';
+}
+
+/// Takes the fields' words off the front.
+void parse_lines(std::span<const std::string>& words, auto& entry, const auto& fields) {
+  for (const auto& field : fields) {
+    if (words.size() < 2 || words[0] != field.name)
+      throw Error(Code::mismatch, "it has no '", field.name, "' line");
+    entry.*field.member = parse_integer(words[1], field.least, field.most);
+    words = words.subspan(2);
+  }
+}
+
+std::int64_t entries_bytes(const Vouched& vouched) { return (1 + vouched.members) * entry_bytes; }
 
 }  // namespace
 
 std::string format_journal(const Vouched& vouched) {
-  std::string text = cat(signature, ' ', journal_version, '\n');
-  for (const Field& field : fields) text += cat(field.name, ' ', vouched.*field.member, '\n');
-  text.resize(entry_bytes - 1, ' ');
-  return text + '\n';
+  return padded(cat(signature, ' ', journal_version, '\n', lines_of(vouched, file_fields),
+                    vouched.members > 0 ? lines_of(vouched, group_fields) : ""));
 }
 
 Vouched parse_journal(std::string_view text) {
@@ -48,14 +77,20 @@ Vouched parse_journal(std::string_view text) {
                 journal_version);
   }
   Vouched vouched;
-  std::size_t at = 2;
-  for (const Field& field : fields) {
-    if (at + 1 >= words.size() || words[at] != field.name)
-      throw Error(Code::mismatch, "it has no '", field.name, "' line");
-    vouched.*field.member = parse_integer(words[at + 1], field.least, field.most);
-    at += 2;
-  }
+  auto rest = std::span(words).subspan(2);
+  parse_lines(rest, vouched, file_fields);
+  if (!rest.empty()) parse_lines(rest, vouched, group_fields);
   return vouched;
+}
+
+std::string format_progress(const Progress& progress) { return padded(lines_of(progress, member_fields)); }
+
+Progress parse_progress(std::string_view text) {
+  const auto words = split_words(text);
+  std::span rest(words);
+  Progress progress;
+  parse_lines(rest, progress, member_fields);
+  return progress;
 }
 
 Journal::Journal(const Names& names) : path_(names.journal()) {
@@ -78,11 +113,26 @@ Vouched Journal::read() const {
   }
 }
 
+std::vector<Progress> Journal::read_members(const Vouched& vouched) const {
+  std::vector<Progress> all;
+  const auto failure = attempt([&] {
+    for (std::int64_t member = 0; member < vouched.members; ++member)
+      all.push_back(parse_progress(file_.read_at((1 + member) * entry_bytes, entry_bytes)));
+  });
+  if (failure) throw Error(failure->code, "cannot use ", quote(path_.string()), ": ", failure->message);
+  return all;
+}
+
+void Journal::write(std::int32_t member, const Progress& progress, bool sync) const {
+  file_.write_at((1 + member) * entry_bytes, format_progress(progress));
+  if (sync) file_.sync();
+}
+
 std::string Journal::saved_header(const Vouched& vouched) const {
-  if (file_.size_bytes() < entry_bytes + vouched.header_bytes) {
+  if (file_.size_bytes() < entries_bytes(vouched) + vouched.header_bytes) {
     throw Error(Code::mismatch, quote(path_.string()), " has been cut short");
   }
-  return file_.read_at(entry_bytes, vouched.header_bytes);
+  return file_.read_at(entries_bytes(vouched), vouched.header_bytes);
 }
 
 void Journal::write(const Vouched& vouched, bool sync) const {
@@ -91,7 +141,7 @@ void Journal::write(const Vouched& vouched, bool sync) const {
 }
 
 void Journal::save_header(std::string_view header, Vouched vouched, bool sync) const {
-  file_.write_at(entry_bytes, header);
+  file_.write_at(entries_bytes(vouched), header);
   if (sync) file_.sync();
   vouched.header_bytes = std::ssize(header);
   write(vouched, sync);

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "daemon/file/group_header.hpp"
 #include "protocol/os/descriptor.hpp"
 
 namespace sluice::daemon {
@@ -24,11 +25,14 @@ struct Vouched {
   std::int64_t has_fixed = 0;    ///< 1 once the fixed variables hold values or fill.
   std::int64_t may_replace = 0;  ///< 1 with existing: overwrite.
   std::int64_t header_bytes =
-      0;  ///< While the header is rewritten, a copy of the old one follows this entry.
+      0;                     ///< While the header is rewritten, a copy of the old one follows the entries.
+  std::int64_t members = 0;  ///< Of a group's file. Each has an entry of its own behind this one.
 };
 
 std::string format_journal(const Vouched& vouched);
 Vouched parse_journal(std::string_view text);
+std::string format_progress(const Progress& progress);
+Progress parse_progress(std::string_view text);
 
 /// The small file beside a .partial file that records what is vouched for. Holding it open is also the lock
 /// that keeps a second writer, in this daemon or another, away from the path.
@@ -39,10 +43,12 @@ class Journal {
 
   [[nodiscard]] bool is_empty() const { return file_.size_bytes() == 0; }
   [[nodiscard]] Vouched read() const;
+  [[nodiscard]] std::vector<Progress> read_members(const Vouched& vouched) const;
   [[nodiscard]] std::string saved_header(const Vouched& vouched) const;
 
   /// One write, smaller than a sector, so that a crash leaves the old entry or the new one.
   void write(const Vouched& vouched, bool sync) const;
+  void write(std::int32_t member, const Progress& progress, bool sync) const;
   void save_header(std::string_view header, Vouched vouched, bool sync) const;
   void remove() const;
 

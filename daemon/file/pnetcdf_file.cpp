@@ -11,34 +11,24 @@
 
 #include "daemon/file/cdf_check.hpp"
 #include "daemon/file/format.hpp"
+#include "daemon/file/input_check.hpp"
 #include "daemon/file/pnetcdf_header.hpp"
 #include "protocol/mpi/info.hpp"
 #include "protocol/os/descriptor.hpp"
 
-namespace sluice::daemon {
+namespace sluice::daemon::pnetcdf {
 namespace {
 
-using pnetcdf::check;
-
-/// Left free behind a header, so that attributes can grow without moving the data.
+/// Left free behind a header, with as much again as its attributes take, so that attributes can grow without
+/// moving the data.
 constexpr std::int64_t header_room_bytes = 64 * kib;
-
-std::vector<Hint> with_defaults(const std::vector<Hint>& users) {
-  // Each back's stripe is contiguous already, so MPI-IO's own aggregation would only copy it again. And when
-  // an aggregator's write fails, its peers wait for it for ever.
-  std::vector<Hint> hints{
-      {"romio_cb_write", "disable"}, {"romio_ds_write", "disable"}, {"romio_cb_read", "disable"}};
-  hints.insert(hints.end(), users.begin(), users.end());
-  hints.push_back(
-      {"nc_in_place_swap", "disable"});  // Pieces are written from memory that is not ours to change.
-  return hints;
-}
 
 int mode_of(Format format) {
   switch (format) {
     case Format::cdf1: return 0;
     case Format::cdf2: return NC_64BIT_OFFSET;
-    case Format::cdf5: break;
+    case Format::cdf5:
+    case Format::netcdf4: break;
   }
   return NC_64BIT_DATA;
 }
@@ -132,8 +122,8 @@ class PnetcdfFile final : public FormatFile {
                               hints, id);
         },
         schema.options.hints);
-    crew_.together([&] { pnetcdf::define_header(id_, schema); });
-    end_definitions(header_room_bytes);
+    crew_.together([&] { change_header(id_, {}, schema); });
+    end_definitions(header_room_bytes + attribute_bytes(schema));
   }
 
   void open(Access access, const std::vector<Hint>& users) {
@@ -146,10 +136,7 @@ class PnetcdfFile final : public FormatFile {
                             hints, id);
         },
         users);
-    crew_.together([&] {
-      survey();
-      if (access == Access::read) header_ = Header::of(schema_, records());
-    });
+    crew_.together([&] { survey(); });
   }
 
   [[nodiscard]] const Schema& schema() const override { return schema_; }
@@ -158,10 +145,11 @@ class PnetcdfFile final : public FormatFile {
     return fixed_end_bytes_ + records * record_bytes_;
   }
 
-  [[nodiscard]] std::int64_t data_end_bytes(std::int64_t records) const override {
+  [[nodiscard]] std::int64_t record_bytes() const override { return record_bytes_; }
+  /// Up to the last value alone: a file without records need not reach to where they start.
+  [[nodiscard]] std::int64_t data_end_bytes(std::int64_t records) const {
     return records > 0 && schema_.has_records() ? size_bytes(records) : fixed_data_end_bytes_;
   }
-  [[nodiscard]] const Header& header() const override { return header_; }
 
   [[nodiscard]] std::int64_t records() const override {
     int dimension = -1;
@@ -174,35 +162,28 @@ class PnetcdfFile final : public FormatFile {
   void note_rename(const std::filesystem::path& path) override { path_ = path; }
 
   [[nodiscard]] bool has_room_for(const Schema& wanted) const override {
-    const std::int64_t growth = pnetcdf::attribute_bytes(wanted) - pnetcdf::attribute_bytes(schema_);
-    return schema_.variables.empty() || header_bytes_ + growth <= data_start_bytes_;
+    const std::int64_t growth = attribute_bytes(wanted) - attribute_bytes(schema_);
+    return wanted.variables.size() == schema_.variables.size() && wanted.dimensions == schema_.dimensions &&
+           (schema_.variables.empty() || header_bytes_ + growth <= data_start_bytes_);
   }
 
-  void set_attributes(const Schema& wanted) override {
-    const std::int64_t room_bytes =
-        has_room_for(wanted) ? 0 : header_room_bytes + pnetcdf::attribute_bytes(wanted);
+  void redefine(const Schema& wanted) override {
     crew_.together([&] { check(ncmpi_redef(id_), "changing the header"); });
-    const auto failure =
-        crew_.first_failure(attempt([&] { pnetcdf::change_attributes(id_, schema_, wanted); }));
-    end_definitions(room_bytes);
+    const auto failure = crew_.first_failure(attempt([&] { change_header(id_, schema_, wanted); }));
+    end_definitions(0);
     raise_if(failure);
   }
 
   void write(std::span<const Write> writes) override {
     Batch batch(id_, schema_, "writing");
     for (const Write& each : writes) {
-      const Variable& variable = schema_.variables[each.variable];
-      Hyperslab within = each.within != nullptr ? *each.within : Hyperslab::of(variable.record_shape());
-      if (variable.has_records()) {
-        within.start.insert(within.start.begin(), each.record);
-        within.count.insert(within.count.begin(), 1);
-      }
+      const Hyperslab within = target_of(each, schema_.variables[each.variable]);
       batch.add(ncmpi_iput_vara, ncmpi_iput_varn, each.variable, within, each.range, each.data);
     }
     raise_if(crew_.first_failure(batch.wait()));
   }
 
-  void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override {
+  void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) {
     Batch batch(id_, schema_, "reading");
     batch.add(ncmpi_iget_vara, ncmpi_iget_varn, variable, within, range, out);
     raise_if(crew_.first_failure(batch.wait()));
@@ -224,7 +205,7 @@ class PnetcdfFile final : public FormatFile {
   void start(const Opener& opener, const std::vector<Hint>& users) {
     crew_.together([&] {
       int id = -1;
-      const int status = opener(mpi::Info(with_defaults(users)).handle(), &id);
+      const int status = opener(mpi::Info(with_default_hints(users)).handle(), &id);
       if (status == NC_NOERR) id_ = id;
       check(status, "opening it");
     });
@@ -240,7 +221,7 @@ class PnetcdfFile final : public FormatFile {
   }
 
   void survey() {
-    schema_ = pnetcdf::read_header(id_);
+    schema_ = read_header(id_);
     MPI_Offset size_bytes = 0;
     check(ncmpi_inq_header_size(id_, &size_bytes), "reading the header");
     header_bytes_ = size_bytes;
@@ -280,7 +261,6 @@ class PnetcdfFile final : public FormatFile {
   std::filesystem::path path_;
   int id_ = -1;
   Schema schema_;
-  Header header_;  ///< If it is open for reading.
   std::int64_t header_bytes_ = 0;
   std::int64_t data_start_bytes_ = 0;
   std::int64_t fixed_end_bytes_ = 0;
@@ -288,20 +268,48 @@ class PnetcdfFile final : public FormatFile {
   std::int64_t record_bytes_ = 0;
 };
 
+class PnetcdfInput final : public InputFile {
+ public:
+  PnetcdfInput(const mpi::Communicator& crew, const std::filesystem::path& path,
+               std::optional<std::int64_t> records)
+      : file_(crew, path) {
+    file_.open(Access::read, {});
+    crew.together([&] {
+      const std::int64_t whole = records.value_or(file_.records());
+      require_size(os::Descriptor::open(path, O_RDONLY), file_.data_end_bytes(whole));
+      header_ = Header::of(file_.schema(), whole);
+    });
+  }
+
+  [[nodiscard]] const Header& header() const override { return header_; }
+  void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override {
+    file_.read(variable, within, range, out);
+  }
+
+ private:
+  PnetcdfFile file_;
+  Header header_;
+};
+
 }  // namespace
 
-std::unique_ptr<FormatFile> create_file(const mpi::Communicator& crew, const std::filesystem::path& path,
-                                        const Schema& schema) {
+std::unique_ptr<InputFile> open_input(const mpi::Communicator& crew, const std::filesystem::path& path,
+                                      std::optional<std::int64_t> records) {
+  return std::make_unique<PnetcdfInput>(crew, path, records);
+}
+
+std::unique_ptr<FormatFile> create(const mpi::Communicator& crew, const std::filesystem::path& path,
+                                   const Schema& schema) {
   auto file = std::make_unique<PnetcdfFile>(crew, path);
   file->create(schema);
   return file;
 }
 
-std::unique_ptr<FormatFile> open_file(const mpi::Communicator& crew, const std::filesystem::path& path,
-                                      Access access, const std::vector<Hint>& hints) {
+std::unique_ptr<FormatFile> open(const mpi::Communicator& crew, const std::filesystem::path& path,
+                                 Access access, const std::vector<Hint>& hints) {
   auto file = std::make_unique<PnetcdfFile>(crew, path);
   file->open(access, hints);
   return file;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::daemon::pnetcdf

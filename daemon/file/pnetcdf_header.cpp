@@ -86,28 +86,29 @@ Schema read_header(int file) {
   return schema;
 }
 
-void define_header(int file, const Schema& schema) {
+void change_header(int file, const Schema& from, const Schema& to) {
   std::map<std::string_view, int> dimension_ids;
-  for (const auto& [name, length] : schema.dimensions) {
-    check(ncmpi_def_dim(file, name.c_str(), length, &dimension_ids[name]),
-          "defining dimension " + quote(name));
+  for (int id = 0; id < std::ssize(to.dimensions); ++id) {
+    const auto& [name, length] = to.dimensions[id];
+    dimension_ids[name] = id;
+    if (id >= std::ssize(from.dimensions))
+      check(ncmpi_def_dim(file, name.c_str(), length, &dimension_ids[name]),
+            "defining dimension " + quote(name));
   }
-  change_attributes(file, NC_GLOBAL, {}, schema.attributes);
-  for (const Variable& variable : schema.variables) {
-    std::vector<int> ids;
-    for (const Dimension& dimension : variable.dimensions) ids.push_back(dimension_ids.at(dimension.name));
-    int id = 0;
-    check(ncmpi_def_var(file, variable.name.c_str(), static_cast<nc_type>(variable.type),
-                        static_cast<int>(ids.size()), ids.data(), &id),
-          "defining variable " + quote(variable.name));
-    change_attributes(file, id, {}, variable.attributes);
-  }
-}
-
-void change_attributes(int file, const Schema& from, const Schema& to) {
   change_attributes(file, NC_GLOBAL, from.attributes, to.attributes);
   for (int id = 0; id < std::ssize(to.variables); ++id) {
-    change_attributes(file, id, from.variables[id].attributes, to.variables[id].attributes);
+    const Variable& variable = to.variables[id];
+    if (id < std::ssize(from.variables)) {
+      change_attributes(file, id, from.variables[id].attributes, variable.attributes);
+      continue;
+    }
+    std::vector<int> ids;
+    for (const Dimension& dimension : variable.dimensions) ids.push_back(dimension_ids.at(dimension.name));
+    int made = 0;
+    check(ncmpi_def_var(file, variable.name.c_str(), static_cast<nc_type>(variable.type),
+                        static_cast<int>(ids.size()), ids.data(), &made),
+          "defining variable " + quote(variable.name));
+    change_attributes(file, made, {}, variable.attributes);
   }
 }
 

@@ -9,10 +9,8 @@ using namespace protocol;
 void check(int status, std::string_view what);
 
 Schema read_header(int file);
-/// In define mode, on a new file.
-void define_header(int file, const Schema& schema);
-/// In define mode. The schemas differ in attributes alone.
-void change_attributes(int file, const Schema& from, const Schema& to);
+/// In define mode. `to` has other attributes, or further dimensions and variables at its end.
+void change_header(int file, const Schema& from, const Schema& to);
 /// What all the attributes take in the header.
 std::int64_t attribute_bytes(const Schema& schema);
 

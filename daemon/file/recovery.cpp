@@ -3,7 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
+#include "daemon/back/share.hpp"
 #include "daemon/file/format.hpp"
+#include "daemon/file/input_check.hpp"
 #include "daemon/file/journal.hpp"
 
 namespace sluice::daemon {
@@ -32,12 +36,42 @@ void fill(FormatFile& file, bool has_records, std::int64_t record) {
   write_fill(file.schema(), variables, record, {}, [&](std::span<const Write> batch) { file.write(batch); });
 }
 
+/// Fills what no member has vouched for, and notes in the header who is incomplete.
+std::string complete_members(FormatFile& file, const Journal& journal, const Vouched& vouched,
+                             const os::Descriptor& raw) {
+  const Schema header = file.schema();
+  const std::vector<Progress> members = journal.read_members(vouched);
+  if (members.size() != members_of(header).size())
+    throw Error(Code::mismatch, "its journal is that of a group of another size");
+  const Writer write = [&](std::span<const Write> batch) { file.write(batch); };
+  for (std::int32_t member = 0; member < std::ssize(members); ++member) {
+    Progress own = members[member];
+    const Share doubtful(header, std::nullopt, {}, [&](std::int32_t each) { return each == own.common; });
+    doubtful.fill(std::nullopt, write);
+    if (own.rewriting >= 0 && own.rewriting < vouched.records) doubtful.fill(own.rewriting, write);
+    for (const Share share(header, member, {}); share.fill_next(own, vouched.records, write);) {
+    }
+  }
+  journal.save_header(raw.read_at(0, file.header_bytes()), vouched, true);
+  file.redefine(with_progress(header, members, vouched.records));
+  const std::vector<Progress> noted = progress_of(file.schema(), vouched.records);
+  return cat("; ", std::ranges::count(noted, 0, &Progress::is_closed), " of its ", noted.size(),
+             " members are incomplete, and what they had not written reads as fill");
+}
+
+bool is_hdf5(const fs::path& path) { return has_hdf5_signature(os::Descriptor::open(path, O_RDONLY)); }
+
 }  // namespace
 
 std::string recover(const mpi::Communicator& self, const fs::path& partial) {
   const Names names = names_of(partial);
   const Journal journal(names);
   const Vouched vouched = journal.read();
+  if (is_hdf5(names.partial())) {
+    throw Error(Code::mismatch,
+                "it is a NetCDF-4 file, of which nothing can be trusted after a crash. Remove it",
+                fs::exists(names.final) ? "; the file with the final name is as it was last closed" : "");
+  }
   if (vouched.may_replace == 0 && fs::exists(names.final)) {
     throw Error(Code::exists, quote(names.final.string()), " already exists; move it away first");
   }
@@ -50,7 +84,7 @@ std::string recover(const mpi::Communicator& self, const fs::path& partial) {
   raw.write_at(0, journal.saved_header(vouched));
 
   const auto file = open_file(self, names.partial(), Access::write, {});
-  const std::int64_t record_bytes = file->size_bytes(1) - file->size_bytes(0);
+  const std::int64_t record_bytes = file->record_bytes();
   const std::int64_t found_bytes = round_up(raw.size_bytes(), 4) - file->size_bytes(0);
   if (vouched.has_fixed == 1 &&
       (found_bytes < 0 || (record_bytes > 0 && found_bytes / record_bytes < vouched.records))) {
@@ -60,6 +94,7 @@ std::string recover(const mpi::Communicator& self, const fs::path& partial) {
   const bool was_rewriting = vouched.rewriting >= 0 && vouched.rewriting < vouched.records;
   if (vouched.has_fixed == 0) fill(*file, false, 0);
   if (was_rewriting) fill(*file, true, vouched.rewriting);
+  const std::string members = vouched.members > 0 ? complete_members(*file, journal, vouched, raw) : "";
   file->close(vouched.records);
   raw.sync();
   move_file(names.partial(), names.final, vouched.may_replace == 1);
@@ -67,23 +102,29 @@ std::string recover(const mpi::Communicator& self, const fs::path& partial) {
   journal.remove();
   return cat(
       "recovered ", quote(names.final.string()), " with ", vouched.records,
-      vouched.records == 1 ? " record" : " records",
+      vouched.records == 1 ? " record" : " records", members,
       was_rewriting ? cat("; record ", vouched.rewriting, " was being rewritten, and reads as fill") : "",
       vouched.has_fixed == 0 ? "; no frame was complete, so all of it reads as fill" : "");
 }
 
-void recover_to_resume(const fs::path& path, std::int64_t records) {
+void recover_to_resume(const fs::path& path, std::optional<std::int64_t> records) {
   std::error_code ignored;
   const Names names{fs::weakly_canonical(path, ignored)};
+  // The checkpoint has closed a NetCDF-4 file, so all that counts of it is under its final name.
+  if (fs::exists(names.partial(), ignored) && is_hdf5(names.partial())) {
+    const Journal lock(names);
+    unlink(names.partial().c_str());
+    lock.remove();
+  }
   if (!fs::exists(names.partial(), ignored)) {
-    if (fs::exists(names.final, ignored)) return;
+    if (!records || fs::exists(names.final, ignored)) return;
     throw Error(Code::io, "cannot continue it: there is no such file, but the checkpoint counts on its ",
-                records, " records");
+                *records, " records");
   }
   const std::int64_t whole = Journal(names_of(names.partial())).read().records;
-  if (whole < records) {
+  if (whole < records.value_or(0)) {
     throw Error(Code::mismatch, "cannot continue it: ", quote(names.partial().string()), " has ", whole,
-                " of the ", records, " records that the checkpoint counts on");
+                " of the ", records.value(), " records that the checkpoint counts on");
   }
   recover(mpi::Communicator::duplicate(MPI_COMM_SELF, std::chrono::minutes(1), "MPI"), names.partial());
 }

@@ -11,8 +11,8 @@ using namespace protocol;
 /// interrupted and run again. `self` has one rank.
 std::string recover(const mpi::Communicator& self, const std::filesystem::path& partial);
 
-/// The same for FILE, on this rank alone, if a crash has left that many records of it. Throws unless there is
-/// a FILE in the end.
-void recover_to_resume(const std::filesystem::path& path, std::int64_t records);
+/// The same for FILE, on this rank alone, if a crash has left a .partial file. With `records`, it throws
+/// unless there is a FILE in the end, and leaves alone a .partial file that has fewer.
+void recover_to_resume(const std::filesystem::path& path, std::optional<std::int64_t> records);
 
 }  // namespace sluice::daemon

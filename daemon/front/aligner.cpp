@@ -19,7 +19,8 @@ Offer take_oldest(std::deque<Offer>& queue) {
 }  // namespace
 
 Offer Aligner::Step::merged() const {
-  Offer all{offers.front().rank, {.call = call(), .scope = offers.front().request.scope}};
+  const Offer& lowest = *std::ranges::min_element(offers, {}, &Offer::rank);
+  Offer all{lowest.rank, {.call = lowest.request.call, .scope = lowest.request.scope}};
   Request& sum = all.request;
   for (const Offer& offer : offers) {
     const Request& request = offer.request;

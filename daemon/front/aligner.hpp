@@ -24,8 +24,8 @@ class Aligner {
 
     [[nodiscard]] const Call& call() const { return offers.front().request.call; }
     [[nodiscard]] std::int32_t party() const { return offers.front().party(); }
-    /// One offer that stands for all: the first failure, the sum of the tables, the claims that differ and
-    /// the greatest usage.
+    /// One offer that stands for all: the lowest rank's call, the first failure, the sum of the tables, the
+    /// claims that differ and the greatest usage.
     [[nodiscard]] Offer merged() const;
   };
 

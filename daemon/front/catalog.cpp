@@ -1,30 +1,12 @@
 #include "daemon/front/catalog.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <iomanip>
-#include <limits>
 
 namespace sluice::daemon {
 namespace {
 
 /// Two descriptions of the same item, one for each rank.
 using Contrast = std::pair<std::string, std::string>;
-
-std::string values_of(const Attribute& attribute) {
-  const auto size = static_cast<std::size_t>(size_of(attribute.type));
-  if (attribute.type == Type::text) {
-    return quote({reinterpret_cast<const char*>(attribute.values.data()), attribute.values.size()});
-  }
-  std::vector<std::string> values;
-  for (std::size_t at = 0; at + size <= attribute.values.size() && values.size() < 16; at += size) {
-    values.push_back(visit_type(attribute.type, [&]<class T>(T value) {
-      std::memcpy(&value, &attribute.values[at], size);
-      return cat(std::setprecision(std::numeric_limits<T>::max_digits10), +value);
-    }));
-  }
-  return cat(name_of(attribute.type), ' ', join(values, ", "));
-}
 
 /// The first position at which two lists differ, described for each.
 template <class Item, class Describe>
@@ -37,7 +19,7 @@ Contrast contrast(const std::vector<Item>& ours, const std::vector<Item>& theirs
 Contrast contrast(const std::vector<Attribute>& ours, const std::vector<Attribute>& theirs,
                   const std::string& owner) {
   return contrast(ours, theirs, "no further attribute" + owner, [&](const Attribute& attribute) {
-    return cat("attribute ", quote(attribute.name), owner, " = ", values_of(attribute));
+    return cat("attribute ", quote(attribute.name), owner, " = ", describe_values(attribute));
   });
 }
 
@@ -49,7 +31,8 @@ Contrast contrast(const Schema& ours, const Schema& theirs) {
   };
   const auto heading = [](const Schema& schema) {
     return cat("the name ", quote(schema.name), ", format ", name_of(schema.options.format), ", existing ",
-               name_of(schema.options.existing), " and sync ", schema.options.sync ? "true" : "false");
+               name_of(schema.options.existing), " and sync ", schema.options.sync ? "true" : "false",
+               schema.options.group.empty() ? "" : " in the group " + quote(schema.options.group));
   };
   if (heading(ours) != heading(theirs)) return {heading(ours), heading(theirs)};
   if (ours.attributes != theirs.attributes) return contrast(ours.attributes, theirs.attributes, "");
@@ -127,22 +110,25 @@ std::string Catalog::describe(const Call& call) const {
                begin.record == next_record ? "" : cat(", record ", begin.record));
   };
   return std::visit(
-      Overloaded{[](const Hello&) { return cat("connect"); },
-                 [](const PlanLayout& plan) { return cat("define a layout, with id ", plan.layout); },
-                 [](const DefineLayout& layout) {
-                   return "define a layout of shape " + protocol::describe(layout.dimensions);
-                 },
-                 [](const Release& release) { return cat("free id ", release.id); }, describe_begin,
-                 [&](const Round& round) { return describe_put(round, 0); },
-                 [&](const Spoil& spoil) { return "fail " + frame_name(spoil.collection); },
-                 [&](const Commit& commit) {
-                   return (commit.discard ? "disconnect without committing " : "commit ") +
-                          frame_name(commit.collection);
-                 },
-                 [&](const Close& close) { return "close the file of " + collection_name(close.collection); },
-                 [](const Fence&) { return cat("make the put or the read that the other ranks are in"); },
-                 [](const Goodbye&) { return cat("disconnect"); },
-                 [](const Read& read) { return describe_read(read); }},
+      Overloaded{
+          [](const Hello&) { return cat("connect"); },
+          [](const PlanLayout& plan) { return cat("define a layout, with id ", plan.layout); },
+          [](const DefineLayout& layout) {
+            return "define a layout of shape " + protocol::describe(layout.dimensions);
+          },
+          [](const Release& release) { return cat("free id ", release.id); }, describe_begin,
+          [&](const Round& round) { return describe_put(round, 0); },
+          [&](const Spoil& spoil) { return "fail " + frame_name(spoil.collection); },
+          [&](const Commit& commit) {
+            return (commit.discard ? "disconnect without committing " : "commit ") +
+                   frame_name(commit.collection);
+          },
+          [&](const Close& close) { return "close the file of " + collection_name(close.collection); },
+          [](const Rendezvous&) { return cat("make the put or the read that the other ranks are in"); },
+          [](const Errand& errand) { return protocol::describe(errand); },
+          [](const Declare& declare) { return "start the streams of the group " + quote(declare.group); },
+          [](const Goodbye&) { return cat("disconnect"); },
+          [](const Read& read) { return describe_read(read); }},
       call);
 }
 

@@ -72,6 +72,12 @@ void Intake::receive(int rank, Note note) {
                    ask.is_for_status ? void(actions_.emplace_back(Send{Roster::desk, ToDesk{asker}}))
                                      : to_lead(asker);
                  },
+                 [&](Errand& errand) {
+                   if (!std::holds_alternative<Join>(errand.purpose) || errand.number != 0)
+                     throw Error(Code::invalid, "it made a collective call alone");
+                   to_lead(Aside{open_.context, std::move(errand)});
+                 },
+                 [&](Heard& heard) { to_lead(Aside{open_.context, heard}); },
                  [&](Farewell&) { clients_[member].has_left = true; },
                  [&](Room& room) {
                    if (!is_finished()) delivery_.receive(member, room);

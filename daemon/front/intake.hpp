@@ -29,6 +29,7 @@ class Intake {
   void receive(const Outcome& outcome);
   void receive(const Inquest& inquest);
   void receive(const Relay& relay) { actions_.emplace_back(Tell{open_.context, relay.rank, relay.reply}); }
+  void receive(const Announcement& announcement) { tell_all(announcement.reply); }
   void receive(const Halt& halt);
   void receive(const Finished& finished);
   /// Any of the messages about a read.

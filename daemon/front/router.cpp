@@ -19,9 +19,11 @@ void require_absolute(const std::string& path) {
 
 }  // namespace
 
+/// A group's file may be written by the backs of any service.
 bool Router::has_far_backs() const {
-  return std::ranges::any_of(roster_.service_of(self_).backs,
-                             [&](int back) { return !roster_.share_memory(self_, back); });
+  return std::ranges::any_of(roster_.services, [&](const Service& service) {
+    return std::ranges::any_of(service.backs, [&](int back) { return !roster_.share_memory(self_, back); });
+  });
 }
 
 std::shared_ptr<const Router::Maps> Router::define(Id layout, std::vector<CellMap> clients,
@@ -55,25 +57,43 @@ Router::Checked Router::check(Aligner::Step step) {
     for (Offer& offer : offers) maps.emplace_back(std::move(offer.request.holding), cells);
     checked.maps = {define(layout.layout, std::move(maps), cells)};
   };
-  const auto on_begin = [&](const Begin& begin) {
-    require(checked.step.schema != nullptr, "it began a frame without a schema");
-    require_absolute(begin.path);
-    require(begin.resumed_records.value_or(0) >= 0, "it resumes a file before its start");
-    if (begin.schema) check_schema(*begin.schema);
+  const auto on_declare = [&](const Declare& declare) {
+    for (const auto& [path, schema] : declare.definitions) {
+      require_absolute(path);
+      check_schema(schema);
+    }
   };
-  const auto on_goodbye = [&](const Goodbye&) {
-    require(checked.step.party() == all_ranks, "it said goodbye alone");
-  };
+  const Call& call = checked.step.call();
+  require(checked.step.party() == all_ranks ||
+              !(std::holds_alternative<Goodbye>(call) || std::holds_alternative<Errand>(call) ||
+                std::holds_alternative<Declare>(call)),
+          "it made a collective call alone");
   const bool is_hello = std::holds_alternative<Hello>(checked.step.call());
   require(is_hello != layouts_.contains(no_layout), "it must say hello first, and once");
   std::visit(
-      Overloaded{on_hello, on_layout, on_begin, [&](const Round& round) { check_round(round, checked); },
+      Overloaded{on_hello, on_layout, on_declare, [&](const Begin& begin) { check_begin(begin, checked); },
+                 [&](const Round& round) { check_round(round, checked); },
                  [&](const Release& release) {
                    if (release.id != no_layout) layouts_.erase(release.id);
                  },
-                 [&](const Read& read) { check_read(read, checked); }, on_goodbye, [](const auto&) {}},
+                 [&](const Read& read) { check_read(read, checked); }, [](const auto&) {}},
       checked.step.call());
   return checked;
+}
+
+void Router::check_begin(const Begin& begin, Checked& checked) const {
+  const Schema* schema = checked.step.schema.get();
+  require(schema != nullptr, "it began a frame without a schema");
+  require_absolute(begin.path);
+  require(begin.resumed_records.value_or(0) >= 0, "it resumes a file before its start");
+  if (begin.schema) check_schema(*begin.schema);
+  if (schema->options.group.empty()) return;
+  require(checked.step.party() == all_ranks, "it writes a group's file alone");
+  checked.layouts[no_layout] = layouts_.at(no_layout);
+  for (const Variable& variable : schema->variables) {
+    require(layouts_.contains(variable.layout), "a variable has no layout");
+    checked.layouts[variable.layout] = layouts_.at(variable.layout);
+  }
 }
 
 void Router::check_round(const Round& round, Checked& checked) const {
@@ -144,20 +164,31 @@ Bytes Router::merge(const Checked& checked, std::span<const Client> clients, Sea
   return merged;
 }
 
+/// With `maps`, they carry those tables.
+std::vector<ClientShare> Router::shares_of(const Checked& checked, const Maps* maps) {
+  std::vector<ClientShare> shares;
+  for (const Offer& offer : checked.step.offers) {
+    ClientShare& share = shares.emplace_back(ClientShare{offer.rank});
+    if (maps != nullptr) share.holding = maps->clients[shares.size() - 1].holding();
+    for (const Extent& piece : offer.request.pieces) share.offsets.push_back(piece.offset);
+  }
+  return shares;
+}
+
 void Router::route(const Checked& checked, const Dispatch& dispatch, std::span<const Client> clients,
                    Actions& actions) {
   const Call& call = checked.step.call();
-  if (!has_pieces(call)) return;
+  if (!has_pieces(call) && !dispatch.wants_tables) return;
   const bool is_round = std::holds_alternative<Round>(call);
   const JobNumber job = dispatch.job.value();
-  Pieces shares{job, self_};
-  for (std::size_t client = 0; client < clients.size(); ++client) {
-    const Offer& offer = checked.step.offers[client];
-    ClientShare& share = shares.shares.emplace_back(ClientShare{offer.rank});
-    if (std::holds_alternative<Hello>(call)) share.location = clients[client].memory.location;
-    if (!is_round) share.holding = checked.maps.front()->clients[client].holding();
-    for (const Extent& piece : offer.request.pieces) share.offsets.push_back(piece.offset);
+  Pieces shares{job, self_,
+                shares_of(checked, is_round || dispatch.wants_tables ? nullptr : checked.maps.front().get())};
+  if (std::holds_alternative<Hello>(call) || dispatch.wants_tables) {
+    for (std::size_t client = 0; client < clients.size(); ++client)
+      shares.shares[client].location = clients[client].memory.location;
   }
+  for (const auto& [layout, maps] : checked.layouts)
+    shares.layouts.push_back({layout, maps->merged.cells(), shares_of(checked, maps.get())});
   const std::vector<int>& backs = roster_.backs_of(roster_.service_of(self_), dispatch.crew);
   for (Seat seat{0, std::ssize(backs)}; seat.index < seat.crew_size; ++seat.index) {
     const int rank = backs[seat.index];

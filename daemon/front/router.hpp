@@ -23,6 +23,7 @@ class Router {
     Aligner::Step step;
     std::vector<std::shared_ptr<const Maps>>
         maps{};  ///< One for each slab, or the one that is defined or read.
+    std::map<Id, std::shared_ptr<const Maps>> layouts{};  ///< Of a Begin in a group: those of its schema.
   };
 
   Router(const Roster& roster, int self, const Terms& terms) : roster_(roster), self_(self), terms_(terms) {}
@@ -35,9 +36,11 @@ class Router {
 
  private:
   std::shared_ptr<const Maps> define(Id layout, std::vector<CellMap> clients, std::int64_t cells);
+  void check_begin(const Begin& begin, Checked& checked) const;
   void check_round(const Round& round, Checked& checked) const;
   void check_read(const Read& read, Checked& checked) const;
   [[nodiscard]] bool has_far_backs() const;
+  static std::vector<ClientShare> shares_of(const Checked& checked, const Maps* maps);
   Bytes merge(const Checked& checked, std::span<const Client> clients, Seat seat);
 
   const Roster& roster_;

@@ -26,6 +26,7 @@ Account::Account(Office& office, const Enter& enter, std::vector<int> fronts, st
       round_bytes_(round_bytes),
       aligner_(fronts_.size()),
       agenda_(office.crews, round_bytes),
+      envoy_(id_, office.self, agenda_, office.budget, office.actions),
       chorus_(std::reduce(enter.clients.begin(), enter.clients.end()), std::chrono::seconds(2)) {}
 
 void Account::send(int front, ToFront message) {
@@ -72,10 +73,9 @@ void Account::receive(Stall stall) {
     std::size_t laggard = 0;
     while (laggard < fronts_.size() && !aligner_.lags(laggard)) ++laggard;
     stall.next_call = aligner_.describe_next();
+    if (envoy_.pass_on(stall)) return;
     if (awaited_ + reads_.waiting() > 0 || laggard == fronts_.size()) {
-      stall.cause =
-          "the backs have not finished a write or a read; the file system is stalled, or slower than the "
-          "timeout allows";
+      stall.cause = Stall::busy_backs;
     } else if (office_.policy.is_attached) {  // The front is the rank, and would not answer.
       stall.cause =
           cat("rank ", fronts_[laggard], " has yet to ", stall.next_call.empty() ? "come" : stall.next_call);
@@ -101,6 +101,26 @@ void Account::receive(const Order& order) {
   office_.actions.emplace_back(Send{Roster::desk, ToDesk{CarriedOut{order.caller}}});
 }
 
+void Account::receive(const Aside& aside) {
+  std::visit([&](const auto& matter) { envoy_.petition(matter); }, aside.matter);
+}
+
+void Account::receive(const Announcement& announcement) {
+  if (!std::holds_alternative<Event>(announcement.reply)) warned_ = {};
+  for (const int front : fronts_) send(front, announcement);
+}
+
+void Account::receive(const Fulfilled& fulfilled) {
+  const auto [work, done] = envoy_.receive(fulfilled);
+  account_for(work, done);
+  report(work, done.failure);
+}
+
+void Account::warn_of_stop(const std::string& reason) {
+  if (is_greeted_ && !is_ending_ && !failure_)
+    receive(Announcement{id_, Event{EventKind::stopping, "", "", reason}});
+}
+
 void Account::stop(const std::string& reason) {
   is_paused_ = false;
   if (!is_ending_) fail({Code::stopped, reason});
@@ -111,6 +131,7 @@ void Account::fail(const Failure& failure) {
   log_remarks(Time::max());
   failure_ = logged(failure);
   is_paused_ = office_.policy.is_attached;
+  envoy_.petition(Failed{failure.message});
   for (const int front : fronts_) send(front, Halt{id_, *failure_});
 }
 
@@ -118,6 +139,10 @@ void Account::advance() {
   const Time time = office_.clock();
   log_remarks(time);
   if (std::exchange(has_news_, false)) align();
+  for (const auto& [work, done] : is_paused_ ? std::vector<Envoy::Finished>{} : envoy_.advance()) {
+    account_for(work, done);
+    report(work, done.failure);
+  }
   while (auto search = failure_ || is_ending_ || is_paused_ ? std::nullopt : reads_.take_due(time))
     schedule({.party = {id_, search->party}, .task = search->read, .search = search});
 }
@@ -141,7 +166,7 @@ void Account::take_step(const Aligner::Step& step) {
   Work work{{id_, step.party()}, request.call};
   for (std::size_t i = 0; i < step.offers.size(); ++i)
     work.senders.push_back({fronts_[step.first_member + i], step.offers[i].step});
-  if (step.kind == Aligner::Step::Kind::agreed && !std::holds_alternative<Fence>(request.call)) {
+  if (step.kind == Aligner::Step::Kind::agreed && !std::holds_alternative<Rendezvous>(request.call)) {
     prepare(work, step, request);
     return schedule(std::move(work), step.schema.get());
   }
@@ -179,7 +204,7 @@ void Account::prepare(Work& work, const Aligner::Step& step, const Request& requ
     ++tally_.reads;
     if (failed_.contains({party, read.layout})) failure = failed_.at({party, read.layout});
     work.search = {party, read, request.claims};
-    for (const Work::Sender& sender : work.senders) work.search->fronts.push_back(sender.front);
+    for (const Sender& sender : work.senders) work.search->fronts.push_back(sender.front);
   };
   const auto on_spoil = [&](const Spoil& spoil) {
     failed_[{party, spoil.collection}] = failure.value_or(Failure{});
@@ -193,13 +218,18 @@ void Account::prepare(Work& work, const Aligner::Step& step, const Request& requ
 void Account::schedule(Work work, const Schema* schema) {
   is_ending_ = call_of<Goodbye>(work.task) != nullptr;
   awaited_ += work.senders.empty() ? 0 : 1;
-  agenda_.add(std::move(work), schema);
+  if (is_ending_) envoy_.wind_up(failure_);
+  work.round_bytes = round_bytes_;
+  envoy_.takes(work, schema) ? envoy_.add(std::move(work), schema) : agenda_.add(std::move(work), schema);
 }
 
 std::optional<Work> Account::take_passage(CrewId crew) {
   std::vector<Want> wants = failure_ || is_ending_ ? std::vector<Want>{} : reads_.take_wants(crew);
   if (wants.empty()) return std::nullopt;
-  Work work{.party = wants.front().party, .task = std::move(wants.front().passage), .crew = crew};
+  Work work{.party = wants.front().party,
+            .task = std::move(wants.front().passage),
+            .crew = crew,
+            .round_bytes = round_bytes_};
   for (const Want& want : wants) work.senders.push_back({want.front, want.number});
   ++awaited_;
   return work;
@@ -223,28 +253,16 @@ Duration Account::count_once(Duration busy) {
   return office_.crews.ids().size() == 1 ? busy : std::min(busy, passed);
 }
 
-bool Account::conclude(Crews::Running job) {
-  const auto& [work, done, backs_left] = job;
-  --running_;
-  if (work.place) agenda_.finish(work);
+void Account::account_for(const Work& work, const Done& done) {
   if (!work.senders.empty()) {
     --awaited_;
     warned_ = {};
   }
   const Duration busy = count_once(done.busy);
-  std::optional<Failure> failure = done.failure;
-  if (const auto* passage = std::get_if<Passage>(&work.task)) {
+  if (std::holds_alternative<Passage>(work.task) || work.search) {
     tally_.reading += busy;
     tally_.read_bytes += done.read_bytes;
     read_meter_.add(done.read_bytes, last_conclusion_);
-    if (failure) failure = logged({failure->code, describe(passage->read.subject) + ": " + failure->message});
-    for (const Work::Sender& sender : work.senders) send(sender.front, Served{id_, done.job, failure});
-    return false;
-  }
-  if (work.search) {
-    tally_.reading += busy;
-    conclude_search(job);
-    failure.reset();
   } else if (first_frame_) {
     tally_.writing += busy;
     tally_.size_bytes += work.size_bytes;
@@ -252,12 +270,40 @@ bool Account::conclude(Crews::Running job) {
   }
   if (call_of<Commit>(work.task) != nullptr) {
     ++tally_.frames;
-    tally_.failed_frames += failure ? 1 : 0;
+    tally_.failed_frames += done.failure ? 1 : 0;
   }
-  if (failure && call_of<Hello>(work.task) != nullptr) fail(*failure);
+}
+
+/// Tells the fronts the outcome of a call.
+void Account::report(const Work& work, std::optional<Failure> failure) {
   // An overlap is an error only to a rank that goes on to write with the layout.
   if (failure && call_of<DefineLayout>(work.task) == nullptr) failure = logged(*failure);
+  // A file that could not be sealed when the context took leave of its group has no ticket to fail.
+  if (failure && is_ending_ && work.crew == abroad && work.senders.empty())
+    receive(Announcement{id_, Failing{*failure}});
   for (const auto [front, step] : work.senders) send(front, Outcome{id_, step, failure});
+}
+
+bool Account::conclude(Crews::Running job) {
+  const auto& [work, done, backs_left] = job;
+  --running_;
+  if (work.place) agenda_.finish(work);
+  account_for(work, done);
+  std::optional<Failure> failure = done.failure;
+  if (const auto* passage = std::get_if<Passage>(&work.task)) {
+    if (failure) failure = logged({failure->code, describe(passage->read.subject) + ": " + failure->message});
+    for (const Sender& sender : work.senders) send(sender.front, Served{id_, done.job, failure});
+    return false;
+  }
+  if (work.search) {
+    conclude_search(job);
+    failure.reset();
+  }
+  if (call_of<Hello>(work.task) != nullptr) {
+    if (failure) fail(*failure);
+    if (!failure_ && !std::exchange(is_greeted_, true)) envoy_.petition(Greeted{});
+  }
+  report(work, failure);
   if (call_of<Goodbye>(work.task) == nullptr) return false;
   end();
   return true;
@@ -298,7 +344,7 @@ void Account::end() {
   if (first_frame_) tally_.active = office_.clock() - *first_frame_;
   log_remarks(Time::max());
   log(Severity::info, "ended");
-  office_.actions.emplace_back(Report{report(name_, tally_)});
+  office_.actions.emplace_back(Report{daemon::report(name_, tally_)});
   office_.actions.emplace_back(Send{Roster::desk, ToDesk{Departed{id_}}});
   for (const Caller caller : enders_)
     office_.actions.emplace_back(Send{Roster::desk, ToDesk{CarriedOut{caller}}});
@@ -306,9 +352,10 @@ void Account::end() {
 }
 
 ContextFacts Account::facts() const {
-  QueueFacts queues{agenda_.waiting() + reads_.waiting(), running_, agenda_.awaited_crews(),
-                    reads_.awaited_files()};
+  QueueFacts queues{agenda_.waiting() + reads_.waiting() + envoy_.waiting(), running_ + envoy_.running(),
+                    agenda_.awaited_crews(), reads_.awaited_files()};
   queues.next_call = aligner_.describe_next();
+  queues.undefined_files = envoy_.undefined_files();
   for (std::size_t i = 0; i < fronts_.size(); ++i) {
     if (aligner_.lags(i)) queues.lagging_fronts.push_back(fronts_[i]);
   }

@@ -5,8 +5,7 @@
 #include "daemon/actions.hpp"
 #include "daemon/chorus.hpp"
 #include "daemon/front/aligner.hpp"
-#include "daemon/lead/agenda.hpp"
-#include "daemon/lead/budget.hpp"
+#include "daemon/lead/envoy.hpp"
 #include "daemon/lead/tally.hpp"
 #include "daemon/policy.hpp"
 
@@ -18,6 +17,7 @@ class Account {
  public:
   /// What a service's accounts share.
   struct Office {
+    int self = 0;
     Policy policy;
     Clock clock;
     Actions& actions;
@@ -35,6 +35,13 @@ class Account {
   void receive(Want want) { reads_.push(std::move(want), 2 * round_bytes_); }
   void receive(Refrain refrain);
   void receive(const Order& order);
+  void receive(const Aside& aside);
+  void receive(const Announcement& announcement);
+  void receive(const Placement& placement) { envoy_.receive(placement); }
+  void receive(const Gated& gated) { envoy_.receive(gated); }
+  void receive(const Fulfilled& fulfilled);
+  /// The whole daemon is stopping.
+  void warn_of_stop(const std::string& reason);
   void stop(const std::string& reason);
   void resume() { is_paused_ = false; }
 
@@ -45,7 +52,6 @@ class Account {
   /// Tells whether that was the context's last job.
   bool conclude(Crews::Running job);
 
-  [[nodiscard]] std::int64_t round_bytes() const { return round_bytes_; }
   [[nodiscard]] ContextFacts facts() const;
 
  private:
@@ -56,6 +62,8 @@ class Account {
   void prepare(Work& work, const Aligner::Step& step, const Request& request);
   void schedule(Work work, const Schema* schema = nullptr);
   std::optional<Work> take_passage(CrewId crew);
+  void account_for(const Work& work, const Done& done);
+  void report(const Work& work, std::optional<Failure> failure);
   void conclude_search(Crews::Running& job);
   Duration count_once(Duration busy);
   void end();
@@ -76,6 +84,7 @@ class Account {
   bool can_align_ = true;
   std::map<Owned, Failure> failed_;  ///< Frames that are spoiled, and layouts that cannot be read with.
   Agenda agenda_;
+  Envoy envoy_;
   ReadQueue reads_;
   std::map<CrewId, bool> is_turn_of_reads_;
   std::int64_t running_ = 0;
@@ -83,6 +92,7 @@ class Account {
 
   std::set<int> drained_;
   std::optional<Failure> failure_;
+  bool is_greeted_ = false;
   bool is_paused_ = false;
   bool is_ending_ = false;  ///< Its last job is on the agenda.
   std::vector<Caller> enders_;

@@ -79,6 +79,11 @@ void Agenda::add(Work work, const Schema* schema) {
   lanes_[work.crew].push_back(std::move(work));
 }
 
+void Agenda::add_abroad(Work& work) {
+  work.place = next_place_++;
+  unfinished_[*work.place] = work.crew = abroad;
+}
+
 bool Agenda::may_start(const Work& work) const {
   const std::int64_t place = work.place.value();
   const auto earlier = std::ranges::subrange(unfinished_.begin(), unfinished_.find(place));
@@ -88,6 +93,10 @@ bool Agenda::may_start(const Work& work) const {
     return (work.crew == all_crews || lane.first == all_crews) && lane.second.front().place < place;
   };
   if (std::ranges::any_of(lanes_, comes_first)) return false;
+  // A group's work uses the context's layouts and its memory.
+  if ((call_of<Release>(work.task) != nullptr || call_of<Goodbye>(work.task) != nullptr) &&
+      std::ranges::any_of(earlier, [](const auto& entry) { return entry.second == abroad; }))
+    return false;
   const bool is_new_read = work.search && !work.search->deadline;
   if (!is_new_read && !closing_.contains(place)) return true;
   return std::ranges::all_of(
@@ -106,6 +115,7 @@ std::optional<Work> Agenda::take(CrewId crew) {
 void Agenda::finish(const Work& work) {
   const std::int64_t place = work.place.value();
   unfinished_.erase(place);
+  if (work.crew == abroad) return;
   crews_.add_load(work.crew, 0, -work.size_bytes);
   while (const auto closed = closing_.extract(place)) crews_.add_load(closed.mapped().crew, -1, 0);
 }
@@ -119,6 +129,7 @@ std::int64_t Agenda::waiting() const {
 std::vector<CrewId> Agenda::awaited_crews() const {
   std::set<CrewId> crews;
   for (const auto& [place, crew] : unfinished_) crews.insert(crew);
+  crews.erase(abroad);
   if (crews.contains(all_crews)) return crews_.ids();
   return {crews.begin(), crews.end()};
 }

@@ -14,6 +14,9 @@ class Agenda {
 
   /// Chooses its crew. `schema` is that of a Begin.
   void add(Work work, const Schema* schema);
+  /// Gives a place to work that is done elsewhere.
+  void add_abroad(Work& work);
+  [[nodiscard]] bool is_first(const Work& work) const { return unfinished_.begin()->first == work.place; }
   /// The next for this crew, or for all_crews, if what it depends on allows.
   std::optional<Work> take(CrewId crew);
   void finish(const Work& work);

@@ -1,6 +1,7 @@
 #include "daemon/lead/budget.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "protocol/arena.hpp"
@@ -52,10 +53,20 @@ Budget::Grant Budget::admit(const Enter& enter) {
 void Budget::add_layout(Party party, Id layout, std::int64_t table_bytes) {
   // A rank keeps the tables and an index into them, and a lone rank keeps them for both its roles. While they
   // are sent and checked there are more copies, of which the first 96 MiB count as the program's own size.
-  const std::int64_t kept_bytes = table_bytes * (service_.fronts == service_.backs ? 3 : 2);
+  const std::int64_t kept_bytes = table_bytes * copies();
   const std::int64_t peak_bytes = std::max(kept_bytes, 8 * table_bytes - 96 * mib);
   if (peak_bytes > free_bytes()) refuse("this layout's tables", peak_bytes);
   promise(party, layout, kept_bytes);
+}
+
+std::int64_t Budget::table_bytes(Party party, const Schema& schema) const {
+  std::set<Id> layouts{no_layout};
+  std::int64_t kept_bytes = 0;
+  for (const Variable& variable : schema.variables) {
+    const auto found = promises_.find({party, variable.layout});
+    if (layouts.insert(variable.layout).second && found != promises_.end()) kept_bytes += found->second;
+  }
+  return kept_bytes / copies();
 }
 
 void Budget::release(Party party, Id layout) {

@@ -31,10 +31,13 @@ class Budget {
 
   void release(Party party, Id layout);
   void release(ContextId context);
+  /// The sum of what `add_layout` was given for the layouts of a schema.
+  [[nodiscard]] std::int64_t table_bytes(Party party, const Schema& schema) const;
   [[nodiscard]] std::int64_t promised_bytes() const { return promised_bytes_; }
   [[nodiscard]] std::int64_t free_bytes() const { return memory_bytes_ / 4 * 3 - promised_bytes_; }
 
  private:
+  [[nodiscard]] std::int64_t copies() const { return service_.fronts == service_.backs ? 3 : 2; }
   void promise(Party party, Id layout, std::int64_t size_bytes);
   [[noreturn]] void refuse(std::string_view what, std::int64_t size_bytes) const;
 

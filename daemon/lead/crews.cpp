@@ -11,7 +11,7 @@ namespace {
 constexpr std::int64_t most_jobs = 16;
 
 std::int64_t rounds_in(const Task& task) {
-  return std::holds_alternative<Passage>(task) || call_of<Round>(task) != nullptr ? 1 : 0;
+  return !std::holds_alternative<Call>(task) || call_of<Round>(task) != nullptr ? 1 : 0;
 }
 
 }  // namespace
@@ -50,6 +50,7 @@ std::optional<Crews::Running> Crews::count_in(Done done, Time time) {
   keep_first(job.done.failure, done.failure);
   job.done.busy = std::max(job.done.busy, done.busy);
   job.done.read_bytes += done.read_bytes;
+  job.done.has_more = done.has_more;
   if (done.finding) job.done.finding = std::move(done.finding);
   if (--job.backs_left > 0) return std::nullopt;
   Load& load = loads_[job.work.crew];

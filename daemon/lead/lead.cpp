@@ -9,10 +9,12 @@
 
 namespace sluice::daemon {
 
-Lead::Lead(const Roster& roster, const Service& service, Policy policy, Clock clock, Actions& actions)
+Lead::Lead(const Roster& roster, const Service& service, const Policy& policy, Clock clock, Actions& actions)
     : roster_(roster),
       service_(service),
-      office_{policy, std::move(clock), actions, {service, policy.memory_bytes}, {roster, service}} {}
+      office_{service.lead(),   policy, std::move(clock), actions, {service, policy.memory_bytes},
+              {roster, service}},
+      commissions_(service.lead(), office_.crews, office_.budget, office_.clock, actions) {}
 
 Terms Lead::admit(const Enter& enter) {
   if (stop_reason_) throw Error(Code::stopped, *stop_reason_);
@@ -53,9 +55,9 @@ Terms Lead::admit(const Enter& enter) {
 
 /// Tells whether the context is still there.
 template <class Message>
-bool Lead::pass_on(ContextId context, Message message) {
+bool Lead::pass_on(ContextId context, Message&& message) {
   const auto found = accounts_.find(context);
-  if (found != accounts_.end()) found->second.receive(std::move(message));
+  if (found != accounts_.end()) found->second.receive(std::forward<Message>(message));
   return found != accounts_.end();
 }
 
@@ -81,14 +83,28 @@ void Lead::receive(ToLead message) {
                           const ContextId context = ready.context;
                           pass_on(context, std::move(ready));
                         },
-                        [&](Trouble&& trouble) { pass_on(trouble.context, trouble); },
-                        [&](Drained&& drained) { pass_on(drained.context, drained); }},
+                        [&](Placement&& placement) { take(placement); },
+                        [&](Roll&& roll) { commissions_.receive(std::move(roll)); },
+                        [&](Commission&& commission) { commissions_.receive(std::move(commission)); },
+                        [&](Appeal&& appeal) { commissions_.receive(std::move(appeal)); },
+                        [&](const auto& other) { pass_on(other.context, other); }},
              std::move(message));
 }
 
 void Lead::take(const StopRequest& request) {
   stop_reason_ = "the daemon is stopping: " + request.reason;
-  for (auto& [id, account] : accounts_) account.stop(*stop_reason_);
+  for (auto& [id, account] : accounts_) {
+    account.warn_of_stop(*stop_reason_);
+    account.stop(*stop_reason_);
+  }
+}
+
+void Lead::take(const Placement& placement) {
+  if (placement.home == service_.lead()) {
+    pass_on(placement.context, placement);
+  } else {
+    office_.actions.emplace_back(Send{placement.home, ToLead{placement}});
+  }
 }
 
 void Lead::end_the_failed() {
@@ -98,6 +114,7 @@ void Lead::end_the_failed() {
 void Lead::take(Done done) {
   auto job = office_.crews.count_in(std::move(done), office_.clock());
   if (!job) return;
+  if (job->work.assignment) return commissions_.conclude(*job);
   const ContextId id = job->work.party.context;
   if (!accounts_.at(id).conclude(std::move(*job))) return;
   for (const int front : service_.fronts) office_.actions.emplace_back(Send{front, ToFront{Finished{id}}});
@@ -105,49 +122,57 @@ void Lead::take(Done done) {
 }
 
 void Lead::advance() {
-  for (auto& [id, account] : accounts_) account.advance();
+  std::set<ContextId> turns;
+  for (auto& [id, account] : accounts_) {
+    account.advance();
+    turns.insert(id);
+  }
+  commissions_.advance();
+  commissions_.add_turns(turns);
   const std::vector<CrewId>& crews = service_.crews;
-  if (crews.size() > 1) take_turns(all_crews);
-  for (const CrewId crew : crews) take_turns(crew);
-  if (stop_reason_ && accounts_.empty() && !std::exchange(has_closed_, true))
+  if (crews.size() > 1) take_turns(all_crews, turns);
+  for (const CrewId crew : crews) take_turns(crew, turns);
+  if (stop_reason_ && accounts_.empty() && commissions_.is_empty() && !std::exchange(has_closed_, true))
     office_.actions.emplace_back(Send{Roster::desk, ToDesk{Closed{}}});
 }
 
 /// The contexts take turns at each crew, one job each, until a whole lap finds none.
-void Lead::take_turns(CrewId crew) {
+void Lead::take_turns(CrewId crew, const std::set<ContextId>& turns) {
   ContextId& last_served = last_served_[crew];
-  for (std::size_t idle = 0;
-       idle < accounts_.size() && (crew == all_crews || office_.crews.has_room(crew));) {
-    auto turn = accounts_.upper_bound(last_served);
-    if (turn == accounts_.end()) turn = accounts_.begin();
-    last_served = turn->first;
-    std::optional<Work> work = turn->second.take(crew);
+  for (std::size_t idle = 0; idle < turns.size() && (crew == all_crews || office_.crews.has_room(crew));) {
+    const auto next = turns.upper_bound(last_served);
+    last_served = next == turns.end() ? *turns.begin() : *next;
+    std::optional<Work> work = commissions_.take(last_served, crew);
+    if (const auto account = accounts_.find(last_served); !work && account != accounts_.end())
+      work = account->second.take(crew);
     idle = work ? 0 : idle + 1;
-    if (work) start(turn->second, std::move(*work));
+    if (work) start(std::move(*work));
   }
 }
 
-void Lead::start(const Account& account, Work work) {
+void Lead::start(Work work) {
   const ContextId id = work.party.context;
   const JobNumber number = office_.crews.next_number();
   const auto* call = std::get_if<Call>(&work.task);
   for (const auto [front, own_number] : work.senders) {
-    office_.actions.emplace_back(Send{front, call != nullptr
-                                                 ? ToFront{Dispatch{id, own_number, number, work.crew}}
-                                                 : ToFront{Summon{id, own_number, number}}});
+    office_.actions.emplace_back(
+        Send{front, call != nullptr ? ToFront{Dispatch{id, own_number, number, work.crew, work.wants_tables}}
+                                    : ToFront{Summon{id, own_number, number}}});
   }
-  const auto fronts =
-      static_cast<std::int32_t>(call == nullptr || has_pieces(*call) ? work.senders.size() : 0);
+  const auto fronts = static_cast<std::int32_t>(
+      call == nullptr || has_pieces(*call) || work.wants_tables ? work.senders.size() : 0);
   // A back's view of its clients' buffers may take half of its memory.
   const std::int64_t cache_bytes = std::min(office_.policy.cache_bytes, office_.budget.free_bytes() / 3);
-  const Job job{number, work.party, work.task, work.failure, fronts, account.round_bytes(), cache_bytes};
+  const Job job{number, work.party,       work.task,   work.failure,
+                fronts, work.round_bytes, cache_bytes, work.assignment};
   for (const int back : roster_.backs_of(service_, work.crew))
     office_.actions.emplace_back(Send{back, ToBack{job}});
   office_.crews.start(std::move(work), office_.clock());
 }
 
 ServiceFacts Lead::facts() const {
-  ServiceFacts facts{{}, office_.crews.facts(office_.clock()), office_.budget.promised_bytes()};
+  ServiceFacts facts{
+      {}, office_.crews.facts(office_.clock()), office_.budget.promised_bytes(), commissions_.facts()};
   for (const auto& [id, account] : accounts_) facts.contexts.push_back(account.facts());
   return facts;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/lead/account.hpp"
+#include "daemon/lead/commissions.hpp"
 
 namespace sluice::daemon {
 
@@ -8,7 +9,7 @@ namespace sluice::daemon {
 /// crew makes the same collective calls in the same order.
 class Lead {
  public:
-  Lead(const Roster& roster, const Service& service, Policy policy, Clock clock, Actions& actions);
+  Lead(const Roster& roster, const Service& service, const Policy& policy, Clock clock, Actions& actions);
 
   /// Throws the refusal. Otherwise the fronts open the context.
   Terms admit(const Enter& enter);
@@ -22,15 +23,17 @@ class Lead {
  private:
   void take(Done done);
   void take(const StopRequest& request);
-  void take_turns(CrewId crew);
-  void start(const Account& account, Work work);
+  void take(const Placement& placement);
+  void take_turns(CrewId crew, const std::set<ContextId>& turns);
+  void start(Work work);
   template <class Message>
-  bool pass_on(ContextId context, Message message);
+  bool pass_on(ContextId context, Message&& message);
 
   const Roster& roster_;
   const Service& service_;
   Account::Office office_;
   std::map<ContextId, Account> accounts_;
+  Commissions commissions_;
   std::map<CrewId, ContextId> last_served_;
   std::optional<std::string> stop_reason_;
   bool has_closed_ = false;

@@ -4,14 +4,11 @@
 
 namespace sluice::daemon {
 
+/// In the place of a crew: the work is for the desk, or for a group's lead.
+inline constexpr CrewId abroad = -2;
+
 /// A job as the lead keeps it, before and after it gets its number.
 struct Work {
-  /// A front that awaits the outcome, and its own number for the step or the Want.
-  struct Sender {
-    int front = 0;
-    std::int64_t number = 0;
-  };
-
   Party party;
   Task task;
   std::vector<Sender> senders{};
@@ -20,6 +17,9 @@ struct Work {
   std::int64_t size_bytes = 0;  ///< That it writes.
   CrewId crew = all_crews;
   std::optional<std::int64_t> place{};  ///< In its context's agenda. A Passage has none.
+  std::optional<Assignment> assignment{};
+  std::int64_t round_bytes = 0;
+  bool wants_tables = false;
 };
 
 }  // namespace sluice::daemon

@@ -11,7 +11,7 @@ constexpr int most_messages_per_pass = 256;
 
 }  // namespace
 
-Engine::Engine(const Roster& roster, int self, Policy policy, Parts parts)
+Engine::Engine(const Roster& roster, int self, const Policy& policy, Parts parts)
     : roster_(roster), self_(self), host_(parts.host), clock_(std::move(parts.clock)) {
   if (self == Roster::desk) desk_.emplace(roster, policy, clock_, actions_);
   if (roster.is_lead(self)) lead_.emplace(roster, roster.service_of(self), policy, clock_, actions_);

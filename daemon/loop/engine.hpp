@@ -47,7 +47,7 @@ class Engine {
 
   static constexpr std::string_view death = "has died, been cut off, or exited without sluice_disconnect";
 
-  Engine(const Roster& roster, int self, Policy policy, Parts parts);
+  Engine(const Roster& roster, int self, const Policy& policy, Parts parts);
 
   /// Each on the rank with that role alone.
   Desk& desk() { return desk_.value(); }

@@ -38,7 +38,7 @@ Server::Server(const mpi::Launch& launch, config::Settings settings, const std::
       team_(launch.program.split(captain_of(roster_, self_))),
       storage_(team_, watchdog, file_patience(settings_)),
       mappings_(mapped_bytes(settings_.server)),
-      engine_(roster_, self_, traced(policy_of(settings_.server), !trace_path.empty()),
+      engine_(roster_, self_, traced(policy_of(settings_), !trace_path.empty()),
               {*this, storage_, mappings_, now}) {
   team_.set_patience(crew_patience);
   const mpi::Communicator& ranks = launch.program;
@@ -57,7 +57,7 @@ Server::Server(const mpi::Launch& launch, config::Settings settings, const std::
   log({Severity::debug, "started"});
 }
 
-Server::~Server() {
+Server::~Server() {  // NOLINT(bugprone-exception-escape): only running out of memory throws.
   contact_file_.reset();
   if (door_) door_->confirm_stop();
 }
@@ -86,7 +86,8 @@ void Server::welcome(const std::string& token) {
   if (self_ != Roster::desk) return;
   std::vector<Venue> venues;
   for (const Service& service : roster_.services) {
-    Venue& venue = venues.emplace_back(Venue{{}, decode<Venue>(all[service.lead()]).mpi_port});
+    Venue& venue =
+        venues.emplace_back(Venue{{}, decode<Venue>(all[service.lead()]).mpi_port, mpi::library_name()});
     for (const int front : service.fronts) venue.fronts.push_back(decode<Venue>(all[front]).fronts.front());
   }
   door_.value().set_welcome(

@@ -26,9 +26,14 @@ Roster roster_of(const config::ServerSettings& server, std::vector<int> nodes) {
   return Roster::assign(std::move(nodes), wishes.empty() ? std::vector{usual} : wishes);
 }
 
-Policy policy_of(const config::ServerSettings& server) {
-  return {
-      .memory_bytes = server.memory_bytes, .cache_bytes = server.cache_bytes, .reads_netcdf4 = has_netcdf4()};
+Policy policy_of(const config::Settings& settings) {
+  Policy policy{.memory_bytes = settings.server.memory_bytes,
+                .cache_bytes = settings.server.cache_bytes,
+                .reads_netcdf4 = netcdf4::can_read(),
+                .writes_netcdf4 = netcdf4::can_write(),
+                .groups = settings.rules.groups};
+  for (GroupRule& group : policy.groups) group.wait_for = group.wait_for.value_or(settings.client.timeout);
+  return policy;
 }
 
 std::int64_t mapped_bytes(const config::ServerSettings& server) { return server.memory_bytes / 2 + 32 * mib; }

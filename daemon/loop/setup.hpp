@@ -16,7 +16,7 @@ struct ConfigSource {
 /// Collective. The first rank alone reads the file, so all have the same settings.
 config::Settings load_settings(const mpi::Communicator& ranks, const ConfigSource& source);
 Roster roster_of(const config::ServerSettings& server, std::vector<int> nodes);
-Policy policy_of(const config::ServerSettings& server);
+Policy policy_of(const config::Settings& settings);
 /// How much of its clients' buffers a back may have in its resident set.
 std::int64_t mapped_bytes(const config::ServerSettings& server);
 /// Clients get their own timeout first, and with it an error that says more than the watchdog can.

@@ -1,7 +1,10 @@
 // A hump of water collapses in a rotating, doubly periodic basin. The linear shallow water equations are
 // solved on a C grid, in strips of rows with a halo, and Sluice's streams write the fields while the model
 // steps on.
+//
+// shallow_water [NUDGE [CRASH]] moves the hump by so many cells, and is killed after step CRASH.
 #include <cmath>
+#include <csignal>
 #include <iomanip>
 #include <iostream>
 #include <sluice/sluice.hpp>
@@ -28,7 +31,7 @@ struct Field {
 
 class Basin {
  public:
-  Basin(MPI_Comm ranks, int rank, int size)
+  Basin(MPI_Comm ranks, int rank, int size, int nudge)
       : first_row(cells * rank / size),
         rows(cells * (rank + 1) / size - first_row),
         height(rows),
@@ -38,8 +41,8 @@ class Basin {
         south_((rank + size - 1) % size),
         north_((rank + 1) % size) {
     update(height, [&](std::int64_t j, std::int64_t i) {
-      const double distance =
-          std::hypot(static_cast<double>(first_row + j) - 0.4 * cells, static_cast<double>(i) - 0.5 * cells);
+      const double distance = std::hypot(static_cast<double>(first_row + j) - 0.4 * cells,
+                                         static_cast<double>(i - nudge) - 0.5 * cells);
       return std::exp(-std::pow(distance / 20, 2));
     });
   }
@@ -132,12 +135,12 @@ class Offer {
   sluice::Variable<float> v_;
 };
 
-void simulate(MPI_Comm ranks) {
+void simulate(MPI_Comm ranks, int nudge, int crash) {
   int rank = 0;
   int size = 0;
   MPI_Comm_rank(ranks, &rank);
   MPI_Comm_size(ranks, &size);
-  Basin basin(ranks, rank, size);
+  Basin basin(ranks, rank, size, nudge);
   sluice::Context io(ranks, "shallow_water");
   const Offer offer(io, basin);
   offer.make(0, basin);
@@ -149,6 +152,7 @@ void simulate(MPI_Comm ranks) {
     const double before_s = MPI_Wtime();
     offer.make(step * step_s, basin);
     output_s += MPI_Wtime() - before_s;
+    if (step == crash) std::raise(SIGKILL);
   }
   const double run_s = MPI_Wtime() - start_s;
   io.disconnect();
@@ -162,10 +166,10 @@ void simulate(MPI_Comm ranks) {
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
   try {
     const sluice::Runtime runtime;
-    simulate(runtime.communicator());
+    simulate(runtime.communicator(), argc > 1 ? std::stoi(argv[1]) : 0, argc > 2 ? std::stoi(argv[2]) : 0);
     return 0;
   } catch (const std::exception& error) {
     std::cerr << "shallow_water: " << error.what() << '\n';

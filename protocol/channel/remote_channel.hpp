@@ -18,12 +18,13 @@ class RemoteChannel : public Channel {
   explicit RemoteChannel(std::span<std::byte> staging) : staging_(staging) {}
 
   [[nodiscard]] bool is_clients_end() const { return !staging_.empty(); }
+
+ private:
   virtual void send_message(Bytes message) = 0;
   virtual std::optional<Bytes> receive_message() = 0;
   /// Moves the fetches along, and tells whether all have arrived.
   virtual bool finish_fetches() = 0;
 
- private:
   std::span<std::byte> staging_;
 };
 

@@ -16,7 +16,34 @@ int program_number() {
 
 }  // namespace
 
+std::string library_name() {
+  // The MPI that the model has loaded may have a longer limit than ours.
+  std::string text(64 * kib, '\0');
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  text.resize(std::min(text.find('\0'), text.find('\n')));
+  const std::size_t number = text.find_first_of("0123456789");
+  std::string name(trim(text.substr(0, std::min({number, text.find("Version"), text.find(" v")}))));
+  if (number != std::string::npos)
+    name +=
+        ' ' + text.substr(number, text.find_first_not_of("0123456789", text.find('.', number) + 1) - number);
+  if (name.starts_with("Open MPI") == joins_launches()) {
+    throw Error(Code::mismatch, "this program runs on ", printable(name), ", but Sluice was built with ",
+                joins_launches() ? "an MPI of MPICH's family" : "Open MPI", "; build both with one MPI");
+  }
+  return name;
+}
+
+bool joins_launches() {
+#ifdef OPEN_MPI
+  return false;
+#else
+  return true;
+#endif
+}
+
 bool start(int thread_level) {
+  library_name();
   if (is_running()) return false;
   int finished = 0;
   MPI_Finalized(&finished);

@@ -9,6 +9,10 @@ bool start(int thread_level);
 void finish();
 /// Also those that belong to no communicator of ours. A library must leave that choice to its program.
 void return_all_errors();
+/// As in "MPICH 5.0". Throws if it is not the kind of MPI that Sluice was built with.
+std::string library_name();
+/// Whether its ports join two launches by themselves. Open MPI's need a name server.
+bool joins_launches();
 bool is_first_in_launch();
 /// Ends every process of this launch.
 [[noreturn]] void abort_launch(int status);

@@ -25,4 +25,10 @@ std::string absolute_path(std::string_view path) {
   return result;
 }
 
+std::string canonical_path(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path result = std::filesystem::weakly_canonical(path, error);
+  return error ? path : result.string();
+}
+
 }  // namespace sluice::protocol::os

@@ -1,6 +1,7 @@
 #include "tests/simulation/disk.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "protocol/error.hpp"
@@ -32,10 +33,33 @@ Bytes& Disk::File::record_of(std::int32_t variable, std::int64_t record) {
       .first->second;
 }
 
-class Disk::BackFile final : public daemon::OutputFile {
+class Disk::BackSpool final : public daemon::Spool {
  public:
-  BackFile(Disk& disk, std::size_t back, std::string path)
-      : disk_(disk), back_(back), path_(std::move(path)) {}
+  explicit BackSpool(daemon::GroupFile& file) : file_(file) {}
+
+  void add(const daemon::Write& write) override {
+    const std::int64_t size = size_of(file_.header().variables[write.variable].type);
+    daemon::Write& kept = writes_.emplace_back(write);
+    kept.data = data_.emplace_back(write.data, write.data + write.range.count * size).data();
+    if (write.within != nullptr) kept.within = &parts_.emplace_back(*write.within);
+  }
+  void replay(std::int32_t variable) override {
+    std::vector<daemon::Write> batch = writes_;
+    std::erase_if(batch, [&](const daemon::Write& each) { return each.variable != variable; });
+    file_.write(batch);
+  }
+
+ private:
+  daemon::GroupFile& file_;
+  std::vector<daemon::Write> writes_;
+  std::deque<Bytes> data_;
+  std::deque<Hyperslab> parts_;
+};
+
+class Disk::BackFile final : public daemon::GroupFile {
+ public:
+  BackFile(Disk& disk, std::size_t back, std::string path, Schema header)
+      : disk_(disk), back_(back), path_(std::move(path)), header_(std::move(header)) {}
   BackFile(const BackFile&) = delete;
   BackFile& operator=(const BackFile&) = delete;
   ~BackFile() override { disk_.files.at(path_).writers.reset(); }
@@ -44,7 +68,24 @@ class Disk::BackFile final : public daemon::OutputFile {
   [[nodiscard]] bool replaces_another() const override { return false; }
   [[nodiscard]] std::string path() const override { return path_; }
   [[nodiscard]] std::string partial_path() const override { return path_ + ".partial"; }
-  void update_attributes(const Schema& /*schema*/) override { join("attributes"); }
+  void update_attributes(const Schema& schema) override {
+    join("attributes");
+    header_ = schema;
+    disk_.files.at(path_).schema.attributes = schema.attributes;
+  }
+  [[nodiscard]] const Schema& header() const override { return header_; }
+  void vouch(std::int32_t member, const daemon::Progress& /*progress*/) override {
+    join(cat("vouch ", member));
+  }
+  void extend(const Schema& wanted, const std::function<void(const daemon::Writer&)>& fill) override {
+    join("extend");
+    disk_.files.at(path_).schema = header_ = wanted;
+    is_in_copy_ = true;
+    fill([this](std::span<const daemon::Write> batch) { write(batch); });
+    is_in_copy_ = false;
+  }
+  std::unique_ptr<daemon::Spool> spool() override { return std::make_unique<BackSpool>(*this); }
+  void park() override { join("park"); }
   void begin(std::int64_t record) override { join(cat("begin ", record)); }
 
   void write(std::span<const daemon::Write> batch) override {
@@ -79,11 +120,13 @@ class Disk::BackFile final : public daemon::OutputFile {
   }
 
  private:
-  void join(const std::string& call) { disk_.join(back_, call + " of " + path_); }
+  void join(const std::string& call) { disk_.join(back_, call + " of " + path_, !is_in_copy_); }
 
   Disk& disk_;
   std::size_t back_;
   std::string path_;
+  Schema header_;
+  bool is_in_copy_ = false;  ///< A failure there would leave no trace, like that of the whole call.
 };
 
 class Disk::BackInput final : public daemon::InputFile {
@@ -118,11 +161,20 @@ class Disk::BackStorage final : public daemon::Storage {
 
   std::unique_ptr<daemon::OutputFile> open(const std::string& path, const Schema& schema,
                                            std::optional<std::int64_t> /*resumed_records*/) override {
+    return open_shared(path, schema);
+  }
+
+  std::unique_ptr<daemon::GroupFile> open_parked(const std::string& path,
+                                                 const FileOptions& /*options*/) override {
+    return open_shared(path, disk_.files.at(path).schema);
+  }
+
+  std::unique_ptr<daemon::GroupFile> open_shared(const std::string& path, const Schema& schema) override {
     disk_.join(back_, "open " + path);
     const int crew = disk_.backs_[back_].crew;
     expect_that(std::exchange(disk_.create(path, schema).writers, crew).value_or(crew) == crew,
                 "two crews have one file open");
-    return std::make_unique<BackFile>(disk_, back_, path);
+    return std::make_unique<BackFile>(disk_, back_, path, schema);
   }
 
   daemon::Sighting look(const std::string& path) override {
@@ -155,10 +207,10 @@ std::unique_ptr<daemon::Storage> Disk::storage_for_back(int crew) {
   return std::make_unique<BackStorage>(*this, backs_.size() - 1);
 }
 
-void Disk::join(std::size_t back, const std::string& call) {
+void Disk::join(std::size_t back, const std::string& call, bool may_fail) {
   std::vector<Collective>& calls = calls_[backs_[back].crew];
   const std::size_t index = backs_[back].calls_made++;
-  if (index == calls.size()) calls.push_back({call, can_fail() && random_.one_in(failure_odds_)});
+  if (index == calls.size()) calls.push_back({call, may_fail && can_fail() && random_.one_in(failure_odds_)});
   expect_that(calls[index].call == call, "back ", back, " calls '", call, "' where another called '",
               calls[index].call, "'");
   if (calls[index].fails) throw Error(Code::io, "the disk failed");

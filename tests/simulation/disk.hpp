@@ -38,6 +38,7 @@ class Disk {
  private:
   class BackStorage;
   class BackFile;
+  class BackSpool;
   class BackInput;
   struct Collective {
     std::string call;
@@ -49,7 +50,7 @@ class Disk {
     std::size_t calls_made = 0;
   };
 
-  void join(std::size_t back, const std::string& call);
+  void join(std::size_t back, const std::string& call, bool may_fail = true);
 
   Random random_;
   std::int64_t failure_odds_;

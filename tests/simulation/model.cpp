@@ -26,9 +26,8 @@ struct Model::Rank {
 };
 
 Model::Model(Random& random, std::string name, Disk& disk)
-    : name_(std::move(name)),
+    : Program(std::move(name), static_cast<int>(random.between(1, 5))),
       disk_(disk),
-      ranks_(static_cast<int>(random.between(1, 5))),
       seed_(random.between(0, 1 << 30)) {
   for (std::int64_t i = random.between(1, 2); i > 0; --i)
     layouts_.emplace_back(random, ranks_, cat('d', i, '_'));
@@ -141,7 +140,8 @@ void Model::define(Rank& self) {
     const std::size_t index = self.collections.size();
     const bool is_ours = involves(index, self.rank);
     const Id collection = self.collections.emplace_back(
-        is_ours ? context.define_collection(cat('c', index), FileOverrides{},
+        is_ours ? context.define_collection(cat('c', index),
+                                            FileOverrides{seed_ % 4 == 0 ? Format::netcdf4 : Format::cdf5},
                                             owners_[index] ? Scope::rank : Scope::context)
                 : 0);
     self.variables.emplace_back();
@@ -232,10 +232,8 @@ void Model::perform(Rank& self, const Hooks& hooks) {
   define(self);
   for (std::size_t i = 0; i < calls_.size(); ++i) {
     if (self.random.one_in(3)) hooks.compute(std::chrono::microseconds(self.random.between(0, 2000)));
-    const Fate fate = self.rank == fated_rank_ && i == fated_call_ ? fate_ : Fate::none;
-    if (fate == Fate::dies) hooks.die();
-    if (fate == Fate::aborts) self.call([&] { context.abort("fate"); });
-    if (fate == Fate::stalls) hooks.compute(90s);
+    if (self.rank == fated_rank_ && i == fated_call_)
+      self.call([&] { meet_fate(context, self.rank, i, hooks); });
     const Call& call = calls_[i];
     const Frame& frame = frames_[call.frame];
     const Id collection = self.collections[frame.collection];

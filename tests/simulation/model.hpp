@@ -1,29 +1,17 @@
 #pragma once
 
+#include "tests/simulation/program.hpp"
 #include "tests/simulation/reading.hpp"
 
 namespace sluice::simulation {
 
 /// A random program for one context, what each of its ranks does, and what its files must then hold.
-class Model {
+class Model final : public Program {
  public:
-  /// What happens to one rank, at some call.
-  enum class Fate : std::uint8_t { none, dies, aborts, stalls };
-  struct Hooks {
-    std::function<void(Duration)> compute;
-    std::function<void()> die;
-  };
-
   Model(Random& random, std::string name, Disk& disk);
 
-  [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] int ranks() const { return ranks_; }
-  [[nodiscard]] Fate fate() const { return fate_; }
-
-  /// One rank's whole life after connecting.
-  void run(client::Context& context, int rank, const Hooks& hooks);
-  /// After the daemon has ended. `was_stopped` excuses a context that failed with no fault of its own.
-  void verify(bool was_stopped);
+  void run(client::Context& context, int rank, const Hooks& hooks) override;
+  void verify(bool was_stopped) override;
 
  private:
   enum class Mistake : std::uint8_t { none, count, range, id };
@@ -64,9 +52,7 @@ class Model {
   [[nodiscard]] bool holds(const Frame& frame, bool has_values) const;
   void verify(const Frame& frame, bool has_failed) const;
 
-  std::string name_;
   Disk& disk_;
-  int ranks_;
   std::uint64_t seed_;
   std::deque<RandomLayout> layouts_;
   std::vector<std::vector<RandomVariable>> collections_;
@@ -74,9 +60,6 @@ class Model {
   std::deque<RandomRead> reads_;
   std::vector<Frame> frames_;
   std::vector<Call> calls_;
-  Fate fate_ = Fate::none;
-  int fated_rank_ = 0;
-  std::size_t fated_call_ = 0;
   std::map<int, std::optional<Failure>> endings_;  ///< What disconnect gave.
 };
 

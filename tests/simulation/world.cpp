@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <iostream>
 #include <set>
 #include <utility>
 
 #include "daemon/loop/engine.hpp"
+#include "tests/simulation/ensemble.hpp"
 #include "tests/simulation/fiber.hpp"
 #include "tests/simulation/model.hpp"
 #include "tests/simulation/network.hpp"
@@ -40,7 +42,7 @@ class Buffers final : public daemon::Mapper {
 
 class ClientRank final : public client::Link {
  public:
-  ClientRank(Weather& weather, daemon::Memory memory, Model& model, ContextId context_id, int own_rank,
+  ClientRank(Weather& weather, daemon::Memory memory, Program& model, ContextId context_id, int own_rank,
              int own_front, bool pushes)
       : context(context_id),
         rank(own_rank),
@@ -111,10 +113,12 @@ class ClientRank final : public client::Link {
 
 struct Shared {
   Weather weather;
+  bool shows_log = false;
   Roster roster{};
   std::int64_t memory_bytes = mib;
   std::int64_t cache_bytes = 0;
   std::int64_t block_bytes = 0;
+  std::vector<GroupRule> groups{};
   Buffers buffers{};
   std::set<daemon::Caller> callers{};                  ///< Operators who are waiting for an answer.
   std::map<std::pair<int, int>, Queue<Bytes>> post{};  ///< By receiver and sender.
@@ -129,7 +133,8 @@ class DaemonRank final : public daemon::Host {
         engine(shared.roster, self,
                {.memory_bytes = shared.memory_bytes,
                 .cache_bytes = shared.cache_bytes,
-                .block_bytes = shared.block_bytes},
+                .block_bytes = shared.block_bytes,
+                .groups = shared.groups},
                {*this, *storage_, shared.buffers, [&shared] { return shared.weather.time; }}) {}
 
   void send(int rank, Bytes message) override {
@@ -159,7 +164,11 @@ class DaemonRank final : public daemon::Host {
   void respond(const daemon::Respond& response) override {
     expect_that(shared_.callers.erase(response.caller) == 1, "a caller is answered twice");
   }
-  void log(const daemon::Log& /*log*/) override {}
+  void log(const daemon::Log& log) override {
+    if (shared_.shows_log)
+      std::cerr << in_seconds(shared_.weather.time.time_since_epoch()) << " s, rank " << self_ << ": "
+                << log.text << '\n';
+  }
   void report(const daemon::Report& /*report*/) override {}
   void draw(const daemon::Track& /*track*/) override {}
 
@@ -209,8 +218,8 @@ class DaemonRank final : public daemon::Host {
 
 class World {
  public:
-  explicit World(std::uint64_t seed)
-      : shared_{Weather{Random(seed)}},
+  World(std::uint64_t seed, bool shows_log)
+      : shared_{Weather{Random(seed)}, shows_log},
         random_(shared_.weather.random),
         disk_(seed + 1, random_.one_in(4) ? random_.between(5, 100) : 0) {
     shared_.weather.longest_delay_us = std::array{0, 100, 1000}.at(random_.between(0, 2));
@@ -228,14 +237,21 @@ class World {
     shared_.roster = Roster::assign(nodes, wishes);
     shared_.cache_bytes = random_.between(0, 1) * mib;
     shared_.block_bytes = 8 * random_.between(8, 1024);
+    if (random_.one_in(3)) {
+      models_ = ensemble_.emplace(random_, disk_).make_members(random_);
+      shared_.groups = ensemble_->rules();
+    }
     for (int rank = 0; rank < std::ssize(nodes); ++rank) {
       const auto crew = shared_.roster.crew_of(rank);
       daemon_.emplace_back(shared_, rank, (crew ? disk_ : no_disk_).storage_for_back(crew.value_or(0)));
     }
-    for (std::int64_t left = random_.between(1, random_.one_in(16) ? 12 : 3); left > 0; --left)
-      models_.emplace_back(random_, cat("model", left), disk_);
+    for (std::int64_t left = random_.between(1, random_.one_in(16) ? 12 : 3) - (ensemble_ ? 1 : 0); left > 0;
+         --left)
+      models_.push_back(std::make_unique<Model>(random_, cat("model", left), disk_));
+    random_.shuffle(models_);
     stop_odds_ = random_.one_in(10) ? 300 : 0;
     has_operator_ = random_.one_in(4);
+    if (ensemble_ && (has_operator_ || stop_odds_ > 0)) ensemble_->note_meddling();
   }
 
   void run() {
@@ -256,11 +272,12 @@ class World {
       expect_that(shared_.weather.time < Time(20min), "deadlock");
     }
     disk_.expect_crews_in_step();
-    for (std::size_t i = 0; i < admitted_; ++i) models_[i].verify(was_stopped_ || ended_.contains(i));
+    for (std::size_t i = 0; i < admitted_; ++i) models_[i]->verify(was_stopped_ || ended_.contains(i));
+    if (ensemble_) ensemble_->verify();
   }
 
  private:
-  void admit(Model& model) {
+  void admit(Program& model) {
     const auto& services = shared_.roster.services;
     const std::string wanted =
         random_.one_in(2) ? "" : services[random_.between(0, std::ssize(services) - 1)].name;
@@ -314,7 +331,7 @@ class World {
   void operate() {
     daemon::Desk& desk = daemon_.front().engine.desk();
     const auto order = [&](Verb verb, std::size_t model) {
-      if (!attempt([&] { desk.obey(++last_caller_, {verb, models_[model].name()}); }))
+      if (!attempt([&] { desk.obey(++last_caller_, {verb, models_[model]->name()}); }))
         shared_.callers.insert(last_caller_);
     };
     if (paused_ && shared_.weather.time >= resumes_at_)
@@ -324,7 +341,7 @@ class World {
     if (random_.one_in(20)) {
       order(Verb::end, model);
       ended_.insert(model);
-    } else if (!paused_ && pauses_left_ > 0 && models_[model].fate() == Model::Fate::none &&
+    } else if (!paused_ && pauses_left_ > 0 && models_[model]->fate() == Program::Fate::none &&
                random_.one_in(3)) {
       order(Verb::pause, model);
       --pauses_left_;
@@ -346,7 +363,7 @@ class World {
       has_stopped_ = true;
       was_stopped_ = !are_done;
     }
-    if (!has_stopped_ && admitted_ < models_.size() && random_.one_in(5)) admit(models_[admitted_++]);
+    if (!has_stopped_ && admitted_ < models_.size() && random_.one_in(5)) admit(*models_[admitted_++]);
     if (has_operator_ && !has_stopped_ && !are_done) operate();
     bool has_worked = false;
     for (ClientRank& client : clients_) has_worked = (!random_.one_in(4) && serve(client)) || has_worked;
@@ -369,7 +386,8 @@ class World {
   Disk disk_;
   Disk no_disk_{0, 0};
   std::deque<DaemonRank> daemon_;
-  std::deque<Model> models_;
+  std::optional<Ensemble> ensemble_;
+  std::vector<std::unique_ptr<Program>> models_;
   std::deque<ClientRank> clients_;
   std::size_t admitted_ = 0;
   std::int64_t stop_odds_ = 0;
@@ -387,6 +405,6 @@ class World {
 
 }  // namespace
 
-void simulate(std::uint64_t seed) { World(seed).run(); }
+void simulate(std::uint64_t seed, bool shows_log) { World(seed, shows_log).run(); }
 
 }  // namespace sluice::simulation

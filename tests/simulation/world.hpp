@@ -8,6 +8,6 @@ namespace sluice::simulation {
 /// the ranks and their hosts, the caps, the programs, the delays and the faults. Throws std::logic_error if
 /// there is a deadlock, a cap is exceeded, a byte is lost or misplaced, or the backs' collective calls
 /// differ.
-void simulate(std::uint64_t seed);
+void simulate(std::uint64_t seed, bool shows_log);
 
 }  // namespace sluice::simulation

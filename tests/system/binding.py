@@ -111,6 +111,21 @@ class FileInfo(c.Structure):
     _fields_ = (*listing("dims", Dim), *listing("vars", Var), *listing("atts", Att))
 
 
+class Event(c.Structure):
+    _fields_ = (
+        ("kind", c.c_int),
+        ("name", c.c_char_p),
+        ("source", c.c_char_p),
+        ("message", c.c_char_p),
+        ("value", c.c_void_p),
+        ("size", c.c_int64),
+    )
+
+
+HANDLER = c.CFUNCTYPE(None, c.c_void_p, c.POINTER(Event), c.c_void_p)
+EVENTS = ["any", "invited", "formed", "left", "lost", "dissolved", "write failed", "stopping", "raised"]
+
+
 def hyperslab(selections):
     """From {dimension: (start, count)}."""
     ranges = selections.values()
@@ -123,6 +138,7 @@ class Context:
         self.handle = c.c_void_p()
         call("connect", Handle(comm.handle), name, info(hints), c.byref(self.handle))
         self.connected = True
+        self.handlers = []
 
     def call(self, name, *arguments):
         call(name, self.handle, *arguments)
@@ -242,6 +258,57 @@ class Context:
     def restore(self, path):
         return self.make("restore", path, kind=c.c_double)
 
+    def form(self, name, *arguments):
+        """Gives the group and its ticket."""
+        group, ticket = c.c_int32(), c.c_int64()
+        self.call(name, *arguments, c.byref(group), c.byref(ticket))
+        return group.value, ticket.value
+
+    def invite(self, members, group="g"):
+        return self.form("group_invite", group, members)
+
+    def join(self, accept=True, group="g"):
+        return self.form("group_join", group, int(accept))
+
+    def gather(self, members):
+        """Forms the group g, whose first member invites. Gives the group and this member's index."""
+        group, ticket = (
+            self.invite(members) if os.environ["SLUICE_CONTEXT"] == members.split()[0] else self.join()
+        )
+        self.wait(ticket)
+        return group, self.make("group_members", group, None, None, kind=c.c_int)
+
+    def fence(self, group):
+        self.wait(self.make("group_fence", group, kind=c.c_int64))
+
+    def on(self, kind, function):
+        """The function gets the kind, the name, the source, the message and the value."""
+
+        def run(_context, event, _argument):
+            own = event.contents
+            texts = (text.decode() for text in (own.name, own.source, own.message))
+            function(EVENTS[own.kind], *texts, c.string_at(own.value, own.size))
+
+        self.handlers.append(HANDLER(run))
+        return self.make("add_handler", EVENTS.index(kind), self.handlers[-1], None)
+
+    def poll_until(self, condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline, "the event never came"
+            self.call("poll", c.c_double(1))
+
+    def publish(self, key, value=b""):
+        self.call("publish", key, value, c.c_int64(len(value)))
+
+    def lookup(self, key, **hints):
+        value = c.c_void_p()
+        size = self.make("lookup", key, info(hints), c.byref(value), kind=c.c_int64)
+        return c.string_at(value, size)
+
+    def raise_event(self, name, audience=None, value=b""):
+        self.call("raise", name, audience, value, c.c_int64(len(value)))
+
     def line_field(self, length=12):
         """The usual small field, T(time, x), and this rank's x."""
         layout, own = self.rows("x", [length])
@@ -257,13 +324,13 @@ class Context:
 class Series:
     """The usual small output: T(time, x), with all of record r at 1000 r + x."""
 
-    def __init__(self, io, path="out.nc", length=12, name="history", **hints):
+    def __init__(self, io, path="out.nc", length=12, name="history", dims="time x", **hints):
         self.io, self.path = io, path
         self.layout, own = io.rows("x", [length])
         self.x = np.arange(own.start, own.stop, dtype="f8")
         self.collection = io.collection(name, **hints)
         io.dim(self.collection, "time", 0)
-        self.var = io.var(self.collection, "T", "f4", "time x", self.layout)
+        self.var = io.var(self.collection, "T", "f4", dims, self.layout)
 
     def write(self, step, record=NEXT, path=None):
         return self.io.frame(self.collection, path or self.path, {self.var: self.x + 1000 * step}, record)

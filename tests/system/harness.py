@@ -29,6 +29,7 @@ FILL = np.float32(netCDF4.default_fillvals["f4"])
 
 (EINVAL, EBADID, EORDER, ERANGE, EMISMATCH, EEXIST, EIO, ECONNECT) = range(1, 9)
 (ETIMEOUT, ELIMIT, EABORTED, ELOST, ESTOPPED) = range(9, 14)
+EABSENT = 17
 
 CLIMATE = ["iris/A1B_north_america.nc", "iris/nemo_1m_20150101-20150201_grid-T.nc", "stars/reduced.nc"]
 OFI = {"MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp"}
@@ -259,9 +260,9 @@ def dates(path, name="time"):
         return cftime.num2date(file[name][...], file["time"].units, file["time"].calendar)
 
 
-def streams(yaml):
-    """The daemon's arguments for a configuration with these streams."""
-    Path("../io.yaml").write_text("streams:\n" + textwrap.indent(yaml, " "))
+def streams(yaml, more=""):
+    """The daemon's arguments for a configuration with these streams, and `more` beside them."""
+    Path("../io.yaml").write_text("streams:\n" + textwrap.indent(yaml, " ") + "\n" + more)
     return ["-c", "../io.yaml"]
 
 

@@ -35,6 +35,15 @@ def start_endless_writer(lab, path="out.nc", **keywords):
     return job
 
 
+def start_members(lab, model, names, ranks=(1, 2), **keywords):
+    """One job for each name. The model gets its own as `me`."""
+    env = keywords.pop("env", {})
+    return [
+        lab.start(model, ranks[i % len(ranks)], env=env | {"SLUICE_CONTEXT": name}, me=name, **keywords)
+        for i, name in enumerate(names)
+    ]
+
+
 def assert_whole_records(path, least):
     found = read(path)
     assert len(found) >= least

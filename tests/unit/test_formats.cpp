@@ -42,13 +42,16 @@ TEST_CASE("protocol version 1: the handshake") {
 
 TEST_CASE("protocol version 1: the answers") {
   CHECK(hex(encode_answer(Failure{Code::mismatch, "no"})) == unspaced("00 05 02000000 6e6f"));
-  const Venue venue{{{"h", {1, 2, 3, 4}, {"a", 5, "m", "n"}, 6, 7}}, "p"};
-  const Welcome welcome{7, venue, {6, Transport::push, 8ns}, {{.format = Format::cdf2}, {}}, {}, "t"};
+  const Venue venue{{{"h", {1, 2, 3, 4}, {"a", 5, "m", "n"}, 6, 7}}, "p", "M"};
+  const Welcome welcome{
+      7,  venue, {6, Transport::push, 8ns}, {{.format = Format::cdf2}, {}, {{"g", {"m"}, true, 9ns}}},
+      {}, "t"};
   CHECK(
       hex(encode_answer(welcome)) ==
       unspaced("01 0700000000000000 01000000 01000000 68 01000000 02000000 0300000000000000 0400000000000000 "
-               "01000000 61 05000000 01000000 6d 01000000 6e 06000000 07000000 01 01000000 70 "
-               "0600000000000000 02 0800000000000000 01 01 00 00 00000000 00000000 00000000 01000000 74"));
+               "01000000 61 05000000 01000000 6d 01000000 6e 06000000 07000000 01 01000000 70 01000000 4d "
+               "0600000000000000 02 0800000000000000 01 01 00 00 00000000 00 000000 00000000 00000000 "
+               "01000000 01000000 67 01000000 01000000 6d 01 01 0900000000000000 00000000 01000000 74"));
   CHECK(hex(encode_answer(Admission{{1, 2, 3, true}})) ==
         unspaced("02 0100000000000000 02000000 0300000000000000 01"));
   CHECK(hex(encode_answer(Obeyed{})) == "03");
@@ -69,19 +72,21 @@ TEST_CASE("protocol version 1: a stream") {
        {{{"q", "T", "U", Operation::min, Type::i16, Packing{2, 0}}}}}};
   CHECK(hex(encode(rule)) ==
         unspaced("01000000 70 01000000 6e 01000000 01000000 63 01 01000000 66 00 00 00 00000000 "
+                 "00 000000 00000000 "
                  "06 0200000000000000 01 06 0200000000000000 06 0200000000000000 "
                  "01 00 03000000 04000000 05000000 0600000000000000 01 01 06 0200000000000000 00 02 "
                  "04 01000000 01000000 78 01 0700000000000000 00 0800000000000000 "
                  "01 01000000 01000000 71 01000000 54 01 01000000 55 01 02 01 03 "
-                 "01 0000000000000040 0000000000000000 00000000 00000000"));
+                 "01 0000000000000040 0000000000000000 00000000 000000 00000000"));
 }
 
 TEST_CASE("protocol version 1: the channel") {
-  const Schema schema{"s",
-                      {Format::cdf5, Existing::append, true, {{"k", "v"}}},
-                      {{"x", 2}},
-                      {{"T", Type::f32, {{"x", 2}}, 1, 0, 1, {}}},
-                      {{"a", Type::text, {std::byte{'b'}}}}};
+  const Schema schema{
+      "s",
+      {Format::cdf5, Existing::append, true, {{"k", "v"}}, "g", {Compression::zstd, 3, 4}, {{"T"}}},
+      {{"x", 2}},
+      {{"T", Type::f32, {{"x", 2}}, 1, 0, 1, {}, 0}},
+      {{"a", Type::text, {std::byte{'b'}}}}};
   const auto [call, bytes] = GENERATE_COPY(table<Call, std::string>({
       {Hello{}, "00"},
       {PlanLayout{1, true}, "01 01000000 01"},
@@ -89,8 +94,10 @@ TEST_CASE("protocol version 1: the channel") {
       {Release{1}, "03 01000000"},
       {Begin{2, "/", next_record, schema},
        "04 02000000 01000000 2f feffffffffffffff 01 01000000 73 02 02 01 01000000 01000000 6b 01000000 76 "
+       "01000000 67 01 02 01 03000000 01 04000000 01000000 01000000 54 000000 "
        "01000000 01000000 78 0200000000000000 "
        "01000000 01000000 54 05 01000000 01000000 78 0200000000000000 01000000 00000000 01000000 00000000 "
+       "01 00000000 000000 "
        "01000000 01000000 61 02 01000000 62 00"},
       {Round{2, {{0, {1, 2}}}, Hyperslab{{3}, {4}}},
        "05 02000000 01000000 00000000 0100000000000000 0200000000000000 "
@@ -99,7 +106,10 @@ TEST_CASE("protocol version 1: the channel") {
       {Commit{2, true}, "07 02000000 01"},
       {Close{2}, "08 02000000"},
       {Goodbye{}, "09"},
-      {Fence{}, "0b"},
+      {Rendezvous{}, "0b"},
+      {Errand{1, Invite{{"a"}}, "g", {std::byte{2}}, 3ns},
+       "0c 0100000000000000 00 01000000 01000000 61 01000000 67 01000000 02 0300000000000000"},
+      {Declare{"g"}, "0d 01000000 67 00000000"},
       {Read{1, {"/", "T", 2, {{"z", 3, 4}}, {{"x", 5}}}, 6, {Type::i8, true, Bytes{std::byte{7}}}, 8ns, true},
        "0a 0100000000000000 01000000 2f 01 01000000 54 0200000000000000 "
        "01000000 01000000 7a 0300000000000000 0400000000000000 01000000 01000000 78 0500000000000000 "
@@ -121,7 +131,8 @@ TEST_CASE("protocol version 1: the channel") {
 }
 
 TEST_CASE("protocol version 1: the other notes, and the replies") {
-  CHECK(hex(encode_note(Stalled{"a", 2ns, true})) == unspaced("01 01000000 61 0200000000000000 01"));
+  CHECK(hex(encode_note(Stalled{"a", 2ns, true, 3})) ==
+        unspaced("01 01000000 61 0200000000000000 01 0300000000000000"));
   CHECK(hex(encode_note(Abort{"a"})) == unspaced("02 01000000 61"));
   CHECK(hex(encode_note(Timeline{{{"a", 1ns, 2ns}}})) ==
         unspaced("03 01000000 01000000 61 0100000000000000 0200000000000000"));
@@ -147,6 +158,24 @@ TEST_CASE("protocol version 1: the other notes, and the replies") {
   CHECK(hex(encode_reply(Vacated{1, true})) == unspaced("03 03 0100000000000000 01 00"));
 }
 
+TEST_CASE("protocol version 1: groups") {
+  const auto [purpose, bytes] =
+      GENERATE(table<Purpose, std::string>({{Join{false}, "01 00"},
+                                            {Fence{}, "02"},
+                                            {Leave{true}, "03 01"},
+                                            {Publish{}, "04"},
+                                            {Withdraw{}, "05"},
+                                            {Lookup{2ns}, "06 0200000000000000"},
+                                            {Raise{{"a"}}, "07 01000000 01000000 61"}}));
+  CHECK(hex(encode_note(Errand{0, purpose, ""})) ==
+        unspaced("08 0000000000000000" + bytes + "00000000 00000000 0000000000000000"));
+  CHECK(hex(encode_note(Heard{2})) == unspaced("09 0200000000000000"));
+  CHECK(hex(encode_reply(Verdict{1, "g", std::nullopt, {std::byte{2}}, {"a"}})) ==
+        unspaced("06 0100000000000000 01000000 67 00 01000000 02 01000000 01000000 61"));
+  CHECK(hex(encode_reply(Event{EventKind::raised, "a", "b", "c", {std::byte{2}}})) ==
+        unspaced("07 08 01000000 61 01000000 62 01000000 63 01000000 02"));
+}
+
 TEST_CASE("contact file version 1") {
   const std::string text = "sluice-contact 1\nhost 127.0.0.1\nport 4000\ntoken abc\nmachine m\nnetwork n/1\n";
   CHECK(format_contact({{"127.0.0.1", 4000, "m", "n/1"}, "abc"}) == text);
@@ -161,5 +190,9 @@ TEST_CASE("journal version 1") {
   const std::string entry = format_journal({12, 3, 1, 0, 40});
   CHECK(entry == text + std::string(255 - text.size(), ' ') + '\n');
   CHECK(format_journal(parse_journal(entry)) == entry);
+  CHECK(format_journal({12, 3, 1, 0, 40, 2}).starts_with(text + "members 2\n"));
+  const std::string member = format_progress({12, 3, 1, 0, 5});
+  CHECK(member.starts_with("records 12\nrewriting 3\nhas-fixed 1\nis-closed 0\ncommon 5\n "));
+  CHECK(format_progress(parse_progress(member)) == member);
   CHECK_THROWS_WITH(parse_journal("sluice-journal 2\n"), ContainsSubstring("format version '2'"));
 }

@@ -3,7 +3,7 @@
  * Calls return 0 or a SLUICE_E... code, and sluice_last_error() then gives the cause. They never throw or
  * print. Shapes are in C order and indices start at 0. `dims` is a list of names separated by spaces.
  * Every rank of a context makes the same calls in the same order, except for wait, test, is_due, abort,
- * query, log and work with the hint scope=rank.
+ * query, log, poll, group_join, group_members, the calls on handlers, and work with the hint scope=rank.
  * A context is used by one thread at a time. */
 #ifndef SLUICE_SLUICE_H
 #define SLUICE_SLUICE_H
@@ -41,22 +41,23 @@ enum {
 
 enum {
   SLUICE_OK = 0,
-  SLUICE_EINVAL = 1,    /* A bad argument. */
-  SLUICE_EBADID = 2,    /* A context, id or ticket that does not exist, or no longer does. */
-  SLUICE_EORDER = 3,    /* A call out of order. */
-  SLUICE_ERANGE = 4,    /* A value does not fit the variable's type. */
-  SLUICE_EMISMATCH = 5, /* Ranks disagree, or a file or a daemon is not what was expected. */
-  SLUICE_EEXIST = 6,    /* The file exists, or is being written. */
-  SLUICE_EIO = 7,       /* The file system or PnetCDF failed. */
-  SLUICE_ECONNECT = 8,  /* No daemon was reached. */
-  SLUICE_ETIMEOUT = 9,  /* A wait made no progress. */
-  SLUICE_ELIMIT = 10,   /* A stated limit or a cap would be exceeded. */
-  SLUICE_EABORTED = 11, /* A rank called sluice_abort. */
-  SLUICE_ELOST = 12,    /* The daemon or another rank died. */
-  SLUICE_ESTOPPED = 13, /* The daemon was told to stop. */
-  SLUICE_EMPI = 14,     /* An MPI call failed. */
-  SLUICE_ENOMEM = 15,   /* Memory ran out. */
-  SLUICE_EINTERNAL = 16 /* A bug in Sluice. */
+  SLUICE_EINVAL = 1,     /* A bad argument. */
+  SLUICE_EBADID = 2,     /* A context, id or ticket that does not exist, or no longer does. */
+  SLUICE_EORDER = 3,     /* A call out of order. */
+  SLUICE_ERANGE = 4,     /* A value does not fit the variable's type. */
+  SLUICE_EMISMATCH = 5,  /* Ranks disagree, or a file or a daemon is not what was expected. */
+  SLUICE_EEXIST = 6,     /* The file exists, or is being written. */
+  SLUICE_EIO = 7,        /* The file system or PnetCDF failed. */
+  SLUICE_ECONNECT = 8,   /* No daemon was reached. */
+  SLUICE_ETIMEOUT = 9,   /* A wait made no progress. */
+  SLUICE_ELIMIT = 10,    /* A stated limit or a cap would be exceeded. */
+  SLUICE_EABORTED = 11,  /* A rank called sluice_abort. */
+  SLUICE_ELOST = 12,     /* The daemon, another rank or a member died. */
+  SLUICE_ESTOPPED = 13,  /* The daemon was told to stop. */
+  SLUICE_EMPI = 14,      /* An MPI call failed. */
+  SLUICE_ENOMEM = 15,    /* Memory ran out. */
+  SLUICE_EINTERNAL = 16, /* A bug in Sluice. */
+  SLUICE_EABSENT = 17    /* No such key or context is there. */
 };
 
 /* Starts MPI if the program has not, and gives the ranks of this program alone. Under MPMD, init and
@@ -70,7 +71,8 @@ SLUICE_API int sluice_serve(const char* configuration);
 /* The message of this thread's latest failed call. */
 SLUICE_API const char* sluice_last_error(void);
 
-/* hints: contact, wait_for, timeout, service, buffer, transport */
+/* $SLUICE_CONTEXT, if it is set, replaces name. hints: contact, wait_for, timeout, service, buffer, transport
+ */
 SLUICE_API int sluice_connect(MPI_Comm comm, const char* name, MPI_Info hints, sluice_context** context);
 /* Finishes all committed work, closes the files, frees the context, and reports the first failure not yet
  * reported. An uncommitted frame is discarded and reported. */
@@ -99,7 +101,9 @@ SLUICE_API int sluice_layout_indices(sluice_context* context, const char* dims, 
 SLUICE_API int sluice_layout_view(sluice_context* context, sluice_id layout, const char* order,
                                   const int64_t* pad_low, const int64_t* pad_high, sluice_id* view);
 
-/* hints: format, existing, sync, scope (context | rank) */
+/* hints: format, existing, sync, compression, compression_level, significant_digits, scope (context | rank),
+ * group. In a group's collection, a dimension named "member" is indexed by the member, and is not part of its
+ * data. */
 SLUICE_API int sluice_def_collection(sluice_context* context, const char* name, MPI_Info hints,
                                      sluice_id* collection);
 SLUICE_API int sluice_def_dim(sluice_context* context, sluice_id collection, const char* name,
@@ -108,6 +112,8 @@ SLUICE_API int sluice_def_dim(sluice_context* context, sluice_id collection, con
  * With SLUICE_NONE, rank 0's data is written, and the others may pass NULL. */
 SLUICE_API int sluice_def_var(sluice_context* context, sluice_id collection, const char* name, int type,
                               const char* dims, sluice_id layout, sluice_id* var);
+/* For the variable's next NetCDF-4 files. hints: compression, compression_level, significant_digits */
+SLUICE_API int sluice_set_var_hints(sluice_context* context, sluice_id var, MPI_Info hints);
 /* target: a variable, or a collection for a global attribute. NULL values with n = 0 removes it. */
 SLUICE_API int sluice_put_att(sluice_context* context, sluice_id target, const char* name, int type,
                               int64_t n, const void* values);
@@ -159,6 +165,64 @@ SLUICE_API int sluice_is_due(sluice_context* context, sluice_id field, int* due)
 SLUICE_API int sluice_checkpoint(sluice_context* context, const char* path, sluice_ticket* ticket);
 /* Before the first step: goes on from a checkpoint, in the same files, and gives its time. */
 SLUICE_API int sluice_restore(sluice_context* context, const char* path, double* seconds);
+
+/* members: context names, the caller's among them. Their order gives each member its index. Both return at
+ * once, and the ticket is done when all members have answered. group and formed may be NULL. */
+SLUICE_API int sluice_group_invite(sluice_context* context, const char* name, const char* members,
+                                   sluice_id* group, sluice_ticket* formed);
+/* Before or after the invitation arrives. Rank 0's answer counts, so a handler may call it. */
+SLUICE_API int sluice_group_join(sluice_context* context, const char* name, int accept, sluice_id* group,
+                                 sluice_ticket* formed);
+/* Once this rank has seen the group form: the names, their number and this context's index. Any may be NULL.
+ */
+SLUICE_API int sluice_group_members(sluice_context* context, sluice_id group, const char** members, int* size,
+                                    int* index);
+/* The ticket is done when every member has made its fence, and what each had committed before is written. */
+SLUICE_API int sluice_group_fence(sluice_context* context, sluice_id group, sluice_ticket* ticket);
+/* Both close this context's files of the group, and wait for that. One member's dissolve ends it for all. */
+SLUICE_API int sluice_group_leave(sluice_context* context, sluice_id group);
+SLUICE_API int sluice_group_dissolve(sluice_context* context, sluice_id group);
+
+enum {
+  SLUICE_EVENT_ANY = 0,
+  SLUICE_EVENT_INVITED = 1,
+  SLUICE_EVENT_FORMED = 2,
+  SLUICE_EVENT_MEMBER_LEFT = 3,
+  SLUICE_EVENT_MEMBER_LOST = 4,
+  SLUICE_EVENT_DISSOLVED = 5,
+  SLUICE_EVENT_WRITE_FAILED = 6,
+  SLUICE_EVENT_STOPPING = 7,
+  SLUICE_EVENT_RAISED = 8
+};
+
+/* It is valid while the handler runs. No text is NULL. */
+typedef struct sluice_event {
+  int kind;
+  const char* name;    /* Of the group, or of a raised event. */
+  const char* source;  /* The context that invited, left, was lost, dissolved or raised. */
+  const char* message; /* The cause or, of an invitation, the members. */
+  const void* value;   /* Of a raised event. A NUL follows it. */
+  int64_t size;
+} sluice_event;
+typedef void (*sluice_handler)(sluice_context* context, const sluice_event* event, void* argument);
+
+/* On this rank alone. Handlers run on the caller's thread, at the end of this context's calls and during its
+ * waits. They may call group_join, group_members, wait, test, is_due, query, log, abort and these two. */
+SLUICE_API int sluice_add_handler(sluice_context* context, int kind, sluice_handler handler, void* argument,
+                                  sluice_id* id);
+SLUICE_API int sluice_remove_handler(sluice_context* context, sluice_id id);
+/* On this rank alone: runs the handlers, and waits up to so many seconds for an event that has one. */
+SLUICE_API int sluice_poll(sluice_context* context, double seconds);
+/* audience: names of contexts and groups, or NULL for all other contexts. Rank 0's value counts. */
+SLUICE_API int sluice_raise(sluice_context* context, const char* name, const char* audience,
+                            const void* value, int64_t size);
+
+/* The directory of the daemon. Rank 0's value counts, and a key goes when its context does. */
+SLUICE_API int sluice_publish(sluice_context* context, const char* key, const void* value, int64_t size);
+SLUICE_API int sluice_withdraw(sluice_context* context, const char* key);
+/* The value, with a NUL behind it, stays valid until this context's next look-up. hints: wait_for */
+SLUICE_API int sluice_lookup(sluice_context* context, const char* key, MPI_Info hints, const void** value,
+                             int64_t* size);
 
 typedef struct sluice_dim_info {
   const char* name;

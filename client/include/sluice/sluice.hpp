@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <iterator>
 #include <map>
 #include <memory>
@@ -284,6 +285,9 @@ class Variable : public detail::Attributed {
     detail::check(sluice_reserve(context(), id(), static_cast<std::int64_t>(count), &room));
     return static_cast<T*>(room);
   }
+  void set_hints(const Hints& hints) const {
+    detail::check(sluice_set_var_hints(context(), id(), detail::Info(hints).handle()));
+  }
   /// Of a field: whether any stream wants it in this step.
   [[nodiscard]] bool is_due() const {
     int due = 0;
@@ -331,6 +335,75 @@ class Collection : public detail::Owning<Definitions> {
     detail::check(call(context(), id(), &ticket));
     return {handle(), ticket};
   }
+};
+
+class Group : public detail::Object {
+ public:
+  Group(const detail::Handle& context, sluice_id id, sluice_ticket formed)
+      : Object(context, id), formed_(context, formed) {}
+
+  /// It is done when all members have answered.
+  [[nodiscard]] const Ticket& formed() const { return formed_; }
+  /// Both once the group has formed.
+  [[nodiscard]] int size() const {
+    int size = 0;
+    detail::check(sluice_group_members(context(), id(), nullptr, &size, nullptr));
+    return size;
+  }
+  [[nodiscard]] int index() const {
+    int index = 0;
+    detail::check(sluice_group_members(context(), id(), nullptr, nullptr, &index));
+    return index;
+  }
+  [[nodiscard]] Ticket fence() const {
+    sluice_ticket ticket = 0;
+    detail::check(sluice_group_fence(context(), id(), &ticket));
+    return {handle(), ticket};
+  }
+  void leave() const { detail::check(sluice_group_leave(context(), id())); }
+  void dissolve() const { detail::check(sluice_group_dissolve(context(), id())); }
+
+ private:
+  Ticket formed_;
+};
+
+using Event = sluice_event;
+
+/// A function that hears of events for as long as this lives. If it throws, the context is aborted.
+class Handler {
+ public:
+  using Function = std::function<void(const Event&)>;
+
+  Handler(detail::Handle context, int kind, Function function)
+      : context_(std::move(context)),
+        function_(
+            std::make_unique<std::shared_ptr<Function>>(std::make_shared<Function>(std::move(function)))) {
+    detail::check(sluice_add_handler(context_ ? *context_ : nullptr, kind, run, function_.get(), &id_));
+  }
+  Handler(Handler&&) noexcept = default;
+  Handler& operator=(Handler&& other) noexcept {
+    std::swap(context_, other.context_);
+    std::swap(function_, other.function_);
+    std::swap(id_, other.id_);
+    return *this;
+  }
+  ~Handler() {
+    if (function_ && *context_ != nullptr) sluice_remove_handler(*context_, id_);
+  }
+
+ private:
+  static void run(sluice_context* context, const Event* event, void* function) noexcept {
+    try {
+      const auto kept = *static_cast<std::shared_ptr<Function>*>(function);  // It may end its own Handler.
+      (*kept)(*event);
+    } catch (const std::exception& error) {
+      sluice_abort(context, error.what());
+    }
+  }
+
+  detail::Handle context_;
+  std::unique_ptr<std::shared_ptr<Function>> function_;
+  sluice_id id_ = SLUICE_NONE;
 };
 
 /// A file's header. Copies share it.
@@ -473,6 +546,42 @@ class Context {
   [[nodiscard]] Ticket prefetch(const Source& source, const Layout& layout, Values& values,
                                 const Hints& hints = {}) const {
     return prefetch(source, layout, std::data(values), std::size(values), hints);
+  }
+
+  /// `members` are separated by spaces.
+  [[nodiscard]] Group invite(const std::string& group, const std::string& members) const {
+    sluice_id made = SLUICE_NONE;
+    sluice_ticket formed = 0;
+    detail::check(sluice_group_invite(get(), group.c_str(), members.c_str(), &made, &formed));
+    return {handle_, made, formed};
+  }
+  Group join(const std::string& group, bool accept = true) const {  // NOLINT(modernize-use-nodiscard)
+    sluice_id made = SLUICE_NONE;
+    sluice_ticket formed = 0;
+    detail::check(sluice_group_join(get(), group.c_str(), accept ? 1 : 0, &made, &formed));
+    return {handle_, made, formed};
+  }
+
+  /// `kind` is one of the SLUICE_EVENT_... codes.
+  [[nodiscard]] Handler on(int kind, Handler::Function function) const {
+    return {handle_, kind, std::move(function)};
+  }
+  void poll(double seconds = 0) const { detail::check(sluice_poll(get(), seconds)); }
+  void raise_event(const std::string& name, const std::string& audience = "",
+                   std::string_view value = {}) const {
+    detail::check(sluice_raise(get(), name.c_str(), audience.c_str(), value.data(),
+                               static_cast<std::int64_t>(value.size())));
+  }
+
+  void publish(const std::string& key, std::string_view value) const {
+    detail::check(sluice_publish(get(), key.c_str(), value.data(), static_cast<std::int64_t>(value.size())));
+  }
+  void withdraw(const std::string& key) const { detail::check(sluice_withdraw(get(), key.c_str())); }
+  [[nodiscard]] std::string lookup(const std::string& key, const Hints& hints = {}) const {
+    const void* value = nullptr;
+    std::int64_t size = 0;
+    detail::check(sluice_lookup(get(), key.c_str(), detail::Info(hints).handle(), &value, &size));
+    return {static_cast<const char*>(value), static_cast<std::size_t>(size)};
   }
 
   [[nodiscard]] FileInfo inquire(const std::string& path, const Hints& hints = {}) const {

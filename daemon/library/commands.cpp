@@ -1,15 +1,18 @@
+// The subcommands that need MPI and the file libraries.
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
 
 #include "daemon/cli/commands.hpp"
+#include "daemon/file/recovery.hpp"
 #include "daemon/loop/serving.hpp"
 #include "protocol/mpi/launch.hpp"
 #include "protocol/os/watchdog.hpp"
 
 namespace sluice::daemon {
+namespace {
 
-int serve(const ConfigFlags& config, const std::string& trace_path) {
+int serve_command(const ConfigFlags& config, const std::string& trace_path) {
   // UCX's cross-memory attach aborts the reader when the process that it reads from has died.
   setenv("UCX_TLS", "^cma", 0);  // NOLINT(concurrency-mt-unsafe): there is one thread yet.
   // An input that is merely still open must not lock its owner out.
@@ -26,4 +29,25 @@ int serve(const ConfigFlags& config, const std::string& trace_path) {
   return failure ? 1 : 0;
 }
 
+int recover_command(const std::vector<std::string>& partials) {
+  mpi::start(MPI_THREAD_SINGLE);
+  int status = 0;
+  for (const std::string& partial : partials) {
+    const auto self = mpi::Communicator::duplicate(MPI_COMM_SELF, std::chrono::minutes(1), "MPI");
+    if (const auto failure = attempt([&] { std::cout << recover(self, partial) << '\n'; })) {
+      std::cerr << "sluice: cannot recover " << quote(partial) << ": " << failure->message << '\n';
+      status = 1;
+    }
+  }
+  mpi::finish();
+  return status;
+}
+
+}  // namespace
 }  // namespace sluice::daemon
+
+extern "C" const sluice::daemon::EngineCommands* sluice_commands() {
+  using namespace sluice::daemon;
+  static const EngineCommands commands{SLUICE_VERSION, serve_command, recover_command};
+  return &commands;
+}

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "client/context/scopes.hpp"
+
+namespace sluice::client {
+
+/// One rank's dealings with other contexts: its groups, and the errands that await the desk's verdict.
+class Errands {
+ public:
+  struct Membership {
+    std::string group;
+    std::vector<std::string> members{};  ///< Once it has formed.
+    std::string text{};                  ///< The same, separated by spaces.
+  };
+  struct Forming {
+    Id group = 0;
+    Ticket ticket = 0;
+  };
+
+  /// All outlive the errands.
+  Errands(Link& link, const Agreement& agreement, Pipeline& pipeline, Scopes& scopes)
+      : link_(link), agreement_(agreement), pipeline_(pipeline), scopes_(scopes) {}
+
+  Forming invite(const std::string& group, std::vector<std::string> members);
+  /// Rank 0's answer counts. A rank's nth call for a group gets the outcome of rank 0's nth.
+  Forming join(const std::string& group, bool accepts);
+  /// Collective. `value` is ignored but on rank 0.
+  Ticket send(Purpose purpose, const std::string& name, std::span<const std::byte> value = {});
+
+  [[nodiscard]] bool contains(Id id) const { return memberships_.contains(id); }
+  [[nodiscard]] const Membership& at(Id id) const { return memberships_.at(id); }
+  /// What the last look-up found.
+  [[nodiscard]] const std::string& found() const { return found_; }
+
+  void take(Verdict verdict);
+  /// Whether the desk has a deadline of its own for this ticket, which has yet to pass.
+  [[nodiscard]] bool is_held(Ticket ticket) const;
+  /// The errand's number, or 0.
+  [[nodiscard]] std::int64_t number_of(Ticket ticket) const;
+
+ private:
+  struct Pending {
+    std::int64_t number = 0;
+    Time held_until{};
+  };
+  struct Answers {
+    std::deque<Ticket> tickets;
+    std::deque<Verdict> verdicts;  ///< That came before this rank's call.
+  };
+
+  void require_daemon() const;
+  Id id_of(const std::string& group);
+  void complete(Ticket ticket, Verdict verdict);
+
+  Link& link_;
+  const Agreement& agreement_;
+  Pipeline& pipeline_;
+  Scopes& scopes_;
+  std::map<Id, Membership> memberships_;
+  std::map<Ticket, Pending> pending_;
+  std::map<std::string, Answers> joins_;
+  std::int64_t last_number_ = 0;
+  Ticket lookup_ = 0;
+  std::string found_;
+};
+
+}  // namespace sluice::client

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <utility>
+
+#include "protocol/errand.hpp"
+
+namespace sluice::client {
+using namespace protocol;
+
+/// One rank's handlers, and the events that they have yet to hear of.
+class Events {
+ public:
+  using Handler = std::function<void(const Event&)>;
+
+  /// Without a kind, it hears of all.
+  void add(Id id, std::optional<EventKind> kind, Handler handler);
+  [[nodiscard]] bool contains(Id id) const { return handlers_.contains(id); }
+  void remove(Id id) { handlers_.erase(id); }
+  [[nodiscard]] bool has_handlers() const { return !handlers_.empty(); }
+
+  /// An event that no handler wants is dropped, except for an invitation, which waits for one.
+  void take(Event event);
+  /// Runs the handlers, unless one is running. Tells whether any ran.
+  bool dispatch();
+  [[nodiscard]] bool is_dispatching() const { return is_dispatching_; }
+  /// How many raised events have been handled or dropped since the last call.
+  std::int64_t take_heard() { return std::exchange(heard_, 0); }
+
+ private:
+  struct Entry {
+    std::optional<EventKind> kind;
+    Handler handler;
+
+    [[nodiscard]] bool wants(const Event& event) const { return kind.value_or(event.kind) == event.kind; }
+  };
+
+  std::map<Id, Entry> handlers_;
+  std::deque<Event> due_;
+  std::deque<Event> invitations_;
+  std::int64_t heard_ = 0;
+  bool is_dispatching_ = false;
+};
+
+}  // namespace sluice::client

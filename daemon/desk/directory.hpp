@@ -1,0 +1,42 @@
+#pragma once
+
+#include "daemon/desk/herald.hpp"
+
+namespace sluice::daemon {
+
+/// Small named values that contexts publish for each other. The errands throw their refusal.
+class Directory {
+ public:
+  explicit Directory(Herald& herald) : herald_(herald) {}
+
+  void publish(ContextId context, const Errand& errand);
+  void withdraw(ContextId context, const Errand& errand);
+  void look_up(ContextId context, const Errand& errand, Time time);
+  /// Its keys and its look-ups go.
+  void forget(ContextId context);
+  /// Fails the look-ups whose time is up.
+  void advance(Time time);
+  [[nodiscard]] std::vector<KeyFacts> facts() const;
+
+ private:
+  struct Entry {
+    ContextId owner = 0;
+    Bytes value;
+  };
+  struct Waiter {
+    std::string key;
+    std::int64_t errand = 0;
+    Duration wait_for{};
+    Time deadline;
+  };
+
+  void require_owner(ContextId context, const std::string& key) const;
+  void erase(const std::string& key);
+
+  Herald& herald_;
+  std::map<std::string, Entry> entries_;
+  std::map<ContextId, std::int64_t> used_bytes_;
+  std::map<ContextId, Waiter> waiters_;  ///< A look-up blocks, so a context has one at most.
+};
+
+}  // namespace sluice::daemon

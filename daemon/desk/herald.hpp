@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "daemon/actions.hpp"
+
+namespace sluice::daemon {
+
+/// The desk's voice: it tells the contexts that are in good health of verdicts and events.
+class Herald {
+ public:
+  explicit Herald(Actions& actions) : actions_(actions) {}
+
+  void add(ContextId context, std::string name, int home) { listeners_[context] = {std::move(name), home}; }
+  void remove(ContextId context) { listeners_.erase(context); }
+  [[nodiscard]] bool knows(ContextId context) const { return listeners_.contains(context); }
+  [[nodiscard]] const std::string& name_of(ContextId context) const { return listeners_.at(context).name; }
+  /// Without a name, all.
+  [[nodiscard]] std::vector<ContextId> contexts(std::optional<std::string_view> name = std::nullopt) const;
+
+  /// Both do nothing for a context that has failed or gone.
+  void tell(ContextId context, Reply reply);
+  void answer(ContextId context, Verdict verdict);
+
+  /// Tells whether the context has room for another raised event.
+  bool raise(ContextId context, const Event& event);
+  void note(ContextId context, Heard heard);
+
+ private:
+  struct Listener {
+    std::string name;
+    int home = 0;
+    std::int64_t unheard = 0;
+  };
+
+  Actions& actions_;
+  std::map<ContextId, Listener> listeners_;
+};
+
+}  // namespace sluice::daemon

@@ -1,0 +1,64 @@
+#include "daemon/file/format.hpp"
+
+#include <fcntl.h>
+
+#include "daemon/back/stripes.hpp"
+#include "daemon/file/input_check.hpp"
+
+namespace sluice::daemon {
+
+std::unique_ptr<FormatFile> create_file(const mpi::Communicator& crew, const std::filesystem::path& path,
+                                        const Schema& schema) {
+  return (schema.options.format == Format::netcdf4 ? netcdf4::create : pnetcdf::create)(crew, path, schema);
+}
+
+std::unique_ptr<FormatFile> open_file(const mpi::Communicator& crew, const std::filesystem::path& path,
+                                      Access access, const std::vector<Hint>& hints) {
+  bool is_hdf5 = false;
+  crew.together([&] {
+    if (crew.rank() == 0) is_hdf5 = has_hdf5_signature(os::Descriptor::open(path, O_RDONLY));
+  });
+  return (crew.sum({is_hdf5 ? 1 : 0}).front() > 0 ? netcdf4::open : pnetcdf::open)(crew, path, access, hints);
+}
+
+void copy_values(const mpi::Communicator& crew, const std::filesystem::path& from, FormatFile& to,
+                 std::int64_t records) {
+  const auto source = pnetcdf::open_input(crew, from, records);
+  Bytes buffer;
+  for (std::int32_t position = 0; position < std::ssize(source->header().variables); ++position) {
+    const Variable& variable = to.schema().variables[position];
+    const Round round{.slabs = {{position, {0, variable.geometry().elements()}}}};
+    const Stripes stripes(round, to.schema(), crew.size(), 8 * mib * crew.size());
+    for (std::int64_t record = 0; record < (variable.has_records() ? records : 1); ++record) {
+      for (std::int64_t index = 0; index < stripes.batches(); ++index) {
+        const auto parts = stripes.batch(crew.rank(), index);
+        Write write{position, record, parts.empty() ? Range{} : parts.front().range};
+        buffer.resize(write.range.count * size_of(variable.type));
+        source->read(position, target_of(write, variable), write.range, buffer.data());
+        write.data = buffer.data();
+        to.write({&write, 1});
+      }
+    }
+  }
+}
+
+std::vector<Hint> with_default_hints(const std::vector<Hint>& users) {
+  // Each back's stripe is contiguous already, so MPI-IO's own aggregation would only copy it again. And when
+  // an aggregator's write fails, its peers wait for it for ever.
+  std::vector<Hint> hints{
+      {"romio_cb_write", "disable"}, {"romio_ds_write", "disable"}, {"romio_cb_read", "disable"}};
+  hints.insert(hints.end(), users.begin(), users.end());
+  hints.push_back({"nc_in_place_swap", "disable"});  // Pieces lie in memory that is not ours to change.
+  return hints;
+}
+
+Hyperslab target_of(const Write& write, const Variable& variable) {
+  Hyperslab target = write.within != nullptr ? *write.within : Hyperslab::of(variable.record_shape());
+  if (variable.has_records()) {
+    target.start.insert(target.start.begin(), write.record);
+    target.count.insert(target.count.begin(), 1);
+  }
+  return target;
+}
+
+}  // namespace sluice::daemon

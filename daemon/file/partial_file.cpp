@@ -1,0 +1,276 @@
+#include "daemon/file/partial_file.hpp"
+
+#include <fcntl.h>
+
+#include <numeric>
+#include <utility>
+
+#include "daemon/file/append_rules.hpp"
+#include "daemon/file/recovery.hpp"
+#include "daemon/file/spool.hpp"
+#include "protocol/limits.hpp"
+#include "protocol/schema_rules.hpp"
+#include "protocol/wire.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+/// An older file may be in a format that cannot hold the collection's attributes.
+void check_all_attributes(const Schema& header) {
+  for (const Attribute& attribute : header.attributes) check_attribute(attribute, header.options.format);
+  for (const Variable& variable : header.variables) {
+    for (const Attribute& attribute : variable.attributes) check_attribute(attribute, header.options.format);
+  }
+}
+
+}  // namespace
+
+PartialFile::PartialFile(Site& site, std::string path, Schema schema)
+    : site_(site), crew_(site.crew), path_(std::move(path)), schema_(std::move(schema)) {
+  if (site_.open_files >= limits::open_files)
+    throw Error(Code::limit, "the daemon already has its limit of ", limits::open_files, " files open");
+  ++site_.open_files;
+}
+
+PartialFile::~PartialFile() {
+  const auto guard = watch("closing");
+  file_.reset();
+  --site_.open_files;
+}
+
+/// A step that copies the file gets more time for each GiB of it.
+os::Watchdog::Guard PartialFile::watch(std::string_view activity, std::int64_t size_bytes) const {
+  return {site_.watchdog, site_.patience * (1 + size_bytes / gib),
+          cat(activity, ' ', quote(path_), ", where the file system or MPI-IO does not return")};
+}
+
+FormatFile& PartialFile::file() const {
+  if (!file_)
+    throw Error(Code::io, "it could not be opened again; run 'sluice recover' on its .partial file");
+  return *file_;
+}
+
+std::string PartialFile::contents() const {
+  const auto& variables = schema_.variables;
+  if (variables.empty()) return "the header";
+  return cat("variable ", quote(variables.front().name),
+             variables.size() > 1 ? cat(" and ", variables.size() - 1, " more") : "");
+}
+
+template <class Step>
+void PartialFile::on_first_back(const Step& step) {
+  crew_.together([&] {
+    if (custody_) step(*custody_);
+  });
+}
+
+void PartialFile::use_header(Schema header) {
+  const Format format = header.options.format;
+  header.name = "group";
+  header.options = schema_.options;
+  header.options.format = format;
+  schema_ = std::move(header);
+  positions_.resize(schema_.variables.size());
+  std::iota(positions_.begin(), positions_.end(), 0);
+}
+
+void PartialFile::open(std::optional<std::int64_t> resumed_records) {
+  FileOptions options = schema_.options;
+  const bool resumes = resumed_records || options.existing == Existing::resume;
+  if (resumes) options.existing = Existing::append;
+  struct Found {
+    std::string final;
+    bool exists = false;
+  } found;
+  {
+    const auto guard = watch("opening");
+    crew_.together([&] {
+      if (crew_.rank() != 0) return;
+      if (resumes) recover_to_resume(path_, resumed_records);
+      custody_ = std::make_unique<Custody>(path_, options);
+      found = {custody_->names().final, custody_->found_file()};
+    });
+    found = decode<Found>(crew_.broadcast(encode(found), 0));
+  }
+  names_.final = found.final;
+  if (resumed_records || (found.exists && options.existing == Existing::append))
+    return open_existing(resumed_records);
+  const auto guard = watch("creating");
+  replaces_another_ = found.exists;
+  auto draft = create_file(crew_, names_.draft(), schema_);
+  on_first_back([&](Custody& custody) {
+    if (is_shared()) custody.enrol(progress_of(schema_, 0));
+    custody.adopt_draft();
+  });
+  draft->note_rename(names_.partial());
+  file_ = std::move(draft);
+  positions_.resize(schema_.variables.size());
+  std::iota(positions_.begin(), positions_.end(), 0);
+}
+
+void PartialFile::open_parked() {
+  const auto guard = watch("opening");
+  crew_.together([&] {
+    std::error_code ignored;
+    names_.final = std::filesystem::weakly_canonical(path_, ignored);
+    if (crew_.rank() == 0) custody_ = std::make_unique<Custody>(names_, schema_.options.sync);
+  });
+  file_ = open_file(crew_, names_.partial(), Access::write, schema_.options.hints);
+  records_ = file_->records();
+  use_header(file_->schema());
+}
+
+/// The file keeps its name, untouched, until it is known to fit.
+void PartialFile::open_existing(std::optional<std::int64_t> resumed_records) {
+  std::int64_t expected_bytes = 0;
+  bool is_netcdf4 = false;
+  {
+    const auto guard = watch("opening");
+    const auto existing = open_file(crew_, names_.final, Access::read, schema_.options.hints);
+    if (is_shared() && members_of(existing->schema()) != members_of(schema_)) {
+      throw Error(Code::mismatch, "cannot continue it: its members are [",
+                  some_of(members_of(existing->schema())), "], but the group's are [",
+                  some_of(members_of(schema_)), ']');
+    }
+    if (is_shared()) use_header(existing->schema());
+    positions_ = match_variables(schema_, existing->schema());
+    check_all_attributes(with_attributes(existing->schema(), positions_, schema_, schema_));
+    records_ = resumed_records.value_or(existing->records());
+    if (records_ > existing->records()) {
+      throw Error(Code::mismatch, "cannot continue it: it has ", existing->records(), " of the ", records_,
+                  " records that the checkpoint counts on");
+    }
+    expected_bytes = existing->size_bytes(records_);
+    is_netcdf4 = existing->schema().options.format == Format::netcdf4;
+  }
+  const auto guard = watch("opening", is_netcdf4 ? expected_bytes : 0);
+  on_first_back([&](Custody& custody) {
+    const std::int64_t size_bytes = os::Descriptor::open(names_.final, O_RDWR).size_bytes();
+    if (!is_netcdf4 && round_up(size_bytes, 4) < expected_bytes) {
+      throw Error(Code::mismatch, "cannot append: it has ", size_bytes, " bytes, but its header promises ",
+                  expected_bytes);
+    }
+    std::vector<Progress> members = is_shared() ? progress_of(schema_, records_) : std::vector<Progress>{};
+    for (Progress& member : members) member.has_fixed = 1;
+    custody.enrol(members);
+    // A crash can ruin all of an HDF5 file.
+    is_netcdf4 ? custody.adopt_copy(records_) : custody.adopt_existing(records_);
+  });
+  inherited_records_ = records_;
+  const auto failure = attempt([&] {
+    file_ = open_file(crew_, names_.partial(), Access::write, schema_.options.hints);
+    update_attributes(Schema(schema_));
+  });
+  if (!failure) return;
+  file_.reset();
+  on_first_back([&](Custody& custody) { is_netcdf4 ? custody.discard() : custody.publish(); });
+  throw Error(*failure);
+}
+
+void PartialFile::update_attributes(const Schema& schema) {
+  const Schema wanted = with_attributes(file().schema(), positions_, schema_, schema);
+  if (wanted != file().schema()) {
+    check_all_attributes(wanted);
+    file().has_room_for(wanted) ? rewrite_header(wanted) : rewrite_copy(wanted, [](const Writer&) {});
+  }
+  schema_ = schema;
+}
+
+void PartialFile::extend(const Schema& wanted, const std::function<void(const Writer&)>& fill) {
+  Schema header = with_attributes(file().schema(), positions_, schema_, wanted);
+  header.dimensions = wanted.dimensions;
+  header.variables.insert(header.variables.end(), wanted.variables.begin() + std::ssize(positions_),
+                          wanted.variables.end());
+  if (!file().has_room_for(header)) {
+    rewrite_copy(header, fill);
+  } else if (const auto failure = attempt([&] {
+               rewrite_header(header);
+               fill([&](std::span<const Write> batch) { file().write(batch); });
+             })) {
+    file_.reset();
+    throw Error(*failure);
+  }
+  use_header(wanted);
+}
+
+void PartialFile::rewrite_header(const Schema& wanted) {
+  const auto guard = watch("changing the header of");
+  on_first_back([&](Custody& custody) { custody.save_header(file().header_bytes()); });
+  file().redefine(wanted);
+  if (schema_.options.sync) file().sync();
+  on_first_back([](Custody& custody) { custody.forget_header(); });
+}
+
+/// PnetCDF would move the data in place, and a crash meanwhile would lose it.
+void PartialFile::rewrite_copy(Schema wanted, const std::function<void(const Writer&)>& fill) {
+  const std::int64_t records = std::max(records_, begun_records_);
+  const auto guard = watch("making room in the header of", file().size_bytes(records));
+  wanted.options.hints = schema_.options.hints;
+  const auto failure = attempt([&] {
+    std::exchange(file_, nullptr)->close(records);
+    const auto copy = create_file(crew_, names_.draft(), wanted);
+    on_first_back([&](Custody& custody) { custody.prepare_draft(copy->size_bytes(records)); });
+    copy_values(crew_, names_.partial(), *copy, records);
+    fill([&](std::span<const Write> batch) { copy->write(batch); });
+    copy->close(records);
+    on_first_back([](Custody& custody) { custody.adopt_draft(); });
+  });
+  if (failure) on_first_back([](Custody& custody) { custody.drop_draft(); });
+  file_ = open_file(crew_, names_.partial(), Access::write, schema_.options.hints);
+  raise_if(failure);
+}
+
+void PartialFile::begin(std::int64_t record) {
+  const auto guard = watch("reserving space in");
+  if (file().record_bytes() > (std::int64_t{1} << 62) / (record + 1))
+    throw Error(Code::limit, "no file can be that long");
+  on_first_back([&](Custody& custody) {
+    custody.begin(record, file().size_bytes(record + 1), contents());
+    // Its last member may not write for a long while, and `recover` tells by the length that nothing is lost.
+    if (is_shared() && file().schema().options.format != Format::netcdf4)
+      custody.lengthen(file().size_bytes(record + 1));
+  });
+  if (is_shared() && file().record_bytes() > 0) begun_records_ = std::max(begun_records_, record + 1);
+}
+
+void PartialFile::write(std::span<const Write> batch) {
+  const auto guard = watch("writing");
+  std::vector<Write> in_file(batch.begin(), batch.end());
+  for (Write& each : in_file) each.variable = positions_[each.variable];
+  file().write(in_file);
+}
+
+void PartialFile::settle(std::int64_t records) {
+  const auto guard = watch("committing a frame of");
+  if (schema_.options.sync) file().sync();
+  on_first_back([&](Custody& custody) { custody.settle(records); });
+  records_ = records;
+}
+
+void PartialFile::vouch(std::int32_t member, const Progress& progress) {
+  const auto guard = watch("committing a frame of");
+  if (schema_.options.sync) file().sync();
+  on_first_back([&](Custody& custody) { custody.vouch(member, progress); });
+}
+
+std::unique_ptr<Spool> PartialFile::spool() { return std::make_unique<DiskSpool>(crew_, *this); }
+
+void PartialFile::park() {
+  const auto guard = watch("closing");
+  if (schema_.options.sync) file().sync();
+  file().close(records_);
+}
+
+void PartialFile::publish() {
+  park();
+  const auto guard = watch("renaming");
+  on_first_back([](Custody& custody) { custody.publish(); });
+}
+
+void PartialFile::discard() {
+  const auto guard = watch("removing");
+  file_.reset();
+  on_first_back([](Custody& custody) { custody.discard(); });
+}
+
+}  // namespace sluice::daemon

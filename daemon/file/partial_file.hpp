@@ -1,0 +1,74 @@
+#pragma once
+
+#include "daemon/file/custody.hpp"
+#include "daemon/file/format.hpp"
+#include "protocol/os/watchdog.hpp"
+
+namespace sluice::daemon {
+
+/// An output on disk, from its opening to its final name: a format's file on the whole crew, and its custody
+/// on the first back.
+class PartialFile final : public GroupFile {
+ public:
+  /// What a crew's files share.
+  struct Site {
+    const mpi::Communicator& crew;
+    os::Watchdog& watchdog;
+    Duration patience;  ///< The watchdog ends the daemon if one call into a file takes longer.
+    std::int64_t open_files = 0;
+  };
+
+  /// Throws if too many are open.
+  PartialFile(Site& site, std::string path, Schema schema);
+  PartialFile(const PartialFile&) = delete;
+  PartialFile& operator=(const PartialFile&) = delete;
+  ~PartialFile() override;
+
+  /// One of the two comes first.
+  void open(std::optional<std::int64_t> resumed_records);
+  void open_parked();
+
+  [[nodiscard]] std::optional<std::int64_t> inherited_records() const override { return inherited_records_; }
+  [[nodiscard]] bool replaces_another() const override { return replaces_another_; }
+  [[nodiscard]] std::string path() const override { return names_.final; }
+  [[nodiscard]] std::string partial_path() const override { return names_.partial(); }
+  void update_attributes(const Schema& schema) override;
+  void begin(std::int64_t record) override;
+  void write(std::span<const Write> batch) override;
+  void settle(std::int64_t records) override;
+  void publish() override;
+  void discard() override;
+
+  [[nodiscard]] const Schema& header() const override { return schema_; }
+  void vouch(std::int32_t member, const Progress& progress) override;
+  void extend(const Schema& wanted, const std::function<void(const Writer&)>& fill) override;
+  std::unique_ptr<Spool> spool() override;
+  void park() override;
+
+ private:
+  [[nodiscard]] os::Watchdog::Guard watch(std::string_view activity, std::int64_t size_bytes = 0) const;
+  [[nodiscard]] FormatFile& file() const;
+  [[nodiscard]] std::string contents() const;
+  [[nodiscard]] bool is_shared() const { return !schema_.options.group.empty(); }
+  template <class Step>
+  void on_first_back(const Step& step);
+  void use_header(Schema header);
+  void open_existing(std::optional<std::int64_t> resumed_records);
+  void rewrite_header(const Schema& wanted);
+  void rewrite_copy(Schema wanted, const std::function<void(const Writer&)>& fill);
+
+  Site& site_;
+  const mpi::Communicator& crew_;
+  std::string path_;
+  Schema schema_;
+  Names names_;
+  std::unique_ptr<Custody> custody_;  ///< On the first back.
+  std::unique_ptr<FormatFile> file_;
+  std::vector<std::int32_t> positions_;  ///< In the file, of the schema's variables.
+  std::optional<std::int64_t> inherited_records_;
+  bool replaces_another_ = false;
+  std::int64_t records_ = 0;
+  std::int64_t begun_records_ = 0;  ///< Of a group's file, where other members' frames may be open.
+};
+
+}  // namespace sluice::daemon

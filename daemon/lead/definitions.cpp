@@ -1,0 +1,76 @@
+#include "daemon/lead/definitions.hpp"
+
+#include <algorithm>
+
+#include "daemon/file/group_header.hpp"
+#include "protocol/limits.hpp"
+#include "protocol/schema_rules.hpp"
+
+namespace sluice::daemon {
+
+void Definitions::note(std::int32_t member, const std::string& path, const Schema& schema, bool is_fixed) {
+  // A model that names each file's collection anew has no series worth keeping.
+  if (std::ssize(series_) > limits::collections + limits::streams)
+    std::erase_if(series_, [](const auto& entry) { return !entry.second.is_stream; });
+  std::shared_ptr<const Schema>& latest = series_[schema.name].latest[member];
+  const bool has_changed = latest && structural_change(*latest, schema);
+  if (!latest || *latest != schema) latest = std::make_shared<const Schema>(schema);
+  if (is_fixed) return;
+  Pending& pending = pending_[path];
+  pending.own[member] = latest;
+  pending.has_changed = pending.has_changed || has_changed;
+  pending.series.insert(schema.name);
+  for (const std::string& name : pending.series)
+    series_[name].partners.insert(pending.series.begin(), pending.series.end());
+}
+
+void Definitions::note_streams(std::int32_t member, const std::vector<Definition>& definitions) {
+  streaming_.insert(member);
+  for (const Definition& each : definitions) series_[each.schema.name].is_stream = true;
+}
+
+const Schema* Definitions::definition_of(std::int32_t member, const Pending& pending) const {
+  if (const auto own = pending.own.find(member); own != pending.own.end()) return own->second.get();
+  for (const std::string& name : pending.series) {
+    const auto series = series_.find(name);
+    if (series == series_.end() || pending.has_changed) continue;
+    for (const std::string& partner : series->second.partners) {
+      const auto found = series_.find(partner);
+      if (found != series_.end() && found->second.latest.contains(member))
+        return found->second.latest.at(member).get();
+    }
+  }
+  return nullptr;
+}
+
+bool Definitions::abstains(std::int32_t member, const Pending& pending) const {
+  const auto is_stream = [&](const std::string& name) {
+    return series_.contains(name) && series_.at(name).is_stream;
+  };
+  return streaming_.contains(member) && !pending.has_changed && definition_of(member, pending) == nullptr &&
+         std::ranges::all_of(pending.series, is_stream);
+}
+
+std::vector<std::string> Definitions::awaited(const std::string& path, const Roll& roll) const {
+  const Pending& pending = pending_.at(path);
+  std::vector<std::string> names;
+  for (std::int32_t member = 0; member < std::ssize(roll.members); ++member) {
+    if (roll.members[member].is_awaited() && definition_of(member, pending) == nullptr &&
+        !abstains(member, pending))
+      names.push_back(roll.members[member].name);
+  }
+  return names;
+}
+
+Schema Definitions::fix(const std::string& path, const Roll& roll) {
+  const Pending pending = std::move(pending_.extract(path).mapped());
+  std::vector<Contribution> contributions;
+  for (std::int32_t member = 0; member < std::ssize(roll.members); ++member) {
+    const Enrolment& own = roll.members[member];
+    contributions.push_back({own.name, definition_of(member, pending), abstains(member, pending),
+                             own.standing != Standing::declined});
+  }
+  return agree_on_header(contributions, pending.own.begin()->second->options);
+}
+
+}  // namespace sluice::daemon

@@ -1,0 +1,136 @@
+#include "daemon/lead/group_files.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+#include <utility>
+
+#include "daemon/file/group_header.hpp"
+
+namespace sluice::daemon {
+
+void GroupFiles::log(Severity severity, const std::string& text) {
+  actions_.emplace_back(Log{severity, cat("group ", quote(roll_.name), ": ", text)});
+}
+
+void GroupFiles::update(Roll roll) {
+  roll_ = std::move(roll);
+  std::erase_if(departed_, [&](ContextId context) {
+    return std::ranges::count(roll_.members, context, &Enrolment::context) == 0;
+  });
+  fix_the_defined();
+  for (const auto& [id, file] : files_) candidates_.insert(id);
+}
+
+void GroupFiles::take_leave(ContextId context) {
+  departed_.insert(context);
+  for (const auto& [id, file] : files_) candidates_.insert(id);
+}
+
+void GroupFiles::declare(std::int32_t member, const Declare& declare) {
+  for (const auto& [path, schema] : declare.definitions) {
+    definitions_.note(member, path, schema, ids_.contains(path) && !defining_.contains(ids_[path]));
+  }
+  definitions_.note_streams(member, declare.definitions);
+  fix_the_defined();
+}
+
+GroupFiles::File& GroupFiles::begin(std::int32_t member, const Begin& begin, FileId new_id) {
+  const std::string& path = begin.path;
+  const File* known = ids_.contains(path) ? &files_.at(ids_[path]) : nullptr;
+  if (known == nullptr || known->stage == File::Stage::sealing) {
+    File file{new_id, path, known != nullptr ? known->crew : crews_.least_busy(mib)};
+    if (known != nullptr) file.predecessor = known->id;
+    file.is_closed.resize(roll_.members.size());
+    if (const auto earlier = unfinished_.extract(path)) {
+      file.is_closed = earlier.mapped();
+      file.is_reopened = true;
+    }
+    crews_.add_load(file.crew, 1, 0);
+    files_[new_id] = std::move(file);
+    defining_.insert(ids_[path] = new_id);
+  }
+  File& file = files_.at(ids_[path]);
+  ++file.writers;
+  file.is_closed[member] = false;
+  definitions_.note(member, path, begin.schema.value(), file.stage != File::Stage::defining);
+  fix_the_defined();
+  return file;
+}
+
+void GroupFiles::fix(File& file) {
+  Schema& header = file.header.emplace(definitions_.fix(file.path, roll_));
+  if (file.is_reopened) header.options.existing = Existing::resume;
+  const std::vector<Progress> progress = progress_of(header, 0);
+  for (std::size_t i = 0; i < progress.size(); ++i)
+    file.is_closed[i] = file.is_closed[i] || progress[i].is_closed == 1;
+  file.stage = File::Stage::open;
+  defining_.erase(file.id);
+}
+
+void GroupFiles::fix_the_defined() {
+  for (const FileId id : std::set(defining_)) {
+    if (awaited(files_.at(id)).empty()) fix(files_.at(id));
+  }
+}
+
+void GroupFiles::force(File& file, std::string_view reason) {
+  if (file.stage != File::Stage::defining) return;
+  log(Severity::warning, cat("the file ", quote(file.path), " is begun without ", some_of(awaited(file)),
+                             ", which may still come to it: ", reason));
+  fix(file);
+}
+
+void GroupFiles::close(File& file, std::int32_t member, bool is_orderly) {
+  --file.writers;
+  file.is_closed[member] = is_orderly;
+  candidates_.insert(file.id);
+}
+
+bool GroupFiles::may_come(const Enrolment& member) const {
+  return member.context != 0 ? !departed_.contains(member.context) : member.is_awaited();
+}
+
+bool GroupFiles::may_write(const File& file) const {
+  return file.stage == File::Stage::open && !(file.predecessor && files_.contains(*file.predecessor));
+}
+
+std::vector<std::string> GroupFiles::awaited(const File& file) const {
+  if (file.stage == File::Stage::defining) return definitions_.awaited(file.path, roll_);
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < roll_.members.size() && file.stage == File::Stage::open; ++i) {
+    if (!file.is_closed[i] && may_come(roll_.members[i])) names.push_back(roll_.members[i].name);
+  }
+  return names;
+}
+
+std::vector<GroupFiles::File*> GroupFiles::take_complete() {
+  std::vector<File*> complete;
+  for (const FileId id : std::exchange(candidates_, {})) {
+    const auto found = files_.find(id);
+    if (found == files_.end()) continue;
+    File& file = found->second;
+    if (file.stage != File::Stage::open || file.writers > 0 || !awaited(file).empty()) continue;
+    file.stage = File::Stage::sealing;
+    if (std::ranges::count(file.is_closed, false) > 0) unfinished_[file.path] = file.is_closed;
+    complete.push_back(&file);
+  }
+  return complete;
+}
+
+void GroupFiles::forget(const File& file) {
+  const FileId id = file.id;
+  crews_.add_load(file.crew, -1, 0);
+  if (ids_.at(file.path) == id) ids_.erase(file.path);
+  files_.erase(id);
+}
+
+void GroupFiles::add_facts(std::vector<GroupFileFacts>& facts) const {
+  constexpr std::array states{"being defined", "open", "being sealed"};
+  constexpr std::int64_t most = 64;
+  for (const auto& [id, file] : std::views::take(files_, most))
+    facts.push_back(
+        {roll_.group, file.path, states.at(static_cast<std::size_t>(file.stage)), file.crew, awaited(file)});
+}
+
+}  // namespace sluice::daemon

@@ -1,0 +1,77 @@
+#include "protocol/errand.hpp"
+
+#include <set>
+
+#include "protocol/limits.hpp"
+#include "protocol/schema_rules.hpp"
+#include "protocol/units.hpp"
+
+namespace sluice::protocol {
+
+std::string describe(const Errand& errand) {
+  const std::string name = quote(errand.name);
+  return std::visit(Overloaded{[&](const Invite& invite) {
+                                 return cat("invite ", quote(join(invite.members, " ")), " to the group ",
+                                            name);
+                               },
+                               [&](const Join&) { return "answer the invitation to the group " + name; },
+                               [&](const Fence&) { return "fence the group " + name; },
+                               [&](const Leave& leave) {
+                                 return cat(leave.dissolves ? "dissolve" : "leave", " the group ", name);
+                               },
+                               [&](const Publish&) { return "publish the key " + name; },
+                               [&](const Withdraw&) { return "withdraw the key " + name; },
+                               [&](const Lookup&) { return "look up the key " + name; },
+                               [&](const Raise&) { return "raise the event " + name; }},
+                    errand.purpose);
+}
+
+void check_members(const std::vector<std::string>& members) {
+  if (members.empty()) throw Error(Code::invalid, "a group needs at least one member");
+  if (std::ssize(members) > limits::members)
+    throw Error(Code::limit, "too many members: the limit is ", limits::members);
+  std::set<std::string_view> seen;
+  for (const std::string& member : members) {
+    check_name("context", member);
+    if (split_words(member).size() != 1)
+      throw Error(Code::invalid, "the member ", quote(member), " has a space in its name");
+    if (!seen.insert(member).second)
+      throw Error(Code::invalid, "the member ", quote(member), " is listed twice");
+  }
+}
+
+void check_errand(const Errand& errand) {
+  const auto check_text = [&](std::string_view kind, std::int64_t most_value_bytes) {
+    if (errand.name.empty() || !is_utf8(errand.name))
+      throw Error(Code::invalid, "the ", kind, ' ', quote(errand.name), " is empty, or is not UTF-8");
+    if (std::ssize(errand.name) > limits::name_bytes)
+      throw Error(Code::limit, "the ", kind, " is longer than the limit of ", limits::name_bytes, " bytes");
+    if (std::ssize(errand.value) > most_value_bytes) {
+      throw Error(Code::limit, "the value of the ", kind, ' ', quote(errand.name), " is over the limit of ",
+                  format_size(most_value_bytes));
+    }
+  };
+  const auto check_duration = [](Duration duration) {
+    if (duration < Duration::zero() || duration > limits::duration)
+      throw Error(Code::limit, "a wait cannot be that long");
+  };
+  check_duration(errand.timeout);
+  std::visit(Overloaded{[&](const Invite& invite) {
+                          check_name("group", errand.name);
+                          check_members(invite.members);
+                        },
+                        [&](const Publish&) { check_text("key", limits::value_bytes); },
+                        [&](const Withdraw&) { check_text("key", 0); },
+                        [&](const Lookup& lookup) {
+                          check_text("key", 0);
+                          check_duration(lookup.wait_for);
+                        },
+                        [&](const Raise& raise) {
+                          check_text("event", limits::event_bytes);
+                          if (!raise.audience.empty()) check_members(raise.audience);
+                        },
+                        [&](const auto&) { check_name("group", errand.name); }},
+             errand.purpose);
+}
+
+}  // namespace sluice::protocol

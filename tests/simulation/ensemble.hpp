@@ -1,0 +1,56 @@
+#pragma once
+
+#include "tests/simulation/disk.hpp"
+#include "tests/simulation/program.hpp"
+
+namespace sluice::simulation {
+
+/// A random group: how it forms, what its members write and where they fence, and how it ends.
+class Ensemble {
+ public:
+  Ensemble(Random& random, Disk& disk);
+  Ensemble(const Ensemble&) = delete;
+  Ensemble& operator=(const Ensemble&) = delete;
+  ~Ensemble() = default;
+
+  /// For the daemon's YAML. It is empty if the members form the group themselves.
+  [[nodiscard]] std::vector<GroupRule> rules() const;
+  /// They must not outlive the ensemble.
+  std::vector<std::unique_ptr<Program>> make_members(Random& random);
+  /// An operator, or the daemon's stop, has had a hand in it.
+  void note_meddling() { is_disturbed_ = true; }
+  /// After the members' own.
+  void verify() const;
+
+ private:
+  class Member;
+  struct Step {
+    enum class Kind : std::uint8_t { form, meet, begin, put, commit, close, fence, end };
+    Kind kind = Kind::form;
+    std::int64_t file = 0;
+    std::int64_t record = 0;
+  };
+  using Frame = std::pair<std::int64_t, std::int64_t>;  ///< A file, and a record.
+  struct History {
+    std::set<Frame> committed;
+    std::set<Frame> acknowledged;
+    std::set<std::int64_t> closed;
+    std::int64_t fences = 0;
+    bool has_left = false;
+  };
+
+  [[nodiscard]] std::vector<std::string> names() const;
+  void verify(std::int64_t index, Disk::File& file) const;
+  void verify_common(std::int64_t index, Disk::File& file, std::int32_t variable, std::int64_t record) const;
+
+  Disk& disk_;
+  std::int64_t length_;
+  bool is_configured_;
+  std::optional<std::size_t> decliner_;
+  std::optional<std::size_t> latecomer_;  ///< It brings a further variable to the second file.
+  std::vector<Step> steps_;
+  std::vector<History> histories_;
+  bool is_disturbed_ = false;
+};
+
+}  // namespace sluice::simulation
