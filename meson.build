@@ -51,6 +51,15 @@ if netcdf.found()
   endif
 endif
 
+has_fortran = add_languages('fortran', native: false, required: get_option('fortran'))
+if has_fortran
+  fortran_mpi = dependency('mpi', language: 'fortran', method: 'config-tool', required: get_option('fortran'))
+  has_fortran = fortran_mpi.found()
+  # Tests compare reals that must be exactly equal.
+  add_project_arguments(meson.get_compiler('fortran').get_supported_arguments('-Wno-compare-reals', '-Wno-maybe-uninitialized'), language: 'fortran')
+endif
+beside_programs = '$ORIGIN/..' / get_option('libdir')
+
 subdir('protocol')
 subdir('config')
 subdir('client')

@@ -55,15 +55,21 @@ client_lib = shared_library(
 sluice_client = declare_dependency(link_with: client_lib, include_directories: public_include, dependencies: mpi)
 install_headers('include/sluice/sluice.h', 'include/sluice/sluice.hpp', subdir: 'sluice')
 
-import('pkgconfig').generate(
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(
   client_lib,
   name: 'sluice',
   description: 'The client library of the Sluice I/O server',
-  libraries: mpi,
+  libraries: [mpi, '-Wl,-rpath,${libdir}'],
   subdirs: ['.', 'include'],
 )
+subdir('cmake')
+if has_fortran
+  subdir('fortran')
+endif
+install_subdir('python/sluice', install_dir: get_option('libdir') / 'python', exclude_directories: '__pycache__')
 
-executable('sluice-probe', 'probe/main.cpp', dependencies: sluice_client, install: true)
+executable('sluice-probe', 'probe/main.cpp', dependencies: sluice_client, install: true, install_rpath: beside_programs)
 
 if netcdf.found()
   executable(
@@ -74,6 +80,8 @@ if netcdf.found()
     'replay/source_file.cpp',
     include_directories: root_include,
     dependencies: [sluice_client, netcdf, cli11],
+    override_options: 'optimization=1',
     install: true,
+    install_rpath: beside_programs,
   )
 endif

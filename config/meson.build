@@ -9,3 +9,6 @@ config_lib = static_library(
   dependencies: [protocol, dependency('yaml-cpp', include_type: 'system')],
 )
 config = declare_dependency(link_with: config_lib, dependencies: protocol)
+
+install_data('sluice.schema.json')
+install_subdir('examples', install_dir: get_option('datadir') / 'sluice')

@@ -23,20 +23,29 @@ test_programs = [
   ),
 ]
 
-catch2 = dependency('catch2-with-main', include_type: 'system', required: false)
+catch2 = dependency('catch2-with-main', 'catch2', include_type: 'system', required: false)
 if catch2.found()
+  is_old = catch2.version().version_compare('<3')
+  main = is_old ? static_library('catch2-main', 'unit/catch2_main.cpp', override_options: 'optimization=0', build_by_default: false) : []
   unit = executable(
     'sluice-unit',
     'unit/test_formats.cpp',
     'unit/test_parts.cpp',
+    'unit/test_schema.cpp',
     'unit/test_settings.cpp',
     'unit/test_sharing.cpp',
-    dependencies: [catch2, client_logic, daemon_logic, config],
+    link_with: main,
+    cpp_args: '-DSLUICE_SCHEMA="@0@"'.format(meson.project_source_root() / 'config/sluice.schema.json'),
+    dependencies: [is_old ? catch2.partial_dependency(includes: true) : catch2, client_logic, daemon_logic, config, json],
     override_options: 'optimization=0',
     build_by_default: false,
   )
   test('unit', unit)
   test_programs += unit
+endif
+
+if has_fortran
+  test_programs += executable('sluice-fortran-calls', 'system/fortran_calls.f90', dependencies: sluice_fortran, override_options: 'unity=off', build_by_default: false)
 endif
 
 if netcdf.found()

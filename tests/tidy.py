@@ -46,6 +46,7 @@ def tidy(entry: dict[str, str], includes: list[str]) -> bool:
 
 def main() -> None:
     entries = json.loads(Path(sys.argv[1], "compile_commands.json").read_text())
+    entries = [entry for entry in entries if entry["file"].endswith((".c", ".cpp"))]
     entries = [
         entry for entry in entries if not sys.argv[2:] or any(part in entry["file"] for part in sys.argv[2:])
     ]

@@ -148,6 +148,12 @@ int sluice_reserve(sluice_context* context, sluice_id var, int64_t count, void**
   });
 }
 
+int sluice_fail_frame(sluice_context* context, sluice_id collection, const char* reason) {
+  return on_context(context, "sluice_fail_frame", [&](Context& self) {
+    self.fail_frame(collection, reason != nullptr ? reason : "no reason was given");
+  });
+}
+
 int sluice_commit(sluice_context* context, sluice_id collection, sluice_ticket* ticket) {
   return on_context(context, "sluice_commit", [&](Context& self) { give(ticket, self.commit(collection)); });
 }

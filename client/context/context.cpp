@@ -59,6 +59,7 @@ void Context::finish_attached_call() {
 
 void Context::greet() {
   raise_if(pipeline_.wait(pipeline_.send_for_ticket({.call = Hello{}}), "the other ranks to connect"));
+  pipeline_.events().note_connection();
   link_.finish_call();
 }
 
@@ -315,6 +316,13 @@ void Context::settle_reservation() {
   const std::byte* data = lent ? link_.staging_buffer().data() + lent->offset : scratch_.data();
   // Only the context's own failure can arise here, and the call that follows reports that.
   attempt([&] { slot.frames->put(*slot.member, slot.member->variable.type, data, lent); });
+}
+
+void Context::fail_frame(Id collection, std::string_view reason) {
+  Frames& frames = frames_at(collection);
+  frames.require_frame();
+  frames.spoil(nullptr, {Code::aborted, cat("rank ", agreement_.rank, " has failed the frame: ",
+                                            printable(reason.substr(0, limits::remark_bytes)))});
 }
 
 Ticket Context::commit(Id collection) {

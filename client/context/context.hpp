@@ -61,6 +61,7 @@ class Context {
   void put_hyperslab(Id variable, const std::function<std::vector<Selection>()>& select, int type,
                      const void* data, std::int64_t count);
   void reserve(Id variable, std::int64_t count, void** data);
+  void fail_frame(Id collection, std::string_view reason);
   Ticket commit(Id collection);
   Ticket close_file(Id collection);
 

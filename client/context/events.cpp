@@ -6,20 +6,27 @@
 
 namespace sluice::client {
 
+bool Events::is_wanted(const Event& event) const {
+  return std::ranges::any_of(handlers_, [&](const auto& entry) { return entry.second.wants(event); });
+}
+
 void Events::add(Id id, std::optional<EventKind> kind, Handler handler) {
   handlers_[id] = {kind, std::move(handler)};
-  for (Event& invitation : std::exchange(invitations_, {})) take(std::move(invitation));
+  for (Event& event : std::exchange(kept_, {})) (is_wanted(event) ? due_ : kept_).push_back(std::move(event));
 }
 
 void Events::take(Event event) {
-  if (std::ranges::any_of(handlers_, [&](const auto& entry) { return entry.second.wants(event); }))
-    return due_.push_back(std::move(event));
-  if (event.kind == EventKind::raised) ++heard_;
-  if (event.kind == EventKind::formed || event.kind == EventKind::dissolved)
-    std::erase_if(invitations_, [&](const Event& each) { return each.name == event.name; });
-  if (event.kind != EventKind::invited) return;
-  if (std::ssize(invitations_) == limits::groups) invitations_.pop_front();
-  invitations_.push_back(std::move(event));
+  if (event.kind == EventKind::dissolved)
+    std::erase_if(
+        kept_, [&](const Event& each) { return each.kind == EventKind::invited && each.name == event.name; });
+  (is_wanted(event) ? due_ : kept_).push_back(std::move(event));
+  if (!is_connecting_) drop_unwanted();
+}
+
+void Events::drop_unwanted() {
+  heard_ += std::ranges::count(kept_, EventKind::raised, &Event::kind);
+  std::erase_if(kept_, [](const Event& each) { return each.kind != EventKind::invited; });
+  if (std::ssize(kept_) > limits::groups) kept_.pop_front();
 }
 
 bool Events::dispatch() {

@@ -20,8 +20,10 @@ class Events {
   void remove(Id id) { handlers_.erase(id); }
   [[nodiscard]] bool has_handlers() const { return !handlers_.empty(); }
 
-  /// An event that no handler wants is dropped, except for an invitation, which waits for one.
+  /// An event that no handler wants is dropped. But an invitation waits for one, and so does whatever comes
+  /// before the model has had its first chance to add any.
   void take(Event event);
+  void note_connection() { is_connecting_ = false; }
   /// Runs the handlers, unless one is running. Tells whether any ran.
   bool dispatch();
   [[nodiscard]] bool is_dispatching() const { return is_dispatching_; }
@@ -36,9 +38,13 @@ class Events {
     [[nodiscard]] bool wants(const Event& event) const { return kind.value_or(event.kind) == event.kind; }
   };
 
+  [[nodiscard]] bool is_wanted(const Event& event) const;
+  void drop_unwanted();
+
   std::map<Id, Entry> handlers_;
   std::deque<Event> due_;
-  std::deque<Event> invitations_;
+  std::deque<Event> kept_;
+  bool is_connecting_ = true;
   std::int64_t heard_ = 0;
   bool is_dispatching_ = false;
 };

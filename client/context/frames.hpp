@@ -25,6 +25,7 @@ class Frames {
   /// `path` is absolute.
   void begin(const std::string& path, std::int64_t record,
              std::optional<std::int64_t> resumed_records = std::nullopt);
+  void require_frame() const;
   /// Throws unless `count` is right for a put of `member` now.
   void check_put(const Member& member, std::int64_t count) const;
   void put_hyperslab(Member& member, std::span<const Selection> selections, Type type, const std::byte* data,
@@ -41,7 +42,6 @@ class Frames {
   void wind_up();
 
  private:
-  void require_frame() const;
   void stage(const Target& target, const std::byte* data, const Conversion& convert);
   void note_put(Member& member) const;
   void repeat(const Member& member);

@@ -65,7 +65,8 @@ void Account::receive(Refrain refrain) {
 }
 
 void Account::receive(Stall stall) {
-  if (failure_) return;
+  // It may have crossed the news that has ended the wait.
+  if (failure_ || office_.clock() - renewed_ < stall.stalled.waited / 2) return;
   if (is_paused_) return send(stall.asker.front, Relay{id_, stall.asker.rank, Reprieve{}});
   if (stall.cause.empty()) {
     if (stall.stalled.waited <= warned_) return;  // Another rank has asked already.
@@ -106,8 +107,16 @@ void Account::receive(const Aside& aside) {
 }
 
 void Account::receive(const Announcement& announcement) {
-  if (!std::holds_alternative<Event>(announcement.reply)) warned_ = {};
+  if (!std::holds_alternative<Event>(announcement.reply)) {
+    warned_ = {};
+    renewed_ = office_.clock();
+  }
   for (const int front : fronts_) send(front, announcement);
+}
+
+void Account::receive(const Gated& gated) {
+  envoy_.receive(gated);
+  if (gated.path.empty() && warned_ > Duration::zero()) receive(Announcement{id_, Reprieve{}});
 }
 
 void Account::receive(const Fulfilled& fulfilled) {

@@ -38,7 +38,7 @@ class Account {
   void receive(const Aside& aside);
   void receive(const Announcement& announcement);
   void receive(const Placement& placement) { envoy_.receive(placement); }
-  void receive(const Gated& gated) { envoy_.receive(gated); }
+  void receive(const Gated& gated);
   void receive(const Fulfilled& fulfilled);
   /// The whole daemon is stopping.
   void warn_of_stop(const std::string& reason);
@@ -97,6 +97,7 @@ class Account {
   bool is_ending_ = false;  ///< Its last job is on the agenda.
   std::vector<Caller> enders_;
   Duration warned_{};  ///< The longest stall that has been looked into since its last job.
+  Time renewed_;       ///< When all its ranks were last told something that renews their deadlines.
   Chorus chorus_;
 
   Tally tally_;

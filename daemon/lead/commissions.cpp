@@ -65,7 +65,8 @@ void Commissions::receive(Appeal appeal) {
   const bool is_gated =
       next != nullptr && next->file != nullptr && next->file->stage == File::Stage::defining;
   const bool is_sealing = !sealing_.empty() && clock_() - last_seal_ < stall.stalled.waited;
-  if (is_gated ? stall.stalled.expired : is_sealing) {
+  const bool was_gated = found != members_.end() && !found->second.gate.empty();
+  if (is_gated ? stall.stalled.expired : is_sealing || was_gated) {
     if (is_gated) next->group->force(*next->file, "another member has waited for as long as its timeout");
     has_news_ = true;
     actions_.emplace_back(Send{appeal.home, ToLead{Announcement{context, Reprieve{}}}});

@@ -1,9 +1,9 @@
 """Runs the benchmark: every backend on every workload, each output verified. See docs/performance.md."""
 
 import argparse
+import itertools
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -11,9 +11,13 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from present import Row, plot, tabulate
+import grid
+import netCDF4
+import numpy as np
+from present import Row, plot, tabulate, tabulate_formats
 
-BUILD = Path(os.environ.get("SLUICE_BUILD", Path(__file__).resolve().parents[2] / "build"))
+HERE = Path(__file__).resolve().parent
+BUILD = Path(os.environ.get("SLUICE_BUILD", HERE.parents[1] / "build"))
 PROGRAM = str(BUILD / "tests/bench/sluice-bench")
 WORKLOADS = ["grid", "many", "scattered", "read", "mean"]
 # The other workloads take every backend but the plain loop.
@@ -30,10 +34,20 @@ OWN_BACKENDS = [
     "sluice-pull",
     "sluice-tcp",
     "sluice-reserve",
+    "sluice-fortran",
+    "sluice-python",
+    "sluice-zstd",
     "pnetcdf",
 ]
+BINDINGS = {
+    "sluice-fortran": [PROGRAM + "-fortran"],
+    "sluice-python": [sys.executable, str(HERE / "grid.py")],
+}
+GRID_ONLY = [*BINDINGS, "sluice-zstd"]
+DAEMON = [":", "-n", "2", "sluice", "serve", "--set", "log.level=warning"]
 # Each floor is one for a single figure.
 MODES = {"memcpy": ["stall"], "pwrite": ["total"], "loop": ["stall"], "sluice-reserve": ["stall"]}
+MODES |= {backend: ["stall"] for backend in BINDINGS}
 LOOPBACK = {"UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo"}
 
 Figures = dict[str, float]
@@ -46,52 +60,91 @@ class Case:
     backend: str
 
 
-def launch(case: Case, mode: str, options: argparse.Namespace) -> Figures | None:
-    """One measurement, or None for a peer that does not finish in time."""
-    folder = tempfile.mkdtemp(prefix="sluice-bench-", dir=options.folder)
-    path = f"{Path(folder).resolve()}/out"
-    ranks = case.clients + (case.backend == "parallelio")
-    command = [
-        "mpiexec",
-        "-n",
-        str(ranks),
-        PROGRAM,
-        case.backend,
-        case.workload,
-        mode,
-        path,
-    ]
-    command += ["--quick"] * options.quick
-    is_ours = case.backend.startswith("sluice")
-    if is_ours:
-        command += [":", "-n", "2", "sluice", "serve", "--set", "log.level=warning"]
-    if is_ours and case.workload == "mean":
-        command += [f"--set=streams.mean.{key}" for key in ("every=1 year", "operation=mean", f"path={path}")]
-    is_peer = not is_ours and case.backend not in MODES
-    limit_s = options.limit if is_peer else 600
+def run(command: list[str], path: str, limit_s: int, may_time_out: bool = False) -> str | None:
+    """What it prints, or None if it does not finish in time."""
     environment = {
         **LOOPBACK,
         **os.environ,
         "MPIEXEC_TIMEOUT": str(limit_s),
         "SLUICE_CONTACT": f"{path}.contact",
     }
-    try:
-        run = subprocess.run(
-            command,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=limit_s + 30,
-        )
-    finally:
-        shutil.rmtree(folder)
-    results = [line.removeprefix("result ") for line in run.stdout.splitlines() if line.startswith("result ")]
-    if run.returncode == 0 and results:
-        return {key: float(value) for key, value in json.loads(results[0]).items()}
-    if is_peer and "TIMED OUT" in (run.stdout + run.stderr).upper():
+    ran = subprocess.run(
+        command,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=limit_s + 30,
+    )
+    if ran.returncode == 0:
+        return ran.stdout
+    if may_time_out and "TIMED OUT" in (ran.stdout + ran.stderr).upper():
         return None
-    raise SystemExit(f"{' '.join(command)} failed:\n{run.stdout}{run.stderr}")
+    raise SystemExit(f"{' '.join(command)} failed:\n{ran.stdout}{ran.stderr}")
+
+
+def result_in(output: str) -> Figures:
+    line = next(line for line in output.splitlines() if line.startswith("result "))
+    return {key: float(value) for key, value in json.loads(line.removeprefix("result ")).items()}
+
+
+def launch_binding(backend: str, path: str, quick: bool) -> Figures:
+    """The grid workload, as tests/bench/workload.cpp has it."""
+    variables, steps, compute_s = (1, 3, 0.02) if quick else (8, 10, 0.3)
+    command = [
+        "mpiexec",
+        "-n",
+        "1",
+        *BINDINGS[backend],
+        path,
+        str(variables),
+        str(steps),
+        str(compute_s),
+        *DAEMON,
+    ]
+    lines = (run(command, path, 600) or "").splitlines()
+    stalls = [float(line.split()[1]) for line in lines if line.startswith("stall ")]
+    expected = np.empty(grid.SHAPE, "f4")
+    with netCDF4.Dataset(path) as file:
+        file.set_auto_mask(False)
+        for variable, step in itertools.product(range(variables), range(steps)):
+            grid.refill(expected, variable, step)
+            if not np.array_equal(file[f"v{variable}"][step], expected):
+                raise SystemExit(f"{backend} wrote v{variable} wrongly in step {step}")
+    return {"stall_s": statistics.median(stalls[1:]), "first_stall_s": stalls[0]}
+
+
+def launch(case: Case, mode: str, options: argparse.Namespace) -> Figures | None:
+    """One measurement, or None for a peer that does not finish in time."""
+    with tempfile.TemporaryDirectory(prefix="sluice-bench-", dir=options.folder) as folder:
+        path = f"{Path(folder).resolve()}/out"
+        if case.backend in BINDINGS:
+            return launch_binding(case.backend, path, options.quick)
+        ranks = case.clients + (case.backend == "parallelio")
+        command = ["mpiexec", "-n", str(ranks), PROGRAM, case.backend, case.workload, mode, path]
+        is_ours = case.backend.startswith("sluice")
+        command += ["--quick"] * options.quick + DAEMON * is_ours
+        if is_ours and case.workload == "mean":
+            command += [
+                f"--set=streams.mean.{key}" for key in ("every=1 year", "operation=mean", f"path={path}")
+            ]
+        if case.backend == "sluice-zstd":
+            command += ["--set=files.format=netcdf4", "--set=files.compression=zstd"]
+        is_peer = not is_ours and case.backend not in MODES
+        output = run(command, path, options.limit if is_peer else 600, is_peer)
+    return None if output is None else result_in(output)
+
+
+def compress(options: argparse.Namespace) -> Figures:
+    with tempfile.TemporaryDirectory(prefix="sluice-bench-", dir=options.folder) as folder:
+        program = [
+            sys.executable,
+            str(HERE / "compress.py"),
+            *options.field,
+            folder,
+            "2" if options.quick else "200",
+        ]
+        return result_in(run(["mpiexec", "-n", "1", *program, *DAEMON], f"{folder}/out", 600) or "")
 
 
 def measure(cases: list[Case], options: argparse.Namespace) -> dict[tuple[Case, str], list[Figures]]:
@@ -113,8 +166,8 @@ def measure(cases: list[Case], options: argparse.Namespace) -> dict[tuple[Case, 
 
 def summarise(cases: list[Case], samples: dict[tuple[Case, str], list[Figures]]) -> list[Row]:
     def median(case: Case, mode: str, key: str) -> float | None:
-        runs = samples.get((case, mode))
-        return statistics.median(run[key] for run in runs) if runs else None
+        values = [figures[key] for figures in samples.get((case, mode), []) if key in figures]
+        return statistics.median(values) if values else None
 
     def ratio(value: float | None, floor: float | None) -> float | None:
         return value / floor if value is not None and floor else None
@@ -164,6 +217,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--no-idle", action="store_true", help="leave out the cost of waiting, the two jobs and the status"
     )
+    parser.add_argument(
+        "--field", nargs=2, metavar=("FILE", "VARIABLE"), help="also compress this real field"
+    )
     parser.add_argument("--folder", type=Path, default=BUILD, help="where the files are written")
     parser.add_argument("--json", type=Path, default=BUILD / "bench.json", help="where the figures go")
     parser.add_argument("--plot", type=Path, help="also draw the ratios, as in ratios.svg")
@@ -182,6 +238,7 @@ def main() -> None:
         for backend in options.backends
         if clients == 1 or not backend.startswith("sluice-")
         if backend in BACKENDS_OF.get(workload, set(options.backends) - {"loop"})
+        if workload == "grid" or backend not in GRID_ONLY
     ]
     rows = summarise(cases, measure(cases, options))
     idle = {
@@ -191,7 +248,8 @@ def main() -> None:
     shared: Figures = {}
     for mode in [] if options.no_idle else ["share", "status"]:
         shared |= launch(Case("grid", 2, "sluice"), mode, options) or {}
-    print(tabulate(rows, idle, shared))
+    formats = compress(options) if options.field else {}
+    print(tabulate(rows, idle, shared) + tabulate_formats(formats))
     options.json.write_text(
         json.dumps(
             {
@@ -200,6 +258,7 @@ def main() -> None:
                 "rows": rows,
                 "idle": idle,
                 "shared": shared,
+                "formats": formats,
             },
             indent=1,
         )

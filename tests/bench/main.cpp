@@ -42,7 +42,8 @@ std::unique_ptr<Backend> make_backend(const std::string& name, const Setup& setu
   if (name == "memcpy") return make_memcpy(setup);
   if (name == "pwrite") return make_pwrite(setup);
   if (name == "pnetcdf") return make_pnetcdf(setup);
-  if (name == "sluice" || name == "sluice-reserve") return make_sluice(setup, "auto", name != "sluice");
+  if (name == "sluice" || name == "sluice-zstd" || name == "sluice-reserve")
+    return make_sluice(setup, "auto", name == "sluice-reserve");
   if (name.starts_with("sluice-")) return make_sluice(setup, name.substr(name.find('-') + 1), false);
 #ifdef WITH_PARALLELIO
   if (name == "parallelio") return make_parallelio(setup);

@@ -37,4 +37,8 @@ bench = executable(
   override_options: 'optimization=3',
   build_by_default: false,
 )
+bench = [bench]
+if has_fortran
+  bench += executable('sluice-bench-fortran', 'grid.f90', dependencies: sluice_fortran, override_options: 'unity=off', build_by_default: false)
+endif
 alias_target('bench', bench)

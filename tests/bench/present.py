@@ -90,6 +90,15 @@ def tabulate(rows: list[Row], idle: dict[str, dict[str, float]], shared: dict[st
     )
 
 
+def tabulate_formats(figures: dict[str, float]) -> str:
+    labels = [key.removesuffix(" rate") for key in figures if key.endswith(" rate")]
+    lines = [
+        [label, number(figures[f"{label} rate"], 0, 1e-6), number(figures[f"{label} size"], 2)]
+        for label in labels
+    ]
+    return "\n\n" + table(["format", "MB/s of values", "size / values"], lines) if lines else ""
+
+
 def plot(rows: list[Row], path: Path) -> None:
     from matplotlib import rcParams
     from matplotlib.figure import Figure

@@ -57,10 +57,17 @@ def code_of(dtype):
     return TYPES[np.dtype(dtype).str[1:]]
 
 
+def handle_of(thing):
+    return Handle(MPI._handleof(thing))
+
+
 def info(hints):
     if not hints:
-        return Handle(MPI.INFO_NULL.handle)
-    return Handle(MPI.Info.Create({key: str(value) for key, value in hints.items()}).handle)
+        return handle_of(MPI.INFO_NULL)
+    made = MPI.Info.Create()
+    for key, value in hints.items():
+        made.Set(key, str(value))
+    return handle_of(made)
 
 
 def await_file(path, timeout=60):
@@ -71,9 +78,9 @@ def await_file(path, timeout=60):
 
 
 def init():
-    handle = Handle()
-    call("init", c.byref(handle))
-    return MPI.Intracomm.fromhandle(handle.value)
+    comm = MPI.Intracomm()
+    call("init", c.c_void_p(MPI._addressof(comm)))
+    return comm
 
 
 class Dim(c.Structure):
@@ -136,7 +143,7 @@ class Context:
     def __init__(self, comm, name="model", **hints):
         self.comm, self.rank, self.size = comm, comm.rank, comm.size
         self.handle = c.c_void_p()
-        call("connect", Handle(comm.handle), name, info(hints), c.byref(self.handle))
+        call("connect", handle_of(comm), name, info(hints), c.byref(self.handle))
         self.connected = True
         self.handlers = []
 

@@ -24,6 +24,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SLUICE_BUILD", ROOT / "build"))
 SANITIZE = os.environ.get("SLUICE_SANITIZE", "")
+OPEN_MPI = b"OpenRTE" in subprocess.run(["mpiexec", "--version"], capture_output=True).stdout
 TIMEOUT = 300 if SANITIZE else 120
 FILL = np.float32(netCDF4.default_fillvals["f4"])
 
@@ -40,6 +41,8 @@ ENVIRONMENT = {
     "UCX_NET_DEVICES": "lo",
     "FI_TCP_IFACE": "lo",
     "FI_SOCKETS_IFACE": "lo",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
     "OPENBLAS_NUM_THREADS": "1",
     "ASAN_OPTIONS": f"detect_leaks=0:verify_asan_link_order=0:suppressions='{ROOT}/tests/system/asan.supp'",
     "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
@@ -140,8 +143,8 @@ class Process:
         for pid in descendants(self.popen.pid):
             with contextlib.suppress(OSError):
                 for entry in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"):
-                    if entry.startswith(b"PMI_RANK="):
-                        found[int(entry[9:])] = pid
+                    if entry.startswith((b"PMI_RANK=", b"PMIX_RANK=")):
+                        found[int(entry.partition(b"=")[2])] = pid
         return [found[rank] for rank in sorted(found)]
 
     def kill(self):
@@ -266,13 +269,13 @@ def streams(yaml, more=""):
     return ["-c", "../io.yaml"]
 
 
-def make_input(path="in.nc", form="NETCDF3_64BIT_DATA", **shape):
-    """A file with the variable T, whose values count its elements. Only `time` is unlimited."""
+def make_input(path="in.nc", form="NETCDF3_64BIT_DATA", name="T", **shape):
+    """A file with one variable, whose values count its elements. Only `time` is unlimited."""
     values = (np.arange(np.prod(list(shape.values()))) % 2**24).astype("f4").reshape(*shape.values())
     with netCDF4.Dataset(path, "w", format=form) as file:
-        for name, length in shape.items():
-            file.createDimension(name, None if name == "time" else length)
-        file.createVariable("T", "f4", tuple(shape))[...] = values
+        for dimension, length in shape.items():
+            file.createDimension(dimension, None if dimension == "time" else length)
+        file.createVariable(name, "f4", tuple(shape))[...] = values
     return values
 
 

@@ -217,7 +217,8 @@ def test_a_client_that_never_comes_pauses_the_daemon_only_briefly(lab):
     ) + struct.pack("<IBq?i?", 1, 1, 1 << 20, True, -1, False)
     with dial() as line:
         line.sendall(struct.pack("<I", len(message)) + message)
-        assert until(lambda: lab.context("ghost"), "the status in mid-accept")["state"] == "running"
+        until(lambda: "'ghost': connecting" in daemon.log, "the accept")
+        assert lab.context("ghost")["state"] == "running"
         until(lambda: "report for context 'ghost'" in daemon.log, "the accept to time out")
     assert "did not complete its connection" in daemon.log
     write_one(lab, "out.nc")

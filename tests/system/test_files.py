@@ -162,7 +162,7 @@ def test_append_refuses_what_does_not_fit_and_harms_nothing(lab):
 
     foreign_file("type.nc", dtype="f8")
     foreign_file("shape.nc", length=13)
-    foreign_file("hdf5.nc", form="NETCDF4")
+    foreign_file("hdf5.nc", form="NETCDF4", length=14)
     Path("cut.nc").write_bytes(foreign_file("cut.nc")[:-20])
     whole = foreign_file("count.nc")
     Path("count.nc").write_bytes(whole[:12] + b"\x7f" + whole[13:])
@@ -170,7 +170,7 @@ def test_append_refuses_what_does_not_fit_and_harms_nothing(lab):
     words = {
         "type.nc": "double(time, x=12) in the file",
         "shape.nc": "x=13",
-        "hdf5.nc": "not a CDF",
+        "hdf5.nc": "x=14",
         "cut.nc": "header promises",
         "text.nc": "not a CDF",
         "count.nc": "header is damaged",

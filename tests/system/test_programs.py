@@ -10,7 +10,7 @@ import netCDF4
 import numpy as np
 import pytest
 import xarray
-from harness import ATTACHED, BUILD, ROOT, Process, assert_equal, read
+from harness import ATTACHED, BUILD, ROOT, Process, assert_equal, make_input, read
 
 CORPUS = ROOT / "tests/fuzz/corpus"
 
@@ -117,6 +117,25 @@ def test_the_forcing_example_interpolates_between_its_records(lab):
     assert_equal(read("used.nc", "sst"), expected)
 
 
+def test_the_members_example_writes_one_file_from_three_jobs(lab):
+    lab.daemon()
+    command = ["mpiexec", "-n", 2, BUILD / "docs/examples/members", *"abc"]
+    for job in [Process(lab, command, {"SLUICE_CONTEXT": name}) for name in "cab"]:
+        assert "Wrote scores.nc" in job.finish().log
+    assert_equal(read("scores.nc", "score"), [[0, 0.5, 1]])
+
+
+def test_the_manual_s_examples_are_quoted_from_programs_that_run_or_are_valid_yaml(lab):
+    for page in (ROOT / "docs").glob("*.md"):
+        for source, language, text in re.findall(
+            r"(<!-- from \S+ -->\n)?```(\w+)\n(.*?)```", page.read_text(), re.S
+        ):
+            assert source or language in ("sh", "yaml", "mermaid"), (page, text)
+            if language == "yaml":
+                Path("example.yaml").write_text(text)
+                assert "is valid" in lab.command("sluice", "check", "example.yaml")
+
+
 def test_the_manual_quotes_its_examples_as_they_are():
     quotes = [
         match
@@ -150,6 +169,20 @@ def test_setup_says_what_to_install(lab):
         shutil.which("bash"), "scripts/setup", env={"PATH": str(Path("bin").absolute())}, succeeds=False
     )
     assert "needs micromamba, mamba or conda" in log
+    # On Debian, as a user who may not install.
+    for tool, script in {
+        "apt-get": "exit 9",
+        "dpkg-query": "exit 1",
+        "sudo": "exit 1",
+        "id": "echo 1000",
+        "rm": "",
+    }.items():
+        Path("bin", tool).write_text(f"#!/bin/sh\n{script}\n")
+        Path("bin", tool).chmod(0o755)
+    log = lab.command(
+        shutil.which("bash"), "scripts/setup", env={"PATH": str(Path("bin").absolute())}, succeeds=False
+    )
+    assert "sudo apt-get install" in log and "libpnetcdf-dev" in log
 
 
 @pytest.mark.uninstrumented
@@ -164,7 +197,9 @@ def test_the_benchmark_runs_and_verifies(lab):
         "out.json",
         "--plot",
         "out.svg",
+        *("--field", "in.nc", "T"),
     ]
+    make_input(y=300, x=200)
     log = Process(lab, command).finish(timeout=600).log
     rows = json.loads(Path("out.json").read_text())["rows"]
     ours = [row for row in rows if row["backend"].startswith("sluice")]
@@ -172,6 +207,8 @@ def test_the_benchmark_runs_and_verifies(lab):
         (workload, backend)
         for workload in ("grid", "many", "scattered", "read")
         for backend in ("sluice", "sluice-push", "sluice-pull", "sluice-tcp", "sluice-reserve")
-    } - {("read", "sluice-reserve"), ("read", "sluice-pull")} | {("mean", "sluice")}
+    } - {("read", "sluice-reserve"), ("read", "sluice-pull")} | {("mean", "sluice")} | {
+        ("grid", "sluice-" + name) for name in ("fortran", "python", "zstd")
+    }
     assert all(row["stall_ratio"] > 0 for row in ours)
-    assert "pnetcdf" in log and "<svg" in Path("out.svg").read_text()
+    assert "pnetcdf" in log and "zstd, 3 digits" in log and "<svg" in Path("out.svg").read_text()

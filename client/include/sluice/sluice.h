@@ -130,6 +130,8 @@ SLUICE_API int sluice_put_hyperslab(sluice_context* context, sluice_id var, cons
                                     int64_t count);
 /* Instead of put: room in the variable's type, to fill before the next call on this context. */
 SLUICE_API int sluice_reserve(sluice_context* context, sluice_id var, int64_t count, void** data);
+/* From any one rank: fails the open frame on all, as a failed put does. The caller still commits. */
+SLUICE_API int sluice_fail_frame(sluice_context* context, sluice_id collection, const char* reason);
 /* ticket may be NULL, here and in sluice_close_file. */
 SLUICE_API int sluice_commit(sluice_context* context, sluice_id collection, sluice_ticket* ticket);
 SLUICE_API int sluice_close_file(sluice_context* context, sluice_id collection, sluice_ticket* ticket);

@@ -323,6 +323,9 @@ class Collection : public detail::Owning<Definitions> {
   void begin(const std::string& path, std::int64_t record = next) const {
     detail::check(sluice_begin(context(), id(), path.c_str(), record));
   }
+  void fail_frame(const std::string& reason) const {
+    detail::check(sluice_fail_frame(context(), id(), reason.c_str()));
+  }
   // NOLINTBEGIN(modernize-use-nodiscard): a ticket may be ignored.
   Ticket commit() const { return ticket_from(sluice_commit); }
   Ticket close_file() const { return ticket_from(sluice_close_file); }

@@ -1,0 +1,213 @@
+! Groups, events and the directory.
+module sluice_groups
+  use sluice_basics
+  implicit none
+
+  integer, parameter :: SLUICE_EVENT_ANY = 0, SLUICE_EVENT_INVITED = 1, SLUICE_EVENT_FORMED = 2, &
+    SLUICE_EVENT_MEMBER_LEFT = 3, SLUICE_EVENT_MEMBER_LOST = 4, SLUICE_EVENT_DISSOLVED = 5, &
+    SLUICE_EVENT_WRITE_FAILED = 6, SLUICE_EVENT_STOPPING = 7, SLUICE_EVENT_RAISED = 8
+
+  type :: sluice_event
+    integer :: kind = 0
+    character(:), allocatable :: name, source, message, value
+  end type
+
+  abstract interface
+    subroutine sluice_handler(context, event)
+      import
+      type(sluice_context), intent(in) :: context
+      type(sluice_event), intent(in) :: event
+    end subroutine
+  end interface
+
+  type, bind(C) :: c_event
+    integer(c_int) :: kind
+    type(c_ptr) :: name, source, message, value
+    integer(c_int64_t) :: size
+  end type
+
+  ! It lives as long as the program does.
+  type :: registration
+    type(sluice_context) :: context
+    procedure(sluice_handler), pointer, nopass :: handler
+  end type
+
+contains
+
+  subroutine sluice_group_invite(context, name, members, group, formed, stat, errmsg)
+    type(sluice_context), intent(in) :: context
+    character(*), intent(in) :: name, members
+    integer, intent(out) :: group
+    type(sluice_ticket), intent(out), optional :: formed
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(sluice_ticket) :: own
+
+    call finish(c_group_invite(context%handle, to_c(name), to_c(members), group, own%number), stat, errmsg)
+    if (present(formed)) formed = own
+  end subroutine
+
+  recursive subroutine sluice_group_join(context, name, group, formed, accept, stat, errmsg)
+    type(sluice_context), intent(in) :: context
+    character(*), intent(in) :: name
+    integer, intent(out) :: group
+    type(sluice_ticket), intent(out), optional :: formed
+    logical, intent(in), optional :: accept
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(sluice_ticket) :: own
+    integer(c_int) :: answer
+
+    answer = 1
+    if (present(accept)) answer = merge(1, 0, accept)
+    call finish(c_group_join(context%handle, to_c(name), answer, group, own%number), stat, errmsg)
+    if (present(formed)) formed = own
+  end subroutine
+
+  recursive subroutine sluice_group_members(context, group, members, size, index, stat, errmsg)
+    type(sluice_context), intent(in) :: context
+    integer, intent(in) :: group
+    character(:), allocatable, intent(out), optional :: members
+    integer, intent(out), optional :: size, index
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: names
+    integer(c_int) :: count, own, code
+
+    code = c_group_members(context%handle, group, names, count, own)
+    call finish(code, stat, errmsg)
+    if (code /= SLUICE_OK) return
+    if (present(members)) members = from_c(names)
+    if (present(size)) size = count
+    if (present(index)) index = own + 1
+  end subroutine
+
+  subroutine sluice_group_fence(context, group, ticket, stat, errmsg)
+    type(sluice_context), intent(in) :: context
+    integer, intent(in) :: group
+    type(sluice_ticket), intent(out) :: ticket
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call finish(c_group_fence(context%handle, group, ticket%number), stat, errmsg)
+  end subroutine
+
+  subroutine sluice_group_leave(context, group, stat, errmsg)
+    type(sluice_context), intent(in) :: context
+    integer, intent(in) :: group
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call finish(c_group_leave(context%handle, group), stat, errmsg)
+  end subroutine
+
+  subroutine sluice_group_dissolve(context, group, stat, errmsg)
+    type(sluice_context), intent(in) :: context
+    integer, intent(in) :: group
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call finish(c_group_dissolve(context%handle, group), stat, errmsg)
+  end subroutine
+
+  subroutine run_handler(handle, told, argument) bind(C, name="")
+    type(c_ptr), value :: handle, argument
+    type(c_event), intent(in) :: told
+    type(registration), pointer :: own
+    type(sluice_event) :: event
+
+    call c_f_pointer(argument, own)
+    event%kind = told%kind
+    event%name = from_c(told%name)
+    event%source = from_c(told%source)
+    event%message = from_c(told%message)
+    event%value = from_c(told%value, told%size)
+    call own%handler(sluice_context(handle, own%context%state), event)
+  end subroutine
+
+  subroutine sluice_add_handler(context, kind, handler, id, stat, errmsg)
+    type(sluice_context), intent(in) :: context
+    integer, intent(in) :: kind
+    procedure(sluice_handler) :: handler
+    integer, intent(out), optional :: id
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(registration), pointer :: own
+    integer(c_int) :: made
+
+    allocate (own)
+    own%context = context
+    own%handler => handler
+    call finish(c_add_handler(context%handle, kind, c_funloc(run_handler), c_loc(own), made), stat, errmsg)
+    if (present(id)) id = made
+  end subroutine
+
+  subroutine sluice_remove_handler(context, id, stat, errmsg)
+    type(sluice_context), intent(in) :: context
+    integer, intent(in) :: id
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call finish(c_remove_handler(context%handle, id), stat, errmsg)
+  end subroutine
+
+  subroutine sluice_poll(context, seconds, stat, errmsg)
+    type(sluice_context), intent(in) :: context
+    real(c_double), intent(in), optional :: seconds
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    real(c_double) :: longest
+
+    longest = 0
+    if (present(seconds)) longest = seconds
+    call finish(c_poll(context%handle, longest), stat, errmsg)
+  end subroutine
+
+  subroutine sluice_raise(context, name, audience, value, stat, errmsg)
+    type(sluice_context), intent(in) :: context
+    character(*), intent(in) :: name
+    character(*), intent(in), optional :: audience, value
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    character(:), allocatable :: bytes
+
+    bytes = ''
+    if (present(value)) bytes = value
+    call finish(c_raise(context%handle, to_c(name), to_c(audience), bytes, len(bytes, int64)), stat, errmsg)
+  end subroutine
+
+  subroutine sluice_publish(context, key, value, stat, errmsg)
+    type(sluice_context), intent(in) :: context
+    character(*), intent(in) :: key, value
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call finish(c_publish(context%handle, to_c(key), value, len(value, int64)), stat, errmsg)
+  end subroutine
+
+  subroutine sluice_withdraw(context, key, stat, errmsg)
+    type(sluice_context), intent(in) :: context
+    character(*), intent(in) :: key
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+
+    call finish(c_withdraw(context%handle, to_c(key)), stat, errmsg)
+  end subroutine
+
+  subroutine sluice_lookup(context, key, value, hints, stat, errmsg)
+    type(sluice_context), intent(in) :: context
+    character(*), intent(in) :: key
+    character(:), allocatable, intent(out) :: value
+    character(*), intent(in), optional :: hints
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: found
+    integer(int64) :: length
+    integer(c_int) :: code
+
+    code = c_lookup(context%handle, to_c(key), to_c(hints), found, length)
+    value = ''
+    if (code == SLUICE_OK) value = from_c(found, length)
+    call finish(code, stat, errmsg)
+  end subroutine
+end module

@@ -1,0 +1,83 @@
+"""Between numpy's arrays and the arguments of the C calls."""
+
+import ctypes
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ._errors import Invalid
+from ._library import text
+
+Array = NDArray[Any]
+Dims = str | Sequence[str]
+# For each dimension, an index or a slice with a stop and without a step.
+Hyperslab = Mapping[str, int | slice]
+
+# In the order of their codes, from 1.
+DTYPES = [np.dtype(name) for name in ("i1", "S1", "i2", "i4", "f4", "f8", "u1", "u2", "u4", "i8", "u8")]
+CODES = {dtype: code for code, dtype in enumerate(DTYPES, 1)}
+
+
+def code_of(dtype: DTypeLike) -> int:
+    if (code := CODES.get(np.dtype(dtype).newbyteorder("="))) is None:
+        raise TypeError(f"netCDF has no type like {np.dtype(dtype)}")
+    return code
+
+
+def as_values(values: ArrayLike) -> Array:
+    """The array itself, if the C library can read it as it lies."""
+    if isinstance(values, str | bytes):
+        return np.frombuffer(values.encode() if isinstance(values, str) else values, "S1")
+    array = np.asarray(values)
+    if array.dtype.kind in "SU":
+        return np.ascontiguousarray(array if array.dtype.kind == "S" else np.char.encode(array)).view("S1")
+    wider = {"?": "i1", "e": "f4"}.get(array.dtype.char, array.dtype)
+    return np.require(array, DTYPES[code_of(wider) - 1], ["C", "A"])
+
+
+def address(array: Array) -> ctypes.c_void_p:
+    # It keeps the array alive.
+    return array.ctypes.data_as(ctypes.c_void_p)
+
+
+def length(value: int) -> ctypes.c_int64:
+    if not -(2**63) <= operator.index(value) < 2**63:
+        raise Invalid(f"{value} does not fit 64 bits")
+    return ctypes.c_int64(operator.index(value))
+
+
+def integers(values: ArrayLike) -> Array:
+    array = np.asarray(values)
+    if array.size > 0 and array.dtype.kind not in "iu":
+        raise TypeError(f"expected integers, not {array.dtype}")
+    return np.ascontiguousarray(array, "i8")
+
+
+def names_of(dims: Dims) -> list[str]:
+    return dims.split() if isinstance(dims, str) else list(dims)
+
+
+def joined(dims: Dims) -> bytes:
+    if any(len(name.split()) != 1 for name in names_of(dims)):
+        raise Invalid(f"one of the names {dims!r} is empty, or has a space in it")
+    return text(" ".join(names_of(dims)))
+
+
+def for_each(dims: Dims, values: ArrayLike | None, what: str) -> ctypes.c_void_p | None:
+    """One integer for each dimension."""
+    if values is None:
+        return None
+    if (array := integers(values)).shape != (len(names_of(dims)),):
+        raise Invalid(f"{what} has {array.size} entries for {len(names_of(dims))} dimensions")
+    return address(array)
+
+
+def selections(hyperslab: Hyperslab) -> tuple[bytes, ctypes.c_void_p, ctypes.c_void_p]:
+    parts = [part if isinstance(part, slice) else slice(part, part + 1) for part in hyperslab.values()]
+    if any(part.stop is None or part.step not in (None, 1) for part in parts):
+        raise Invalid("a slice of a hyperslab needs a stop, and cannot have a step")
+    starts = integers([part.start or 0 for part in parts])
+    return joined(list(hyperslab)), address(starts), address(integers([part.stop for part in parts]) - starts)

@@ -1,0 +1,208 @@
+"""One application's connection to the daemon."""
+
+import contextlib
+import ctypes
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from mpi4py import MPI
+from numpy.typing import ArrayLike
+
+from . import _runtime
+from ._arrays import (
+    CODES,
+    Array,
+    Dims,
+    Hyperslab,
+    address,
+    for_each,
+    integers,
+    joined,
+    length,
+    names_of,
+    selections,
+)
+from ._definitions import Collection, Definitions, Layout, id_of
+from ._errors import Error, Invalid
+from ._files import CFile, FileInfo, file_info_of
+from ._groups import Event, EventKind, Group, Handler
+from ._library import FIELDS, NONE, Hint, PathLike, call, handle_of, info, text
+from ._session import Session, Ticket
+
+Block = tuple[Sequence[int], Sequence[int]]
+LEVELS = ["debug", "info", "warning", "error"]
+
+
+def as_bytes(value: str | bytes) -> tuple[bytes, ctypes.c_int64]:
+    raw = value.encode() if isinstance(value, str) else bytes(memoryview(value))
+    return raw, length(len(raw))
+
+
+class Context:
+    """Every rank makes the same calls in the same order. Hints are keywords, as in `timeout="1 min"`.
+
+    A `with` block disconnects at its end. If an exception ends it, it aborts first, so that the other ranks do
+    not wait for this one.
+    """
+
+    def __init__(self, comm: MPI.Comm | None, name: str, **hints: Hint | None) -> None:
+        """With None, the context is of all this program's ranks."""
+        self.comm = _runtime.init() if comm is None else comm
+        if not isinstance(self.comm, MPI.Comm):
+            raise TypeError(f"expected an mpi4py communicator or None, not {type(comm).__name__}")
+        handle = ctypes.c_void_p()
+        with info(hints) as chosen:
+            call("sluice_connect", handle_of(self.comm), text(name), chosen, ctypes.byref(handle))
+        self._session = Session(handle)
+        _runtime.sessions.append(self._session)
+        self.fields = Definitions(self._session, FIELDS)
+        """What the model offers each step, for the YAML's streams."""
+
+    def __enter__(self) -> "Context":
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if not self._session.is_connected:
+            return
+        if error is None or (isinstance(error, SystemExit) and not error.code):
+            self.disconnect()
+            return
+        self.abort(repr(error))
+        with contextlib.suppress(Error):
+            self.disconnect()
+
+    def disconnect(self) -> None:
+        """Finishes all committed work, closes the files, and raises the first failure not yet raised."""
+        _runtime.disconnect(self._session)
+
+    def abort(self, reason: str) -> None:
+        self._session.call("sluice_abort", reason.encode(errors="replace"))
+
+    def query(self) -> dict[str, Any]:
+        """What `sluice status --json` prints."""
+        return dict(json.loads(self._session.make(ctypes.c_char_p, "sluice_query")))
+
+    def log(self, message: str, level: Literal["debug", "info", "warning", "error"] = "info") -> None:
+        if level not in LEVELS:
+            raise Invalid(f"the level {level!r} is none of {LEVELS}")
+        self._session.call("sluice_log", LEVELS.index(level), text(message))
+
+    def layout_blocks(
+        self, dims: Dims, shape: Sequence[int], blocks: Sequence[Block], halo: Sequence[int] | None = None
+    ) -> Layout:
+        """Each block is a start and a count. In memory they follow one another, each with its halo."""
+        if any(len(part) != len(names_of(dims)) for block in blocks for part in block):
+            raise Invalid(f"a block needs a start and a count for each of {dims!r}")
+        starts, counts = integers([start for start, _ in blocks]), integers([count for _, count in blocks])
+        arguments = for_each(dims, shape, "shape"), length(len(blocks)), address(starts), address(counts)
+        made = self._session.new_id(
+            "sluice_layout_blocks", joined(dims), *arguments, for_each(dims, halo, "halo")
+        )
+        return Layout(self._session, made)
+
+    def layout_indices(self, dims: Dims, shape: Sequence[int], indices: ArrayLike) -> Layout:
+        """Flat indices into shape, in any order. -1 marks an element that is not written."""
+        flat = integers(indices)
+        arguments = joined(dims), for_each(dims, shape, "shape"), length(flat.size), address(flat)
+        return Layout(self._session, self._session.new_id("sluice_layout_indices", *arguments))
+
+    def define_collection(self, name: str, **hints: Hint | None) -> Collection:
+        with info(hints) as chosen:
+            return Collection(
+                self._session, self._session.new_id("sluice_def_collection", text(name), chosen)
+            )
+
+    def prefetch(
+        self,
+        path: PathLike,
+        variable: str,
+        out: Array | None,
+        layout: Layout | None = None,
+        record: int | None = None,
+        hyperslab: Hyperslab | None = None,
+        **hints: Hint | None,
+    ) -> Ticket:
+        """Reads into `out`, which is to be left alone until the ticket is done. Without a record, all of them."""
+        array = np.empty(0, "f4") if out is None else out
+        if not isinstance(array, np.ndarray) or array.dtype not in CODES:
+            raise TypeError(
+                "out must be a numpy array of one of netCDF's types, in this machine's byte order"
+            )
+        if not (array.flags.c_contiguous and array.flags.writeable and array.flags.aligned):
+            raise Invalid("out must be writable and C-contiguous; a layout's view describes any other order")
+        if record is not None and record < 0:
+            raise Invalid(f"the record must be None or at least 0, not {record}")
+        source = (
+            text(path),
+            text(variable),
+            length(NONE if record is None else record),
+            *selections(hyperslab or {}),
+        )
+        target = CODES[array.dtype], None if out is None else address(array), length(array.size)
+        with info(hints) as chosen:
+            number = ctypes.c_int64()
+            try:
+                self._session.call(
+                    "sluice_prefetch_hyperslab",
+                    *source,
+                    id_of(layout, self._session),
+                    *target,
+                    chosen,
+                    ctypes.byref(number),
+                )
+            finally:
+                self._session.reads[number.value] = array
+        return Ticket(self._session, number.value)
+
+    def inquire(self, path: PathLike, **hints: Hint | None) -> FileInfo:
+        header = ctypes.POINTER(CFile)()
+        with info(hints) as chosen:
+            self._session.call("sluice_inq_file", text(path), chosen, ctypes.byref(header))
+        try:
+            return file_info_of(header.contents)
+        finally:
+            call("sluice_free_info", header)
+
+    def set_clock(self, calendar: str, start: str) -> None:
+        self._session.call("sluice_set_clock", text(calendar), text(start))
+
+    def set_time(self, seconds: float) -> None:
+        self._session.call("sluice_set_time", ctypes.c_double(seconds))
+
+    def checkpoint(self, path: PathLike) -> Ticket:
+        return self._session.new_ticket("sluice_checkpoint", text(path))
+
+    def restore(self, path: PathLike) -> float:
+        """Gives the checkpoint's time."""
+        return float(self._session.make(ctypes.c_double, "sluice_restore", text(path)))
+
+    def invite(self, group: str, members: Dims) -> Group:
+        return Group(self._session, "sluice_group_invite", text(group), joined(members))
+
+    def join(self, group: str, accept: bool = True) -> Group:
+        return Group(self._session, "sluice_group_join", text(group), int(accept))
+
+    def on(self, kind: EventKind, function: Callable[[Event], object]) -> Handler:
+        return Handler(self._session, kind, function)
+
+    def poll(self, seconds: float = 0) -> None:
+        """Runs the handlers, and waits so long at most for an event that has one."""
+        self._session.call("sluice_poll", ctypes.c_double(seconds))
+
+    def raise_event(self, name: str, audience: Dims = (), value: str | bytes = b"") -> None:
+        """`audience` names contexts and groups. Without any, it is all other contexts."""
+        self._session.call("sluice_raise", text(name), joined(audience), *as_bytes(value))
+
+    def publish(self, key: str, value: str | bytes) -> None:
+        self._session.call("sluice_publish", text(key), *as_bytes(value))
+
+    def withdraw(self, key: str) -> None:
+        self._session.call("sluice_withdraw", text(key))
+
+    def lookup(self, key: str, **hints: Hint | None) -> bytes:
+        value = ctypes.c_void_p()
+        with info(hints) as chosen:
+            size = self._session.make(ctypes.c_int64, "sluice_lookup", text(key), chosen, ctypes.byref(value))
+        return ctypes.string_at(value, size)

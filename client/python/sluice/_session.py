@@ -1,0 +1,64 @@
+"""What a context and all that is made from it share."""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any
+
+from ._arrays import Array
+from ._library import call
+
+
+class Session:
+    def __init__(self, handle: ctypes.c_void_p) -> None:
+        self.handle = handle
+        self.is_connected = True
+        self.reads: dict[int, Array] = {}  # The library may write to these until their tickets are done.
+        self.callbacks: list[object] = []
+        self.raised: BaseException | None = None  # By a handler.
+        self.is_in_handler = False
+        self.lent: Array | None = None
+
+    def call(self, name: str, *arguments: object) -> None:
+        if self.lent is not None:
+            self.lent.flags.writeable = False
+            self.lent = None
+        try:
+            call(name, self.handle, *arguments)
+        finally:
+            if (raised := self.raised) is not None:
+                self.raised = None
+                raise raised
+
+    def make(self, kind: Callable[[], Any], name: str, *arguments: object) -> Any:
+        """For a call whose last argument is its result."""
+        result = kind()
+        self.call(name, *arguments, ctypes.byref(result))
+        return result.value
+
+    def new_id(self, name: str, *arguments: object) -> int:
+        return int(self.make(ctypes.c_int32, name, *arguments))
+
+    def new_ticket(self, name: str, *arguments: object) -> "Ticket":
+        return Ticket(self, self.make(ctypes.c_int64, name, *arguments))
+
+
+class Ticket:
+    """The receipt for asynchronous work. Both methods raise if that has failed."""
+
+    def __init__(self, session: Session, number: int) -> None:
+        self._session, self._number = session, number
+
+    def wait(self) -> None:
+        try:
+            self._session.call("sluice_wait", ctypes.c_int64(self._number))
+        finally:
+            self._session.reads.pop(self._number, None)
+
+    def test(self) -> bool:
+        done = ctypes.c_int()
+        try:
+            self._session.call("sluice_test", ctypes.c_int64(self._number), ctypes.byref(done))
+        finally:
+            if done.value:
+                self._session.reads.pop(self._number, None)
+        return bool(done.value)
