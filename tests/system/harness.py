@@ -25,7 +25,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SLUICE_BUILD", ROOT / "build"))
 SANITIZE = os.environ.get("SLUICE_SANITIZE", "")
 OPEN_MPI = b"OpenRTE" in subprocess.run(["mpiexec", "--version"], capture_output=True).stdout
-TIMEOUT = 300 if SANITIZE else 120
+TIMEOUT = int(os.environ.get("SLUICE_TEST_TIMEOUT", 300 if SANITIZE else 120))
 FILL = np.float32(netCDF4.default_fillvals["f4"])
 
 (EINVAL, EBADID, EORDER, ERANGE, EMISMATCH, EEXIST, EIO, ECONNECT) = range(1, 9)
