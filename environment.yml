@@ -13,6 +13,7 @@ dependencies:
   - mpich=5.0.1
   - libpnetcdf=1.14.1=mpi_mpich*
   - libnetcdf=4.10.0=mpi_mpich*
+  - zstd=1.5
   - spdlog=1.17
   - cli11=2.7
   - yaml-cpp=0.8
@@ -23,6 +24,7 @@ dependencies:
   - numpy=2.4
   - mpi4py=4.1
   - netcdf4=1.7
+  - hdf5plugin=5.1  # The zstd filter, for readers other than Sluice.
   - xarray=2026.9
   - cftime=1.6
   - pytest=9.1

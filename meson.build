@@ -10,6 +10,7 @@ project(
     'buildtype=release',
     'optimization=2',
     'warning_level=3',
+    'libdir=lib',
     # Files compiled together share the work on the messages' templates, which more than halves the build.
     'unity=on',
     'unity_size=10',

@@ -9,6 +9,7 @@ client_logic_lib = static_library(
   'context/layouts.cpp',
   'context/pipeline.cpp',
   'context/prefetches.cpp',
+  'context/recorder.cpp',
   'context/stager.cpp',
   'context/tickets.cpp',
   'staging/cells.cpp',
@@ -61,7 +62,6 @@ pkgconfig.generate(
   name: 'sluice',
   description: 'The client library of the Sluice I/O server',
   libraries: [mpi, '-Wl,-rpath,${libdir}'],
-  subdirs: ['.', 'include'],
 )
 subdir('cmake')
 if has_fortran

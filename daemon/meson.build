@@ -60,8 +60,13 @@ daemon_logic = declare_dependency(link_with: daemon_logic_lib, dependencies: pro
 
 # PnetCDF's header and netCDF-C's cannot meet in one translation unit.
 netcdf4_sources = netcdf.found() ? ['file/netcdf4_header.cpp', 'file/netcdf4_input.cpp'] : ['file/no_netcdf4_input.cpp']
-netcdf4_sources += hdf5.found() ? ['file/netcdf4_definitions.cpp', 'file/netcdf4_file.cpp'] : ['file/no_netcdf4_file.cpp']
-netcdf4_lib = static_library('daemon-netcdf4', netcdf4_sources, dependencies: [daemon_logic, protocol_mpi, netcdf, hdf5])
+zstd = dependency('libzstd', include_type: 'system', required: false)
+if hdf5.found() and zstd.found()
+  netcdf4_sources += ['file/netcdf4_definitions.cpp', 'file/netcdf4_file.cpp', 'file/zstd_filter.cpp']
+else
+  netcdf4_sources += 'file/no_netcdf4_file.cpp'
+endif
+netcdf4_lib = static_library('daemon-netcdf4', netcdf4_sources, dependencies: [daemon_logic, protocol_mpi, netcdf, hdf5, zstd])
 
 daemon_files_lib = static_library(
   'daemon-files',

@@ -110,7 +110,7 @@ struct Want {
   std::int32_t front = 0;
   std::int64_t number = 0;
   Passage passage;
-  std::int64_t far_bytes = 0;  ///< What backs on other hosts would have to send.
+  std::int64_t far_bytes = 0;  ///< What one back on another host might have to send.
 };
 /// What a Read has found.
 struct Finding {
@@ -161,18 +161,18 @@ struct Open {
   std::int64_t inbox_bytes = 0;
   std::optional<Junction> junction{};
 };
-/// That step is now this job or, without one, is dropped.
+/// That step is now this job, which needs its Pieces.
 struct Dispatch {
   ContextId context = 0;
   std::int64_t step = 0;
-  std::optional<JobNumber> job{};
+  JobNumber job = 0;
   CrewId crew = all_crews;
   bool wants_tables = false;  ///< It is a Begin, and the crew, of another service, lacks its layouts.
 };
 struct Outcome {
   ContextId context = 0;
   std::int64_t step = 0;
-  std::optional<Failure> failure;
+  Answered answer;
 };
 /// The Stall, at the front that lags.
 struct Inquest {
@@ -200,6 +200,7 @@ struct Found {
   ReadId read = 0;
   std::optional<Finding> finding;
   CrewId crew = 0;
+  std::int32_t spread = 1;  ///< Of its layout.
 };
 /// That Want is now this job.
 struct Summon {

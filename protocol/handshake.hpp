@@ -123,10 +123,13 @@ struct Welcome {
 };
 /// The limits under which a context sends.
 struct Terms {
-  std::int64_t round_bytes = 0;
+  std::int64_t round_bytes = 0;  ///< The most that one client, front or back has of a round.
   std::int32_t round_slabs = 0;
   std::int64_t window_bytes = 0;  ///< Of one rank's unanswered requests.
   bool tracing = false;
+  /// A layout has spread n if no front has more than an nth of its cells. Whole planes of it then count an
+  /// nth towards `round_bytes`, so that a larger model on a larger daemon needs no more rounds.
+  std::int32_t most_spread = 1;
 };
 /// With a junction, the fronts are entering MPI_Comm_accept.
 struct Admission {

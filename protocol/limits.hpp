@@ -21,6 +21,7 @@ inline constexpr std::int64_t pending_reads = 16384;   ///< On one rank.
 inline constexpr std::int64_t open_files = 512;        ///< PnetCDF allows 1,024.
 inline constexpr std::int64_t contexts = 256;          ///< MPICH has about 2,000 communicators.
 inline constexpr std::int64_t context_ranks = mib;
+inline constexpr std::int64_t traced_ranks = 256;  ///< Of one context: the desk alone writes the trace.
 inline constexpr std::int64_t services = 256;
 inline constexpr std::int64_t groups = 1024;
 inline constexpr std::int64_t members = 1024;

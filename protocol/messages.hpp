@@ -135,6 +135,8 @@ struct Span {
 
 // Notes: from a client rank to its front.
 
+inline constexpr std::int64_t whole_share = std::int64_t{1} << 30;
+
 /// A call, with this rank's own share of it.
 struct Request {
   Call call;
@@ -145,6 +147,7 @@ struct Request {
   Holding holding{};                 ///< DefineLayout
   std::vector<Claim> claims{};       ///< Read: one, unless this rank wants no values.
   Usage usage{};                     ///< So far.
+  std::int64_t share = 0;            ///< PlanLayout: what it stages of a plane, out of `whole_share`.
 };
 /// The rank has been blocked for `waited` with no progress.
 struct Stalled {
@@ -184,6 +187,7 @@ using Note = std::variant<Request, Stalled, Abort, Timeline, Farewell, Room, Rem
 /// The rank's oldest unanswered request is done, and its staged pieces are free.
 struct Answered {
   std::optional<Failure> failure;
+  std::int32_t spread = 1;  ///< PlanLayout: see Terms.
 };
 /// The context has failed. What all ranks had committed is still being written.
 struct Failing {

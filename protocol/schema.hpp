@@ -44,6 +44,7 @@ struct Geometry {
   std::int64_t element_bytes = 1;
 
   [[nodiscard]] std::int64_t plane() const { return cells * inner; }
+  [[nodiscard]] std::int64_t plane_bytes() const { return plane() * element_bytes; }
   [[nodiscard]] std::int64_t elements() const { return outer * plane(); }
   [[nodiscard]] std::int64_t size_bytes() const { return elements() * element_bytes; }
 };

@@ -27,6 +27,7 @@ requirements:
     - libpnetcdf * mpi_mpich*
     - libnetcdf * mpi_mpich*
     - hdf5 * mpi_mpich*
+    - zstd
     - spdlog
     - fmt
     - cli11

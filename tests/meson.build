@@ -4,6 +4,15 @@ if cpp.get_id() == 'clang' and cpp.has_link_argument('-fsanitize=fuzzer-no-link'
   executable('sluice-fuzz', link_whole: libfuzzer, link_with: fuzz_targets, link_args: '-fsanitize=fuzzer', build_by_default: false)
 endif
 
+scale = executable(
+  'sluice-scale',
+  'scale/cluster.cpp',
+  'scale/main.cpp',
+  'scale/meter.cpp',
+  'simulation/fiber.cpp',
+  dependencies: [client_logic, daemon_logic, fmt],
+  build_by_default: false,
+)
 test_programs = [
   shared_module('faulty-disk', 'system/faulty_disk.cpp', override_options: 'b_sanitize=none', build_by_default: false),
   shared_module('no-ports', 'system/no_ports.cpp', dependencies: mpi.partial_dependency(compile_args: true, includes: true), override_options: 'b_sanitize=none', build_by_default: false),
@@ -21,6 +30,7 @@ test_programs = [
     dependencies: [client_logic, daemon_logic],
     build_by_default: false,
   ),
+  scale,
 ]
 
 catch2 = dependency('catch2-with-main', 'catch2', include_type: 'system', required: false)

@@ -137,6 +137,8 @@ Collection::Member& Collection::define_variable(const std::string& name, Type ty
   check_room(variable, record_bytes_, options_.format);
   Target target{.collection = id_, .geometry = variable.geometry(), .cells = layout.cells()};
   if (options_.format == Format::netcdf4) target.chunking.emplace(variable);
+  // Chunks are not shared evenly among the backs, and a group's crew may be smaller than this service's.
+  if (!target.chunking && group().empty()) target.spread = cells.spread;
   about_variable([&] { target.packer = layout.packer_for(variable); });
 
   for (const Dimension& dimension : variable.dimensions) ++mention(dimension).users;

@@ -35,7 +35,7 @@ Context::Entry::~Entry() {  // NOLINT(bugprone-exception-escape): only running o
   if (context_.agreement_.is_attached) attempt([this] { context_.finish_attached_call(); });
   const Time end = context_.link_.time();
   context_.pipeline_.usage().in_library += end - start_;
-  if (context_.agreement_.terms.tracing) context_.record(Span::lasting(call_, end - start_));
+  context_.recorder_.add(call_, end - start_);
 }
 
 Context::Context(Link& link, Agreement agreement)
@@ -46,7 +46,8 @@ Context::Context(Link& link, Agreement agreement)
       pipeline_(link, agreement_, prefetches_, errands_,
                 [this] { scopes_.stager(Scope::context).compact(); }),
       scopes_(pipeline_, link.staging_buffer(), agreement_.terms),
-      layouts_(pipeline_, scopes_, agreement_.rank) {}
+      layouts_(pipeline_, scopes_, agreement_.rank),
+      recorder_(agreement_, pipeline_) {}
 
 void Context::finish_attached_call() {
   attempt([&] {
@@ -68,7 +69,7 @@ void Context::disconnect() {
   // An Error here is the context's own failure, which `finish` reports.
   attempt([&] {
     for (auto& [id, frames] : collections_) frames.wind_up();
-    send_timeline();
+    recorder_.send();
     pipeline_.send({.call = Goodbye{}});
   });
   link_.start_leaving();
@@ -327,7 +328,7 @@ void Context::fail_frame(Id collection, std::string_view reason) {
 
 Ticket Context::commit(Id collection) {
   Frames& frames = frames_at(collection);
-  send_timeline();
+  recorder_.send();
   const Ticket ticket = about(frames, [&] { return frames.commit(); });
   prefetches_.offer_rooms(std::nullopt);  // The frame's puts may have taken their space.
   return ticket;
@@ -404,22 +405,6 @@ void Context::declare(const std::string& group, const std::vector<std::pair<Id, 
     declaration.definitions.push_back(
         {os::canonical_path(path), frames_at(collection).collection().schema()});
   scopes_.stager(Scope::context).send({.call = std::move(declaration)});
-}
-
-void Context::record(const Span& span) {
-  Span* last = timeline_.spans.empty() ? nullptr : &timeline_.spans.back();
-  // A burst of like calls makes one bar, and so do any beyond what one note should carry.
-  const bool is_burst = last != nullptr && last->name == span.name &&
-                        span.start - (last->start + last->length) < std::chrono::microseconds(20);
-  if (is_burst || (last != nullptr && timeline_.spans.size() >= 4096)) {
-    last->length = span.start + span.length - last->start;
-  } else {
-    timeline_.spans.push_back(span);
-  }
-}
-
-void Context::send_timeline() {
-  if (!timeline_.spans.empty()) pipeline_.tell(std::exchange(timeline_, {}));
 }
 
 }  // namespace sluice::client

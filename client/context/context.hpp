@@ -5,6 +5,7 @@
 #include "client/context/errands.hpp"
 #include "client/context/frames.hpp"
 #include "client/context/prefetches.hpp"
+#include "client/context/recorder.hpp"
 
 namespace sluice::client {
 
@@ -126,8 +127,6 @@ class Context {
   void in_frame(Id variable, const Action& action);
   void settle_reservation();
   void finish_attached_call();
-  void record(const Span& span);
-  void send_timeline();
 
   Link& link_;
   Agreement agreement_;
@@ -136,6 +135,7 @@ class Context {
   Pipeline pipeline_;
   Scopes scopes_;
   Layouts layouts_;
+  Recorder recorder_;
 
   std::map<Id, Frames> collections_;
   std::unordered_map<Id, Slot> variables_;
@@ -143,7 +143,6 @@ class Context {
 
   std::optional<Reservation> reservation_;
   Bytes scratch_;
-  Timeline timeline_;
   std::string status_;
   std::int64_t remarks_ = 0;
   bool owes_rendezvous_ = false;  ///< In this call, the ranks may have sent different numbers of requests.

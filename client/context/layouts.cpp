@@ -1,5 +1,6 @@
 #include "client/context/layouts.hpp"
 
+#include <cmath>
 #include <utility>
 
 namespace sluice::client {
@@ -10,6 +11,15 @@ constexpr std::string_view activity = "a layout to be defined";
 constexpr std::int64_t small_table_bytes = 64 * kib;
 
 Layout whole(bool is_holder) { return {std::make_shared<Cells>(Cells::whole(is_holder)), {}}; }
+
+Request plan_of(PlanLayout call, const CellMap& map, const std::optional<Failure>& failure) {
+  const auto staged = static_cast<double>(std::max(map.held(), std::ssize(map.holding().list)));
+  return {
+      .call = call,
+      .failure = failure,
+      .table_bytes = map.holding().size_bytes(),
+      .share = static_cast<std::int64_t>(std::ceil(staged / static_cast<double>(map.cells()) * whole_share))};
+}
 
 }  // namespace
 
@@ -29,8 +39,8 @@ void Layouts::send_tables(const std::shared_ptr<Cells>& cells, Scope scope,
   Stager& stager = scopes_.stager(scope);
   const Id id = scopes_.new_id(scope);
   const Holding& holding = cells->map.holding();
-  const Request plan{.call = PlanLayout{id}, .failure = failure, .table_bytes = holding.size_bytes()};
-  raise_if(pipeline_.wait(stager.send_for_ticket(plan), activity));
+  raise_if(pipeline_.wait(stager.send_for_ticket(plan_of({id}, cells->map, failure)), activity));
+  cells->spread = pipeline_.spread();
   const Ticket ticket =
       stager.send_for_ticket({.call = DefineLayout{id, cells->dimensions}, .holding = holding});
   cells->overlap = pipeline_.wait(ticket, activity);
@@ -82,8 +92,7 @@ std::shared_ptr<Layout> Layouts::for_reading(Id id, Scope scope) {
 
   Stager& stager = scopes_.stager(scope);
   const Holding& holding = cells.map.holding();
-  const Request plan{
-      .call = PlanLayout{cells.id, true}, .failure = failure, .table_bytes = holding.size_bytes()};
+  const Request plan = plan_of({cells.id, true}, cells.map, failure);
   bool is_refused = failure.has_value();
   if (holding.size_bytes() <= small_table_bytes) {
     stager.send(plan);

@@ -64,6 +64,7 @@ void Pipeline::enqueue(Request request, InFlight record) {
   if (request.scope == Scope::rank && !std::exchange(has_rank_scope_, true))
     enqueue({.call = Hello{}, .scope = Scope::rank}, {});
   request.usage = usage_;
+  record.is_plan = std::holds_alternative<PlanLayout>(request.call);
   const std::vector<Extent> payload = coalesce(request.pieces);
   // Nothing comes of a Begin until its rounds follow, and a front with work under way looks again when that
   // is done.
@@ -156,6 +157,7 @@ void Pipeline::take(const Answered& answered) {
   const InFlight& oldest = in_flight_.front();
   for (const Extent& extent : oldest.held) arena_.release(extent);
   window_used_bytes_ -= oldest.window_bytes;
+  if (oldest.is_plan) spread_ = answered.spread;
   if (oldest.ticket) tickets_.complete(*oldest.ticket, answered.failure, oldest.is_of_output);
   if (oldest.is_of_output && answered.failure)
     events_.take({EventKind::write_failed, "", agreement_.name, answered.failure->message});

@@ -89,6 +89,8 @@ class Pipeline {
     return has_parted_ ? std::optional(ending_) : std::nullopt;
   }
 
+  /// What the latest answer to a PlanLayout has said.
+  [[nodiscard]] std::int32_t spread() const { return spread_; }
   Usage& usage() { return usage_; }
 
  private:
@@ -97,6 +99,7 @@ class Pipeline {
     std::vector<Extent> held;
     std::optional<Ticket> ticket{};
     bool is_of_output = false;
+    bool is_plan = false;
   };
 
   void enqueue(Request request, InFlight record);
@@ -134,6 +137,7 @@ class Pipeline {
   bool has_parted_ = false;
   Ended ending_;
   std::optional<std::string> told_;
+  std::int32_t spread_ = 1;
   Usage usage_;
 };
 

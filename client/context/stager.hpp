@@ -15,6 +15,7 @@ struct Target {
   std::shared_ptr<const Packer> packer;
   std::optional<Hyperslab> within{};   ///< The geometry and the packer are then for this part alone.
   std::optional<Chunking> chunking{};  ///< In NetCDF-4.
+  std::int64_t spread = 1;             ///< See Terms.
 };
 
 /// Cuts puts into slabs, copies this rank's pieces into the staging buffer, and sends each round as it fills.
@@ -48,7 +49,7 @@ class Stager {
  private:
   template <class Stage>
   void cut(const Target& target, const Stage& stage);
-  [[nodiscard]] bool keeps_planes(const Geometry& geometry) const;
+  [[nodiscard]] bool keeps_planes(const Target& target) const;
   void turn_to(const Target& target);
   void flush();
   std::optional<Extent> allocate(std::int64_t size_bytes);
@@ -59,7 +60,7 @@ class Stager {
   Scope scope_;
 
   Round round_;
-  std::int64_t round_bytes_ = 0;  ///< Of all ranks together.
+  std::int64_t round_bytes_ = 0;  ///< As they count towards the terms.
   std::vector<Extent> pieces_;    ///< For each slab.
   std::vector<Extent> held_;      ///< For each slab: the allocation around its piece.
 };

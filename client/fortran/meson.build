@@ -32,17 +32,21 @@ fortran_lib = shared_library(
   install_rpath: '$ORIGIN',
 )
 sluice_fortran = declare_dependency(link_with: fortran_lib, dependencies: fortran_mpi)
+# Meson does not install modules.
+module_folder = fortran_lib.full_path() + '.p'
 meson.add_install_script(
   find_program('sh'),
   '-c',
   'case $2 in /*) to=$DESTDIR$2 ;; *) to=$MESON_INSTALL_DESTDIR_PREFIX/$2 ;; esac; cp "$1"/sluice*.mod "$to"',
   'sh',
-  fortran_lib.full_path() + '.p',
+  module_folder,
   get_option('includedir') / 'sluice',
 )
 pkgconfig.generate(
   name: 'sluice-fortran',
   description: 'The Fortran module of the Sluice I/O server. Compile with mpifort.',
   libraries: [fortran_lib, '-Wl,-rpath,${libdir}'],
-  subdirs: ['sluice', fortran_lib.full_path().split('/')[-1] + '.p'],
+  variables: {'moduledir': '${includedir}/sluice'},
+  uninstalled_variables: {'moduledir': module_folder},
+  extra_cflags: '-I${moduledir}',
 )

@@ -59,7 +59,7 @@ std::int64_t Stripes::elements_before(std::size_t slab, std::int64_t offset_byte
       std::max<std::int64_t>(0, offset_bytes - offsets_bytes_[slab]) / geometry.element_bytes;
   if (elements >= count) return count;
   // A plane in list order must be read whole to place any of it, so small ones are not cut.
-  const bool keeps_planes = 4 * geometry.plane() * geometry.element_bytes <= batch_bytes_;
+  const bool keeps_planes = 4 * geometry.plane_bytes() <= batch_bytes_;
   return keeps_planes ? round_down(elements, geometry.plane()) : elements;
 }
 

@@ -2,13 +2,13 @@
 
 #include <netcdf.h>
 #include <netcdf_filter.h>
-#include <netcdf_meta.h>
 
 #include <algorithm>
 #include <set>
 
 #include "daemon/file/group_header.hpp"
 #include "daemon/file/netcdf4_header.hpp"
+#include "daemon/file/zstd_filter.hpp"
 #include "protocol/chunking.hpp"
 #include "protocol/error.hpp"
 
@@ -79,14 +79,9 @@ void define_filters(int file, int id, const Variable& variable) {
   const auto& level = variable.encoding.level;
   if (variable.encoding.compression == Compression::deflate)
     return check(nc_def_var_deflate(file, id, 1, 1, std::min(level.value_or(1), 9)), what);
-#if NC_HAS_ZSTD
   check(nc_def_var_deflate(file, id, 1, 0, 0), what);
-  const int status = nc_def_var_zstandard(file, id, level.value_or(3));
-  if (status != NC_ENOFILTER) return check(status, what);
-#endif
-  throw Error(Code::invalid, what,
-              " failed: this netCDF-C has no zstd, or HDF5_PLUGIN_PATH does not lead to its "
-              "filter; use compression: deflate");
+  const auto parameter = static_cast<unsigned>(level.value_or(3));
+  check(nc_def_var_filter(file, id, zstd_filter, 1, &parameter), what);
 }
 
 void define_variable(int file, const Variable& variable, bool is_shared, bool is_coordinate) {

@@ -11,6 +11,7 @@
 #include "daemon/file/format.hpp"
 #include "daemon/file/netcdf4_definitions.hpp"
 #include "daemon/file/netcdf4_header.hpp"
+#include "daemon/file/zstd_filter.hpp"
 #include "protocol/mpi/info.hpp"
 #include "protocol/os/descriptor.hpp"
 #include "protocol/schema_rules.hpp"
@@ -67,6 +68,7 @@ class Netcdf4File final : public FormatFile {
   template <class Opener>
   void start(Opener opener, int mode, const std::vector<Hint>& hints) {
     crew_.together([&] {
+      register_zstd_filter();
       int id = -1;
       check(opener(path_.c_str(), mode, crew_.handle(), mpi::Info(with_default_hints(hints)).handle(), &id),
             "opening it");

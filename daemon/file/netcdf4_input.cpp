@@ -3,6 +3,7 @@
 
 #include "daemon/file/format.hpp"
 #include "daemon/file/netcdf4_header.hpp"
+#include "daemon/file/zstd_filter.hpp"
 
 namespace sluice::daemon::netcdf4 {
 namespace {
@@ -24,6 +25,7 @@ class Netcdf4Input final : public InputFile {
     crew_.together([&] {
       // Left alone, netCDF keeps a cache for every variable that has ever been read.
       check(nc_set_chunk_cache(1, 1, 1), "opening it");
+      register_zstd_filter();
       int id = -1;
       check(nc_open(path.c_str(), NC_NOWRITE, &id), "opening it");
       id_ = id;

@@ -1,5 +1,6 @@
 // For a build without a parallel netCDF-C.
 #include "daemon/file/format.hpp"
+#include "daemon/file/zstd_filter.hpp"
 
 namespace sluice::daemon::netcdf4 {
 namespace {
@@ -10,6 +11,8 @@ Error refusal() {
 }
 
 }  // namespace
+
+void register_zstd_filter() {}
 
 bool can_write() { return false; }
 

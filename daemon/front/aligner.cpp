@@ -26,6 +26,7 @@ Offer Aligner::Step::merged() const {
     const Request& request = offer.request;
     keep_first(sum.failure, request.failure);
     sum.table_bytes += std::clamp<std::int64_t>(request.table_bytes, 0, limits::most_buffer_bytes);
+    sum.share += std::clamp<std::int64_t>(request.share, 0, whole_share);
     for (const Claim& claim : request.claims) {
       const auto is_known = [&](const Claim& known) { return known.is_like(claim); };
       if (sum.claims.size() < most_claims && std::ranges::none_of(sum.claims, is_known))

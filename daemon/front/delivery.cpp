@@ -64,6 +64,8 @@ void Delivery::receive(const Found& found) {
   if (excerpt != nullptr && excerpt->hyperslab.elements() > 0) {
     reading.passage = {reading.read, found.finding->edition, *excerpt, found.crew};
     reading.geometry = excerpt->geometry(reading.read.decoding.type);
+    if (reading.geometry.plane_bytes() <= open_.terms.round_bytes * found.spread)
+      reading.spread = found.spread;
     ready_[reading.order] = key;
   } else {
     reading.takers.clear();
@@ -78,7 +80,7 @@ Range Delivery::next_slab(const Reading& reading) const {
   for (const auto& [member, taker] : reading.takers) {
     if (taker.room && !taker.is_room_full && !taker.has_quit) first = std::min(first, taker.next);
   }
-  const std::int64_t most = open_.terms.round_bytes / geometry.element_bytes;
+  const std::int64_t most = open_.terms.round_bytes * reading.spread / geometry.element_bytes;
   return {first, std::min(geometry.plane() <= most ? round_down(most, geometry.plane()) : most,
                           geometry.elements() - first)};
 }
@@ -130,8 +132,8 @@ Delivery::Asked Delivery::ask_next(Key key) {
     Want want{{open_.context, key.first}, self_, ++wants_, reading.passage.value()};
     want.passage.slab = flight.slab;
     if (flight.awaited > 1)
-      want.far_bytes =
-          reading.maps->merged.piece(reading.geometry, flight.slab).count * reading.geometry.element_bytes;
+      want.far_bytes = reading.maps->merged.piece(reading.geometry, flight.slab).count *
+                       reading.geometry.element_bytes / reading.spread;
     actions_.emplace_back(Send{roster_.service_of(self_).lead(), ToLead{std::move(want)}});
     flights_[wants_] = std::move(flight);
   }

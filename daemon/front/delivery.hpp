@@ -53,6 +53,7 @@ class Delivery {
     std::map<std::size_t, Taker> takers{};  ///< By member, for as long as they are not done.
     std::optional<Passage> passage{};       ///< Once it has been found.
     Geometry geometry{};
+    std::int64_t spread = 1;  ///< 1 unless its slabs are whole planes.
 
     [[nodiscard]] const CellMap& map_of(std::size_t member) const {
       return maps->clients[member - first_member];

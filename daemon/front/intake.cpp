@@ -196,7 +196,7 @@ void Intake::answer() {
   for (; !pending_.empty() && pending_.front().stage == Pending::Stage::done; pending_.pop_front()) {
     const Pending& oldest = pending_.front();
     for (const Offer& offer : oldest.checked.step.offers) {
-      actions_.emplace_back(Tell{open_.context, offer.rank, Answered{oldest.failure}});
+      actions_.emplace_back(Tell{open_.context, offer.rank, oldest.answer});
       Client& client = clients_[members_.at(offer.rank)];
       --client.requests;
       for (const Extent& piece : offer.request.pieces) client.staged_bytes -= piece.size;
@@ -208,7 +208,6 @@ void Intake::answer() {
 }
 
 void Intake::receive(const Dispatch& dispatch) {
-  if (!dispatch.job) return receive(Outcome{dispatch.context, dispatch.step, std::nullopt});
   const Pending& pending = pending_.at(dispatch.step - answered_);
   const Time start = clock_();
   const Aligner::Step& step = pending.checked.step;
@@ -221,7 +220,7 @@ void Intake::receive(const Dispatch& dispatch) {
 void Intake::receive(const Outcome& outcome) {
   Pending& pending = pending_.at(outcome.step - answered_);
   pending.stage = Pending::Stage::done;
-  pending.failure = outcome.failure;
+  pending.answer = outcome.answer;
   answer();
 }
 

@@ -57,7 +57,7 @@ class Intake {
     Router::Checked checked;
     Stage stage = Stage::aligned;
     Extent in_inbox{};
-    std::optional<Failure> failure{};
+    Answered answer{};
   };
 
   void take(std::size_t member, Request request);

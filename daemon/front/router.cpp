@@ -101,6 +101,7 @@ void Router::check_round(const Round& round, Checked& checked) const {
   require(schema != nullptr, "it sent a round without a frame");
   require(std::ssize(round.slabs) <= terms_.round_slabs, "a round has too many slabs");
   std::int64_t size_bytes = 0;
+  std::int64_t own_bytes = 0;
   for (std::size_t i = 0; i < round.slabs.size(); ++i) {
     const auto& [position, range] = round.slabs[i];
     require(position >= 0 && position < std::ssize(schema->variables), "a slab is of no variable");
@@ -121,10 +122,13 @@ void Router::check_round(const Round& round, Checked& checked) const {
       require(
           pieces.size() == round.slabs.size() && pieces[i].size == expected.count * geometry.element_bytes,
           "a piece has the wrong size");
+      own_bytes += pieces[i].size;
     }
     checked.maps.push_back(layout->second);
   }
-  require(size_bytes <= terms_.round_bytes, "a round is too large");
+  // The gaps of index lists are staged too.
+  require(size_bytes <= terms_.round_bytes * terms_.most_spread && own_bytes <= 2 * terms_.round_bytes,
+          "a round is too large");
 }
 
 void Router::check_read(const Read& read, Checked& checked) const {
@@ -146,20 +150,19 @@ Bytes Router::merge(const Checked& checked, std::span<const Client> clients, Sea
   const auto& round = std::get<Round>(checked.step.call());
   const Stripes stripes(round, *checked.step.schema, seat.crew_size, terms_.round_bytes);
   Bytes merged;
-  Bytes image;
   for (const auto& [slab, range] : stripes.stripe(seat.index)) {
     const Geometry& geometry = stripes.geometry(slab);
     const Maps& maps = *checked.maps[slab];
     const std::int64_t size_bytes = maps.merged.piece(geometry, range).count * geometry.element_bytes;
     if (size_bytes == 0) continue;
-    image.resize(std::max(std::ssize(image), range.count * geometry.element_bytes));
+    image_.resize(std::max(std::ssize(image_), range.count * geometry.element_bytes));
     for (std::size_t client = 0; client < clients.size(); ++client) {
       const std::byte* piece =
           clients[client].memory.bytes.data() + checked.step.offers[client].request.pieces[slab].offset;
-      maps.clients[client].place(geometry, round.slabs[slab].range, piece, range, image.data());
+      maps.clients[client].place(geometry, round.slabs[slab].range, piece, range, image_.data());
     }
     merged.resize(merged.size() + size_bytes);
-    maps.merged.extract(geometry, range, image.data(), range, merged.data() + merged.size() - size_bytes);
+    maps.merged.extract(geometry, range, image_.data(), range, merged.data() + merged.size() - size_bytes);
   }
   return merged;
 }
@@ -178,9 +181,8 @@ std::vector<ClientShare> Router::shares_of(const Checked& checked, const Maps* m
 void Router::route(const Checked& checked, const Dispatch& dispatch, std::span<const Client> clients,
                    Actions& actions) {
   const Call& call = checked.step.call();
-  if (!has_pieces(call) && !dispatch.wants_tables) return;
   const bool is_round = std::holds_alternative<Round>(call);
-  const JobNumber job = dispatch.job.value();
+  const JobNumber job = dispatch.job;
   Pieces shares{job, self_,
                 shares_of(checked, is_round || dispatch.wants_tables ? nullptr : checked.maps.front().get())};
   if (std::holds_alternative<Hello>(call) || dispatch.wants_tables) {
@@ -189,12 +191,17 @@ void Router::route(const Checked& checked, const Dispatch& dispatch, std::span<c
   }
   for (const auto& [layout, maps] : checked.layouts)
     shares.layouts.push_back({layout, maps->merged.cells(), shares_of(checked, maps.get())});
-  const std::vector<int>& backs = roster_.backs_of(roster_.service_of(self_), dispatch.crew);
+  const Service& service = roster_.service_of(self_);
+  const std::vector<int>& backs = roster_.backs_of(service, dispatch.crew);
   for (Seat seat{0, std::ssize(backs)}; seat.index < seat.crew_size; ++seat.index) {
     const int rank = backs[seat.index];
-    const bool merges = is_round && !roster_.share_memory(self_, rank);
-    actions.emplace_back(
-        Send{rank, ToBack{merges ? Pieces{job, self_, {}, merge(checked, clients, seat)} : shares}});
+    const bool is_far = !roster_.share_memory(self_, rank);
+    // The service's first back looks for overlaps, and must be able to name the ranks.
+    const bool is_merged = is_far && (is_round || (!dispatch.wants_tables && rank != service.backs.front()));
+    Pieces pieces = is_merged ? Pieces{job, self_} : shares;
+    if (is_merged && is_round) pieces.merged = merge(checked, clients, seat);
+    if (is_merged && !is_round) pieces.shares.push_back({.holding = checked.maps.front()->merged.holding()});
+    actions.emplace_back(Send{rank, ToBack{std::move(pieces)}});
   }
 }
 

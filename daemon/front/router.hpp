@@ -47,6 +47,7 @@ class Router {
   int self_;
   Terms terms_;
   std::map<Id, std::shared_ptr<const Maps>> layouts_;
+  Bytes image_;  ///< Of one part of a stripe, while it is merged.
 };
 
 }  // namespace sluice::daemon

@@ -16,18 +16,26 @@ std::int64_t size_bytes_of(const Round& round, const Schema& schema) {
   return size_bytes;
 }
 
+std::int32_t spread_of(const std::vector<Offer>& fronts, const Terms& terms) {
+  std::int64_t largest_share = 1;
+  for (const Offer& front : fronts) largest_share = std::max(largest_share, front.request.share);
+  return static_cast<std::int32_t>(
+      std::clamp<std::int64_t>(whole_share / largest_share, 1, terms.most_spread));
+}
+
 }  // namespace
 
-Account::Account(Office& office, const Enter& enter, std::vector<int> fronts, std::int64_t round_bytes)
+Account::Account(Office& office, const Enter& enter, std::vector<int> fronts, const Terms& terms)
     : office_(office),
       id_(enter.context),
       name_(enter.name),
       fronts_(std::move(fronts)),
-      round_bytes_(round_bytes),
+      terms_(terms),
       aligner_(fronts_.size()),
-      agenda_(office.crews, round_bytes),
+      agenda_(office.crews, terms.round_bytes),
       envoy_(id_, office.self, agenda_, office.budget, office.actions),
-      chorus_(std::reduce(enter.clients.begin(), enter.clients.end()), std::chrono::seconds(2)) {}
+      chorus_(std::reduce(enter.clients.begin(), enter.clients.end()), std::chrono::seconds(2)),
+      tally_(office.crews.ids().size() > 1) {}
 
 void Account::send(int front, ToFront message) {
   office_.actions.emplace_back(Send{front, std::move(message)});
@@ -48,7 +56,7 @@ void Account::log_remarks(Time time) {
 }
 
 void Account::receive(Ready ready) {
-  tally_.fronts_busy = std::max(tally_.fronts_busy, ready.busy);
+  tally_.note_front(ready.busy);
   aligner_.push(std::ranges::find(fronts_, ready.front) - fronts_.begin(), std::move(ready.offer));
   has_news_ = true;
 }
@@ -182,53 +190,48 @@ void Account::take_step(const Aligner::Step& step) {
   if (step.kind == Aligner::Step::Kind::spoiled)
     failed_[{all_ranks, std::get<Spoil>(request.call).collection}] = request.failure.value_or(Failure{});
   warned_ = {};
-  for (const auto [front, number] : work.senders) send(front, Dispatch{id_, number});
+  for (const auto [front, number] : work.senders) send(front, Outcome{id_, number, {}});
 }
 
 /// Does the lead's own part of a call.
 void Account::prepare(Work& work, const Aligner::Step& step, const Request& request) {
   const std::int32_t party = work.party.rank;
-  if (party == all_ranks) tally_.usage = request.usage;
   std::optional<Failure>& failure = work.failure = request.failure;
   const auto on_plan = [&](const PlanLayout& plan) {
     if (!failure)
       failure = attempt([&] { office_.budget.add_layout(work.party, plan.layout, request.table_bytes); });
     if (failure && plan.is_for_reading) failed_[{party, plan.layout}] = *failure;
+    work.spread = spread_of(step.offers, terms_);
+    if (plan.is_for_reading) spreads_[{party, plan.layout}] = work.spread;
   };
-  const auto on_round = [&](const Round& round) {
-    work.size_bytes = size_bytes_of(round, *step.schema);
-    tally_.largest_frame_bytes =
-        std::max(tally_.largest_frame_bytes, frame_bytes_[{party, round.collection}] += work.size_bytes);
-  };
+  const auto on_round = [&](const Round& round) { work.size_bytes = size_bytes_of(round, *step.schema); };
   const auto on_commit = [&](const Commit& commit) {
-    frame_bytes_.erase({party, commit.collection});
     if (const auto spoiled = failed_.extract({party, commit.collection})) failure = spoiled.mapped();
   };
   const auto on_release = [&](const Release& release) {
     office_.budget.release(work.party, release.id);
-    frame_bytes_.erase({party, release.id});
+    spreads_.erase({party, release.id});
     failed_.erase({party, release.id});
   };
   const auto on_read = [&](const Read& read) {
-    ++tally_.reads;
     if (failed_.contains({party, read.layout})) failure = failed_.at({party, read.layout});
     work.search = {party, read, request.claims};
+    if (spreads_.contains({party, read.layout})) work.search->spread = spreads_.at({party, read.layout});
     for (const Sender& sender : work.senders) work.search->fronts.push_back(sender.front);
   };
   const auto on_spoil = [&](const Spoil& spoil) {
     failed_[{party, spoil.collection}] = failure.value_or(Failure{});
   };
-  std::visit(Overloaded{on_plan, on_round, on_commit, on_release, on_read, on_spoil,
-                        [&](const Begin&) { first_frame_ = first_frame_.value_or(office_.clock()); },
-                        [](const auto&) {}},
+  std::visit(Overloaded{on_plan, on_round, on_commit, on_release, on_read, on_spoil, [](const auto&) {}},
              request.call);
+  tally_.note_call(work, request.usage, office_.clock());
 }
 
 void Account::schedule(Work work, const Schema* schema) {
   is_ending_ = call_of<Goodbye>(work.task) != nullptr;
   awaited_ += work.senders.empty() ? 0 : 1;
   if (is_ending_) envoy_.wind_up(failure_);
-  work.round_bytes = round_bytes_;
+  work.round_bytes = terms_.round_bytes;
   envoy_.takes(work, schema) ? envoy_.add(std::move(work), schema) : agenda_.add(std::move(work), schema);
 }
 
@@ -238,7 +241,7 @@ std::optional<Work> Account::take_passage(CrewId crew) {
   Work work{.party = wants.front().party,
             .task = std::move(wants.front().passage),
             .crew = crew,
-            .round_bytes = round_bytes_};
+            .round_bytes = terms_.round_bytes};
   for (const Want& want : wants) work.senders.push_back({want.front, want.number});
   ++awaited_;
   return work;
@@ -255,32 +258,11 @@ std::optional<Work> Account::take(CrewId crew) {
   return work;
 }
 
-/// Crews work at once, and the report is about the time that has passed.
-Duration Account::count_once(Duration busy) {
-  const Time time = office_.clock();
-  const Duration passed = time - std::exchange(last_conclusion_, time);
-  return office_.crews.ids().size() == 1 ? busy : std::min(busy, passed);
-}
-
 void Account::account_for(const Work& work, const Done& done) {
-  if (!work.senders.empty()) {
-    --awaited_;
-    warned_ = {};
-  }
-  const Duration busy = count_once(done.busy);
-  if (std::holds_alternative<Passage>(work.task) || work.search) {
-    tally_.reading += busy;
-    tally_.read_bytes += done.read_bytes;
-    read_meter_.add(done.read_bytes, last_conclusion_);
-  } else if (first_frame_) {
-    tally_.writing += busy;
-    tally_.size_bytes += work.size_bytes;
-    write_meter_.add(work.size_bytes, last_conclusion_);
-  }
-  if (call_of<Commit>(work.task) != nullptr) {
-    ++tally_.frames;
-    tally_.failed_frames += done.failure ? 1 : 0;
-  }
+  tally_.note_done(work, done, office_.clock());
+  if (work.senders.empty()) return;
+  --awaited_;
+  warned_ = {};
 }
 
 /// Tells the fronts the outcome of a call.
@@ -290,7 +272,7 @@ void Account::report(const Work& work, std::optional<Failure> failure) {
   // A file that could not be sealed when the context took leave of its group has no ticket to fail.
   if (failure && is_ending_ && work.crew == abroad && work.senders.empty())
     receive(Announcement{id_, Failing{*failure}});
-  for (const auto [front, step] : work.senders) send(front, Outcome{id_, step, failure});
+  for (const auto [front, step] : work.senders) send(front, Outcome{id_, step, {failure, work.spread}});
 }
 
 bool Account::conclude(Crews::Running job) {
@@ -322,7 +304,7 @@ void Account::conclude_search(Crews::Running& job) {
   ReadQueue::Search& search = job.work.search.value();
   const Read& read = search.read;
   const bool was_held = search.deadline.has_value();
-  Found found{id_, search.party, read.id, std::move(job.done.finding), job.work.crew};
+  Found found{id_, search.party, read.id, std::move(job.done.finding), job.work.crew, search.spread};
   const auto tell_fronts = [&] {
     for (const int front : search.fronts) send(front, found);
   };
@@ -350,10 +332,9 @@ void Account::conclude_search(Crews::Running& job) {
 }
 
 void Account::end() {
-  if (first_frame_) tally_.active = office_.clock() - *first_frame_;
   log_remarks(Time::max());
   log(Severity::info, "ended");
-  office_.actions.emplace_back(Report{daemon::report(name_, tally_)});
+  office_.actions.emplace_back(Report{tally_.report(name_, office_.clock())});
   office_.actions.emplace_back(Send{Roster::desk, ToDesk{Departed{id_}}});
   for (const Caller caller : enders_)
     office_.actions.emplace_back(Send{Roster::desk, ToDesk{CarriedOut{caller}}});
@@ -375,9 +356,9 @@ ContextFacts Account::facts() const {
   return {id_,
           name_,
           state,
-          tally_.frames,
-          {tally_.size_bytes, write_meter_.rate(time)},
-          {tally_.read_bytes, read_meter_.rate(time)},
+          tally_.frames(),
+          tally_.written(time),
+          tally_.read(time),
           agenda_.files(),
           std::move(queues)};
 }

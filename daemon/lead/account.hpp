@@ -26,13 +26,13 @@ class Account {
   };
 
   /// `fronts` are those with clients.
-  Account(Office& office, const Enter& enter, std::vector<int> fronts, std::int64_t round_bytes);
+  Account(Office& office, const Enter& enter, std::vector<int> fronts, const Terms& terms);
 
   void receive(Ready ready);
   void receive(const Trouble& trouble) { fail(trouble.failure); }
   void receive(Stall stall);
   void receive(const Drained& drained);
-  void receive(Want want) { reads_.push(std::move(want), 2 * round_bytes_); }
+  void receive(Want want) { reads_.push(std::move(want), 2 * terms_.round_bytes); }
   void receive(Refrain refrain);
   void receive(const Order& order);
   void receive(const Aside& aside);
@@ -65,7 +65,6 @@ class Account {
   void account_for(const Work& work, const Done& done);
   void report(const Work& work, std::optional<Failure> failure);
   void conclude_search(Crews::Running& job);
-  Duration count_once(Duration busy);
   void end();
   void fail(const Failure& failure);
   void log(Severity severity, const std::string& text);
@@ -77,12 +76,13 @@ class Account {
   ContextId id_;
   std::string name_;
   std::vector<int> fronts_;  ///< In the aligner's order.
-  std::int64_t round_bytes_;
+  Terms terms_;
 
   Aligner aligner_;
   bool has_news_ = false;
   bool can_align_ = true;
-  std::map<Owned, Failure> failed_;  ///< Frames that are spoiled, and layouts that cannot be read with.
+  std::map<Owned, Failure> failed_;        ///< Frames that are spoiled, and layouts that cannot be read with.
+  std::map<Owned, std::int32_t> spreads_;  ///< Of the layouts for reading.
   Agenda agenda_;
   Envoy envoy_;
   ReadQueue reads_;
@@ -101,11 +101,6 @@ class Account {
   Chorus chorus_;
 
   Tally tally_;
-  std::map<Owned, std::int64_t> frame_bytes_;
-  std::optional<Time> first_frame_;
-  Time last_conclusion_;
-  Meter write_meter_;
-  Meter read_meter_;
 };
 
 }  // namespace sluice::daemon

@@ -31,9 +31,10 @@ Budget::Grant Budget::admit(const Enter& enter) {
   const std::int64_t busiest = *std::ranges::max_element(enter.clients);
   const std::int64_t slab_padding_bytes = 2 * Arena::alignment * (enter.needs_inbox() ? busiest : 1);
   const std::int64_t crews = std::ssize(service_.crews);
+  const std::int64_t smallest_crew = std::ssize(service_.backs) / crews;
   std::int64_t round_bytes =
       std::min({enter.buffer_bytes / 4, std::max(kib, memory_bytes_ / 4 / rounds_in_flight / crews),
-                stripe_bytes * (std::ssize(service_.backs) / crews)});
+                stripe_bytes * smallest_crew});
   Grant grant;
   if (enter.needs_inbox()) {
     const std::int64_t least_bytes = rounds_in_inbox * std::max(kib, slab_padding_bytes);
@@ -47,6 +48,8 @@ Budget::Grant Budget::admit(const Enter& enter) {
   grant.terms.round_slabs =
       static_cast<std::int32_t>(std::clamp<std::int64_t>(round_bytes / slab_padding_bytes, 1, 1024));
   grant.terms.window_bytes = std::clamp(memory_bytes_ / 16 / busiest, 16 * kib, 4 * mib);
+  grant.terms.most_spread =
+      static_cast<std::int32_t>(std::min(stripe_bytes * smallest_crew / round_bytes, smallest_crew));
   return grant;
 }
 

@@ -35,7 +35,7 @@ Terms Lead::admit(const Enter& enter) {
   for (std::size_t i = 0; i < service_.fronts.size(); ++i) {
     if (enter.clients[i] > 0) fronts.push_back(service_.fronts[i]);
   }
-  accounts_.try_emplace(enter.context, office_, enter, std::move(fronts), terms.round_bytes);
+  accounts_.try_emplace(enter.context, office_, enter, std::move(fronts), terms);
 
   std::vector<std::string> transports;
   for (const Transport transport : enter.transports) transports.push_back(name_of(transport));
@@ -154,13 +154,15 @@ void Lead::start(Work work) {
   const ContextId id = work.party.context;
   const JobNumber number = office_.crews.next_number();
   const auto* call = std::get_if<Call>(&work.task);
-  for (const auto [front, own_number] : work.senders) {
+  // Only a front that the backs wait for is told. A group's lead could otherwise be overtaken by the Outcome.
+  const bool wants_pieces = call == nullptr || has_pieces(*call) || work.wants_tables;
+  const std::span<const Sender> senders(work.senders.data(), wants_pieces ? work.senders.size() : 0);
+  for (const auto [front, own_number] : senders) {
     office_.actions.emplace_back(
         Send{front, call != nullptr ? ToFront{Dispatch{id, own_number, number, work.crew, work.wants_tables}}
                                     : ToFront{Summon{id, own_number, number}}});
   }
-  const auto fronts = static_cast<std::int32_t>(
-      call == nullptr || has_pieces(*call) || work.wants_tables ? work.senders.size() : 0);
+  const auto fronts = static_cast<std::int32_t>(senders.size());
   // A back's view of its clients' buffers may take half of its memory.
   const std::int64_t cache_bytes = std::min(office_.policy.cache_bytes, office_.budget.free_bytes() / 3);
   const Job job{number, work.party,       work.task,   work.failure,

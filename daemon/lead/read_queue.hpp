@@ -16,6 +16,7 @@ class ReadQueue {
     Read read;
     std::vector<Claim> claims;
     std::vector<int> fronts;
+    std::int32_t spread = 1;
     std::optional<Time> deadline{};  ///< Once it is being held.
   };
 

@@ -1,38 +1,56 @@
 #pragma once
 
+#include <map>
+
 #include "daemon/facts.hpp"
-#include "protocol/messages.hpp"
+#include "daemon/lead/work.hpp"
 
 namespace sluice::daemon {
-using namespace protocol;
 
-/// What one context has done, for the closing report.
-struct Tally {
-  std::int64_t size_bytes = 0;
-  std::int64_t frames = 0;
-  std::int64_t failed_frames = 0;
-  std::int64_t largest_frame_bytes = 0;  ///< Of all ranks together.
-  std::int64_t reads = 0;
-  std::int64_t read_bytes = 0;  ///< From the file system, and not from the cache.
-  Duration writing{};           ///< For how long some crew was at its jobs.
-  Duration reading{};
-  Duration fronts_busy{};  ///< The busiest front's time on its payload.
-  Duration active{};       ///< From its first frame to its end.
-  Usage usage;             ///< The slowest rank's.
-};
-
-/// Bytes a second, with the last few seconds counting most.
-class Meter {
+/// What one context has done, for the status and the closing report.
+class Tally {
  public:
-  void add(std::int64_t size_bytes, Time time);
-  [[nodiscard]] double rate(Time time) const;
+  explicit Tally(bool has_several_crews) : has_several_crews_(has_several_crews) {}
+
+  /// What one front has spent on the context's payload so far.
+  void note_front(Duration busy) { fronts_busy_ = std::max(fronts_busy_, busy); }
+  /// All of a party have made this call. `usage` is the slowest rank's.
+  void note_call(const Work& work, const Usage& usage, Time time);
+  void note_done(const Work& work, const Done& done, Time time);
+
+  [[nodiscard]] std::int64_t frames() const { return frames_; }
+  [[nodiscard]] Flow written(Time time) const { return writing_.flow(time); }
+  [[nodiscard]] Flow read(Time time) const { return reading_.flow(time); }
+  /// A few lines: the figures, what limited the run, and which setting to change.
+  [[nodiscard]] std::string report(std::string_view context_name, Time time) const;
 
  private:
-  double rate_ = 0;
-  Time last_;
-};
+  /// The backs' work in one direction.
+  struct Meter {
+    std::int64_t size_bytes = 0;  ///< To or from the file system, and not the cache.
+    Duration busy{};              ///< For how long some crew was at it.
+    double rate = 0;              ///< Bytes a second, with the last few seconds counting most,
+    Time last{};                  ///< as of then.
 
-/// A few lines: the figures, what limited the run, and which setting to change.
-std::string report(std::string_view context_name, const Tally& tally);
+    void add(std::int64_t more_bytes, Duration length, Time time);
+    [[nodiscard]] Flow flow(Time time) const;
+  };
+
+  [[nodiscard]] std::string verdict(Duration active) const;
+
+  bool has_several_crews_;
+  Meter writing_;
+  Meter reading_;
+  std::int64_t frames_ = 0;
+  std::int64_t failed_frames_ = 0;
+  std::int64_t reads_ = 0;
+  std::map<std::pair<std::int32_t, Id>, std::int64_t>
+      frame_bytes_;  ///< Of open frames, by party and collection.
+  std::int64_t largest_frame_bytes_ = 0;
+  Duration fronts_busy_{};
+  Usage usage_;
+  std::optional<Time> first_frame_;
+  Time last_done_;
+};
 
 }  // namespace sluice::daemon

@@ -20,6 +20,7 @@ struct Work {
   std::optional<Assignment> assignment{};
   std::int64_t round_bytes = 0;
   bool wants_tables = false;
+  std::int32_t spread = 1;  ///< Of the layout that it plans.
 };
 
 }  // namespace sluice::daemon

@@ -3,7 +3,6 @@
 import argparse
 import itertools
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -14,10 +13,9 @@ from pathlib import Path
 import grid
 import netCDF4
 import numpy as np
+from launching import BUILD, DAEMON, HERE, Figures, result_in, run
 from present import Row, plot, tabulate, tabulate_formats
 
-HERE = Path(__file__).resolve().parent
-BUILD = Path(os.environ.get("SLUICE_BUILD", HERE.parents[1] / "build"))
 PROGRAM = str(BUILD / "tests/bench/sluice-bench")
 WORKLOADS = ["grid", "many", "scattered", "read", "mean"]
 # The other workloads take every backend but the plain loop.
@@ -44,13 +42,9 @@ BINDINGS = {
     "sluice-python": [sys.executable, str(HERE / "grid.py")],
 }
 GRID_ONLY = [*BINDINGS, "sluice-zstd"]
-DAEMON = [":", "-n", "2", "sluice", "serve", "--set", "log.level=warning"]
 # Each floor is one for a single figure.
 MODES = {"memcpy": ["stall"], "pwrite": ["total"], "loop": ["stall"], "sluice-reserve": ["stall"]}
 MODES |= {backend: ["stall"] for backend in BINDINGS}
-LOOPBACK = {"UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo"}
-
-Figures = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -58,34 +52,6 @@ class Case:
     workload: str
     clients: int
     backend: str
-
-
-def run(command: list[str], path: str, limit_s: int, may_time_out: bool = False) -> str | None:
-    """What it prints, or None if it does not finish in time."""
-    environment = {
-        **LOOPBACK,
-        **os.environ,
-        "MPIEXEC_TIMEOUT": str(limit_s),
-        "SLUICE_CONTACT": f"{path}.contact",
-    }
-    ran = subprocess.run(
-        command,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=limit_s + 30,
-    )
-    if ran.returncode == 0:
-        return ran.stdout
-    if may_time_out and "TIMED OUT" in (ran.stdout + ran.stderr).upper():
-        return None
-    raise SystemExit(f"{' '.join(command)} failed:\n{ran.stdout}{ran.stderr}")
-
-
-def result_in(output: str) -> Figures:
-    line = next(line for line in output.splitlines() if line.startswith("result "))
-    return {key: float(value) for key, value in json.loads(line.removeprefix("result ")).items()}
 
 
 def launch_binding(backend: str, path: str, quick: bool) -> Figures:

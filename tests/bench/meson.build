@@ -37,7 +37,7 @@ bench = executable(
   override_options: 'optimization=3',
   build_by_default: false,
 )
-bench = [bench]
+bench = [bench, scale, executable('sluice-growth', 'growth.cpp', dependencies: [sluice_client, json], build_by_default: false)]
 if has_fortran
   bench += executable('sluice-bench-fortran', 'grid.f90', dependencies: sluice_fortran, override_options: 'unity=off', build_by_default: false)
 endif

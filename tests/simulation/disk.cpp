@@ -91,6 +91,7 @@ class Disk::BackFile final : public daemon::GroupFile {
   void write(std::span<const daemon::Write> batch) override {
     const auto failure = attempt([&] { join("write"); });
     File& file = disk_.files.at(path_);
+    const std::size_t call = disk_.backs_[back_].calls_made;
     for (const auto& [variable, record, range, data, within] :
          batch.first(failure ? batch.size() / 2 : batch.size())) {
       const std::int64_t size = size_of(file.schema.variables.at(variable).type);
@@ -98,7 +99,7 @@ class Disk::BackFile final : public daemon::GroupFile {
       const auto shape = file.schema.variables.at(variable).record_shape();
       const std::byte* next = data;
       for_each_row(shape, within != nullptr ? *within : Hyperslab::of(shape), range, [&](Range row) {
-        std::copy_n(next, row.count * size, bytes.begin() + row.first * size);
+        disk_.rows_.emplace(call, Row{&bytes[row.first * size], {next, next + row.count * size}});
         next += row.count * size;
       });
     }
@@ -214,6 +215,10 @@ void Disk::join(std::size_t back, const std::string& call, bool may_fail) {
   expect_that(calls[index].call == call, "back ", back, " calls '", call, "' where another called '",
               calls[index].call, "'");
   if (calls[index].fails) throw Error(Code::io, "the disk failed");
+}
+
+void Disk::finish_job() {
+  for (const auto& [call, row] : std::exchange(rows_, {})) std::ranges::copy(row.bytes, row.place);
 }
 
 void Disk::expect_crews_in_step() const {

@@ -28,6 +28,8 @@ class Disk {
 
   /// One back's way in. It checks that all backs of a crew make the same calls in the same order.
   std::unique_ptr<daemon::Storage> storage_for_back(int crew);
+  /// The backs have done a job one after another. Its writes land now, in the order of its collective calls.
+  void finish_job();
   /// Throws unless every back has made every call.
   void expect_crews_in_step() const;
 
@@ -45,6 +47,10 @@ class Disk {
     bool fails = false;
   };
 
+  struct Row {
+    std::byte* place = nullptr;
+    Bytes bytes;
+  };
   struct Back {
     int crew = 0;
     std::size_t calls_made = 0;
@@ -56,6 +62,7 @@ class Disk {
   std::int64_t failure_odds_;
   std::map<int, std::vector<Collective>> calls_;  ///< By crew.
   std::vector<Back> backs_;
+  std::multimap<std::size_t, Row> rows_;  ///< Of the job at hand, by call.
 };
 
 }  // namespace sluice::simulation

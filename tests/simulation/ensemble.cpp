@@ -252,7 +252,8 @@ void Ensemble::verify_common(std::int64_t index, Disk::File& file, std::int32_t 
       return;
     is_owed = is_owed || histories_[member].acknowledged.contains({index, record});
   }
-  expect_that(!is_owed && found == fill_row(length_), "a common variable of ", path_of(index), " is wrong");
+  expect_that(!is_owed && found == fill_row(length_), "record ", record, " of ",
+              file.schema.variables[variable].name, " in ", path_of(index), " is no member's");
 }
 
 void Ensemble::verify(std::int64_t index, Disk::File& file) const {

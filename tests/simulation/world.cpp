@@ -377,6 +377,7 @@ class World {
       has_worked = true;
       if (is_slow ? !random_.one_in(8) : random_.one_in(3)) continue;
       for (const int back : crew.backs) daemon_[back].do_job();
+      disk_.finish_job();
     }
     return has_worked;
   }

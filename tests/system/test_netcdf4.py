@@ -76,7 +76,8 @@ def test_every_kind_of_variable_is_written_with_its_own_filters(lab, compression
         "files.compression": compression,
         "collections.history.variables.map.compression": "deflate",
     }
-    lab.run(model, 3, servers, settings=settings, hints=hints, steps=[field(0), field(1)])
+    no_plugins = {"HDF5_PLUGIN_PATH": ""}
+    lab.run(model, 3, servers, settings=settings, hints=hints, env=no_plugins, steps=[field(0), field(1)])
     fill = np.full_like(field(0), FILL)
     assert_equal(read("out.nc"), [field(0), fill, field(1)])
     assert_equal(read("out.nc", "plain")[2], [fill[0], field(1)[1], fill[0]])

@@ -21,13 +21,20 @@ def test_unit(lab):
 
 
 @pytest.mark.parametrize(
-    ("first", "count"), [(0, 400), (400, 400), pytest.param(800, 5000, marks=pytest.mark.long)]
+    ("first", "count"), [(0, 400), (400, 400), (916, 1), pytest.param(800, 5000, marks=pytest.mark.long)]
 )
 def test_simulation(lab, first, count):
     assert (
         f"{count} seeds passed"
         in Process(lab, [BUILD / "tests/sluice-simulation", first, count]).finish(timeout=1200).log
     )
+
+
+@pytest.mark.uninstrumented
+@pytest.mark.parametrize("options", [["--quick"], pytest.param([], marks=pytest.mark.long)])
+def test_scale(lab, options):
+    log = Process(lab, [BUILD / "tests/sluice-scale", *options]).finish(timeout=1200).log
+    assert "no client's cost grows" in log
 
 
 @pytest.mark.parametrize("target", ["wire", "control", "contact", "units", "recover"])
@@ -183,6 +190,14 @@ def test_setup_says_what_to_install(lab):
         shutil.which("bash"), "scripts/setup", env={"PATH": str(Path("bin").absolute())}, succeeds=False
     )
     assert "sudo apt-get install" in log and "libpnetcdf-dev" in log
+
+
+@pytest.mark.uninstrumented
+@pytest.mark.parametrize(
+    ("name", "words"), [("growth", "| scattered cells"), ("soak", "every value was verified")]
+)
+def test_the_other_benchmarks_run_and_verify(lab, name, words):
+    assert words in lab.command(sys.executable, ROOT / f"tests/bench/{name}.py", "--quick", "--folder", ".")
 
 
 @pytest.mark.uninstrumented

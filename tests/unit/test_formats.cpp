@@ -52,8 +52,8 @@ TEST_CASE("protocol version 1: the answers") {
                "01000000 61 05000000 01000000 6d 01000000 6e 06000000 07000000 01 01000000 70 01000000 4d "
                "0600000000000000 02 0800000000000000 01 01 00 00 00000000 00 000000 00000000 00000000 "
                "01000000 01000000 67 01000000 01000000 6d 01 01 0900000000000000 00000000 01000000 74"));
-  CHECK(hex(encode_answer(Admission{{1, 2, 3, true}})) ==
-        unspaced("02 0100000000000000 02000000 0300000000000000 01"));
+  CHECK(hex(encode_answer(Admission{{1, 2, 3, true, 4}})) ==
+        unspaced("02 0100000000000000 02000000 0300000000000000 01 04000000"));
   CHECK(hex(encode_answer(Obeyed{})) == "03");
   CHECK(hex(encode_answer(Status{"1"})) == unspaced("04 01000000 31"));
 }
@@ -116,14 +116,14 @@ TEST_CASE("protocol version 1: the channel") {
        "06000000 01 01 01 01000000 07 0800000000000000 01"},
   }));
   const Bytes message = encode_note(
-      Request{call, Scope::rank, {{64, 8}}, std::nullopt, 5, {{{0, 1}}, {-1}}, {{1, 2, 3}}, {6ns, 7ns}});
-  CHECK(
-      hex(message) ==
-      unspaced(
-          "00 " + bytes +
-          "01 01000000 4000000000000000 0800000000000000 00 0500000000000000 "
-          "01000000 0000000000000000 0100000000000000 01000000 ffffffff "
-          "01000000 01000000 0200000000000000 0300000000000000 00000000 0600000000000000 0700000000000000"));
+      Request{call, Scope::rank, {{64, 8}}, std::nullopt, 5, {{{0, 1}}, {-1}}, {{1, 2, 3}}, {6ns, 7ns}, 8});
+  CHECK(hex(message) ==
+        unspaced(
+            "00 " + bytes +
+            "01 01000000 4000000000000000 0800000000000000 00 0500000000000000 "
+            "01000000 0000000000000000 0100000000000000 01000000 ffffffff "
+            "01000000 01000000 0200000000000000 0300000000000000 00000000 0600000000000000 0700000000000000 "
+            "0800000000000000"));
   CHECK(std::get<Request>(decode_note(message)).call == call);
   for (std::size_t length = 0; length < message.size(); ++length) {
     CHECK_THROWS_AS(decode_note(std::span(message).first(length)), Error);
@@ -137,7 +137,7 @@ TEST_CASE("protocol version 1: the other notes, and the replies") {
   CHECK(hex(encode_note(Timeline{{{"a", 1ns, 2ns}}})) ==
         unspaced("03 01000000 01000000 61 0100000000000000 0200000000000000"));
   CHECK(hex(encode_note(Farewell{})) == "04");
-  CHECK(hex(encode_reply(Answered{Failure{Code::io, "a"}})) == unspaced("00 01 07 01000000 61"));
+  CHECK(hex(encode_reply(Answered{Failure{Code::io, "a"}, 2})) == unspaced("00 01 07 01000000 61 02000000"));
   CHECK(hex(encode_reply(Failing{{Code::lost, ""}})) == unspaced("01 0c 00000000"));
   CHECK(hex(encode_reply(Ended{true})) == "0201");
   CHECK(hex(encode_note(Room{1, Extent{2, 3}})) ==

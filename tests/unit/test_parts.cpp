@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <limits>
 #include <thread>
+#include <utility>
 
+#include "daemon/back/stripes.hpp"
 #include "daemon/lead/tally.hpp"
 #include "protocol/arena.hpp"
 #include "protocol/bulk_copy.hpp"
@@ -112,6 +114,28 @@ TEST_CASE("subtracting hyperslabs leaves each other element once") {
   }
 }
 
+TEST_CASE("the backs' batches cover a NetCDF-4 round once, and each is within one chunk") {
+  simulation::Random random(GENERATE(range(0, 50)));
+  const Variable variable{
+      "T",
+      Type::f64,
+      {{"z", random.between(1, 5)}, {"y", random.between(1, 900)}, {"x", random.between(1, 900)}}};
+  const Chunking chunking(variable);
+  const std::int64_t first = random.between(0, variable.geometry().elements() - 1);
+  const Round round{1, {{0, {first, random.between(1, variable.geometry().elements() - first)}}}};
+  const std::int64_t backs = random.between(1, 5);
+  const daemon::Stripes stripes(round, {.options = {Format::netcdf4}, .variables = {variable}}, backs, gib);
+  std::int64_t next = first;
+  for (std::int64_t batch = 0; batch < backs * stripes.batches(); ++batch) {
+    for (const auto& [slab, part] : stripes.batch(batch / stripes.batches(), batch % stripes.batches())) {
+      CHECK(std::exchange(next, part.end()) == part.first);
+      CHECK(chunking.index_of(part.first) == chunking.index_of(part.end() - 1));
+      CHECK((part.first == first || part.first == chunking.start_of(chunking.index_of(part.first))));
+    }
+  }
+  CHECK(next == round.slabs.front().range.end());
+}
+
 TEST_CASE("an arena never lends a byte twice, and gets all of them back") {
   Random random(3);
   Arena arena(64 * kib);
@@ -154,11 +178,11 @@ TEST_CASE("an shm channel carries messages of any size, in order, between thread
 
 TEST_CASE("the report names what limited the run, and the setting to change") {
   const auto report = [](Duration waiting, Duration writing, Duration fronts) {
-    return daemon::report("m", {.size_bytes = 2'000'000,
-                                .writing = writing,
-                                .fronts_busy = fronts,
-                                .active = 10s,
-                                .usage = {5s, waiting}});
+    daemon::Tally tally(false);
+    tally.note_call({.task = Call{Begin{}}}, {5s, waiting}, Time(0s));
+    tally.note_front(fronts);
+    tally.note_done({.task = Call{Round{}}, .size_bytes = 2'000'000}, {.busy = writing}, Time(10s));
+    return tally.report("m", Time(10s));
   };
   CHECK_THAT(report(0s, 2s, 0s), ContainsSubstring("limited by  nothing") && ContainsSubstring("1.0 MB/s"));
   CHECK_THAT(report(4s, 9s, 1s),

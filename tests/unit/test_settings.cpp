@@ -1,5 +1,3 @@
-#include <catch2/generators/catch_generators_range.hpp>
-
 #include "config/load.hpp"
 #include "protocol/units.hpp"
 #include "tests/unit/checks.hpp"
@@ -69,7 +67,7 @@ TEST_CASE("a file from Windows is read like any other") {
   CHECK(settings.rules.resolve("any", {}) == FileOptions{Format::cdf2, Existing::refuse, true, {}});
 }
 
-TEST_CASE("keys of later features are accepted with their defaults") {
+TEST_CASE("defaults may be spelled out, and services keep their order") {
   CHECK_NOTHROW(from("server: {connect: port, crew_size: auto, services: {}}\nfiles: {compression: none}\n"));
   const auto services = from("server: {services: {b: {ranks: 6, crew_size: 2}, a: }}").server.services;
   CHECK((services.at(0).name == "b" && services[0].ranks == 6 && services[0].staffing.crew_size == 2));
@@ -125,6 +123,16 @@ TEST_CASE("an error gives the file, the line and the way out") {
       {"log: " + std::string(100000, '['), "too deep"},
   }));
   CHECK_THROWS_WITH(from(yaml), ContainsSubstring(message));
+}
+
+TEST_CASE("a group's members are a list, words or ranges") {
+  for (const char* members : {"[m09, m10, m11]", "m09 m10 m11", "'m{09..11}'", "[m09, 'm{10..11}']"}) {
+    CHECK(from(cat("groups: {g: {members: ", members, "}}")).rules.groups.at(0).members ==
+          std::vector<std::string>{"m09", "m10", "m11"});
+  }
+  CHECK_THROWS_WITH(from("groups: {g: {members: 'a, b'}}"), ContainsSubstring("in brackets"));
+  CHECK_THROWS_WITH(from("groups: {g: {members: 'm{1..9999999}'}}"), ContainsSubstring("1024"));
+  CHECK_THROWS_WITH(from("groups: {g: {members: [a, a]}}"), ContainsSubstring("twice"));
 }
 
 TEST_CASE("--set wins over the file, and takes its value as it stands") {

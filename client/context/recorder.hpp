@@ -1,0 +1,22 @@
+#pragma once
+
+#include "client/context/pipeline.hpp"
+
+namespace sluice::client {
+
+/// This rank's part of the trace, if the daemon keeps one.
+class Recorder {
+ public:
+  Recorder(const Agreement& agreement, Pipeline& pipeline);
+
+  /// For a call that has just ended.
+  void add(std::string_view call, Duration length);
+  void send();
+
+ private:
+  bool is_on_;
+  Pipeline& pipeline_;
+  Timeline timeline_;
+};
+
+}  // namespace sluice::client

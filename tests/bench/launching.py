@@ -1,0 +1,41 @@
+"""What the benchmark's drivers share: where things are, and launches with a time limit."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+BUILD = Path(os.environ.get("SLUICE_BUILD", HERE.parents[1] / "build"))
+DAEMON = [":", "-n", "2", "sluice", "serve", "--set", "log.level=warning"]
+LOOPBACK = {"UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo"}
+
+Figures = dict[str, float]
+
+
+def run(command: list[str], path: str, limit_s: int, may_time_out: bool = False) -> str | None:
+    """What it prints, or None if it does not finish in time."""
+    environment = {
+        **LOOPBACK,
+        **os.environ,
+        "MPIEXEC_TIMEOUT": str(limit_s),
+        "SLUICE_CONTACT": f"{path}.contact",
+    }
+    ran = subprocess.run(
+        command,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=limit_s + 30,
+    )
+    if ran.returncode == 0:
+        return ran.stdout
+    if may_time_out and "TIMED OUT" in (ran.stdout + ran.stderr).upper():
+        return None
+    raise SystemExit(f"{' '.join(command)} failed:\n{ran.stdout}{ran.stderr}")
+
+
+def result_in(output: str) -> Figures:
+    line = next(line for line in output.splitlines() if line.startswith("result "))
+    return {key: float(value) for key, value in json.loads(line.removeprefix("result ")).items()}

@@ -1,0 +1,260 @@
+#include "tests/scale/cluster.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "daemon/loop/engine.hpp"
+#include "tests/simulation/fiber.hpp"
+#include "tests/simulation/random.hpp"
+
+namespace sluice::scale {
+
+using simulation::expect_that;
+
+constexpr std::int64_t buffer_bytes = 256 * mib;
+constexpr int ranks_per_node = 8;
+
+/// A message in a queue is nobody's memory.
+class Mailbox {
+ public:
+  void post(Meter& sender, const Bytes& message) {
+    const Charge nobody(nullptr);
+    ++sender.messages;
+    messages_.push_back(message);
+  }
+  std::optional<Bytes> take(Meter& receiver) {
+    if (messages_.empty()) return std::nullopt;
+    ++receiver.messages;
+    Bytes message = messages_.front();
+    messages_.pop_front();
+    return message;
+  }
+  [[nodiscard]] bool is_empty() const { return messages_.empty(); }
+
+ private:
+  std::deque<Bytes> messages_;
+};
+
+/// One end of a channel.
+class End final : public Channel {
+ public:
+  End(Meter& meter, Mailbox& out, Mailbox& in) : meter_(meter), out_(out), in_(in) {}
+
+  void send(Bytes message) override { out_.post(meter_, message); }
+  std::optional<Bytes> receive() override {
+    auto message = in_.take(meter_);
+    if (message && client) {
+      const Charge nobody(nullptr);
+      meter_.clients_heard.insert(*client);
+    }
+    return message;
+  }
+  void offer(std::span<const std::byte> /*payload*/) override {}
+  void fetch(std::span<std::byte> /*room*/) override {}
+  void discard_offers() override {}
+  void deliver(std::int64_t /*offset*/, std::span<const std::byte> payload) override {
+    delivered_bytes_ += std::ssize(payload);
+  }
+  Backlog progress() override { return {.delivered_bytes = delivered_bytes_}; }
+  void sleep(Duration /*idle*/) override { fiber->yield(); }
+
+  std::optional<int> client;           ///< At the front's end.
+  simulation::Fiber* fiber = nullptr;  ///< At the client's.
+
+ private:
+  Meter& meter_;
+  Mailbox& out_;
+  Mailbox& in_;
+  std::int64_t delivered_bytes_ = 0;
+};
+
+/// What all ranks have in common. Nobody looks at the payload, so one piece of memory is every buffer.
+struct Ground final : daemon::Mapper {
+  std::byte* map(ContextId /*context*/, const MemoryHandle& /*memory*/) override { return payload.data(); }
+  void unmap(ContextId /*context*/) override {}
+  void note_use(ContextId /*context*/, const MemoryHandle& /*memory*/, Extent /*extent*/,
+                bool /*is_writing*/) override {}
+
+  Bytes payload = Bytes(buffer_bytes);
+  VoidStorage storage;
+  daemon::Roster roster;
+  std::deque<Mailbox> mailboxes;
+  const Cluster::Phase* phase = nullptr;
+};
+
+class DaemonRank final : public daemon::Host {
+ public:
+  DaemonRank(Ground& ground, int self, Meter& own_meter)
+      : meter(own_meter),
+        engine(ground.roster, self, {.memory_bytes = gib, .cache_bytes = 64 * mib},
+               {*this, ground.storage, ground, [] { return Time(); }}),
+        ground_(ground),
+        self_(self) {}
+
+  void send(int rank, Bytes message) override { ground_.mailboxes[rank].post(meter, message); }
+  std::optional<Bytes> receive() override { return ground_.mailboxes[self_].take(meter); }
+  daemon::Memory accept(const daemon::Open& open) override {
+    return {std::span(ground_.payload).first(open.inbox_bytes), {}};
+  }
+  bool is_alive(ContextId /*context*/, int /*rank*/) override { return true; }
+  void retire(const daemon::Retire& /*retire*/) override {}
+  daemon::Vitals vitals() override { return {}; }
+  void respond(const daemon::Respond& /*response*/) override {}
+  void log(const daemon::Log& log) override { expect_that(log.severity < Severity::warning, log.text); }
+  void report(const daemon::Report& /*report*/) override {}
+  void draw(const daemon::Track& /*track*/) override {}
+
+  /// Whether it had anything to do. Polling in vain is no work.
+  bool run() {
+    const Charge charge(&meter);
+    const Duration start = processor_time();
+    const bool has_job = engine.has_job();
+    if (has_job) engine.do_job();
+    if (!engine.step() && !has_job) return false;
+    meter.work += processor_time() - start;
+    return true;
+  }
+
+  Meter& meter;
+  daemon::Engine engine;
+
+ private:
+  Ground& ground_;
+  int self_;
+};
+
+class ClientRank final : public client::Link {
+ public:
+  ClientRank(Ground& ground, int rank, const Terms& terms, Meter& own_meter, Meter& fronts_meter)
+      : meter(own_meter),
+        front_end(fronts_meter, replies_, notes_),
+        ground_(ground),
+        own_end_(meter, notes_, replies_),
+        fiber_([this, rank, terms] {
+          client::Context context(*this, {"model", rank, terms, std::chrono::minutes(1), {}});
+          for (;; fiber_.yield()) {
+            (*ground_.phase)(context, rank);
+            is_in_phase = false;
+          }
+        }) {
+    front_end.client = rank;
+    own_end_.fiber = &fiber_;
+  }
+
+  Channel& channel() override { return own_end_; }
+  std::span<std::byte> staging_buffer() override { return ground_.payload; }
+  void populate(Extent /*extent*/) override {}
+  bool daemon_has_gone() override { return false; }
+  Time time() override { return {}; }
+
+  void resume() {
+    const Charge charge(&meter);
+    const Duration start = processor_time();
+    fiber_.resume();
+    meter.work += processor_time() - start;
+  }
+  [[nodiscard]] bool is_woken() const { return is_in_phase && !replies_.is_empty(); }
+
+ private:
+  Mailbox notes_;
+  Mailbox replies_;
+
+ public:
+  Meter& meter;
+  End front_end;
+  bool is_in_phase = false;
+
+ private:
+  Ground& ground_;
+  End own_end_;
+  simulation::Fiber fiber_;
+};
+
+namespace {
+
+Meter most_of(const std::vector<Meter>& meters) {
+  Meter most;
+  for (const Meter& each : meters) {
+    most.messages = std::max(most.messages, each.messages);
+    most.work = std::max(most.work, each.work);
+    most.heap_bytes = std::max(most.heap_bytes, each.heap_bytes);
+    most.peak_heap_bytes = std::max(most.peak_heap_bytes, each.peak_heap_bytes);
+    if (each.clients_heard.size() > most.clients_heard.size()) most.clients_heard = each.clients_heard;
+  }
+  return most;
+}
+
+}  // namespace
+
+struct Cluster::Parts {
+  std::vector<Meter> client_meters;
+  std::vector<Meter> daemon_meters;
+  Ground ground{};
+  std::deque<DaemonRank> daemon{};
+  std::deque<ClientRank> clients{};
+
+  void run_until_quiet() {
+    for (bool has_worked = true; std::exchange(has_worked, false);) {
+      for (DaemonRank& rank : daemon) has_worked = rank.run() || has_worked;
+      for (ClientRank& client : clients) {
+        if (!client.is_woken()) continue;
+        client.resume();
+        has_worked = true;
+      }
+    }
+  }
+};
+
+Cluster::Cluster(int clients, int fronts) : parts_(std::make_unique<Parts>()) {
+  auto& [client_meters, daemon_meters, ground, ranks, models] = *parts_;
+  std::vector<int> nodes(2 * static_cast<std::size_t>(fronts));
+  client_meters.resize(clients);
+  daemon_meters.resize(nodes.size());
+  ground.mailboxes.resize(nodes.size());
+  for (int rank = 0; rank < std::ssize(nodes); ++rank) nodes[rank] = rank / ranks_per_node;
+  ground.roster = daemon::Roster::assign(nodes, {{}});
+  for (int rank = 0; rank < std::ssize(nodes); ++rank) ranks.emplace_back(ground, rank, daemon_meters[rank]);
+
+  daemon::Engine& first = ranks.front().engine;
+  const ContextId context = first.desk().seat({"", clients}).context;
+  const Terms terms = first.lead().admit({context,
+                                          "model",
+                                          std::vector<std::int32_t>(fronts, clients / fronts),
+                                          {Transport::push},
+                                          buffer_bytes});
+  parts_->run_until_quiet();
+  for (int rank = 0; rank < clients; ++rank) {
+    DaemonRank& front = ranks[ground.roster.services.front().fronts[rank / (clients / fronts)]];
+    ClientRank& client = models.emplace_back(ground, rank, terms, client_meters[rank], front.meter);
+    const Charge charge(&front.meter);
+    front.engine.attach({context, rank, {}, Transport::push, {}, buffer_bytes}, client.front_end,
+                        std::nullopt);
+  }
+}
+
+Cluster::~Cluster() = default;
+
+Cluster::Cost Cluster::run(const Phase& phase) {
+  auto& [client_meters, daemon_meters, ground, ranks, clients] = *parts_;
+  std::ranges::for_each(client_meters, &Meter::restart);
+  std::ranges::for_each(daemon_meters, &Meter::restart);
+  ground.storage.elements = 0;
+  ground.phase = &phase;
+  for (ClientRank& client : clients) {
+    client.is_in_phase = true;
+    client.resume();
+  }
+  parts_->run_until_quiet();
+  expect_that(std::ranges::none_of(clients, &ClientRank::is_in_phase), "deadlock");
+
+  Cost cost{0, ground.storage.elements, most_of(client_meters), most_of(daemon_meters)};
+  for (const auto* meters : {&client_meters, &daemon_meters}) {
+    for (const Meter& meter : *meters) cost.messages += meter.messages;
+  }
+  cost.messages /= 2;
+  for (const Meter& meter : client_meters) cost.mean_client_work += meter.work;
+  cost.mean_client_work /= std::ssize(clients);
+  return cost;
+}
+
+}  // namespace sluice::scale

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+
+#include "protocol/basics.hpp"
+
+namespace sluice::scale {
+
+/// What one simulated rank has cost since the last `restart`.
+struct Meter {
+  std::int64_t messages = 0;  ///< Sent and received.
+  std::set<int> clients_heard{};
+  protocol::Duration work{};
+  std::int64_t heap_bytes = 0;  ///< All that it has allocated and nobody has freed.
+  std::int64_t peak_heap_bytes = 0;
+
+  void restart() { *this = {.heap_bytes = heap_bytes, .peak_heap_bytes = heap_bytes}; }
+};
+
+/// While it lives, allocations are charged to the meter, which must outlive them. Null charges nobody.
+class [[nodiscard]] Charge {
+ public:
+  explicit Charge(Meter* meter);
+  Charge(const Charge&) = delete;
+  Charge& operator=(const Charge&) = delete;
+  ~Charge();
+
+ private:
+  Meter* before_;
+};
+
+protocol::Duration processor_time();
+
+}  // namespace sluice::scale
