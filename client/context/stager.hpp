@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "client/context/pipeline.hpp"
 #include "client/staging/packer.hpp"
 #include "protocol/chunking.hpp"

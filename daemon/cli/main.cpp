@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <iostream>
+#include <memory>
 
 #include "daemon/cli/commands.hpp"
 #include "protocol/os/engine_library.hpp"

@@ -1,6 +1,7 @@
 // The commands that talk to a running daemon.
 #include <unistd.h>
 
+#include <array>
 #include <iostream>
 #include <thread>
 

@@ -1,5 +1,6 @@
 // sluice-scale [--quick]: what set-up, a frame and a read cost each rank, at three sizes. It fails if a count
 // grows where it must not. Times are only reported.
+#include <array>
 #include <cmath>
 #include <iostream>
 #include <numeric>

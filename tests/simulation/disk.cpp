@@ -85,7 +85,10 @@ class Disk::BackFile final : public daemon::GroupFile {
     is_in_copy_ = false;
   }
   std::unique_ptr<daemon::Spool> spool() override { return std::make_unique<BackSpool>(*this); }
-  void park() override { join("park"); }
+  void park() override {
+    disk_.files.at(path_).parked = header_;
+    join("park");
+  }
   void begin(std::int64_t record) override { join(cat("begin ", record)); }
 
   void write(std::span<const daemon::Write> batch) override {
@@ -167,7 +170,7 @@ class Disk::BackStorage final : public daemon::Storage {
 
   std::unique_ptr<daemon::GroupFile> open_parked(const std::string& path,
                                                  const FileOptions& /*options*/) override {
-    return open_shared(path, disk_.files.at(path).schema);
+    return open_shared(path, disk_.files.at(path).parked);
   }
 
   std::unique_ptr<daemon::GroupFile> open_shared(const std::string& path, const Schema& schema) override {

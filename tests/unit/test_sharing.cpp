@@ -1,4 +1,6 @@
 // How a daemon shares out its ranks, and their time.
+#include <algorithm>
+
 #include "daemon/desk/desk.hpp"
 #include "daemon/lead/lead.hpp"
 #include "tests/unit/checks.hpp"
