@@ -28,6 +28,11 @@ add_project_arguments(
   language: 'cpp',
 )
 
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
+  # It drops a variable's first value if a call's result is assigned later, even where that call throws.
+  add_project_arguments('-fno-tree-dse', language: 'cpp')
+endif
+
 # At -O2, GCC otherwise leaves loops of unknown length as they are. A fused multiply-add would make a value's
 # last bit depend on the loop that it fell into.
 vectorise = cpp.get_supported_arguments('-fvect-cost-model=dynamic', '-ffp-contract=off')
@@ -47,7 +52,9 @@ if netcdf.found()
   if netcdf.name() == 'netcdf' and cpp.get_define('NC_HAS_PARALLEL4', prefix: '#include <netcdf_meta.h>', dependencies: netcdf) == '1'
     hdf5 = cpp.find_library('hdf5', has_headers: 'hdf5.h', header_dependencies: [mpi, netcdf], required: false)
   elif dependency('netcdf-mpi', required: false).found()
-    netcdf = dependency('netcdf-mpi', include_type: 'system')
+    parallel = dependency('netcdf-mpi', include_type: 'system')
+    # Its pkg-config file leaves out the folder of its headers.
+    netcdf = declare_dependency(dependencies: parallel, compile_args: '-isystem' + parallel.get_variable('prefix') / 'include')
     hdf5 = dependency('hdf5-mpi', include_type: 'system', required: false)
   endif
 endif

@@ -65,7 +65,7 @@ class DaemonConnection final : public Connection {
     watched("MPI_Comm_disconnect from the daemon, which may have died", [&] {
       if (window_ && is_orderly) window_->close();
       channel_.reset();
-      junction_.disconnect();
+      junction_.disconnect(is_in_launch());
     });
   }
 
@@ -151,6 +151,12 @@ class DaemonConnection final : public Connection {
       throw Error(Code::invalid, "a separately launched model needs an MPI port for transport ",
                   name_of(wanted), ", and the daemon has server.connect: world; use auto or tcp");
     }
+    if (is_over_mpi(attach_.transport) && !is_in_launch() && !mpi::joins_launches()) {
+      throw Error(
+          Code::connect, "for transport ", name_of(wanted),
+          ", Open MPI joins separate launches only through its name server; start ompi-server and export "
+          "OMPI_MCA_pmix_server_uri for both, or use auto");
+    }
     if (!memory_) memory_.emplace(os::SharedMemory::create_private(attach_.buffer_bytes));
   }
 
@@ -194,7 +200,7 @@ class DaemonConnection final : public Connection {
       return std::ranges::count(enter.transports, transport) > 0;
     };
     // With tcp, the daemon's MPI is not even to know of these ranks.
-    const bool can_join = is_in_launch() || (welcome_.venue.mpi_port && mpi::joins_launches());
+    const bool can_join = is_in_launch() || (welcome_.venue.mpi_port && !mpi::is_open_mpi);
     if (std::ranges::any_of(enter.transports, is_over_mpi) || (can_join && !uses(Transport::tcp)))
       enter.junction = {is_in_launch() ? gathering_.launch->lobby.rank() : -1, uses(Transport::pull)};
     return enter;

@@ -44,6 +44,29 @@ module sluice_basics
 
 contains
 
+  ! These three take the state itself: gfortran 12 does not resize an array that is reached through a pointer.
+  subroutine note_variable(state, var, type)
+    type(context_state), intent(inout) :: state
+    integer, intent(in) :: var, type
+
+    state%variables = [state%variables, var]
+    state%types = [state%types, type]
+  end subroutine
+
+  subroutine note_read(state, read)
+    type(context_state), intent(inout) :: state
+    type(packed_read), intent(in) :: read
+
+    state%reads = [state%reads, read]
+  end subroutine
+
+  subroutine forget_read(state, at)
+    type(context_state), intent(inout) :: state
+    integer, intent(in) :: at
+
+    state%reads = [state%reads(:at - 1), state%reads(at + 1:)]
+  end subroutine
+
   ! As with ALLOCATE: without `stat`, a failure stops the program.
   subroutine report(code, message, stat, errmsg)
     integer, intent(in) :: code

@@ -48,10 +48,7 @@ contains
     integer(c_int) :: code
 
     code = c_def_var(context%handle, collection, to_c(name), type, dims_to_c(dims), or_none(layout), var)
-    if (code == SLUICE_OK) then
-      context%state%variables = [context%state%variables, var]
-      context%state%types = [context%state%types, type]
-    end if
+    if (code == SLUICE_OK) call note_variable(context%state, var, type)
     call finish(code, stat, errmsg)
   end subroutine
 
@@ -282,7 +279,7 @@ contains
     code = c_prefetch(context%handle, to_c(path), to_c(var), index, names, starts, counts, or_none(layout), &
       type, data, elements, to_c(hints), ticket%number)
     if (place%rank > 0 .and. code == SLUICE_OK) then
-      context%state%reads = [context%state%reads, packed_read(ticket%number, place, packed)]
+      call note_read(context%state, packed_read(ticket%number, place, packed))
     else if (place%rank > 0) then
       deallocate (packed)
     end if
@@ -305,6 +302,6 @@ contains
         place%element_bytes, c_loc(context%state%reads(at)%packed), 0)
     end associate
     deallocate (context%state%reads(at)%packed)
-    context%state%reads = [context%state%reads(:at - 1), context%state%reads(at + 1:)]
+    call forget_read(context%state, at)
   end subroutine
 end module

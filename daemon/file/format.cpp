@@ -4,6 +4,7 @@
 
 #include "daemon/back/stripes.hpp"
 #include "daemon/file/input_check.hpp"
+#include "protocol/mpi/launch.hpp"
 
 namespace sluice::daemon {
 
@@ -43,6 +44,7 @@ void copy_values(const mpi::Communicator& crew, const std::filesystem::path& fro
 }
 
 std::vector<Hint> with_default_hints(const std::vector<Hint>& users) {
+  mpi::prefer_romio();
   // Each back's stripe is contiguous already, so MPI-IO's own aggregation would only copy it again. And when
   // an aggregator's write fails, its peers wait for it for ever.
   std::vector<Hint> hints{

@@ -2,8 +2,10 @@
 
 #include <netcdf.h>
 #include <netcdf_filter.h>
+#include <netcdf_meta.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "daemon/file/group_header.hpp"
@@ -84,6 +86,17 @@ void define_filters(int file, int id, const Variable& variable) {
   check(nc_def_var_filter(file, id, zstd_filter, 1, &parameter), what);
 }
 
+int define_rounding(int file, int id, const Variable& variable) {
+  const int digits = variable.encoding.significant_digits.value();
+  // In older releases, the rounding by digits makes a zero of NaN.
+  if (100 * NC_VERSION_MAJOR + NC_VERSION_MINOR >= 410)
+    return nc_def_var_quantize(file, id, NC_QUANTIZE_GRANULARBR, digits);
+  const auto bits = static_cast<int>(std::ceil(digits * std::log2(10)));
+  return bits < (variable.type == Type::f32 ? 23 : 52)
+             ? nc_def_var_quantize(file, id, NC_QUANTIZE_BITROUND, bits)
+             : NC_NOERR;
+}
+
 void define_variable(int file, const Variable& variable, bool is_shared, bool is_coordinate) {
   const std::string what = "defining variable " + quote(variable.name);
   std::vector<int> ids;
@@ -102,9 +115,7 @@ void define_variable(int file, const Variable& variable, bool is_shared, bool is
   // from being quantized, and a filtered one costs nothing to fill.
   if (!is_quantized && !is_filtered) check(nc_def_var_fill(file, id, NC_NOFILL, nullptr), what);
   put_attributes(file, id, {}, variable.attributes);
-  if (is_quantized)
-    check(nc_def_var_quantize(file, id, NC_QUANTIZE_GRANULARBR, variable.encoding.significant_digits.value()),
-          what);
+  if (is_quantized) check(define_rounding(file, id, variable), what);
 }
 
 }  // namespace

@@ -108,7 +108,7 @@ void Connections::retire(const Retire& retire) {
                                     "MPI_Comm_disconnect from context " + quote(connection.open.name));
     attempt([&] {
       if (connection.window && retire.is_orderly) connection.window->close();
-      connection.junction.disconnect();
+      connection.junction.disconnect(connection.open.junction->lobby_rank >= 0);
     });
   } else if (connection.arrived < connection.open.clients || connection.has_mpi_channels) {
     connection.junction.release();

@@ -163,8 +163,10 @@ Request Communicator::start_receive(std::span<std::byte> bytes, int rank, Tag ta
   return request;
 }
 
-void Communicator::disconnect() {
+void Communicator::disconnect(bool is_within_launch) {
   MPI_Comm handle = release();
+  // Open MPI's disconnect waits for every rank, also for one that a failed context has given up on.
+  if (is_open_mpi && is_within_launch) return check(MPI_Comm_free(&handle), "MPI_Comm_free");
   check(MPI_Comm_disconnect(&handle), "MPI_Comm_disconnect");
 }
 

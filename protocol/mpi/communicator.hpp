@@ -55,7 +55,7 @@ class Communicator {
   [[nodiscard]] Request start_receive(std::span<std::byte> bytes, int rank, Tag tag) const;
 
   /// Ends the connection between two launches. No message may be pending.
-  void disconnect();
+  void disconnect(bool is_within_launch);
   /// Gives up the handle without freeing it: a caller takes it over, or a dead peer's messages may still
   /// arrive, and would be delivered to whichever communicator took its place.
   MPI_Comm release() { return std::exchange(handle_, MPI_COMM_NULL); }

@@ -27,19 +27,20 @@ std::string library_name() {
   if (number != std::string::npos)
     name +=
         ' ' + text.substr(number, text.find_first_not_of("0123456789", text.find('.', number) + 1) - number);
-  if (name.starts_with("Open MPI") == joins_launches()) {
+  if (name.starts_with("Open MPI") != is_open_mpi) {
     throw Error(Code::mismatch, "this program runs on ", printable(name), ", but Sluice was built with ",
-                joins_launches() ? "an MPI of MPICH's family" : "Open MPI", "; build both with one MPI");
+                is_open_mpi ? "Open MPI" : "an MPI of MPICH's family", "; build both with one MPI");
   }
   return name;
 }
 
 bool joins_launches() {
-#ifdef OPEN_MPI
-  return false;
-#else
-  return true;
-#endif
+  return !is_open_mpi || std::getenv("OMPI_MCA_pmix_server_uri") != nullptr;  // NOLINT(concurrency-mt-unsafe)
+}
+
+void prefer_romio() {
+  if (is_open_mpi)
+    setenv("OMPI_MCA_io", "^ompio", 0);  // NOLINT(concurrency-mt-unsafe): it sets it only once.
 }
 
 bool start(int thread_level) {

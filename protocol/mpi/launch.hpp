@@ -11,8 +11,10 @@ void finish();
 void return_all_errors();
 /// As in "MPICH 5.0". Throws if it is not the kind of MPI that Sluice was built with.
 std::string library_name();
-/// Whether its ports join two launches by themselves. Open MPI's need a name server.
+/// Whether its ports can join two launches. Open MPI's need a name server.
 bool joins_launches();
+/// Before the first file is opened. Open MPI's own MPI-IO does not report a write that has failed.
+void prefer_romio();
 bool is_first_in_launch();
 /// Ends every process of this launch.
 [[noreturn]] void abort_launch(int status);

@@ -9,6 +9,12 @@
 
 namespace sluice::protocol::mpi {
 
+#ifdef OPEN_MPI
+inline constexpr bool is_open_mpi = true;
+#else
+inline constexpr bool is_open_mpi = false;
+#endif
+
 /// Turns the status of a failed MPI call into an Error.
 void check(int status, std::string_view call);
 /// A checked narrowing to MPI's counts.

@@ -3,10 +3,24 @@
 namespace sluice::protocol::mpi {
 
 std::optional<Window> Window::join(const Communicator& junction, bool is_front, std::optional<int> front) {
-  const Communicator ranks = junction.merge(!is_front).split(front ? *front + 1 : 0);
-  if (!front || ranks.size() == 1) return std::nullopt;
+  Communicator all = junction.merge(!is_front);
+  all.set_patience(std::chrono::minutes(1));
+  const Communicator ranks = all.split(front ? *front + 1 : 0);
+  const bool takes_part = front && ranks.size() > 1;
+  // In Open MPI 4.1, windows that are made at the same moment get the same file for their shared memory. So
+  // the fronts take turns.
+  constexpr std::int64_t done = INT32_MAX;
+  const auto await_turn = [&](std::int64_t own) {
+    while (is_open_mpi && all.minimum({own}).front() != own) {
+    }
+  };
   MPI_Win handle = MPI_WIN_NULL;
-  check(MPI_Win_create_dynamic(MPI_INFO_NULL, ranks.handle(), &handle), "MPI_Win_create_dynamic");
+  if (takes_part) {
+    await_turn(*front);
+    check(MPI_Win_create_dynamic(MPI_INFO_NULL, ranks.handle(), &handle), "MPI_Win_create_dynamic");
+  }
+  await_turn(done);
+  if (!takes_part) return std::nullopt;
   check(MPI_Win_set_errhandler(handle, MPI_ERRORS_RETURN), "MPI_Win_set_errhandler");
   check(MPI_Win_lock_all(MPI_MODE_NOCHECK, handle), "MPI_Win_lock_all");
   return Window(handle, ranks.rank());

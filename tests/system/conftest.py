@@ -5,12 +5,8 @@ import pytest
 from harness import SANITIZE, Lab
 
 
-def pytest_addoption(parser):
-    parser.addoption("--long", action="store_true", help="run the slow tests too")
-
-
-def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--long"):
+def pytest_collection_modifyitems(items):
+    if not os.environ.get("SLUICE_TEST_LONG"):
         items[:] = [item for item in items if "long" not in item.keywords]
     for item in items:
         if SANITIZE and "uninstrumented" in item.keywords:

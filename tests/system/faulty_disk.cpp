@@ -23,7 +23,7 @@ std::string variable(const char* name) {
 
 std::string fault() {
   const std::string rank = variable("FAULT_RANK");
-  return rank.empty() || rank == variable("PMI_RANK") ? variable("FAULT") : "";
+  return rank.empty() || rank == variable("PMI_RANK") + variable("PMIX_RANK") ? variable("FAULT") : "";
 }
 
 std::string path_of(int descriptor) {

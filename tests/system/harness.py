@@ -36,6 +36,8 @@ CLIMATE = ["iris/A1B_north_america.nc", "iris/nemo_1m_20150101-20150201_grid-T.n
 OFI = {"MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp"}
 NO_PORTS = {"LD_PRELOAD": str(BUILD / "tests/libno-ports.so")}
 ATTACHED = {"SLUICE_CONTACT": "attached"}
+MPICH_ONLY = pytest.mark.skipif(OPEN_MPI, reason="it needs MPICH's launcher, or its ports between launches")
+READS_ZSTD = pytest.mark.skipif("HDF5_PLUGIN_PATH" not in os.environ, reason="netCDF-C has no zstd filter")
 TRANSPORTS = ["shm", *(pytest.param(name, marks=pytest.mark.threaded) for name in ("push", "pull", "tcp"))]
 ENVIRONMENT = {
     "UCX_NET_DEVICES": "lo",
@@ -120,6 +122,8 @@ def descendants(pid):
 
 class Process:
     def __init__(self, lab, command, env=None):
+        if OPEN_MPI and any(name.startswith("MPIR_CVAR") for name in env or {}):
+            pytest.skip("it sets MPICH's variables")
         self.log_path = lab.scratch / f"{len(lab.processes)}.log"
         environment = {**os.environ, **ENVIRONMENT, **(env or {})}
         with self.log_path.open("wb") as log:
@@ -179,6 +183,14 @@ def flags(settings):
     return [word for key, value in (settings or {}).items() for word in ("--set", f"{key}={value}")]
 
 
+def require_ports(*choices):
+    """For a separate launch with these hints, settings or arguments."""
+    if OPEN_MPI and any(
+        str(value) in ("push", "pull", "mixed") for each in choices for value in (each or {}).values()
+    ):
+        pytest.skip("Open MPI joins separate launches only through a name server")
+
+
 class Lab:
     """One test's launches, in its own working directory."""
 
@@ -207,6 +219,8 @@ class Lab:
         **arguments,
     ):
         """With servers, in one launch. Without, the model looks for a daemon."""
+        if not servers:
+            require_ports(hints, arguments)
         order = self.scratch / f"order{len(self.processes)}.in"
         order.write_bytes(
             pickle.dumps((textwrap.dedent(inspect.getsource(model)), arguments, hints or {}, threads))
@@ -225,6 +239,7 @@ class Lab:
         return self.run(model, clients, 0, **keywords)
 
     def daemon(self, servers=2, settings=None, env=None, mpiexec=("mpiexec",), serve=()):
+        require_ports(settings)
         process = Process(self, [*mpiexec, "-n", servers, "sluice", "serve", *flags(settings), *serve], env)
         until(
             lambda: "serving with" in process.log or process.popen.poll() is not None, "the daemon to start"

@@ -16,6 +16,7 @@ from harness import (
     EINVAL,
     ELIMIT,
     EMISMATCH,
+    MPICH_ONLY,
     OFI,
     ROOT,
     assert_all_errors,
@@ -136,6 +137,7 @@ def test_a_daemon_takes_no_file_that_is_not_its_to_take(lab):
     write_one(lab, "out.nc")
 
 
+@MPICH_ONLY
 def test_refused_clients_do_not_take_the_daemon_down(lab):
     def model(comm):
         attempts = [
@@ -208,6 +210,7 @@ def test_garbage_oversized_and_silent_connections_cost_nothing(lab):
     lab.stop(daemon)
 
 
+@MPICH_ONLY
 def test_a_client_that_never_comes_pauses_the_daemon_only_briefly(lab):
     daemon = lab.daemon(4)
     token = contact()["token"]
@@ -227,7 +230,9 @@ def test_a_client_that_never_comes_pauses_the_daemon_only_briefly(lab):
 
 def test_run_passes_arguments_as_they_are(lab):
     Path("io config.yaml").write_text("files: {format: cdf1}")
-    Path("model.sh").write_text('[ "$PMI_RANK" = 0 ] && printf "<%s>" "$@" > arguments; exec "$MODEL"')
+    Path("model.sh").write_text(
+        '[ "$PMI_RANK$PMIX_RANK" = 0 ] && printf "<%s>" "$@" > arguments; exec "$MODEL"'
+    )
     words = [":", "", "two words", "-n", "[a,b]", "$HOME", "'"]
     env = {"MODEL": str(BUILD / "docs/examples/minimal")}
     lab.command(

@@ -73,6 +73,9 @@ BENT = {
 
 
 @pytest.mark.parametrize("form", ["NETCDF3_CLASSIC", "NETCDF4"])
+@pytest.mark.skipif(
+    not "2024.03" <= xarray.__version__ < "3", reason="this xarray unpacks in other precisions"
+)
 def test_bent_conventions_read_as_xarray_reads_them(lab, form):
     def model(io, names):
         layout, _ = io.rows("x", [8])

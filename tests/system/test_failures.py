@@ -14,6 +14,7 @@ from harness import (
     ELOST,
     ESTOPPED,
     ETIMEOUT,
+    MPICH_ONLY,
     OFI,
     TRANSPORTS,
     Process,
@@ -254,6 +255,7 @@ def test_the_daemon_survives_a_client_of_mpi_that_dies_between_transfers(lab, ne
     [("shm", {}), ("shm", OFI), ("push", {}), ("pull", {}), ("tcp", {})],
     ids=["shm-ucx", "shm-ofi", "push-ucx", "pull-ucx", "tcp"],
 )
+@MPICH_ONLY
 def test_clients_learn_of_a_killed_daemon_and_recover_has_every_acknowledged_record(lab, transport, network):
     daemon = lab.daemon(4, {"client.transport": transport}, network)
     job = start_endless_writer(lab, env=network)
@@ -285,7 +287,7 @@ def test_a_stopped_daemon_is_a_timeout_and_a_stopped_client_blocks_nobody(lab):
     ("how", "transport"),
     [
         *(("stop", transport) for transport in ("shm", "push", "pull", "tcp")),
-        ("sigterm-to-mpiexec", "shm"),
+        pytest.param("sigterm-to-mpiexec", "shm", marks=MPICH_ONLY),
         ("sigterm-to-a-back", "push"),
     ],
 )

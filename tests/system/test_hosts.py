@@ -10,10 +10,21 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import ECONNECT, ELOST, ETIMEOUT, assert_all_errors, assert_equal, read, series, until
+from harness import (
+    ECONNECT,
+    ELOST,
+    ETIMEOUT,
+    MPICH_ONLY,
+    assert_all_errors,
+    assert_equal,
+    read,
+    series,
+    until,
+)
 from jobs import assert_whole_records, start_endless_writer
 from network import Network
 
+pytestmark = MPICH_ONLY
 LISTEN = {"server.listen": "eth0"}
 
 

@@ -10,11 +10,13 @@ from harness import (
     ATTACHED,
     BUILD,
     EABORTED,
+    ECONNECT,
     EINVAL,
     EMISMATCH,
     ERANGE,
     ETIMEOUT,
     NO_PORTS,
+    OPEN_MPI,
     ROOT,
     assert_all_errors,
     assert_equal,
@@ -194,3 +196,23 @@ def test_the_engine_is_loaded_only_when_attached(lab):
         return before, is_loaded()
 
     assert np.array_equal(lab.run(model, 1), [[False, True]])
+
+
+@pytest.mark.skipif(not OPEN_MPI, reason="MPICH needs none")
+def test_open_mpi_without_its_name_server_is_told_what_to_start(lab):
+    def model(comm):
+        return s.error_of(s.Context, comm, transport="push")
+
+    daemon = lab.daemon()
+    assert_all_errors(lab.job(model), ECONNECT, "ompi-server")
+    lab.stop(daemon)
+
+
+@pytest.mark.uninstrumented
+def test_a_model_and_a_daemon_on_different_mpi_libraries_name_both(lab):
+    def model(comm):
+        return s.error_of(s.Context, comm)
+
+    daemon = lab.daemon(env={"LD_PRELOAD": str(BUILD / "tests/libother-mpi.so")})
+    assert_all_errors(lab.job(model), EMISMATCH, "the daemon on", " 0.1", "one MPI library")
+    lab.stop(daemon)

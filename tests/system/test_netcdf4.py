@@ -12,6 +12,7 @@ from harness import (
     EINVAL,
     EORDER,
     FILL,
+    READS_ZSTD,
     assert_all_errors,
     assert_equal,
     dataset,
@@ -34,7 +35,7 @@ def field(step):
     ("compression", "servers", "hints"),
     [
         ("deflate", 4, {}),
-        ("zstd", 6, {"buffer": "6 MiB", "transport": "push"}),
+        pytest.param("zstd", 6, {"buffer": "6 MiB", "transport": "push"}, marks=READS_ZSTD),
         ("none", 1, {"buffer": "256 KiB"}),
     ],
 )
@@ -123,15 +124,15 @@ def test_quantizing_spares_coordinates_markers_and_integers(lab):
         )
 
     values = np.random.default_rng(0).uniform(100, 999, 2000)
-    values[:2] = -999.25, np.nan
+    values[:3] = -999.25, np.nan, np.inf
     for _ in range(2):
         lab.run(model, values=values, settings={"files.existing": "append"})
     for name in ("x", "lat", "edges", "marked", "exact"):
         assert_equal(read("out.nc", name), values)
     assert_equal(read("out.nc", "count"), np.arange(2000) * 1001)
-    assert_equal(read("out.nc")[:, :2], [values[:2]] * 2)
-    assert 1 < np.abs(read("out.nc") - values)[:, 2:].max(axis=1).min() <= 5
-    assert 1e-3 < np.abs(read("out.nc", "fine") - values)[2:].max() <= 5e-3
+    assert_equal(read("out.nc")[:, :3], [values[:3]] * 2)
+    assert 1 < np.abs(read("out.nc")[:, 3:] - values[3:]).max(axis=1).min() <= 5
+    assert 1e-3 < np.abs(read("out.nc", "fine")[3:] - values[3:]).max() <= 5e-3
 
 
 def test_a_crash_in_an_append_costs_only_what_it_added(lab):
@@ -166,6 +167,7 @@ def test_a_file_from_elsewhere_is_appended_to(lab):
     assert_equal(read("out.nc"), series(0, 1))
 
 
+@READS_ZSTD
 def test_a_stream_is_restored_after_a_crash(lab):
     def model(io, first, crashes=False):
         var, x = io.line_field(3000)
@@ -196,6 +198,16 @@ def test_a_stream_is_restored_after_a_crash(lab):
         assert list(read("out.nc", "time") / 86400) == [0.5, 1.5, 2.5, 3.5, 4.5]
     with dataset("out.nc") as file:
         assert file["T"].filters()["zstd"] and files()[:2] == ["out.nc", "saved.nc"]
+
+
+def test_zstd_is_read_back_without_a_plug_in(lab):
+    def model(io):
+        out = s.Series(io, length=3000, format="netcdf4", compression="zstd")
+        out.write(1)
+        out.close()
+        return io.read("out.nc", "T", 0, out.layout, len(out.x))
+
+    assert_equal(lab.run(model, 1, env={"HDF5_PLUGIN_PATH": ""}), series(1, length=3000))
 
 
 def test_attached_ranks_compress_together(lab):

@@ -13,7 +13,9 @@ from harness import (
     EINVAL,
     ELIMIT,
     ESTOPPED,
+    MPICH_ONLY,
     NO_PORTS,
+    OPEN_MPI,
     Process,
     assert_all_errors,
     assert_equal,
@@ -27,7 +29,7 @@ from harness import (
 from jobs import assert_whole_records, start_endless_writer, still_serves
 
 
-@pytest.mark.parametrize("launches", [1, 2])
+@pytest.mark.parametrize("launches", [1, pytest.param(2, marks=MPICH_ONLY)])
 def test_status_shows_who_is_where_and_who_waits_for_whom(lab, launches):
     def model(comm):
         io = s.Context(comm, 'say "hi"\x7e', transport=["shm", "push", "shm"][comm.rank], buffer="1 MiB")
@@ -222,9 +224,11 @@ def test_the_doctor_finds_all_well_and_leaves_nothing(lab):
             f"{way}, in {launches}"
             for way in ("ports", "shm", "push", "pull", "tcp")
             for launches in ("one launch", "two launches")
+            if not OPEN_MPI or launches == "one launch" or way in ("shm", "tcp")
         ),
     ]:
         assert re.search(rf"^ok +{what} ", log, re.M), log
+    assert ("ompi-server" in log) == OPEN_MPI
     assert "Everything works" in log and os.listdir() == []
     assert "cannot write in 'absent'" in lab.command("sluice", "doctor", "absent", succeeds=False)
 

@@ -10,7 +10,7 @@ import netCDF4
 import numpy as np
 import pytest
 import xarray
-from harness import ATTACHED, BUILD, ROOT, Process, assert_equal, make_input, read
+from harness import ATTACHED, BUILD, MPICH_ONLY, READS_ZSTD, ROOT, Process, assert_equal, make_input, read
 
 CORPUS = ROOT / "tests/fuzz/corpus"
 
@@ -194,13 +194,15 @@ def test_setup_says_what_to_install(lab):
 
 @pytest.mark.uninstrumented
 @pytest.mark.parametrize(
-    ("name", "words"), [("growth", "| scattered cells"), ("soak", "every value was verified")]
+    ("name", "words"),
+    [("growth", "| scattered cells"), pytest.param("soak", "every value was verified", marks=MPICH_ONLY)],
 )
 def test_the_other_benchmarks_run_and_verify(lab, name, words):
     assert words in lab.command(sys.executable, ROOT / f"tests/bench/{name}.py", "--quick", "--folder", ".")
 
 
 @pytest.mark.uninstrumented
+@READS_ZSTD
 def test_the_benchmark_runs_and_verifies(lab):
     command = [
         sys.executable,

@@ -484,12 +484,18 @@ def test_decades_of_a_real_climate_run(lab, data):
             "latitude_longitude",
             "height",
             "forecast_period",
+            "forecast_reference_time",
         ):
             dtype, dims, attributes = variables[name]
             ids[name] = io.var(s.FIELDS, name, dtype, " ".join(dims), layout if len(dims) == 3 else s.NONE)
             for key, value in attributes.items():
                 io.att(ids[name], key, value)
-        for name, shape in [("latitude", 37), ("longitude", 49), ("height", ())]:
+        for name, shape in [
+            ("latitude", 37),
+            ("longitude", 49),
+            ("height", ()),
+            ("forecast_reference_time", ()),
+        ]:
             io.put(ids[name], io.read(path, name, s.NONE, s.NONE, shape))
         for year in range(240):
             io.set_time((year + 1) * 360 * 86400)
@@ -511,7 +517,7 @@ def test_decades_of_a_real_climate_run(lab, data):
     assert_equal(found.time.values, decades.mean().time.values)
     assert_equal(found.time_bnds.values[:, 0], original.time_bnds.values[::10, 0])
     assert_equal(found.forecast_period.values, original.forecast_period.values[9::10])
-    assert {"latitude", "longitude", "height"} <= set(found.air_temperature.coords)
+    assert set(original.air_temperature.coords) <= set(found.air_temperature.coords)
     assert found.latitude_longitude.attrs == original.latitude_longitude.attrs
 
 

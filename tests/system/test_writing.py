@@ -12,11 +12,13 @@ from harness import (
     FILL,
     OFI,
     TRANSPORTS,
+    Process,
     assert_all_errors,
     assert_equal,
     assert_error,
     dataset,
     files,
+    make_input,
     read,
     series,
 )
@@ -371,3 +373,41 @@ def test_push_without_threads_works_and_warns(lab):
     lab.run(model, settings={**PUSH, "client.buffer": "1 MiB"}, threads=False)
     assert lab.log.count("without MPI_THREAD_MULTIPLE") == 1
     assert_equal(read("out.nc"), series(0, 1, 2, length=1_000_000))
+
+
+@pytest.mark.uninstrumented
+@pytest.mark.long
+def test_64_clients_and_8_daemon_ranks(lab):
+    source = make_input(time=3, lev=9, y=301, x=403)
+    for layout, transport, nodes in [("blocks", "shm", 1), ("scattered", "push", 4)]:
+        command = ["mpiexec", "-n", 64, "sluice-replay", "in.nc", f"{layout}.nc", "--layout", layout]
+        command += [
+            ":",
+            "-n",
+            8,
+            "sluice",
+            "serve",
+            f"--set=client.transport={transport}",
+            "--set=client.buffer=1MiB",
+        ]
+        env = {"MPIR_CVAR_NUM_CLIQUES": str(nodes)} if nodes > 1 else {}
+        assert "connecting 64 ranks" in Process(lab, command, env).finish(timeout=900).log
+        assert_equal(read(f"{layout}.nc"), source)
+
+
+def test_rounds_larger_than_any_rank_s_buffer_are_written_and_read(lab):
+    """With four fronts and four backs, a round is up to four times what one rank may have of it."""
+
+    def model(io, field):
+        cells = np.random.default_rng(2).permutation(field.shape[1])[io.share(field.shape[1])]
+        layout = io.indices("n", [field.shape[1]], cells)
+        out = io.collection()
+        io.dim(out, "z", len(field))
+        io.frame(out, "out.nc", {io.var(out, "T", "f4", "time z n", layout): field[:, cells]})
+        io.wait(io.close(out))
+        return np.array_equal(io.read("out.nc", "T", 0, layout, (len(field), len(cells))), field[:, cells])
+
+    field = np.arange(7 * 12000, dtype="f4").reshape(7, -1)
+    hints = {"buffer": "64 KiB", "transport": "tcp"}
+    assert all(lab.run(model, 4, 8, hints=hints, field=field))
+    assert_equal(read("out.nc"), [field])

@@ -3,8 +3,8 @@
  * Calls return 0 or a SLUICE_E... code, and sluice_last_error() then gives the cause. They never throw or
  * print. Shapes are in C order and indices start at 0. `dims` is a list of names separated by spaces.
  * Every rank of a context makes the same calls in the same order, except for wait, test, is_due, abort,
- * query, log, poll, fail_frame, group_join, group_members, the calls on handlers, and work with the hint scope=rank.
- * A context is used by one thread at a time. */
+ * query, log, poll, fail_frame, group_join, group_members, the calls on handlers, and work with the hint
+ * scope=rank. A context is used by one thread at a time. */
 #ifndef SLUICE_SLUICE_H
 #define SLUICE_SLUICE_H
 
