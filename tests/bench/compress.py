@@ -1,4 +1,4 @@
-"""Writes a real field in each format, and prints the rates and sizes: compress.py FILE VARIABLE FOLDER MEGABYTES."""
+"""compress.py FILE VARIABLE FOLDER MEGABYTES: the rate and the size of a real field in each format."""
 
 import json
 import sys

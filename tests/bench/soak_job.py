@@ -1,4 +1,4 @@
-"""A job of the soak: soak_job.py NAME SEED SECONDS CONTEXTS. Each context writes, reads and streams, and checks it all."""
+"""soak_job.py NAME SEED SECONDS CONTEXTS: each context writes, reads and streams, and checks it all."""
 
 import os
 import signal

@@ -43,8 +43,8 @@ def as_bytes(value: str | bytes) -> tuple[bytes, ctypes.c_int64]:
 class Context:
     """Every rank makes the same calls in the same order. Hints are keywords, as in `timeout="1 min"`.
 
-    A `with` block disconnects at its end. If an exception ends it, it aborts first, so that the other ranks do
-    not wait for this one.
+    A `with` block disconnects at its end. If an exception ends it, it aborts first, so that the other ranks
+    do not wait for this one.
     """
 
     def __init__(self, comm: MPI.Comm | None, name: str, **hints: Hint | None) -> None:
@@ -124,7 +124,7 @@ class Context:
         hyperslab: Hyperslab | None = None,
         **hints: Hint | None,
     ) -> Ticket:
-        """Reads into `out`, which is to be left alone until the ticket is done. Without a record, all of them."""
+        """Leave `out` alone until the ticket is done. Without a record, it reads all of them."""
         array = np.empty(0, "f4") if out is None else out
         if not isinstance(array, np.ndarray) or array.dtype not in CODES:
             raise TypeError(

@@ -114,7 +114,7 @@ class Variable(Attributed):
             self._session.call("sluice_set_var_hints", self._id, handle)
 
     def put(self, values: ArrayLike | None, hyperslab: Hyperslab | None = None) -> None:
-        """`values` may be reused at once. Masked ones become fill. None is for a rank whose data is ignored."""
+        """`values` may be reused at once. Masked ones become fill. A rank that is ignored may pass None."""
         try:
             array = self._unmasked(np.empty(0, self.dtype) if values is None else values)
             part = selections(hyperslab) if hyperslab else ()
@@ -135,7 +135,7 @@ class Variable(Attributed):
         return as_values(np.where(values.mask, fill.astype(common), values.data.astype(common)))
 
     def reserve(self, shape: int | Sequence[int]) -> Array:
-        """Instead of put: room to fill before the next call on this context, and never to touch afterwards."""
+        """Instead of put: room to fill before the next call on this context, and not to touch afterwards."""
         count = math.prod(shape) if isinstance(shape, Sequence) else shape
         room = self._session.make(ctypes.c_void_p, "sluice_reserve", self._id, length(count))
         memory = (ctypes.c_char * (count * self.dtype.itemsize)).from_address(room)
