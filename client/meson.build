@@ -17,6 +17,7 @@ client_logic_lib = static_library(
   'staging/packer.cpp',
   'streams/accumulator.cpp',
   'streams/checkpoint.cpp',
+  'streams/conventions.cpp',
   'streams/plan.cpp',
   'streams/sampler.cpp',
   'streams/stream.cpp',
@@ -24,7 +25,7 @@ client_logic_lib = static_library(
   'streams/stream_variable.cpp',
   'streams/streams.cpp',
   cpp_args: vectorise,
-  override_options: 'unity_size=11',
+  override_options: 'unity_size=12',
   dependencies: protocol,
   gnu_symbol_visibility: 'inlineshidden',
 )

@@ -13,6 +13,7 @@ namespace {
 
 /// "m{01..12}" stands for m01 to m12, as in a shell.
 void add_members(std::vector<std::string>& members, const std::string& word) {
+  if (std::ssize(word) > limits::name_bytes) check_name("member", word);
   const std::size_t open = word.find('{');
   if (open == std::string::npos) return members.push_back(word);
   const std::size_t dots = word.find("..", open);
@@ -23,8 +24,8 @@ void add_members(std::vector<std::string>& members, const std::string& word) {
   const std::int64_t first = parse_integer(low, 0, INT32_MAX);
   const std::int64_t last = parse_integer(word.substr(dots + 2, close - dots - 2), first, INT32_MAX);
   for (std::int64_t number = first; number <= last && std::ssize(members) <= limits::members; ++number) {
-    members.push_back(cat(word.substr(0, open), std::setfill('0'), std::setw(static_cast<int>(low.size())),
-                          number, word.substr(close + 1)));
+    add_members(members, cat(word.substr(0, open), std::setfill('0'), std::setw(static_cast<int>(low.size())),
+                             number, word.substr(close + 1)));
   }
 }
 

@@ -3,13 +3,17 @@ fmt = dependency('fmt', include_type: 'system')
 # The daemon's decisions. They link no MPI and no PnetCDF, so the simulation can run them.
 daemon_logic_lib = static_library(
   'daemon-logic',
+  'aligner.cpp',
+  'catalog.cpp',
   'chorus.cpp',
   'messages.cpp',
   'roster.cpp',
+  'back/append_rules.cpp',
   'back/assembler.cpp',
   'back/back.cpp',
   'back/cache.cpp',
   'back/dealer.cpp',
+  'back/group_header.cpp',
   'back/group_output.cpp',
   'back/group_work.cpp',
   'back/holders.cpp',
@@ -20,7 +24,6 @@ daemon_logic_lib = static_library(
   'back/storage.cpp',
   'back/stripes.cpp',
   'back/value_decoder.cpp',
-  'control/endpoint.cpp',
   'desk/census.cpp',
   'desk/desk.cpp',
   'desk/directory.cpp',
@@ -29,14 +32,6 @@ daemon_logic_lib = static_library(
   'desk/herald.cpp',
   'desk/registry.cpp',
   'desk/status.cpp',
-  'file/append_rules.cpp',
-  'file/cdf_check.cpp',
-  'file/custody.cpp',
-  'file/group_header.cpp',
-  'file/input_check.cpp',
-  'file/journal.cpp',
-  'front/aligner.cpp',
-  'front/catalog.cpp',
   'front/delivery.cpp',
   'front/intake.cpp',
   'front/router.cpp',
@@ -53,10 +48,22 @@ daemon_logic_lib = static_library(
   'lead/tally.cpp',
   'loop/engine.cpp',
   cpp_args: vectorise,
-  override_options: 'unity_size=13',
+  override_options: 'unity_size=15',
   dependencies: [protocol, fmt, json],
 )
 daemon_logic = declare_dependency(link_with: daemon_logic_lib, dependencies: protocol)
+
+# What makes system calls, but needs neither MPI nor a file format's library.
+daemon_system_lib = static_library(
+  'daemon-system',
+  'control/endpoint.cpp',
+  'file/cdf_check.cpp',
+  'file/custody.cpp',
+  'file/input_check.cpp',
+  'file/journal.cpp',
+  dependencies: daemon_logic,
+)
+daemon_system = declare_dependency(link_with: daemon_system_lib, dependencies: daemon_logic)
 
 # PnetCDF's header and netCDF-C's cannot meet in one translation unit.
 netcdf4_sources = netcdf.found() ? ['file/netcdf4_header.cpp', 'file/netcdf4_input.cpp'] : ['file/no_netcdf4_input.cpp']
@@ -79,9 +86,9 @@ daemon_files_lib = static_library(
   'file/recovery.cpp',
   'file/spool.cpp',
   link_with: netcdf4_lib,
-  dependencies: [daemon_logic, protocol_mpi, pnetcdf],
+  dependencies: [daemon_system, protocol_mpi, pnetcdf],
 )
-daemon_files = declare_dependency(link_with: daemon_files_lib, dependencies: [daemon_logic, protocol_mpi])
+daemon_files = declare_dependency(link_with: daemon_files_lib, dependencies: [daemon_system, protocol_mpi])
 
 daemon_loop_lib = static_library(
   'daemon-loop',

@@ -31,6 +31,12 @@ enum class Code : std::uint8_t {
 };
 constexpr bool is_valid(Code code) { return code >= Code::invalid && code <= Code::absent; }
 
+/// Whether the call is at fault, rather than its file or its context.
+constexpr bool is_about_call(Code code) {
+  return code == Code::invalid || code == Code::unknown_id || code == Code::out_of_order ||
+         code == Code::range || code == Code::limit;
+}
+
 /// An error as a value, to be stored or sent to another rank.
 struct Failure {
   Code code = Code::internal;

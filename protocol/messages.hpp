@@ -36,6 +36,13 @@ struct Release {
   Id id = 0;
   bool operator==(const Release&) const = default;
 };
+/// One record of a small variable, which the frame leaves in the place of fill if it fails. A file with fill
+/// among its times could not be read at all.
+struct Landmark {
+  std::int32_t variable = 0;  ///< Its position in the schema.
+  Bytes values;
+  bool operator==(const Landmark&) const = default;
+};
 struct Begin {
   Id collection = 0;
   std::string path;
@@ -44,6 +51,7 @@ struct Begin {
   /// With this the frame writes nothing. It reopens an existing file, whole or left by a crash, and cuts it
   /// to so many records.
   std::optional<std::int64_t> resumed_records{};
+  std::vector<Landmark> landmarks{};
   bool operator==(const Begin&) const = default;
 };
 struct Slab {
@@ -62,7 +70,8 @@ struct Round {
     return within ? narrowed(variable, *within).geometry() : variable.geometry();
   }
 };
-/// The one call that a rank makes alone: a put failed, and it sends no more rounds of this frame.
+/// From one rank, with no matching call from the others: its frame has failed, and it sends no more rounds of
+/// it.
 struct Spoil {
   Id collection = 0;
   bool operator==(const Spoil&) const = default;

@@ -1,6 +1,7 @@
 #include "protocol/schema_rules.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "protocol/error.hpp"
@@ -67,6 +68,11 @@ void check_dimension(const Dimension& dimension, Format format) {
 void check_attribute(const Attribute& attribute, Format format) {
   check_name("attribute", attribute.name);
   check_type("attribute", attribute.name, attribute.type, format);
+  constexpr std::array reserved{"CLASS",         "DIMENSION_LIST",     "NAME",          "REFERENCE_LIST",
+                                "_Format",       "_IsNetcdf4",         "_NCProperties", "_Netcdf4Coordinates",
+                                "_Netcdf4Dimid", "_SuperblockVersion", "_nc3_strict"};
+  if (format == Format::netcdf4 && std::ranges::count(reserved, attribute.name) > 0)
+    throw Error(Code::invalid, "the attribute name ", quote(attribute.name), " is reserved in NetCDF-4");
   if (std::ssize(attribute.values) % size_of(attribute.type) != 0) {
     throw Error(Code::invalid, "attribute ", quote(attribute.name), " ends in part of a value");
   }

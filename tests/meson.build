@@ -47,7 +47,7 @@ if catch2.found()
     'unit/test_sharing.cpp',
     link_with: main,
     cpp_args: '-DSLUICE_SCHEMA="@0@"'.format(meson.project_source_root() / 'config/sluice.schema.json'),
-    dependencies: [is_old ? catch2.partial_dependency(includes: true) : catch2, client_logic, daemon_logic, config, json],
+    dependencies: [is_old ? catch2.partial_dependency(includes: true) : catch2, client_logic, daemon_system, config, json],
     override_options: 'optimization=0',
     build_by_default: false,
   )

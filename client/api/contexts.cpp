@@ -75,15 +75,7 @@ void wind_up() {
 /// A model that calls MPI_Finalize with a context still connected keeps its output all the same.
 void hear_of_finalize() {
   if (std::exchange(library().hears_of_finalize, true)) return;
-  const auto on_finalize = [](MPI_Comm, int, void*, void*) {
-    guarded(wind_up);
-    return int{MPI_SUCCESS};
-  };
-  int key = MPI_KEYVAL_INVALID;
-  mpi::check(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr),
-             "MPI_Comm_create_keyval");
-  mpi::check(MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
-  mpi::check(MPI_Comm_free_keyval(&key), "MPI_Comm_free_keyval");
+  mpi::call_at_finalize([] { guarded(wind_up); });
 }
 
 }  // namespace
@@ -117,7 +109,7 @@ int sluice_serve(const char* configuration) {
   return guarded([&] {
     if (library().process)
       throw Error(Code::out_of_order, "a rank calls sluice_serve in place of sluice_init");
-    const Embedding& engine = os::load_engine<Embedding>();
+    const auto& engine = os::load_engine<Embedding>();
     const bool ends_mpi = mpi::start(MPI_THREAD_FUNNELED);
     const auto failure = attempt([&] { engine.serve(configuration != nullptr ? configuration : ""); });
     if (ends_mpi) mpi::finish();

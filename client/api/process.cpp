@@ -9,10 +9,7 @@ Process::Process()
       launch_(mpi::Launch::survey(false, ClientDefaults{}.timeout)),
       program_(launch_.program.release()) {
   // The model expects of its communicator what it would of MPI_COMM_WORLD.
-  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-  mpi::check(MPI_Comm_get_errhandler(MPI_COMM_WORLD, &handler), "MPI_Comm_get_errhandler");
-  mpi::check(MPI_Comm_set_errhandler(program_, handler), "MPI_Comm_set_errhandler");
-  mpi::check(MPI_Errhandler_free(&handler), "MPI_Errhandler_free");
+  mpi::copy_error_handler(program_);
   launch_.share_start(std::nullopt);
 }
 

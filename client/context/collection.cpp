@@ -26,14 +26,14 @@ Attribute as_fill_of(const Variable& variable, const Attribute& given) {
 
 }  // namespace
 
-Bytes Collection::Member::remembered_or_fill() const {
+Bytes Collection::Item::remembered_or_fill() const {
   if (!remembered.empty()) return remembered;
   Bytes values(target.packer->count() * target.geometry.element_bytes);
   repeat(fill, target.packer->count(), values.data());
   return values;
 }
 
-std::int64_t Collection::Member::staged_bytes() const {
+std::int64_t Collection::Item::staged_bytes() const {
   const Geometry& geometry = target.geometry;
   const std::int64_t count = target.cells->map.piece(geometry, {0, geometry.elements()}).count;
   return round_up(count * geometry.element_bytes, Arena::alignment);
@@ -99,12 +99,11 @@ Dimension Collection::resolve(const std::string& name, const std::vector<Dimensi
   throw Error(Code::invalid, "dimension ", quote(name), " is not defined", suggest(name, names));
 }
 
-Collection::Member& Collection::define_variable(const std::string& name, Type type,
-                                                std::string_view dimensions, Layout& layout) {
+Collection::Item& Collection::define_variable(const std::string& name, Type type, std::string_view dimensions,
+                                              Layout& layout) {
   check_name("variable", name);
-  if (member_names_.contains(name))
-    throw Error(Code::invalid, "variable ", quote(name), " is already defined");
-  if (std::ssize(members_) >= limits::collection_variables) {
+  if (item_names_.contains(name)) throw Error(Code::invalid, "variable ", quote(name), " is already defined");
+  if (std::ssize(items_) >= limits::collection_variables) {
     throw Error(Code::limit, "too many variables: the limit is ", limits::collection_variables);
   }
   const auto about_variable = [&](const auto& step) {
@@ -143,32 +142,31 @@ Collection::Member& Collection::define_variable(const std::string& name, Type ty
 
   for (const Dimension& dimension : variable.dimensions) ++mention(dimension).users;
   record_bytes_ += target.geometry.size_bytes();
-  member_names_.insert(name);
+  item_names_.insert(name);
   has_changed_ = true;
-  return members_.emplace_back(Member{std::move(variable), layout, std::move(target), default_fill(type)});
+  return items_.emplace_back(Item{std::move(variable), layout, std::move(target), default_fill(type)});
 }
 
-void Collection::remove_variable(const Member& member) {
-  for (const Dimension& dimension : member.variable.dimensions) {
+void Collection::remove_variable(const Item& item) {
+  for (const Dimension& dimension : item.variable.dimensions) {
     KnownDimension& known = dimensions_.at(dimension.name);
     if (--known.users == 0 && !known.is_explicit) dimensions_.erase(dimension.name);
   }
-  record_bytes_ -= member.target.geometry.size_bytes();
-  member_names_.erase(member.variable.name);
-  members_.remove_if([&](const Member& each) { return &each == &member; });
+  record_bytes_ -= item.target.geometry.size_bytes();
+  item_names_.erase(item.variable.name);
+  items_.remove_if([&](const Item& each) { return &each == &item; });
   has_changed_ = true;
 }
 
-void Collection::set_encoding(Member& member, const Encoding& encoding) {
-  member.variable.encoding = encoding.over(member.variable.encoding);
+void Collection::set_encoding(Item& item, const Encoding& encoding) {
+  item.variable.encoding = encoding.over(item.variable.encoding);
   has_changed_ = true;
 }
 
-void Collection::set_attribute(Member* member, Attribute attribute) {
-  if (member != nullptr && attribute.name == fill_attribute)
-    attribute = as_fill_of(member->variable, attribute);
+void Collection::set_attribute(Item* item, Attribute attribute) {
+  if (item != nullptr && attribute.name == fill_attribute) attribute = as_fill_of(item->variable, attribute);
   check_attribute(attribute, options_.format);
-  auto& attributes = member != nullptr ? member->variable.attributes : attributes_;
+  auto& attributes = item != nullptr ? item->variable.attributes : attributes_;
   const auto old = std::ranges::find(attributes, attribute.name, &Attribute::name);
   if (old != attributes.end()) {
     *old = std::move(attribute);
@@ -177,15 +175,15 @@ void Collection::set_attribute(Member* member, Attribute attribute) {
   } else {
     throw Error(Code::limit, "too many attributes: the limit is ", limits::attributes);
   }
-  if (member != nullptr) member->fill = member->variable.fill();
+  if (item != nullptr) item->fill = item->variable.fill();
   ++revision_;
   has_changed_ = true;
 }
 
-void Collection::remove_attribute(Member* member, std::string_view name) {
-  std::erase_if(member != nullptr ? member->variable.attributes : attributes_,
+void Collection::remove_attribute(Item* item, std::string_view name) {
+  std::erase_if(item != nullptr ? item->variable.attributes : attributes_,
                 [&](const Attribute& attribute) { return attribute.name == name; });
-  if (member != nullptr) member->fill = member->variable.fill();
+  if (item != nullptr) item->fill = item->variable.fill();
   ++revision_;
   has_changed_ = true;
 }
@@ -199,11 +197,11 @@ Schema Collection::schema() const {
   for (const auto& [name, known] : dimensions_) schema.dimensions.push_back({name, known.length});
   std::ranges::sort(schema.dimensions, {},
                     [&](const Dimension& each) { return dimensions_.at(each.name).order; });
-  for (const Member& member : members_) {
-    Encoding& encoding = schema.variables.emplace_back(member.variable).encoding;
+  for (const Item& item : items_) {
+    Encoding& encoding = schema.variables.emplace_back(item.variable).encoding;
     encoding = encoding.over(options_.encoding);
     for (const auto& [name, chosen] : options_.variables) {
-      if (name == member.variable.name) encoding = chosen.over(encoding);
+      if (name == item.variable.name) encoding = chosen.over(encoding);
     }
   }
   check_schema(schema);
@@ -216,7 +214,7 @@ Schema Collection::schema() const {
 
 void Collection::adopt() {
   std::int32_t position = 0;
-  for (Member& member : members_) member.target.variable = position++;
+  for (Item& item : items_) item.target.variable = position++;
   has_changed_ = false;
 }
 

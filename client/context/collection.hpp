@@ -12,17 +12,19 @@ namespace sluice::client {
 /// A collection's definitions, which the model may change between frames. It talks to nobody.
 class Collection {
  public:
-  struct Member {
+  /// A variable, with what it takes to put it.
+  struct Item {
     Variable variable;
     Layout layout;
     Target target;
     Bytes fill;
     std::int64_t put_in_frame = 0;  ///< The frame that put it last, counting from 1.
     std::int64_t put_in_file = 0;
-    Bytes remembered;  ///< On rank 0: the values of a fixed variable without a layout.
+    Bytes remembered;       ///< This rank's values, if it `is_remembered`.
+    bool is_vital = false;  ///< It is remembered though it has a layout.
 
     [[nodiscard]] bool is_remembered() const {
-      return variable.layout == no_layout && !variable.has_records();
+      return (variable.layout == no_layout || is_vital) && !variable.has_records();
     }
     /// Fill, if no put of it has succeeded.
     [[nodiscard]] Bytes remembered_or_fill() const;
@@ -34,17 +36,17 @@ class Collection {
   [[nodiscard]] Id id() const { return id_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::string& group() const { return options_.group; }
-  std::list<Member>& members() { return members_; }
+  std::list<Item>& items() { return items_; }
   [[nodiscard]] const std::vector<Attribute>& attributes() const { return attributes_; }
   [[nodiscard]] std::optional<std::string> unlimited_name() const;
 
   void define_dimension(const Dimension& dimension);
-  Member& define_variable(const std::string& name, Type type, std::string_view dimensions, Layout& layout);
-  void remove_variable(const Member& member);
-  void set_encoding(Member& member, const Encoding& encoding);
-  /// `member` is null for a global attribute.
-  void set_attribute(Member* member, Attribute attribute);
-  void remove_attribute(Member* member, std::string_view name);
+  Item& define_variable(const std::string& name, Type type, std::string_view dimensions, Layout& layout);
+  void remove_variable(const Item& item);
+  void set_encoding(Item& item, const Encoding& encoding);
+  /// `item` is null for a global attribute.
+  void set_attribute(Item* item, Attribute attribute);
+  void remove_attribute(Item* item, std::string_view name);
 
   /// It rises whenever an attribute is set or removed.
   [[nodiscard]] std::int64_t revision() const { return revision_; }
@@ -70,8 +72,8 @@ class Collection {
   FileOptions options_;
   std::map<std::string, KnownDimension> dimensions_;
   std::int64_t mentions_ = 0;
-  std::list<Member> members_;
-  std::set<std::string> member_names_;
+  std::list<Item> items_;
+  std::set<std::string> item_names_;
   std::int64_t record_bytes_ = 0;  ///< Of one record of every variable.
   std::vector<Attribute> attributes_;
   std::int64_t revision_ = 0;

@@ -17,8 +17,7 @@ auto about(const Frames& frames, const Action& action) {
   try {
     return action();
   } catch (const Error& error) {
-    const bool is_about_call = error.code() <= Code::range || error.code() == Code::limit;
-    if (!is_about_call) throw;
+    if (!is_about_call(error.code())) throw;
     throw Error(error.code(), "collection ", quote(frames.name()), ": ", error.what());
   }
 }
@@ -140,14 +139,14 @@ Context::Slot Context::attribute_owner(Id id) {
 void Context::free(Id id) {
   pipeline_.require_health();
   if (variables_.contains(id)) {
-    const auto [frames, member] = slot_at(id);
+    const auto [frames, item] = slot_at(id);
     Collection& collection = frames->definitions();
-    staged_bytes_ -= member->staged_bytes();
-    collection.remove_variable(*member);
+    staged_bytes_ -= item->staged_bytes();
+    collection.remove_variable(*item);
     variables_.erase(id);
   } else if (collections_.contains(id)) {
     Frames& frames = frames_at(id);
-    for (const auto& member : frames.definitions().members()) staged_bytes_ -= member.staged_bytes();
+    for (const auto& item : frames.definitions().items()) staged_bytes_ -= item.staged_bytes();
     frames.wind_up();
     frames.stager().send({.call = Release{id}});
     std::erase_if(variables_, [&](const auto& entry) { return entry.second.frames == &frames; });
@@ -200,10 +199,10 @@ Id Context::define_variable(Id collection, const std::string& name, Type type, s
   const Scope scope = frames.stager().scope();
   if (layout != no_layout) require_layout(layout);
   Layout& chosen = layouts_.for_writing(layout, scope);
-  auto* member = about(frames, [&] { return &definitions.define_variable(name, type, dimensions, chosen); });
+  auto* item = about(frames, [&] { return &definitions.define_variable(name, type, dimensions, chosen); });
   const Id id = scopes_.new_id(scope);
-  variables_[id] = {&frames, member};
-  staged_bytes_ += member->staged_bytes();
+  variables_[id] = {&frames, item};
+  staged_bytes_ += item->staged_bytes();
   pipeline_.prepare(staged_bytes_);  // So that the first step costs no more than the later ones.
   return id;
 }
@@ -211,18 +210,18 @@ Id Context::define_variable(Id collection, const std::string& name, Type type, s
 void Context::set_encoding(Id variable, const Encoding& encoding) {
   pipeline_.require_health();
   const Slot slot = slot_at(variable);
-  slot.frames->definitions().set_encoding(*slot.member, encoding);
+  slot.frames->definitions().set_encoding(*slot.item, encoding);
 }
 
 void Context::set_attribute(Id target, Attribute attribute) {
   const Slot owner = attribute_owner(target);
   Collection& definitions = owner.frames->definitions();
-  about(*owner.frames, [&] { definitions.set_attribute(owner.member, std::move(attribute)); });
+  about(*owner.frames, [&] { definitions.set_attribute(owner.item, std::move(attribute)); });
 }
 
 void Context::remove_attribute(Id target, std::string_view name) {
   const Slot owner = attribute_owner(target);
-  owner.frames->definitions().remove_attribute(owner.member, name);
+  owner.frames->definitions().remove_attribute(owner.item, name);
 }
 
 void Context::begin(Id collection, const std::string& path, std::int64_t record) {
@@ -231,15 +230,28 @@ void Context::begin(Id collection, const std::string& path, std::int64_t record)
   about(frames, [&] { frames.begin(path, record); });
 }
 
+void Context::begin_at(Id collection, const std::string& path, const Times& times) {
+  pipeline_.poll();
+  Frames& frames = frames_at(collection);
+  Frames::Landmarks landmarks;
+  for (const auto& [variable, values] : times) {
+    const auto bytes = std::as_bytes(std::span(values));
+    landmarks.emplace_back(slot_at(variable).item, Bytes(bytes.begin(), bytes.end()));
+  }
+  about(frames, [&] { frames.begin(path, next_record, landmarks); });
+  for (const auto& [variable, values] : times)
+    put(variable, static_cast<int>(Type::f64), values.data(), std::ssize(values));
+}
+
 Ticket Context::resume(Id collection, const std::string& path, std::int64_t records) {
   Frames& frames = frames_at(collection);
-  frames.begin(path, next_record, records);
+  frames.begin(path, next_record, {}, records);
   return frames.commit();
 }
 
 void Context::spoil(Id variable, const Failure& failure) {
   const Slot slot = slot_at(variable);
-  slot.frames->spoil(slot.member, failure);
+  slot.frames->spoil(slot.item, failure);
 }
 
 /// Runs a put. If it fails, so does its frame; for an unknown variable, every open frame.
@@ -254,10 +266,10 @@ void Context::in_frame(Id variable, const Action& action) {
   });
   if (!failure) return;
   pipeline_.require_health();
-  const std::string what = slot.member != nullptr ? "variable " + quote(slot.member->variable.name) : "a put";
+  const std::string what = slot.item != nullptr ? "variable " + quote(slot.item->variable.name) : "a put";
   failure->message = cat(what, " on rank ", agreement_.rank, ": ", failure->message);
   if (slot.frames != nullptr) {
-    slot.frames->spoil(slot.member, *failure);
+    slot.frames->spoil(slot.item, *failure);
   } else {
     scopes_.stager(Scope::context).drop();
     for (auto& [id, frames] : collections_) {
@@ -270,17 +282,16 @@ void Context::in_frame(Id variable, const Action& action) {
 
 void Context::put(Id variable, int type, const void* data, std::int64_t count) {
   in_frame(variable, [&](Slot slot) {
-    slot.frames->check_put(*slot.member, count);
-    if (data == nullptr && slot.member->target.packer->count() > 0)
-      throw Error(Code::invalid, "data is NULL");
-    slot.frames->put(*slot.member, type_from_code(type), static_cast<const std::byte*>(data));
+    slot.frames->check_put(*slot.item, count);
+    check_data(slot.item->target, data);
+    slot.frames->put(*slot.item, type_from_code(type), static_cast<const std::byte*>(data));
   });
 }
 
 void Context::put_hyperslab(Id variable, const std::function<std::vector<Selection>()>& select, int type,
                             const void* data, std::int64_t count) {
   in_frame(variable, [&](Slot slot) {
-    slot.frames->put_hyperslab(*slot.member, select(), type_from_code(type),
+    slot.frames->put_hyperslab(*slot.item, select(), type_from_code(type),
                                static_cast<const std::byte*>(data), count);
   });
 }
@@ -289,8 +300,8 @@ void Context::reserve(Id variable, std::int64_t count, void** data) {
   in_frame(variable, [&](Slot slot) {
     if (data == nullptr) throw Error(Code::invalid, "data is NULL");
     *data = nullptr;
-    slot.frames->check_put(*slot.member, count);
-    const Target& target = slot.member->target;
+    slot.frames->check_put(*slot.item, count);
+    const Target& target = slot.item->target;
     // A rank whose data is ignored may fill the room all the same.
     const std::int64_t size_bytes =
         std::clamp<std::int64_t>(count, 0, std::max(target.packer->count(), target.geometry.elements())) *
@@ -316,7 +327,7 @@ void Context::settle_reservation() {
   reservation_.reset();
   const std::byte* data = lent ? link_.staging_buffer().data() + lent->offset : scratch_.data();
   // Only the context's own failure can arise here, and the call that follows reports that.
-  attempt([&] { slot.frames->put(*slot.member, slot.member->variable.type, data, lent); });
+  attempt([&] { slot.frames->put(*slot.item, slot.item->variable.type, data, lent); });
 }
 
 void Context::fail_frame(Id collection, std::string_view reason) {

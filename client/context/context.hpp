@@ -96,6 +96,11 @@ class Context {
   Id define_collection(const std::string& name, const FileOptions& options, Scope scope);
   /// Tells a group of the first files of these collections, which are all that this context's streams have.
   void declare(const std::string& group, const std::vector<std::pair<Id, std::string>>& files);
+  /// Has a fixed variable sent again before each close, in case the frame that carried it has failed.
+  void remember(Id variable) { slot_at(variable).item->is_vital = true; }
+  /// Begins the next record, and puts these doubles. They stay even if the frame fails.
+  using Times = std::map<Id, std::vector<double>>;
+  void begin_at(Id collection, const std::string& path, const Times& times);
   /// Goes on with a file after its first `records`, and drops the others.
   Ticket resume(Id collection, const std::string& path, std::int64_t records);
   /// Fails the frame as a failed put of this variable would.
@@ -111,7 +116,7 @@ class Context {
  private:
   struct Slot {
     Frames* frames = nullptr;
-    Collection::Member* member = nullptr;
+    Collection::Item* item = nullptr;
   };
   struct Reservation {
     Slot slot;

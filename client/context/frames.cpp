@@ -17,6 +17,10 @@ void check_count(const Target& target, std::int64_t count) {
   }
 }
 
+void check_data(const Target& target, const void* data) {
+  if (data == nullptr && target.packer->count() > 0) throw Error(Code::invalid, "data is NULL");
+}
+
 Collection& Frames::definitions() {
   if (in_frame_) {
     throw Error(Code::out_of_order, "collection ", quote(name()),
@@ -25,7 +29,7 @@ Collection& Frames::definitions() {
   return collection_;
 }
 
-void Frames::begin(const std::string& path, std::int64_t record,
+void Frames::begin(const std::string& path, std::int64_t record, const Landmarks& landmarks,
                    std::optional<std::int64_t> resumed_records) {
   if (in_frame_) throw Error(Code::out_of_order, "it has an open frame; call sluice_commit first");
   std::optional<Schema> changed = collection_.changed_schema();
@@ -54,7 +58,9 @@ void Frames::begin(const std::string& path, std::int64_t record,
     collection_.adopt();
     schema_ = changed;
   }
-  stager_.send({.call = Begin{collection_.id(), sent_path_, record, std::move(changed), resumed_records}});
+  Begin call{collection_.id(), sent_path_, record, std::move(changed), resumed_records};
+  for (const auto& [item, values] : landmarks) call.landmarks.push_back({item->target.variable, values});
+  stager_.send({.call = std::move(call)});
   ++frames_;
   ++frames_in_file_;
   in_frame_ = true;
@@ -67,28 +73,27 @@ void Frames::require_frame() const {
                 " has no open frame; call sluice_begin first");
 }
 
-void Frames::check_put(const Member& member, std::int64_t count) const {
+void Frames::check_put(const Item& item, std::int64_t count) const {
   require_frame();
-  if (member.put_in_frame == frames_)
-    throw Error(Code::out_of_order, "it has already been put in this frame");
-  check_count(member.target, count);
+  if (item.put_in_frame == frames_) throw Error(Code::out_of_order, "it has already been put in this frame");
+  check_count(item.target, count);
 }
 
-void Frames::note_put(Member& member) const {
-  member.put_in_frame = frames_;
-  member.put_in_file = files_;
+void Frames::note_put(Item& item) const {
+  item.put_in_frame = frames_;
+  item.put_in_file = files_;
 }
 
-void Frames::put(Member& member, Type type, const std::byte* data, std::optional<Extent> lent) {
-  const Conversion convert(type, member.variable.type, member.fill.data());
-  if (member.is_remembered()) {
-    Bytes values(member.target.packer->count() * convert.to_bytes());
-    convert(data, 1, member.target.packer->count(), values.data());
-    member.remembered = std::move(values);
+void Frames::put(Item& item, Type type, const std::byte* data, std::optional<Extent> lent) {
+  const Conversion convert(type, item.variable.type, item.fill.data());
+  if (item.is_remembered()) {
+    Bytes values(item.target.packer->count() * convert.to_bytes());
+    convert(data, 1, item.target.packer->count(), values.data());
+    item.remembered = std::move(values);
   }
-  note_put(member);
-  if (lent) return stager_.put_lent(member.target, *lent);
-  stage(member.target, data, convert);
+  note_put(item);
+  if (lent) return stager_.put_lent(item.target, *lent);
+  stage(item.target, data, convert);
 }
 
 void Frames::stage(const Target& target, const std::byte* data, const Conversion& convert) {
@@ -96,58 +101,58 @@ void Frames::stage(const Target& target, const std::byte* data, const Conversion
   is_spoiled_ ? stager_.turn_to(collection_.id()) : stager_.put(target, data, convert);
 }
 
-void Frames::put_hyperslab(Member& member, std::span<const Selection> selections, Type type,
+void Frames::put_hyperslab(Item& item, std::span<const Selection> selections, Type type,
                            const std::byte* data, std::int64_t count) {
   require_frame();
-  const Variable& variable = member.variable;
+  const Variable& variable = item.variable;
   const Hyperslab part = Hyperslab::of(variable.record_shape(), selections);
   const Variable narrow = narrowed(variable, part);
-  Target target = member.target;
+  Target target = item.target;
   target.geometry = narrow.geometry();
-  if (target.geometry.cells != member.target.geometry.cells) {
+  if (target.geometry.cells != item.target.geometry.cells) {
     throw Error(Code::invalid, "a hyperslab must be whole along the layout's dimensions ",
                 describe(target.cells->dimensions));
   }
-  target.packer = member.layout.packer_for(narrow);
+  target.packer = item.layout.packer_for(narrow);
   target.within = part;
   check_count(target, count);
-  if (data == nullptr && target.packer->count() > 0) throw Error(Code::invalid, "data is NULL");
-  const Conversion convert(type, variable.type, member.fill.data());
-  if (!member.is_remembered()) return stage(target, data, convert);
+  check_data(target, data);
+  const Conversion convert(type, variable.type, item.fill.data());
+  if (!item.is_remembered()) return stage(target, data, convert);
 
-  Bytes values = member.remembered_or_fill();
+  Bytes values = item.remembered_or_fill();
   for (const auto& [first, length] :
        values.empty() ? std::vector<Range>{} : part.rows(variable.record_shape())) {
     convert(data, 1, length, &values[first * convert.to_bytes()]);
     data += length * convert.from_bytes();
   }
-  member.remembered = std::move(values);
-  note_put(member);
-  target = member.target;
+  item.remembered = std::move(values);
+  note_put(item);
+  target = item.target;
   target.within = Hyperslab::of(variable.record_shape());
-  stage(target, member.remembered.data(), Conversion(variable.type, variable.type, member.fill.data()));
+  stage(target, item.remembered.data(), Conversion(variable.type, variable.type, item.fill.data()));
 }
 
-void Frames::spoil(Member* member, const Failure& failure) {
+void Frames::spoil(Item* item, const Failure& failure) {
   if (!in_frame_) return;
-  if (member != nullptr) note_put(*member);
+  if (item != nullptr) note_put(*item);
   stager_.turn_to(collection_.id());
   stager_.drop();
   if (!std::exchange(is_spoiled_, true)) stager_.send({.call = Spoil{collection_.id()}, .failure = failure});
 }
 
-void Frames::repeat(const Member& member) {
-  stager_.put(member.target, member.remembered_or_fill().data(),
-              Conversion(member.variable.type, member.variable.type, member.fill.data()));
+void Frames::repeat(const Item& item) {
+  stager_.put(item.target, item.remembered_or_fill().data(),
+              Conversion(item.variable.type, item.variable.type, item.fill.data()));
 }
 
 Ticket Frames::commit() {
   if (!in_frame_) throw Error(Code::out_of_order, "it has no open frame; call sluice_begin first");
   if (frames_in_file_ == 1) {
-    for (Member& member : collection_.members()) {
-      if (!member.is_remembered() || member.put_in_file == 0 || member.put_in_file == files_) continue;
-      if (!is_spoiled_) repeat(member);
-      note_put(member);
+    for (Item& item : collection_.items()) {
+      if (!item.is_remembered() || item.put_in_file == 0 || item.put_in_file == files_) continue;
+      if (!is_spoiled_) repeat(item);
+      note_put(item);
     }
   }
   return end_frame(false);
@@ -163,8 +168,8 @@ Ticket Frames::close_file() {
   if (path_.empty()) throw Error(Code::out_of_order, "it has no open file");
   // The frame that carried the remembered variables may have failed, and ranks learn that at different
   // times. So all send them once more.
-  for (const Member& member : collection_.members()) {
-    if (frames_in_file_ > 1 && member.is_remembered() && member.put_in_file == files_) repeat(member);
+  for (const Item& item : collection_.items()) {
+    if (frames_in_file_ > 1 && item.is_remembered() && item.put_in_file == files_) repeat(item);
   }
   path_.clear();
   return stager_.send_for_ticket({.call = Close{collection_.id()}});

@@ -6,11 +6,14 @@ namespace sluice::client {
 
 /// Throws unless `count` is the size of this rank's array.
 void check_count(const Target& target, std::int64_t count);
+/// Throws if it is null, and this rank has cells.
+void check_data(const Target& target, const void* data);
 
 /// Takes one collection through its files and frames: begin, put, commit, close.
 class Frames {
  public:
-  using Member = Collection::Member;
+  using Item = Collection::Item;
+  using Landmarks = std::vector<std::pair<const Item*, Bytes>>;
 
   /// `stager` is that of the collection's scope.
   Frames(Collection collection, Stager& stager) : collection_(std::move(collection)), stager_(stager) {}
@@ -23,17 +26,17 @@ class Frames {
   [[nodiscard]] const Collection& collection() const { return collection_; }
 
   /// `path` is absolute.
-  void begin(const std::string& path, std::int64_t record,
+  void begin(const std::string& path, std::int64_t record, const Landmarks& landmarks = {},
              std::optional<std::int64_t> resumed_records = std::nullopt);
   void require_frame() const;
-  /// Throws unless `count` is right for a put of `member` now.
-  void check_put(const Member& member, std::int64_t count) const;
-  void put_hyperslab(Member& member, std::span<const Selection> selections, Type type, const std::byte* data,
+  /// Throws unless `count` is right for a put of `item` now.
+  void check_put(const Item& item, std::int64_t count) const;
+  void put_hyperslab(Item& item, std::span<const Selection> selections, Type type, const std::byte* data,
                      std::int64_t count);
   /// `data` is in the model's memory, or else `lent` is the staging space that the model has filled.
-  void put(Member& member, Type type, const std::byte* data, std::optional<Extent> lent = std::nullopt);
-  /// Fails the open frame on all ranks, if there is one. `member` may be null.
-  void spoil(Member* member, const Failure& failure);
+  void put(Item& item, Type type, const std::byte* data, std::optional<Extent> lent = std::nullopt);
+  /// Fails the open frame on all ranks, if there is one. `item` may be null.
+  void spoil(Item* item, const Failure& failure);
   [[nodiscard]] bool has_shared_frame() const { return in_frame_ && stager_.scope() == Scope::context; }
   [[nodiscard]] bool is_spoiled() const { return is_spoiled_; }
   Ticket commit();
@@ -43,8 +46,8 @@ class Frames {
 
  private:
   void stage(const Target& target, const std::byte* data, const Conversion& convert);
-  void note_put(Member& member) const;
-  void repeat(const Member& member);
+  void note_put(Item& item) const;
+  void repeat(const Item& item);
   Ticket end_frame(bool discard);
 
   Collection collection_;

@@ -56,10 +56,10 @@ bool reduce_fastest(Arguments... arguments) {
 
 }  // namespace
 
-Accumulator::Accumulator(Operation operation, const Variable& field, std::int64_t count)
+Accumulator::Accumulator(Operation operation, Type field_type, const Bytes& marker, std::int64_t count)
     : operation_(operation),
-      field_type_(field.type),
-      fill_(as_double(field.type, field.fill().data())),
+      field_type_(field_type),
+      fill_(as_double(field_type, marker.data())),
       values_(count) {
   reset();
 }

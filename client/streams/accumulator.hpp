@@ -21,8 +21,8 @@ struct Share {
 /// values alone, so it is the same on any layout.
 class Accumulator {
  public:
-  /// A value of `field`'s fill is missing, and so is NaN.
-  Accumulator(Operation operation, const Variable& field, std::int64_t count);
+  /// A value of `marker`, which has the field's type, is missing, and so is NaN.
+  Accumulator(Operation operation, Type field_type, const Bytes& marker, std::int64_t count);
 
   void add(const Sample& sample, Share share);
   /// The window's result, with NaN where no value counted. It may be changed, and `reset` must follow.

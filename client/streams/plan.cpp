@@ -1,22 +1,14 @@
 #include "client/streams/plan.hpp"
 
 #include <algorithm>
-#include <array>
 
+#include "client/streams/conventions.hpp"
 #include "protocol/time/path_template.hpp"
 
 namespace sluice::client {
 namespace {
 
 using FieldsByName = std::map<std::string, Field*>;
-
-bool is_among(const std::string& name, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, name) > 0;
-}
-
-void append_words(std::vector<Attribute>& attributes, const std::string& name, const std::string& words) {
-  set_attribute(attributes, Attribute::of_text(name, trim(text_of(attributes, name) + ' ' + words)));
-}
 
 std::vector<OutputRule> listed_outputs(const StreamRule& rule, const Fields& fields) {
   if (rule.content.outputs) return *rule.content.outputs;
@@ -68,9 +60,12 @@ class Planner {
     if ((field.type == Type::text) != (plan.type() == Type::text))
       throw Error(Code::invalid, output.place, ": field ", quote(field.name), " has type ",
                   name_of(field.type), ", and text and numbers do not mix");
-    if (output.packing && (find_attribute(field.attributes, "scale_factor") != nullptr ||
-                           find_attribute(field.attributes, "add_offset") != nullptr))
-      throw Error(Code::invalid, output.place, ": field ", quote(field.name), " is packed already");
+    plan.is_cut = std::ranges::any_of(rule_.content.slices, [&](const Slice& slice) {
+      return std::ranges::count(field.dimensions, slice.dimension, &Dimension::name) > 0;
+    });
+    plan.marker = marker_of(field);
+    if (const std::string obstacle = obstacle_to(plan); !obstacle.empty())
+      throw Error(Code::invalid, output.place, ": field ", quote(field.name), ' ', obstacle);
     return plan;
   }
 
@@ -82,8 +77,8 @@ class Planner {
       const VariablePlan plan = file.variables[i];
       std::vector<Attribute> attributes = plan.field->variable().attributes;
       for (const Attribute& extra : plan.rule.attributes) set_attribute(attributes, extra);
-      auto names =
-          named_in(attributes, {"coordinates", "bounds", "grid_mapping", "cell_measures", "formula_terms"});
+      auto names = named_in(attributes, {"coordinates", "bounds", "grid_mapping", "cell_measures",
+                                         "formula_terms", "ancillary_variables"});
       for (const Dimension& dimension : plan.field->variable().record_shape())
         names.push_back(dimension.name);
       for (const std::string& name : names) {
@@ -139,59 +134,12 @@ void check_slices(const StreamRule& rule, const std::vector<FilePlan>& files, Pa
   }
 }
 
-/// The YAML's numbers are ints and doubles, but CF wants some in the variable's own type.
-Attribute in_type_of_values(const Attribute& given, Type type) {
-  if (given.type == Type::text || type == Type::text ||
-      !is_among(given.name, {fill_attribute, "missing_value", "valid_min", "valid_max", "valid_range",
-                             "flag_values", "flag_masks"}))
-    return given;
-  Attribute result{given.name, type, {}};
-  for (std::size_t at = 0; at < given.values.size(); at += size_of(given.type)) {
-    const auto value = converted(given.type, &given.values[at], type);
-    if (!value)
-      throw Error(Code::invalid, "attribute ", quote(given.name), " does not fit the type ", name_of(type));
-    result.values.insert(result.values.end(), value->begin(), value->end());
-  }
-  return result;
-}
-
 }  // namespace
 
 Type VariablePlan::type() const {
   if (rule.type || rule.packing) return rule.type.value_or(Type::i16);
   const Type own = field->variable().type;
   return !is_float(own) && (operation == Operation::mean || operation == Operation::sum) ? Type::f64 : own;
-}
-
-std::vector<Attribute> VariablePlan::attributes(const std::string& time,
-                                                const std::string& instant_time) const {
-  const Variable& source = field->variable();
-  const bool is_recast = type() != source.type || rule.packing;
-  std::vector<Attribute> result = source.attributes;
-  std::erase_if(result, [&](const Attribute& each) {
-    const bool is_range = is_among(each.name, {"valid_min", "valid_max", "valid_range"});
-    return (is_recast && (is_range || each.name == "missing_value")) ||
-           (is_range && operation == Operation::sum) || (each.name == "actual_range" && !field->is_fixed());
-  });
-  // CF allows a coordinate no missing values.
-  const bool has_fill = find_attribute(source.attributes, fill_attribute) != nullptr;
-  if (type() != Type::text && (has_fill || operation)) {
-    const bool is_kept = !is_recast || (has_fill && !rule.packing && is_float(type()));
-    const auto fill = is_kept ? converted(source.type, source.fill().data(), type()) : std::nullopt;
-    set_attribute(result, {std::string(fill_attribute), type(), fill.value_or(default_fill(type()))});
-  }
-  if (rule.packing) {
-    set_attribute(result, Attribute::of_numbers("scale_factor", Type::f64, std::vector{rule.packing->scale}));
-    set_attribute(result, Attribute::of_numbers("add_offset", Type::f64, std::vector{rule.packing->offset}));
-  }
-  if (operation) {
-    constexpr std::array methods{"point", "mean", "minimum", "maximum", "sum"};
-    append_words(result, "cell_methods", cat(time, ": ", methods.at(static_cast<std::size_t>(*operation))));
-  }
-  if (operation == Operation::instant && !instant_time.empty())
-    append_words(result, "coordinates", instant_time);
-  for (const Attribute& extra : rule.attributes) set_attribute(result, in_type_of_values(extra, type()));
-  return result;
 }
 
 std::vector<FilePlan> plan_files(const StreamRule& rule, const std::string& context, Part part,

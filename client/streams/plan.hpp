@@ -3,16 +3,16 @@
 #include "client/context/collection.hpp"
 #include "protocol/stream_rule.hpp"
 
-/// Which variables a stream's files have, and what CF wants said of them. It talks to nobody.
+/// Which variables a stream's files have. It talks to nobody.
 namespace sluice::client {
 
 struct Field {
-  Collection::Member* member = nullptr;
+  Collection::Item* item = nullptr;
   std::int64_t put_in_step = -1;     ///< Or, for a fixed field, in any.
   Bytes values{};                    ///< Of a fixed field, in its own type and the model's layout.
   std::optional<Failure> failure{};  ///< Of a put in this step that has not been made good.
 
-  [[nodiscard]] const Variable& variable() const { return member->variable; }
+  [[nodiscard]] const Variable& variable() const { return item->variable; }
   [[nodiscard]] bool is_fixed() const { return !variable().has_records(); }
 };
 using Fields = std::map<Id, Field>;
@@ -23,12 +23,13 @@ struct VariablePlan {
   /// Nothing for what is never reduced: fixed fields, text and auxiliary coordinates.
   std::optional<Operation> operation{};
   bool is_per_member = false;  ///< Each member of an ensemble has its own.
+  bool is_cut = false;         ///< By `select`.
+  Bytes
+      marker{};  ///< Of the field's missing cells: its _FillValue, else its missing_value, else the default.
 
   [[nodiscard]] Type type() const;
+  [[nodiscard]] bool is_recast() const { return type() != field->variable().type || rule.packing; }
   [[nodiscard]] bool is_reduced() const { return operation && operation != Operation::instant; }
-  /// `instant_time` names the time coordinate of instants, if the file has reductions too.
-  [[nodiscard]] std::vector<Attribute> attributes(const std::string& time,
-                                                  const std::string& instant_time) const;
 };
 
 struct FilePlan {

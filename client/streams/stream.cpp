@@ -33,10 +33,10 @@ void Stream::for_each_variable(const Action& action) {
   }
 }
 
-const Selected& Stream::select(const Collection::Member& member) {
-  if (const auto known = selections_.find(member.target.packer.get()); known != selections_.end())
+const Selected& Stream::select(const Collection::Item& item) {
+  if (const auto known = selections_.find(item.target.packer.get()); known != selections_.end())
     return known->second;
-  const Variable& variable = member.variable;
+  const Variable& variable = item.variable;
   std::vector<Dimension> shape;
   std::vector<Cut> cuts;
   for (const auto& [name, length] : variable.record_shape()) {
@@ -44,8 +44,8 @@ const Selected& Stream::select(const Collection::Member& member) {
     cuts.push_back(slice == rule_.content.slices.end() ? Cut{0, length} : slice->of(length));
     shape.push_back({name, cuts.back().count});
   }
-  const Cells& cells = *member.layout.cells();
-  const auto [entry, is_new] = layouts_.try_emplace(&cells, member.layout.plain(), no_layout);
+  const Cells& cells = *item.layout.cells();
+  const auto [entry, is_new] = layouts_.try_emplace(&cells, item.layout.plain(), no_layout);
   auto& [layout, id] = entry->second;
   if (is_new && variable.layout != no_layout) {
     const auto own = std::span(cuts).subspan(variable.layout_first - (variable.has_records() ? 1 : 0),
@@ -55,13 +55,13 @@ const Selected& Stream::select(const Collection::Member& member) {
     layout = context_.layout_at(id);
   }
   return selections_
-      .emplace(member.target.packer.get(), Selected{{member.layout, variable, cuts}, shape, layout, id})
+      .emplace(item.target.packer.get(), Selected{{item.layout, variable, cuts}, shape, layout, id})
       .first->second;
 }
 
 void Stream::prepare() {
   for_each_variable(
-      [&](StreamVariable& variable) { variable.prepare(select(*variable.plan().field->member)); });
+      [&](StreamVariable& variable) { variable.prepare(select(*variable.plan().field->item)); });
 }
 
 void Stream::define(const FileOptions& options) {

@@ -55,7 +55,7 @@ class Stream {
   void finish(bool writes_open_window);
 
  private:
-  const Selected& select(const Collection::Member& member);
+  const Selected& select(const Collection::Item& item);
   [[nodiscard]] Instant window_end() const { return std::min(progress_.edge, timetable_.end()); }
   [[nodiscard]] bool has_ended() const;
   [[nodiscard]] Share share_until(Instant end) const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "client/streams/conventions.hpp"
+
 namespace sluice::client {
 
 StreamFile::StreamFile(Context& context, const StreamRule& rule, const Timetable& timetable,
@@ -88,15 +90,25 @@ void StreamFile::update_all_attributes() {
   update_attributes(context_, collection_.value(), attributes_, std::move(global));
   for (StreamVariable& variable : variables_)
     variable.set_attributes(
-        context_, variable.plan().attributes(time_name_, has_reductions_ ? time_name_ + "_instant" : ""));
+        context_, attributes_of(variable.plan(), time_name_, has_reductions_ ? time_name_ + "_instant" : ""));
 }
 
 double StreamFile::seconds_at(Instant instant) const {
   return static_cast<double>(instant - timetable_.epoch()) / one_second;
 }
 
-void StreamFile::put_time(Id variable, std::vector<double> seconds) {
-  context_.put(variable, static_cast<int>(Type::f64), seconds.data(), std::ssize(seconds));
+Context::Times StreamFile::times_of(const Window& window) const {
+  if (!has_reductions_) return {{time_, {seconds_at(window.step)}}};
+  const double start = seconds_at(window.start);
+  const double end = seconds_at(window.end);
+  const double middle =
+      static_cast<double>(window.start + window.end - 2 * timetable_.epoch()) / (2 * one_second);
+  const Stamping stamping = rule_.timing.stamping;
+  Context::Times times{
+      {time_, {stamping == Stamping::middle ? middle : (stamping == Stamping::start ? start : end)}},
+      {bounds_, {start, end}}};
+  if (has_instants_) times[instant_time_] = {seconds_at(window.step)};
+  return times;
 }
 
 void StreamFile::write(const std::string& path, const Window& window) {
@@ -111,18 +123,7 @@ void StreamFile::write(const std::string& path, const Window& window) {
   }
   update_all_attributes();
   if (!is_open_ && records_ > 0) tickets_.push_back(resume(path, records_).value());
-  context_.begin(collection_.value(), path, next_record);
-  if (has_reductions_) {
-    const double start = seconds_at(window.start);
-    const double end = seconds_at(window.end);
-    const double middle =
-        static_cast<double>(window.start + window.end - 2 * timetable_.epoch()) / (2 * one_second);
-    const Stamping stamping = rule_.timing.stamping;
-    put_time(time_, {stamping == Stamping::middle ? middle : (stamping == Stamping::start ? start : end)});
-    put_time(bounds_, {start, end});
-  }
-  if (has_instants_ || !has_reductions_)
-    put_time(has_reductions_ ? instant_time_ : time_, {seconds_at(window.step)});
+  context_.begin_at(collection_.value(), path, times_of(window));
   for (StreamVariable& variable : variables_) {
     const Field& field = *variable.plan().field;
     const bool is_due = field.is_fixed()

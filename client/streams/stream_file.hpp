@@ -46,7 +46,7 @@ class StreamFile {
  private:
   void define_times();
   void update_all_attributes();
-  void put_time(Id variable, std::vector<double> seconds);
+  [[nodiscard]] Context::Times times_of(const Window& window) const;
   [[nodiscard]] double seconds_at(Instant instant) const;
 
   Context& context_;

@@ -19,7 +19,8 @@ void update_attributes(Context& context, Id target, std::vector<Attribute>& curr
 void StreamVariable::prepare(const Selected& selected) {
   selected_ = &selected;
   if (plan_.is_reduced())
-    accumulator_.emplace(plan_.operation.value(), plan_.field->variable(), selected.sampler.count());
+    accumulator_.emplace(plan_.operation.value(), plan_.field->variable().type, plan_.marker,
+                         selected.sampler.count());
 }
 
 void StreamVariable::define(Context& context, Id collection, const std::string& time) {
@@ -31,6 +32,7 @@ void StreamVariable::define(Context& context, Id collection, const std::string& 
   }
   id_ = context.define_variable(collection, plan_.rule.variable(), plan_.type(), dimensions,
                                 selected_->layout_id);
+  context.remember(id_);
   context.set_encoding(id_, plan_.rule.encoding.over(plan_.field->variable().encoding));
 }
 
@@ -79,11 +81,11 @@ void StreamVariable::put(Context& context) {
 void StreamVariable::put_values(Context& context, const std::byte* values, Type type) {
   const Variable& source = plan_.field->variable();
   const std::int64_t count = selected_->sampler.count();
-  if (plan_.type() == source.type && !plan_.rule.packing && fill_ == source.fill())
+  if (!plan_.is_recast() && fill_ == plan_.marker)
     return context.put(id_, static_cast<int>(type), values, count);
   // The least of one value is that value, or nothing if it is missing.
   const Sampler whole(count);
-  Accumulator present(Operation::min, source, count);
+  Accumulator present(Operation::min, source.type, plan_.marker, count);
   present.add({values, type, &whole}, {});
   put_doubles(context, present.finish());
 }
@@ -92,10 +94,16 @@ void StreamVariable::put_doubles(Context& context, std::span<double> values) {
   if (const auto& packing = plan_.rule.packing) {
     for (double& value : values) value = (value - packing->offset) / packing->scale;
   }
-  // An integer variable gets its fill for NaN in any case.
-  if (is_float(plan_.type()))
-    std::ranges::replace_if(
-        values, [](double value) { return std::isnan(value); }, as_double(plan_.type(), fill_.data()));
+  const double fill = as_double(plan_.type(), fill_.data());
+  if (is_float(plan_.type())) {
+    std::ranges::replace_if(values, [](double value) { return std::isnan(value); }, fill);
+  } else if (std::ranges::any_of(values, [&](double value) { return std::nearbyint(value) == fill; })) {
+    // NaN alone may become an integer's fill.
+    return context.spoil(
+        id_, {Code::range, cat("variable ", quote(plan_.rule.variable()), " on rank ",
+                               context.agreement().rank, ": a value would be stored as ", fill,
+                               ", which is its _FillValue; change its type, packing or _FillValue")});
+  }
   context.put(id_, static_cast<int>(Type::f64), values.data(), std::ssize(values));
 }
 

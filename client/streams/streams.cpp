@@ -42,9 +42,8 @@ void Streams::define_dimension(const Dimension& dimension) {
 
 Id Streams::define_field(const std::string& name, Type type, std::string_view dimensions, Id layout) {
   context_.require_health();
-  Collection::Member& member =
-      definitions_.define_variable(name, type, dimensions, context_.layout_at(layout));
-  return fields_.emplace(context_.new_id(), Field{&member}).first->first;
+  Collection::Item& item = definitions_.define_variable(name, type, dimensions, context_.layout_at(layout));
+  return fields_.emplace(context_.new_id(), Field{&item}).first->first;
 }
 
 void Streams::set_attribute(Id target, const std::string& name, std::optional<Attribute> value) {
@@ -54,8 +53,8 @@ void Streams::set_attribute(Id target, const std::string& name, std::optional<At
     throw Error(Code::out_of_order, "field ", quote(field->variable().name),
                 ": its _FillValue cannot change after the first step");
   }
-  Collection::Member* member = field != nullptr ? field->member : nullptr;
-  value ? definitions_.set_attribute(member, std::move(*value)) : definitions_.remove_attribute(member, name);
+  Collection::Item* item = field != nullptr ? field->item : nullptr;
+  value ? definitions_.set_attribute(item, std::move(*value)) : definitions_.remove_attribute(item, name);
 }
 
 void Streams::set_encoding(Id id, const Encoding& encoding) {
@@ -63,7 +62,7 @@ void Streams::set_encoding(Id id, const Encoding& encoding) {
   if (takers_.contains(&field))
     throw Error(Code::out_of_order, "field ", quote(field.variable().name),
                 ": its hints cannot change after the first step");
-  definitions_.set_encoding(*field.member, encoding);
+  definitions_.set_encoding(*field.item, encoding);
 }
 
 void Streams::free(Id id) {
@@ -71,7 +70,7 @@ void Streams::free(Id id) {
   if (takers_.contains(&field))
     throw Error(Code::out_of_order, "field ", quote(field.variable().name),
                 " cannot be freed, because a stream writes it");
-  definitions_.remove_variable(*field.member);
+  definitions_.remove_variable(*field.item);
   fields_.erase(id);
 }
 
@@ -212,20 +211,20 @@ void Streams::check_put(const Field& field, std::int64_t count) const {
   if (field.put_in_step == step_) throw Error(Code::out_of_order, "it has already been put in this step");
   if (has_ended_step_ && !field.is_fixed())
     throw Error(Code::out_of_order, "sluice_checkpoint has ended this step; call sluice_set_time first");
-  check_count(field.member->target, count);
+  check_count(field.item->target, count);
 }
 
 void Streams::take(Field& field, Type type, const std::byte* data) {
-  const Collection::Member& member = *field.member;
-  const Conversion convert(type, member.variable.type, member.fill.data());
+  const Collection::Item& item = *field.item;
+  const Conversion convert(type, item.variable.type, item.fill.data());
   if (field.is_fixed() && (has_started_ ? takers_.contains(&field) : !context_.agreement().streams.empty())) {
     // Halos may hold anything, so only the cells are converted.
-    Bytes cells(member.target.cells->map.held() * member.target.geometry.elements() /
-                member.target.geometry.cells * convert.to_bytes());
+    Bytes cells(item.target.cells->map.held() * item.target.geometry.elements() / item.target.geometry.cells *
+                convert.to_bytes());
     const Range all{0, std::ssize(cells) / convert.to_bytes()};
-    member.target.packer->pack(data, all, false, convert, cells.data());
-    field.values.resize(member.target.packer->count() * convert.to_bytes());
-    member.target.packer->unpack(cells.data(), all, false, convert.to_bytes(), field.values.data());
+    item.target.packer->pack(data, all, false, convert, cells.data());
+    field.values.resize(item.target.packer->count() * convert.to_bytes());
+    item.target.packer->unpack(cells.data(), all, false, convert.to_bytes(), field.values.data());
   } else if (const auto found = takers_.find(&field); found != takers_.end()) {
     for (const auto& [stream, variable] : found->second) stream->take(*variable, data, type);
   }
@@ -250,8 +249,7 @@ void Streams::on_field(Id id, const Action& action) {
 void Streams::put(Id id, int type, const void* data, std::int64_t count) {
   on_field(id, [&](Field& field) {
     check_put(field, count);
-    if (data == nullptr && field.member->target.packer->count() > 0)
-      throw Error(Code::invalid, "data is NULL");
+    check_data(field.item->target, data);
     take(field, type_from_code(type), static_cast<const std::byte*>(data));
   });
 }
@@ -259,7 +257,7 @@ void Streams::put(Id id, int type, const void* data, std::int64_t count) {
 void* Streams::reserve(Id id, std::int64_t count) {
   on_field(id, [&](Field& field) {
     check_put(field, count);
-    const Target& target = field.member->target;
+    const Target& target = field.item->target;
     const std::int64_t most = std::max(target.packer->count(), target.geometry.elements());
     scratch_.resize(std::clamp<std::int64_t>(count, 1, most) * target.geometry.element_bytes);
     reserved_ = id;

@@ -65,8 +65,9 @@ void Back::work() {
   actions_.emplace_back(Send{roster_.service_of(self_).lead(), ToLead{std::move(done)}});
 }
 
-Back::Account& Back::account_of(Party party) {
-  return parties_.try_emplace(party, Account{Holders(roster_, self_, party.context, mapper_)}).first->second;
+Back::PartyState& Back::state_of(Party party) {
+  return parties_.try_emplace(party, PartyState{Holders(roster_, self_, party.context, mapper_)})
+      .first->second;
 }
 
 void Back::write(const Job& job, const Round& round, const std::vector<Pieces>& fronts,
@@ -81,7 +82,7 @@ void Back::perform_in_group(const Job& job, const Call& call, std::vector<Pieces
   const Id collection = collection_of(call).value();
   auto& [output, holders] = groups_.part_of(job, collection);
   if (const auto* round = std::get_if<Round>(&call))
-    write(job, *round, fronts, holders ? *holders : account_of(job.party).holders, output);
+    write(job, *round, fronts, holders ? *holders : state_of(job.party).holders, output);
   if (const auto* commit = std::get_if<Commit>(&call))
     done.failure = output.commit(job.failure, commit->discard);
   if (std::holds_alternative<Close>(call)) done.failure = groups_.close(job, collection);
@@ -93,11 +94,11 @@ void Back::perform(const Job& job, Seal /*seal*/, const std::vector<Pieces>& /*f
 
 void Back::perform(const Job& job, const Call& call, std::vector<Pieces> fronts, Done& done) {
   if (job.assignment) return perform_in_group(job, call, std::move(fronts), done);
-  Account& account = account_of(job.party);
-  Holders& holders = account.holders;
+  PartyState& state = state_of(job.party);
+  Holders& holders = state.holders;
   std::optional<Failure>& failure = done.failure;
   const auto output = [&](Id collection) -> Output& {
-    return account.outputs.try_emplace(collection, std::bind_front(&Storage::open, &storage_), seat_)
+    return state.outputs.try_emplace(collection, std::bind_front(&Storage::open, &storage_), seat_)
         .first->second;
   };
   const auto define = [&](const DefineLayout& layout) {
@@ -113,7 +114,7 @@ void Back::perform(const Job& job, const Call& call, std::vector<Pieces> fronts,
                  [&](const PlanLayout&) { failure = job.failure; }, define,
                  [&](const Release& release) {
                    holders.release(release.id);
-                   if (auto entry = account.outputs.extract(release.id)) failure = entry.mapped().close();
+                   if (auto entry = state.outputs.extract(release.id)) failure = entry.mapped().close();
                  },
                  [&](const Begin& begin) { output(begin.collection).begin(begin); },
                  [&](const Round& round) { write(job, round, fronts, holders, output(round.collection)); },
@@ -149,7 +150,7 @@ void Back::find(const Job& job, const Read& read, Done& done) {
 }
 
 void Back::perform(const Job& job, const Passage& passage, const std::vector<Pieces>& fronts, Done& done) {
-  Dealer dealer(roster_, account_of(job.party).holders, job, fronts);
+  Dealer dealer(roster_, state_of(job.party).holders, job, fronts);
   done.failure = attempt(
       [&] { dealer.read(inputs_.file_of(passage, files_of(job.party.context)), inputs_.cache(), turn_); });
   done.read_bytes = dealer.read_bytes();

@@ -22,7 +22,7 @@ class Back {
   void work();
 
  private:
-  struct Account {
+  struct PartyState {
     Holders holders;
     std::map<Id, Output> outputs{};
   };
@@ -35,7 +35,7 @@ class Back {
              Output& output);
   void find(const Job& job, const Read& read, Done& done);
   std::optional<Failure> end(ContextId context);
-  Account& account_of(Party party);
+  PartyState& state_of(Party party);
   Inputs::OwnFiles files_of(ContextId context);
 
   const Roster& roster_;
@@ -49,7 +49,7 @@ class Back {
   Actions& actions_;
   std::deque<Job> jobs_;
   std::map<JobNumber, std::vector<Pieces>> pieces_;
-  std::map<Party, Account> parties_;
+  std::map<Party, PartyState> parties_;
   GroupWork groups_;
   Inputs inputs_;
   Bytes buffer_;

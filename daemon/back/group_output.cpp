@@ -114,6 +114,7 @@ std::unique_ptr<OutputFile> GroupOutput::open(std::int32_t member, const Schema&
   own.is_closed = 0;
   vouch(member, resumed_records || existing == Existing::append ? own : Progress{});
   lost_.erase(member);
+  found_records_[member] = existing == Existing::append && !resumed_records && is_inherited_ ? records() : 0;
   writers_.insert(member);
   return std::make_unique<MemberFile>(*this, member, definition);
 }
@@ -132,6 +133,7 @@ void GroupOutput::grow_to(std::int64_t records) {
 bool GroupOutput::may_write(std::int32_t member, std::int32_t variable, std::int64_t record) const {
   const auto found = claims_.find(variable);
   const bool has_records = file_->header().variables[variable].has_records();
+  if (has_records && record < found_records_.at(member)) return false;
   return found == claims_.end() ||
          found->second.writer_of(has_records ? record : 0).value_or(member) == member;
 }

@@ -70,6 +70,8 @@ class GroupOutput {
   std::vector<Progress> sealed_;  ///< How far the seal has filled.
   std::set<std::int32_t> writers_;
   std::set<std::int32_t> lost_;
+  /// For each member that appends: the records that were there, whose common variables it leaves alone.
+  std::map<std::int32_t, std::int64_t> found_records_;
   std::int64_t prepared_records_ = 0;  ///< Those whose common variables hold values or fill.
   std::map<std::int32_t, Claims> claims_;
   std::optional<Failure> damage_;

@@ -34,7 +34,7 @@ void Output::open(std::optional<std::int64_t> resumed_records) {
 
 void Output::begin(const Begin& begin) {
   if (begin.schema) schema_ = std::make_shared<const Schema>(*begin.schema);
-  Frame& frame = frame_.emplace(Frame{});
+  Frame& frame = frame_.emplace(Frame{begin.landmarks});
   failure_.reset();
   if (!file_) {
     path_ = begin.path;
@@ -122,6 +122,18 @@ void Output::complete(File& file, const Frame& frame) {
   settle(file, record);
 }
 
+void Output::leave_landmarks(File& file, const Frame& frame) const {
+  std::vector<Write> batch;
+  std::set<std::int32_t> variables;
+  for (const auto& [variable, values] : frame.landmarks) {
+    const Range whole{0, schema_->variables[variable].geometry().elements()};
+    if (seat_.index == 0) batch.push_back({variable, frame.record.value_or(0), whole, values.data()});
+    variables.insert(variable);
+  }
+  file.file->write(batch);
+  file.file->accept(variables);
+}
+
 /// Leaves a failed frame reading as fill, and drops a discarded one if it is the file's last.
 void Output::undo(File& file, const Frame& frame, bool discard) {
   const std::int64_t record = frame.record.value_or(0);
@@ -137,6 +149,7 @@ void Output::undo(File& file, const Frame& frame, bool discard) {
     fill(file, record, [&](std::int32_t variable, bool has_records) {
       return has_records ? stays : !file.is_settled || is_half_written(variable);
     });
+    if (stays && !frame.landmarks.empty()) leave_landmarks(file, frame);
     settle(file, stays ? frame.record : std::nullopt);
   });
   if (failure && file.is_settled && (!is_new || std::ranges::any_of(frame.put, is_half_written))) {

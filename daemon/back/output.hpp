@@ -39,6 +39,7 @@ class Output {
 
  private:
   struct Frame {
+    std::vector<Landmark> landmarks{};
     std::optional<std::int64_t> record{};
     bool has_begun_in_file = false;
     std::set<std::int32_t> put{};
@@ -61,6 +62,7 @@ class Output {
   void note_put(Frame& frame, std::int32_t variable, const std::optional<Hyperslab>& within) const;
   static void settle(File& file, std::optional<std::int64_t> record);
   void complete(File& file, const Frame& frame);
+  void leave_landmarks(File& file, const Frame& frame) const;
   void undo(File& file, const Frame& frame, bool discard);
   template <class Predicate>
   void fill(File& file, std::int64_t record, const Predicate& wanted);

@@ -4,7 +4,7 @@
 #include <set>
 #include <span>
 
-#include "daemon/file/group_header.hpp"
+#include "daemon/back/group_header.hpp"
 #include "protocol/reading.hpp"
 
 namespace sluice::daemon {

@@ -85,7 +85,8 @@ void Registry::depart(ContextId context) {
     for (const ContextId heir : herald_.contexts(seat.name)) {
       if (!group.is_configured() || !early_.contains({heir, name})) continue;
       if (seat.context == context) group.hand_over(*member, heir);
-      release_early([&](const EarlyKey& key, const Early&) { return key == EarlyKey{heir, name}; }, false);
+      release_early(
+          [&](const EarlyKey& key, const Early&) { return key.first == heir && key.second == name; }, false);
     }
     if (seat.context == context) group.release(*member);
   }
@@ -190,8 +191,10 @@ std::pair<Group*, std::int32_t> Registry::membership(ContextId context, const st
     throw Error(Code::out_of_order, "there is no group ", quote(name),
                 ": it has been dissolved, or this context has yet to invite or join");
   }
+  const Enrolment* seat = group->find(herald_.name_of(context));
   throw Error(Code::out_of_order, "it is not in the group ", quote(name),
-              ": it has not joined, has left, or has the name of another context that is");
+              seat != nullptr && seat->context != 0 ? ": another context of its name is"
+                                                    : ": it has not joined, or has left");
 }
 
 void Registry::fence(ContextId context, const Errand& errand) {

@@ -57,7 +57,7 @@ Custody::Custody(const fs::path& path, const FileOptions& options)
   drop_draft();
 }
 
-Custody::Custody(const Names& names, bool sync) : names_(names), sync_(sync), journal_(names_) {
+Custody::Custody(Names names, bool sync) : names_(std::move(names)), sync_(sync), journal_(names_) {
   const auto failure = attempt([&] {
     partial_ = os::Descriptor::open(names_.partial(), O_RDWR);
     vouched_ = journal_.read();

@@ -12,7 +12,7 @@ class Custody {
   /// Creates the folders and takes the lock. Throws if `existing` forbids what it finds.
   Custody(const std::filesystem::path& path, const FileOptions& options);
   /// Takes up a .partial file where an earlier custody of this daemon has left it.
-  Custody(const Names& names, bool sync);
+  Custody(Names names, bool sync);
   Custody(const Custody&) = delete;
   Custody& operator=(const Custody&) = delete;
   /// Leaves nothing behind but a .partial file and its journal.

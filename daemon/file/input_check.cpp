@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "protocol/basics.hpp"
 
@@ -23,6 +24,18 @@ std::int64_t hdf5_size_bytes(std::string_view superblock) {
   return end;
 }
 
+/// It is at the start, or behind a user block.
+std::optional<std::string> find_superblock(const os::Descriptor& file) {
+  if (file.read_at(0, 3) == "CDF") return std::nullopt;
+  for (std::int64_t at = 0; at + smallest_file_bytes <= file.size_bytes();
+       at = std::max<std::int64_t>(512, 2 * at)) {
+    std::string superblock = file.read_at(at, 64);
+    if (superblock.starts_with(hdf5_signature) && std::ssize(superblock) >= smallest_file_bytes)
+      return superblock;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void require_size(const os::Descriptor& file, std::int64_t expected_bytes) {
@@ -32,9 +45,7 @@ void require_size(const os::Descriptor& file, std::int64_t expected_bytes) {
               " bytes, but its header promises ", expected_bytes);
 }
 
-bool has_hdf5_signature(const os::Descriptor& file) {
-  return file.read_at(0, std::ssize(hdf5_signature)) == hdf5_signature;
-}
+bool has_hdf5_signature(const os::Descriptor& file) { return find_superblock(file).has_value(); }
 
 bool is_netcdf4(const os::Descriptor& file) {
   const std::int64_t size_bytes = file.size_bytes();
@@ -43,14 +54,10 @@ bool is_netcdf4(const os::Descriptor& file) {
                 " bytes, but a netCDF file has at least ", smallest_file_bytes);
   }
   if (file.read_at(0, 3) == "CDF") return false;
-  for (std::int64_t at = 0; at + smallest_file_bytes <= size_bytes;
-       at = std::max<std::int64_t>(512, 2 * at)) {
-    const std::string superblock = file.read_at(at, 64);
-    if (!superblock.starts_with(hdf5_signature) || std::ssize(superblock) < smallest_file_bytes) continue;
-    require_size(file, hdf5_size_bytes(superblock));
-    return true;
-  }
-  throw Error(Code::mismatch, "it is not a netCDF file");
+  const auto superblock = find_superblock(file);
+  if (!superblock) throw Error(Code::mismatch, "it is not a netCDF file");
+  require_size(file, hdf5_size_bytes(*superblock));
+  return true;
 }
 
 }  // namespace sluice::daemon

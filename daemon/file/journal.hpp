@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "daemon/file/group_header.hpp"
+#include "daemon/back/group_header.hpp"
 #include "protocol/os/descriptor.hpp"
 
 namespace sluice::daemon {

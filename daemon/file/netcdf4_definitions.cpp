@@ -8,7 +8,7 @@
 #include <cmath>
 #include <set>
 
-#include "daemon/file/group_header.hpp"
+#include "daemon/back/group_header.hpp"
 #include "daemon/file/netcdf4_header.hpp"
 #include "daemon/file/zstd_filter.hpp"
 #include "protocol/chunking.hpp"

@@ -5,6 +5,9 @@
 #include <netcdf_par.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
 #include <map>
 #include <utility>
 
@@ -52,6 +55,18 @@ void resize_records(const std::filesystem::path& path, const Schema& schema, std
       throw Error(Code::io, "dropping the last records of variable ", quote(variable.name),
                   " failed in HDF5");
   }
+}
+
+/// netCDF-C's rounding makes a zero of an infinity, which would hide that a model has blown up. It spares
+/// NaN.
+template <class T>
+Bytes without_infinities(const std::byte* values, std::int64_t count) {
+  Bytes result(values, values + count * sizeof(T));
+  constexpr T no_value = std::numeric_limits<T>::quiet_NaN();
+  for (std::size_t at = 0; at < result.size(); at += sizeof(T)) {
+    if (std::isinf(load<T>(&result[at]))) std::memcpy(&result[at], &no_value, sizeof(T));
+  }
+  return result;
 }
 
 class Netcdf4File final : public FormatFile {
@@ -203,9 +218,16 @@ class Netcdf4File final : public FormatFile {
           static_cast<int>(crew_.minimum({box != nullptr ? crew_.rank() : crew_.size()}).front());
       value = crew_.broadcast(std::move(value), root);
     }
+    const std::byte* data = box != nullptr && !start.empty() ? box->second : value.data();
+    int rounding = NC_NOQUANTIZE;
+    nc_inq_var_quantize(id_, id, &rounding, nullptr);
+    if (box != nullptr && rounding == NC_QUANTIZE_GRANULARBR) {
+      value = (variable.type == Type::f32 ? without_infinities<float>
+                                          : without_infinities<double>)(data, box->first.elements());
+      data = value.data();
+    }
     crew_.together([&] {
-      check(nc_put_vara(id_, id, start.data(), count.data(),
-                        box != nullptr && !start.empty() ? box->second : value.data()),
+      check(nc_put_vara(id_, id, start.data(), count.data(), data),
             "writing variable " + quote(variable.name));
     });
   }

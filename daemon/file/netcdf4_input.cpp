@@ -23,13 +23,22 @@ class Netcdf4Input final : public InputFile {
 
   void open(const std::filesystem::path& path) {
     crew_.together([&] {
-      // Left alone, netCDF keeps a cache for every variable that has ever been read.
-      check(nc_set_chunk_cache(1, 1, 1), "opening it");
       register_zstd_filter();
-      int id = -1;
-      check(nc_open(path.c_str(), NC_NOWRITE, &id), "opening it");
-      id_ = id;
-      contents_ = read_contents(id_);
+      // Left alone, netCDF keeps a cache for every variable that has ever been read. The setting is the whole
+      // process's, which may be the model's.
+      std::size_t usual_bytes = 0;
+      std::size_t usual_slots = 0;
+      float usual_preemption = 0;
+      check(nc_get_chunk_cache(&usual_bytes, &usual_slots, &usual_preemption), "opening it");
+      check(nc_set_chunk_cache(1, 1, 1), "opening it");
+      const auto failure = attempt([&] {
+        int id = -1;
+        check(nc_open(path.c_str(), NC_NOWRITE, &id), "opening it");
+        id_ = id;
+        contents_ = read_contents(id_);
+      });
+      nc_set_chunk_cache(usual_bytes, usual_slots, usual_preemption);
+      raise_if(failure);
     });
   }
 

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "daemon/file/append_rules.hpp"
+#include "daemon/back/append_rules.hpp"
 #include "daemon/file/recovery.hpp"
 #include "daemon/file/spool.hpp"
 #include "protocol/limits.hpp"
@@ -134,6 +134,7 @@ void PartialFile::open_existing(std::optional<std::int64_t> resumed_records) {
     }
     if (is_shared()) use_header(existing->schema());
     positions_ = match_variables(schema_, existing->schema());
+    if (!resumed_records) require_same_meaning(schema_, existing->schema(), positions_);
     check_all_attributes(with_attributes(existing->schema(), positions_, schema_, schema_));
     records_ = resumed_records.value_or(existing->records());
     if (records_ > existing->records()) {

@@ -168,7 +168,7 @@ std::optional<int> Intake::awaited_rank() const {
   return found == clients_.end() ? std::nullopt : std::optional(found->rank);
 }
 
-void Intake::account(std::string_view activity, Time start) {
+void Intake::note_busy(std::string_view activity, Time start) {
   const Duration length = clock_() - start;
   busy_ += length;
   if (open_.terms.tracing)
@@ -182,7 +182,7 @@ void Intake::fetch_and_offer() {
     Pending& pending = pending_[arrived_];
     if ((pending.stage == Pending::Stage::aligned && !start_fetch(pending)) || awaited_rank()) return;
     const std::int64_t number = answered_ + static_cast<std::int64_t>(arrived_++);
-    if (pending.in_inbox.size > 0) account("fetch", fetching_since_);
+    if (pending.in_inbox.size > 0) note_busy("fetch", fetching_since_);
     const bool is_dropped = pending.checked.step.kind == Kind::dropped;
     pending.stage = is_dropped ? Pending::Stage::done : Pending::Stage::offered;
     Offer offer = pending.checked.step.merged();
@@ -214,7 +214,7 @@ void Intake::receive(const Dispatch& dispatch) {
   routers_.at(step.party())
       .route(pending.checked, dispatch, std::span(clients_).subspan(step.first_member, step.offers.size()),
              actions_);
-  account("route", start);
+  note_busy("route", start);
 }
 
 void Intake::receive(const Outcome& outcome) {

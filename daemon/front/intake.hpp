@@ -68,7 +68,7 @@ class Intake {
   void answer();
   void tell_all(const Reply& reply);
   void to_lead(ToLead message);
-  void account(std::string_view activity, Time start);
+  void note_busy(std::string_view activity, Time start);
   void pass_remarks(Time time);
 
   const Roster& roster_;

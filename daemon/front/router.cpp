@@ -87,6 +87,11 @@ void Router::check_begin(const Begin& begin, Checked& checked) const {
   require_absolute(begin.path);
   require(begin.resumed_records.value_or(0) >= 0, "it resumes a file before its start");
   if (begin.schema) check_schema(*begin.schema);
+  for (const auto& [position, values] : begin.landmarks) {
+    require(position >= 0 && position < std::ssize(schema->variables) &&
+                std::ssize(values) == schema->variables[position].geometry().size_bytes(),
+            "a landmark does not fit its variable");
+  }
   if (schema->options.group.empty()) return;
   require(checked.step.party() == all_ranks, "it writes a group's file alone");
   checked.layouts[no_layout] = layouts_.at(no_layout);

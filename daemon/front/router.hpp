@@ -1,7 +1,7 @@
 #pragma once
 
 #include "daemon/actions.hpp"
-#include "daemon/front/aligner.hpp"
+#include "daemon/aligner.hpp"
 #include "daemon/front/client.hpp"
 #include "daemon/roster.hpp"
 

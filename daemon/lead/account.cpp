@@ -129,7 +129,7 @@ void Account::receive(const Gated& gated) {
 
 void Account::receive(const Fulfilled& fulfilled) {
   const auto [work, done] = envoy_.receive(fulfilled);
-  account_for(work, done);
+  note_done(work, done);
   report(work, done.failure);
 }
 
@@ -157,7 +157,7 @@ void Account::advance() {
   log_remarks(time);
   if (std::exchange(has_news_, false)) align();
   for (const auto& [work, done] : is_paused_ ? std::vector<Envoy::Finished>{} : envoy_.advance()) {
-    account_for(work, done);
+    note_done(work, done);
     report(work, done.failure);
   }
   while (auto search = failure_ || is_ending_ || is_paused_ ? std::nullopt : reads_.take_due(time))
@@ -183,12 +183,13 @@ void Account::take_step(const Aligner::Step& step) {
   Work work{{id_, step.party()}, request.call};
   for (std::size_t i = 0; i < step.offers.size(); ++i)
     work.senders.push_back({fronts_[step.first_member + i], step.offers[i].step});
+  if (const auto* spoil = std::get_if<Spoil>(&request.call);
+      spoil != nullptr && step.kind != Aligner::Step::Kind::dropped)
+    spoiled_frames_[{step.party(), spoil->collection}] = request.failure.value_or(Failure{});
   if (step.kind == Aligner::Step::Kind::agreed && !std::holds_alternative<Rendezvous>(request.call)) {
     prepare(work, step, request);
     return schedule(std::move(work), step.schema.get());
   }
-  if (step.kind == Aligner::Step::Kind::spoiled)
-    failed_[{all_ranks, std::get<Spoil>(request.call).collection}] = request.failure.value_or(Failure{});
   warned_ = {};
   for (const auto [front, number] : work.senders) send(front, Outcome{id_, number, {}});
 }
@@ -200,30 +201,27 @@ void Account::prepare(Work& work, const Aligner::Step& step, const Request& requ
   const auto on_plan = [&](const PlanLayout& plan) {
     if (!failure)
       failure = attempt([&] { office_.budget.add_layout(work.party, plan.layout, request.table_bytes); });
-    if (failure && plan.is_for_reading) failed_[{party, plan.layout}] = *failure;
     work.spread = spread_of(step.offers, terms_);
-    if (plan.is_for_reading) spreads_[{party, plan.layout}] = work.spread;
+    if (plan.is_for_reading) reading_layouts_[{party, plan.layout}] = {failure, work.spread};
   };
   const auto on_round = [&](const Round& round) { work.size_bytes = size_bytes_of(round, *step.schema); };
   const auto on_commit = [&](const Commit& commit) {
-    if (const auto spoiled = failed_.extract({party, commit.collection})) failure = spoiled.mapped();
+    if (const auto spoiled = spoiled_frames_.extract({party, commit.collection})) failure = spoiled.mapped();
   };
   const auto on_release = [&](const Release& release) {
     office_.budget.release(work.party, release.id);
-    spreads_.erase({party, release.id});
-    failed_.erase({party, release.id});
+    reading_layouts_.erase({party, release.id});
+    spoiled_frames_.erase({party, release.id});
   };
   const auto on_read = [&](const Read& read) {
-    if (failed_.contains({party, read.layout})) failure = failed_.at({party, read.layout});
     work.search = {party, read, request.claims};
-    if (spreads_.contains({party, read.layout})) work.search->spread = spreads_.at({party, read.layout});
+    if (const auto layout = reading_layouts_.find({party, read.layout}); layout != reading_layouts_.end()) {
+      if (layout->second.refusal) failure = layout->second.refusal;
+      work.search->spread = layout->second.spread;
+    }
     for (const Sender& sender : work.senders) work.search->fronts.push_back(sender.front);
   };
-  const auto on_spoil = [&](const Spoil& spoil) {
-    failed_[{party, spoil.collection}] = failure.value_or(Failure{});
-  };
-  std::visit(Overloaded{on_plan, on_round, on_commit, on_release, on_read, on_spoil, [](const auto&) {}},
-             request.call);
+  std::visit(Overloaded{on_plan, on_round, on_commit, on_release, on_read, [](const auto&) {}}, request.call);
   tally_.note_call(work, request.usage, office_.clock());
 }
 
@@ -258,7 +256,7 @@ std::optional<Work> Account::take(CrewId crew) {
   return work;
 }
 
-void Account::account_for(const Work& work, const Done& done) {
+void Account::note_done(const Work& work, const Done& done) {
   tally_.note_done(work, done, office_.clock());
   if (work.senders.empty()) return;
   --awaited_;
@@ -279,7 +277,7 @@ bool Account::conclude(Crews::Running job) {
   const auto& [work, done, backs_left] = job;
   --running_;
   if (work.place) agenda_.finish(work);
-  account_for(work, done);
+  note_done(work, done);
   std::optional<Failure> failure = done.failure;
   if (const auto* passage = std::get_if<Passage>(&work.task)) {
     if (failure) failure = logged({failure->code, describe(passage->read.subject) + ": " + failure->message});

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "daemon/actions.hpp"
+#include "daemon/aligner.hpp"
 #include "daemon/chorus.hpp"
-#include "daemon/front/aligner.hpp"
 #include "daemon/lead/envoy.hpp"
 #include "daemon/lead/tally.hpp"
 #include "daemon/policy.hpp"
@@ -56,13 +56,17 @@ class Account {
 
  private:
   using Owned = std::pair<std::int32_t, Id>;  ///< A party, and one of its ids.
+  struct ReadingLayout {
+    std::optional<Failure> refusal;
+    std::int32_t spread = 1;
+  };
 
   void align();
   void take_step(const Aligner::Step& step);
   void prepare(Work& work, const Aligner::Step& step, const Request& request);
   void schedule(Work work, const Schema* schema = nullptr);
   std::optional<Work> take_passage(CrewId crew);
-  void account_for(const Work& work, const Done& done);
+  void note_done(const Work& work, const Done& done);
   void report(const Work& work, std::optional<Failure> failure);
   void conclude_search(Crews::Running& job);
   void end();
@@ -81,8 +85,8 @@ class Account {
   Aligner aligner_;
   bool has_news_ = false;
   bool can_align_ = true;
-  std::map<Owned, Failure> failed_;        ///< Frames that are spoiled, and layouts that cannot be read with.
-  std::map<Owned, std::int32_t> spreads_;  ///< Of the layouts for reading.
+  std::map<Owned, Failure> spoiled_frames_;  ///< The cause waits here for the commit.
+  std::map<Owned, ReadingLayout> reading_layouts_;
   Agenda agenda_;
   Envoy envoy_;
   ReadQueue reads_;

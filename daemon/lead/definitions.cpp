@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "daemon/file/group_header.hpp"
+#include "daemon/back/group_header.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/schema_rules.hpp"
 

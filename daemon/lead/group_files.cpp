@@ -5,7 +5,7 @@
 #include <ranges>
 #include <utility>
 
-#include "daemon/file/group_header.hpp"
+#include "daemon/back/group_header.hpp"
 
 namespace sluice::daemon {
 
@@ -60,7 +60,12 @@ GroupFiles::File& GroupFiles::begin(std::int32_t member, const Begin& begin, Fil
 
 void GroupFiles::fix(File& file) {
   Schema& header = file.header.emplace(definitions_.fix(file.path, roll_));
-  if (file.is_reopened) header.options.existing = Existing::resume;
+  // A member that has not come may have written the file in an earlier launch, and its part must stay.
+  const auto is_away = [](const Enrolment& each) {
+    return each.standing == Standing::invited || each.standing == Standing::absent;
+  };
+  if (file.is_reopened || std::ranges::any_of(roll_.members, is_away))
+    header.options.existing = Existing::resume;
   const std::vector<Progress> progress = progress_of(header, 0);
   for (std::size_t i = 0; i < progress.size(); ++i)
     file.is_closed[i] = file.is_closed[i] || progress[i].is_closed == 1;

@@ -85,11 +85,6 @@ Request Communicator::start_barrier() const {
   return request;
 }
 
-void Communicator::barrier() const {
-  Request request = start_barrier();
-  finish(request);
-}
-
 std::vector<std::int64_t> Communicator::reduce(std::vector<std::int64_t> values, MPI_Op operation) const {
   if (size() == 1) return values;
   return run_on(std::move(values), [&](std::vector<std::int64_t>& buffer) {

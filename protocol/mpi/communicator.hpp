@@ -37,7 +37,6 @@ class Communicator {
   void set_patience(Duration patience) { patience_ = patience; }
 
   [[nodiscard]] Request start_barrier() const;
-  void barrier() const;
   [[nodiscard]] std::vector<std::int64_t> minimum(std::vector<std::int64_t> values) const;
   [[nodiscard]] std::vector<std::int64_t> sum(std::vector<std::int64_t> values) const;
   [[nodiscard]] Bytes broadcast(Bytes bytes, int root) const;

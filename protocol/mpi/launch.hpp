@@ -9,6 +9,10 @@ bool start(int thread_level);
 void finish();
 /// Also those that belong to no communicator of ours. A library must leave that choice to its program.
 void return_all_errors();
+/// Gives it the error handler of MPI_COMM_WORLD.
+void copy_error_handler(MPI_Comm communicator);
+/// While MPI still works.
+void call_at_finalize(void (*action)());
 /// As in "MPICH 5.0". Throws if it is not the kind of MPI that Sluice was built with.
 std::string library_name();
 /// Whether its ports can join two launches. Open MPI's need a name server.

@@ -23,7 +23,7 @@ def main(source: str, name: str, folder: Path, megabytes: int) -> None:
         field = np.ma.filled(file[name][...].astype("f4"), np.nan)
     # Each record is the whole field, which no chunk's compression can tell from a new one.
     records = max(1, megabytes * 10**6 // field.nbytes)
-    results = {}
+    results: dict[str, float] = {}
     with sluice.Context(None, "bench") as io:
         for label, hints in FORMATS.items():
             path = folder / "field.nc"

@@ -75,7 +75,7 @@ def soak(seconds: float) -> None:
         short_jobs = pool.submit(run_short_jobs, start_s + seconds)
         lines = []
         for part in range(1, PARTS + 1):
-            samples = []
+            samples: list[tuple[float, int, float]] = []
             while not long_job.done() and (
                 not samples or time.monotonic() < start_s + seconds * part / PARTS
             ):

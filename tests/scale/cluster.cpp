@@ -8,6 +8,7 @@
 #include "tests/simulation/random.hpp"
 
 namespace sluice::scale {
+namespace {
 
 using simulation::expect_that;
 
@@ -170,8 +171,6 @@ class ClientRank final : public client::Link {
   simulation::Fiber fiber_;
 };
 
-namespace {
-
 Meter most_of(const std::vector<Meter>& meters) {
   Meter most;
   for (const Meter& each : meters) {
@@ -184,77 +183,79 @@ Meter most_of(const std::vector<Meter>& meters) {
   return most;
 }
 
-}  // namespace
+class SimulatedCluster final : public Cluster {
+ public:
+  SimulatedCluster(int clients, int fronts)
+      : client_meters_(clients), daemon_meters_(2 * static_cast<std::size_t>(fronts)) {
+    std::vector<int> nodes(daemon_meters_.size());
+    for (int rank = 0; rank < std::ssize(nodes); ++rank) nodes[rank] = rank / ranks_per_node;
+    ground_.roster = daemon::Roster::assign(nodes, {{}});
+    ground_.mailboxes.resize(nodes.size());
+    for (int rank = 0; rank < std::ssize(nodes); ++rank)
+      daemon_.emplace_back(ground_, rank, daemon_meters_[rank]);
 
-struct Cluster::Parts {
-  std::vector<Meter> client_meters;
-  std::vector<Meter> daemon_meters;
-  Ground ground{};
-  std::deque<DaemonRank> daemon{};
-  std::deque<ClientRank> clients{};
+    daemon::Engine& first = daemon_.front().engine;
+    const ContextId context = first.desk().seat({"", clients}).context;
+    const Terms terms = first.lead().admit({context,
+                                            "model",
+                                            std::vector<std::int32_t>(fronts, clients / fronts),
+                                            {Transport::push},
+                                            buffer_bytes});
+    run_until_quiet();
+    for (int rank = 0; rank < clients; ++rank) {
+      DaemonRank& front = daemon_[ground_.roster.services.front().fronts[rank / (clients / fronts)]];
+      ClientRank& client = clients_.emplace_back(ground_, rank, terms, client_meters_[rank], front.meter);
+      const Charge charge(&front.meter);
+      front.engine.attach({context, rank, {}, Transport::push, {}, buffer_bytes}, client.front_end,
+                          std::nullopt);
+    }
+  }
 
+  Cost run(const Phase& phase) override {
+    std::ranges::for_each(client_meters_, &Meter::restart);
+    std::ranges::for_each(daemon_meters_, &Meter::restart);
+    ground_.storage.elements = 0;
+    ground_.phase = &phase;
+    for (ClientRank& client : clients_) {
+      client.is_in_phase = true;
+      client.resume();
+    }
+    run_until_quiet();
+    expect_that(std::ranges::none_of(clients_, &ClientRank::is_in_phase), "deadlock");
+
+    Cost cost{0, ground_.storage.elements, most_of(client_meters_), most_of(daemon_meters_)};
+    for (const auto* meters : {&client_meters_, &daemon_meters_}) {
+      for (const Meter& meter : *meters) cost.messages += meter.messages;
+    }
+    cost.messages /= 2;
+    for (const Meter& meter : client_meters_) cost.mean_client_work += meter.work;
+    cost.mean_client_work /= std::ssize(clients_);
+    return cost;
+  }
+
+ private:
   void run_until_quiet() {
     for (bool has_worked = true; std::exchange(has_worked, false);) {
-      for (DaemonRank& rank : daemon) has_worked = rank.run() || has_worked;
-      for (ClientRank& client : clients) {
+      for (DaemonRank& rank : daemon_) has_worked = rank.run() || has_worked;
+      for (ClientRank& client : clients_) {
         if (!client.is_woken()) continue;
         client.resume();
         has_worked = true;
       }
     }
   }
+
+  std::vector<Meter> client_meters_;
+  std::vector<Meter> daemon_meters_;
+  Ground ground_;
+  std::deque<DaemonRank> daemon_;
+  std::deque<ClientRank> clients_;
 };
 
-Cluster::Cluster(int clients, int fronts) : parts_(std::make_unique<Parts>()) {
-  auto& [client_meters, daemon_meters, ground, ranks, models] = *parts_;
-  std::vector<int> nodes(2 * static_cast<std::size_t>(fronts));
-  client_meters.resize(clients);
-  daemon_meters.resize(nodes.size());
-  ground.mailboxes.resize(nodes.size());
-  for (int rank = 0; rank < std::ssize(nodes); ++rank) nodes[rank] = rank / ranks_per_node;
-  ground.roster = daemon::Roster::assign(nodes, {{}});
-  for (int rank = 0; rank < std::ssize(nodes); ++rank) ranks.emplace_back(ground, rank, daemon_meters[rank]);
+}  // namespace
 
-  daemon::Engine& first = ranks.front().engine;
-  const ContextId context = first.desk().seat({"", clients}).context;
-  const Terms terms = first.lead().admit({context,
-                                          "model",
-                                          std::vector<std::int32_t>(fronts, clients / fronts),
-                                          {Transport::push},
-                                          buffer_bytes});
-  parts_->run_until_quiet();
-  for (int rank = 0; rank < clients; ++rank) {
-    DaemonRank& front = ranks[ground.roster.services.front().fronts[rank / (clients / fronts)]];
-    ClientRank& client = models.emplace_back(ground, rank, terms, client_meters[rank], front.meter);
-    const Charge charge(&front.meter);
-    front.engine.attach({context, rank, {}, Transport::push, {}, buffer_bytes}, client.front_end,
-                        std::nullopt);
-  }
-}
-
-Cluster::~Cluster() = default;
-
-Cluster::Cost Cluster::run(const Phase& phase) {
-  auto& [client_meters, daemon_meters, ground, ranks, clients] = *parts_;
-  std::ranges::for_each(client_meters, &Meter::restart);
-  std::ranges::for_each(daemon_meters, &Meter::restart);
-  ground.storage.elements = 0;
-  ground.phase = &phase;
-  for (ClientRank& client : clients) {
-    client.is_in_phase = true;
-    client.resume();
-  }
-  parts_->run_until_quiet();
-  expect_that(std::ranges::none_of(clients, &ClientRank::is_in_phase), "deadlock");
-
-  Cost cost{0, ground.storage.elements, most_of(client_meters), most_of(daemon_meters)};
-  for (const auto* meters : {&client_meters, &daemon_meters}) {
-    for (const Meter& meter : *meters) cost.messages += meter.messages;
-  }
-  cost.messages /= 2;
-  for (const Meter& meter : client_meters) cost.mean_client_work += meter.work;
-  cost.mean_client_work /= std::ssize(clients);
-  return cost;
+std::unique_ptr<Cluster> Cluster::of(int clients, int fronts) {
+  return std::make_unique<SimulatedCluster>(clients, fronts);
 }
 
 }  // namespace sluice::scale

@@ -24,17 +24,14 @@ class Cluster {
   using Phase = std::function<void(client::Context&, int rank)>;
 
   /// It has as many backs as fronts.
-  Cluster(int clients, int fronts);
+  static std::unique_ptr<Cluster> of(int clients, int fronts);
+  Cluster() = default;
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
-  ~Cluster();
+  virtual ~Cluster() = default;
 
   /// Every client runs the phase, and the daemon until it has nothing more to do.
-  Cost run(const Phase& phase);
-
- private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  virtual Cost run(const Phase& phase) = 0;
 };
 
 }  // namespace sluice::scale

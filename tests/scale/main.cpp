@@ -66,7 +66,7 @@ Costs measure(const Grid& grid, int clients) {
   std::array<Id, deep_fields + flat_fields> variables{};
   std::vector<std::int64_t> held(clients);
   std::vector<float> values(2 * levels * grid.cells / clients);
-  Cluster cluster(clients, clients / clients_per_front);
+  const auto cluster = Cluster::of(clients, clients / clients_per_front);
 
   const auto set_up = [&](client::Context& context, int rank) {
     context.greet();
@@ -95,12 +95,12 @@ Costs measure(const Grid& grid, int clients) {
                          {layout, std::as_writable_bytes(std::span(values)).data(), held[rank] * levels}));
   };
 
-  Costs costs{cluster.run(set_up)};
-  cluster.run(write);  // The first also carries the schema.
-  costs.frame = cluster.run(write);
-  cluster.run(read);  // And this one the tables for reading.
-  costs.read = cluster.run(read);
-  cluster.run([](client::Context& context, int /*rank*/) { context.disconnect(); });
+  Costs costs{cluster->run(set_up)};
+  cluster->run(write);  // The first also carries the schema.
+  costs.frame = cluster->run(write);
+  cluster->run(read);  // And this one the tables for reading.
+  costs.read = cluster->run(read);
+  cluster->run([](client::Context& context, int /*rank*/) { context.disconnect(); });
   expect_that(costs.frame.elements == grid.cells * (deep_fields * levels + flat_fields),
               "a frame is not whole");
   return costs;

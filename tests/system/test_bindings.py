@@ -119,3 +119,42 @@ def test_the_first_program_writes_the_same_file_in_each_language(lab, program):
     Path("minimal.nc").rename("c.nc")
     launch(lab, 3, *program)
     assert Path("minimal.nc").read_bytes() == Path("c.nc").read_bytes() and read("c.nc")[2, 5, 0] == 295
+
+
+def test_python_s_masks_and_strings(lab):
+    Path("model.py").write_text("""
+import numpy as np, sluice
+with sluice.Context(None, "model") as io:
+    out = io.define_collection("out")
+    out.define_dimension("x", 2)
+    out.define_dimension("letters", 4)
+    big = out.define_variable("big", "i8", "x", flag_meanings=["low", "high"])
+    unsigned = out.define_variable("unsigned", "u8", "x")
+    short = out.define_variable("short", "i2", "x", _FillValue=-9.7)
+    words = out.define_variable("words", "S1", "x letters")
+    with out.frame("out.nc"):
+        big.put(np.ma.array([1.0, 2.0], mask=[0, 1]))
+        unsigned.put(np.ma.array([1, -2], mask=[0, 1]))
+        short.put(np.ma.array([1, 2], mask=[0, 1]))
+        words.put(np.array(["abc", "d"], "U4"))
+""")
+    lab.command("sluice", "run", "-n", 1, "--", *python(), "model.py")
+    with dataset("out.nc") as file:
+        assert [list(file[name][:]) for name in ("big", "unsigned", "short")] == [
+            [1, 2 - 2**63],
+            [1, 2**64 - 2],
+            [1, -10],
+        ]
+        assert (file["big"].flag_meanings, file["words"][:].tobytes()) == ("low high", b"abc\0d\0\0\0")
+
+
+def test_mpi4py_can_end_a_job_in_which_one_rank_has_raised(lab):
+    Path("model.py").write_text("""
+import sluice
+ranks = sluice.init()
+with sluice.Context(ranks, "model"):
+    1 / ranks.rank
+    ranks.Barrier()
+""")
+    log = lab.command("sluice", "run", "-n", 2, "--", *python(), "-m", "mpi4py", "model.py", succeeds=False)
+    assert "ZeroDivisionError" in log

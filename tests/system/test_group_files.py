@@ -345,6 +345,33 @@ def test_the_yaml_makes_an_ensemble_and_a_crashed_member_is_restored_alone(lab, 
         assert list(file.time / 86400) == [2.5, 3.5] and file.sluice_incomplete_members == ""
 
 
+@pytest.mark.parametrize("existing", ["refuse", "overwrite"])
+def test_members_that_run_one_after_another_keep_each_other_s_parts(lab, existing):
+    more = "groups: {ens: {members: m0 m1, wait_for: 0.1 s}}"
+    lab.daemon(settings={"files.existing": existing}, serve=streams(ENSEMBLE, more))
+    for name in ("m0", "m1"):
+        start_members(lab, daily_model, [name], last=4)[0].finish()
+    again = start_members(lab, daily_model, ["m1"], last=4)[0].finish(succeeds=existing == "overwrite")
+    assert ("'m1' has written it before" in again.log) == (existing == "refuse")
+    assert_equal(read("ens_01.nc"), members([0, 1], [10, 11]))
+    assert incomplete("ens_01.nc") == ([], [2, 2])
+
+
+def test_of_two_members_that_disagree_one_is_told_the_item(lab):
+    def model(io, me):
+        field, x = io.line_field()
+        io.att(field, "units", me)
+        io.set_clock("noleap", "2000-01-01")
+        io.set_time(86400)
+        io.put(field, x)
+        return s.error_of(io.disconnect)
+
+    lab.daemon(serve=streams(ENSEMBLE, "groups: {ens: {members: K degC}}"))
+    first, second = (job.results() for job in start_members(lab, model, ["K", "degC"], ranks=[1]))
+    assert first == [None]
+    assert_all_errors(second, EMISMATCH, "'degC' as attribute 'units' of variable 'T'")
+
+
 def test_a_member_comes_back_while_the_others_run(lab):
     def idler(io, me):
         out = io.line_field()

@@ -130,7 +130,8 @@ def test_quantizing_spares_coordinates_markers_and_integers(lab):
     for name in ("x", "lat", "edges", "marked", "exact"):
         assert_equal(read("out.nc", name), values)
     assert_equal(read("out.nc", "count"), np.arange(2000) * 1001)
-    assert_equal(read("out.nc")[:, :3], [values[:3]] * 2)
+    assert_equal(read("out.nc")[:, :2], [values[:2]] * 2)
+    assert not np.isfinite(read("out.nc")[:, 2]).any()
     assert 1 < np.abs(read("out.nc")[:, 3:] - values[3:]).max(axis=1).min() <= 5
     assert 1e-3 < np.abs(read("out.nc", "fine")[3:] - values[3:]).max() <= 5e-3
 
@@ -221,6 +222,7 @@ def test_attached_ranks_compress_together(lab):
 def test_compression_without_netcdf4_is_refused_unless_it_is_only_inherited(lab):
     def model(io):
         s.Series(io, format="cdf5").write(0)
+        assert "reserved in NetCDF-4" in s.error_of(io.att, io.collection(), "NAME", "x")[1]
         return s.error_of(io.collection, "other", format="cdf2", significant_digits=3)
 
     errors = lab.run(model, settings=NETCDF4 | {"files.compression": "zstd"})

@@ -453,6 +453,112 @@ def test_a_failed_record_is_reported_and_the_others_are_kept(lab):
         assert_error(of_range, ERANGE, "out.nc', record 3", "out of range for type short")
         assert at_end == of_put
     assert_equal(read("out.nc")[:, 0], [1, -32767, 3, -32767, 5, 6])
+    assert_equal(read("out.nc", "time_bnds"), np.arange(6)[:, None] + [0, 1])
+    assert [each.second for each in xarray.load_dataset("out.nc").time.values] == [0, 1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("more", ["format: cdf5", "format: netcdf4", "group: g"])
+def test_a_file_keeps_its_coordinates_if_its_first_record_fails(lab, more):
+    def model(io):
+        io.set_clock("noleap", "2000-01-01")
+        field, x = io.line_field()
+        io.put(io.var(s.FIELDS, "x", "f8", "x", io.rows("x", [12])[0]), x)
+        for step in (1, 2):
+            io.set_time(step)
+            io.put(field, x / 11 if step == 1 else x / 255)
+        return s.error_of(io.disconnect)
+
+    yaml = f"out: {{path: out.nc, {more}, fields: [{{field: T, type: ubyte, pack: {{scale: {1 / 255}}}}}]}}"
+    errors = lab.run(model, servers=4, serve=streams(yaml, "groups: {g: {members: model}}"))
+    assert_all_errors(errors, ERANGE, "record 0", "stored as 255, which is its _FillValue")
+    assert_equal(read("out.nc").reshape(2, 12), [[255] * 12, range(12)])
+    assert (list(read("out.nc", "x")), list(read("out.nc", "time"))) == (list(range(12)), [1, 2])
+
+
+def test_attributes_stay_true_of_what_a_stream_has_changed(lab):
+    def model(io):
+        io.set_clock("noleap", "2000-01-01")
+        io.dim(s.FIELDS, "x", 2)
+        attributes = {
+            "x": {"actual_range": [0.0, 1.0]},
+            "T": {
+                "missing_value": [-999.0],
+                "cell_methods": "time: max (interval: 1 h) x: mean",
+                "ancillary_variables": "Q",
+            },
+            "Q": {
+                "flag_values": np.array([0, 1], "i1"),
+                "flag_meanings": "bad good",
+                "cell_methods": "x: time: mean",
+            },
+        }
+        ids = {
+            name: io.var(s.FIELDS, name, *kind)
+            for name, kind in {"x": ("f8", "x"), "T": ("f8", "time x"), "Q": ("i1", "time x")}.items()
+        }
+        for name, each in attributes.items():
+            for key, value in each.items():
+                io.att(ids[name], key, value)
+        io.put(ids["x"], [0.0, 1.0])
+        for step, value in enumerate([-999.0, 4.0], 1):
+            io.set_time(step)
+            io.put(ids["T"], [0.0, value])
+            io.put(ids["Q"], [0, step - 1])
+
+    yaml = """
+    mean: {path: mean.nc, every: 2 s, operation: mean, select: {x: 1}, fields: [T]}
+    each: {path: each.nc, fields: [{field: T, type: float}, {field: Q, type: short}]}
+    """
+    lab.run(model, 1, serve=streams(yaml))
+    with dataset("mean.nc") as file:
+        assert (file["T"][0, 0], file["T"]._FillValue, file["T"].cell_methods) == (
+            4,
+            -999,
+            "x: mean time: mean",
+        )
+        assert (file["Q"][0, 0], file["Q"].cell_methods) == (0.5, "x: mean time: mean")
+        assert "flag_values" not in file["Q"].ncattrs() and file["x"].ncattrs() == []
+    with xarray.open_dataset("each.nc") as file:
+        assert_equal(file["T"].values, [[0, np.nan], [0, 4]])
+        assert file["T"].cell_methods == "time: max (interval: 1 h) x: mean"
+        assert file["Q"].flag_values.dtype == "i2" and list(file.x.actual_range) == [0, 1]
+
+
+def test_a_reduction_that_a_field_s_attributes_would_make_wrong_is_refused(lab):
+    def model(comm, cases):
+        errors = []
+        for name, attributes, _ in cases:
+            io = s.Context(comm, name)
+            io.set_clock("noleap", "2000-01-01")
+            field, _ = io.line_field()
+            for key, value in attributes.items():
+                io.att(field, key, value)
+            errors.append(s.error_of(io.set_time, 1))
+            s.error_of(io.disconnect)
+        return errors
+
+    cases = [
+        ("sum", {"add_offset": [273.0]}, "is packed"),
+        ("min", {"scale_factor": [-1.0]}, "is packed"),
+        ("min", {"_Unsigned": "true"}, "_Unsigned"),
+        ("sum", {"_FillValue": [1.0], "missing_value": [2.0]}, "more than one value"),
+    ]
+    yaml = "sum: {context: sum, operation: sum}\nmin: {context: min, operation: min}"
+    for error, (*_, words) in zip(lab.run(model, 1, serve=streams(yaml), cases=cases)[0], cases, strict=True):
+        assert_error(error, EINVAL, "field 'T'", words)
+
+
+def test_a_later_run_appends_only_with_the_file_s_epoch(lab):
+    run_ramp(lab, "out: {path: out.nc}", [DAY])
+    later = {"times": [DAY], "start": "2001-01-01"}
+    log = (
+        lab.start(ramp, 2, 2, serve=streams("out: {path: out.nc, existing: append}"), **later)
+        .finish(False)
+        .log
+    )
+    assert "'seconds since 2000-01-01" in log and "set 'epoch'" in log
+    run_ramp(lab, "out: {path: out.nc, existing: append, epoch: 2000-01-01}", **later)
+    assert text(dates("out.nc")) == ["2000-01-02 00:00:00", "2001-01-02 00:00:00"]
 
 
 def test_a_name_that_comes_round_again_stops_its_stream(lab):

@@ -130,6 +130,8 @@ TEST_CASE("a group's members are a list, words or ranges") {
     CHECK(from(cat("groups: {g: {members: ", members, "}}")).rules.groups.at(0).members ==
           std::vector<std::string>{"m09", "m10", "m11"});
   }
+  CHECK(join(from("groups: {g: {members: 'r{1..2}i{1..2}'}}").rules.groups.at(0).members, " ") ==
+        "r1i1 r1i2 r2i1 r2i2");
   CHECK_THROWS_WITH(from("groups: {g: {members: 'a, b'}}"), ContainsSubstring("in brackets"));
   CHECK_THROWS_WITH(from("groups: {g: {members: 'm{1..9999999}'}}"), ContainsSubstring("1024"));
   CHECK_THROWS_WITH(from("groups: {g: {members: [a, a]}}"), ContainsSubstring("twice"));

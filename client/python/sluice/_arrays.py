@@ -32,8 +32,11 @@ def as_values(values: ArrayLike) -> Array:
     if isinstance(values, str | bytes):
         return np.frombuffer(values.encode() if isinstance(values, str) else values, "S1")
     array = np.asarray(values)
-    if array.dtype.kind in "SU":
-        return np.ascontiguousarray(array if array.dtype.kind == "S" else np.char.encode(array)).view("S1")
+    if array.dtype.kind == "U":
+        encoded = np.char.encode(array)
+        array = encoded.astype(f"S{max(encoded.itemsize, array.itemsize // 4)}")
+    if array.dtype.kind == "S":
+        return np.ascontiguousarray(array).view("S1")
     wider = {"?": "i1", "e": "f4"}.get(array.dtype.char, array.dtype)
     return np.require(array, DTYPES[code_of(wider) - 1], ["C", "A"])
 

@@ -75,11 +75,12 @@ def id_of(layout: Layout | None, session: Session) -> int:
 
 class Attributed(Item):
     def set_attribute(self, name: str, value: ArrayLike | None) -> None:
-        """None removes it. Python's own integers become ints where they fit, as every format has those."""
+        """None removes it. Strings are joined by spaces, and Python's integers become ints where they fit."""
         if value is None:
             self._session.call("sluice_put_att", self._id, text(name), code_of("S1"), length(0), None)
             return
-        array = as_values(value)
+        is_words = np.asarray(value).dtype.kind == "U" and np.ndim(value) > 0
+        array = as_values(" ".join(np.ravel(value)) if is_words else value)
         if (
             not isinstance(value, np.ndarray | np.generic)
             and array.dtype == "i8"
@@ -129,9 +130,15 @@ class Variable(Attributed):
     def _unmasked(self, values: ArrayLike) -> Array:
         if not isinstance(values, np.ma.MaskedArray) or not np.any(values.mask):
             return as_values(values)
-        usual = DEFAULT_FILLS[code_of(self.dtype) - 1]
-        fill = np.asarray(usual if self._fill is None else self._fill).astype(self.dtype)
-        common = np.promote_types(values.dtype, self.dtype)
+        is_integer = self.dtype.kind in "iu"
+        if is_integer and values.dtype.kind == "f":
+            return as_values(values.filled(np.nan))  # The library makes the fill of that.
+        present = values.compressed()
+        if is_integer and not np.array_equal(present, present.astype(self.dtype)):
+            return as_values(values.filled(0))  # The library names the value that is out of range.
+        fill = np.asarray(DEFAULT_FILLS[code_of(self.dtype) - 1] if self._fill is None else self._fill)
+        fill = (np.rint(fill) if is_integer and fill.dtype.kind == "f" else fill).astype(self.dtype)
+        common = self.dtype if is_integer else np.promote_types(values.dtype, self.dtype)
         return as_values(np.where(values.mask, fill.astype(common), values.data.astype(common)))
 
     def reserve(self, shape: int | Sequence[int]) -> Array:

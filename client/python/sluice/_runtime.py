@@ -1,11 +1,13 @@
 """This process's part in its launch."""
 
 import atexit
+import contextlib
 import ctypes
 import sys
 
 from mpi4py import MPI
 
+from ._errors import Error
 from ._library import PathLike, call, handle_of, text
 from ._session import Session
 
@@ -55,8 +57,12 @@ def serve(configuration: PathLike | None = None) -> None:
 def finalize_at_exit() -> None:
     if MPI.Is_finalized():
         return
-    # The other ranks would wait for one that an exception has ended.
-    if (error := getattr(sys, "last_value", None)) is not None and not hasattr(sys, "ps1"):
-        for session in sessions:
-            session.call("sluice_abort", repr(error).encode(errors="replace"))
-    finalize()
+    if (error := getattr(sys, "last_value", None)) is None or hasattr(sys, "ps1"):
+        finalize()
+        return
+    # An exception has ended this rank. It must not wait for the others, or `python -m mpi4py` could not end them.
+    while sessions:
+        with contextlib.suppress(Error):
+            sessions[-1].call("sluice_abort", repr(error).encode(errors="replace"))
+        with contextlib.suppress(Error):
+            disconnect(sessions[-1])

@@ -1,4 +1,4 @@
-#include "daemon/front/aligner.hpp"
+#include "daemon/aligner.hpp"
 
 #include <algorithm>
 

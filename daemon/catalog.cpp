@@ -1,4 +1,4 @@
-#include "daemon/front/catalog.hpp"
+#include "daemon/catalog.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "daemon/file/append_rules.hpp"
+#include "daemon/back/append_rules.hpp"
 
 #include <algorithm>
 #include <map>
@@ -24,6 +24,34 @@ void merge(std::vector<Attribute>& file, const std::vector<Attribute>& before,
 }
 
 }  // namespace
+
+std::optional<Difference> difference_in_meaning(const Variable& ours, const Variable& theirs) {
+  const auto text = [](const Attribute* each) {
+    if (each == nullptr) return std::string("none");
+    return each->type == Type::text ? quote(each->text()) : describe_values(*each);
+  };
+  for (const std::string name : meanings) {
+    const Attribute* own = find_attribute(ours.attributes, name);
+    const Attribute* other = find_attribute(theirs.attributes, name);
+    const bool must_be_on_both = name == meanings[0] || name == meanings[1];
+    if (text(own) != text(other) && (must_be_on_both || (own != nullptr && other != nullptr)))
+      return Difference{name, text(own), text(other)};
+  }
+  return std::nullopt;
+}
+
+void require_same_meaning(const Schema& collection, const Schema& file,
+                          const std::vector<std::int32_t>& positions) {
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    const auto difference = difference_in_meaning(collection.variables[i], file.variables[positions[i]]);
+    if (!difference) continue;
+    const auto& [attribute, ours, theirs] = *difference;
+    throw Error(
+        Code::mismatch, "cannot append: attribute ", quote(attribute), " of variable ",
+        quote(collection.variables[i].name), " is ", theirs, " in the file, but ", ours, " in the collection",
+        theirs.find(" since ") != std::string::npos ? "; for a stream, set 'epoch' to the file's date" : "");
+  }
+}
 
 std::vector<std::int32_t> match_variables(const Schema& collection, const Schema& file) {
   const auto refuse = [](const Variable& variable, const auto&... parts) {

@@ -1,9 +1,10 @@
-#include "daemon/file/group_header.hpp"
+#include "daemon/back/group_header.hpp"
 
 #include <algorithm>
 #include <array>
 #include <map>
 
+#include "daemon/back/append_rules.hpp"
 #include "protocol/error.hpp"
 #include "protocol/schema_rules.hpp"
 
@@ -15,9 +16,6 @@ constexpr const char* incomplete_attribute = "sluice_incomplete_members";
 constexpr const char* records_attribute = "sluice_member_records";
 constexpr const char* owner_attribute = "sluice_member";
 constexpr std::string_view index_title = "index of the member in the attribute sluice_members";
-
-/// Members that differ in one of these would store numbers that mean different things.
-constexpr std::array meanings{"scale_factor", "add_offset", "units", "calendar", "missing_value"};
 
 bool is_reserved(const Attribute& attribute) {
   constexpr std::array names{members_attribute, incomplete_attribute, records_attribute, owner_attribute};
@@ -84,17 +82,9 @@ class Merger {
     const auto fill_of = [](const Variable& each) { return describe_values({"", each.type, each.fill()}); };
     if (known.fill() != own.fill())
       throw disagreement(cat("the _FillValue ", fill_of(own), " for ", subject), fill_of(known));
-    for (const std::string_view name : meanings) {
-      const Attribute* ours = find_attribute(own.attributes, name);
-      const Attribute* theirs = find_attribute(known.attributes, name);
-      const auto text = [](const Attribute* each) {
-        if (each == nullptr) return std::string("none");
-        return each->type == Type::text ? quote(each->text()) : describe_values(*each);
-      };
-      const bool must_be_on_both = name == meanings[0] || name == meanings[1];
-      if (text(ours) != text(theirs) && (must_be_on_both || (ours != nullptr && theirs != nullptr)))
-        throw disagreement(cat(text(ours), " as attribute ", quote(name), " of ", subject), text(theirs));
-    }
+    if (const auto found = difference_in_meaning(own, known))
+      throw disagreement(cat(found->ours, " as attribute ", quote(found->attribute), " of ", subject),
+                         found->theirs);
     std::vector<Attribute> more = own.attributes;
     std::erase_if(more, [](const Attribute& each) { return each.name == fill_attribute; });
     add_missing(known.attributes, more);
@@ -180,7 +170,7 @@ Schema agree_on_header(const std::vector<Contribution>& contributions, const Fil
   for (const auto& party : parties) {
     const auto& [member, definition, abstains, may_come] = *party.front();
     // The others learn of their disagreement when they begin the file.
-    if (attempt([&] { header = Merger(header, member).merge(*definition); })) continue;
+    attempt([&] { header = Merger(header, member).merge(*definition); });
     for (const Variable& variable : definition->variables)
       writers[variable.name].insert(writers[variable.name].end(), party.size(), member);
   }

@@ -3,7 +3,7 @@
 #include <deque>
 #include <set>
 
-#include "daemon/front/catalog.hpp"
+#include "daemon/catalog.hpp"
 
 namespace sluice::daemon {
 
