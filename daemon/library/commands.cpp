@@ -15,6 +15,9 @@ namespace {
 int serve_command(const ConfigFlags& config, const std::string& trace_path) {
   // UCX's cross-memory attach aborts the reader when the process that it reads from has died.
   setenv("UCX_TLS", "^cma", 0);  // NOLINT(concurrency-mt-unsafe): there is one thread yet.
+  // UCX otherwise keeps a note of every unmapping, such as each closed file's, until memory is next
+  // registered.
+  setenv("UCX_RCACHE_MAX_UNRELEASED", "16M", 0);  // NOLINT(concurrency-mt-unsafe)
   // An input that is merely still open must not lock its owner out.
   setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);  // NOLINT(concurrency-mt-unsafe)
   mpi::start(MPI_THREAD_FUNNELED);

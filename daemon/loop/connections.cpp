@@ -97,23 +97,25 @@ bool Connections::attach_arrivals(Door& door, Engine& engine, Host& host) {
   return has_worked;
 }
 
-void Connections::retire(const Retire& retire) {
+std::optional<Failure> Connections::retire(const Retire& retire) {
   const auto entry = connections_.extract(retire.context);
-  if (!entry) return;
+  if (!entry) return std::nullopt;
   Connection& connection = entry.mapped();
   connection.channels.clear();
-  if (!connection.open.junction) return;
+  if (!connection.open.junction) return std::nullopt;
   if (retire.is_clean) {
     const os::Watchdog::Guard guard(parts_.watchdog, mpi_patience,
                                     "MPI_Comm_disconnect from context " + quote(connection.open.name));
-    attempt([&] {
+    return attempt([&] {
       if (connection.window && retire.is_orderly) connection.window->close();
       connection.junction.disconnect(connection.open.junction->lobby_rank >= 0);
     });
-  } else if (connection.arrived < connection.open.clients || connection.has_mpi_channels) {
+  }
+  if (connection.arrived < connection.open.clients || connection.has_mpi_channels) {
     connection.junction.release();
     if (connection.inbox) std::move(*connection.inbox).abandon();
   }
+  return std::nullopt;
 }
 
 bool Connections::has_remote_clients() const {

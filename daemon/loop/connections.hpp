@@ -29,7 +29,8 @@ class Connections {
   Memory accept(const Open& open);
   /// Opens the channels of the clients that have come since the last call, and tells whether any had.
   bool attach_arrivals(Door& door, Engine& engine, Host& host);
-  void retire(const Retire& retire);
+  /// Gives what went wrong in MPI meanwhile.
+  std::optional<Failure> retire(const Retire& retire);
 
   /// They cannot ring the doorbell.
   [[nodiscard]] bool has_remote_clients() const;

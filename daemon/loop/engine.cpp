@@ -28,10 +28,12 @@ void Engine::attach(const Attach& attach, Channel& channel, std::optional<Memory
 void Engine::lose(ContextId context, int rank) {
   const auto found = contexts_.find(context);
   if (found == contexts_.end()) return;
-  // What it said before it died still counts.
-  listen(context, *found->second.intake, rank, std::numeric_limits<std::int64_t>::max());
+  // What it said before it went still counts. MPI may take several polls to bring out a farewell.
+  Intake& intake = *found->second.intake;
+  for (int polls = intake.is_finished() ? 64 : 1; polls > 0; --polls)
+    listen(context, intake, rank, std::numeric_limits<std::int64_t>::max());
   found->second.channels.erase(rank);
-  found->second.intake->lose(rank, std::string(death));
+  intake.lose(rank, std::string(death));
 }
 
 RankFacts Engine::facts() {

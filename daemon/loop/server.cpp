@@ -130,6 +130,11 @@ Memory Server::accept(const Open& open) {
   return covered([&] { return connections_.value().accept(open); });
 }
 
+void Server::retire(const Retire& retire) {
+  if (const auto failure = connections_.value().retire(retire))
+    log({Severity::warning, cat("context ", retire.context, ": disconnecting: ", failure->message)});
+}
+
 Vitals Server::vitals() { return {os::own_origin(), os::resident_bytes()}; }
 
 void Server::report(const Report& report) { std::cout << report.text << std::flush; }

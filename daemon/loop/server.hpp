@@ -31,7 +31,7 @@ class Server final : public Host {
   std::optional<Bytes> receive() override { return post_.receive(); }
   Memory accept(const Open& open) override;
   bool is_alive(ContextId context, int rank) override { return door_.value().is_alive(context, rank); }
-  void retire(const Retire& retire) override { connections_.value().retire(retire); }
+  void retire(const Retire& retire) override;
   Vitals vitals() override;
   void respond(const Respond& response) override { door_.value().answer(response.caller, response.answer); }
   void log(const Log& log) override { logbook_.write(log); }

@@ -246,8 +246,10 @@ def test_the_daemon_survives_a_client_of_mpi_that_dies_between_transfers(lab, ne
     lab.start(model, env=network).finish(succeeds=False)
     until(Path("out.nc").exists, "the file to be closed", timeout=20)
     assert_whole_records("out.nc", 1)
-    # With OFI, MPI_Finalize objects to a window that had to be abandoned.
-    still_serves(lab, daemon, finalizes=(transport, network) != ("pull", OFI), env=network)
+    # With OFI, MPI_Finalize objects to a window that had to be abandoned, and no other may be closed safely.
+    is_tainted = (transport, network) == ("pull", OFI)
+    hints = {"transport": "push" if is_tainted else transport}
+    still_serves(lab, daemon, finalizes=not is_tainted, env=network, hints=hints)
 
 
 @pytest.mark.parametrize(
