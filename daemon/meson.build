@@ -61,7 +61,7 @@ daemon_system_lib = static_library(
   'file/custody.cpp',
   'file/input_check.cpp',
   'file/journal.cpp',
-  dependencies: daemon_logic,
+  dependencies: [daemon_logic, fmt],
 )
 daemon_system = declare_dependency(link_with: daemon_system_lib, dependencies: daemon_logic)
 
