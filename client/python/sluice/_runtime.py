@@ -60,7 +60,7 @@ def finalize_at_exit() -> None:
     if (error := getattr(sys, "last_value", None)) is None or hasattr(sys, "ps1"):
         finalize()
         return
-    # An exception has ended this rank. It must not wait for the others, or `python -m mpi4py` could not end them.
+    # An exception has ended this rank. Waiting for the others would keep `python -m mpi4py` from ending them.
     while sessions:
         with contextlib.suppress(Error):
             sessions[-1].call("sluice_abort", repr(error).encode(errors="replace"))
