@@ -83,10 +83,10 @@ void Registry::depart(ContextId context) {
       continue;
     }
     for (const ContextId heir : herald_.contexts(seat.name)) {
-      if (!group.is_configured() || !early_.contains({heir, name})) continue;
+      const EarlyKey waiting{heir, name};
+      if (!group.is_configured() || !early_.contains(waiting)) continue;
       if (seat.context == context) group.hand_over(*member, heir);
-      release_early(
-          [&](const EarlyKey& key, const Early&) { return key.first == heir && key.second == name; }, false);
+      release_early([&](const EarlyKey& key, const Early&) { return key == waiting; }, false);
     }
     if (seat.context == context) group.release(*member);
   }
