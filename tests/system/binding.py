@@ -5,29 +5,13 @@ import json
 import os
 import time
 
-import mpi4py
 import numpy as np
-
-mpi4py.rc.initialize = False
-mpi4py.rc.finalize = False
-from mpi4py import MPI  # noqa: E402
+from library import MPI, Failed, call
 
 NONE, NEXT, FIELDS = -1, -2, 0
 TYPES = {"i1": 1, "S1": 2, "i2": 3, "i4": 4, "f4": 5, "f8": 6, "u1": 7, "u2": 8, "u4": 9, "i8": 10, "u8": 11}
 
-lib = c.CDLL("libsluice-client.so")
-lib.sluice_last_error.restype = c.c_char_p
 Handle = c.c_uint if MPI._sizeof(MPI.Comm) == c.sizeof(c.c_int) else c.c_void_p
-
-
-class Failed(Exception):
-    pass
-
-
-def call(name, *arguments):
-    converted = [a.encode() if isinstance(a, str) else a for a in arguments]
-    if code := getattr(lib, "sluice_" + name)(*converted):
-        raise Failed(code, lib.sluice_last_error().decode(errors="replace"))
 
 
 def error_of(function, *arguments, **keywords):
@@ -75,12 +59,6 @@ def await_file(path, timeout=60):
     while not os.path.exists(path):
         assert time.monotonic() < deadline, f"{path} never appeared"
         time.sleep(0.005)
-
-
-def init():
-    comm = MPI.Intracomm()
-    call("init", c.c_void_p(MPI._addressof(comm)))
-    return comm
 
 
 class Dim(c.Structure):

@@ -222,10 +222,8 @@ class Lab:
         if not servers:
             require_ports(hints, arguments)
         order = self.scratch / f"order{len(self.processes)}.in"
-        order.write_bytes(
-            pickle.dumps((textwrap.dedent(inspect.getsource(model)), arguments, hints or {}, threads))
-        )
-        command = [*mpiexec, "-n", clients, *python(), Path(__file__).with_name("rank.py"), order]
+        order.write_bytes(pickle.dumps((textwrap.dedent(inspect.getsource(model)), arguments, hints or {})))
+        command = [*mpiexec, "-n", clients, *python(), Path(__file__).with_name("rank.py"), order, threads]
         if servers:
             command += [":", "-n", servers, "sluice", "serve", *flags(settings), *serve]
         process = Process(self, command, env)

@@ -34,7 +34,7 @@ def test_each_bad_call_names_its_cause_and_the_context_lives_on(lab):
             "null context": lambda: s.call("commit", None, h, None),
             "stale context": gone.collection,
             "second disconnect": gone.disconnect,
-            "second init": s.init,
+            "second init": lambda: s.call("init", c.byref(s.Handle())),
             "null result": lambda: io.call("def_collection", "x", s.info({}), None),
             "null name": lambda: io.call("def_dim", h, None, i64(1)),
             "null path": lambda: io.begin(h, None),
