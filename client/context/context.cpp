@@ -123,13 +123,13 @@ Frames& Context::frames_at(Id id) {
   return found->second;
 }
 
-Context::Slot Context::slot_at(Id id) {
+Slot Context::slot_at(Id id) {
   const auto found = variables_.find(id);
-  if (found == variables_.end()) throw_unknown(id, "variable");
-  return found->second;
+  if (!found) throw_unknown(id, "variable");
+  return *found;
 }
 
-Context::Slot Context::attribute_owner(Id id) {
+Slot Context::attribute_owner(Id id) {
   pipeline_.require_health();
   if (collections_.contains(id)) return {&frames_at(id), nullptr};
   if (!variables_.contains(id)) throw_unknown(id, "variable or a collection");
@@ -143,13 +143,13 @@ void Context::free(Id id) {
     Collection& collection = frames->definitions();
     staged_bytes_ -= item->staged_bytes();
     collection.remove_variable(*item);
-    variables_.erase(id);
+    variables_.remove(id);
   } else if (collections_.contains(id)) {
     Frames& frames = frames_at(id);
     for (const auto& item : frames.definitions().items()) staged_bytes_ -= item.staged_bytes();
     frames.wind_up();
     frames.stager().send({.call = Release{id}});
-    std::erase_if(variables_, [&](const auto& entry) { return entry.second.frames == &frames; });
+    variables_.remove_all_of(frames);
     collections_.erase(id);
   } else if (layouts_.contains(id)) {
     prefetches_.await_layout(id);
@@ -201,7 +201,7 @@ Id Context::define_variable(Id collection, const std::string& name, Type type, s
   Layout& chosen = layouts_.for_writing(layout, scope);
   auto* item = about(frames, [&] { return &definitions.define_variable(name, type, dimensions, chosen); });
   const Id id = scopes_.new_id(scope);
-  variables_[id] = {&frames, item};
+  variables_.add(id, {&frames, item});
   staged_bytes_ += item->staged_bytes();
   pipeline_.prepare(staged_bytes_);  // So that the first step costs no more than the later ones.
   return id;

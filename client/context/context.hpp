@@ -1,11 +1,10 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "client/context/errands.hpp"
 #include "client/context/frames.hpp"
 #include "client/context/prefetches.hpp"
 #include "client/context/recorder.hpp"
+#include "client/context/slots.hpp"
 
 namespace sluice::client {
 
@@ -114,10 +113,6 @@ class Context {
   void report(Ticket ticket) { raise_if(pipeline_.outcome(ticket)); }
 
  private:
-  struct Slot {
-    Frames* frames = nullptr;
-    Collection::Item* item = nullptr;
-  };
   struct Reservation {
     Slot slot;
     std::optional<Extent> lent;  ///< Without it, the model fills `scratch_`.
@@ -143,7 +138,7 @@ class Context {
   Recorder recorder_;
 
   std::map<Id, Frames> collections_;
-  std::unordered_map<Id, Slot> variables_;
+  Slots variables_;
   std::int64_t staged_bytes_ = 0;  ///< Of one frame of every collection.
 
   std::optional<Reservation> reservation_;
