@@ -79,11 +79,19 @@ CellMap::CellMap(Holding holding, std::int64_t cells) : holding_(std::move(holdi
   if (std::ssize(holding_.list) > cells || std::ranges::any_of(holding_.list, is_outside)) {
     throw Error(Code::invalid, "a layout's index list is out of range");
   }
-  for (std::int32_t slot = 0; slot < std::ssize(holding_.list); ++slot) {
-    if (holding_.list[slot] >= 0) sorted_slots_.push_back(slot);
+  // Each cell is sorted together with its slot, as looking it up in a long list would miss the cache.
+  std::vector<std::int64_t> pairs;
+  pairs.reserve(holding_.list.size());
+  for (std::int64_t slot = 0; slot < std::ssize(holding_.list); ++slot) {
+    if (holding_.list[slot] >= 0) pairs.push_back((std::int64_t{holding_.list[slot]} << 32) + slot);
   }
-  std::ranges::sort(sorted_slots_, {}, [&](std::int32_t slot) { return holding_.list[slot]; });
-  for (const std::int32_t slot : sorted_slots_) sorted_cells_.push_back(holding_.list[slot]);
+  std::ranges::sort(pairs);
+  sorted_cells_.reserve(pairs.size());
+  sorted_slots_.reserve(pairs.size());
+  for (const std::int64_t pair : pairs) {
+    sorted_cells_.push_back(static_cast<std::int32_t>(pair >> 32));
+    sorted_slots_.push_back(static_cast<std::int32_t>(pair));
+  }
 }
 
 CellMap CellMap::whole(bool is_holder) { return {is_holder ? Holding{{{0, 1}}, {}} : Holding{}, 1}; }

@@ -14,6 +14,7 @@ class Conversion {
   Conversion(Type from, Type to, const std::byte* fill);
 
   [[nodiscard]] bool is_copy() const { return from_ == to_; }
+  [[nodiscard]] Type from() const { return from_; }
   [[nodiscard]] std::int64_t from_bytes() const { return size_of(from_); }
   [[nodiscard]] std::int64_t to_bytes() const { return size_of(to_); }
 

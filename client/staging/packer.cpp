@@ -1,7 +1,9 @@
 #include "client/staging/packer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <limits>
 #include <ranges>
 #include <tuple>
 
@@ -21,6 +23,18 @@ Packer::Packer(const Cells& cells, const std::vector<MemoryAxis>& axes, const Ge
               std::ranges::is_sorted(axes, {}, file_position);
   is_one_row_ = file_order_.segments.size() <= 1 && count_ == geometry.outer * file_order_.slots * inner_;
   has_gaps_ = list_order_.slots > file_order_.slots;
+  const bool is_scattered =
+      cells.is_list && inner_ == 1 && 4 * std::ssize(file_order_.segments) > file_order_.slots;
+  if (is_scattered && count_ <= std::numeric_limits<std::int32_t>::max()) list_offsets();
+}
+
+void Packer::list_offsets() {
+  const std::int64_t step = blocks_.front().cells.back().step;
+  offsets_.resize(file_order_.slots);
+  for (const Segment& segment : file_order_.segments) {
+    for (std::int64_t i = 0; i < segment.length; ++i)
+      offsets_[segment.slot + i] = static_cast<std::int32_t>(segment.offset + i * step);
+  }
 }
 
 void Packer::add_block(const std::vector<std::int64_t>& counts, const std::vector<MemoryAxis>& axes) {
@@ -114,6 +128,29 @@ void Packer::for_each_stretch(Range piece, bool listed, const Visitor& visit) co
   }
 }
 
+/// For planes that are too large to leave to the daemon. Every element may miss the cache, so the loop is
+/// tight and fetches ahead.
+void Packer::gather(const std::byte* data, Range piece, const Conversion& convert, std::byte* out) const {
+  constexpr std::int64_t most = 512;
+  std::array<std::byte, most * sizeof(double)> values;
+  for (std::int64_t at = piece.first; at < piece.end();) {
+    const std::int64_t slot = at % std::ssize(offsets_);
+    const std::int64_t count = std::min({most, piece.end() - at, std::ssize(offsets_) - slot});
+    const std::int64_t plane = offset_of(at / std::ssize(offsets_), blocks_.front().outer);
+    visit_type(convert.from(), [&]<class T>(T) {
+      const std::byte* const origin = data + plane * sizeof(T);
+      const std::int32_t* const offsets = &offsets_[slot];
+      const std::int64_t lead = std::min<std::int64_t>(48, std::ssize(offsets_) - slot - count);
+      for (std::int64_t i = 0; i < count; ++i) {
+        __builtin_prefetch(origin + offsets[i + lead] * sizeof(T));
+        std::memcpy(&values[i * sizeof(T)], origin + offsets[i] * sizeof(T), sizeof(T));
+      }
+    });
+    convert(values.data(), 1, count, out + (at - piece.first) * convert.to_bytes());
+    at += count;
+  }
+}
+
 void Packer::pack(const std::byte* data, Range piece, bool listed, const Conversion& convert,
                   std::byte* out) const {
   if (piece.count == 0) return;
@@ -123,6 +160,7 @@ void Packer::pack(const std::byte* data, Range piece, bool listed, const Convers
   if (is_verbatim(listed) && (convert.is_copy() || !has_gaps_)) {
     return convert(data + piece.first * from_bytes, 1, piece.count, out);
   }
+  if (!listed && !offsets_.empty()) return gather(data, piece, convert, out);
   for_each_stretch(piece, listed,
                    [&](std::int64_t offset, std::int64_t step, std::int64_t count, std::int64_t at) {
                      convert(data + offset * from_bytes, step, count, out + at * to_bytes);

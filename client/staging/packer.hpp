@@ -59,6 +59,8 @@ class Packer {
   static std::int64_t offset_of(std::int64_t index, const std::vector<Stride>& strides);
   template <class Visitor>
   void for_each_stretch(Range piece, bool listed, const Visitor& visit) const;
+  void gather(const std::byte* data, Range piece, const Conversion& convert, std::byte* out) const;
+  void list_offsets();
   void add_block(const std::vector<std::int64_t>& counts, const std::vector<MemoryAxis>& axes);
   [[nodiscard]] std::vector<Segment> segments_of(const std::vector<Cells::Row>& rows) const;
 
@@ -67,6 +69,8 @@ class Packer {
   std::vector<Block> blocks_;
   Order file_order_;
   Order list_order_;
+  std::vector<std::int32_t>
+      offsets_;            ///< Of each slot in file order, if few of them are neighbours in memory.
   bool is_plain_ = false;  ///< One block, unpadded, with its dimensions in the file's order.
   bool is_one_row_ = false;
   bool has_gaps_ = false;  ///< The list has -1 in it.
