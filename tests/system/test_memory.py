@@ -5,7 +5,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import ELIMIT, assert_all_errors, assert_equal, dataset, faulty, memory_mib, read, series, until
+from harness import (
+    ELIMIT,
+    MPICH_ONLY,
+    assert_all_errors,
+    assert_equal,
+    dataset,
+    faulty,
+    memory_mib,
+    read,
+    series,
+    until,
+)
 
 pytestmark = pytest.mark.uninstrumented
 
@@ -126,6 +137,34 @@ def test_memory_and_descriptors_level_off(lab, transport, contexts, files_each):
     assert growth[:, 0].max() < 16 and growth[:, 1].max() <= 6, growth
     assert len(os.listdir("run")) == contexts * files_each
     assert_equal(read(f"run/{contexts - 1}_3.nc"), series(3, length=5000))
+
+
+@MPICH_ONLY
+def test_frames_leave_nothing_behind_wherever_the_heap_lies(lab):
+    """See move_heap in serving.cpp."""
+
+    def model(io, pid):
+        out = s.Series(io, length=1000)
+        others = [io.var(out.collection, name, "f4", "time x", out.layout) for name in "UVW"]
+        private_kib = []
+        for frames in (500, 3000):
+            for _ in range(frames):
+                ticket = io.frame(out.collection, out.path, dict.fromkeys([out.var, *others], out.x))
+            io.wait(ticket)
+            private_kib.append(int(Path(f"/proc/{pid}/status").read_text().split("RssAnon:")[1].split()[0]))
+        return private_kib[1] - private_kib[0]
+
+    for _ in range(30):
+        daemon = lab.daemon(2)
+        back = daemon.ranks()[1]
+        heap_start = int(Path(f"/proc/{back}/stat").read_text().rpartition(")")[2].split()[44])
+        if heap_start & 2**31:
+            break
+        lab.stop(daemon)
+    else:
+        pytest.skip("the system does not place heaps at random")
+    assert lab.job(model, 1, pid=back)[0] < 200
+    assert_equal(read("out.nc", "W")[3499], np.arange(1000))
 
 
 @pytest.mark.long
