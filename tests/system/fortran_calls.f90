@@ -190,6 +190,7 @@ contains
     call sluice_connect(comm, 'other', other)
     call sluice_restore(other, 'saved.nc', seconds)
     call require(seconds == 60, 'a restored time')
+    call MPI_Barrier(comm, ierror) ! The abort would fail a rank that is still restoring.
     call sluice_abort(other, 'enough')
     call sluice_disconnect(other, stat, message)
     call require_error(SLUICE_EABORTED, 'enough')

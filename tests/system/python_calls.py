@@ -163,6 +163,7 @@ def use_streams(comm):
         io.checkpoint("saved.nc").wait()
     with pytest.raises(KeyError), sluice.Context(None, "restored") as io:
         assert io.restore("saved.nc") == 60
+        io.comm.Barrier()  # The abort would fail a rank that is still restoring.
         raise KeyError("enough")
     with pytest.raises(ValueError, match="disconnected"):
         io.set_time(120)

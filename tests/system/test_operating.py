@@ -110,7 +110,8 @@ def test_status_answers_while_a_write_does_not_return(lab, servers):
         return job and job["seconds"] > 0.5 and job
 
     assert until(stuck_job, "the write to stick")["activity"] == "write"
-    assert lab.context("model")["waiting"][0]["text"] == "crew 0"
+    # A lone daemon rank may have stuck before it heard the commits, and then lists those ranks too.
+    assert lab.context("model")["waiting"][-1]["text"] == "crew 0"
     Path("../fault").unlink()
     job.finish()
     still_serves(lab, daemon)
