@@ -126,6 +126,7 @@ def measure(cases: list[Case], options: argparse.Namespace) -> dict[tuple[Case, 
                 if samples.get((case, mode)) == []:
                     continue
                 figures = launch(case, mode, options)
+                print(f"  {mode}: {json.dumps(figures) if figures else 'timed out'}", file=sys.stderr)
                 samples.setdefault((case, mode), []).extend([figures] if figures else [])
     return samples
 

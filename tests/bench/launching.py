@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -21,6 +22,7 @@ def run(command: list[str], path: str, limit_s: int, may_time_out: bool = False)
         "MPIEXEC_TIMEOUT": str(limit_s),
         "SLUICE_CONTACT": f"{path}.contact",
     }
+    start_s = time.monotonic()
     ran = subprocess.run(
         command,
         env=environment,
@@ -31,7 +33,8 @@ def run(command: list[str], path: str, limit_s: int, may_time_out: bool = False)
     )
     if ran.returncode == 0:
         return ran.stdout
-    if may_time_out and "TIMED OUT" in (ran.stdout + ran.stderr).upper():
+    # mpiexec does not always say so, if the limit falls while the ranks are ending.
+    if may_time_out and time.monotonic() - start_s >= limit_s:
         return None
     raise SystemExit(f"{' '.join(command)} failed:\n{ran.stdout}{ran.stderr}")
 
