@@ -166,12 +166,12 @@ Duration Server::longest_sleep(Duration idle) {
   const config::ServerSettings& server = settings_.server;
   const bool is_transferring = post_.is_busy() || engine_.is_transferring();
   const bool may_come_unrung = post_.has_far_ranks() || (connections_ && connections_->has_remote_clients());
-  // What cannot ring the doorbell is polled ever more rarely: up to poll.idle while a run is lively, and up
-  // to poll.control after that.
-  const Duration longest =
-      idle < 200 * server.poll_idle ? std::min(server.poll_idle, server.poll_control) : server.poll_control;
+  // On a busy virtual machine, merely waking every 10 ms costs over 1% of a core.
+  const Duration at_rest = std::clamp(idle / 20, server.poll_control, 3 * server.poll_control);
+  // What cannot ring the doorbell is polled ever more rarely, but every poll.idle while a run is lively.
+  const Duration longest = idle < 200 * server.poll_idle ? std::min(server.poll_idle, at_rest) : at_rest;
   if (is_transferring) return std::min(transfer_backoff(idle), longest);
-  return may_come_unrung ? os::backoff(idle, longest) : server.poll_control;
+  return may_come_unrung ? os::backoff(idle, longest) : at_rest;
 }
 
 void Server::run(const std::atomic<int>& signal) {
