@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "daemon/file/format.hpp"
+#include "daemon/file/mpi_io_name.hpp"
 #include "daemon/file/netcdf4_definitions.hpp"
 #include "daemon/file/netcdf4_header.hpp"
 #include "daemon/file/zstd_filter.hpp"
@@ -79,13 +80,14 @@ class Netcdf4File final : public FormatFile {
     if (id_ >= 0) nc_close(id_);
   }
 
-  /// `opener` is nc_create_par or nc_open_par.
+  /// `opener` is nc_open_par, or nc_create_par with NC_NETCDF4 in `mode`.
   template <class Opener>
   void start(Opener opener, int mode, const std::vector<Hint>& hints) {
+    crew_.together([&] { name_ = MpiIoName(path_, (mode & NC_NETCDF4) != 0); });
     crew_.together([&] {
       register_zstd_filter();
       int id = -1;
-      check(opener(path_.c_str(), mode, crew_.handle(), mpi::Info(with_default_hints(hints)).handle(), &id),
+      check(opener(name_.text(), mode, crew_.handle(), mpi::Info(with_default_hints(hints)).handle(), &id),
             "opening it");
       id_ = id;
     });
@@ -234,6 +236,7 @@ class Netcdf4File final : public FormatFile {
 
   const mpi::Communicator& crew_;
   std::filesystem::path path_;
+  MpiIoName name_;
   int id_ = -1;
   Schema schema_;
   std::int64_t records_ = 0;

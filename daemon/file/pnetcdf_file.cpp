@@ -12,6 +12,7 @@
 #include "daemon/file/cdf_check.hpp"
 #include "daemon/file/format.hpp"
 #include "daemon/file/input_check.hpp"
+#include "daemon/file/mpi_io_name.hpp"
 #include "daemon/file/pnetcdf_header.hpp"
 #include "protocol/mpi/info.hpp"
 #include "protocol/os/descriptor.hpp"
@@ -116,9 +117,10 @@ class PnetcdfFile final : public FormatFile {
   }
 
   void create(const Schema& schema) {
+    crew_.together([&] { name_ = MpiIoName(path_, true); });
     start(
         [&](MPI_Info hints, int* id) {
-          return ncmpi_create(crew_.handle(), path_.c_str(), NC_CLOBBER | mode_of(schema.options.format),
+          return ncmpi_create(crew_.handle(), name_.text(), NC_CLOBBER | mode_of(schema.options.format),
                               hints, id);
         },
         schema.options.hints);
@@ -129,10 +131,11 @@ class PnetcdfFile final : public FormatFile {
   void open(Access access, const std::vector<Hint>& users) {
     crew_.together([&] {
       if (crew_.rank() == 0) check_cdf_header(path_);
+      name_ = MpiIoName(path_, false);
     });
     start(
         [&](MPI_Info hints, int* id) {
-          return ncmpi_open(crew_.handle(), path_.c_str(), access == Access::write ? NC_WRITE : NC_NOWRITE,
+          return ncmpi_open(crew_.handle(), name_.text(), access == Access::write ? NC_WRITE : NC_NOWRITE,
                             hints, id);
         },
         users);
@@ -259,6 +262,7 @@ class PnetcdfFile final : public FormatFile {
 
   const mpi::Communicator& crew_;
   std::filesystem::path path_;
+  MpiIoName name_;
   int id_ = -1;
   Schema schema_;
   std::int64_t header_bytes_ = 0;

@@ -33,14 +33,19 @@ def foreign_file(path="out.nc", dtype="f4", length=12, form="NETCDF3_CLASSIC"):
     return Path(path).read_bytes()
 
 
-def test_odd_paths_appear_under_exactly_their_names(lab):
-    def model(io, names):
-        out = s.Series(io)
+@pytest.mark.parametrize("form", ["cdf5", "netcdf4"])
+def test_odd_paths_appear_under_exactly_their_names(lab, form):
+    def model(io, names, form):
+        out = s.Series(io, format=form, existing="append")
         for step, name in enumerate(names):
             out.write(step, path=name)
+        for name in names:
+            out.write(9, path=name)
         out.close()
+        found = [io.read(name, "T", 1, out.layout, len(out.x)) - out.x for name in names]
         os.chdir("new")
         out.write(0, path="moved.nc")
+        return np.unique(found).tolist()
 
     names = [
         "out_06:00:00.nc",
@@ -52,11 +57,11 @@ def test_odd_paths_appear_under_exactly_their_names(lab):
         "-rf",
     ]
     Path("06:00.nc").write_text("a neighbour")
-    lab.run(model, 2, 4, names=names)
+    assert lab.run(model, 2, 4, names=names, form=form) == [[9000], [9000]]
     assert files() == sorted([*names, "06:00.nc", "new/moved.nc"])
     assert Path("06:00.nc").read_text() == "a neighbour"
     for step, name in enumerate(names):
-        assert_equal(read(name), series(step))
+        assert_equal(read(name), series(step, 9))
 
 
 def test_a_file_is_partial_until_it_is_closed(lab):
