@@ -104,7 +104,7 @@ Socket::Socket(Descriptor descriptor) : descriptor_(std::move(descriptor)) {
 }
 
 void Socket::watch_peer(Duration patience) {
-  const auto seconds = static_cast<int>(std::min(in_seconds(patience), 30.0));
+  const auto seconds = static_cast<int>(std::clamp(in_seconds(patience), 0.0, 30.0));
   const int interval = std::max(1, seconds / 7);
   const int idle = std::max(1, seconds / 3);
   set_option(number(), SOL_SOCKET, SO_KEEPALIVE, 1);
