@@ -50,7 +50,12 @@ netcdf = dependency('netcdf', 'netcdf-mpi', include_type: 'system', required: ge
 hdf5 = dependency('', required: false)
 if netcdf.found()
   if netcdf.name() == 'netcdf' and cpp.get_define('NC_HAS_PARALLEL4', prefix: '#include <netcdf_meta.h>', dependencies: netcdf) == '1'
-    hdf5 = cpp.find_library('hdf5', has_headers: 'hdf5.h', header_dependencies: [mpi, netcdf], required: false)
+    # Where the two share a prefix, HDF5 often has no pkg-config file.
+    beside_netcdf = netcdf.get_variable('libdir', default_value: '/')
+    hdf5 = cpp.find_library('hdf5', dirs: beside_netcdf, has_headers: 'hdf5.h', header_dependencies: [mpi, netcdf], required: false)
+    if not hdf5.found()
+      hdf5 = dependency('hdf5', method: 'pkg-config', include_type: 'system', required: false)
+    endif
   elif dependency('netcdf-mpi', required: false).found()
     parallel = dependency('netcdf-mpi', include_type: 'system')
     # Its pkg-config file leaves out the folder of its headers.
@@ -58,6 +63,8 @@ if netcdf.found()
     hdf5 = dependency('hdf5-mpi', include_type: 'system', required: false)
   endif
 endif
+zstd = dependency('libzstd', include_type: 'system', required: false)
+writes_netcdf4 = hdf5.found() and zstd.found()
 
 has_fortran = add_languages('fortran', native: false, required: get_option('fortran'))
 if has_fortran
@@ -74,3 +81,9 @@ subdir('client')
 subdir('daemon')
 subdir('docs/examples')
 subdir('tests')
+
+summary(
+  {'Reading NetCDF-4, sluice-replay': netcdf.found(), 'Writing NetCDF-4': writes_netcdf4, 'Fortran module': has_fortran},
+  section: 'Optional parts',
+  bool_yn: true,
+)

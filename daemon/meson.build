@@ -67,8 +67,7 @@ daemon_system = declare_dependency(link_with: daemon_system_lib, dependencies: d
 
 # PnetCDF's header and netCDF-C's cannot meet in one translation unit.
 netcdf4_sources = netcdf.found() ? ['file/netcdf4_header.cpp', 'file/netcdf4_input.cpp'] : ['file/no_netcdf4_input.cpp']
-zstd = dependency('libzstd', include_type: 'system', required: false)
-if hdf5.found() and zstd.found()
+if writes_netcdf4
   netcdf4_sources += ['file/netcdf4_definitions.cpp', 'file/netcdf4_file.cpp', 'file/zstd_filter.cpp']
 else
   netcdf4_sources += 'file/no_netcdf4_file.cpp'
