@@ -16,9 +16,9 @@ build:
 
 requirements:
   build:
-    - c-compiler
-    - cxx-compiler
-    - fortran-compiler
+    - ${{ compiler('c') }}
+    - ${{ compiler('cxx') }}
+    - ${{ compiler('fortran') }}
     - meson
     - ninja
     - pkg-config
