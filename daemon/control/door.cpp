@@ -15,6 +15,8 @@ void Door::set_welcome(Welcome welcome, std::vector<Venue> venues) {
 }
 
 void Door::answer(Caller caller, const Answer& answer) {
+  // The deputy may have answered before the census.
+  if (std::holds_alternative<Status>(answer) && !inquirers_.extract(caller)) return;
   if (caller > 0) return endpoint_.value().answer(caller, answer);
   lobby_.value().send(static_cast<int>(-caller), encode_answer(answer));
   lobby_->flush();
@@ -31,6 +33,7 @@ void Door::take_at_desk(Caller caller, const Question& question) {
   } else if (const auto* command = std::get_if<Command>(&question)) {
     desk.obey(caller, *command);
   } else if (std::holds_alternative<Query>(question)) {
+    inquirers_.insert(caller);
     desk.census().ask(caller);
   } else {
     stoppers_.push_back(caller);
@@ -101,14 +104,19 @@ bool Door::poll() {
 
 void Door::answer_queries() {
   for (Endpoint::Event& event : endpoint_ ? endpoint_->poll() : std::vector<Endpoint::Event>{}) {
-    if (!event.question || !std::holds_alternative<Query>(*event.question)) {
+    if (event.question && std::holds_alternative<Query>(*event.question)) {
+      inquirers_.insert(event.caller);
+    } else {
       deferred_.push_back(std::move(event));
-      continue;
     }
-    Census& census = engine_.desk().census();
-    census.receive(engine_.facts());
-    answer(event.caller, Status{census.status()});
   }
+  // To answer in the lobby would take MPI.
+  const std::vector<Caller> at_endpoint(inquirers_.upper_bound(0), inquirers_.end());
+  if (at_endpoint.empty()) return;
+  Census& census = engine_.desk().census();
+  census.receive(engine_.facts());
+  const Status status{census.status()};
+  for (const Caller caller : at_endpoint) answer(caller, status);
 }
 
 void Door::confirm_stop() {

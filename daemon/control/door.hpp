@@ -2,6 +2,7 @@
 
 #include <array>
 #include <deque>
+#include <set>
 
 #include "daemon/control/endpoint.hpp"
 #include "daemon/loop/engine.hpp"
@@ -30,7 +31,8 @@ class Door {
   /// Tells whether anything happened. It admits one context at most, and the engine must step before the next
   /// poll: two contexts in MPI_Comm_connect at once could be accepted in each other's place.
   bool poll();
-  /// For the deputy: answers queries from what is known, and keeps the rest for the next poll.
+  /// For the deputy: answers queries from what is known, also those that the census has begun on, and keeps
+  /// the rest for the next poll.
   void answer_queries();
   void answer(Caller caller, const Answer& answer);
   /// Answers those who asked the daemon to stop.
@@ -63,6 +65,7 @@ class Door {
   std::map<Caller, Member> members_;  ///< Of lifelines, and of taps until they are handed over.
   std::map<Member, Caller> lifelines_;
   std::map<Caller, ContextId> admitted_;
+  std::multiset<Caller> inquirers_;  ///< Whose queries are unanswered.
   std::vector<Caller> stoppers_;
 };
 

@@ -22,9 +22,11 @@ from harness import (
     assert_error,
     faulty,
     files,
+    frozen,
     read,
     series,
     until,
+    until_quiet,
 )
 from jobs import assert_whole_records, start_endless_writer, still_serves
 
@@ -116,6 +118,34 @@ def test_status_answers_while_a_write_does_not_return(lab, servers):
     job.finish()
     still_serves(lab, daemon)
     assert_equal(read("out.nc"), series(0))
+
+
+@pytest.mark.threaded
+def test_status_answers_a_query_that_came_together_with_the_write(lab):
+    def model(io):
+        out = s.Series(io)
+        io.wait(out.write(0))
+        io.begin(out.collection, out.path)
+        Path("../ready").touch()
+        s.await_file("../fault")
+        io.put(out.var, out.x + 1000)
+        io.commit(out.collection)
+        Path("../committed").touch()
+
+    daemon = lab.daemon(1, env=faulty("stuck"))
+    job = lab.start(model, clients=1)
+    until(Path("../ready").exists, "the first frame")
+    until_quiet(*daemon.ranks())
+    with frozen(*daemon.ranks()):
+        Path("../fault").touch()
+        until(Path("../committed").exists, "the second frame")
+        query = Process(lab, ["sluice", "status", "--json"])
+        until_quiet(query.popen.pid)
+    assert json.loads(query.finish().log)["contexts"][0]["name"] == "model"
+    Path("../fault").unlink()
+    job.finish()
+    lab.stop(daemon)
+    assert_equal(read("out.nc"), series(0, 1))
 
 
 def test_watch_goes_on_until_the_daemon_ends(lab):
