@@ -82,6 +82,7 @@ daemon_files_lib = static_library(
   'file/partial_file.cpp',
   'file/pnetcdf_file.cpp',
   'file/pnetcdf_header.cpp',
+  'file/pnetcdf_hints.cpp',
   'file/recovery.cpp',
   'file/spool.cpp',
   link_with: netcdf4_lib,

@@ -50,7 +50,6 @@ std::vector<Hint> with_default_hints(const std::vector<Hint>& users) {
   std::vector<Hint> hints{
       {"romio_cb_write", "disable"}, {"romio_ds_write", "disable"}, {"romio_cb_read", "disable"}};
   hints.insert(hints.end(), users.begin(), users.end());
-  hints.push_back({"nc_in_place_swap", "disable"});  // Pieces lie in memory that is not ours to change.
   return hints;
 }
 

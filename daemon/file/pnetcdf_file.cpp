@@ -14,6 +14,7 @@
 #include "daemon/file/input_check.hpp"
 #include "daemon/file/mpi_io_name.hpp"
 #include "daemon/file/pnetcdf_header.hpp"
+#include "daemon/file/pnetcdf_hints.hpp"
 #include "protocol/mpi/info.hpp"
 #include "protocol/os/descriptor.hpp"
 
@@ -123,7 +124,7 @@ class PnetcdfFile final : public FormatFile {
           return ncmpi_create(crew_.handle(), name_.text(), NC_CLOBBER | mode_of(schema.options.format),
                               hints, id);
         },
-        schema.options.hints);
+        schema.options.hints, FinalHints::File::created);
     crew_.together([&] { change_header(id_, {}, schema); });
     end_definitions(header_room_bytes + attribute_bytes(schema));
   }
@@ -138,7 +139,7 @@ class PnetcdfFile final : public FormatFile {
           return ncmpi_open(crew_.handle(), name_.text(), access == Access::write ? NC_WRITE : NC_NOWRITE,
                             hints, id);
         },
-        users);
+        users, FinalHints::File::existing);
     crew_.together([&] { survey(); });
   }
 
@@ -173,6 +174,7 @@ class PnetcdfFile final : public FormatFile {
   void redefine(const Schema& wanted) override {
     crew_.together([&] { check(ncmpi_redef(id_), "changing the header"); });
     const auto failure = crew_.first_failure(attempt([&] { change_header(id_, schema_, wanted); }));
+    const FinalHints final_hints(FinalHints::File::existing);
     end_definitions(0);
     raise_if(failure);
   }
@@ -205,10 +207,11 @@ class PnetcdfFile final : public FormatFile {
 
  private:
   template <class Opener>
-  void start(const Opener& opener, const std::vector<Hint>& users) {
+  void start(const Opener& opener, const std::vector<Hint>& users, FinalHints::File file) {
     crew_.together([&] {
+      const FinalHints final_hints(file);
       int id = -1;
-      const int status = opener(mpi::Info(with_default_hints(users)).handle(), &id);
+      const int status = opener(mpi::Info(final_hints.behind(with_default_hints(users))).handle(), &id);
       if (status == NC_NOERR) id_ = id;
       check(status, "opening it");
     });

@@ -252,6 +252,32 @@ def test_lengthening_an_attribute_moves_no_data(lab):
         assert_equal(file["T"][:], series(0, 1, 2, length=2_000_000))
 
 
+@pytest.mark.parametrize("source", ["settings", "environment"])
+def test_alignment_hints_shape_new_files_and_move_no_data_in_old_ones(lab, source):
+    def model(io, step):
+        out = s.Series(io, existing="append")
+        io.att(out.collection, "history", f"step {step}")
+        out.write(step)
+        out.write(step, path=f"new{step}.nc")
+
+    def start_of_data(path, step):
+        return Path(path).read_bytes().rindex(series(step).astype(">f4").tobytes())
+
+    hints = {f"nc_{part}_align_size": 1 << 20 for part in ("header", "var", "record")}
+    ways = {
+        "settings": {"settings": {f"files.hints.{key}": value for key, value in hints.items()}},
+        "environment": {"env": {"PNETCDF_HINTS": ";".join(f"{key}={value}" for key, value in hints.items())}},
+    }
+    lab.run(model, step=1)
+    before = start_of_data("out.nc", 1)
+    lab.run(model, step=2, **ways[source])
+    assert start_of_data("out.nc", 1) == before < 1 << 20
+    assert start_of_data("new2.nc", 2) == 1 << 20
+    with dataset("out.nc") as file:
+        assert file.history == "step 2"
+        assert_equal(file["T"][:], series(1, 2))
+
+
 def test_the_configuration_wins_for_a_named_collection_and_hints_for_the_rest(lab):
     def model(io):
         s.Series(io, "named.nc", name="named", format="cdf5").write(0)

@@ -1,0 +1,37 @@
+#include "daemon/file/pnetcdf_hints.hpp"
+
+#include <cstdlib>
+
+namespace sluice::daemon::pnetcdf {
+namespace {
+
+constexpr const char* variable = "PNETCDF_HINTS";
+
+}  // namespace
+
+// NOLINTBEGIN(concurrency-mt-unsafe): giving a variable that exists a new value frees and moves nothing.
+FinalHints::FinalHints(File file) {
+  hints_.push_back({"nc_in_place_swap", "disable"});  // Pieces lie in memory that is not ours to change.
+  if (file == File::existing) {
+    // To align the data anew, PnetCDF would move it in place, and a crash meanwhile would lose it.
+    for (const char* part : {"header", "var", "record"})
+      hints_.push_back({cat("nc_", part, "_align_size"), "4"});
+  }
+  const char* const found = std::getenv(variable);
+  if (found == nullptr) return;
+  std::string text = users_variable_.emplace(found);
+  for (const auto& [key, value] : hints_) text += cat(';', key, '=', value);
+  setenv(variable, text.c_str(), 1);
+}
+
+FinalHints::~FinalHints() {
+  if (users_variable_) setenv(variable, users_variable_->c_str(), 1);
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
+std::vector<Hint> FinalHints::behind(std::vector<Hint> others) const {
+  others.insert(others.end(), hints_.begin(), hints_.end());
+  return others;
+}
+
+}  // namespace sluice::daemon::pnetcdf
