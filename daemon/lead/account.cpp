@@ -103,11 +103,14 @@ void Account::receive(const Order& order) {
     enders_.push_back(order.caller);
     return stop("'sluice end' was run");
   }
-  const bool pauses = order.verb == Verb::pause && !failure_;
-  if (std::exchange(is_paused_, pauses) != pauses && !failure_)
-    log(Severity::info, pauses ? "paused" : "resumed");
-  warned_ = {};
+  set_paused(order.verb == Verb::pause && !failure_);
   office_.actions.emplace_back(Send{Roster::desk, ToDesk{CarriedOut{order.caller}}});
+}
+
+void Account::set_paused(bool pauses) {
+  if (std::exchange(is_paused_, pauses) == pauses || failure_) return;
+  log(Severity::info, pauses ? "paused" : "resumed");
+  if (!pauses) receive(Announcement{id_, Reprieve{}});  // The time spent paused counts against nobody.
 }
 
 void Account::receive(const Aside& aside) {
@@ -139,8 +142,8 @@ void Account::warn_of_stop(const std::string& reason) {
 }
 
 void Account::stop(const std::string& reason) {
-  is_paused_ = false;
   if (!is_ending_) fail({Code::stopped, reason});
+  set_paused(false);
 }
 
 void Account::fail(const Failure& failure) {

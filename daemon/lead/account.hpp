@@ -61,6 +61,7 @@ class Account {
     std::int32_t spread = 1;
   };
 
+  void set_paused(bool pauses);
   void align();
   void take_step(const Aligner::Step& step);
   void prepare(Work& work, const Aligner::Step& step, const Request& request);

@@ -204,6 +204,33 @@ def test_a_paused_context_waits_beyond_its_timeout_while_others_go_on(lab):
     still_serves(lab, daemon)
 
 
+def test_the_time_spent_paused_does_not_count_once_resumed(lab):
+    def model(io):
+        out = s.Series(io)
+        io.wait(out.write(0))
+        io.begin(out.collection, out.path)
+        Path("../ready").touch()
+        s.await_file("../fault")
+        io.put(out.var, out.x)
+        s.error_of(io.wait, io.commit(out.collection))
+        s.error_of(io.disconnect)
+
+    daemon = lab.daemon(2, env=faulty("stuck"))
+    job = lab.start(model, clients=1, hints={"timeout": "3 s"})
+    until(Path("../ready").exists, "the first frame")
+    until_quiet(*daemon.ranks())
+    lab.command("sluice", "pause", "model")
+    Path("../fault").touch()
+    time.sleep(1)
+    resumed_at = time.monotonic()
+    lab.command("sluice", "resume", "model")
+    until(lambda: "has waited" in daemon.log, "the first warning, at half the timeout")
+    assert time.monotonic() - resumed_at >= 1.5
+    Path("../fault").unlink()
+    job.finish()
+    still_serves(lab, daemon)
+
+
 def test_commands_name_one_context_or_do_nothing(lab):
     def model(comm):
         contexts = [s.Context(comm, name) for name in ("twin", "twin", "ocean")]
