@@ -55,6 +55,7 @@ protocol_mpi_lib = static_library(
   'mpi/mailbox.cpp',
   'mpi/port.cpp',
   'mpi/request.cpp',
+  'mpi/retry.cpp',
   'mpi/window.cpp',
   dependencies: [protocol, mpi],
   gnu_symbol_visibility: 'inlineshidden',

@@ -58,10 +58,11 @@ std::unique_ptr<Channel> Connections::open_remote_channel(Connection& connection
                   name_of(attach.transport), " moves data only inside library calls",
                   pulls ? " unless the network has RDMA" : "", ", so sending does not overlap computing")});
   }
+  const auto is_alive = [&host, context = attach.context](int rank) { return host.is_alive(context, rank); };
+  connection.junction.set_lifelines(is_alive);
   if (!pulls) return std::make_unique<PushChannel>(connection.junction, attach.rank);
-  return std::make_unique<pull::FrontEnd>(
-      connection.junction, attach.rank, *connection.window,
-      [&host, context = attach.context, rank = attach.rank] { return host.is_alive(context, rank); });
+  return std::make_unique<pull::FrontEnd>(connection.junction, attach.rank, *connection.window,
+                                          [is_alive, rank = attach.rank] { return is_alive(rank); });
 }
 
 void Connections::attach(Connection& connection, Door::Arrival arrival, Engine& engine, Host& host) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "protocol/mpi/retry.hpp"
 #include "protocol/wire.hpp"
 
 namespace sluice::protocol::mpi {
@@ -23,11 +24,12 @@ Communicator::Communicator(MPI_Comm handle, Duration patience) : handle_(handle)
 }
 
 Communicator::Communicator(Communicator&& other) noexcept
-    : handle_(other.release()), patience_(other.patience_) {}
+    : handle_(other.release()), patience_(other.patience_), is_alive_(std::move(other.is_alive_)) {}
 
 Communicator& Communicator::operator=(Communicator&& other) noexcept {
   std::swap(handle_, other.handle_);
   patience_ = other.patience_;
+  is_alive_.swap(other.is_alive_);
   return *this;
 }
 
@@ -144,9 +146,11 @@ std::optional<Failure> Communicator::first_failure(const std::optional<Failure>&
 
 Request Communicator::start_send(std::span<const std::byte> bytes, int rank, Tag tag) const {
   Request request;
-  check(MPI_Isend(bytes.data(), as_count(bytes.size()), MPI_BYTE, rank, static_cast<int>(tag), handle_,
-                  request.slot()),
-        "MPI_Isend");
+  const int count = as_count(bytes.size());
+  const auto send = [&] {
+    return MPI_Isend(bytes.data(), count, MPI_BYTE, rank, static_cast<int>(tag), handle_, request.slot());
+  };
+  check(is_alive_ ? retry_while([&] { return is_alive_(rank); }, send) : send(), "MPI_Isend");
   return request;
 }
 

@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <utility>
@@ -35,6 +36,8 @@ class Communicator {
   [[nodiscard]] int rank() const;
   [[nodiscard]] int size() const;
   void set_patience(Duration patience) { patience_ = patience; }
+  /// Lets a send give up on a rank that has died. For a process that calls MPI from one thread alone.
+  void set_lifelines(std::function<bool(int)> is_alive) { is_alive_ = std::move(is_alive); }
 
   [[nodiscard]] Request start_barrier() const;
   [[nodiscard]] std::vector<std::int64_t> minimum(std::vector<std::int64_t> values) const;
@@ -65,6 +68,7 @@ class Communicator {
 
   MPI_Comm handle_ = MPI_COMM_NULL;
   Duration patience_{};
+  std::function<bool(int)> is_alive_;
 };
 
 }  // namespace sluice::protocol::mpi

@@ -252,6 +252,38 @@ def test_the_daemon_survives_a_client_of_mpi_that_dies_between_transfers(lab, ne
     still_serves(lab, daemon, finalizes=not is_tainted, env=network, hints=hints)
 
 
+def test_the_daemon_survives_a_client_whose_lifeline_outlasts_it(lab):
+    """A dying process's sockets close one by one. Here another process holds the lifeline a little longer."""
+
+    def model(io):
+        import contextlib
+        import socket
+        import subprocess
+
+        def is_lifeline(number):
+            with contextlib.suppress(OSError), socket.fromfd(number, socket.AF_INET, 0) as copy:
+                peer = copy.getpeername()
+                return isinstance(peer, tuple) and str(peer[1]) in Path("sluice.contact").read_text().split()
+
+        io.wait(s.Series(io).write(0))
+        io.comm.Barrier()
+        if io.rank == 1:
+            lifelines = [number for number in range(256) if is_lifeline(number)]
+            silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            holder = ["timeout", "60", "sh", "-c", "until [ -e ../seen ]; do sleep 0.1; done; sleep 0.3"]
+            subprocess.Popen(holder, pass_fds=lifelines, start_new_session=True, **silent)
+            os.kill(os.getpid(), 9)
+        time.sleep(60)
+
+    daemon = lab.daemon(2, {"client.transport": "push"}, OFI)
+    lab.start(model, env=OFI).finish(succeeds=False)
+    until(lambda: "rank 0 has died" in daemon.log, "the rank that mpiexec has killed to be missed")
+    Path("../seen").touch()
+    until(Path("out.nc").exists, "the file to be closed", timeout=20)
+    assert_equal(read("out.nc"), series(0))
+    still_serves(lab, daemon, env=OFI)
+
+
 @pytest.mark.parametrize(
     ("transport", "network"),
     [("shm", {}), ("shm", OFI), ("push", {}), ("pull", {}), ("tcp", {})],
