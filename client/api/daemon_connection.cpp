@@ -176,6 +176,8 @@ class DaemonConnection final : public Connection {
   void open_lines() {
     lifeline_ = dial(front(), attach_);
     lifeline_->socket().watch_peer(agreement().timeout);
+    // Once MPI has seen its own socket close, the front's next read from a window would never return.
+    if (is_over_mpi(attach_.transport)) lifeline_->socket().close_first_at_death();
     if (attach_.transport != Transport::tcp) return;
     ControlLine messages = dial(front(), Tap{attach_.context, attach_.rank, false});
     ControlLine payload = dial(front(), Tap{attach_.context, attach_.rank, true});

@@ -1,11 +1,13 @@
 #include "protocol/os/socket.hpp"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <ifaddrs.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -111,6 +113,13 @@ void Socket::watch_peer(Duration patience) {
   set_option(number(), IPPROTO_TCP, TCP_KEEPIDLE, idle);
   set_option(number(), IPPROTO_TCP, TCP_KEEPINTVL, interval);
   set_option(number(), IPPROTO_TCP, TCP_KEEPCNT, std::max(2, (seconds - idle) / interval));
+}
+
+void Socket::close_first_at_death() {
+  // The kernel's table grows to the highest number in use. Some room is left above, for other such sockets.
+  const auto high = static_cast<int>(std::min<std::int64_t>(sysconf(_SC_OPEN_MAX), 16384) - 128);
+  if (number() >= high) return;
+  if (Descriptor moved(fcntl(number(), F_DUPFD_CLOEXEC, high)); moved) descriptor_ = std::move(moved);
 }
 
 std::vector<std::string> outer_interfaces() {

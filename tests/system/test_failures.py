@@ -268,7 +268,9 @@ def test_the_daemon_survives_a_client_whose_lifeline_outlasts_it(lab):
         io.wait(s.Series(io).write(0))
         io.comm.Barrier()
         if io.rank == 1:
-            lifelines = [number for number in range(256) if is_lifeline(number)]
+            numbers = sorted(map(int, os.listdir("/proc/self/fd")))
+            lifelines = list(filter(is_lifeline, numbers))
+            assert lifelines == numbers[-1:], "the highest descriptor is the first to close"
             silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
             holder = ["timeout", "60", "sh", "-c", "until [ -e ../seen ]; do sleep 0.1; done; sleep 0.3"]
             subprocess.Popen(holder, pass_fds=lifelines, start_new_session=True, **silent)
