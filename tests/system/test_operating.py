@@ -120,8 +120,10 @@ def test_status_answers_while_a_write_does_not_return(lab, servers):
     assert_equal(read("out.nc"), series(0))
 
 
-@pytest.mark.threaded
-def test_status_answers_a_query_that_came_together_with_the_write(lab):
+def start_before_a_stuck_write(lab, servers, **keywords):
+    """Gives a quiet daemon and a job with its second frame begun, so that the next work is the write.
+    Touching ../fault has the job commit, and the write stick. The model gives its last two calls' errors."""
+
     def model(io):
         out = s.Series(io)
         io.wait(out.write(0))
@@ -129,13 +131,20 @@ def test_status_answers_a_query_that_came_together_with_the_write(lab):
         Path("../ready").touch()
         s.await_file("../fault")
         io.put(out.var, out.x + 1000)
-        io.commit(out.collection)
+        ticket = io.commit(out.collection)
         Path("../committed").touch()
+        return s.error_of(io.wait, ticket), s.error_of(io.disconnect)
 
-    daemon = lab.daemon(1, env=faulty("stuck"))
-    job = lab.start(model, clients=1)
+    daemon = lab.daemon(servers, env=faulty("stuck"))
+    job = lab.start(model, clients=1, **keywords)
     until(Path("../ready").exists, "the first frame")
     until_quiet(*daemon.ranks())
+    return daemon, job
+
+
+@pytest.mark.threaded
+def test_status_answers_a_query_that_came_together_with_the_write(lab):
+    daemon, job = start_before_a_stuck_write(lab, servers=1)
     with frozen(*daemon.ranks()):
         Path("../fault").touch()
         until(Path("../committed").exists, "the second frame")
@@ -143,7 +152,7 @@ def test_status_answers_a_query_that_came_together_with_the_write(lab):
         until_quiet(query.popen.pid)
     assert json.loads(query.finish().log)["contexts"][0]["name"] == "model"
     Path("../fault").unlink()
-    job.finish()
+    assert job.results() == [(None, None)]
     lab.stop(daemon)
     assert_equal(read("out.nc"), series(0, 1))
 
@@ -205,20 +214,7 @@ def test_a_paused_context_waits_beyond_its_timeout_while_others_go_on(lab):
 
 
 def test_the_time_spent_paused_does_not_count_once_resumed(lab):
-    def model(io):
-        out = s.Series(io)
-        io.wait(out.write(0))
-        io.begin(out.collection, out.path)
-        Path("../ready").touch()
-        s.await_file("../fault")
-        io.put(out.var, out.x)
-        s.error_of(io.wait, io.commit(out.collection))
-        s.error_of(io.disconnect)
-
-    daemon = lab.daemon(2, env=faulty("stuck"))
-    job = lab.start(model, clients=1, hints={"timeout": "3 s"})
-    until(Path("../ready").exists, "the first frame")
-    until_quiet(*daemon.ranks())
+    daemon, job = start_before_a_stuck_write(lab, servers=2, hints={"timeout": "3 s"})
     lab.command("sluice", "pause", "model")
     Path("../fault").touch()
     time.sleep(1)
