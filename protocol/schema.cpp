@@ -54,15 +54,17 @@ std::string text_of(const std::vector<Attribute>& attributes, std::string_view n
   return attribute != nullptr ? std::string(attribute->text()) : "";
 }
 
-/// In "crs: x y" all are variables, and in "area: cell" only the
-/// last.
+/// In "crs: x y" every word names a variable, and in "area: cell" only the last. The blank after a colon is
+/// often left out.
 std::vector<std::string> named_in(const std::vector<Attribute>& attributes,
                                   std::initializer_list<std::string_view> kinds) {
   std::vector<std::string> names;
   for (const std::string_view kind : kinds) {
-    for (std::string& word : split_words(text_of(attributes, kind))) {
-      if (kind == "grid_mapping" && word.ends_with(':')) word.pop_back();
-      if (!word.ends_with(':')) names.push_back(std::move(word));
+    for (const std::string& word : split_words(text_of(attributes, kind))) {
+      const std::size_t colon = word.find(':');
+      if (colon != std::string::npos && colon > 0 && kind == "grid_mapping")
+        names.push_back(word.substr(0, colon));
+      if (colon != word.size() - 1) names.push_back(word.substr(colon + 1));
     }
   }
   return names;
