@@ -57,6 +57,8 @@ struct FileOptions {
   std::string group{};      ///< Empty unless its members share the file.
   Encoding encoding{};
   std::vector<VariableEncoding> variables{};  ///< The YAML's, which win over the program's.
+  /// Tells the run that writes a stream from every other. A restored run keeps the name of the first.
+  std::string run{};
   bool operator==(const FileOptions&) const = default;
 
   /// How a context replaces what an earlier run of it wrote.

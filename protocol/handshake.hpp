@@ -9,7 +9,7 @@
 /// What is said before there is a channel: at the control endpoint or, in an MPMD launch, in the lobby.
 namespace sluice::protocol {
 
-inline constexpr std::uint32_t protocol_version = 1;
+inline constexpr std::uint32_t protocol_version = 2;
 
 enum class Transport : std::uint8_t { automatic, shm, push, pull, tcp };
 constexpr bool is_valid(Transport transport) { return transport <= Transport::tcp; }

@@ -23,9 +23,9 @@ std::string unspaced(std::string text) {
 
 }  // namespace
 
-TEST_CASE("protocol version 1: the handshake") {
-  static_assert(protocol_version == 1);
-  const std::string preamble = "01000000 74 01000000 ";
+TEST_CASE("protocol version 2: the handshake") {
+  static_assert(protocol_version == 2);
+  const std::string preamble = "01000000 74 02000000 ";
   const auto [question, bytes] = GENERATE(table<Question, std::string>({
       {Knock{"s", 2}, "00 01000000 73 02000000"},
       {Enter{7, "m", {2}, {Transport::tcp}, 4096, Junction{3, true}},
@@ -40,7 +40,7 @@ TEST_CASE("protocol version 1: the handshake") {
   CHECK(hex(encode_question("t", question)) == unspaced(preamble + bytes));
 }
 
-TEST_CASE("protocol version 1: the answers") {
+TEST_CASE("protocol version 2: the answers") {
   CHECK(hex(encode_answer(Failure{Code::mismatch, "no"})) == unspaced("00 05 02000000 6e6f"));
   const Venue venue{{{"h", {1, 2, 3, 4}, {"a", 5, "m", "n"}, 6, 7}}, "p", "M"};
   const Welcome welcome{
@@ -58,7 +58,7 @@ TEST_CASE("protocol version 1: the answers") {
   CHECK(hex(encode_answer(Status{"1"})) == unspaced("04 01000000 31"));
 }
 
-TEST_CASE("protocol version 1: a stream") {
+TEST_CASE("protocol version 2: a stream") {
   const Period two_days{Period::Unit::day, 2};
   const StreamRule rule{
       "p",
@@ -80,7 +80,7 @@ TEST_CASE("protocol version 1: a stream") {
                  "01 0000000000000040 0000000000000000 00000000 000000 00000000"));
 }
 
-TEST_CASE("protocol version 1: the channel") {
+TEST_CASE("protocol version 2: the channel") {
   const Schema schema{
       "s",
       {Format::cdf5, Existing::append, true, {{"k", "v"}}, "g", {Compression::zstd, 3, 4}, {{"T"}}},
@@ -94,7 +94,7 @@ TEST_CASE("protocol version 1: the channel") {
       {Release{1}, "03 01000000"},
       {Begin{2, "/", next_record, schema, std::nullopt, {{3, {std::byte{4}}}}},
        "04 02000000 01000000 2f feffffffffffffff 01 01000000 73 02 02 01 01000000 01000000 6b 01000000 76 "
-       "01000000 67 01 02 01 03000000 01 04000000 01000000 01000000 54 000000 "
+       "01000000 67 01 02 01 03000000 01 04000000 01000000 01000000 54 000000 00000000 "
        "01000000 01000000 78 0200000000000000 "
        "01000000 01000000 54 05 01000000 01000000 78 0200000000000000 01000000 00000000 01000000 00000000 "
        "01 00000000 000000 "
@@ -130,7 +130,7 @@ TEST_CASE("protocol version 1: the channel") {
   }
 }
 
-TEST_CASE("protocol version 1: the other notes, and the replies") {
+TEST_CASE("protocol version 2: the other notes, and the replies") {
   CHECK(hex(encode_note(Stalled{"a", 2ns, true, 3})) ==
         unspaced("01 01000000 61 0200000000000000 01 0300000000000000"));
   CHECK(hex(encode_note(Abort{"a"})) == unspaced("02 01000000 61"));
@@ -158,7 +158,7 @@ TEST_CASE("protocol version 1: the other notes, and the replies") {
   CHECK(hex(encode_reply(Vacated{1, true})) == unspaced("03 03 0100000000000000 01 00"));
 }
 
-TEST_CASE("protocol version 1: groups") {
+TEST_CASE("protocol version 2: groups") {
   const auto [purpose, bytes] =
       GENERATE(table<Purpose, std::string>({{Join{false}, "01 00"},
                                             {Fence{}, "02"},
