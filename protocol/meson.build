@@ -13,6 +13,7 @@ protocol_lib = static_library(
   'handshake.cpp',
   'hyperslab.cpp',
   'messages.cpp',
+  'missing_rule.cpp',
   'reading.cpp',
   'schema.cpp',
   'schema_rules.cpp',

@@ -41,6 +41,7 @@ if catch2.found()
   unit = executable(
     'sluice-unit',
     'unit/test_formats.cpp',
+    'unit/test_missing_rule.cpp',
     'unit/test_parts.cpp',
     'unit/test_schema.cpp',
     'unit/test_settings.cpp',
