@@ -37,6 +37,17 @@ endif
 # last bit depend on the loop that it fell into.
 vectorise = cpp.get_supported_arguments('-fvect-cost-model=dynamic', '-ffp-contract=off')
 
+# Fast math drops tests for NaN and reorders sums. Linked in, it also makes the whole process flush subnormal
+# numbers to zero. This is a dependency because Meson puts a project's arguments before the user's CXXFLAGS and
+# LDFLAGS, and a dependency's after them.
+if cpp.get_id() == 'intel-llvm'
+  no_fast_math = ['-fp-model=precise', '-no-ftz']
+else
+  no_fast_math = cpp.get_supported_arguments('-fno-fast-math', '-fno-unsafe-math-optimizations')
+endif
+# Only a later -O makes the linker forget -Ofast.
+ieee_math = declare_dependency(compile_args: no_fast_math, link_args: no_fast_math + '-O2')
+
 root_include = include_directories('.')
 threads = dependency('threads')
 mpi = dependency('mpi', language: 'c', method: 'config-tool', include_type: 'system')

@@ -70,7 +70,7 @@ if has_fortran
 endif
 install_subdir('python/sluice', install_dir: get_option('libdir') / 'python', exclude_directories: '__pycache__')
 
-executable('sluice-probe', 'probe/main.cpp', dependencies: sluice_client, install: true, install_rpath: beside_programs)
+executable('sluice-probe', 'probe/main.cpp', dependencies: [sluice_client, ieee_math], install: true, install_rpath: beside_programs)
 
 if netcdf.found()
   executable(
@@ -80,7 +80,7 @@ if netcdf.found()
     'replay/progress_bar.cpp',
     'replay/source_file.cpp',
     include_directories: root_include,
-    dependencies: [sluice_client, netcdf, cli11],
+    dependencies: [sluice_client, ieee_math, netcdf, cli11],
     override_options: 'optimization=1',
     install: true,
     install_rpath: beside_programs,

@@ -41,10 +41,10 @@ protocol_lib = static_library(
   cpp_args: vectorise + '-DSLUICE_LIBRARIES_FROM_PROGRAMS="../@0@"'.format(get_option('libdir')),
   override_options: 'unity_size=20',
   include_directories: root_include,
-  dependencies: [threads, dependency('dl')],
+  dependencies: [ieee_math, threads, dependency('dl')],
   gnu_symbol_visibility: 'inlineshidden',
 )
-protocol = declare_dependency(link_with: protocol_lib, include_directories: root_include, dependencies: threads)
+protocol = declare_dependency(link_with: protocol_lib, include_directories: root_include, dependencies: [ieee_math, threads])
 
 protocol_mpi_lib = static_library(
   'protocol-mpi',
