@@ -31,6 +31,7 @@ protocol_lib = static_library(
   'os/engine_library.cpp',
   'os/identity.cpp',
   'os/path.cpp',
+  'os/run_mark.cpp',
   'os/shared_memory.cpp',
   'os/socket.cpp',
   'os/watchdog.cpp',

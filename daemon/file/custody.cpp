@@ -4,6 +4,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "protocol/os/run_mark.hpp"
 #include "protocol/units.hpp"
 
 namespace sluice::daemon {
@@ -48,7 +49,10 @@ void reserve(const os::Descriptor& file, Extent extent, std::string_view content
 }  // namespace
 
 Custody::Custody(const fs::path& path, const FileOptions& options)
-    : names_(prepare(path)), sync_(options.sync), journal_(names_) {
+    : names_(prepare(path)),
+      sync_(options.sync),
+      run_(options.group.empty() ? options.run : ""),
+      journal_(names_) {
   vouched_.may_replace = options.existing == Existing::overwrite ? 1 : 0;
   if (const auto failure = attempt([&] { inspect(options.existing); })) {
     if (journal_.is_empty()) journal_.remove();
@@ -90,6 +94,7 @@ void Custody::inspect(Existing existing) {
 
 void Custody::hold(const fs::path& from, bool may_replace) {
   partial_ = os::Descriptor::open(from, O_RDWR);
+  if (!run_.empty()) os::set_run(partial_, run_);
   if (sync_) partial_.sync();
   journal_.write(vouched_, sync_);
   move_file(from, names_.partial(), may_replace);

@@ -51,6 +51,7 @@ class Custody {
 
   Names names_;
   bool sync_;
+  std::string run_;  ///< What the file is marked with, unless it is empty.
   Journal journal_;
   Vouched vouched_;
   bool found_file_ = false;
