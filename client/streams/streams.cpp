@@ -254,6 +254,13 @@ void Streams::put(Id id, int type, const void* data, std::int64_t count) {
   });
 }
 
+void Streams::refuse_put(Id id, const Failure& cause) {
+  on_field(id, [&](Field& field) {
+    check_put(field, field.item->target.packer->count());
+    throw Error(cause);
+  });
+}
+
 void* Streams::reserve(Id id, std::int64_t count) {
   on_field(id, [&](Field& field) {
     check_put(field, count);

@@ -25,6 +25,9 @@ class Streams {
   void set_time(double seconds);
   bool is_due(Id id);
   void put(Id id, int type, const void* data, std::int64_t count);
+  [[nodiscard]] const Collection::Item& item_of(Id id) { return *field_at(id).item; }
+  /// Fails a put of this field with a cause that was found before the put, and throws it.
+  void refuse_put(Id id, const Failure& cause);
   void* reserve(Id id, std::int64_t count);
   /// Puts what was reserved. Every other call comes after it.
   void settle_reservation();
