@@ -11,6 +11,7 @@ project(
     'optimization=2',
     'warning_level=3',
     'libdir=lib',
+    'pkgconfig.relocatable=true',
     # Files compiled together share the work on the messages' templates, which more than halves the build.
     'unity=on',
     'unity_size=10',
@@ -52,7 +53,15 @@ root_include = include_directories('.')
 threads = dependency('threads')
 mpi = dependency('mpi', language: 'c', method: 'config-tool', include_type: 'system')
 
-pnetcdf = dependency('pnetcdf', include_type: 'system')
+pnetcdf = dependency('pnetcdf', include_type: 'system', required: false)
+if not pnetcdf.found()
+  # The pkg-config file of PnetCDF 1.15 requires one that is not always installed with it.
+  pnetcdf_config = find_program('pnetcdf-config')
+  pnetcdf = declare_dependency(
+    compile_args: '-isystem' + run_command(pnetcdf_config, '--includedir', check: true).stdout().strip(),
+    dependencies: cpp.find_library('pnetcdf', dirs: run_command(pnetcdf_config, '--libdir', check: true).stdout().strip()),
+  )
+endif
 cli11 = dependency('CLI11', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 # Only NetCDF-4, sluice-replay and the benchmark need it. Writing NetCDF-4 takes a parallel build, which

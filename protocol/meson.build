@@ -56,9 +56,12 @@ protocol_mpi_lib = static_library(
   'mpi/launch.cpp',
   'mpi/mailbox.cpp',
   'mpi/port.cpp',
+  'mpi/programs.cpp',
   'mpi/request.cpp',
   'mpi/retry.cpp',
+  'mpi/ucx_leaks.cpp',
   'mpi/window.cpp',
+  override_options: 'unity_size=12',
   dependencies: [protocol, mpi],
   gnu_symbol_visibility: 'inlineshidden',
 )

@@ -3,6 +3,7 @@
 
 #include "daemon/attached/local_engine.hpp"
 #include "daemon/loop/serving.hpp"
+#include "protocol/mpi/ucx_leaks.hpp"
 #include "protocol/os/identity.hpp"
 
 namespace sluice::daemon {
@@ -46,7 +47,10 @@ class AttachedChannel final : public Attachment {
   }
   std::span<std::byte> staging_buffer() override { return staging_.value().bytes(); }
   void populate(Extent extent) override { staging_.value().populate(extent); }
-  void finish_call() override { shared_.value().settle(); }
+  void finish_call() override {
+    shared_.value().settle();
+    mpi::empty_unmap_queue();
+  }
   void start_leaving() override { shared_.value().start_leaving(); }
 
   void send(Bytes message) override {

@@ -5,12 +5,15 @@
 #include "daemon/back/stripes.hpp"
 #include "daemon/file/input_check.hpp"
 #include "protocol/mpi/launch.hpp"
+#include "protocol/mpi/ucx_leaks.hpp"
 
 namespace sluice::daemon {
 
 std::unique_ptr<FormatFile> create_file(const mpi::Communicator& crew, const std::filesystem::path& path,
                                         const Schema& schema) {
-  return (schema.options.format == Format::netcdf4 ? netcdf4::create : pnetcdf::create)(crew, path, schema);
+  if (schema.options.format != Format::netcdf4) return pnetcdf::create(crew, path, schema);
+  mpi::avoid_datatype_leak();  // HDF5 makes such types in every write.
+  return netcdf4::create(crew, path, schema);
 }
 
 std::unique_ptr<FormatFile> open_file(const mpi::Communicator& crew, const std::filesystem::path& path,
@@ -19,7 +22,9 @@ std::unique_ptr<FormatFile> open_file(const mpi::Communicator& crew, const std::
   crew.together([&] {
     if (crew.rank() == 0) is_hdf5 = has_hdf5_signature(os::Descriptor::open(path, O_RDONLY));
   });
-  return (crew.sum({is_hdf5 ? 1 : 0}).front() > 0 ? netcdf4::open : pnetcdf::open)(crew, path, access, hints);
+  if (crew.sum({is_hdf5 ? 1 : 0}).front() == 0) return pnetcdf::open(crew, path, access, hints);
+  mpi::avoid_datatype_leak();
+  return netcdf4::open(crew, path, access, hints);
 }
 
 void copy_values(const mpi::Communicator& crew, const std::filesystem::path& from, FormatFile& to,

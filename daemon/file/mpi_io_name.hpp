@@ -11,13 +11,13 @@
 namespace sluice::daemon {
 
 /// What to call a file before MPI-IO, for as long as it is open. Older ROMIO and PnetCDF take all up to a
-/// path's first colon for the kind of file system, and then open or clobber whatever the rest names. Such a
-/// file is therefore named by a descriptor.
+/// path's first colon for the kind of file system, and then open or clobber whatever the rest names. netCDF-C
+/// turns a backslash into a slash. Such a file is therefore named by a descriptor.
 class MpiIoName {
  public:
   MpiIoName() = default;
   MpiIoName(const std::filesystem::path& path, bool creates) : text_(path) {
-    if (text_.find(':') == std::string::npos) return;
+    if (text_.find_first_of(":\\") == std::string::npos) return;
     file_ = protocol::os::Descriptor::open(path, creates ? O_WRONLY | O_CREAT : O_PATH);
     text_ = protocol::cat("/proc/self/fd/", file_.number());
   }

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <deque>
 #include <limits>
 #include <utility>
 
@@ -16,6 +15,7 @@
 #include "daemon/file/pnetcdf_header.hpp"
 #include "daemon/file/pnetcdf_hints.hpp"
 #include "protocol/mpi/info.hpp"
+#include "protocol/mpi/ucx_leaks.hpp"
 #include "protocol/os/descriptor.hpp"
 
 namespace sluice::daemon::pnetcdf {
@@ -35,77 +35,27 @@ int mode_of(Format format) {
   return NC_64BIT_DATA;
 }
 
-/// PnetCDF reports a failed write without its cause, which errno usually still has.
-std::string cause_of(int status, int error_number) {
+/// PnetCDF reports a failed read or write without its cause, which errno usually still has.
+bool is_cause(int error_number) {
   constexpr std::array causes{ENOSPC, EDQUOT, EFBIG, EIO, EROFS, ESTALE, EBADF};
-  if (std::ranges::find(causes, error_number) == causes.end()) return ncmpi_strerror(status);
+  return std::ranges::find(causes, error_number) != causes.end();
+}
+
+std::string cause_of(int status, int error_number) {
+  if (!is_cause(error_number)) return ncmpi_strerror(status);
   return cat(std::generic_category().message(error_number), " (", ncmpi_strerror(status), ')');
 }
 
-/// One collective call's worth of reads or writes. They are nonblocking, because a back with nothing to do
-/// can deadlock the blocking calls. Whatever goes wrong in one, this back must still join the wait.
-class Batch {
- public:
-  /// `activity` is "reading" or "writing".
-  Batch(int file, const Schema& schema, std::string_view activity)
-      : file_(file), schema_(schema), activity_(activity) {
-    errno = 0;
+/// Whether the box is one run of bytes in the file.
+bool is_contiguous(const Hyperslab& box, const Variable& variable) {
+  bool spans_several = false;
+  for (std::size_t i = 0; i < box.count.size(); ++i) {
+    const std::int64_t length = variable.dimensions[i].length;
+    if (length == unlimited ? box.count[i] > 1 : spans_several && box.count[i] < length) return false;
+    spans_several = spans_several || box.count[i] > 1;
   }
-
-  /// The two calls are PnetCDF's `vara` and `varn`, for `iget` or for `iput`.
-  template <class StartBox, class StartBoxes, class Byte>
-  void add(StartBox start_box, StartBoxes start_boxes, std::int32_t variable, const Hyperslab& within,
-           Range range, Byte* data) {
-    if (range.count == 0) return;
-    const std::vector<Hyperslab> boxes = within.boxes(range);
-    std::deque<std::vector<MPI_Offset>> numbers;
-    std::vector<MPI_Offset*> starts;
-    std::vector<MPI_Offset*> counts;
-    for (const Hyperslab& box : boxes) {
-      starts.push_back(numbers.emplace_back(box.start.begin(), box.start.end()).data());
-      counts.push_back(numbers.emplace_back(box.count.begin(), box.count.end()).data());
-    }
-    const auto start_one = [&](std::size_t i, Byte* at, int* request) {
-      return start_box(file_, variable, starts[i], counts[i], at, 0, MPI_DATATYPE_NULL, request);
-    };
-    // As separate requests the boxes are copied once more. But given one that spans several records,
-    // ncmpi_iget_varn of PnetCDF 1.14.1 writes beyond the buffer.
-    const bool are_apart = schema_.variables[variable].has_records() &&
-                           std::ranges::any_of(boxes, [](const Hyperslab& box) { return box.count[0] > 1; });
-    for (std::size_t i = 0; i < (are_apart ? boxes.size() : 1); ++i) {
-      int* const request = &requests_.emplace_back(NC_REQ_NULL);
-      owners_.push_back(variable);
-      note(are_apart ? start_one(i, data, request)
-                     : start_boxes(file_, variable, static_cast<int>(boxes.size()), starts.data(),
-                                   counts.data(), data, 0, MPI_DATATYPE_NULL, request),
-           variable);
-      data += boxes[i].elements() * size_of(schema_.variables[variable].type);
-    }
-  }
-
-  std::optional<Failure> wait() {
-    std::vector<int> statuses(requests_.size(), NC_NOERR);
-    const int status =
-        ncmpi_wait_all(file_, static_cast<int>(requests_.size()), requests_.data(), statuses.data());
-    for (std::size_t i = 0; i < owners_.size(); ++i) note(statuses[i], owners_[i]);
-    if (!owners_.empty()) note(status, owners_.front());
-    return failure_ ? failure_ : attempt([&] { check(status, activity_); });
-  }
-
- private:
-  void note(int status, std::int32_t variable) {
-    if (status == NC_NOERR || failure_) return;
-    failure_ = {Code::io, cat(activity_, " variable ", quote(schema_.variables[variable].name),
-                              " failed: ", cause_of(status, errno))};
-  }
-
-  int file_;
-  const Schema& schema_;
-  std::string_view activity_;
-  std::vector<int> requests_;
-  std::vector<std::int32_t> owners_;
-  std::optional<Failure> failure_;
-};
+  return true;
+}
 
 class PnetcdfFile final : public FormatFile {
  public:
@@ -140,7 +90,7 @@ class PnetcdfFile final : public FormatFile {
                             hints, id);
         },
         users, FinalHints::File::existing);
-    crew_.together([&] { survey(); });
+    crew_.together([&] { enter_data_mode(); });
   }
 
   [[nodiscard]] const Schema& schema() const override { return schema_; }
@@ -180,18 +130,21 @@ class PnetcdfFile final : public FormatFile {
   }
 
   void write(std::span<const Write> writes) override {
-    Batch batch(id_, schema_, "writing");
-    for (const Write& each : writes) {
-      const Hyperslab within = target_of(each, schema_.variables[each.variable]);
-      batch.add(ncmpi_iput_vara, ncmpi_iput_varn, each.variable, within, each.range, each.data);
-    }
-    raise_if(crew_.first_failure(batch.wait()));
+    std::optional<Failure> failure = attempt([&] {
+      for (const Write& each : writes)
+        transfer(ncmpi_put_vara, each.variable, target_of(each, schema_.variables[each.variable]), each.range,
+                 each.data);
+    });
+    // Most batches neither fail nor add a record, and need only this one reduction.
+    const auto least = crew_.minimum({failure ? 0 : 1, -records()});
+    if (least[0] == 1 && -least[1] == agreed_records_) return;
+    agreed_records_ = -least[1];
+    keep_first(failure, attempt([&] { check(ncmpi_sync_numrecs(id_), "counting the records"); }));
+    raise_if(crew_.first_failure(failure));
   }
 
   void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) {
-    Batch batch(id_, schema_, "reading");
-    batch.add(ncmpi_iget_vara, ncmpi_iget_varn, variable, within, range, out);
-    raise_if(crew_.first_failure(batch.wait()));
+    crew_.together([&] { transfer(ncmpi_get_vara, variable, within, range, out); });
   }
 
   void sync() override {
@@ -220,10 +173,48 @@ class PnetcdfFile final : public FormatFile {
   void end_definitions(std::int64_t room_bytes) {
     // Alignments of four, when there is room, keep PnetCDF from moving anything.
     const MPI_Offset alignment = room_bytes == 0 ? 4 : 4 * kib;
-    crew_.together([&] {
-      check(ncmpi__enddef(id_, room_bytes, alignment, 0, 4), "writing the header");
-      survey();
-    });
+    crew_.together([&] { check(ncmpi__enddef(id_, room_bytes, alignment, 0, 4), "writing the header"); });
+    crew_.together([&] { enter_data_mode(); });
+  }
+
+  /// Each back reads and writes on its own. Its part is contiguous, so collective calls would gain nothing,
+  /// and they make MPI datatypes, which some MPI libraries leak. This opens the file by name once more.
+  void enter_data_mode() {
+    check(ncmpi_begin_indep_data(id_), "opening it");
+    survey();
+    agreed_records_ = records();
+  }
+
+  /// Local. `call` is ncmpi_put_vara for constant data, and otherwise ncmpi_get_vara.
+  template <class Call, class Byte>
+  void transfer(Call call, std::int32_t id, const Hyperslab& within, Range range, Byte* data) const {
+    if (range.count == 0) return;
+    constexpr bool is_write = std::is_const_v<Byte>;
+    const auto moved_bytes = [&] {
+      MPI_Offset total = 0;
+      check((is_write ? ncmpi_inq_put_size : ncmpi_inq_get_size)(id_, &total), "counting bytes");
+      return total;
+    };
+    const Variable& variable = schema_.variables[id];
+    for (const Hyperslab& box : within.boxes(range)) {
+      if (!is_contiguous(box, variable)) mpi::avoid_datatype_leak();
+      const std::vector<MPI_Offset> start(box.start.begin(), box.start.end());
+      const std::vector<MPI_Offset> count(box.count.begin(), box.count.end());
+      const std::int64_t box_bytes = box.elements() * size_of(variable.type);
+      const MPI_Offset bytes_before = moved_bytes();
+      errno = 0;
+      int status = call(id_, id, start.data(), count.data(), data, 0, MPI_DATATYPE_NULL);
+      const int error_number = errno;
+      // OMPIO shows a failure only by a short count. A read is also short where nothing has been written yet.
+      if (status == NC_NOERR && moved_bytes() - bytes_before < box_bytes &&
+          (is_write || is_cause(error_number)))
+        status = is_write ? NC_EWRITE : NC_EREAD;
+      if (status != NC_NOERR) {
+        throw Error(Code::io, is_write ? "writing" : "reading", " variable ", quote(variable.name),
+                    " failed: ", cause_of(status, error_number));
+      }
+      data += box_bytes;
+    }
   }
 
   void survey() {
@@ -268,6 +259,7 @@ class PnetcdfFile final : public FormatFile {
   MpiIoName name_;
   int id_ = -1;
   Schema schema_;
+  std::int64_t agreed_records_ = 0;  ///< What the header on disk and every back have.
   std::int64_t header_bytes_ = 0;
   std::int64_t data_start_bytes_ = 0;
   std::int64_t fixed_end_bytes_ = 0;

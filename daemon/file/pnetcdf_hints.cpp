@@ -11,7 +11,19 @@ constexpr const char* variable = "PNETCDF_HINTS";
 
 // NOLINTBEGIN(concurrency-mt-unsafe): giving a variable that exists a new value frees and moves nothing.
 FinalHints::FinalHints(File file) {
-  hints_.push_back({"nc_in_place_swap", "disable"});  // Pieces lie in memory that is not ours to change.
+  hints_ = {
+      {"nc_in_place_swap", "disable"},  // Pieces lie in memory that is not ours to change.
+      // Files are renamed while they are open, so every back must open its file at once. The default driver
+      // of PnetCDF 1.15 opens it by name at the first write, and so does a rank that is no aggregator.
+      {"nc_driver", "mpiio"},
+      {"nc_num_aggrs_per_node", "0"},
+      {"romio_no_indep_rw", "false"},
+      // What is acknowledged must be in this file, and not in another beside it.
+      {"nc_burst_buf", "disable"},
+      {"pnetcdf_subfiling", "disable"},
+      // No values go through collective calls, for which ROMIO would set 16 MiB aside.
+      {"cb_buffer_size", "16384"},
+  };
   if (file == File::existing) {
     // To align the data anew, PnetCDF would move it in place, and a crash meanwhile would lose it.
     for (const char* part : {"header", "var", "record"})

@@ -5,6 +5,7 @@
 #include <iostream>
 #include <utility>
 
+#include "protocol/mpi/ucx_leaks.hpp"
 #include "protocol/os/identity.hpp"
 #include "protocol/wire.hpp"
 
@@ -182,6 +183,7 @@ void Server::run(const std::atomic<int>& signal) {
     bool has_worked = false;
     if (now() >= next_control) {
       has_worked = poll_control(signal);
+      mpi::empty_unmap_queue();
       next_control = now() + settings_.server.poll_control;
     }
     has_worked = (connections_ && connections_->attach_arrivals(door_.value(), engine_, *this)) || has_worked;

@@ -1,15 +1,14 @@
 #include "daemon/loop/serving.hpp"
 
 #include <malloc.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <iostream>
 #include <thread>
 
 #include "daemon/loop/server.hpp"
+#include "protocol/mpi/ucx_leaks.hpp"
 
 namespace sluice::daemon {
 namespace {
@@ -38,19 +37,6 @@ class Signals {
   std::map<int, void (*)(int)> before_;
 };
 
-/// MPICH 5.0 over UCX frees its note of a derived datatype only if the note's address, cut to an `int`, is
-/// positive. PnetCDF makes such types in every write, so half of all backs would leak without end. This has
-/// the heap go on where at least its next GiB is good.
-void move_heap() {
-  auto* const end = static_cast<std::byte*>(sbrk(0));
-  const std::int64_t low_bits = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(end));
-  if (low_bits < gib) return;
-  const std::int64_t gap_bytes = 4 * gib - low_bits;
-  if (sbrk(gap_bytes) != end) return;
-  const std::int64_t unused_bytes = round_down(gap_bytes, sysconf(_SC_PAGESIZE));
-  munmap(end + gap_bytes - unused_bytes, unused_bytes);
-}
-
 void tune_process() {
   // A front holds up to three descriptors for each client.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
@@ -61,7 +47,7 @@ void tune_process() {
   // anew.
   mallopt(M_MMAP_THRESHOLD, 16 * mib);  // NOLINT(concurrency-mt-unsafe): ours is the only thread yet.
   mallopt(M_TRIM_THRESHOLD, 32 * mib);  // NOLINT(concurrency-mt-unsafe)
-  move_heap();
+  mpi::avoid_datatype_leak();           // Now, before the heap has gaps for the leak to fill.
 }
 
 /// Ends the whole launch, since the others would wait for this rank.

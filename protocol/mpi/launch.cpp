@@ -3,25 +3,22 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "protocol/mpi/programs.hpp"
+
 namespace sluice::protocol::mpi {
-namespace {
 
-int program_number() {
-  int* number = nullptr;
-  int found = 0;
-  check(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_APPNUM, static_cast<void*>(&number), &found),
-        "MPI_Comm_get_attr");
-  return found != 0 ? std::max(*number, 0) : 0;
-}
-
-}  // namespace
-
-std::string library_name() {
+std::string library_version() {
   // The MPI that the model has loaded may have a longer limit than ours.
   std::string text(64 * kib, '\0');
   int length = 0;
   MPI_Get_library_version(text.data(), &length);
-  text.resize(std::min(text.find('\0'), text.find('\n')));
+  text.resize(text.find('\0'));
+  return text;
+}
+
+std::string library_name() {
+  std::string text = library_version();
+  text.resize(std::min(text.size(), text.find('\n')));
   const std::size_t number = text.find_first_of("0123456789");
   std::string name(trim(text.substr(0, std::min({number, text.find("Version"), text.find(" v")}))));
   if (number != std::string::npos)
@@ -39,8 +36,9 @@ bool joins_launches() {
 }
 
 void prefer_romio() {
+  // OMPIO is ranked last and not excluded, because some builds of Open MPI have nothing else.
   if (is_open_mpi)
-    setenv("OMPI_MCA_io", "^ompio", 0);  // NOLINT(concurrency-mt-unsafe): it sets it only once.
+    setenv("OMPI_MCA_io_ompio_priority", "1", 0);  // NOLINT(concurrency-mt-unsafe): it is set once.
 }
 
 bool start(int thread_level) {
@@ -100,7 +98,8 @@ Launch Launch::survey(bool is_daemon, Duration patience) {
   const auto firsts = launch.lobby.minimum({is_daemon ? rank : nobody, is_daemon ? nobody : rank});
   if (firsts[0] != nobody) launch.desk = static_cast<int>(firsts[0]);
   launch.has_clients = firsts[1] != nobody;
-  launch.program = launch.lobby.split(is_daemon ? 0 : 1 + program_number());
+  const int program = program_number(launch.lobby);
+  launch.program = launch.lobby.split(is_daemon ? 0 : program);
   if (launch.desk) launch.node = static_cast<int>(launch.lobby.split_by_node().minimum({rank}).front());
   return launch;
 }

@@ -13,11 +13,13 @@ void return_all_errors();
 void copy_error_handler(MPI_Comm communicator);
 /// While MPI still works.
 void call_at_finalize(void (*action)());
+/// All that the MPI library says about itself.
+std::string library_version();
 /// As in "MPICH 5.0". Throws if it is not the kind of MPI that Sluice was built with.
 std::string library_name();
 /// Whether its ports can join two launches. Open MPI's need a name server.
 bool joins_launches();
-/// Before the first file is opened. Open MPI's own MPI-IO does not report a write that has failed.
+/// Before the first file is opened. OMPIO, Open MPI's own MPI-IO, reports a failed write poorly.
 void prefer_romio();
 bool is_first_in_launch();
 /// Ends every process of this launch.

@@ -1,0 +1,17 @@
+#pragma once
+
+/// Workarounds for two leaks of MPICH over UCX. With another MPI they do nothing.
+namespace sluice::protocol::mpi {
+
+/// Call it before a library commits datatypes that are not contiguous. MPICH 5.0 frees its record of such a
+/// type only if the record's address, cut to an `int`, is positive. So this has the heap go on at addresses
+/// that are good for at least a GiB. That changes the whole process, so prefer calls that make no such type.
+void avoid_datatype_leak();
+
+/// UCX queues an entry for each range of memory that the process unmaps, as it does when it closes a file,
+/// and empties that queue only when memory is next registered. This registers some, at most ten times a
+/// second, so call it often. `sluice serve` starts MPI itself and has UCX limit the queue, and there it does
+/// nothing.
+void empty_unmap_queue();
+
+}  // namespace sluice::protocol::mpi
