@@ -54,8 +54,9 @@ SharedMemory SharedMemory::attach(const MemoryHandle& handle) {
     throw Error(Code::connect, "cannot reach the shared memory of process ", handle.process);
   }
   auto descriptor = Descriptor::open(path, O_RDWR);
-  if (descriptor.size_bytes() != handle.size_bytes ||
-      fcntl(descriptor.number(), F_GET_SEALS) != F_SEAL_SHRINK) {
+  // The kernel may have added seals of its own, as it does with vm.memfd_noexec.
+  const int seals = fcntl(descriptor.number(), F_GET_SEALS);
+  if (descriptor.size_bytes() != handle.size_bytes || seals < 0 || (seals & F_SEAL_SHRINK) == 0) {
     throw Error(Code::connect, "process ", handle.process, " offers something other than its shared memory");
   }
   return {std::move(descriptor), handle.size_bytes};
