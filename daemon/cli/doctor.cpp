@@ -121,9 +121,9 @@ class Doctor {
   }
 
   Words launcher() const { return Words{"env"} + environment_ + Words{"mpiexec"}; }
-  Words daemon(const fs::path& contact) const {
+  Words daemon(const fs::path& contact, int ranks = 2) const {
     return Words{"-n",
-                 "2",
+                 cat(ranks),
                  self_,
                  "serve",
                  "--set=log.level=error",
@@ -158,6 +158,9 @@ class Doctor {
         advise("Export " + join(environment_, " and ") + '.');
       }
     }
+    check(
+        "a write through two backs", [&] { return probe(Words{":"} + daemon(new_file(".contact"), 4)); },
+        "Launch no more than two daemon ranks until this passes. Try another folder, and another PnetCDF.");
     for (const Transport transport : {Transport::shm, Transport::push, Transport::pull, Transport::tcp})
       check(
           name_of(transport) + ", in one launch", [&] { return probe_in_one_launch(transport); },

@@ -24,7 +24,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SLUICE_BUILD", ROOT / "build"))
 SANITIZE = os.environ.get("SLUICE_SANITIZE", "")
-OPEN_MPI = b"OpenRTE" in subprocess.run(["mpiexec", "--version"], capture_output=True).stdout
+OPEN_MPI = b"open-mpi.org" in subprocess.run(["mpiexec", "--version"], capture_output=True).stdout
 TIMEOUT = int(os.environ.get("SLUICE_TEST_TIMEOUT", 300 if SANITIZE else 120))
 FILL = np.float32(netCDF4.default_fillvals["f4"])
 
