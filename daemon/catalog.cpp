@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "protocol/notation.hpp"
+
 namespace sluice::daemon {
 namespace {
 
@@ -51,15 +53,15 @@ Contrast contrast(const Schema& ours, const Schema& theirs) {
 std::string describe_part(const Hyperslab& part) {
   std::vector<std::string> ranges;
   for (std::size_t d = 0; d < std::min(part.start.size(), part.count.size()); ++d)
-    ranges.push_back(cat(part.count[d], " from ", part.start[d]));
-  return cat("the hyperslab (", join(ranges, ", "), ") of ");
+    ranges.push_back(cat(part.count[d], " from ", index_text(part.start[d])));
+  return cat("the hyperslab ", dimension_list(ranges), " of ");
 }
 
 std::string describe_read(const Read& read) {
   std::string text = "start " + describe(read.subject);
   if (!read.subject.variable) return text;
   for (const auto& [dimension, start, count] : read.subject.selections)
-    text += cat(", ", count, " from ", start, " along ", quote(dimension));
+    text += cat(", ", count, " from ", index_text(start), " along ", quote(dimension));
   return cat(text, " as ", name_of(read.decoding.type));
 }
 
@@ -87,7 +89,7 @@ std::string Catalog::collection_name(Id collection) const {
 
 std::string Catalog::frame_name(Id collection) const {
   const auto found = collections_.find(collection);
-  return cat("frame ", found == collections_.end() ? 0 : found->second.frames - 1, " of ",
+  return cat("frame ", index_text(found == collections_.end() ? 0 : found->second.frames - 1), " of ",
              collection_name(collection));
 }
 
@@ -104,10 +106,10 @@ std::string Catalog::describe_put(const Round& round, std::size_t slab) const {
 std::string Catalog::describe(const Call& call) const {
   const auto describe_begin = [&](const Begin& begin) {
     const auto found = collections_.find(begin.collection);
-    return cat("begin frame ", found == collections_.end() ? 0 : found->second.frames, " of ",
+    return cat("begin frame ", index_text(found == collections_.end() ? 0 : found->second.frames), " of ",
                begin.schema ? "collection " + quote(begin.schema->name) : collection_name(begin.collection),
                " at path ", quote(begin.path),
-               begin.record == next_record ? "" : cat(", record ", begin.record));
+               begin.record == next_record ? "" : cat(", record ", index_text(begin.record)));
   };
   return std::visit(
       Overloaded{

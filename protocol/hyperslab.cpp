@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "protocol/error.hpp"
+#include "protocol/notation.hpp"
 
 namespace sluice::protocol {
 namespace {
@@ -33,8 +34,8 @@ Hyperslab Hyperslab::of(std::span<const Dimension> shape, std::span<const Select
                   describe(shape));
     }
     if (!lies_within(start, count, found->length)) {
-      throw Error(Code::invalid, "the hyperslab has start ", start, " and count ", count, " along ",
-                  quote(name), ", which is empty or outside its length of ", found->length);
+      throw Error(Code::invalid, "the hyperslab has start ", index_text(start), " and count ", count,
+                  " along ", quote(name), ", which is empty or outside its length of ", found->length);
     }
     part.start[found - shape.begin()] = start;
     part.count[found - shape.begin()] = count;

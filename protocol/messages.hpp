@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "protocol/errand.hpp"
+#include "protocol/notation.hpp"
 #include "protocol/reading.hpp"
 
 /// What a client rank and its front say to each other over their channel.
@@ -17,7 +18,8 @@ constexpr bool is_valid(Scope scope) { return scope <= Scope::rank; }
 // Calls: what every rank of a scope must say alike, and in the same order.
 
 struct Hello {
-  bool operator==(const Hello&) const = default;
+  Notation notation = Notation::c;  ///< For the log. Ranks may differ in it.
+  bool operator==(const Hello& /*other*/) const { return true; }
 };
 /// Asks for the memory of a layout's tables, before they are sent.
 struct PlanLayout {

@@ -6,6 +6,7 @@
 
 #include "protocol/error.hpp"
 #include "protocol/limits.hpp"
+#include "protocol/notation.hpp"
 
 namespace sluice::protocol {
 
@@ -105,7 +106,7 @@ std::string describe(std::span<const Dimension> dimensions) {
   for (const auto& [name, length] : dimensions) {
     parts.push_back(length == unlimited ? printable(name) : cat(printable(name), '=', length));
   }
-  return cat('(', join(parts, ", "), ')');
+  return dimension_list(parts);
 }
 
 }  // namespace sluice::protocol

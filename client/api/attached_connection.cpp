@@ -8,7 +8,7 @@ namespace {
 
 class AttachedConnection final : public Connection {
  public:
-  AttachedConnection(const Gathering& gathering, const std::string& configuration_path) {
+  AttachedConnection(Gathering gathering, const std::string& configuration_path) {
     gathering.ranks.together([&] {
       if (!gathering.hints.service.empty())
         throw Error(Code::invalid, "hint 'service': services need a daemon, and this context is attached");
@@ -19,9 +19,11 @@ class AttachedConnection final : public Connection {
     agree(gathering, attachment_->welcome());
     agreed().terms = attachment_->terms();
     agreed().is_attached = true;
+    ranks_ = std::move(gathering.ranks);
   }
 
   void part(bool /*is_orderly*/) override { attachment_->finish_call(); }
+  [[nodiscard]] const mpi::Communicator& ranks() const override { return ranks_; }
   Channel& channel() override { return *attachment_; }
   std::span<std::byte> staging_buffer() override { return attachment_->staging_buffer(); }
   void populate(Extent extent) override { attachment_->populate(extent); }
@@ -30,14 +32,14 @@ class AttachedConnection final : public Connection {
   void start_leaving() override { attachment_->start_leaving(); }
 
  private:
+  mpi::Communicator ranks_;
   std::unique_ptr<Attachment> attachment_;
 };
 
 }  // namespace
 
-std::unique_ptr<Connection> attach(const Connection::Gathering& gathering,
-                                   const std::string& configuration_path) {
-  return std::make_unique<AttachedConnection>(gathering, configuration_path);
+std::unique_ptr<Connection> attach(Connection::Gathering gathering, const std::string& configuration_path) {
+  return std::make_unique<AttachedConnection>(std::move(gathering), configuration_path);
 }
 
 }  // namespace sluice::client

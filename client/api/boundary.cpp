@@ -26,9 +26,9 @@ void require_no_handler(const Context& context, std::string_view call) {
               "; have it set a flag, and make the call after it has returned");
 }
 
-int report_exception() noexcept {
-  const auto fail = [](Code code, const char* message) {
-    last_error = message;
+int report_exception(Notation notation) noexcept {
+  const auto fail = [&](Code code, const char* message) {
+    last_error = in_notation(message, notation);
     return static_cast<int>(code);
   };
   try {

@@ -2,6 +2,7 @@
 
 #include <sluice/sluice.h>
 
+#include <atomic>
 #include <cfenv>
 
 #include "client/streams/streams.hpp"
@@ -10,12 +11,13 @@
 namespace sluice::client {
 
 /// Keeps the message for sluice_last_error, and gives the code. Call it in a handler.
-int report_exception() noexcept;
+int report_exception(Notation notation) noexcept;
 
 /// What a sluice_context stands for.
 struct Calls {
   Context context;
   Streams streams{context};
+  std::atomic<bool> is_in_call = false;  ///< Then a program that exits cannot disconnect it.
 };
 Calls& calls_at(sluice_context* handle);
 
@@ -34,14 +36,15 @@ class TrapsOff {
   bool was_trapping_;
 };
 
+/// `action` may set `notation`, which is read when it fails.
 template <class Action>
-int guarded(const Action& action) noexcept {
+int guarded(const Action& action, const Notation& notation = Notation::c) noexcept {
   const TrapsOff traps_off;
   try {
     action();
     return SLUICE_OK;
   } catch (const std::exception&) {
-    return report_exception();
+    return report_exception(notation);
   }
 }
 
@@ -53,13 +56,32 @@ enum class Order : std::uint8_t {
   lending,  ///< It is ordered and runs none, because a handler's calls would take back what it has lent.
 };
 
+/// Sets `is_in_call` for as long as it lives.
+class InCall {
+ public:
+  explicit InCall(Calls& calls)
+      : flag_(calls.is_in_call), was_in_call_(flag_.load(std::memory_order_relaxed)) {
+    flag_.store(true, std::memory_order_relaxed);
+  }
+  ~InCall() { flag_.store(was_in_call_, std::memory_order_relaxed); }
+  InCall(const InCall&) = delete;
+  InCall& operator=(const InCall&) = delete;
+
+ private:
+  std::atomic<bool>& flag_;
+  bool was_in_call_;
+};
+
 void require_no_handler(const Context& context, std::string_view call);
 
 /// `action` takes the context, its streams, or both. The handlers run after it, whether or not it fails.
 template <Order order = Order::ordered, class Action>
 int on_context(sluice_context* handle, std::string_view call, const Action& action) noexcept {
-  return guarded([&] {
+  Notation notation = Notation::c;
+  const auto run = [&] {
     Calls& calls = calls_at(handle);
+    notation = calls.context.agreement().notation;
+    const InCall in_call(calls);
     if (order == Order::ordered || order == Order::lending) require_no_handler(calls.context, call);
     const Context::Entry entry(calls.context, call);
     calls.streams.settle_reservation();
@@ -75,7 +97,8 @@ int on_context(sluice_context* handle, std::string_view call, const Action& acti
     if ((order == Order::ordered || order == Order::any) && calls.context.events().has_handlers())
       calls.context.run_handlers({});
     raise_if(failure);
-  });
+  };
+  return guarded(run, notation);
 }
 
 template <class T>

@@ -44,7 +44,7 @@ std::unique_ptr<Connection> Connection::open(MPI_Comm ranks, const char* name, M
   });
   Gathering gathering{std::move(own), first.name, std::move(parsed), first.contact, launch};
   const auto configuration_path = attached_configuration(first.contact);
-  return configuration_path ? attach(gathering, *configuration_path)
+  return configuration_path ? attach(std::move(gathering), *configuration_path)
                             : connect_to_daemon(std::move(gathering));
 }
 

@@ -25,6 +25,8 @@ class Connection : public Link {
                                           const mpi::Launch* launch);
 
   [[nodiscard]] const Agreement& agreement() const { return agreement_; }
+  /// The context's ranks, in a communicator of Sluice's own.
+  [[nodiscard]] virtual const mpi::Communicator& ranks() const = 0;
   /// Disconnects. Nothing may be pending on the channel. Without this, whatever MPI may still use is left to
   /// it.
   virtual void part(bool is_orderly) = 0;
@@ -39,7 +41,6 @@ class Connection : public Link {
 };
 
 std::unique_ptr<Connection> connect_to_daemon(Connection::Gathering gathering);
-std::unique_ptr<Connection> attach(const Connection::Gathering& gathering,
-                                   const std::string& configuration_path);
+std::unique_ptr<Connection> attach(Connection::Gathering gathering, const std::string& configuration_path);
 
 }  // namespace sluice::client

@@ -69,6 +69,7 @@ class DaemonConnection final : public Connection {
     });
   }
 
+  [[nodiscard]] const mpi::Communicator& ranks() const override { return ranks_; }
   Channel& channel() override { return *channel_; }
   std::span<std::byte> staging_buffer() override { return memory_.value().bytes().subspan(staging_offset()); }
   void populate(Extent extent) override {

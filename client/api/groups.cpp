@@ -80,10 +80,16 @@ int sluice_add_handler(sluice_context* context, int kind, sluice_handler handler
       throw Error(Code::invalid, "kind ", kind, " is none of the SLUICE_EVENT_... kinds");
     required(handler, "handler");
     const auto wanted = kind == SLUICE_EVENT_ANY ? std::nullopt : std::optional(static_cast<EventKind>(kind));
+    const Notation notation = self.agreement().notation;
     const Id made = self.add_handler(wanted, [=](const Event& event) {
+      const std::string message = in_notation(event.message, notation);
       const std::string value(reinterpret_cast<const char*>(event.value.data()), event.value.size());
-      const sluice_event told{static_cast<int>(event.kind), event.name.c_str(), event.source.c_str(),
-                              event.message.c_str(),        value.c_str(),      std::ssize(value)};
+      const sluice_event told{static_cast<int>(event.kind),
+                              event.name.c_str(),
+                              event.source.c_str(),
+                              message.c_str(),
+                              value.c_str(),
+                              std::ssize(value)};
       handler(context, &told, argument);
     });
     if (id != nullptr) *id = made;

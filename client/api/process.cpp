@@ -7,10 +7,15 @@ namespace sluice::client {
 Process::Process()
     : started_mpi_(mpi::start(MPI_THREAD_MULTIPLE)),
       launch_(mpi::Launch::survey(false, ClientDefaults{}.timeout)),
-      program_(launch_.program.release()) {
+      program_(launch_.program.release()),
+      ranks_(mpi::Communicator::duplicate(program_, ClientDefaults{}.timeout, "the program's other ranks")) {
   // The model expects of its communicator what it would of MPI_COMM_WORLD.
   mpi::copy_error_handler(program_);
   launch_.share_start(std::nullopt);
+}
+
+void Process::await_program(Time deadline) const {
+  ranks_.start_barrier().wait(deadline, "the program's other ranks");
 }
 
 void Process::leave() {

@@ -15,13 +15,16 @@ class Process {
   /// Null unless it has a daemon.
   [[nodiscard]] const mpi::Launch* launch() const { return launch_.desk ? &launch_ : nullptr; }
   [[nodiscard]] bool started_mpi() const { return started_mpi_; }
+  /// Waits until all this program's ranks have called it. Throws at the deadline.
+  void await_program(Time deadline) const;
   /// Lets a daemon in our launch end, once every program has.
   void leave();
 
  private:
   bool started_mpi_;
   mpi::Launch launch_;
-  MPI_Comm program_;  ///< The model's to use, and to free if it likes.
+  MPI_Comm program_;         ///< The model's to use, and to free if it likes.
+  mpi::Communicator ranks_;  ///< The same ranks, for Sluice.
 };
 
 }  // namespace sluice::client

@@ -1,9 +1,12 @@
-// The public calls for layouts, collections, frames and tickets.
+// The public calls for layouts, collections, frames and tickets. The puts are in arrays.cpp.
+#include <sluice/bindings.h>
+
 #include "client/api/boundary.hpp"
 #include "client/api/hints.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/mpi/info.hpp"
 #include "protocol/os/path.hpp"
+#include "protocol/strings.hpp"
 #include "protocol/units.hpp"
 
 using namespace sluice::client;
@@ -55,6 +58,12 @@ int sluice_layout_indices(sluice_context* context, const char* dims, const int64
   });
 }
 
+int sluice_binding_refuse_layout(sluice_context* context, const char* cause) {
+  return on_context(context, "sluice_layout_blocks", [&](Context& self) {
+    self.define_layout([&]() -> Layout { throw Error(Code::invalid, printable(required(cause, "cause"))); });
+  });
+}
+
 int sluice_layout_view(sluice_context* context, sluice_id layout, const char* order, const int64_t* pad_low,
                        const int64_t* pad_high, sluice_id* view) {
   return on_context(context, "sluice_layout_view", [&](Context& self) {
@@ -85,9 +94,13 @@ int sluice_def_var(sluice_context* context, sluice_id collection, const char* na
     required(var, "var");
     required(name, "name");
     required(dims, "dims");
-    *var = collection == SLUICE_FIELDS
-               ? streams.define_field(name, type_from_code(type), dims, layout)
-               : self.define_variable(collection, name, type_from_code(type), dims, layout);
+    const bool is_field = collection == SLUICE_FIELDS;
+    const Type stored = type == SLUICE_STRING ? Type::text : type_from_code(type);
+    *var = is_field ? streams.define_field(name, stored, dims, layout)
+                    : self.define_variable(collection, name, stored, dims, layout);
+    if (type != SLUICE_STRING) return;
+    for (const Attribute& attribute : string_attributes())
+      is_field ? streams.set_attribute(*var, attribute.name, attribute) : self.set_attribute(*var, attribute);
   });
 }
 
@@ -121,30 +134,6 @@ int sluice_put_att(sluice_context* context, sluice_id target, const char* name, 
 int sluice_begin(sluice_context* context, sluice_id collection, const char* path, int64_t record) {
   return on_context(context, "sluice_begin", [&](Context& self) {
     self.begin(collection, os::absolute_path(required(path, "path")), record);
-  });
-}
-
-int sluice_put(sluice_context* context, sluice_id var, int type, const void* data, int64_t count) {
-  return on_context(context, "sluice_put", [&](Context& self, Streams& streams) {
-    streams.has_field(var) ? streams.put(var, type, data, count) : self.put(var, type, data, count);
-  });
-}
-
-int sluice_put_hyperslab(sluice_context* context, sluice_id var, const char* dims, const int64_t* starts,
-                         const int64_t* counts, int type, const void* data, int64_t count) {
-  return on_context(context, "sluice_put_hyperslab", [&](Context& self, Streams& streams) {
-    if (streams.has_field(var))
-      throw Error(Code::invalid, "a field is put whole; a stream's 'select' takes a part of it");
-    self.put_hyperslab(
-        var, [&] { return selections(required(dims, "dims"), starts, counts); }, type, data, count);
-  });
-}
-
-int sluice_reserve(sluice_context* context, sluice_id var, int64_t count, void** data) {
-  return on_context<Order::lending>(context, "sluice_reserve", [&](Context& self, Streams& streams) {
-    if (!streams.has_field(var)) return self.reserve(var, count, data);
-    *required(data, "data") = nullptr;
-    *data = streams.reserve(var, count);
   });
 }
 

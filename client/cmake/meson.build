@@ -1,8 +1,8 @@
 package = {
   'VERSION': meson.project_version(),
-  'INCLUDEDIR': get_option('includedir'),
-  'BINDIR': get_option('bindir'),
-  'PREFIX': get_option('prefix'),
+  'LIBDIR': get_option('prefix') / get_option('libdir'),
+  'INCLUDEDIR': get_option('prefix') / get_option('includedir'),
+  'BINDIR': get_option('prefix') / get_option('bindir'),
 }
 foreach name : ['sluice-config', 'sluice-config-version']
   configure_file(

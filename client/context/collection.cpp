@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "protocol/limits.hpp"
+#include "protocol/missing_rule.hpp"
+#include "protocol/notation.hpp"
 #include "protocol/schema_rules.hpp"
 #include "protocol/units.hpp"
 
@@ -24,12 +26,18 @@ Attribute as_fill_of(const Variable& variable, const Attribute& given) {
   return fill;
 }
 
+Bytes missing_value_of(const Variable& variable) {
+  const MissingRule rule(variable.type, variable.attributes);
+  const bool has_fill_value = find_attribute(variable.attributes, fill_attribute) != nullptr;
+  return has_fill_value || rule.markers().empty() ? variable.fill() : rule.markers().front();
+}
+
 }  // namespace
 
 Bytes Collection::Item::remembered_or_fill() const {
   if (!remembered.empty()) return remembered;
   Bytes values(target.packer->count() * target.geometry.element_bytes);
-  repeat(fill, target.packer->count(), values.data());
+  repeat(variable.fill(), target.packer->count(), values.data());
   return values;
 }
 
@@ -126,8 +134,8 @@ Collection::Item& Collection::define_variable(const std::string& name, Type type
     }
     const auto found = std::ranges::search(variable.dimensions, of_layout);
     if (found.size() != of_layout.size()) {
-      throw Error(Code::invalid, "its dimensions ", quote(dimensions), " must hold the layout's ",
-                  describe(of_layout), " together and in order");
+      throw Error(Code::invalid, "its dimensions ", quote_dimensions(dimensions), " must hold the layout's ",
+                  describe(of_layout), " together and in order", order_reminder());
     }
     variable.layout_first = static_cast<std::int32_t>(found.begin() - variable.dimensions.begin());
     variable.layout_end = static_cast<std::int32_t>(found.end() - variable.dimensions.begin());
@@ -175,7 +183,7 @@ void Collection::set_attribute(Item* item, Attribute attribute) {
   } else {
     throw Error(Code::limit, "too many attributes: the limit is ", limits::attributes);
   }
-  if (item != nullptr) item->fill = item->variable.fill();
+  if (item != nullptr) item->fill = missing_value_of(item->variable);
   ++revision_;
   has_changed_ = true;
 }
@@ -183,7 +191,7 @@ void Collection::set_attribute(Item* item, Attribute attribute) {
 void Collection::remove_attribute(Item* item, std::string_view name) {
   std::erase_if(item != nullptr ? item->variable.attributes : attributes_,
                 [&](const Attribute& attribute) { return attribute.name == name; });
-  if (item != nullptr) item->fill = item->variable.fill();
+  if (item != nullptr) item->fill = missing_value_of(item->variable);
   ++revision_;
   has_changed_ = true;
 }

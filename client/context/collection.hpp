@@ -17,7 +17,7 @@ class Collection {
     Variable variable;
     Layout layout;
     Target target;
-    Bytes fill;
+    Bytes fill;                     ///< What a missing cell is stored as, such as NaN in an integer variable.
     std::int64_t put_in_frame = 0;  ///< The frame that put it last, counting from 1.
     std::int64_t put_in_file = 0;
     Bytes remembered;       ///< This rank's values, if it `is_remembered`.

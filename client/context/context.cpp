@@ -58,7 +58,8 @@ void Context::finish_attached_call() {
 }
 
 void Context::greet() {
-  raise_if(pipeline_.wait(pipeline_.send_for_ticket({.call = Hello{}}), "the other ranks to connect"));
+  raise_if(pipeline_.wait(pipeline_.send_for_ticket({.call = Hello{agreement_.notation}}),
+                          "the other ranks to connect"));
   pipeline_.events().note_connection();
   link_.finish_call();
 }
@@ -289,11 +290,15 @@ void Context::put(Id variable, int type, const void* data, std::int64_t count) {
 }
 
 void Context::put_hyperslab(Id variable, const std::function<std::vector<Selection>()>& select, int type,
-                            const void* data, std::int64_t count) {
+                            const void* data, Lengths lengths) {
   in_frame(variable, [&](Slot slot) {
     slot.frames->put_hyperslab(*slot.item, select(), type_from_code(type),
-                               static_cast<const std::byte*>(data), count);
+                               static_cast<const std::byte*>(data), lengths);
   });
+}
+
+void Context::refuse_put(Id variable, const Failure& cause) {
+  in_frame(variable, [&](Slot /*slot*/) { throw Error(cause); });
 }
 
 void Context::reserve(Id variable, std::int64_t count, void** data) {

@@ -59,8 +59,11 @@ class Context {
   void begin(Id collection, const std::string& path, std::int64_t record);
   void put(Id variable, int type, const void* data, std::int64_t count);
   void put_hyperslab(Id variable, const std::function<std::vector<Selection>()>& select, int type,
-                     const void* data, std::int64_t count);
+                     const void* data, Lengths lengths);
   void reserve(Id variable, std::int64_t count, void** data);
+  [[nodiscard]] const Collection::Item& item_of(Id variable) { return *slot_at(variable).item; }
+  /// Fails a put of this variable with a cause that was found before the put, and throws it.
+  void refuse_put(Id variable, const Failure& cause);
   void fail_frame(Id collection, std::string_view reason);
   Ticket commit(Id collection);
   Ticket close_file(Id collection);

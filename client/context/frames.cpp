@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "protocol/limits.hpp"
+#include "protocol/notation.hpp"
 #include "protocol/os/path.hpp"
 #include "protocol/schema_rules.hpp"
 
@@ -13,7 +14,7 @@ void check_count(const Target& target, std::int64_t count) {
   const bool is_ignored = target.cells->id == no_layout && expected == 0;
   if (count != expected && !is_ignored) {
     throw Error(Code::invalid, "count is ", count, ", but this rank's array has ", expected,
-                " elements, halos included");
+                " elements, halos included", expected > 1 ? ", in " + target.packer->shape().text() : "");
   }
 }
 
@@ -37,10 +38,10 @@ void Frames::begin(const std::string& path, std::int64_t record, const Landmarks
   if (!schema.has_records() && record <= 0 && record >= next_record) {
     record = 0;
   } else if (!schema.has_records()) {
-    throw Error(Code::invalid, "it has no record variable, so it cannot have record ", record);
+    throw Error(Code::invalid, "it has no record variable, so it cannot have record ", index_text(record));
   } else if (record != next_record && (record < 0 || record >= limits::records)) {
-    throw Error(Code::invalid, "the record must be SLUICE_NEXT or from 0 to ", limits::records - 1, ", not ",
-                record);
+    throw Error(Code::invalid, "the record must be SLUICE_NEXT or from ", index_text(0), " to ",
+                index_text(limits::records - 1), ", not ", index_text(record));
   }
   if (path == path_ && changed && schema_) {
     if (const auto change = structural_change(*schema_, *changed)) {
@@ -102,7 +103,7 @@ void Frames::stage(const Target& target, const std::byte* data, const Conversion
 }
 
 void Frames::put_hyperslab(Item& item, std::span<const Selection> selections, Type type,
-                           const std::byte* data, std::int64_t count) {
+                           const std::byte* data, Lengths lengths) {
   require_frame();
   const Variable& variable = item.variable;
   const Hyperslab part = Hyperslab::of(variable.record_shape(), selections);
@@ -115,7 +116,8 @@ void Frames::put_hyperslab(Item& item, std::span<const Selection> selections, Ty
   }
   target.packer = item.layout.packer_for(narrow);
   target.within = part;
-  check_count(target, count);
+  check_count(target, count_elements(lengths));
+  target.packer->shape().check(lengths);
   check_data(target, data);
   const Conversion convert(type, variable.type, item.fill.data());
   if (!item.is_remembered()) return stage(target, data, convert);

@@ -32,7 +32,7 @@ class Frames {
   /// Throws unless `count` is right for a put of `item` now.
   void check_put(const Item& item, std::int64_t count) const;
   void put_hyperslab(Item& item, std::span<const Selection> selections, Type type, const std::byte* data,
-                     std::int64_t count);
+                     Lengths lengths);
   /// `data` is in the model's memory, or else `lent` is the staging space that the model has filled.
   void put(Item& item, Type type, const std::byte* data, std::optional<Extent> lent = std::nullopt);
   /// Fails the open frame on all ranks, if there is one. `item` may be null.

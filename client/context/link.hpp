@@ -2,6 +2,7 @@
 
 #include "protocol/channel/channel.hpp"
 #include "protocol/handshake.hpp"
+#include "protocol/notation.hpp"
 
 namespace sluice::client {
 using namespace protocol;
@@ -14,7 +15,8 @@ struct Agreement {
   Duration timeout{};
   FileRules rules;
   std::vector<StreamRule> streams{};
-  bool is_attached = false;  ///< Then nothing moves between calls, and every call finishes its work.
+  bool is_attached = false;         ///< Then nothing moves between calls, and every call finishes its work.
+  Notation notation = Notation::c;  ///< That of the caller's language.
 
   [[nodiscard]] FileOptions options_of(const StreamRule& rule) const {
     return rules.resolve(rule.name, rule.file);

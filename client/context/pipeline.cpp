@@ -62,7 +62,7 @@ Ticket Pipeline::send_for_ticket(Request request) {
 
 void Pipeline::enqueue(Request request, InFlight record) {
   if (request.scope == Scope::rank && !std::exchange(has_rank_scope_, true))
-    enqueue({.call = Hello{}, .scope = Scope::rank}, {});
+    enqueue({.call = Hello{agreement_.notation}, .scope = Scope::rank}, {});
   request.usage = usage_;
   record.is_plan = std::holds_alternative<PlanLayout>(request.call);
   const std::vector<Extent> payload = coalesce(request.pieces);

@@ -176,6 +176,7 @@ void Prefetches::plan_copy(Pending& pending, const Excerpt& excerpt) {
     throw Error(Code::invalid, "count is ", pending.destination.count, ", but this rank's array has ",
                 packer->count(), " elements, halos included");
   }
+  packer->shape().check(pending.destination.lengths);
   pending.packer = std::move(packer);
   pending.geometry = variable.geometry();
 }

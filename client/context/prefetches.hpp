@@ -18,6 +18,7 @@ struct Destination {
   Id layout = no_layout;
   std::byte* data = nullptr;
   std::int64_t count = 0;
+  std::vector<std::int64_t> lengths{};  ///< Slowest first.
 };
 
 /// This rank's reads, from the call to the last piece. Each offers the daemon one room at a time: space for

@@ -1,98 +1,145 @@
 ! The constants, the context, and what every call does: convert its arguments, and report its outcome.
 module sluice_basics
-  use, intrinsic :: iso_fortran_env, only: error_unit, int8, int64
+  use, intrinsic :: iso_fortran_env, only: error_unit, int32, int64
   use sluice_c_calls
   implicit none
 
   integer, parameter :: SLUICE_NONE = -1, SLUICE_NEXT = -2, SLUICE_UNLIMITED = 0, SLUICE_FIELDS = 0
   integer, parameter :: SLUICE_BYTE = 1, SLUICE_CHAR = 2, SLUICE_SHORT = 3, SLUICE_INT = 4, SLUICE_FLOAT = 5, &
-    SLUICE_DOUBLE = 6, SLUICE_UBYTE = 7, SLUICE_USHORT = 8, SLUICE_UINT = 9, SLUICE_INT64 = 10, SLUICE_UINT64 = 11
+    SLUICE_DOUBLE = 6, SLUICE_UBYTE = 7, SLUICE_USHORT = 8, SLUICE_UINT = 9, SLUICE_INT64 = 10, SLUICE_UINT64 = 11, &
+    SLUICE_STRING = 12
   integer, parameter :: SLUICE_OK = 0, SLUICE_EINVAL = 1, SLUICE_EBADID = 2, SLUICE_EORDER = 3, &
     SLUICE_ERANGE = 4, SLUICE_EMISMATCH = 5, SLUICE_EEXIST = 6, SLUICE_EIO = 7, SLUICE_ECONNECT = 8, &
     SLUICE_ETIMEOUT = 9, SLUICE_ELIMIT = 10, SLUICE_EABORTED = 11, SLUICE_ELOST = 12, SLUICE_ESTOPPED = 13, &
     SLUICE_EMPI = 14, SLUICE_ENOMEM = 15, SLUICE_EINTERNAL = 16, SLUICE_EABSENT = 17
   integer, parameter :: SLUICE_LOG_DEBUG = 0, SLUICE_LOG_INFO = 1, SLUICE_LOG_WARNING = 2, SLUICE_LOG_ERROR = 3
 
-  ! An array as it lies in memory.
-  type :: section
-    integer(c_intptr_t) :: first = 0
-    integer :: rank = 0
-    integer(int64) :: extents(7) = 1, strides(7) = 0, element_bytes = 0
-  end type
-
-  ! A read into a section that is not contiguous. It goes to `packed` until its ticket is seen to be done.
-  type :: packed_read
-    integer(int64) :: ticket = 0
-    type(section) :: destination
-    integer(int8), pointer :: packed(:) => null()
-  end type
-
-  type :: context_state
-    integer, allocatable :: variables(:), types(:)
-    type(packed_read), allocatable :: reads(:)
-  end type
-
   ! Copies of it stand for the same context.
-  type :: sluice_context
+  type, bind(C) :: sluice_context
     type(c_ptr) :: handle = c_null_ptr
-    type(context_state), pointer :: state => null()
   end type
 
-  type :: sluice_ticket
-    integer(int64) :: number = 0
+  type, bind(C) :: sluice_ticket
+    integer(c_int64_t) :: number = 0
   end type
 
 contains
 
-  ! These three take the state itself: gfortran 12 does not resize an array that is reached through a pointer.
-  subroutine note_variable(state, var, type)
-    type(context_state), intent(inout) :: state
-    integer, intent(in) :: var, type
+  ! A model built with -fdefault-integer-8 mixes its own 8-byte integers with 4-byte ones from MPI and from this
+  ! module. No set of generic procedures covers that for optional arguments, so single integers and logicals are
+  ! class(*), and these procedures read and set them. Those that are set have intent(inout).
+  integer(int64) function long_of(argument, default)
+    class(*), intent(in), optional :: argument
+    integer, intent(in), optional :: default
 
-    state%variables = [state%variables, var]
-    state%types = [state%types, type]
+    long_of = 0
+    if (present(default)) long_of = default
+    if (.not. present(argument)) return
+    select type (argument)
+    type is (integer(int32)); long_of = argument
+    type is (integer(int64)); long_of = argument
+    class default; call refuse_argument('an integer')
+    end select
+  end function
+
+  ! A value that does not fit becomes one that is no id and no code.
+  integer(c_int) function int_of(argument, default)
+    class(*), intent(in), optional :: argument
+    integer, intent(in), optional :: default
+    integer(int64), parameter :: most = huge(0_c_int)
+
+    int_of = int(max(-most, min(long_of(argument, default), most)), c_int)
+  end function
+
+  subroutine set_integer(argument, value)
+    class(*), intent(inout), optional :: argument
+    integer(c_int), intent(in) :: value
+
+    if (.not. present(argument)) return
+    select type (argument)
+    type is (integer(int32)); argument = value
+    type is (integer(int64)); argument = value
+    class default; call refuse_argument('an integer')
+    end select
   end subroutine
 
-  subroutine note_read(state, read)
-    type(context_state), intent(inout) :: state
-    type(packed_read), intent(in) :: read
+  ! The kinds of logicals have the numbers of the integers of their size.
+  logical function logical_of(argument)
+    class(*), intent(in) :: argument
 
-    state%reads = [state%reads, read]
+    logical_of = .false.
+    select type (argument)
+    type is (logical(int32)); logical_of = argument
+    type is (logical(int64)); logical_of = logical(argument)
+    class default; call refuse_argument('a logical')
+    end select
+  end function
+
+  subroutine set_logical(argument, value)
+    class(*), intent(inout) :: argument
+    logical, intent(in) :: value
+
+    select type (argument)
+    type is (logical(int32)); argument = value
+    type is (logical(int64)); argument = value
+    class default; call refuse_argument('a logical')
+    end select
   end subroutine
 
-  subroutine forget_read(state, at)
-    type(context_state), intent(inout) :: state
-    integer, intent(in) :: at
+  subroutine refuse_argument(wanted)
+    character(*), intent(in) :: wanted
 
-    state%reads = [state%reads(:at - 1), state%reads(at + 1:)]
+    call stop_program('an argument that must be '//wanted//' of 4 or 8 bytes has another type')
   end subroutine
+
+  subroutine stop_program(message)
+    character(*), intent(in) :: message
+
+    write (error_unit, '(2a)') 'sluice: ', message
+    flush (error_unit)
+    error stop 1
+  end subroutine
+
+  ! These two give `values`, or `length` times `default` without them.
+  pure function widened_int32(values, length, default) result(wide)
+    integer(int32), intent(in), optional :: values(:)
+    integer, intent(in) :: length, default
+    integer(int64), allocatable :: wide(:)
+
+    allocate (wide(length), source=int(default, int64))
+    if (present(values)) wide = values
+  end function
+
+  pure function widened_int64(values, length, default) result(wide)
+    integer(int64), intent(in), optional :: values(:)
+    integer, intent(in) :: length, default
+    integer(int64), allocatable :: wide(:)
+
+    allocate (wide(length), source=int(default, int64))
+    if (present(values)) wide = values
+  end function
 
   ! As with ALLOCATE: without `stat`, a failure stops the program.
   subroutine report(code, message, stat, errmsg)
     integer, intent(in) :: code
     character(*), intent(in) :: message
-    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
 
     if (present(errmsg)) errmsg = message
-    if (present(stat)) then
-      stat = code
-    else
-      write (error_unit, '(2a)') 'sluice: ', message
-      flush (error_unit)
-      error stop 1
-    end if
+    if (.not. present(stat)) call stop_program(message)
+    call set_integer(stat, code)
   end subroutine
 
   subroutine finish(code, stat, errmsg)
     integer(c_int), intent(in) :: code
-    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
 
     if (code /= SLUICE_OK) then
       call report(code, from_c(c_last_error()), stat, errmsg)
-    else if (present(stat)) then
-      stat = SLUICE_OK
+    else
+      call set_integer(stat, code)
     end if
   end subroutine
 
@@ -150,21 +197,5 @@ contains
     integer(int64) :: reversed(size(values))
 
     reversed = values(size(values):1:-1)
-  end function
-
-  ! Records count from 1. Without one, or with it, the result is `usual`.
-  logical function record_to_c(record, usual, converted, stat, errmsg)
-    integer, intent(in), optional :: record
-    integer, intent(in) :: usual
-    integer(int64), intent(out) :: converted
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-
-    converted = usual
-    record_to_c = .true.
-    if (.not. present(record)) return
-    if (record >= 1) converted = record - 1
-    record_to_c = record >= 1 .or. record == usual
-    if (.not. record_to_c) call report(SLUICE_EINVAL, 'records count from 1', stat, errmsg)
   end function
 end module

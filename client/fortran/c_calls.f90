@@ -1,4 +1,5 @@
-! The C library's calls. Those that take MPI's handles go through bridge.cpp.
+! The C library's calls. Those that take MPI's handles go through bridge.cpp, and those that may end a read
+! through prefetch.cpp.
 module sluice_c_calls
   use, intrinsic :: iso_c_binding
   implicit none
@@ -11,15 +12,6 @@ module sluice_c_calls
       import
       type(c_ptr), value :: text
     end function
-    subroutine c_copy_section(first, rank, extents, strides, element_bytes, packed, packs) &
-      bind(C, name="sluice_bridge_copy_section")
-      import
-      integer(c_intptr_t), value :: first
-      integer(c_int), value :: rank, packs
-      integer(c_int64_t), intent(in) :: extents(*), strides(*)
-      integer(c_int64_t), value :: element_bytes
-      type(c_ptr), value :: packed
-    end subroutine
 
     integer(c_int) function c_init(comm) bind(C, name="sluice_bridge_init")
       import
@@ -38,7 +30,7 @@ module sluice_c_calls
       integer(c_int), value :: comm
       type(c_ptr), intent(out) :: context
     end function
-    integer(c_int) function c_disconnect(context) bind(C, name="sluice_disconnect")
+    integer(c_int) function c_disconnect(context) bind(C, name="sluice_bridge_disconnect")
       import
       type(c_ptr), value :: context
     end function
@@ -132,27 +124,30 @@ module sluice_c_calls
       integer(c_int), value :: collection
       integer(c_int64_t), value :: record
     end function
-    integer(c_int) function c_put(context, var, type, data, count) bind(C, name="sluice_put")
+    integer(c_int) function c_put(context, var, dims, starts, counts, type, data, ndims, shape) &
+      bind(C, name="sluice_binding_put")
       import
-      type(c_ptr), value :: context, data
-      integer(c_int), value :: var, type
-      integer(c_int64_t), value :: count
+      type(c_ptr), value :: context, dims, data
+      integer(c_int), value :: var, type, ndims
+      integer(c_int64_t), intent(in) :: starts(*), counts(*), shape(*)
     end function
-    integer(c_int) function c_put_hyperslab(context, var, dims, starts, counts, type, data, count) &
-      bind(C, name="sluice_put_hyperslab")
+    integer(c_int) function c_reserve(context, var, type, ndims, shape, data) bind(C, name="sluice_binding_reserve")
       import
-      type(c_ptr), value :: context, data
-      character(kind=c_char), intent(in) :: dims(*)
-      integer(c_int), value :: var, type
-      integer(c_int64_t), value :: count
-      integer(c_int64_t), intent(in) :: starts(*), counts(*)
+      type(c_ptr), value :: context
+      integer(c_int), value :: var, type, ndims
+      integer(c_int64_t), intent(in) :: shape(*)
+      type(c_ptr), intent(inout) :: data
     end function
-    integer(c_int) function c_reserve(context, var, count, data) bind(C, name="sluice_reserve")
+    integer(c_int) function c_refuse_put(context, var, cause) bind(C, name="sluice_binding_refuse_put")
       import
       type(c_ptr), value :: context
       integer(c_int), value :: var
-      integer(c_int64_t), value :: count
-      type(c_ptr), intent(out) :: data
+      character(kind=c_char), intent(in) :: cause(*)
+    end function
+    integer(c_int) function c_refuse_layout(context, cause) bind(C, name="sluice_binding_refuse_layout")
+      import
+      type(c_ptr), value :: context
+      character(kind=c_char), intent(in) :: cause(*)
     end function
     integer(c_int) function c_fail_frame(context, collection, reason) bind(C, name="sluice_fail_frame")
       import
@@ -172,26 +167,16 @@ module sluice_c_calls
       integer(c_int), value :: collection
       integer(c_int64_t), intent(out) :: ticket
     end function
-    integer(c_int) function c_wait(context, ticket) bind(C, name="sluice_wait")
+    integer(c_int) function c_wait(context, ticket) bind(C, name="sluice_bridge_wait")
       import
       type(c_ptr), value :: context
       integer(c_int64_t), value :: ticket
     end function
-    integer(c_int) function c_test(context, ticket, done) bind(C, name="sluice_test")
+    integer(c_int) function c_test(context, ticket, done) bind(C, name="sluice_bridge_test")
       import
       type(c_ptr), value :: context
       integer(c_int64_t), value :: ticket
       integer(c_int), intent(out) :: done
-    end function
-    integer(c_int) function c_prefetch(context, path, var, record, dims, starts, counts, layout, &
-      type, data, count, hints, ticket) bind(C, name="sluice_bridge_prefetch")
-      import
-      type(c_ptr), value :: context, data
-      character(kind=c_char), intent(in) :: path(*), var(*), dims(*), hints(*)
-      integer(c_int), value :: layout, type
-      integer(c_int64_t), value :: record, count
-      integer(c_int64_t), intent(in) :: starts(*), counts(*)
-      integer(c_int64_t), intent(out) :: ticket
     end function
     integer(c_int) function c_inq_file(context, path, hints, info) bind(C, name="sluice_bridge_inq_file")
       import
@@ -247,7 +232,7 @@ module sluice_c_calls
       import
       type(c_ptr), value :: context
       character(kind=c_char), intent(in) :: path(*)
-      real(c_double), intent(out) :: seconds
+      real(c_double), intent(inout) :: seconds
     end function
     integer(c_int) function c_group_invite(context, name, members, group, formed) &
       bind(C, name="sluice_group_invite")

@@ -131,7 +131,7 @@ contains
     character(*), intent(in) :: path
     type(sluice_file_info), intent(out) :: info
     character(*), intent(in), optional :: hints
-    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_file), pointer :: file
     type(c_var), pointer :: vars(:)
@@ -152,7 +152,7 @@ contains
     type(sluice_file_info), intent(in) :: info
     character(*), intent(in) :: name
     type(sluice_dim_info), intent(out) :: dim
-    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_dim), pointer :: own
     type(c_ptr) :: found
@@ -169,7 +169,7 @@ contains
     type(sluice_file_info), intent(in) :: info
     character(*), intent(in) :: name
     type(sluice_var_info), intent(out) :: var
-    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_var), pointer :: own
     type(c_ptr) :: found
@@ -188,7 +188,7 @@ contains
     character(*), intent(in) :: name
     type(sluice_att_info), intent(out) :: att
     character(*), intent(in), optional :: var
-    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_att), pointer :: own
     type(c_ptr) :: found, owner
@@ -207,7 +207,7 @@ contains
 
   subroutine sluice_free_info(info, stat, errmsg)
     type(sluice_file_info), intent(inout) :: info
-    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
 
     call finish(c_free_info(info%handle), stat, errmsg)

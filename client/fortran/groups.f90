@@ -28,7 +28,6 @@ module sluice_groups
 
   ! It lives as long as the program does.
   type :: registration
-    type(sluice_context) :: context
     procedure(sluice_handler), pointer, nopass :: handler
   end type
 
@@ -37,77 +36,80 @@ contains
   subroutine sluice_group_invite(context, name, members, group, formed, stat, errmsg)
     type(sluice_context), intent(in) :: context
     character(*), intent(in) :: name, members
-    integer, intent(out) :: group
+    class(*), intent(inout) :: group
     type(sluice_ticket), intent(out), optional :: formed
-    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(sluice_ticket) :: own
+    integer(c_int) :: made
 
-    call finish(c_group_invite(context%handle, to_c(name), to_c(members), group, own%number), stat, errmsg)
+    call finish(c_group_invite(context%handle, to_c(name), to_c(members), made, own%number), stat, errmsg)
+    call set_integer(group, made)
     if (present(formed)) formed = own
   end subroutine
 
   recursive subroutine sluice_group_join(context, name, group, formed, accept, stat, errmsg)
     type(sluice_context), intent(in) :: context
     character(*), intent(in) :: name
-    integer, intent(out) :: group
+    class(*), intent(inout) :: group
     type(sluice_ticket), intent(out), optional :: formed
-    logical, intent(in), optional :: accept
-    integer, intent(out), optional :: stat
+    class(*), intent(in), optional :: accept
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(sluice_ticket) :: own
-    integer(c_int) :: answer
+    integer(c_int) :: answer, made
 
     answer = 1
-    if (present(accept)) answer = merge(1, 0, accept)
-    call finish(c_group_join(context%handle, to_c(name), answer, group, own%number), stat, errmsg)
+    if (present(accept)) answer = merge(1, 0, logical_of(accept))
+    call finish(c_group_join(context%handle, to_c(name), answer, made, own%number), stat, errmsg)
+    call set_integer(group, made)
     if (present(formed)) formed = own
   end subroutine
 
   recursive subroutine sluice_group_members(context, group, members, size, index, stat, errmsg)
     type(sluice_context), intent(in) :: context
-    integer, intent(in) :: group
+    class(*), intent(in) :: group
     character(:), allocatable, intent(out), optional :: members
-    integer, intent(out), optional :: size, index
-    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: size, index
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: names
     integer(c_int) :: count, own, code
 
-    code = c_group_members(context%handle, group, names, count, own)
+    code = c_group_members(context%handle, int_of(group), names, count, own)
     call finish(code, stat, errmsg)
     if (code /= SLUICE_OK) return
     if (present(members)) members = from_c(names)
-    if (present(size)) size = count
-    if (present(index)) index = own + 1
+    call set_integer(size, count)
+    call set_integer(index, own + 1)
   end subroutine
 
   subroutine sluice_group_fence(context, group, ticket, stat, errmsg)
     type(sluice_context), intent(in) :: context
-    integer, intent(in) :: group
+    class(*), intent(in) :: group
     type(sluice_ticket), intent(out) :: ticket
-    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
 
-    call finish(c_group_fence(context%handle, group, ticket%number), stat, errmsg)
+    call finish(c_group_fence(context%handle, int_of(group), ticket%number), stat, errmsg)
   end subroutine
 
   subroutine sluice_group_leave(context, group, stat, errmsg)
     type(sluice_context), intent(in) :: context
-    integer, intent(in) :: group
-    integer, intent(out), optional :: stat
+    class(*), intent(in) :: group
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
 
-    call finish(c_group_leave(context%handle, group), stat, errmsg)
+    call finish(c_group_leave(context%handle, int_of(group)), stat, errmsg)
   end subroutine
 
   subroutine sluice_group_dissolve(context, group, stat, errmsg)
     type(sluice_context), intent(in) :: context
-    integer, intent(in) :: group
-    integer, intent(out), optional :: stat
+    class(*), intent(in) :: group
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
 
-    call finish(c_group_dissolve(context%handle, group), stat, errmsg)
+    call finish(c_group_dissolve(context%handle, int_of(group)), stat, errmsg)
   end subroutine
 
   subroutine run_handler(handle, told, argument) bind(C, name="")
@@ -122,52 +124,40 @@ contains
     event%source = from_c(told%source)
     event%message = from_c(told%message)
     event%value = from_c(told%value, told%size)
-    call own%handler(sluice_context(handle, own%context%state), event)
+    call own%handler(sluice_context(handle), event)
   end subroutine
 
   subroutine sluice_add_handler(context, kind, handler, id, stat, errmsg)
     type(sluice_context), intent(in) :: context
-    integer, intent(in) :: kind
+    class(*), intent(in) :: kind
     procedure(sluice_handler) :: handler
-    integer, intent(out), optional :: id
-    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: id
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(registration), pointer :: own
     integer(c_int) :: made
 
     allocate (own)
-    own%context = context
     own%handler => handler
-    call finish(c_add_handler(context%handle, kind, c_funloc(run_handler), c_loc(own), made), stat, errmsg)
-    if (present(id)) id = made
+    call finish(c_add_handler(context%handle, int_of(kind), c_funloc(run_handler), c_loc(own), made), &
+      stat, errmsg)
+    call set_integer(id, made)
   end subroutine
 
   subroutine sluice_remove_handler(context, id, stat, errmsg)
     type(sluice_context), intent(in) :: context
-    integer, intent(in) :: id
-    integer, intent(out), optional :: stat
+    class(*), intent(in) :: id
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
 
-    call finish(c_remove_handler(context%handle, id), stat, errmsg)
-  end subroutine
-
-  subroutine sluice_poll(context, seconds, stat, errmsg)
-    type(sluice_context), intent(in) :: context
-    real(c_double), intent(in), optional :: seconds
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    real(c_double) :: longest
-
-    longest = 0
-    if (present(seconds)) longest = seconds
-    call finish(c_poll(context%handle, longest), stat, errmsg)
+    call finish(c_remove_handler(context%handle, int_of(id)), stat, errmsg)
   end subroutine
 
   subroutine sluice_raise(context, name, audience, value, stat, errmsg)
     type(sluice_context), intent(in) :: context
     character(*), intent(in) :: name
     character(*), intent(in), optional :: audience, value
-    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
     character(:), allocatable :: bytes
 
@@ -179,7 +169,7 @@ contains
   subroutine sluice_publish(context, key, value, stat, errmsg)
     type(sluice_context), intent(in) :: context
     character(*), intent(in) :: key, value
-    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
 
     call finish(c_publish(context%handle, to_c(key), value, len(value, int64)), stat, errmsg)
@@ -188,7 +178,7 @@ contains
   subroutine sluice_withdraw(context, key, stat, errmsg)
     type(sluice_context), intent(in) :: context
     character(*), intent(in) :: key
-    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
 
     call finish(c_withdraw(context%handle, to_c(key)), stat, errmsg)
@@ -199,7 +189,7 @@ contains
     character(*), intent(in) :: key
     character(:), allocatable, intent(out) :: value
     character(*), intent(in), optional :: hints
-    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: found
     integer(int64) :: length

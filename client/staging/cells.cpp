@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "protocol/limits.hpp"
+#include "protocol/notation.hpp"
 
 namespace sluice::client {
 namespace {
@@ -37,8 +38,9 @@ void check_block(const Cells& cells, const Hyperslab& block) {
     const auto& [name, length] = cells.dimensions[d];
     if (block.start[d] < 0 || block.count[d] < 0 ||
         (block.count[d] > 0 && block.count[d] > length - block.start[d])) {
-      throw Error(Code::invalid, "block ", cells.blocks.size(), " has start ", block.start[d], " and count ",
-                  block.count[d], " along ", quote(name), ", which is outside its length of ", length);
+      throw Error(Code::invalid, "block ", index_text(std::ssize(cells.blocks)), " has start ",
+                  index_text(block.start[d]), " and count ", block.count[d], " along ", quote(name),
+                  ", which is outside its length of ", length, "; starts count from ", index_text(0));
     }
   }
 }
@@ -96,8 +98,10 @@ Cells Cells::from_indices(std::vector<Dimension> dimensions, std::span<const std
     const std::int64_t index = indices[position];
     if (index == -1) continue;
     if (index < 0 || index >= total) {
-      throw Error(Code::invalid, "indices[", position, "] is ", index, ", outside the ", total, " cells of ",
-                  describe(cells.dimensions), "; indices start at 0, and -1 marks an element to skip");
+      throw Error(
+          Code::invalid, c_or_fortran(cat("indices[", position, ']'), cat("indices(", position + 1, ')')),
+          " is ", index_text(index), ", outside the ", total, " cells of ", describe(cells.dimensions),
+          "; indices start at ", index_text(0), ", and ", index_text(-1), " marks an element to skip");
     }
     add_element(cells.file_rows, index, position);
     add_element(cells.list_rows, position, position);

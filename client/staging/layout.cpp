@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "protocol/limits.hpp"
+#include "protocol/notation.hpp"
 #include "protocol/schema_rules.hpp"
 
 namespace sluice::client {
@@ -17,7 +18,7 @@ std::vector<std::string> distinct_names(std::string_view text) {
   for (const auto& name : names) {
     check_name("dimension", name);
     if (std::ranges::count(names, name) > 1)
-      throw Error(Code::invalid, quote(text), " names ", quote(name), " twice");
+      throw Error(Code::invalid, quote_dimensions(text), " names ", quote(name), " twice");
   }
   return names;
 }
@@ -152,7 +153,7 @@ std::vector<std::size_t> Layout::memory_order(const Variable& variable, const st
     if (found != shape.end()) order.push_back(found - shape.begin());
   }
   if (order.size() != shape.size() || order.size() != names.size()) {
-    throw Error(Code::invalid, "the view's order ", quote(join(names, " ")),
+    throw Error(Code::invalid, "the view's order ", quote_dimensions(join(names, " ")),
                 " must name exactly the dimensions ", describe(shape));
   }
   return order;
@@ -175,6 +176,7 @@ std::vector<MemoryAxis> Layout::axes_of(const Variable& variable, const std::str
       axis.pad_low = padding->low;
       axis.pad_high = padding->high;
     }
+    axis.name = axis.part == Part::cells && cells_->is_list ? "indices" : shape[d].name;
     axes.push_back(axis);
   }
   return axes;

@@ -41,6 +41,7 @@ void Packer::add_block(const std::vector<std::int64_t>& counts, const std::vecto
   using Part = MemoryAxis::Part;
   Block block{.origin = count_};
   std::vector<Stride> inner;
+  std::vector<Dimension> in_memory;
   std::int64_t step = 1;
   for (const MemoryAxis& axis : std::views::reverse(axes)) {
     auto& strides = axis.part == Part::outer ? block.outer : (axis.part == Part::cells ? block.cells : inner);
@@ -53,7 +54,9 @@ void Packer::add_block(const std::vector<std::int64_t>& counts, const std::vecto
     strides[axis.index] = {length, step};
     block.origin += axis.pad_low * step;
     step *= padded;
+    in_memory.insert(in_memory.begin(), {axis.name, padded});
   }
+  shape_.add_block(std::move(in_memory));
   count_ += step;
   inner.insert(inner.begin(), block.cells.empty() ? Stride{1, inner_} : block.cells.back());
   block.within_row = joined(inner);

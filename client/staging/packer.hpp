@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/staging/array_shape.hpp"
 #include "client/staging/cells.hpp"
 #include "protocol/conversion.hpp"
 
@@ -13,6 +14,7 @@ struct MemoryAxis {
   std::int64_t length = 0;  ///< Unless it is one of the cells' dimensions, where each block has its own.
   std::int64_t pad_low = 0;
   std::int64_t pad_high = 0;
+  std::string name{};  ///< For messages.
 };
 
 /// The plan for copying a variable between the model's memory and its staged order. Variables of one shape on
@@ -24,6 +26,7 @@ class Packer {
 
   /// The number of elements in the model's array.
   [[nodiscard]] std::int64_t count() const { return count_; }
+  [[nodiscard]] const ArrayShape& shape() const { return shape_; }
   /// Whether that array is in the staged order already.
   [[nodiscard]] bool is_verbatim(bool listed) const { return is_plain_ && (listed || is_one_row_); }
   /// Copies `piece`, a range of the staged order, from `data` to `out`.
@@ -66,6 +69,7 @@ class Packer {
 
   std::int64_t inner_;
   std::int64_t count_ = 0;
+  ArrayShape shape_;
   std::vector<Block> blocks_;
   Order file_order_;
   Order list_order_;

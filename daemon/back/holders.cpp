@@ -2,15 +2,17 @@
 
 #include <algorithm>
 
+#include "protocol/notation.hpp"
+
 namespace sluice::daemon {
 namespace {
 
 std::string describe_cell(std::int64_t cell, std::span<const Dimension> dimensions) {
   std::vector<std::string> indices(dimensions.size());
   for (std::size_t d = dimensions.size(); d-- > 0; cell /= dimensions[d].length) {
-    indices[d] = cat(printable(dimensions[d].name), '=', cell % dimensions[d].length);
+    indices[d] = cat(printable(dimensions[d].name), '=', index_text(cell % dimensions[d].length));
   }
-  return cat('(', join(indices, ", "), ')');
+  return dimension_list(indices);
 }
 
 }  // namespace

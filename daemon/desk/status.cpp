@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "protocol/hint_keys.hpp"
+#include "protocol/notation.hpp"
 
 namespace sluice::daemon {
 namespace {
@@ -34,7 +35,7 @@ Json waits_of(const ContextFacts& context, const Intakes& intakes) {
       if (client.is_sending) {
         late["finish sending its data"].push_back(client.rank);
       } else if (client.lags && !next_call.empty()) {
-        late[next_call].push_back(client.rank);
+        late[in_notation(next_call, Notation::c)].push_back(client.rank);
       }
     }
   }

@@ -42,7 +42,7 @@ void Account::send(int front, ToFront message) {
 }
 
 void Account::log(Severity severity, const std::string& text) {
-  office_.actions.emplace_back(Log{severity, about(name_) + text});
+  office_.actions.emplace_back(Log{severity, about(name_) + in_notation(text, notation_)});
 }
 
 Failure Account::logged(Failure failure) {
@@ -291,7 +291,8 @@ bool Account::conclude(Crews::Running job) {
     conclude_search(job);
     failure.reset();
   }
-  if (call_of<Hello>(work.task) != nullptr) {
+  if (const auto* hello = call_of<Hello>(work.task)) {
+    notation_ = hello->notation;
     if (failure) fail(*failure);
     if (!failure_ && !std::exchange(is_greeted_, true)) envoy_.petition(Greeted{});
   }

@@ -98,6 +98,7 @@ class Account {
   std::set<int> drained_;
   std::optional<Failure> failure_;
   bool is_greeted_ = false;
+  Notation notation_ = Notation::c;
   bool is_paused_ = false;
   bool is_ending_ = false;  ///< Its last job is on the agenda.
   std::vector<Caller> enders_;

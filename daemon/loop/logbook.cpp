@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "protocol/notation.hpp"
+
 namespace sluice::daemon {
 namespace {
 
@@ -22,7 +24,9 @@ Logbook::Logbook(const std::string& who, const std::string& level)
   logger_->set_level(spdlog::level::from_str(level));
 }
 
-void Logbook::write(const Log& log) const { logger_->log(level_of(log.severity), "{}", log.text); }
+void Logbook::write(const Log& log) const {
+  logger_->log(level_of(log.severity), "{}", in_notation(log.text, Notation::c));
+}
 
 bool Logbook::shows(Severity severity) const { return logger_->should_log(level_of(severity)); }
 

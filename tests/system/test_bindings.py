@@ -19,9 +19,18 @@ def test_both_bindings_have_every_call():
     calls = set(
         re.findall(r"SLUICE_API .*?sluice_(\w+)\(", (ROOT / "client/include/sluice/sluice.h").read_text())
     )
-    # A hyperslab is an optional argument there, and Python looks names up in dictionaries.
-    calls -= {"prefetch", "last_error"}
+    # Arrays go through the calls of bindings.h, with their shapes.
+    calls -= {
+        "put",
+        "put_hyperslab",
+        "reserve",
+        "prefetch",
+        "prefetch_hyperslab",
+        "last_error",
+        "fail_at_exit",
+    }
     in_python = "".join(path.read_text() for path in (ROOT / "client/python/sluice").glob("*.py"))
+    # Python looks names up in dictionaries.
     assert {call for call in calls if f'"sluice_{call}"' not in in_python} == {
         "inq_dim",
         "inq_var",
@@ -30,11 +39,13 @@ def test_both_bindings_have_every_call():
     in_fortran = "".join(
         path.read_text() for path in (ROOT / "client/fortran").glob("*.f90*") if "c_calls" not in path.name
     )
-    assert {call for call in calls if f"c_{call}(" not in in_fortran} == {"prefetch_hyperslab"}
+    assert not {call for call in calls if f"c_{call}(" not in in_fortran}
 
 
 def test_every_fortran_call(lab):
-    assert "heard news/fortran/good (2 times)" in launch(lab, 2, BUILD / "tests/sluice-fortran-calls")
+    log = launch(lab, 2, BUILD / "tests/sluice-fortran-calls")
+    assert "heard news/fortran/good (2 times)" in log
+    assert "[error] context 'fortran': reading variable 'reserved', record 13," in log
     wide = np.stack([np.arange(1, 49).reshape(2, 3, 8) + 100 * rank for rank in range(2)], 1).reshape(2, 6, 8)
     viewed = np.concatenate([np.arange(1, 49).reshape(3, 2, 8)[..., 1:5] + 100 * rank for rank in range(2)])
     with dataset("out.nc") as file:
@@ -53,6 +64,17 @@ def test_every_fortran_call(lab):
             b"abcde ",
             [1, -1],
         )
+
+
+@pytest.mark.uninstrumented
+def test_fortran_kinds(lab):
+    script = 'mpifort -fdefault-integer-8 -fdefault-real-8 "$1" $(pkg-config --cflags --libs sluice-fortran)'
+    lab.command("sh", "-ec", script, "sh", HERE / "fortran_kinds.f90")
+    launch(lab, 1, "./a.out")
+    with dataset("out.nc") as file:
+        assert_equal(file["part"][0], [[[-1, -1], [-1, -1]], [[1, 2], [3, 4]]])
+        assert_equal([file["viewed"][0], file["listed"][0]], [[[1, 2], [3, 4]]] * 2)
+        assert file["scalar"][0] == 2.5
 
 
 def test_a_fortran_error_without_stat_stops_the_program_with_its_message(lab):

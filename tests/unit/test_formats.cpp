@@ -88,7 +88,7 @@ TEST_CASE("protocol version 2: the channel") {
       {{"T", Type::f32, {{"x", 2}}, 1, 0, 1, {}, 0}},
       {{"a", Type::text, {std::byte{'b'}}}}};
   const auto [call, bytes] = GENERATE_COPY(table<Call, std::string>({
-      {Hello{}, "00"},
+      {Hello{Notation::fortran}, "00 01"},
       {PlanLayout{1, true}, "01 01000000 01"},
       {DefineLayout{1, {{"x", 2}}}, "02 01000000 01000000 01000000 78 0200000000000000 00"},
       {Release{1}, "03 01000000"},

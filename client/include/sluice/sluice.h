@@ -1,7 +1,7 @@
 /* Sluice: hand a model's arrays to an I/O server. docs/interface.md is the manual for this header.
  *
- * Calls return 0 or a SLUICE_E... code, and sluice_last_error() then gives the cause. They never throw or
- * print. Shapes are in C order and indices start at 0. `dims` is a list of names separated by spaces.
+ * Calls return 0 or a SLUICE_E... code, and sluice_last_error() then gives the cause. They never throw.
+ * Shapes are in C order and indices start at 0. `dims` is a list of names separated by spaces.
  * Every rank of a context makes the same calls in the same order, except for wait, test, is_due, abort,
  * query, log, poll, fail_frame, group_join, group_members, the calls on handlers, and work with the hint
  * scope=rank. A context is used by one thread at a time. */
@@ -36,7 +36,8 @@ enum {
   SLUICE_USHORT = 8,
   SLUICE_UINT = 9,
   SLUICE_INT64 = 10,
-  SLUICE_UINT64 = 11
+  SLUICE_UINT64 = 11,
+  SLUICE_STRING = 12 /* For def_var: characters, of which those along the last dimension are one string. */
 };
 
 enum {
@@ -68,6 +69,9 @@ SLUICE_API int sluice_finalize(void);
 /* In place of sluice_init and sluice_finalize: makes this rank one of the daemon's, until the launch's other
  * ranks have finalized. configuration is a YAML file, or NULL. */
 SLUICE_API int sluice_serve(const char* configuration);
+/* For a failure that the caller cannot pass on, as in a destructor: prints the message, and has this process
+ * exit with the status 1 in the place of 0. */
+SLUICE_API void sluice_fail_at_exit(int code, const char* message);
 /* The message of this thread's latest failed call. */
 SLUICE_API const char* sluice_last_error(void);
 

@@ -202,7 +202,12 @@ class Runtime {
   Runtime() { detail::check(sluice_init(&communicator_)); }
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
-  ~Runtime() { sluice_finalize(); }
+  /// A failure is printed, and makes the exit status 1.
+  ~Runtime() {
+    const int code = sluice_finalize();
+    // SLUICE_EORDER means that MPI_Finalize has done the work already.
+    if (code != SLUICE_OK && code != SLUICE_EORDER) sluice_fail_at_exit(code, sluice_last_error());
+  }
   /// This program's ranks: use it in the place of MPI_COMM_WORLD.
   [[nodiscard]] MPI_Comm communicator() const { return communicator_; }
 
@@ -309,10 +314,20 @@ class Definitions : public detail::Attributed {
   template <class T>
   [[nodiscard]] Variable<T> define_variable(const std::string& name, const std::string& dims,
                                             const Layout& layout = {}) const {
+    return {handle(), define(name, type_code<T>(), dims, layout)};
+  }
+  /// The characters along the last dimension are one string.
+  [[nodiscard]] Variable<char> define_strings(const std::string& name, const std::string& dims,
+                                              const Layout& layout = {}) const {
+    return {handle(), define(name, SLUICE_STRING, dims, layout)};
+  }
+
+ private:
+  [[nodiscard]] sluice_id define(const std::string& name, int type, const std::string& dims,
+                                 const Layout& layout) const {
     sluice_id made = SLUICE_NONE;
-    detail::check(
-        sluice_def_var(context(), id(), name.c_str(), type_code<T>(), dims.c_str(), layout.id(), &made));
-    return {handle(), made};
+    detail::check(sluice_def_var(context(), id(), name.c_str(), type, dims.c_str(), layout.id(), &made));
+    return made;
   }
 };
 
@@ -455,12 +470,16 @@ class Context {
     std::swap(handle_, other.handle_);
     return *this;
   }
-  /// Disconnects, but cannot report a failure: call disconnect() to learn of one. If an exception is passing,
-  /// it aborts first, so that the other ranks do not wait for this one.
+  /// Disconnects. A failure is printed, and makes the exit status 1: call disconnect() to catch it instead.
+  /// If an exception is passing, it aborts first, so that the other ranks do not wait for this one.
   ~Context() {
     if (get() == nullptr) return;
-    if (std::uncaught_exceptions() > 0) sluice_abort(get(), "an exception left the context's scope");
-    sluice_disconnect(std::exchange(*handle_, nullptr));
+    const bool aborts = std::uncaught_exceptions() > 0;
+    if (aborts) sluice_abort(get(), "an exception left the context's scope");
+    const int code = sluice_disconnect(std::exchange(*handle_, nullptr));
+    // SLUICE_EBADID means that it was disconnected already.
+    if (code != SLUICE_OK && code != SLUICE_EBADID && (!aborts || code != SLUICE_EABORTED))
+      sluice_fail_at_exit(code, sluice_last_error());
   }
 
   /// For the C calls.

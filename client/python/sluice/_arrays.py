@@ -27,18 +27,44 @@ def code_of(dtype: DTypeLike) -> int:
     return code
 
 
-def as_values(values: ArrayLike) -> Array:
-    """The array itself, if the C library can read it as it lies."""
-    if isinstance(values, str | bytes):
+def as_array(values: ArrayLike) -> Array:
+    """Unlike numpy.asarray, it keeps masks, also those of the arrays in a list."""
+    if isinstance(values, list | tuple) and any(
+        isinstance(each, list | tuple | np.ndarray) for each in values
+    ):
+        parts = [as_array(each) for each in values]
+        if any(map(np.ma.is_masked, parts)):
+            return np.ma.stack(parts)
+    return np.asanyarray(values)
+
+
+def as_letters(strings: Array) -> Array:
+    """The same memory, with the letters of each string as one more dimension."""
+    return strings[..., np.newaxis].view("S1")
+
+
+def as_values(values: ArrayLike, width: int | None = None) -> Array:
+    """The array itself, if the C library can read it as it lies. Strings are padded to `width` bytes."""
+    if isinstance(values, str | bytes) and width is None:
         return np.frombuffer(values.encode() if isinstance(values, str) else values, "S1")
     array = np.asarray(values)
+    if array.dtype.kind == "O" and all(isinstance(each, str | bytes) for each in array.flat):
+        array = np.array(array.tolist())
     if array.dtype.kind == "U":
         encoded = np.char.encode(array)
         array = encoded.astype(f"S{max(encoded.itemsize, array.itemsize // 4)}")
     if array.dtype.kind == "S":
-        return np.ascontiguousarray(array).view("S1")
+        if width is not None:
+            if (longest := np.char.str_len(array).max(initial=0)) > width:
+                raise Invalid(f"a string has {longest} bytes, but the last dimension has room for {width}")
+            array = array.astype(f"S{width}")
+        return as_letters(np.require(array, requirements="C"))
     wider = {"?": "i1", "e": "f4"}.get(array.dtype.char, array.dtype)
     return np.require(array, DTYPES[code_of(wider) - 1], ["C", "A"])
+
+
+def shape_of(lengths: Sequence[int]) -> tuple[int, "ctypes.Array[ctypes.c_int64]"]:
+    return len(lengths), (ctypes.c_int64 * len(lengths))(*lengths)
 
 
 def address(array: Array) -> ctypes.c_void_p:

@@ -3,7 +3,7 @@
 import contextlib
 import ctypes
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -17,12 +17,14 @@ from ._arrays import (
     Dims,
     Hyperslab,
     address,
+    as_letters,
     for_each,
     integers,
     joined,
     length,
     names_of,
     selections,
+    shape_of,
 )
 from ._definitions import Collection, Definitions, Layout, id_of
 from ._errors import Error, Invalid
@@ -69,6 +71,8 @@ class Context:
         if error is None or (isinstance(error, SystemExit) and not error.code):
             self.disconnect()
             return
+        if isinstance(error, SystemExit):
+            _runtime.exit_request = error
         self.abort(repr(error))
         with contextlib.suppress(Error):
             self.disconnect()
@@ -93,20 +97,31 @@ class Context:
         self, dims: Dims, shape: Sequence[int], blocks: Sequence[Block], halo: Sequence[int] | None = None
     ) -> Layout:
         """Each block is a start and a count. In memory they follow one another, each with its halo."""
-        if any(len(part) != len(names_of(dims)) for block in blocks for part in block):
-            raise Invalid(f"a block needs a start and a count for each of {dims!r}")
-        starts, counts = integers([start for start, _ in blocks]), integers([count for _, count in blocks])
-        arguments = for_each(dims, shape, "shape"), length(len(blocks)), address(starts), address(counts)
-        made = self._session.new_id(
-            "sluice_layout_blocks", joined(dims), *arguments, for_each(dims, halo, "halo")
-        )
+        with self._refusing_layout():
+            if any(len(part) != len(names_of(dims)) for block in blocks for part in block):
+                raise Invalid(f"a block needs a start and a count for each of {dims!r}")
+            starts, counts = (address(integers([block[part] for block in blocks])) for part in (0, 1))
+            whole, widths = for_each(dims, shape, "shape"), for_each(dims, halo, "halo")
+            arguments = joined(dims), whole, length(len(blocks)), starts, counts, widths
+        made = self._session.new_id("sluice_layout_blocks", *arguments)
         return Layout(self._session, made)
 
     def layout_indices(self, dims: Dims, shape: Sequence[int], indices: ArrayLike) -> Layout:
         """Flat indices into shape, in any order. -1 marks an element that is not written."""
-        flat = integers(indices)
-        arguments = joined(dims), for_each(dims, shape, "shape"), length(flat.size), address(flat)
+        with self._refusing_layout():
+            flat = integers(np.ma.filled(indices, -1))
+            arguments = joined(dims), for_each(dims, shape, "shape"), length(flat.size), address(flat)
         return Layout(self._session, self._session.new_id("sluice_layout_indices", *arguments))
+
+    @contextlib.contextmanager
+    def _refusing_layout(self) -> Iterator[None]:
+        """Defining a layout is collective, so an argument that fails here must fail the other ranks too."""
+        try:
+            yield
+        except (TypeError, ValueError) as error:
+            with contextlib.suppress(Error):
+                self._session.call("sluice_binding_refuse_layout", str(error).encode(errors="replace"))
+            raise
 
     def define_collection(self, name: str, **hints: Hint | None) -> Collection:
         with info(hints) as chosen:
@@ -126,6 +141,8 @@ class Context:
     ) -> Ticket:
         """Leave `out` alone until the ticket is done. Without a record, it reads all of them."""
         array = np.empty(0, "f4") if out is None else out
+        if isinstance(array, np.ndarray) and array.dtype.kind == "S":
+            array = as_letters(array)
         if not isinstance(array, np.ndarray) or array.dtype not in CODES:
             raise TypeError(
                 "out must be a numpy array of one of netCDF's types, in this machine's byte order"
@@ -140,12 +157,12 @@ class Context:
             length(NONE if record is None else record),
             *selections(hyperslab or {}),
         )
-        target = CODES[array.dtype], None if out is None else address(array), length(array.size)
+        target = CODES[array.dtype], None if out is None else address(array), *shape_of(array.shape)
         with info(hints) as chosen:
             number = ctypes.c_int64()
             try:
                 self._session.call(
-                    "sluice_prefetch_hyperslab",
+                    "sluice_binding_prefetch",
                     *source,
                     id_of(layout, self._session),
                     *target,

@@ -14,31 +14,23 @@ from ._arrays import (
     Dims,
     Hyperslab,
     address,
+    as_array,
     as_values,
     code_of,
     for_each,
+    integers,
     joined,
     length,
+    names_of,
     selections,
+    shape_of,
 )
 from ._errors import Error, Invalid
-from ._library import NEXT, NONE, Hint, PathLike, info, text
+from ._library import NEXT, NONE, Hint, PathLike, call, info, text
+from ._masks import Room, without_mask
 from ._session import Session, Ticket
 
-# netCDF's, in the order of the types' codes.
-DEFAULT_FILLS = [
-    -127,
-    b"",
-    -32767,
-    -2147483647,
-    9.969209968386869e36,
-    9.969209968386869e36,
-    255,
-    65535,
-    2**32 - 1,
-    -(2**63) + 2,
-    2**64 - 2,
-]
+STRING = 12
 
 
 class Item:
@@ -99,15 +91,10 @@ class Attributed(Item):
 class Variable(Attributed):
     """A collection's variable, or a field."""
 
-    def __init__(self, session: Session, number: int, dtype: DTypeLike) -> None:
+    def __init__(self, session: Session, number: int, dtype: DTypeLike, width: int | None = None) -> None:
         super().__init__(session, number)
         self.dtype = DTYPES[code_of(dtype) - 1]
-        self._fill: ArrayLike | None = None
-
-    def set_attribute(self, name: str, value: ArrayLike | None) -> None:
-        super().set_attribute(name, value)
-        if name == "_FillValue":
-            self._fill = value
+        self._width = width  # Of a string.
 
     def set_hints(self, **hints: Hint | None) -> None:
         """compression, compression_level, significant_digits"""
@@ -115,39 +102,55 @@ class Variable(Attributed):
             self._session.call("sluice_set_var_hints", self._id, handle)
 
     def put(self, values: ArrayLike | None, hyperslab: Hyperslab | None = None) -> None:
-        """`values` may be reused at once. Masked ones become fill. A rank that is ignored may pass None."""
-        try:
-            array = self._unmasked(np.empty(0, self.dtype) if values is None else values)
-            part = selections(hyperslab) if hyperslab else ()
-        except (TypeError, ValueError):
-            # The frame must fail on the other ranks too.
-            with contextlib.suppress(Error):
-                self._session.call("sluice_put", self._id, 0, None, length(0))
-            raise
-        name = "sluice_put_hyperslab" if part else "sluice_put"
-        self._session.call(name, self._id, *part, code_of(array.dtype), address(array), length(array.size))
-
-    def _unmasked(self, values: ArrayLike) -> Array:
-        if not isinstance(values, np.ma.MaskedArray) or not np.any(values.mask):
-            return as_values(values)
-        is_integer = self.dtype.kind in "iu"
-        if is_integer and values.dtype.kind == "f":
-            return as_values(values.filled(np.nan))  # The library makes the fill of that.
-        present = values.compressed()
-        if is_integer and not np.array_equal(present, present.astype(self.dtype)):
-            return as_values(values.filled(0))  # The library names the value that is out of range.
-        fill = np.asarray(DEFAULT_FILLS[code_of(self.dtype) - 1] if self._fill is None else self._fill)
-        fill = (np.rint(fill) if is_integer and fill.dtype.kind == "f" else fill).astype(self.dtype)
-        common = self.dtype if is_integer else np.promote_types(values.dtype, self.dtype)
-        return as_values(np.where(values.mask, fill.astype(common), values.data.astype(common)))
+        """`values` may be reused at once. Masked ones are missing. A rank that is ignored may pass None."""
+        with self._refusing_put():
+            array = np.empty(0, self.dtype) if values is None else self._as_values(values)
+            part = selections(hyperslab) if hyperslab else (None, None, None)
+        self._session.call(
+            "sluice_binding_put",
+            self._id,
+            *part,
+            code_of(array.dtype),
+            address(array),
+            *shape_of(array.shape),
+        )
 
     def reserve(self, shape: int | Sequence[int]) -> Array:
         """Instead of put: room to fill before the next call on this context, and not to touch afterwards."""
-        count = math.prod(shape) if isinstance(shape, Sequence) else shape
-        room = self._session.make(ctypes.c_void_p, "sluice_reserve", self._id, length(count))
-        memory = (ctypes.c_char * (count * self.dtype.itemsize)).from_address(room)
-        self._session.lent = np.frombuffer(memoryview(memory), self.dtype).reshape(shape)
-        return self._session.lent
+        with self._refusing_put():
+            lengths = integers(shape).ravel().tolist()
+        room = self._session.make(
+            ctypes.c_void_p, "sluice_binding_reserve", self._id, code_of(self.dtype), *shape_of(lengths)
+        )
+        memory = (ctypes.c_char * (math.prod(lengths) * self.dtype.itemsize)).from_address(room)
+        self._session.lent = lent = np.frombuffer(memoryview(memory), self.dtype).reshape(lengths).view(Room)
+        lent.missing = self._missing_value()
+        return lent
+
+    @contextlib.contextmanager
+    def _refusing_put(self) -> Iterator[None]:
+        """An argument that fails here must fail the frame or the window on the other ranks too."""
+        try:
+            yield
+        except (TypeError, ValueError) as error:
+            with contextlib.suppress(Error):
+                self._session.call("sluice_binding_refuse_put", self._id, str(error).encode(errors="replace"))
+            raise
+
+    def _as_values(self, values: ArrayLike) -> Array:
+        if isinstance(values, str | bytes):
+            return as_values(values, self._width)
+        array = as_array(values)
+        # An array of single letters is padded already.
+        width = None if array.dtype == "S1" and array.shape[-1:] == (self._width,) else self._width
+        if np.ma.is_masked(array):
+            return without_mask(array, self._missing_value(), width)
+        return as_values(array, width)
+
+    def _missing_value(self) -> Array:
+        value = np.empty((), self.dtype)
+        call("sluice_binding_missing_value", self._session.handle, self._id, address(value))
+        return value
 
     def is_due(self) -> bool:
         """Of a field: whether any stream wants it in this step."""
@@ -157,9 +160,14 @@ class Variable(Attributed):
 class Definitions(Attributed):
     """Dimensions, variables and global attributes: those of a collection, or a context's fields."""
 
+    def __init__(self, session: Session, number: int) -> None:
+        super().__init__(session, number)
+        self._lengths: dict[str, int | None] = {}
+
     def define_dimension(self, name: str, size: int | None) -> None:
         """None is unlimited."""
         self._session.call("sluice_def_dim", self._id, text(name), length(size or 0))
+        self._lengths[name] = size
 
     def define_variable(
         self,
@@ -169,11 +177,12 @@ class Definitions(Attributed):
         layout: Layout | None = None,
         **attributes: ArrayLike,
     ) -> Variable:
-        """Without a layout, rank 0's data is written."""
-        arguments = text(name), code_of(dtype), joined(dims), id_of(layout, self._session)
-        variable = Variable(
-            self._session, self._session.new_id("sluice_def_var", self._id, *arguments), dtype
-        )
+        """Without a layout, rank 0's data is written. With `str`, the last dimension holds one string."""
+        code = STRING if dtype is str else code_of(dtype)
+        arguments = text(name), code, joined(dims), id_of(layout, self._session)
+        number = self._session.new_id("sluice_def_var", self._id, *arguments)
+        width = self._lengths.get(names_of(dims)[-1]) if dtype is str and names_of(dims) else None
+        variable = Variable(self._session, number, "S1" if dtype is str else dtype, width)
         variable.set_attributes(**attributes)
         return variable
 

@@ -7,12 +7,13 @@ import sys
 
 from mpi4py import MPI
 
-from ._errors import Error
-from ._library import PathLike, call, handle_of, text
+from ._errors import Aborted, Error
+from ._library import PathLike, call, handle_of, library, text
 from ._session import Session
 
 sessions: list[Session] = []
 program: MPI.Intracomm | None = None
+exit_request: SystemExit | None = None  # One with a status other than 0, which has aborted a context.
 
 
 def init() -> MPI.Intracomm:
@@ -53,16 +54,29 @@ def serve(configuration: PathLike | None = None) -> None:
     call("sluice_serve", None if configuration is None else text(configuration))
 
 
+def fail_at_exit(error: Error) -> None:
+    """Python would print an exception from an exit handler, and then exit with the status 0."""
+    library().sluice_fail_at_exit(error.code, str(error).encode(errors="replace"))
+
+
 @atexit.register
 def finalize_at_exit() -> None:
-    if MPI.Is_finalized():
+    """After a failure it leaves the launch to MPI_Finalize, which then does not wait long for other ranks."""
+    if MPI.Is_finalized() or (program is None and not sessions):
         return
-    if (error := getattr(sys, "last_value", None)) is None or hasattr(sys, "ps1"):
-        finalize()
-        return
-    # An exception has ended this rank. Waiting for the others would keep `python -m mpi4py` from ending them.
+    error = None if hasattr(sys, "ps1") else getattr(sys, "last_value", exit_request)
+    has_failed = error is not None
     while sessions:
-        with contextlib.suppress(Error):
-            sessions[-1].call("sluice_abort", repr(error).encode(errors="replace"))
-        with contextlib.suppress(Error):
+        if error is not None:
+            with contextlib.suppress(Error):
+                sessions[-1].call("sluice_abort", repr(error).encode(errors="replace"))
+        try:
             disconnect(sessions[-1])
+        except Error as failure:
+            has_failed = True
+            if error is None:
+                fail_at_exit(failure)
+    if error is not None:
+        fail_at_exit(Aborted(f"a rank has ended with the exception {type(error).__name__}"))
+    elif not has_failed:
+        finalize()

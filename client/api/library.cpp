@@ -1,0 +1,83 @@
+#include "client/api/library.hpp"
+
+#include <utility>
+
+namespace sluice::client {
+namespace {
+
+auto find_context(sluice_context* handle) {
+  const auto found = library().contexts.find(reinterpret_cast<std::uintptr_t>(required(handle, "context")));
+  if (found == library().contexts.end()) throw Error(Code::unknown_id, "the context has been disconnected");
+  return found;
+}
+
+Agreement with_notation(Agreement agreement, Notation notation) {
+  agreement.notation = notation;
+  return agreement;
+}
+
+}  // namespace
+
+Connected::Connected(std::unique_ptr<Connection> opened, Notation notation)
+    : connection(std::move(opened)), calls{{*connection, with_notation(connection->agreement(), notation)}} {}
+
+void Connected::disconnect(bool runs_handlers) {
+  Context& context = calls.context;
+  std::optional<Failure> failure;
+  {
+    const Context::Entry entry(context, "sluice_disconnect");
+    context.abandon_reads();
+    calls.streams.settle_reservation();
+    const auto stoppage = attempt([this] { calls.streams.finish(); });
+    failure = attempt([&] { context.disconnect(); });
+    keep_first(failure, stoppage);
+    if (runs_handlers) context.run_handlers({});
+  }
+  if (const auto parting = context.parting())
+    keep_first(failure, attempt([&] { connection->part(parting->is_orderly); }));
+  if (failure) throw Error(failure->code, in_notation(failure->message, context.agreement().notation));
+}
+
+sluice_context* Library::add(std::unique_ptr<Connected> connected) {
+  const std::scoped_lock lock(mutex);
+  last_handle += alignof(std::max_align_t);
+  contexts[last_handle] = std::move(connected);
+  return reinterpret_cast<sluice_context*>(last_handle);  // NOLINT(performance-no-int-to-ptr)
+}
+
+std::unique_ptr<Connected> Library::remove(sluice_context* handle) {
+  const std::scoped_lock lock(mutex);
+  auto entry = contexts.extract(find_context(handle));
+  ++disconnections;
+  return std::move(entry.mapped());
+}
+
+void Library::disconnect_all(bool runs_handlers) {
+  std::optional<Failure> failure;
+  ++disconnections;
+  for (const auto& entry : std::exchange(contexts, {}))
+    keep_first(failure, attempt([&] { entry.second->disconnect(runs_handlers); }));
+  raise_if(failure);
+}
+
+Library& library() {
+  static auto* const instance = new Library;
+  return *instance;
+}
+
+/// A thread remembers its last context, because taking the lock would wait for the model's pending stores.
+Calls& calls_at(sluice_context* handle) {
+  struct Remembered {
+    sluice_context* handle = nullptr;
+    Calls* calls = nullptr;
+    std::uint64_t disconnections = 0;
+  };
+  thread_local Remembered last;
+  if (handle == nullptr || last.handle != handle || last.disconnections != library().disconnections) {
+    const std::scoped_lock lock(library().mutex);
+    last = {handle, &find_context(handle)->second->calls, library().disconnections};
+  }
+  return *last.calls;
+}
+
+}  // namespace sluice::client

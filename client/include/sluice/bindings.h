@@ -1,0 +1,39 @@
+/* The calls that only Sluice's own Fortran and Python bindings make. This header is not installed.
+ *
+ * Where a public call takes a count, these take the array's shape, slowest dimension first, and check it. */
+#ifndef SLUICE_BINDINGS_H
+#define SLUICE_BINDINGS_H
+
+#include <sluice/sluice.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The context's messages name the fastest dimension first, and count from 1. Arguments stay as in C. */
+SLUICE_API int sluice_binding_connect_fortran(MPI_Comm comm, const char* name, MPI_Info hints,
+                                              sluice_context** context);
+/* With NULL for dims it is sluice_put, and otherwise sluice_put_hyperslab. */
+SLUICE_API int sluice_binding_put(sluice_context* context, sluice_id var, const char* dims,
+                                  const int64_t* starts, const int64_t* counts, int type, const void* data,
+                                  int ndims, const int64_t* shape);
+/* It fails unless type is the variable's. */
+SLUICE_API int sluice_binding_reserve(sluice_context* context, sluice_id var, int type, int ndims,
+                                      const int64_t* shape, void** data);
+/* A put that fails for a cause that the binding has found. */
+SLUICE_API int sluice_binding_refuse_put(sluice_context* context, sluice_id var, const char* cause);
+/* The same for the definition of a layout, which then fails on all ranks. */
+SLUICE_API int sluice_binding_refuse_layout(sluice_context* context, const char* cause);
+SLUICE_API int sluice_binding_prefetch(sluice_context* context, const char* path, const char* var,
+                                       int64_t record, const char* dims, const int64_t* starts,
+                                       const int64_t* counts, sluice_id layout, int type, void* data,
+                                       int ndims, const int64_t* shape, MPI_Info hints,
+                                       sluice_ticket* ticket);
+/* Gives the value that marks a missing cell of the variable, in the variable's type. */
+SLUICE_API int sluice_binding_missing_value(sluice_context* context, sluice_id var, void* value);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
