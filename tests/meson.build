@@ -35,6 +35,7 @@ test_programs = [
     build_by_default: false,
   ),
   scale,
+  executable('sluice-program-ends', 'system/program_ends.cpp', dependencies: sluice_client, override_options: 'optimization=0', build_by_default: false),
 ]
 
 catch2 = dependency('catch2-with-main', 'catch2', include_type: 'system', required: false)

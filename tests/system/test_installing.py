@@ -56,13 +56,11 @@ def use_installed(lab, prefix):
 
 
 def test_the_build_installs_for_every_language(lab):
-    """It is staged, as a package would be, and its files are then told their new prefix."""
+    """It is staged, as a package would be, and then moved."""
     options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
     usual = next(option["value"] for option in options if option["name"] == "prefix")
     lab.command("meson", "install", "--no-rebuild", "-C", BUILD, "--destdir", Path("stage").absolute())
-    prefix = Path("stage" + usual).absolute()
-    for path in [*prefix.rglob("*.pc"), *prefix.rglob("*.cmake")]:
-        path.write_text(path.read_text().replace(usual, str(prefix)))
+    prefix = Path("stage" + usual).rename("moved").absolute()
     use_installed(lab, prefix)
 
 
