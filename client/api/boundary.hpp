@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cfenv>
+#include <thread>
 
 #include "client/streams/streams.hpp"
 
@@ -17,7 +18,9 @@ int report_exception(Notation notation) noexcept;
 struct Calls {
   Context context;
   Streams streams{context};
-  std::atomic<bool> is_in_call = false;  ///< Then a program that exits cannot disconnect it.
+  std::atomic<std::thread::id> caller{};  ///< The thread that is in a call, if any is.
+
+  [[nodiscard]] bool is_in_call() const { return caller.load() != std::thread::id(); }
 };
 Calls& calls_at(sluice_context* handle);
 
@@ -56,20 +59,25 @@ enum class Order : std::uint8_t {
   lending,  ///< It is ordered and runs none, because a handler's calls would take back what it has lent.
 };
 
-/// Sets `is_in_call` for as long as it lives.
+/// Makes this thread the context's caller for as long as it lives, and throws if another thread is. It takes
+/// no lock, which would wait for the model's pending stores, so it misses calls that start at the same
+/// instant.
 class InCall {
  public:
-  explicit InCall(Calls& calls)
-      : flag_(calls.is_in_call), was_in_call_(flag_.load(std::memory_order_relaxed)) {
-    flag_.store(true, std::memory_order_relaxed);
+  explicit InCall(Calls& calls) : caller_(calls.caller), before_(caller_.load(std::memory_order_acquire)) {
+    if (before_ != std::thread::id() && before_ != std::this_thread::get_id()) {
+      throw Error(Code::out_of_order,
+                  "another thread is in a call on this context; use a lock, or a context for each thread");
+    }
+    caller_.store(std::this_thread::get_id(), std::memory_order_relaxed);
   }
-  ~InCall() { flag_.store(was_in_call_, std::memory_order_relaxed); }
+  ~InCall() { caller_.store(before_, std::memory_order_release); }
   InCall(const InCall&) = delete;
   InCall& operator=(const InCall&) = delete;
 
  private:
-  std::atomic<bool>& flag_;
-  bool was_in_call_;
+  std::atomic<std::thread::id>& caller_;
+  std::thread::id before_;
 };
 
 void require_no_handler(const Context& context, std::string_view call);

@@ -84,7 +84,10 @@ int sluice_binding_connect_fortran(MPI_Comm comm, const char* name, MPI_Info hin
 
 int sluice_disconnect(sluice_context* context) {
   return guarded([&] {
-    require_no_handler(calls_at(context).context, "sluice_disconnect");
+    {
+      const InCall only_caller(calls_at(context));
+      require_no_handler(calls_at(context).context, "sluice_disconnect");
+    }
     library().remove(context)->disconnect();
   });
 }

@@ -68,7 +68,7 @@ void at_mpi_finalize() {
 void abort_contexts(const std::string& reason) {
   for (const auto& entry : library().contexts) {
     Calls& calls = entry.second->calls;
-    if (calls.is_in_call || calls.context.agreement().is_attached) continue;
+    if (calls.is_in_call() || calls.context.agreement().is_attached) continue;
     attempt([&] {
       calls.context.abort(reason);
       calls.context.disconnect();
@@ -90,7 +90,7 @@ void await_other_ranks() {
 void disconnect_at_exit() {
   const auto& contexts = library().contexts;
   const bool is_in_call =
-      std::ranges::any_of(contexts, [](const auto& entry) { return entry.second->calls.is_in_call.load(); });
+      std::ranges::any_of(contexts, [](const auto& entry) { return entry.second->calls.is_in_call(); });
   if (is_in_call || attempt(await_other_ranks)) {
     const Agreement& agreement = contexts.begin()->second->calls.context.agreement();
     const std::string reason =

@@ -180,3 +180,19 @@ with sluice.Context(ranks, "model"):
 """)
     log = lab.command("sluice", "run", "-n", 2, "--", *python(), "-m", "mpi4py", "model.py", succeeds=False)
     assert "ZeroDivisionError" in log
+
+
+def test_a_second_thread_s_call_on_a_context_is_refused(lab):
+    Path("model.py").write_text("""
+from concurrent.futures import ThreadPoolExecutor
+import sluice
+with sluice.Context(None, "model") as io, sluice.Context(None, "other") as other:
+    refusals = []
+    def call_from_another_thread(_event):
+        refusals.append(ThreadPoolExecutor().submit(io.query).exception())
+    with io.on(sluice.EventKind.RAISED, call_from_another_thread):
+        other.raise_event("news")
+        io.poll(60)
+    assert "another thread is in a call" in str(refusals[0])
+""")
+    launch(lab, 1, *python(), "model.py")
