@@ -80,6 +80,7 @@ daemon_files_lib = static_library(
   'file/disk_storage.cpp',
   'file/format.cpp',
   'file/partial_file.cpp',
+  'file/pnetcdf_batch.cpp',
   'file/pnetcdf_file.cpp',
   'file/pnetcdf_header.cpp',
   'file/pnetcdf_hints.cpp',

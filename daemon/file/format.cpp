@@ -1,16 +1,35 @@
 #include "daemon/file/format.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "daemon/back/stripes.hpp"
 #include "daemon/file/input_check.hpp"
+#include "daemon/file/mpi_io_name.hpp"
 #include "protocol/mpi/launch.hpp"
 #include "protocol/mpi/ucx_leaks.hpp"
 
 namespace sluice::daemon {
+namespace {
+
+/// Backs whose hosts each have a folder of this name would otherwise each fill a file of their own.
+void create_on_first_back(const mpi::Communicator& crew, const std::filesystem::path& path) {
+  crew.together([&] {
+    if (crew.rank() == 0) os::Descriptor::open(path, O_WRONLY | O_CREAT);
+  });
+  crew.together([&] {
+    if (access(path.c_str(), F_OK) != 0) {
+      throw os::system_error(
+          "write to a file system that all of the daemon's hosts share: a back cannot see the file");
+    }
+  });
+}
+
+}  // namespace
 
 std::unique_ptr<FormatFile> create_file(const mpi::Communicator& crew, const std::filesystem::path& path,
                                         const Schema& schema) {
+  if (MpiIoName::is_awkward(path)) create_on_first_back(crew, path);  // For other paths, MPI-IO does so.
   if (schema.options.format != Format::netcdf4) return pnetcdf::create(crew, path, schema);
   mpi::avoid_datatype_leak();  // HDF5 makes such types in every write.
   return netcdf4::create(crew, path, schema);

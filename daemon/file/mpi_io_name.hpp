@@ -17,9 +17,14 @@ class MpiIoName {
  public:
   MpiIoName() = default;
   MpiIoName(const std::filesystem::path& path, bool creates) : text_(path) {
-    if (text_.find_first_of(":\\") == std::string::npos) return;
+    if (!is_awkward(path)) return;
     file_ = protocol::os::Descriptor::open(path, creates ? O_WRONLY | O_CREAT : O_PATH);
     text_ = protocol::cat("/proc/self/fd/", file_.number());
+  }
+
+  /// Whether the file is named by a descriptor.
+  static bool is_awkward(const std::filesystem::path& path) {
+    return path.native().find_first_of(":\\") != std::string::npos;
   }
 
   [[nodiscard]] const char* text() const { return text_.c_str(); }

@@ -3,8 +3,6 @@
 #include <pnetcdf.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
 #include <limits>
 #include <utility>
 
@@ -12,6 +10,7 @@
 #include "daemon/file/format.hpp"
 #include "daemon/file/input_check.hpp"
 #include "daemon/file/mpi_io_name.hpp"
+#include "daemon/file/pnetcdf_batch.hpp"
 #include "daemon/file/pnetcdf_header.hpp"
 #include "daemon/file/pnetcdf_hints.hpp"
 #include "protocol/mpi/info.hpp"
@@ -35,26 +34,11 @@ int mode_of(Format format) {
   return NC_64BIT_DATA;
 }
 
-/// PnetCDF reports a failed read or write without its cause, which errno usually still has.
-bool is_cause(int error_number) {
-  constexpr std::array causes{ENOSPC, EDQUOT, EFBIG, EIO, EROFS, ESTALE, EBADF};
-  return std::ranges::find(causes, error_number) != causes.end();
-}
-
-std::string cause_of(int status, int error_number) {
-  if (!is_cause(error_number)) return ncmpi_strerror(status);
-  return cat(std::generic_category().message(error_number), " (", ncmpi_strerror(status), ')');
-}
-
-/// Whether the box is one run of bytes in the file.
-bool is_contiguous(const Hyperslab& box, const Variable& variable) {
-  bool spans_several = false;
-  for (std::size_t i = 0; i < box.count.size(); ++i) {
-    const std::int64_t length = variable.dimensions[i].length;
-    if (length == unlimited ? box.count[i] > 1 : spans_several && box.count[i] < length) return false;
-    spans_several = spans_several || box.count[i] > 1;
-  }
-  return true;
+/// Collective calls make MPI datatypes. Where those would leak from a model's process, each back works on its
+/// own, unless the user's hints ask for what only collective calls do.
+DataMode choose_data_mode(const mpi::Communicator& crew, const std::vector<Hint>& users) {
+  const bool is_independent = mpi::should_avoid_datatypes() && !may_aggregate(users);
+  return crew.minimum({is_independent ? 1 : 0}).front() == 1 ? DataMode::independent : DataMode::collective;
 }
 
 class PnetcdfFile final : public FormatFile {
@@ -130,11 +114,11 @@ class PnetcdfFile final : public FormatFile {
   }
 
   void write(std::span<const Write> writes) override {
-    std::optional<Failure> failure = attempt([&] {
-      for (const Write& each : writes)
-        transfer(ncmpi_put_vara, each.variable, target_of(each, schema_.variables[each.variable]), each.range,
-                 each.data);
-    });
+    Batch batch(id_, schema_, data_mode_, Batch::Direction::write);
+    for (const Write& each : writes)
+      batch.write(each.variable, target_of(each, schema_.variables[each.variable]), each.range, each.data);
+    std::optional<Failure> failure = batch.finish();
+    if (data_mode_ == DataMode::collective) return raise_if(crew_.first_failure(failure));
     // Most batches neither fail nor add a record, and need only this one reduction.
     const auto least = crew_.minimum({failure ? 0 : 1, -records()});
     if (least[0] == 1 && -least[1] == agreed_records_) return;
@@ -144,7 +128,9 @@ class PnetcdfFile final : public FormatFile {
   }
 
   void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) {
-    crew_.together([&] { transfer(ncmpi_get_vara, variable, within, range, out); });
+    Batch batch(id_, schema_, data_mode_, Batch::Direction::read);
+    batch.read(variable, within, range, out);
+    raise_if(crew_.first_failure(batch.finish()));
   }
 
   void sync() override {
@@ -161,6 +147,7 @@ class PnetcdfFile final : public FormatFile {
  private:
   template <class Opener>
   void start(const Opener& opener, const std::vector<Hint>& users, FinalHints::File file) {
+    data_mode_ = choose_data_mode(crew_, users);
     crew_.together([&] {
       const FinalHints final_hints(file);
       int id = -1;
@@ -177,44 +164,11 @@ class PnetcdfFile final : public FormatFile {
     crew_.together([&] { enter_data_mode(); });
   }
 
-  /// Each back reads and writes on its own. Its part is contiguous, so collective calls would gain nothing,
-  /// and they make MPI datatypes, which some MPI libraries leak. This opens the file by name once more.
   void enter_data_mode() {
-    check(ncmpi_begin_indep_data(id_), "opening it");
+    // This opens the file by name once more, so it cannot wait for the first write.
+    if (data_mode_ == DataMode::independent) check(ncmpi_begin_indep_data(id_), "opening it");
     survey();
     agreed_records_ = records();
-  }
-
-  /// Local. `call` is ncmpi_put_vara for constant data, and otherwise ncmpi_get_vara.
-  template <class Call, class Byte>
-  void transfer(Call call, std::int32_t id, const Hyperslab& within, Range range, Byte* data) const {
-    if (range.count == 0) return;
-    constexpr bool is_write = std::is_const_v<Byte>;
-    const auto moved_bytes = [&] {
-      MPI_Offset total = 0;
-      check((is_write ? ncmpi_inq_put_size : ncmpi_inq_get_size)(id_, &total), "counting bytes");
-      return total;
-    };
-    const Variable& variable = schema_.variables[id];
-    for (const Hyperslab& box : within.boxes(range)) {
-      if (!is_contiguous(box, variable)) mpi::avoid_datatype_leak();
-      const std::vector<MPI_Offset> start(box.start.begin(), box.start.end());
-      const std::vector<MPI_Offset> count(box.count.begin(), box.count.end());
-      const std::int64_t box_bytes = box.elements() * size_of(variable.type);
-      const MPI_Offset bytes_before = moved_bytes();
-      errno = 0;
-      int status = call(id_, id, start.data(), count.data(), data, 0, MPI_DATATYPE_NULL);
-      const int error_number = errno;
-      // OMPIO shows a failure only by a short count. A read is also short where nothing has been written yet.
-      if (status == NC_NOERR && moved_bytes() - bytes_before < box_bytes &&
-          (is_write || is_cause(error_number)))
-        status = is_write ? NC_EWRITE : NC_EREAD;
-      if (status != NC_NOERR) {
-        throw Error(Code::io, is_write ? "writing" : "reading", " variable ", quote(variable.name),
-                    " failed: ", cause_of(status, error_number));
-      }
-      data += box_bytes;
-    }
   }
 
   void survey() {
@@ -259,7 +213,8 @@ class PnetcdfFile final : public FormatFile {
   MpiIoName name_;
   int id_ = -1;
   Schema schema_;
-  std::int64_t agreed_records_ = 0;  ///< What the header on disk and every back have.
+  DataMode data_mode_ = DataMode::collective;
+  std::int64_t agreed_records_ = 0;  ///< In independent mode, what the header on disk and every back have.
   std::int64_t header_bytes_ = 0;
   std::int64_t data_start_bytes_ = 0;
   std::int64_t fixed_end_bytes_ = 0;

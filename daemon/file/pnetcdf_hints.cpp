@@ -1,5 +1,6 @@
 #include "daemon/file/pnetcdf_hints.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace sluice::daemon::pnetcdf {
@@ -14,15 +15,12 @@ FinalHints::FinalHints(File file) {
   hints_ = {
       {"nc_in_place_swap", "disable"},  // Pieces lie in memory that is not ours to change.
       // Files are renamed while they are open, so every back must open its file at once. The default driver
-      // of PnetCDF 1.15 opens it by name at the first write, and so does a rank that is no aggregator.
+      // of PnetCDF 1.15 opens it by name at the first write, and ROMIO can be told to do the same.
       {"nc_driver", "mpiio"},
-      {"nc_num_aggrs_per_node", "0"},
       {"romio_no_indep_rw", "false"},
       // What is acknowledged must be in this file, and not in another beside it.
       {"nc_burst_buf", "disable"},
       {"pnetcdf_subfiling", "disable"},
-      // No values go through collective calls, for which ROMIO would set 16 MiB aside.
-      {"cb_buffer_size", "16384"},
   };
   if (file == File::existing) {
     // To align the data anew, PnetCDF would move it in place, and a crash meanwhile would lose it.
@@ -38,6 +36,13 @@ FinalHints::FinalHints(File file) {
 
 FinalHints::~FinalHints() {
   if (users_variable_) setenv(variable, users_variable_->c_str(), 1);
+}
+
+bool may_aggregate(const std::vector<Hint>& users) {
+  return std::getenv(variable) != nullptr || std::ranges::any_of(users, [](const Hint& hint) {
+           const auto& [key, value] = hint;
+           return key.starts_with("romio_cb_") || key == "nc_num_aggrs_per_node";
+         });
 }
 // NOLINTEND(concurrency-mt-unsafe)
 

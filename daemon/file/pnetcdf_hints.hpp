@@ -25,4 +25,7 @@ class FinalHints {
   std::optional<std::string> users_variable_;
 };
 
+/// Whether the user's hints, or PNETCDF_HINTS, may ask for some backs to write on behalf of others.
+bool may_aggregate(const std::vector<Hint>& users);
+
 }  // namespace sluice::daemon::pnetcdf

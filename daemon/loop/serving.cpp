@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <sys/resource.h>
 
+#include <cfenv>
 #include <csignal>
 #include <iostream>
 #include <thread>
@@ -47,7 +48,8 @@ void tune_process() {
   // anew.
   mallopt(M_MMAP_THRESHOLD, 16 * mib);  // NOLINT(concurrency-mt-unsafe): ours is the only thread yet.
   mallopt(M_TRIM_THRESHOLD, 32 * mib);  // NOLINT(concurrency-mt-unsafe)
-  mpi::avoid_datatype_leak();           // Now, before the heap has gaps for the leak to fill.
+  std::fesetenv(FE_DFL_ENV);  // A library that was linked with fast math may have turned on flush-to-zero.
+  mpi::avoid_datatype_leak_from_the_start();
 }
 
 /// Ends the whole launch, since the others would wait for this rank.

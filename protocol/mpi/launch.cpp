@@ -36,9 +36,13 @@ bool joins_launches() {
 }
 
 void prefer_romio() {
+  if (!is_open_mpi) return;
+  // NOLINTBEGIN(concurrency-mt-unsafe): each is set only once.
   // OMPIO is ranked last and not excluded, because some builds of Open MPI have nothing else.
-  if (is_open_mpi)
-    setenv("OMPI_MCA_io_ompio_priority", "1", 0);  // NOLINT(concurrency-mt-unsafe): it is set once.
+  setenv("OMPI_MCA_io_ompio_priority", "1", 0);
+  // Its ways of aggregating lose a failed write, or hang on it.
+  setenv("OMPI_MCA_fcoll", "individual", 0);
+  // NOLINTEND(concurrency-mt-unsafe)
 }
 
 bool start(int thread_level) {

@@ -11,6 +11,8 @@
 namespace sluice::protocol::mpi {
 namespace {
 
+bool is_daemon_rank = false;
+
 bool is_mpich_with_ucx() {
   static const bool is_so = !is_open_mpi && library_version().find("ucx") != std::string::npos;
   return is_so;
@@ -28,6 +30,13 @@ void avoid_datatype_leak() {
   const std::int64_t unused_bytes = round_down(gap_bytes, sysconf(_SC_PAGESIZE));
   munmap(end + gap_bytes - unused_bytes, unused_bytes);
 }
+
+void avoid_datatype_leak_from_the_start() {
+  is_daemon_rank = true;
+  avoid_datatype_leak();
+}
+
+bool should_avoid_datatypes() { return is_mpich_with_ucx() && !is_daemon_rank; }
 
 void empty_unmap_queue() {
   // NOLINTNEXTLINE(concurrency-mt-unsafe)

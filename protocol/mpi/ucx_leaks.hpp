@@ -7,6 +7,10 @@ namespace sluice::protocol::mpi {
 /// type only if the record's address, cut to an `int`, is positive. So this has the heap go on at addresses
 /// that are good for at least a GiB. That changes the whole process, so prefer calls that make no such type.
 void avoid_datatype_leak();
+/// For a daemon rank as it starts. The process is ours, and its heap has no gaps yet for the leak to fill.
+void avoid_datatype_leak_from_the_start();
+/// Whether datatypes leak, and the process is a model's.
+bool should_avoid_datatypes();
 
 /// UCX queues an entry for each range of memory that the process unmaps, as it does when it closes a file,
 /// and empties that queue only when memory is next registered. This registers some, at most ten times a

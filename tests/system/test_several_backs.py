@@ -4,11 +4,14 @@ scripts/test-open-mpi runs these against PnetCDF 1.15, whose default driver open
 write. By then Sluice has renamed it.
 """
 
+import os
 import re
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import BUILD, assert_equal, dataset, files, read, series
+from harness import BUILD, EIO, assert_all_errors, assert_equal, dataset, files, flags, read, series
 
 LENGTH = 1 << 19
 THREE_BACKS = {"server.backs_per_node": 3}
@@ -80,3 +83,20 @@ def test_the_doctor_fails_if_one_of_two_backs_loses_its_values(lab):
     log = lab.command("sluice", "doctor", env=env, succeeds=False)
     assert re.findall(r"^FAILED (.*?)  ", log, re.M) == ["a write through two backs"], log
     assert "the file does not hold the values that were written" in log
+
+
+@pytest.mark.parametrize("path", ["local/out.nc", "local/out_06:00.nc"])
+def test_backs_that_do_not_share_the_folder_fail_the_write(lab, path):
+    def model(io, path):
+        error = s.error_of(io.wait, s.Series(io, path, length=1 << 19).write(0))
+        s.error_of(io.disconnect)
+        return error
+
+    Path("local").mkdir()
+    apart = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none local && exec "$@"', "sh"]
+    if subprocess.run([*apart, "true"], capture_output=True, timeout=60).returncode != 0:
+        pytest.skip("it needs the right to mount")
+    settings = {"server.backs_per_node": 2}
+    last_back = [":", "-n", 1, *apart, "sluice", "serve", *flags(settings)]
+    assert_all_errors(lab.run(model, 1, 2, settings=settings, serve=last_back, path=path), EIO, path)
+    assert files() == []
