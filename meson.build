@@ -42,10 +42,11 @@ vectorise = cpp.get_supported_arguments('-fvect-cost-model=dynamic', '-ffp-contr
 # numbers to zero. This is a dependency because Meson puts a project's arguments before the user's CXXFLAGS and
 # LDFLAGS, and a dependency's after them.
 if cpp.get_id() == 'intel-llvm'
-  no_fast_math = ['-fp-model=precise', '-no-ftz']
+  no_fast_math = ['-fp-model=precise', '-no-ftz', '-fno-fast-math', '-Wno-unused-command-line-argument']
 else
   no_fast_math = cpp.get_supported_arguments('-fno-fast-math', '-fno-unsafe-math-optimizations')
 endif
+no_fast_math += cpp.get_supported_arguments('-Wno-overriding-option', '-Wno-overriding-t-option')
 # Only a later -O makes the linker forget -Ofast.
 ieee_math = declare_dependency(compile_args: no_fast_math, link_args: no_fast_math + '-O2')
 

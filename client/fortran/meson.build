@@ -59,7 +59,7 @@ bridge = static_library(
   'prefetch.cpp',
   cpp_args: binding_header,
   include_directories: root_include,
-  dependencies: sluice_client,
+  dependencies: [sluice_client, ieee_math],
 )
 fortran_lib = shared_library(
   'sluice-fortran',
