@@ -20,6 +20,7 @@ daemon_logic_lib = static_library(
   'back/member_file.cpp',
   'back/inputs.cpp',
   'back/output.cpp',
+  'back/rounding.cpp',
   'back/share.cpp',
   'back/storage.cpp',
   'back/stripes.cpp',
@@ -66,13 +67,21 @@ daemon_system_lib = static_library(
 daemon_system = declare_dependency(link_with: daemon_system_lib, dependencies: daemon_logic)
 
 # PnetCDF's header and netCDF-C's cannot meet in one translation unit.
-netcdf4_sources = netcdf.found() ? ['file/netcdf4_header.cpp', 'file/netcdf4_input.cpp'] : ['file/no_netcdf4_input.cpp']
+netcdf4_sources = netcdf.found() ? ['file/netcdf4_input.cpp'] : ['file/no_netcdf4_input.cpp']
 if writes_netcdf4
-  netcdf4_sources += ['file/netcdf4_definitions.cpp', 'file/netcdf4_file.cpp', 'file/zstd_filter.cpp']
+  netcdf4_sources += [
+    'file/first_back_file.cpp',
+    'file/hdf5_calls.cpp',
+    'file/netcdf4_definitions.cpp',
+    'file/netcdf4_file.cpp',
+    'file/netcdf4_rounding.cpp',
+    'file/netcdf4_strings.cpp',
+    'file/zstd_filter.cpp',
+  ]
 else
   netcdf4_sources += 'file/no_netcdf4_file.cpp'
 endif
-netcdf4_lib = static_library('daemon-netcdf4', netcdf4_sources, dependencies: [daemon_logic, protocol_mpi, netcdf, hdf5, zstd])
+netcdf4_lib = static_library('daemon-netcdf4', netcdf4_sources, dependencies: [daemon_logic, protocol_mpi, protocol_netcdf, hdf5, zstd])
 
 daemon_files_lib = static_library(
   'daemon-files',

@@ -15,6 +15,8 @@ using ContextId = std::int64_t;  ///< Never reused in a daemon's life.
 inline constexpr Id no_layout = -1;
 inline constexpr Id fields_collection = 0;
 inline constexpr std::int64_t next_record = -2;
+/// For a frame of fixed variables alone, with which sluice-replay copies a file that has no records.
+inline constexpr std::int64_t no_record = INT64_MIN;
 
 inline constexpr std::int64_t kib = 1024;
 inline constexpr std::int64_t mib = 1024 * kib;

@@ -66,3 +66,5 @@ protocol_mpi_lib = static_library(
   gnu_symbol_visibility: 'inlineshidden',
 )
 protocol_mpi = declare_dependency(link_with: protocol_mpi_lib, dependencies: [protocol, mpi])
+
+subdir('netcdf')

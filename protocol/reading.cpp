@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "protocol/error.hpp"
+#include "protocol/notation.hpp"
+#include "protocol/strings.hpp"
 
 namespace sluice::protocol {
 namespace {
@@ -16,20 +18,29 @@ std::int32_t find_variable(const Header& header, const std::string& name) {
   const auto found = std::ranges::find(header.variables, name, &Variable::name);
   if (found != header.variables.end()) return static_cast<std::int32_t>(found - header.variables.begin());
   if (std::ranges::count(header.unreadable_variables, name) > 0)
-    throw Error(Code::mismatch,
-                "it has a string or user-defined type; only numbers and characters can be read");
+    throw Error(
+        Code::mismatch,
+        "it has a compound, opaque or variable-length type; only numbers, enums and text can be read");
   std::vector<std::string> names;
   for (const Variable& variable : header.variables) names.push_back(printable(variable.name));
   throw Error(Code::mismatch, "the file has no such variable", suggest(name, names));
 }
 
-/// The variable's first unlimited dimension. Many files have none at all, and their first stands in for it.
+bool uses_unlimited_dimension(const Header& header) {
+  return std::ranges::any_of(header.variables, [&](const Variable& variable) {
+    return std::ranges::any_of(variable.dimensions,
+                               [&](const Dimension& each) { return header.is_unlimited(each.name); });
+  });
+}
+
+/// The variable's first unlimited dimension. In many files no variable has one, and its first stands in for
+/// it.
 std::optional<std::size_t> record_position(const Header& header, const Variable& variable,
                                            const Subject& subject) {
-  for (std::size_t d = 0; d < variable.dimensions.size(); ++d) {
+  for (std::size_t d = 0; d + (holds_strings(variable) ? 1 : 0) < variable.dimensions.size(); ++d) {
     const std::string& name = variable.dimensions[d].name;
     if (has_named(subject.layout_dimensions, name)) continue;
-    if (header.unlimited_dimensions.empty() ? d == 0 : header.is_unlimited(name)) return d;
+    if (header.is_unlimited(name) || (d == 0 && !uses_unlimited_dimension(header))) return d;
   }
   return std::nullopt;
 }
@@ -43,7 +54,7 @@ void take_record(Excerpt& excerpt, std::size_t position, const Subject& subject)
   if (subject.record < 0 || subject.record >= records) {
     throw Error(Code::mismatch, "the record is out of range: the file has ", records,
                 records == 1 ? " record" : " records", " along ", quote(name),
-                records > 1 ? cat(", from 0 to ", records - 1) : "");
+                records > 1 ? cat(", from ", index_text(0), " to ", index_text(records - 1)) : "");
   }
   excerpt.hyperslab.start[position] = subject.record;
   excerpt.hyperslab.count[position] = 1;
@@ -123,7 +134,7 @@ Excerpt locate(const Header& header, const Subject& subject) {
     throw Error(Code::mismatch, "expected the layout's dimensions ", describe(subject.layout_dimensions),
                 ", together and in order, but found ",
                 describe(subject.selections.empty() ? variable.dimensions : excerpt.shape),
-                lacks_name ? "; the hint 'dims' gives the file's names for them" : "");
+                lacks_name ? "; the hint 'dims' gives the file's names for them" : order_reminder());
   }
   excerpt.layout_first = static_cast<std::int32_t>(found.begin() - excerpt.shape.begin());
   excerpt.layout_end = static_cast<std::int32_t>(found.end() - excerpt.shape.begin());
@@ -136,8 +147,8 @@ Excerpt locate(const Header& header, const Subject& subject) {
 std::string describe(const Subject& subject) {
   if (!subject.variable) return "reading the header of file " + quote(subject.path);
   return cat("reading variable ", quote(*subject.variable),
-             subject.record == all_records ? "" : cat(", record ", subject.record, ','), " of file ",
-             quote(subject.path));
+             subject.record == all_records ? "" : cat(", record ", index_text(subject.record), ','),
+             " of file ", quote(subject.path));
 }
 
 }  // namespace sluice::protocol

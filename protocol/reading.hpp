@@ -16,7 +16,7 @@ struct Header {
   std::vector<Variable> variables;
   std::vector<Attribute> attributes;
   std::vector<std::string> unlimited_dimensions{};
-  std::vector<std::string> unreadable_variables{};  ///< Strings and user-defined types.
+  std::vector<std::string> unreadable_variables{};  ///< Of compound, opaque or variable-length types.
 
   static Header of(const Schema& schema, std::int64_t records);
   [[nodiscard]] bool is_unlimited(std::string_view dimension) const;

@@ -6,6 +6,8 @@
 
 #include "protocol/error.hpp"
 #include "protocol/limits.hpp"
+#include "protocol/notation.hpp"
+#include "protocol/strings.hpp"
 #include "protocol/units.hpp"
 
 namespace sluice::protocol {
@@ -45,6 +47,32 @@ std::string_view fault_of(std::string_view name) {
   return "";
 }
 
+/// netCDF-C would read these names of variables and dimensions back as other names.
+void check_netcdf4_name(std::string_view kind, std::string_view name) {
+  if (std::ssize(name) == limits::name_bytes) {
+    throw Error(Code::limit, "the ", kind, " name ", quote(name.substr(0, 32)),
+                "... is longer than NetCDF-4's limit of ", limits::name_bytes - 1,
+                " bytes; shorten it, or use format: cdf5");
+  }
+  constexpr std::string_view reserved = "_nc4_non_coord_";
+  if (name.starts_with(reserved)) {
+    throw Error(Code::invalid, "the ", kind, " name ", quote(name), " starts with ", quote(reserved),
+                ", which is reserved in NetCDF-4");
+  }
+}
+
+void check_strings(const Variable& variable) {
+  if (variable.record_shape().empty() || variable.member_axis == std::ssize(variable.dimensions)) {
+    throw Error(Code::invalid, "variable ", quote(variable.name), " holds strings, so its ",
+                c_or_fortran("last", "first"),
+                " dimension must be a fixed one that gives their greatest length");
+  }
+  if (find_attribute(variable.attributes, fill_attribute) != nullptr) {
+    throw Error(Code::invalid, "variable ", quote(variable.name),
+                " holds strings, so it cannot have a _FillValue; give it a missing_value");
+  }
+}
+
 }  // namespace
 
 void check_name(std::string_view kind, std::string_view name) {
@@ -56,8 +84,16 @@ void check_name(std::string_view kind, std::string_view name) {
   if (!fault.empty()) throw Error(Code::invalid, "the ", kind, " name ", quote(name), ' ', fault);
 }
 
+void check_stored_name(std::string_view kind, std::string_view given, std::string_view stored) {
+  if (given == stored) return;
+  throw Error(Code::invalid, "the ", kind, " name ", quote(given),
+              " is not in Unicode's composed form, NFC, so netCDF would store another name; write it as ",
+              quote(stored));
+}
+
 void check_dimension(const Dimension& dimension, Format format) {
   check_name("dimension", dimension.name);
+  if (format == Format::netcdf4) check_netcdf4_name("dimension", dimension.name);
   if (dimension.length != unlimited) count_cells({&dimension, 1});
   if (format < Format::cdf5 && dimension.length > int32_limit) {
     throw Error(Code::limit, "dimension ", quote(dimension.name), " is too long for ", name_of(format),
@@ -70,7 +106,8 @@ void check_attribute(const Attribute& attribute, Format format) {
   check_type("attribute", attribute.name, attribute.type, format);
   constexpr std::array reserved{"CLASS",         "DIMENSION_LIST",     "NAME",          "REFERENCE_LIST",
                                 "_Format",       "_IsNetcdf4",         "_NCProperties", "_Netcdf4Coordinates",
-                                "_Netcdf4Dimid", "_SuperblockVersion", "_nc3_strict"};
+                                "_Netcdf4Dimid", "_SuperblockVersion", "_nc3_strict",   "_ARRAY_DIMENSIONS",
+                                "_Codecs"};
   if (format == Format::netcdf4 && std::ranges::count(reserved, attribute.name) > 0)
     throw Error(Code::invalid, "the attribute name ", quote(attribute.name), " is reserved in NetCDF-4");
   if (std::ssize(attribute.values) % size_of(attribute.type) != 0) {
@@ -80,14 +117,16 @@ void check_attribute(const Attribute& attribute, Format format) {
 
 void check_variable(const Variable& variable, Format format) {
   check_name("variable", variable.name);
+  if (format == Format::netcdf4) check_netcdf4_name("variable", variable.name);
+  if (holds_strings(variable)) check_strings(variable);
   check_type("variable", variable.name, variable.type, format);
   check_count("dimensions of one variable", std::ssize(variable.dimensions), limits::variable_dimensions);
   check_attributes(variable.attributes, format);
   const std::string subject = "variable " + quote(variable.name);
   for (const Dimension& dimension : variable.record_shape()) {
     if (dimension.length == unlimited) {
-      throw Error(Code::invalid, subject, ": the unlimited dimension ", quote(dimension.name),
-                  " must come first");
+      throw Error(Code::invalid, subject, ": the unlimited dimension ", quote(dimension.name), " must come ",
+                  c_or_fortran("first", "last"), order_reminder());
     }
   }
   if (variable.layout_first < 0 || variable.layout_first > variable.layout_end ||
@@ -96,7 +135,8 @@ void check_variable(const Variable& variable, Format format) {
   }
   if (const auto axis = variable.member_axis;
       axis && (*axis < (variable.has_records() ? 1 : 0) || *axis > std::ssize(variable.dimensions))) {
-    throw Error(Code::invalid, subject, ": the unlimited dimension must come before 'member'");
+    throw Error(Code::invalid, subject, ": the unlimited dimension must come ",
+                c_or_fortran("before", "after"), " 'member'");
   }
   std::int64_t size_bytes = 0;
   if (const auto failure = attempt([&] { size_bytes = count_cells(variable.record_shape()); })) {

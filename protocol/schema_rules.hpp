@@ -8,6 +8,8 @@ namespace sluice::protocol {
 
 /// `kind` is "variable", "context" and so on, for the message.
 void check_name(std::string_view kind, std::string_view name);
+/// Throws unless the file's library has stored the name as it was given.
+void check_stored_name(std::string_view kind, std::string_view given, std::string_view stored);
 void check_dimension(const Dimension& dimension, Format format);
 void check_attribute(const Attribute& attribute, Format format);
 void check_variable(const Variable& variable, Format format);

@@ -47,6 +47,7 @@ if catch2.found()
     'unit/test_formats.cpp',
     'unit/test_missing_rule.cpp',
     'unit/test_parts.cpp',
+    'unit/test_rounding.cpp',
     'unit/test_schema.cpp',
     'unit/test_settings.cpp',
     'unit/test_sharing.cpp',

@@ -1,10 +1,11 @@
 // The public calls that read values and headers.
+#include <sluice/bindings.h>
+
 #include <algorithm>
 #include <mutex>
 
 #include "client/api/boundary.hpp"
 #include "client/api/hints.hpp"
-#include "protocol/limits.hpp"
 #include "protocol/mpi/info.hpp"
 #include "protocol/os/path.hpp"
 
@@ -92,16 +93,8 @@ int sluice_prefetch_hyperslab(sluice_context* context, const char* path, const c
                               const char* dims, const int64_t* starts, const int64_t* counts,
                               sluice_id layout, int type, void* data, int64_t count, MPI_Info hints,
                               sluice_ticket* ticket) {
-  return on_context(context, "sluice_prefetch", [&](Context& self) {
-    required(ticket, "ticket");
-    Subject subject{os::absolute_path(required(path, "path")), required(var, "var"), record,
-                    selections(required(dims, "dims"), starts, counts)};
-    if (std::ssize(*subject.variable) > limits::path_bytes)
-      throw Error(Code::limit, "the variable's name is longer than the limit of ", limits::path_bytes,
-                  " bytes");
-    const ReadOptions options = parse_read_hints(mpi::read_hints(hints), type_from_code(type));
-    *ticket = self.prefetch(std::move(subject), options, {layout, static_cast<std::byte*>(data), count});
-  });
+  return sluice_binding_prefetch(context, path, var, record, dims, starts, counts, layout, type, data, 1,
+                                 &count, hints, ticket);
 }
 
 int sluice_prefetch(sluice_context* context, const char* path, const char* var, int64_t record,

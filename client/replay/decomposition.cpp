@@ -1,7 +1,6 @@
 #include "client/replay/decomposition.hpp"
 
 #include <mpi.h>
-#include <sluice/sluice.h>
 
 #include <algorithm>
 #include <array>
@@ -39,7 +38,7 @@ Bytes Share::read(const SourceFile& file, const SourceVariable& variable, std::i
   // One plane at a time, so that no rank holds a whole variable.
   const std::int64_t planes = product({counts.begin(), counts.begin() + offset});
   const std::int64_t cell_bytes =
-      product({counts.begin() + offset + std::ssize(shape), counts.end()}) * variable.element_bytes;
+      product({counts.begin() + offset + std::ssize(shape), counts.end()}) * size_of(variable.type);
   std::fill_n(counts.begin(), first, 1);
   Bytes values(planes * indices->size() * cell_bytes);
   std::byte* out = values.data();
@@ -99,7 +98,7 @@ std::optional<Share> Decomposition::mapped(const SourceVariable& variable) const
 std::optional<Share> Decomposition::share_of(const SourceVariable& variable) const {
   const std::size_t rank = variable.shape.size();
   const bool repeats_dimension = std::set(variable.names.begin(), variable.names.end()).size() < rank;
-  if (variable.type == SLUICE_CHAR || rank == 0 || repeats_dimension) return std::nullopt;
+  if (variable.type == protocol::Type::text || rank == 0 || repeats_dimension) return std::nullopt;
   if (auto share = mapped(variable)) return share;
 
   // The two neighbouring dimensions with the most cells stand for the horizontal.

@@ -8,6 +8,7 @@
 
 #include "client/replay/decomposition.hpp"
 #include "client/replay/progress_bar.hpp"
+#include "client/replay/recoding.hpp"
 
 namespace sluice::replay {
 namespace {
@@ -57,24 +58,35 @@ class Replay {
                                  options_.map + "'");
       }
     }
-    for (const auto& [name, length, is_unlimited] : source_.dimensions()) {
-      collection_.define_dimension(name, is_unlimited ? unlimited : length);
+    if (!source_.empty_variables().empty() && rank_ == 0) {
+      std::cerr << "sluice-replay: left out " << protocol::some_of(source_.empty_variables())
+                << ", which have no values: only the record dimension can have length 0\n";
     }
+    for (const auto& [name, length] : source_.dimensions()) collection_.define_dimension(name, length);
+    types_ = output_types();
     copy_attributes(collection_.id(), source_.attributes());
     for (const SourceVariable& variable : source_.variables()) {
-      Replayed& replayed = variables_.emplace_back(Replayed{&variable, part_for(variable)});
+      Replayed& replayed = variables_.emplace_back(
+          Replayed{&variable, part_for(variable), Recoding(source_, variable, types_)});
       const std::string dimensions = variable.record_dimension + ' ' + joined(variable.names);
-      check(sluice_def_var(context_.get(), collection_.id(), variable.name.c_str(), variable.type,
-                           dimensions.c_str(), replayed.part->layout.id(), &replayed.id));
-      copy_attributes(replayed.id, variable.attributes);
+      check(sluice_def_var(context_.get(), collection_.id(), variable.name.c_str(),
+                           static_cast<int>(replayed.recoding.type()), dimensions.c_str(),
+                           replayed.part->layout.id(), &replayed.id));
+      copy_attributes(replayed.id, replayed.recoding.attributes());
     }
+  }
+
+  /// The daemon's settings choose the format, and a collection shows it only by what it refuses.
+  TypeSet output_types() {
+    const std::int64_t value = 0;
+    if (sluice_put_att(context_.get(), collection_.id(), "trial", SLUICE_INT64, 1, &value) != SLUICE_OK)
+      return TypeSet::classic;
+    check(sluice_put_att(context_.get(), collection_.id(), "trial", SLUICE_INT64, 0, nullptr));
+    return TypeSet::all;
   }
 
   void send() {
     const bool has_records = std::ranges::any_of(variables_, &Replayed::has_records);
-    if (has_records && source_.records() == 0 && rank_ == 0) {
-      std::cerr << "sluice-replay: the input has no record, so the output gets one that reads as fill\n";
-    }
     std::int64_t total_bytes = 0;
     for (const Replayed& each : variables_)
       total_bytes += each.size_bytes() * (each.has_records() ? source_.records() : 1);
@@ -97,15 +109,17 @@ class Replay {
   struct Replayed {
     const SourceVariable* source;
     const Part* part;
+    Recoding recoding;
     sluice_id id = SLUICE_NONE;
 
     [[nodiscard]] bool has_records() const { return !source->record_dimension.empty(); }
-    [[nodiscard]] std::int64_t size_bytes() const { return product(source->shape) * source->element_bytes; }
+    [[nodiscard]] std::int64_t size_bytes() const { return product(source->shape) * size_of(source->type); }
   };
 
   /// Variables of one shape share a layout.
   const Part* part_for(const SourceVariable& variable) {
-    const auto [entry, is_new] = parts_.try_emplace({joined(variable.names), variable.type == SLUICE_CHAR});
+    const auto [entry, is_new] =
+        parts_.try_emplace({joined(variable.names), variable.type == protocol::Type::text});
     Part& part = entry->second;
     if (is_new) part.share = decomposition_.share_of(variable);
     if (is_new && part.share) {
@@ -118,16 +132,22 @@ class Replay {
     return &part;
   }
 
-  void copy_attributes(sluice_id target, const std::vector<SourceAttribute>& attributes) {
-    for (const auto& [name, type, count, values] : attributes) {
+  void copy_attributes(sluice_id target, const Attributes& attributes) {
+    for (const protocol::Attribute& attribute : attributes) {
+      // Some tools copy this note of NetCDF-4's into CDF files. It is not true of the output.
+      if (attribute.name == "_NCProperties") continue;
+      const auto [name, type, values] = within(types_, attribute);
       // A null pointer would remove an empty attribute.
-      check(sluice_put_att(context_.get(), target, name.c_str(), type, count,
-                           count > 0 ? static_cast<const void*>(values.data()) : ""));
+      check(sluice_put_att(context_.get(), target, name.c_str(), static_cast<int>(type),
+                           std::ssize(values) / size_of(type),
+                           values.empty() ? "" : static_cast<const void*>(values.data())));
     }
   }
 
   void send_frame(std::int64_t record, ProgressBar& bar) {
-    collection_.begin(options_.output);
+    const bool lacks_records =
+        source_.records() == 0 && std::ranges::any_of(variables_, &Replayed::has_records);
+    collection_.begin(options_.output, lacks_records ? protocol::no_record : protocol::next_record);
     for (const Replayed& each : variables_) {
       if (each.has_records() ? record >= source_.records() : record > 0) continue;
       const SourceVariable& variable = *each.source;
@@ -137,8 +157,9 @@ class Replay {
       } else if (rank_ == 0) {
         values = source_.read(variable, record, Shape(variable.shape.size()), variable.shape);
       }
-      check(sluice_put(context_.get(), each.id, variable.type, values.data(),
-                       std::ssize(values) / variable.element_bytes));
+      values = each.recoding.apply(std::move(values));
+      check(sluice_put(context_.get(), each.id, static_cast<int>(each.recoding.type()), values.data(),
+                       std::ssize(values) / size_of(each.recoding.type())));
       bar.advance(each.size_bytes());
     }
     const Ticket ticket = collection_.commit();
@@ -151,6 +172,7 @@ class Replay {
   Decomposition decomposition_;
   Context context_;
   Collection collection_;
+  TypeSet types_ = TypeSet::all;
   std::map<std::pair<std::string, bool>, Part> parts_;
   std::vector<Replayed> variables_;
 };

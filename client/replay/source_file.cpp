@@ -1,18 +1,49 @@
 #include "client/replay/source_file.hpp"
 
+#include <fcntl.h>
 #include <netcdf.h>
 
 #include <algorithm>
-#include <array>
-#include <filesystem>
 #include <numeric>
-#include <span>
-#include <stdexcept>
+
+#include "protocol/conversion.hpp"
 
 namespace sluice::replay {
 namespace {
 
-using Name = std::array<char, NC_MAX_NAME + 1>;
+using protocol::attempt;
+using protocol::Code;
+using protocol::Dimension;
+using protocol::quote;
+using protocol::Type;
+
+/// Of the unlimited dimensions that stand first wherever they are used, the one with the most variables. One
+/// that has records comes before any that has none.
+Dimension choose_record_dimension(const protocol::Header& header) {
+  Dimension best;
+  std::pair<bool, std::int64_t> best_rank{false, -1};
+  for (const Dimension& dimension : header.dimensions) {
+    if (!header.is_unlimited(dimension.name)) continue;
+    std::int64_t uses = 0;
+    std::int64_t first_places = 0;
+    for (const protocol::Variable& variable : header.variables) {
+      uses += std::ranges::count(variable.dimensions, dimension);
+      first_places += !variable.dimensions.empty() && variable.dimensions[0] == dimension ? 1 : 0;
+    }
+    const std::pair rank(dimension.length > 0, uses);
+    if (uses != first_places || rank <= best_rank) continue;
+    best = dimension;
+    best_rank = rank;
+  }
+  return best;
+}
+
+Shape as_integers(Type type, const Bytes& values) {
+  Shape integers(values.size() / size_of(type));
+  protocol::Conversion(type, Type::i64, default_fill(Type::i64).data())(
+      values.data(), 1, std::ssize(integers), reinterpret_cast<std::byte*>(integers.data()));
+  return integers;
+}
 
 }  // namespace
 
@@ -20,136 +51,93 @@ std::int64_t product(const Shape& shape) {
   return std::reduce(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
 }
 
-void SourceFile::check(int status, const std::string& what) const {
-  if (status != NC_NOERR)
-    throw std::runtime_error("cannot read " + what + "'" + path_ + "': " + nc_strerror(status));
-}
-
-void SourceFile::refuse(const std::string& what) const {
-  throw std::runtime_error("'" + path_ + "' has " + what + ", which CDF files cannot hold");
-}
-
 SourceFile::SourceFile(std::string path) : path_(std::move(path)) {
-  // As an absolute path it cannot be taken for a URL.
-  check(nc_open(std::filesystem::absolute(path_).lexically_normal().c_str(), NC_NOWRITE, &id_), "");
-  read_header();
-}
-
-SourceFile::~SourceFile() { nc_close(id_); }
-
-void SourceFile::read_header() {
-  int count = 0;
-  check(nc_inq_grps(id_, &count, nullptr), "");
-  if (count > 0) refuse("groups");
-  check(nc_inq_unlimdims(id_, &count, nullptr), "");
-  if (count > 1) refuse("several unlimited dimensions");
-  int unlimited = -1;
-  check(nc_inq_unlimdim(id_, &unlimited), "");
-  check(nc_inq_ndims(id_, &count), "");
-  std::vector<int> dimension_ids(count);
-  check(nc_inq_dimids(id_, &count, dimension_ids.data(), 0), "");
-  for (const int id : dimension_ids) {
-    Name name{};
-    std::size_t length = 0;
-    check(nc_inq_dim(id_, id, name.data(), &length), "");
-    dimensions_.push_back({name.data(), static_cast<std::int64_t>(length), id == unlimited});
+  const auto failure = attempt([&] {
+    file_.emplace(protocol::os::Descriptor::open(path_, O_RDONLY), NC_NOWRITE);
+    contents_ = protocol::netcdf::read_contents(file_->id());
+    measure_strings(contents_);
+  });
+  if (failure) throw protocol::Error(failure->code, "cannot read ", quote(path_), ": ", failure->message);
+  require_classic_model();
+  record_dimension_ = choose_record_dimension(contents_.header);
+  for (const Dimension& dimension : contents_.header.dimensions) {
+    if (dimension == record_dimension_) {
+      dimensions_.push_back({dimension.name, protocol::unlimited});
+    } else if (dimension.length > 0) {
+      dimensions_.push_back(dimension);
+    }
   }
-  check(nc_inq_nvars(id_, &count), "");
-  for (int id = 0; id < count; ++id) variables_.push_back(read_variable(id, dimension_ids));
-  attributes_ = read_attributes(NC_GLOBAL);
+  for (std::size_t position = 0; position < contents_.stored.size(); ++position) add_variable(position);
 }
 
-SourceVariable SourceFile::read_variable(int id, const std::vector<int>& dimension_ids) const {
-  Name name{};
-  std::array<int, NC_MAX_VAR_DIMS> own{};
-  SourceVariable variable{.id = id, .attributes = read_attributes(id)};
-  int rank = 0;
-  check(nc_inq_var(id_, id, name.data(), &variable.type, &rank, own.data(), nullptr), "");
-  variable.name = name.data();
-  if (variable.type > NC_UINT64) refuse("the string or user-defined variable '" + variable.name + "'");
-  std::size_t size_bytes = 0;
-  check(nc_inq_type(id_, variable.type, nullptr, &size_bytes), "");
-  variable.element_bytes = static_cast<std::int64_t>(size_bytes);
-  for (int d = 0; d < rank; ++d) {
-    const SourceDimension& dimension =
-        dimensions_.at(std::ranges::find(dimension_ids, own.at(d)) - dimension_ids.begin());
-    if (dimension.is_unlimited && d > 0)
-      refuse("the variable '" + variable.name + "' with its unlimited dimension not first");
-    if (dimension.is_unlimited) {
+void SourceFile::require_classic_model() const {
+  const auto refuse = [&](const std::string& what) {
+    throw protocol::Error(Code::mismatch, quote(path_), " has ", what,
+                          ", which Sluice cannot write; replay a copy without them");
+  };
+  if (contents_.has_groups) refuse("groups");
+  if (const auto& names = contents_.header.unreadable_variables; !names.empty())
+    refuse("variables of compound, opaque or variable-length types, " + protocol::some_of(names));
+  if (const auto& names = contents_.unreadable_attributes; !names.empty())
+    refuse("attributes of compound, opaque or variable-length types, " + protocol::some_of(names));
+}
+
+void SourceFile::add_variable(std::size_t position) {
+  const protocol::Variable& stored = contents_.header.variables[position];
+  SourceVariable variable{
+      .position = position, .name = stored.name, .type = stored.type, .attributes = stored.attributes};
+  for (const Dimension& dimension : stored.dimensions) {
+    if (dimension == record_dimension_) {
       variable.record_dimension = dimension.name;
     } else {
       variable.names.push_back(dimension.name);
       variable.shape.push_back(dimension.length);
     }
   }
-  return variable;
-}
-
-std::vector<SourceAttribute> SourceFile::read_attributes(int variable) const {
-  int count = 0;
-  check(nc_inq_varnatts(id_, variable, &count), "");
-  std::vector<SourceAttribute> attributes(count);
-  for (int i = 0; i < count; ++i) {
-    SourceAttribute& attribute = attributes[i];
-    Name name{};
-    std::size_t length = 0;
-    check(nc_inq_attname(id_, variable, i, name.data()), "");
-    check(nc_inq_att(id_, variable, name.data(), &attribute.type, &length), "");
-    attribute.name = name.data();
-    if (attribute.type == NC_STRING && length == 1) {  // One string is text.
-      char* text = nullptr;
-      check(nc_get_att_string(id_, variable, name.data(), &text), "");
-      const auto bytes = std::as_bytes(std::span(std::string_view(text != nullptr ? text : "")));
-      attribute = {attribute.name, NC_CHAR, std::ssize(bytes), {bytes.begin(), bytes.end()}};
-      nc_free_string(1, &text);
-      continue;
-    }
-    if (attribute.type > NC_UINT64)
-      refuse("the list of strings or user-defined attribute '" + attribute.name + "'");
-    std::size_t size_bytes = 0;
-    check(nc_inq_type(id_, attribute.type, nullptr, &size_bytes), "");
-    attribute.count = static_cast<std::int64_t>(length);
-    attribute.values.resize(length * size_bytes);
-    if (length > 0) check(nc_get_att(id_, variable, name.data(), attribute.values.data()), "");
+  if (std::ranges::count(variable.shape, 0) > 0) {
+    empty_variables_.push_back(variable.name);
+  } else {
+    variables_.push_back(std::move(variable));
   }
-  return attributes;
 }
 
-std::int64_t SourceFile::records() const {
-  const auto found = std::ranges::find_if(dimensions_, &SourceDimension::is_unlimited);
-  return found == dimensions_.end() ? 0 : found->length;
+Bytes SourceFile::read(const SourceVariable& variable, const protocol::Hyperslab& box) const {
+  Bytes values(box.elements() * size_of(variable.type));
+  if (const auto failure = attempt([&] { read_values(contents_, variable.position, box, values.data()); })) {
+    throw protocol::Error(failure->code, "cannot read variable ", quote(variable.name), " of ", quote(path_),
+                          ": ", failure->message);
+  }
+  return values;
 }
 
 Bytes SourceFile::read(const SourceVariable& variable, std::int64_t record, const Shape& start,
                        const Shape& count) const {
-  std::vector<std::size_t> starts(start.begin(), start.end());
-  std::vector<std::size_t> counts(count.begin(), count.end());
+  protocol::Hyperslab box{start, count};
   if (!variable.record_dimension.empty()) {
-    starts.insert(starts.begin(), record);
-    counts.insert(counts.begin(), 1);
+    box.start.insert(box.start.begin(), record);
+    box.count.insert(box.count.begin(), 1);
   }
-  Bytes values(product(count) * variable.element_bytes);
-  if (!values.empty()) {
-    check(nc_get_vara(id_, variable.id, starts.data(), counts.data(), values.data()),
-          "variable '" + variable.name + "' of ");
+  return read(variable, box);
+}
+
+void SourceFile::scan(const SourceVariable& variable, const std::function<void(const Bytes&)>& visit) const {
+  constexpr std::int64_t most_at_once = 1 << 20;
+  const auto whole = protocol::Hyperslab::of(contents_.header.variables[variable.position].dimensions);
+  for (std::int64_t first = 0; first < whole.elements(); first += most_at_once) {
+    for (const auto& box : whole.boxes({first, std::min(most_at_once, whole.elements() - first)}))
+      visit(read(variable, box));
   }
-  return values;
 }
 
 Shape SourceFile::integers(const std::string& variable) const {
   const auto found = std::ranges::find(variables_, variable, &SourceVariable::name);
   if (found == variables_.end() || !found->record_dimension.empty()) return {};
-  std::vector<long long> values(product(found->shape));  // NOLINT(google-runtime-int): netCDF's own type.
-  check(nc_get_var_longlong(id_, found->id, values.data()), "variable '" + variable + "' of ");
-  return {values.begin(), values.end()};
+  return as_integers(found->type, read(*found, {Shape(found->shape.size()), found->shape}));
 }
 
 Shape SourceFile::integer_attribute(const std::string& name) const {
-  const auto found = std::ranges::find(attributes_, name, &SourceAttribute::name);
-  if (found == attributes_.end()) return {};
-  std::vector<long long> values(found->count);  // NOLINT(google-runtime-int)
-  check(nc_get_att_longlong(id_, NC_GLOBAL, name.c_str(), values.data()), "attribute '" + name + "' of ");
-  return {values.begin(), values.end()};
+  const protocol::Attribute* found = find_attribute(attributes(), name);
+  return found == nullptr ? Shape{} : as_integers(found->type, found->values);
 }
 
 }  // namespace sluice::replay

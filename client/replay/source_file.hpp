@@ -1,73 +1,60 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <string>
-#include <vector>
+#include "protocol/netcdf/values.hpp"
 
 namespace sluice::replay {
 
 using Shape = std::vector<std::int64_t>;
-using Bytes = std::vector<std::byte>;
+using protocol::Bytes;
+using Attributes = std::vector<protocol::Attribute>;
 
 std::int64_t product(const Shape& shape);
 
-struct SourceDimension {
-  std::string name;
-  std::int64_t length = 0;
-  bool is_unlimited = false;
-};
-
-struct SourceAttribute {
-  std::string name;
-  int type = 0;
-  std::int64_t count = 0;
-  Bytes values;
-};
-
 struct SourceVariable {
-  int id = 0;
+  std::size_t position = 0;  ///< In the file's header.
   std::string name;
-  int type = 0;
-  std::int64_t element_bytes = 0;
+  protocol::Type type = protocol::Type::f32;
   std::string record_dimension;    ///< Empty for a fixed variable.
   std::vector<std::string> names;  ///< Of the other dimensions.
   Shape shape;
-  std::vector<SourceAttribute> attributes;
+  Attributes attributes;
 };
 
-/// Any netCDF file that fits the classic data model, read through netCDF-C by this rank alone.
+/// A netCDF file, read by this rank alone, in the shape that a collection can have. One unlimited dimension
+/// at most stays so, and the others are fixed at their lengths.
 class SourceFile {
  public:
   explicit SourceFile(std::string path);
-  SourceFile(const SourceFile&) = delete;
-  SourceFile& operator=(const SourceFile&) = delete;
-  ~SourceFile();
 
-  [[nodiscard]] const std::vector<SourceDimension>& dimensions() const { return dimensions_; }
+  /// The length of the record dimension is given as `unlimited`.
+  [[nodiscard]] const std::vector<protocol::Dimension>& dimensions() const { return dimensions_; }
   [[nodiscard]] const std::vector<SourceVariable>& variables() const { return variables_; }
-  [[nodiscard]] const std::vector<SourceAttribute>& attributes() const { return attributes_; }
-  [[nodiscard]] std::int64_t records() const;
+  [[nodiscard]] const Attributes& attributes() const { return contents_.header.attributes; }
+  [[nodiscard]] std::int64_t records() const { return record_dimension_.length; }
+  /// The variables that are left out, because they have no values and a fixed dimension cannot be empty.
+  [[nodiscard]] const std::vector<std::string>& empty_variables() const { return empty_variables_; }
 
   /// `start` and `count` leave out the record dimension.
   [[nodiscard]] Bytes read(const SourceVariable& variable, std::int64_t record, const Shape& start,
                            const Shape& count) const;
+  /// Calls `visit` with all the variable's values, a part at a time.
+  void scan(const SourceVariable& variable, const std::function<void(const Bytes&)>& visit) const;
   /// A whole variable or global attribute, as integers. Empty if the file has none of that name.
   [[nodiscard]] Shape integers(const std::string& variable) const;
   [[nodiscard]] Shape integer_attribute(const std::string& name) const;
 
  private:
-  void check(int status, const std::string& what) const;
-  [[noreturn]] void refuse(const std::string& what) const;
-  void read_header();
-  [[nodiscard]] SourceVariable read_variable(int id, const std::vector<int>& dimension_ids) const;
-  [[nodiscard]] std::vector<SourceAttribute> read_attributes(int variable) const;
+  void require_classic_model() const;
+  void add_variable(std::size_t position);
+  [[nodiscard]] Bytes read(const SourceVariable& variable, const protocol::Hyperslab& box) const;
 
   std::string path_;
-  int id_ = -1;
-  std::vector<SourceDimension> dimensions_;
+  std::optional<protocol::netcdf::File> file_;
+  protocol::netcdf::Contents contents_;
+  protocol::Dimension record_dimension_;
+  std::vector<protocol::Dimension> dimensions_;
   std::vector<SourceVariable> variables_;
-  std::vector<SourceAttribute> attributes_;
+  std::vector<std::string> empty_variables_;
 };
 
 }  // namespace sluice::replay

@@ -84,6 +84,8 @@ Schema with_attributes(Schema file, const std::vector<std::int32_t>& positions, 
   for (std::size_t i = 0; i < positions.size(); ++i) {
     merge(file.variables[positions[i]].attributes, before.variables[i].attributes,
           after.variables[i].attributes, true);
+    if (file.options.format == Format::netcdf4)
+      file.variables[positions[i]].encoding = after.variables[i].encoding;
   }
   return file;
 }

@@ -53,7 +53,10 @@ Finding Inputs::find(const Read& read, JobNumber job, const OwnFiles& own_files)
   if (read.refresh) cache_.forget(place.edition.stamp);
   const Open* known = recall(place.edition.stamp);
   const bool is_current = known != nullptr && known->edition == place.edition && !read.refresh;
-  const Header& header = (is_current ? *known->file : open(place)).header();
+  InputFile& file = is_current ? *known->file : open(place);
+  const auto unmeasured = attempt([&] { file.measure_strings(read.subject.variable); });
+  if (unmeasured) return {place.edition, *unmeasured};
+  const Header& header = file.header();
   if (!read.subject.variable) return {place.edition, header};
   Excerpt excerpt;
   const auto failure = attempt([&] {

@@ -91,6 +91,9 @@ class InputFile {
   virtual ~InputFile() = default;
 
   [[nodiscard]] virtual const Header& header() const = 0;
+  /// Completes the header with the length of this variable's strings, or of every variable's. That reads
+  /// them.
+  virtual void measure_strings(const std::optional<std::string>& /*variable*/) {}
   /// This back's `range` of the elements of `within`, as they are stored but in this machine's byte order.
   /// The range may be empty.
   virtual void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) = 0;

@@ -11,19 +11,6 @@
 namespace sluice::daemon {
 namespace {
 
-/// The classic formats have no unsigned types, and say with an attribute that they mean one.
-Type meant_type(const Variable& variable) {
-  const Attribute* flag = find_attribute(variable.attributes, "_Unsigned");
-  const std::string_view meaning = flag != nullptr ? flag->text() : "";
-  for (const auto& [with_sign, without] :
-       {std::pair(Type::i8, Type::u8), std::pair(Type::i16, Type::u16), std::pair(Type::i32, Type::u32),
-        std::pair(Type::i64, Type::u64)}) {
-    if (variable.type == with_sign && meaning == "true") return without;
-    if (variable.type == without && meaning == "false") return with_sign;
-  }
-  return variable.type;
-}
-
 template <class Stored, class Unpacked>
 void unpack_as(const std::byte* stored, std::int64_t count, double scale, double offset, std::byte* out) {
   for (std::int64_t i = 0; i < count; ++i) {
@@ -51,20 +38,20 @@ void replace_marked(const std::vector<std::uint8_t>& is_marked, Type type, const
 }  // namespace
 
 ValueDecoder::ValueDecoder(const Variable& variable, const Decoding& decoding)
-    : stored_(decoding.unpacks ? meant_type(variable) : variable.type),
+    : stored_(decoding.unpacks ? meant_type(variable.type, variable.attributes) : variable.type),
       unpacked_(stored_),
-      wanted_(decoding.type) {
+      wanted_(decoding.type),
+      nan_(decoding.missing ? MissingRule::Nan::marked : MissingRule::Nan::unmarked) {
   static_cast<void>(Conversion(stored_, wanted_, nullptr));
   if (stored_ == Type::text) return;
   if (decoding.unpacks) find_packing(variable);
-  if (decoding.unpacks || decoding.missing) find_markers(variable);
-  marks_nan_ = is_float(stored_) && decoding.missing;
+  if (decoding.unpacks || decoding.missing) rule_.emplace(variable.type, variable.attributes);
 
   const double nan = std::numeric_limits<double>::quiet_NaN();
   std::optional<Bytes> missing = decoding.missing;
   if (!missing) missing = converted(Type::f64, reinterpret_cast<const std::byte*>(&nan), wanted_);
-  if (!missing && !markers_.empty() && !is_float(unpacked_))
-    missing = converted(stored_, markers_[0].data(), wanted_);
+  if (!missing && rule_ && !rule_->markers().empty() && !is_float(unpacked_))
+    missing = converted(stored_, rule_->markers()[0].data(), wanted_);
   missing_ = missing.value_or(default_fill(wanted_));
 }
 
@@ -88,37 +75,11 @@ void ValueDecoder::find_packing(const Variable& variable) {
   unpacked_ = is_single ? Type::f32 : Type::f64;
 }
 
-void ValueDecoder::find_markers(const Variable& variable) {
-  for (const std::string_view name : {fill_attribute, std::string_view("missing_value")}) {
-    const Attribute* attribute = find_attribute(variable.attributes, name);
-    if (attribute == nullptr || attribute->type == Type::text) continue;
-    for (std::size_t at = 0; at < attribute->values.size(); at += size_of(attribute->type)) {
-      // One that fits the variable's declared type stands for those bits, whichever sign they are meant to
-      // have.
-      auto marker = converted(attribute->type, &attribute->values[at], variable.type);
-      if (!marker) marker = converted(attribute->type, &attribute->values[at], stored_);
-      if (marker && !std::isnan(as_double(stored_, marker->data())) &&
-          std::ranges::count(markers_, *marker) == 0)
-        markers_.push_back(*marker);
-    }
-  }
-}
-
 /// Tells whether any cell is missing.
 bool ValueDecoder::mark_missing(const std::byte* stored, std::int64_t count) {
-  if (markers_.empty() && !marks_nan_) return false;
-  is_missing_.assign(count, 0);
-  std::uint8_t* const marks = is_missing_.data();
-  visit_type(stored_, [&]<class T>(T) {
-    const auto mark = [marks, stored, count](const auto& is_missing) {
-      for (std::int64_t i = 0; i < count; ++i)
-        marks[i] |= is_missing(load<T>(stored + i * sizeof(T))) ? 1U : 0U;
-    };
-    for (const Bytes& marker : markers_)
-      mark([wanted = load<T>(marker.data())](T value) { return value == wanted; });
-    if (marks_nan_) mark([](T value) { return std::isnan(value); });
-  });
-  return std::memchr(marks, 1, count) != nullptr;
+  if (!rule_) return false;
+  is_missing_.resize(count);
+  return rule_->mark(stored, count, is_missing_.data(), nan_);
 }
 
 const std::byte* ValueDecoder::unpack(const std::byte* stored, std::int64_t count) {

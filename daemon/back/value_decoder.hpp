@@ -1,12 +1,13 @@
 #pragma once
 
+#include "protocol/missing_rule.hpp"
 #include "protocol/reading.hpp"
 
 namespace sluice::daemon {
 using namespace protocol;
 
-/// Turns a variable's stored values into those that a read asks for, by the rules and in the precision that
-/// xarray uses: missing cells are marked, the others unpacked, and all converted.
+/// Turns a variable's stored values into those that a read asks for, marking the missing cells, unpacking
+/// the others in the precision that xarray uses, and converting all.
 class ValueDecoder {
  public:
   /// Throws if the two cannot be reconciled.
@@ -17,7 +18,6 @@ class ValueDecoder {
   const std::byte* decode(const std::byte* stored, std::int64_t count);
 
  private:
-  void find_markers(const Variable& variable);
   void find_packing(const Variable& variable);
   bool mark_missing(const std::byte* stored, std::int64_t count);
   const std::byte* unpack(const std::byte* stored, std::int64_t count);
@@ -27,8 +27,8 @@ class ValueDecoder {
   Type wanted_;
   std::optional<double> scale_;
   std::optional<double> offset_;
-  std::vector<Bytes> markers_;  ///< The stored values that mean missing.
-  bool marks_nan_ = false;
+  std::optional<MissingRule> rule_;  ///< Unless the values are wanted as they are stored.
+  MissingRule::Nan nan_;
   Bytes missing_;
 
   std::vector<std::uint8_t> is_missing_;

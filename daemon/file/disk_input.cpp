@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "daemon/file/input_check.hpp"
+#include "protocol/os/path.hpp"
 
 namespace sluice::daemon {
 namespace {
@@ -29,9 +30,7 @@ Stamp stamp_of(const os::Descriptor& file) {
 
 Sighting sight(const std::string& path) {
   using namespace std::chrono_literals;
-  std::error_code error;
-  Sighting sighting{std::filesystem::weakly_canonical(path, error), {}};
-  if (error) throw Error(Code::io, "cannot follow its path: ", error.message());
+  Sighting sighting{os::canonical_path(path), {}};
   struct stat status{};
   if (stat(sighting.path.c_str(), &status) != 0) {
     if (errno == ENOENT) return sighting;
@@ -74,6 +73,11 @@ DiskInput::~DiskInput() {
 os::Watchdog::Guard DiskInput::watch(std::string_view activity) const {
   return {watchdog_, patience_,
           cat(activity, ' ', quote(path_), ", where the file system or MPI-IO does not return")};
+}
+
+void DiskInput::measure_strings(const std::optional<std::string>& variable) {
+  const auto guard = watch("reading");
+  file_->measure_strings(variable);
 }
 
 void DiskInput::read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) {

@@ -18,6 +18,7 @@ class DiskInput final : public InputFile {
   ~DiskInput() override;
 
   [[nodiscard]] const Header& header() const override { return file_->header(); }
+  void measure_strings(const std::optional<std::string>& variable) override;
   void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override;
   void rest() override { file_->rest(); }
 

@@ -2,20 +2,25 @@
 
 #include <netcdf.h>
 #include <netcdf_filter.h>
-#include <netcdf_meta.h>
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 #include <set>
 
 #include "daemon/back/group_header.hpp"
-#include "daemon/file/netcdf4_header.hpp"
+#include "daemon/file/netcdf4_rounding.hpp"
+#include "daemon/file/netcdf4_strings.hpp"
 #include "daemon/file/zstd_filter.hpp"
 #include "protocol/chunking.hpp"
 #include "protocol/error.hpp"
+#include "protocol/schema_rules.hpp"
+#include "protocol/strings.hpp"
 
 namespace sluice::daemon::netcdf4 {
 namespace {
+
+using netcdf::check;
+using StoredName = std::array<char, NC_MAX_NAME + 1>;
 
 /// A smaller chunk is not worth its entry in the index, let alone a filter.
 constexpr std::int64_t least_chunk_bytes = 4 * kib;
@@ -31,35 +36,57 @@ void put_attributes(int file, int variable, const std::vector<Attribute>& from,
     check(nc_put_att(file, variable, attribute.name.c_str(), static_cast<nc_type>(attribute.type),
                      attribute.values.size() / size_of(attribute.type), attribute.values.data()),
           "writing attribute " + quote(attribute.name));
+    int id = 0;
+    StoredName stored{};
+    check(nc_inq_attid(file, variable, attribute.name.c_str(), &id), "reading an attribute");
+    check(nc_inq_attname(file, variable, id, stored.data()), "reading an attribute");
+    check_stored_name("attribute", attribute.name, stored.data());
   }
 }
 
-/// The variables that say where or when other values lie, which CF forbids to quantize.
-std::set<std::string> coordinates_of(const Schema& schema) {
-  std::set<std::string> names;
-  for (const Dimension& dimension : schema.dimensions) names.insert(dimension.name);
-  for (const Variable& variable : schema.variables) {
-    for (std::string& name :
-         named_in(variable.attributes,
-                  {"coordinates", "bounds", "climatology", "grid_mapping", "cell_measures", "formula_terms"}))
-      names.insert(std::move(name));
-    const std::string units = lowercase(text_of(variable.attributes, "units"));
-    const bool is_angle =
-        units.starts_with("degree") && (units.ends_with("north") || units.ends_with("east"));
-    if (is_angle || units.find(" since ") != std::string::npos ||
-        find_attribute(variable.attributes, "axis") != nullptr)
-      names.insert(variable.name);
-  }
-  return names;
+/// The file's own type says what these say of characters, and xarray fails on strings that have an _Encoding.
+std::vector<Attribute> without_string_attributes(std::vector<Attribute> attributes) {
+  for (const Attribute& each : string_attributes()) std::erase(attributes, each);
+  return attributes;
 }
 
-bool may_quantize(const Variable& variable) {
-  // netCDF-C spares the fill value alone, and would round any other marker into a value.
-  const Attribute* marker = find_attribute(variable.attributes, "missing_value");
-  const int most_digits = variable.type == Type::f32 ? 7 : 15;
-  return is_float(variable.type) && variable.encoding.significant_digits.value_or(0) > 0 &&
-         variable.encoding.significant_digits <= most_digits &&
-         (marker == nullptr || marker->values == variable.fill());
+void change_attributes(int file, int id, std::vector<Attribute> from, std::vector<Attribute> to) {
+  nc_type code = NC_NAT;
+  check(nc_inq_vartype(file, id, &code), "reading a variable");
+  if (code == NC_STRING)
+    return put_attributes(file, id, without_string_attributes(from), without_string_attributes(to));
+  // What the file says of its rounding is true of values that are there already.
+  if (promised_digits(from) > 0) {
+    std::erase_if(from, is_rounding_attribute);
+    std::erase_if(to, is_rounding_attribute);
+  }
+  put_attributes(file, id, from, to);
+}
+
+/// The file has no need of a dimension that only gives the length of strings.
+void define_dimensions(int file, const Schema& from, const Schema& to) {
+  std::set<std::string> of_strings;
+  std::set<std::string> in_file;
+  for (std::size_t i = 0; i < to.variables.size(); ++i) {
+    const Variable& variable = to.variables[i];
+    for (const Dimension& each : variable.dimensions) {
+      if (holds_strings(variable) && &each == &variable.dimensions.back()) {
+        of_strings.insert(each.name);
+      } else if (i >= from.variables.size()) {
+        in_file.insert(each.name);
+      }
+    }
+  }
+  for (const auto& [name, length] : to.dimensions) {
+    int id = 0;
+    if (nc_inq_dimid(file, name.c_str(), &id) != NC_NOERR) {
+      if (of_strings.contains(name) && !in_file.contains(name)) continue;
+      check(nc_def_dim(file, name.c_str(), length, &id), "defining dimension " + quote(name));
+    }
+    StoredName stored{};
+    check(nc_inq_dimname(file, id, stored.data()), "reading a dimension");
+    check_stored_name("dimension", name, stored.data());
+  }
 }
 
 /// Tells whether the chunks are large enough to compress.
@@ -86,52 +113,52 @@ void define_filters(int file, int id, const Variable& variable) {
   check(nc_def_var_filter(file, id, zstd_filter, 1, &parameter), what);
 }
 
-int define_rounding(int file, int id, const Variable& variable) {
-  const int digits = variable.encoding.significant_digits.value();
-  // In older releases, the rounding by digits makes a zero of NaN.
-  if (100 * NC_VERSION_MAJOR + NC_VERSION_MINOR >= 410)
-    return nc_def_var_quantize(file, id, NC_QUANTIZE_GRANULARBR, digits);
-  const auto bits = static_cast<int>(std::ceil(digits * std::log2(10)));
-  return bits < (variable.type == Type::f32 ? 23 : 52)
-             ? nc_def_var_quantize(file, id, NC_QUANTIZE_BITROUND, bits)
-             : NC_NOERR;
-}
-
-void define_variable(int file, const Variable& variable, bool is_shared, bool is_coordinate) {
-  const std::string what = "defining variable " + quote(variable.name);
+int declare_variable(int file, const std::string& name, nc_type code, std::span<const Dimension> dimensions) {
+  const std::string what = "defining variable " + quote(name);
   std::vector<int> ids;
-  for (const Dimension& dimension : variable.dimensions)
+  for (const Dimension& dimension : dimensions)
     check(nc_inq_dimid(file, dimension.name.c_str(), &ids.emplace_back()), what);
   int id = 0;
-  check(nc_def_var(file, variable.name.c_str(), static_cast<nc_type>(variable.type),
-                   static_cast<int>(ids.size()), ids.data(), &id),
-        what);
+  StoredName stored{};
+  check(nc_def_var(file, name.c_str(), code, static_cast<int>(ids.size()), ids.data(), &id), what);
+  check(nc_inq_varname(file, id, stored.data()), what);
+  check_stored_name("variable", name, stored.data());
+  return id;
+}
+
+void define_strings(int file, const Variable& variable) {
+  const auto dimensions = std::span(variable.dimensions).first(variable.dimensions.size() - 1);
+  const int id = declare_variable(file, variable.name, NC_STRING, dimensions);
+  put_attributes(file, id, {}, without_string_attributes(variable.attributes));
+  declare_string_dimension(file, id, variable.dimensions.back());
+}
+
+void define_variable(int file, const Variable& variable, bool is_shared, int digits) {
+  if (holds_strings(variable)) return define_strings(file, variable);
+  const int id =
+      declare_variable(file, variable.name, static_cast<nc_type>(variable.type), variable.dimensions);
   const bool wants_filters = variable.encoding.compression.value_or(Compression::none) != Compression::none;
-  const bool is_chunked = variable.has_records() || (wants_filters && !ids.empty());
+  const bool is_chunked = variable.has_records() || (wants_filters && !variable.dimensions.empty());
   const bool is_filtered = is_chunked && define_chunks(file, id, variable, is_shared) && wants_filters;
   if (is_filtered) define_filters(file, id, variable);
-  const bool is_quantized = may_quantize(variable) && !is_coordinate && !ids.empty();
-  // Every cell gets written, so HDF5 need not fill. But only a variable that it may fill keeps its fill value
-  // from being quantized, and a filtered one costs nothing to fill.
-  if (!is_quantized && !is_filtered) check(nc_def_var_fill(file, id, NC_NOFILL, nullptr), what);
-  put_attributes(file, id, {}, variable.attributes);
-  if (is_quantized) check(define_rounding(file, id, variable), what);
+  // Every cell gets written, so HDF5 need not fill. A filtered variable costs nothing to fill.
+  if (!is_filtered)
+    check(nc_def_var_fill(file, id, NC_NOFILL, nullptr), "defining variable " + quote(variable.name));
+  put_attributes(file, id, {},
+                 digits > 0 ? with_rounding_attribute(variable.attributes, digits) : variable.attributes);
 }
 
 }  // namespace
 
 void change_header(int file, const Schema& from, const Schema& to) {
-  for (const auto& [name, length] : std::span(to.dimensions).subspan(from.dimensions.size())) {
-    int id = 0;
-    check(nc_def_dim(file, name.c_str(), length, &id), "defining dimension " + quote(name));
-  }
+  define_dimensions(file, from, to);
   put_attributes(file, NC_GLOBAL, from.attributes, to.attributes);
   for (int id = 0; id < std::ssize(from.variables); ++id)
-    put_attributes(file, id, from.variables[id].attributes, to.variables[id].attributes);
-  const std::set<std::string> coordinates = coordinates_of(to);
+    change_attributes(file, id, from.variables[id].attributes, to.variables[id].attributes);
+  const std::vector<int> digits = wanted_digits(to);
   const bool is_shared = !members_of(to).empty();
-  for (const Variable& variable : std::span(to.variables).subspan(from.variables.size()))
-    define_variable(file, variable, is_shared, coordinates.contains(variable.name));
+  for (std::size_t id = from.variables.size(); id < to.variables.size(); ++id)
+    define_variable(file, to.variables[id], is_shared, digits[id]);
 }
 
 }  // namespace sluice::daemon::netcdf4

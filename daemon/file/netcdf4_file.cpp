@@ -1,20 +1,21 @@
 // NetCDF-4 output through parallel netCDF-C.
 #include <fcntl.h>
-#include <hdf5.h>
 #include <netcdf.h>
 #include <netcdf_par.h>
+#include <sys/stat.h>
 
 #include <algorithm>
-#include <cmath>
-#include <cstring>
-#include <limits>
 #include <map>
 #include <utility>
 
+#include "daemon/back/rounding.hpp"
+#include "daemon/file/first_back_file.hpp"
 #include "daemon/file/format.hpp"
+#include "daemon/file/hdf5_calls.hpp"
 #include "daemon/file/mpi_io_name.hpp"
 #include "daemon/file/netcdf4_definitions.hpp"
-#include "daemon/file/netcdf4_header.hpp"
+#include "daemon/file/netcdf4_rounding.hpp"
+#include "daemon/file/netcdf4_strings.hpp"
 #include "daemon/file/zstd_filter.hpp"
 #include "protocol/mpi/info.hpp"
 #include "protocol/os/descriptor.hpp"
@@ -24,50 +25,12 @@
 namespace sluice::daemon::netcdf4 {
 namespace {
 
-/// Owns one of HDF5's ids.
-class Handle {
- public:
-  Handle(hid_t id, herr_t (*close)(hid_t)) : id_(id), close_(close) {
-    if (id < 0) throw Error(Code::io, "dropping its last records failed in HDF5");
-  }
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-  ~Handle() { close_(id_); }
-  [[nodiscard]] hid_t id() const { return id_; }
+using netcdf::check;
 
- private:
-  hid_t id_;
-  herr_t (*close_)(hid_t);
-};
-
-/// netCDF-C has no call that changes the number of records but by writing, so this goes to HDF5.
-void resize_records(const std::filesystem::path& path, const Schema& schema, std::int64_t records) {
-  const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT), H5Fclose);
-  for (const Variable& variable : schema.variables) {
-    if (!variable.has_records()) continue;
-    // That is its name if a dimension has the plain one, and it is not that dimension's coordinate.
-    const std::string alias = "_nc4_non_coord_" + variable.name;
-    const std::string& name = H5Lexists(file.id(), alias.c_str(), H5P_DEFAULT) > 0 ? alias : variable.name;
-    const Handle dataset(H5Dopen2(file.id(), name.c_str(), H5P_DEFAULT), H5Dclose);
-    std::vector<hsize_t> lengths;
-    for (const Dimension& dimension : variable.dimensions) lengths.push_back(dimension.length);
-    lengths[0] = records;
-    if (H5Dset_extent(dataset.id(), lengths.data()) < 0)
-      throw Error(Code::io, "dropping the last records of variable ", quote(variable.name),
-                  " failed in HDF5");
-  }
-}
-
-/// netCDF-C's rounding makes a zero of an infinity, which would hide that a model has blown up. It spares
-/// NaN.
-template <class T>
-Bytes without_infinities(const std::byte* values, std::int64_t count) {
-  Bytes result(values, values + count * sizeof(T));
-  constexpr T no_value = std::numeric_limits<T>::quiet_NaN();
-  for (std::size_t at = 0; at < result.size(); at += sizeof(T)) {
-    if (std::isinf(load<T>(&result[at]))) std::memcpy(&result[at], &no_value, sizeof(T));
-  }
-  return result;
+ino_t inode_of(const os::Descriptor& file) {
+  struct stat status{};
+  if (fstat(file.number(), &status) != 0) throw os::system_error("cannot look at it");
+  return status.st_ino;
 }
 
 class Netcdf4File final : public FormatFile {
@@ -90,7 +53,31 @@ class Netcdf4File final : public FormatFile {
       check(opener(name_.text(), mode, crew_.handle(), mpi::Info(with_default_hints(hints)).handle(), &id),
             "opening it");
       id_ = id;
+      if (crew_.rank() == 0) inode_ = inode_of(os::Descriptor::open(path_, O_PATH));
     });
+  }
+
+  /// netCDF-C would do its own, faulty rounding on every variable that has a rounding attribute when the file
+  /// is opened. So the file is opened once more without them, and they are then put back.
+  void turn_off_netcdf_rounding(const std::vector<Hint>& hints) {
+    const Schema original = schema_;
+    if (std::ranges::none_of(original.variables, [](const Variable& each) {
+          return std::ranges::any_of(each.attributes, is_rounding_attribute);
+        }))
+      return;
+    crew_.together([&] {
+      check(nc_redef(id_), "changing the header");
+      for (int id = 0; id < std::ssize(original.variables); ++id) {
+        for (const Attribute& each : original.variables[id].attributes) {
+          if (is_rounding_attribute(each))
+            check(nc_del_att(id_, id, each.name.c_str()), "changing the header");
+        }
+      }
+    });
+    crew_.together([&] { check(nc_close(std::exchange(id_, -1)), "closing"); });
+    start(nc_open_par, NC_WRITE, hints);
+    survey();
+    redefine(original);
   }
 
   void define(const Schema& wanted) {
@@ -98,18 +85,21 @@ class Netcdf4File final : public FormatFile {
     crew_.together([&] { check(nc_enddef(id_), "writing the header"); });
     survey();
     raise_if(failure);
+    for (std::size_t i = 0; i < wanted.variables.size(); ++i)
+      schema_.variables[i].encoding = wanted.variables[i].encoding;
+    choose_digits();
   }
 
   void survey() {
     crew_.together([&] {
-      const auto [header, ids] = read_contents(id_);
-      const auto is_in_root = [&](const auto& each) { return each.first == id_; };
+      contents_ = netcdf::read_contents(id_);
+      const Header& header = contents_.header;
       if (!header.unreadable_variables.empty() || header.unlimited_dimensions.size() > 1 ||
-          !std::ranges::all_of(ids, is_in_root)) {
+          contents_.has_groups) {
         throw Error(Code::mismatch,
-                    "cannot append: it has groups, strings, types of its own, or several "
-                    "unlimited dimensions");
+                    "cannot append: it has groups, types of its own, or several unlimited dimensions");
       }
+      netcdf::measure_strings(contents_);
       schema_ = {.options = {Format::netcdf4},
                  .dimensions = header.dimensions,
                  .variables = header.variables,
@@ -126,9 +116,14 @@ class Netcdf4File final : public FormatFile {
         mark_unlimited(variable.dimensions);
         check_variable(variable, Format::netcdf4);
         (variable.has_records() ? record_bytes_ : fixed_bytes_) += variable.geometry().size_bytes();
+        if (const int digits = promised_digits(variable.attributes); digits > 0)
+          variable.encoding.significant_digits = digits;
+        // HDF5's cache of chunks would be memory outside the caps, and each chunk is written once.
+        check(nc_set_var_chunk_cache(id_, id, 1, 1, 1), "opening it");
         check(nc_var_par_access(id_, id, NC_COLLECTIVE), "opening it");
       }
     });
+    choose_digits();
   }
 
   [[nodiscard]] const Schema& schema() const override { return schema_; }
@@ -158,15 +153,46 @@ class Netcdf4File final : public FormatFile {
       const Variable& variable = schema_.variables[each.variable];
       const std::byte* data = each.data;
       for (Hyperslab& box : target_of(each, variable).boxes(each.range)) {
-        const std::int64_t size_bytes = box.elements() * size_of(variable.type);
-        boxes[each.variable].emplace_back(std::move(box), std::exchange(data, data + size_bytes));
-        own.boxes.push_back(each.variable);
+        const std::byte* values = std::exchange(data, data + box.elements() * size_of(variable.type));
+        if (contents_.stored[each.variable].is_string) {
+          own.strings.push_back({each.variable, std::move(box), {values, data}});
+        } else {
+          boxes[each.variable].emplace_back(std::move(box), values);
+          own.boxes.push_back(each.variable);
+        }
       }
       if (variable.has_records()) own.records = std::max(own.records, each.record + 1);
     }
-    for (const auto& [variable, calls] : count_calls(own)) {
+    std::vector<Plan> plans;
+    for (const Bytes& bytes : crew_.gather_all(encode(own))) plans.push_back(decode<Plan>(bytes));
+    for (const Plan& plan : plans) records_ = std::max(records_, plan.records);
+    keep_strings(plans);
+    for (const auto& [variable, calls] : count_calls(plans)) {
       for (std::int64_t i = 0; i < calls; ++i)
         put(variable, i < std::ssize(boxes[variable]) ? &boxes[variable][i] : nullptr);
+    }
+  }
+
+  /// The variables are read collectively, so every back makes as many calls as the busiest.
+  void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) {
+    const std::vector<Hyperslab> boxes = range.count > 0 ? within.boxes(range) : std::vector<Hyperslab>{};
+    if (contents_.stored[variable].is_string) return read_strings(variable, boxes, out);
+    const std::int64_t calls = -crew_.minimum({-std::ssize(boxes)}).front();
+    const Variable& definition = schema_.variables[variable];
+    Bytes scalar(size_of(definition.type));  // There is no way to read nothing of a scalar.
+    for (std::int64_t i = 0; i < calls; ++i) {
+      std::vector<std::size_t> start(definition.dimensions.size());
+      std::vector<std::size_t> count(definition.dimensions.size());
+      std::byte* to = scalar.data();
+      if (i < std::ssize(boxes)) {
+        std::ranges::copy(boxes[i].start, start.begin());
+        std::ranges::copy(boxes[i].count, count.begin());
+        to = std::exchange(out, out + boxes[i].elements() * size_of(definition.type));
+      }
+      crew_.together([&] {
+        check(nc_get_vara(id_, variable, start.data(), count.data(), to),
+              "reading variable " + quote(definition.name));
+      });
     }
   }
 
@@ -175,33 +201,84 @@ class Netcdf4File final : public FormatFile {
   }
 
   void close(std::int64_t records) override {
+    // While the file is open, no other can have its inode.
+    os::Descriptor file;
+    const auto failure = attempt([&] {
+      if (crew_.rank() != 0) return;
+      file = os::Descriptor::open(path_, O_RDWR);
+      if (inode_of(file) != inode_) throw Error(Code::io, "another file has taken its name");
+    });
     crew_.together([&] { check(nc_close(std::exchange(id_, -1)), "closing"); });
     crew_.together([&] {
       if (crew_.rank() != 0) return;
-      if (records != records_ && schema_.has_records()) resize_records(path_, schema_, records);
+      raise_if(failure);
+      if (std::ranges::any_of(contents_.stored, &netcdf::StoredVariable::is_string)) {
+        netcdf::File alone(os::Descriptor(fcntl(file.number(), F_DUPFD_CLOEXEC, 0)), NC_WRITE);
+        strings_.write(alone, schema_);
+        alone.close();
+      }
+      if (records != records_ && schema_.has_records()) resize_records(file, schema_, records);
       // This gives back what was reserved beyond its end, and compression has saved.
-      const auto file = os::Descriptor::open(path_, O_WRONLY);
       file.resize(file.size_bytes());
     });
   }
 
  private:
+  struct Characters {
+    std::int32_t variable = 0;
+    Hyperslab box;
+    Bytes values;
+  };
   /// What one back has to write.
   struct Plan {
-    std::vector<std::int32_t> boxes;  ///< The variable of each.
+    std::vector<std::int32_t> boxes;  ///< The variable of each, other than those of strings.
+    std::vector<Characters> strings;
     std::int64_t records = 0;
   };
 
-  std::map<std::int32_t, std::int64_t> count_calls(const Plan& own) {
+  /// Values are rounded only if the file says so, and never to fewer digits than it says or the writer asks.
+  void choose_digits() {
+    digits_ = wanted_digits(schema_);
+    for (std::size_t i = 0; i < digits_.size(); ++i) {
+      const int promised = promised_digits(schema_.variables[i].attributes);
+      digits_[i] = promised > 0 && digits_[i] > 0 ? std::max(promised, digits_[i]) : 0;
+    }
+  }
+
+  static std::map<std::int32_t, std::int64_t> count_calls(const std::vector<Plan>& plans) {
     std::map<std::int32_t, std::int64_t> calls;
-    for (const Bytes& bytes : crew_.gather_all(encode(own))) {
-      const auto plan = decode<Plan>(bytes);
+    for (const Plan& plan : plans) {
       std::map<std::int32_t, std::int64_t> counts;
       for (const std::int32_t variable : plan.boxes)
         calls[variable] = std::max(calls[variable], ++counts[variable]);
-      records_ = std::max(records_, plan.records);
     }
     return calls;
+  }
+
+  void keep_strings(const std::vector<Plan>& plans) {
+    if (std::ranges::all_of(plans, [](const Plan& plan) { return plan.strings.empty(); })) return;
+    crew_.together([&] {
+      if (crew_.rank() != 0) return;
+      for (const Plan& plan : plans) {
+        for (const auto& [variable, box, values] : plan.strings)
+          strings_.add(path_, variable, schema_.variables[variable], box, values.data());
+      }
+    });
+  }
+
+  /// All backs read each box, since netCDF-C's calls are collective, but only the first has the pending
+  /// strings.
+  void read_strings(std::int32_t variable, const std::vector<Hyperslab>& own, std::byte* out) {
+    const std::vector<Bytes> wanted = crew_.gather_all(encode(own));
+    for (int back = 0; back < std::ssize(wanted); ++back) {
+      for (const Hyperslab& box : decode<std::vector<Hyperslab>>(wanted[back])) {
+        Bytes characters;
+        crew_.together(
+            [&] { characters = strings_.read(contents_, variable, schema_.variables[variable], box); });
+        characters = crew_.broadcast(std::move(characters), 0);
+        if (back == crew_.rank()) out = std::ranges::copy(characters, out).out;
+      }
+    }
   }
 
   void put(std::int32_t id, const std::pair<Hyperslab, const std::byte*>* box) {
@@ -221,11 +298,8 @@ class Netcdf4File final : public FormatFile {
       value = crew_.broadcast(std::move(value), root);
     }
     const std::byte* data = box != nullptr && !start.empty() ? box->second : value.data();
-    int rounding = NC_NOQUANTIZE;
-    nc_inq_var_quantize(id_, id, &rounding, nullptr);
-    if (box != nullptr && rounding == NC_QUANTIZE_GRANULARBR) {
-      value = (variable.type == Type::f32 ? without_infinities<float>
-                                          : without_infinities<double>)(data, box->first.elements());
+    if (box != nullptr && digits_[id] > 0) {
+      value = rounded(variable, digits_[id], data, box->first.elements());
       data = value.data();
     }
     crew_.together([&] {
@@ -238,7 +312,11 @@ class Netcdf4File final : public FormatFile {
   std::filesystem::path path_;
   MpiIoName name_;
   int id_ = -1;
+  ino_t inode_ = 0;  ///< On the first back.
+  netcdf::Contents contents_;
   Schema schema_;
+  std::vector<int> digits_;  ///< That each variable is rounded to, or 0.
+  PendingStrings strings_;
   std::int64_t records_ = 0;
   std::int64_t record_bytes_ = 0;
   std::int64_t fixed_bytes_ = 0;
@@ -258,10 +336,19 @@ std::unique_ptr<FormatFile> create(const mpi::Communicator& crew, const std::fil
 
 std::unique_ptr<FormatFile> open(const mpi::Communicator& crew, const std::filesystem::path& path,
                                  Access access, const std::vector<Hint>& hints) {
-  auto file = std::make_unique<Netcdf4File>(crew, path);
-  file->start(nc_open_par, access == Access::write ? NC_WRITE : NC_NOWRITE, hints);
-  file->survey();
-  return file;
+  const auto open_on = [&](const mpi::Communicator& writers) -> std::unique_ptr<FormatFile> {
+    auto file = std::make_unique<Netcdf4File>(writers, path);
+    file->start(nc_open_par, access == Access::write ? NC_WRITE : NC_NOWRITE, hints);
+    file->survey();
+    if (access == Access::write) file->turn_off_netcdf_rounding(hints);
+    return file;
+  };
+  if (access == Access::read || crew.size() == 1) return open_on(crew);
+  bool is_serial = false;
+  crew.together([&] {
+    if (crew.rank() == 0) is_serial = !can_be_written_in_parallel(os::Descriptor::open(path, O_RDONLY));
+  });
+  return crew.sum({is_serial ? 1 : 0}).front() > 0 ? open_on_first_back(crew, open_on) : open_on(crew);
 }
 
 }  // namespace sluice::daemon::netcdf4

@@ -1,12 +1,15 @@
 // NetCDF-4 input through netCDF-C.
+#include <fcntl.h>
 #include <netcdf.h>
 
 #include "daemon/file/format.hpp"
-#include "daemon/file/netcdf4_header.hpp"
 #include "daemon/file/zstd_filter.hpp"
+#include "protocol/netcdf/values.hpp"
 
 namespace sluice::daemon::netcdf4 {
 namespace {
+
+using netcdf::check;
 
 /// A chunk is unpacked whole, so those that consecutive blocks cut through should stay at hand.
 constexpr std::size_t chunk_cache_bytes = 48 * mib;
@@ -15,11 +18,6 @@ constexpr std::size_t chunk_cache_slots = 4133;
 class Netcdf4Input final : public InputFile {
  public:
   explicit Netcdf4Input(const mpi::Communicator& crew) : crew_(crew) {}
-  Netcdf4Input(const Netcdf4Input&) = delete;
-  Netcdf4Input& operator=(const Netcdf4Input&) = delete;
-  ~Netcdf4Input() override {
-    if (id_ >= 0) nc_close(id_);
-  }
 
   void open(const std::filesystem::path& path) {
     crew_.together([&] {
@@ -32,10 +30,8 @@ class Netcdf4Input final : public InputFile {
       check(nc_get_chunk_cache(&usual_bytes, &usual_slots, &usual_preemption), "opening it");
       check(nc_set_chunk_cache(1, 1, 1), "opening it");
       const auto failure = attempt([&] {
-        int id = -1;
-        check(nc_open(path.c_str(), NC_NOWRITE, &id), "opening it");
-        id_ = id;
-        contents_ = read_contents(id_);
+        file_.emplace(os::Descriptor::open(path, O_RDONLY), NC_NOWRITE);
+        contents_ = netcdf::read_contents(file_->id());
       });
       nc_set_chunk_cache(usual_bytes, usual_slots, usual_preemption);
       raise_if(failure);
@@ -44,18 +40,23 @@ class Netcdf4Input final : public InputFile {
 
   [[nodiscard]] const Header& header() const override { return contents_.header; }
 
+  void measure_strings(const std::optional<std::string>& variable) override {
+    for (std::size_t i = 0; i < contents_.stored.size(); ++i) {
+      if (!variable || variable == contents_.header.variables[i].name) netcdf::measure_strings(contents_, i);
+    }
+  }
+
   void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override {
     crew_.together([&] {
-      const auto [group, id] = contents_.ids.at(variable);
+      const netcdf::StoredVariable& stored = contents_.stored.at(variable);
       if (range.count > 0 && cached_ != variable) {
         rest();
-        check(nc_set_var_chunk_cache(group, id, chunk_cache_bytes, chunk_cache_slots, 1), "reading");
+        check(nc_set_var_chunk_cache(stored.group, stored.id, chunk_cache_bytes, chunk_cache_slots, 1),
+              "reading");
         cached_ = variable;
       }
       for (const Hyperslab& box : within.boxes(range)) {
-        const std::vector<std::size_t> start(box.start.begin(), box.start.end());
-        const std::vector<std::size_t> count(box.count.begin(), box.count.end());
-        check(nc_get_vara(group, id, start.data(), count.data(), out), "reading");
+        netcdf::read_values(contents_, variable, box, out);
         out += box.elements() * size_of(contents_.header.variables[variable].type);
       }
     });
@@ -63,14 +64,14 @@ class Netcdf4Input final : public InputFile {
 
   void rest() override {
     if (cached_)
-      nc_set_var_chunk_cache(contents_.ids[*cached_].first, contents_.ids[*cached_].second, 1, 1, 1);
+      nc_set_var_chunk_cache(contents_.stored[*cached_].group, contents_.stored[*cached_].id, 1, 1, 1);
     cached_.reset();
   }
 
  private:
   const mpi::Communicator& crew_;
-  int id_ = -1;
-  Contents contents_;
+  std::optional<netcdf::File> file_;
+  netcdf::Contents contents_;
   std::optional<std::int32_t> cached_;
 };
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "protocol/error.hpp"
+#include "protocol/schema_rules.hpp"
 
 namespace sluice::daemon::pnetcdf {
 namespace {
@@ -55,6 +56,11 @@ void change_attributes(int file, int variable, const std::vector<Attribute>& fro
     check(ncmpi_put_att(file, variable, attribute.name.c_str(), static_cast<nc_type>(attribute.type),
                         std::ssize(attribute.values) / size_of(attribute.type), attribute.values.data()),
           "writing attribute " + quote(attribute.name));
+    int id = 0;
+    Name stored{};
+    check(ncmpi_inq_attid(file, variable, attribute.name.c_str(), &id), "reading an attribute");
+    check(ncmpi_inq_attname(file, variable, id, stored.data()), "reading an attribute");
+    check_stored_name("attribute", attribute.name, stored.data());
   }
 }
 
@@ -91,9 +97,12 @@ void change_header(int file, const Schema& from, const Schema& to) {
   for (int id = 0; id < std::ssize(to.dimensions); ++id) {
     const auto& [name, length] = to.dimensions[id];
     dimension_ids[name] = id;
-    if (id >= std::ssize(from.dimensions))
-      check(ncmpi_def_dim(file, name.c_str(), length, &dimension_ids[name]),
-            "defining dimension " + quote(name));
+    if (id < std::ssize(from.dimensions)) continue;
+    Name stored{};
+    check(ncmpi_def_dim(file, name.c_str(), length, &dimension_ids[name]),
+          "defining dimension " + quote(name));
+    check(ncmpi_inq_dimname(file, dimension_ids[name], stored.data()), "reading a dimension");
+    check_stored_name("dimension", name, stored.data());
   }
   change_attributes(file, NC_GLOBAL, from.attributes, to.attributes);
   for (int id = 0; id < std::ssize(to.variables); ++id) {
@@ -108,6 +117,9 @@ void change_header(int file, const Schema& from, const Schema& to) {
     check(ncmpi_def_var(file, variable.name.c_str(), static_cast<nc_type>(variable.type),
                         static_cast<int>(ids.size()), ids.data(), &made),
           "defining variable " + quote(variable.name));
+    Name stored{};
+    check(ncmpi_inq_varname(file, made, stored.data()), "reading a variable");
+    check_stored_name("variable", variable.name, stored.data());
     change_attributes(file, made, {}, variable.attributes);
   }
 }

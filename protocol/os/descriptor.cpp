@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <system_error>
 
 #include "protocol/units.hpp"
@@ -26,6 +27,15 @@ Descriptor Descriptor::open(const std::filesystem::path& path, int flags, unsign
   Descriptor opened(::open(path.c_str(), flags | O_CLOEXEC, mode));
   if (!opened) throw system_error("cannot open " + quote(path.string()));
   return opened;
+}
+
+/// Not every shared file system has O_TMPFILE.
+Descriptor Descriptor::nameless(const std::filesystem::path& beside) {
+  std::string name = beside.parent_path() / ".sluice-XXXXXX";
+  Descriptor file(mkostemp(name.data(), O_CLOEXEC));
+  if (!file) throw system_error("cannot create " + quote(name));
+  unlink(name.c_str());
+  return file;
 }
 
 std::int64_t Descriptor::size_bytes() const {

@@ -24,6 +24,8 @@ class Descriptor {
   ~Descriptor();
 
   static Descriptor open(const std::filesystem::path& path, int flags, unsigned mode = 0666);
+  /// A new file in the folder of `beside`, which has no name and goes when it is closed.
+  static Descriptor nameless(const std::filesystem::path& beside);
 
   [[nodiscard]] int number() const { return number_; }
   explicit operator bool() const { return number_ >= 0; }

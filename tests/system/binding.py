@@ -174,6 +174,9 @@ class Context:
     def var(self, collection, name, dtype, dims, layout=NONE):
         return self.make("def_var", collection, name, code_of(dtype), dims, layout)
 
+    def strings(self, collection, name, dims, layout=NONE):
+        return self.make("def_var", collection, name, 12, dims, layout)
+
     def att(self, target, name, values):
         if values is None:
             return self.call("put_att", target, name, 2, c.c_int64(0), None)

@@ -48,7 +48,12 @@ def test_real_files_read_as_xarray_reads_them(lab, data, name):
                 assert variables[var][1] == file[var].dimensions
                 part = (..., own, slice(None)) if file[var].ndim >= 2 else ...
                 assert_equal(raw, file[var][...][part])
-                assert_equal(values, expected[var].values[part].astype("f8"))
+                # xarray does not know the default fill, which a variable that was never written is full of.
+                is_unwritten = (
+                    "_FillValue" not in variables[var][2]
+                    and raw == netCDF4.default_fillvals[raw.dtype.str[1:]]
+                )
+                assert_equal(values, np.where(is_unwritten, np.nan, expected[var].values[part].astype("f8")))
 
 
 BENT = {
@@ -68,7 +73,6 @@ BENT = {
     "too_wide": ("i1", {"missing_value": np.int32(257)}),
     "nan_for_integers": ("i2", {"missing_value": np.nan}),
     "unsigned": ("i1", {"_Unsigned": "true", "_FillValue": -1, "scale_factor": np.float32(0.5)}),
-    "range_alone": ("f4", {"valid_min": np.float32(0)}),
 }
 
 
@@ -136,7 +140,42 @@ def test_missing_cells_and_types(lab):
     )
 
 
-def test_netcdf4_with_compression_groups_and_strings(lab):
+def test_the_valid_range_text_markers_and_the_default_fill_mark_missing_cells(lab):
+    def model(io, names):
+        found = {name: io.read("in.nc", name, s.NONE, s.NONE, 3, "f8") for name in names}
+        return found, io.read("in.nc", "range", s.NONE, s.NONE, 3, "f4", unpack="no").tolist()
+
+    nan = np.nan
+    cases = {
+        "range": ("f4", {"valid_range": [0.0, 0.1]}, [-999, 0.0625, 1], [nan, 0.0625, nan]),
+        "packed": ("i2", {"scale_factor": 0.5, "valid_max": np.int16(4)}, [1, 4, 5], [0.5, 2, nan]),
+        "unpacked": ("i2", {"scale_factor": 0.5, "valid_max": 4.0}, [5, 8, 9], [2.5, 4, nan]),
+        "text": ("i4", {"missing_value": "-9"}, [-9, 1, -2147483647], [nan, 1, nan]),
+        "bytes": ("i1", {}, [-127, 0, 1], [-127, 0, 1]),
+    }
+    with netCDF4.Dataset("in.nc", "w", format="NETCDF3_CLASSIC") as file:
+        file.createDimension("x", 3)
+        for name, (dtype, attributes, stored, _) in cases.items():
+            file.createVariable(name, dtype, "x")[:] = stored
+            file[name].setncatts(attributes)
+    found, stored = lab.run(model, 1, names=list(cases))[0]
+    for name, case in cases.items():
+        assert_equal(found[name], case[3])
+    assert stored == cases["range"][2]
+
+
+def test_an_unlimited_dimension_that_nothing_uses_is_ignored(lab):
+    def model(io):
+        return io.read("in.nc", "T", 1, s.NONE, 2).tolist()
+
+    with netCDF4.Dataset("in.nc", "w", format="NETCDF3_CLASSIC") as file:
+        for name, length in [("cohort", None), ("time", 3), ("x", 2)]:
+            file.createDimension(name, length)
+        file.createVariable("T", "f4", ("time", "x"))[:] = np.arange(6).reshape(3, 2)
+    assert lab.run(model, 1) == [[2, 3]]
+
+
+def test_netcdf4_with_compression_groups_and_other_types(lab):
     def model(io):
         layout, own = io.rows("y x", [300, 400])
         shape = (9, own.stop - own.start, 400)
@@ -144,7 +183,7 @@ def test_netcdf4_with_compression_groups_and_strings(lab):
             [io.read("in.nc", name, 1, layout, shape) for name in ("chunks", "one_chunk")],
             io.read("in.nc", "ocean/late", 2, s.NONE, 9, "i4"),
             io.header("in.nc")[2],
-            s.error_of(io.read, "in.nc", "names", s.NONE, s.NONE, 9, "S1"),
+            s.error_of(io.read, "in.nc", "ragged", s.NONE, s.NONE, 9, "i4"),
         )
 
     values = np.random.default_rng(2).integers(0, 50, (3, 9, 300, 400)).astype("f4")
@@ -156,13 +195,13 @@ def test_netcdf4_with_compression_groups_and_strings(lab):
         file.createGroup("ocean").createVariable("late", ">i4", ("z", "time"), endian="big")[:] = values[
             :, :, 0, 0
         ].T
-        file.createVariable("names", str, "z")
+        file.createVariable("ragged", file.createVLType("i4", "list"), "z")
         file.setncattr_string("authors", ["A", "B"])
     compressed, late, attributes, errors = zip(*lab.run(model, 2, 4), strict=True)
     assert_equal(np.concatenate(compressed, axis=2), [values[1]] * 2)
     assert_equal(late[0], values[2, :, 0, 0])
     assert attributes[0] == {"authors": "A\nB"}
-    assert_all_errors(errors, EMISMATCH, "variable 'names'", "string or user-defined type")
+    assert_all_errors(errors, EMISMATCH, "variable 'ragged'", "variable-length type")
 
 
 def test_names_are_looked_up_in_a_header(lab):

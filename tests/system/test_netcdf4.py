@@ -127,11 +127,11 @@ def test_quantizing_spares_coordinates_markers_and_integers(lab):
     values[:3] = -999.25, np.nan, np.inf
     for _ in range(2):
         lab.run(model, values=values, settings={"files.existing": "append"})
-    for name in ("x", "lat", "edges", "marked", "exact"):
+    for name in ("x", "lat", "edges", "exact"):
         assert_equal(read("out.nc", name), values)
     assert_equal(read("out.nc", "count"), np.arange(2000) * 1001)
-    assert_equal(read("out.nc")[:, :2], [values[:2]] * 2)
-    assert not np.isfinite(read("out.nc")[:, 2]).any()
+    assert_equal(read("out.nc")[:, :3], [values[:3]] * 2)
+    assert_equal(read("out.nc", "marked"), read("out.nc")[0])
     assert 1 < np.abs(read("out.nc")[:, 3:] - values[3:]).max(axis=1).min() <= 5
     assert 1e-3 < np.abs(read("out.nc", "fine")[3:] - values[3:]).max() <= 5e-3
 
@@ -156,16 +156,19 @@ def test_a_crash_in_an_append_costs_only_what_it_added(lab):
     assert_equal(read("out.nc"), series(0, 1, 2))
 
 
-def test_a_file_from_elsewhere_is_appended_to(lab):
+@pytest.mark.parametrize("is_compressed", [True, False])
+def test_a_file_from_elsewhere_is_appended_to(lab, is_compressed):
     def model(io):
         s.Series(io, existing="append").write(1)
 
     with netCDF4.Dataset("out.nc", "w") as file:
         file.createDimension("time", None)
         file.createDimension("x", 12)
-        file.createVariable("T", "f4", ("time", "x"), zlib=True)[:] = series(0)
+        file.createVariable("T", "f4", ("time", "x"), zlib=is_compressed)[:] = series(0)
+        file.createVariable("title", str)[0] = "kept"
     lab.run(model, servers=4)
     assert_equal(read("out.nc"), series(0, 1))
+    assert read("out.nc", "title") == "kept"
 
 
 @READS_ZSTD
