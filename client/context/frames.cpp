@@ -35,11 +35,12 @@ void Frames::begin(const std::string& path, std::int64_t record, const Landmarks
   if (in_frame_) throw Error(Code::out_of_order, "it has an open frame; call sluice_commit first");
   std::optional<Schema> changed = collection_.changed_schema();
   const Schema& schema = changed ? *changed : schema_.value();
+  has_record_ = record != no_record || !collection_.group().empty();
   if (!schema.has_records() && record <= 0 && record >= next_record) {
     record = 0;
   } else if (!schema.has_records()) {
     throw Error(Code::invalid, "it has no record variable, so it cannot have record ", index_text(record));
-  } else if (record != next_record && (record < 0 || record >= limits::records)) {
+  } else if (has_record_ && record != next_record && (record < 0 || record >= limits::records)) {
     throw Error(Code::invalid, "the record must be SLUICE_NEXT or from ", index_text(0), " to ",
                 index_text(limits::records - 1), ", not ", index_text(record));
   }
@@ -74,8 +75,14 @@ void Frames::require_frame() const {
                 " has no open frame; call sluice_begin first");
 }
 
-void Frames::check_put(const Item& item, std::int64_t count) const {
+void Frames::require_frame_for(const Item& item) const {
   require_frame();
+  if (item.variable.has_records() && !has_record_)
+    throw Error(Code::invalid, "its frame has no record; begin it with SLUICE_NEXT or a record's index");
+}
+
+void Frames::check_put(const Item& item, std::int64_t count) const {
+  require_frame_for(item);
   if (item.put_in_frame == frames_) throw Error(Code::out_of_order, "it has already been put in this frame");
   check_count(item.target, count);
 }
@@ -104,7 +111,7 @@ void Frames::stage(const Target& target, const std::byte* data, const Conversion
 
 void Frames::put_hyperslab(Item& item, std::span<const Selection> selections, Type type,
                            const std::byte* data, Lengths lengths) {
-  require_frame();
+  require_frame_for(item);
   const Variable& variable = item.variable;
   const Hyperslab part = Hyperslab::of(variable.record_shape(), selections);
   const Variable narrow = narrowed(variable, part);

@@ -25,6 +25,9 @@ class Frames {
   Collection& definitions();
   [[nodiscard]] const Collection& collection() const { return collection_; }
 
+  /// Of its open file, or empty.
+  [[nodiscard]] const std::string& path() const { return path_; }
+
   /// `path` is absolute.
   void begin(const std::string& path, std::int64_t record, const Landmarks& landmarks = {},
              std::optional<std::int64_t> resumed_records = std::nullopt);
@@ -45,6 +48,7 @@ class Frames {
   void wind_up();
 
  private:
+  void require_frame_for(const Item& item) const;
   void stage(const Target& target, const std::byte* data, const Conversion& convert);
   void note_put(Item& item) const;
   void repeat(const Item& item);
@@ -60,6 +64,7 @@ class Frames {
   std::int64_t frames_ = 0;
   std::int64_t frames_in_file_ = 0;
   bool in_frame_ = false;
+  bool has_record_ = true;
   bool is_spoiled_ = false;
 };
 
