@@ -110,7 +110,13 @@ void finish_at_exit() {
   const bool shares_launch = all.process && all.process->launch() != nullptr;
   if (all.contexts.empty() && !shares_launch) return;
   disconnect_at_exit();
-  // Without MPI_Finalize the launcher would kill the other processes, which may still be writing.
+  // It is too late to end MPI in good order: MPICH has run the exit handler that signs off from its launcher.
+  fail_at_exit({Code::out_of_order,
+                cat("the program has exited without ", all.process ? "sluice_finalize" : "sluice_disconnect",
+                    " and MPI_Finalize, which MPI takes for a failure",
+                    program_end.has_failed ? "" : ". Its files are complete all the same",
+                    ". Call them before STOP or exit")});
+  // Without MPI_Finalize the launcher would at once kill the other processes, which may still be writing.
   os::Watchdog watchdog;
   std::optional<os::Watchdog::Guard> guard;
   if (!all.process)

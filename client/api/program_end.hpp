@@ -3,7 +3,7 @@
 #include "protocol/error.hpp"
 
 /// What happens when a program calls MPI_Finalize or exits, and has left something connected. Its output is
-/// finished if that is possible. If not, the cause is printed and the exit status is not 0.
+/// finished if that is possible. Any failure is printed, and the exit status is then not 0.
 namespace sluice::client {
 
 /// MPI must be running. It may be called again, and must be once a context has attached.

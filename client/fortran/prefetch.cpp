@@ -139,6 +139,7 @@ int64_t integer_or_none(const CFI_cdesc_t* argument) {
 /// Without its trailing blanks.
 std::string text_of(const CFI_cdesc_t* argument) {
   if (argument == nullptr) return "";
+  if (argument->type != CFI_type_char) throw std::invalid_argument("dims and hints must be strings");
   const std::string text(static_cast<const char*>(argument->base_addr), argument->elem_len);
   return text.substr(0, text.find_last_not_of(' ') + 1);
 }
@@ -153,7 +154,7 @@ void report(int code, std::string message, const CFI_cdesc_t* stat, const CFI_cd
     std::fputs(("sluice: " + message + '\n').c_str(), stderr);
     std::exit(EXIT_FAILURE);  // NOLINT(concurrency-mt-unsafe): so is ERROR STOP.
   }
-  if (code == SLUICE_OK || errmsg == nullptr) return;
+  if (code == SLUICE_OK || errmsg == nullptr || errmsg->type != CFI_type_char) return;
   message.resize(errmsg->elem_len, ' ');
   std::ranges::copy(message, static_cast<char*>(errmsg->base_addr));
 }

@@ -18,9 +18,9 @@ module sluice_values
       type(*), intent(inout), asynchronous, target :: data(..)
       type(sluice_ticket), intent(out) :: ticket
       type(*), intent(in), optional :: layout(..), record(..), start(..), count(..)
-      character(*, c_char), intent(in), optional :: dims, hints
-      type(*), intent(inout), optional :: stat(..)
-      character(*, c_char), intent(inout), optional :: errmsg
+      ! gfortran 12 crashes on a caller that passes its own optional string on to one of type character.
+      type(*), intent(in), optional :: dims(..), hints(..)
+      type(*), intent(inout), optional :: stat(..), errmsg(..)
     end subroutine
   end interface
 

@@ -32,6 +32,8 @@ program fortran_calls
   call write_arrays()
   call read_arrays()
   call make_mistakes()
+  call mistake_shapes()
+  call mistake_order_and_counting()
   call use_streams()
   call meet()
   if (command_argument_count() > 0) call sluice_free(io, 999)
@@ -107,6 +109,11 @@ contains
   subroutine read_arrays()
     real(real32), asynchronous :: whole(4, 3, 2), strided(9, 4)
     character(3), asynchronous :: words(2)
+    type :: cell
+      real(real64) :: other
+      real(real32) :: value
+    end type
+    type(cell), asynchronous :: cells(4, 3)
     type(sluice_file_info) :: info
     type(sluice_dim_info) :: dim
     type(sluice_var_info) :: var
@@ -126,9 +133,15 @@ contains
       call sluice_test(io, ticket, done)
     end do
     call require(all(strided(8:2:-2, 2:) == whole(:, :, 2)) .and. count(strided == -1) == 24, 'a section')
-    call sluice_prefetch(io, 'out.nc', 'words', words, ticket)
+    cells = cell(-1, -1)
+    call sluice_prefetch(io, 'out.nc', 'reserved', cells%value, ticket, grid, record=2)
+    call sluice_wait(io, ticket)
+    call require(all(cells(:, 2)%value == [9, 10, 11, 12] + 100*rank) .and. all(cells%other == -1), 'a component')
+    call read_words(words)
     call sluice_wait(io, ticket)
     call require(all(words == ['abc', 'de ']), 'text')
+    call read_words(words, 1, 'refresch=true', stat, message)
+    call require_error(SLUICE_EINVAL, "did you mean 'refresh'")
 
     call sluice_inq_file(io, 'out.nc', info)
     call sluice_inq_dim(info, 'time', dim)
@@ -144,6 +157,15 @@ contains
     call sluice_free_info(info)
   end subroutine
 
+  ! It passes absent arguments on, as a model's own wrapper would.
+  subroutine read_words(words, record, hints, code, errmsg)
+    character(3), asynchronous :: words(:)
+    integer, optional :: record, code
+    character(*), optional :: hints, errmsg
+
+    call sluice_prefetch(io, 'out.nc', 'words', words, ticket, record=record, hints=hints, stat=code, errmsg=errmsg)
+  end subroutine
+
   subroutine make_mistakes()
     real(real64), pointer :: room(:)
     integer :: out, var, layout, kind
@@ -151,7 +173,7 @@ contains
     call sluice_def_collection(io, 'bad', out, 'fromat=cdf5', stat, message)
     call require_error(SLUICE_EINVAL, "did you mean 'format'")
     call sluice_layout_blocks(io, 'x y', [4, 6], [(1, kind=0, rank)], [4, 3], layout, stat=stat, errmsg=message)
-    call require_error(SLUICE_EINVAL, merge('an entry for each', 'layout on rank 0:', rank == 0))
+    call require_error(SLUICE_EINVAL, 'an entry for each')
     call sluice_def_collection(io, 'bad', out)
     call sluice_def_var(io, out, 'T', SLUICE_FLOAT, 'x y time', var, grid)
     call sluice_begin(io, out, 'bad.nc', 0, stat, message)
@@ -170,7 +192,66 @@ contains
       call sluice_commit(io, out, ticket)
       call sluice_wait(io, ticket, stat, message)
       call require_error(merge(SLUICE_EABORTED, SLUICE_EINVAL, kind == 3), 'rank 1')
+      if (kind == 2) call require_error(SLUICE_EINVAL, 'type of the variable')
     end do
+  end subroutine
+
+  subroutine mistake_shapes()
+    character(*), parameter :: cause = "the array has the shape (3, 4), but this rank's part has the shape (x=4, y=3"
+    real(real32), asynchronous :: transposed(3, 4)
+    real(real32), pointer :: room(:, :)
+    integer :: out, var, way
+
+    transposed = 0
+    call sluice_def_collection(io, 'shapes', out)
+    call sluice_def_dim(io, out, 'lev', 1)
+    call sluice_def_var(io, out, 'T', SLUICE_FLOAT, 'x y lev time', var, grid)
+    do way = 1, 3
+      call sluice_begin(io, out, 'shapes.nc')
+      if (rank == 0) then
+        call sluice_put(io, var, reshape(transposed, [4, 1, 3]))
+      else
+        if (way == 1) call sluice_put(io, var, transposed, stat=stat, errmsg=message)
+        if (way == 2) call sluice_put(io, var, transposed, 'lev', [1], stat=stat, errmsg=message)
+        if (way == 3) call sluice_reserve(io, var, room, [3, 4], stat, message)
+        call require_error(SLUICE_EINVAL, cause)
+      end if
+      call sluice_commit(io, out, ticket)
+      call sluice_wait(io, ticket, stat, message)
+      call require_error(SLUICE_EINVAL, cause)
+      call require_error(SLUICE_EINVAL, 'record '//achar(iachar('0') + way))
+    end do
+    call sluice_prefetch(io, 'out.nc', 'reserved', transposed, ticket, grid, record=2)
+    call sluice_wait(io, ticket, stat, message)
+    call require_error(SLUICE_EINVAL, cause)
+  end subroutine
+
+  subroutine mistake_order_and_counting()
+    real(real32), asynchronous :: values(4, 3)
+    integer :: out, made, overlapping
+
+    call sluice_def_collection(io, 'counting', out)
+    call sluice_def_var(io, out, 'T', SLUICE_FLOAT, 'time y x', made, grid, stat, message)
+    call require_error(SLUICE_EINVAL, "'time y x' must hold the layout's (x=4, y=6) together and in order; Fortran names")
+    call sluice_def_var(io, out, 'T', SLUICE_FLOAT, 'time x y', made, grid, stat, message)
+    call require_error(SLUICE_EINVAL, "'time' must come last")
+    call sluice_layout_blocks(io, 'x y', [4, 6], [0, 1], [4, 3], made, stat=stat, errmsg=message)
+    call require_error(SLUICE_EINVAL, "block 1 has start 0 and count 4 along 'x'")
+    call sluice_layout_indices(io, 'x y', [4, 6], [1, 25], made, stat, message)
+    call require_error(SLUICE_EINVAL, 'indices(2) is 25, outside the 24 cells of (x=4, y=6); indices start at 1, and 0')
+    call sluice_layout_indices(io, 'x y', [4, 6], [7], overlapping)
+    call sluice_def_var(io, out, 'T', SLUICE_FLOAT, 'x y', made, overlapping, stat, message)
+    call require_error(SLUICE_EINVAL, 'rank 0 and rank 1 both hold the cell (x=3, y=2)')
+    call sluice_prefetch(io, 'out.nc', 'reserved', values, ticket, grid, record=13)
+    call sluice_wait(io, ticket, stat, message)
+    call require_error(SLUICE_EMISMATCH, 'record 13,')
+    call require_error(SLUICE_EMISMATCH, 'from 1 to 2')
+    call sluice_prefetch(io, 'out.nc', 'section', values, ticket, grid, record=1, dims='lev', start=[3])
+    call sluice_wait(io, ticket, stat, message)
+    call require_error(SLUICE_EINVAL, "start 3 and count 1 along 'lev'")
+    call sluice_prefetch(io, 'record 0 (y, x)'//achar(29)//'.nc', 'T', values, ticket, grid)
+    call sluice_wait(io, ticket, stat, message)
+    call require(index(message, "/record 0 (y, x)\x1d.nc'") > 0, message)
   end subroutine
 
   subroutine use_streams()

@@ -7,7 +7,8 @@
 
 namespace {
 
-/// Made before Sluice starts, so its destructor runs after any exit handler that Sluice could register.
+/// A static one is made before Sluice starts, so its destructor runs after any exit handler that Sluice could
+/// register.
 struct Model {
   std::optional<sluice::Runtime> runtime;
   std::optional<sluice::Context> io;
@@ -25,13 +26,15 @@ struct Model {
     io.value().set_time(number);
     field.value().put(static_cast<double>(number));
   }
-} static_model;
+};
 
 }  // namespace
 
 int main(int /*count*/, char** words) {  // NOLINT(bugprone-exception-escape)
   const std::string how = words[1];
-  if (how == "mpi_finalize") MPI_Init(nullptr, nullptr);
+  if (how == "mpi_finalize" || how == "static") MPI_Init(nullptr, nullptr);
+  if (how == "static") std::atexit([] { MPI_Finalize(); });
+  static Model static_model;
   Model own_model;
   Model& model = how == "static" ? static_model : own_model;
   MPI_Comm ranks = model.runtime.emplace().communicator();

@@ -70,7 +70,7 @@ def test_every_fortran_call(lab):
 def test_fortran_kinds(lab):
     script = 'mpifort -fdefault-integer-8 -fdefault-real-8 "$1" $(pkg-config --cflags --libs sluice-fortran)'
     lab.command("sh", "-ec", script, "sh", HERE / "fortran_kinds.f90")
-    launch(lab, 1, "./a.out")
+    assert "Its files are complete all the same" in launch(lab, 1, "./a.out", succeeds=False)
     with dataset("out.nc") as file:
         assert_equal(file["part"][0], [[[-1, -1], [-1, -1]], [[1, 2], [3, 4]]])
         assert_equal([file["viewed"][0], file["listed"][0]], [[[1, 2], [3, 4]]] * 2)
