@@ -37,11 +37,13 @@ Sighting sight(const std::string& path) {
     throw os::system_error("cannot look at it");
   }
   if (!S_ISREG(status.st_mode)) throw Error(Code::io, "it is not a regular file");
-  sighting.stamp = stamp_of(status);
+  // NFS shows another node's change at once only to one who opens the file.
+  const os::Descriptor file(open(sighting.path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  sighting.stamp = file ? stamp_of(file) : stamp_of(status);
   // The kernel's clock for files moves in ticks, and some file systems keep whole seconds.
   const Duration age =
       std::chrono::system_clock::now().time_since_epoch() - Duration(sighting.stamp->modified_ns);
-  sighting.is_fresh = std::chrono::abs(age) < (status.st_mtim.tv_nsec == 0 ? Duration(2s) : Duration(20ms));
+  sighting.is_fresh = std::chrono::abs(age) < (sighting.stamp->modified_ns % 1'000'000'000 == 0 ? Duration(2s) : Duration(20ms));
   return sighting;
 }
 

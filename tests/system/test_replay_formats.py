@@ -8,6 +8,8 @@ import pytest
 from harness import assert_equal, dataset
 
 NAMES = ["Oslo", "", "São Paulo", "ends in blank "]
+# netCDF4-python has no use for a missing_value that is a whole string.
+pytestmark = pytest.mark.filterwarnings("ignore:WARNING. missing_value not used")
 
 
 def replay(lab, form, source="in.nc", target="out.nc", **keywords):
