@@ -33,11 +33,7 @@ Key group_section(GroupRule& group) {
   const auto set_members = [&group](const std::vector<Key::Scalar>& scalars) {
     group.members.clear();
     for (const Key::Scalar& scalar : scalars) {
-      for (const std::string& word : split_words(scalar.text)) {
-        if (word.ends_with(','))
-          throw Error(Code::invalid, "write a list in brackets, or separate the names by spaces alone");
-        add_members(group.members, word);
-      }
+      for (const std::string& word : split_names(scalar.text)) add_members(group.members, word);
     }
     check_members(group.members);
   };

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "config/groups.hpp"
+#include "config/key_advice.hpp"
+#include "config/shell_words.hpp"
 #include "config/streams.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/schema_rules.hpp"
@@ -67,9 +69,13 @@ Key server_section(ServerSettings& server, Duration& timeout) {
       throw Error(Code::invalid, quote(text), " is over the limit of 1 s");
     return interval;
   };
+  const auto parse_contact = [](std::string_view text) { return parse_text(expand_path(text, false)); };
+  const auto parse_listen = [](std::string_view text) {
+    return lowercase(trim(text)) == "local" ? "local" : parse_text(text);
+  };
   return section(
       "server",
-      {value("contact", server.contact, parse_text), value("listen", server.listen, parse_text),
+      {value("contact", server.contact, parse_contact), value("listen", server.listen, parse_listen),
        value("connect", server.connect, parse_connect),
        value("backs_per_node", server.staffing.backs_per_node, parse_ranks),
        value("crew_size", server.staffing.crew_size, parse_ranks),
@@ -93,6 +99,11 @@ std::string parse_text(std::string_view text) {
   if (std::ssize(text) > limits::path_bytes)
     throw Error(Code::limit, "it is over ", limits::path_bytes, " bytes long");
   return std::string(text);
+}
+
+std::vector<std::string> split_names(std::string text) {
+  std::ranges::replace_if(text, [](char letter) { return letter == ',' || letter == ';'; }, ' ');
+  return split_words(with_plain_spaces(text));
 }
 
 std::vector<Key> encoding_keys(Encoding& encoding) {
@@ -137,7 +148,7 @@ Key Key::child(const std::string& child_name) const {
     }
     names.push_back(key.name);
   }
-  throw Error(Code::invalid, "unknown key", suggest(child_name, names));
+  throw Error(Code::invalid, "unknown key", advise_on_key(child_name, names));
 }
 
 Key keys_of(Settings& settings) {

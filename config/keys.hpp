@@ -19,7 +19,7 @@ struct Key {
   std::function<void(std::string_view)> set{};     ///< A value's.
   std::vector<Key> keys{};                         ///< A section's.
   std::function<Key(const std::string&)> named{};  ///< A section's, if the user chooses its keys.
-  std::function<Key()> item{};  ///< A list's: adds an entry. A lone value is a list of one.
+  std::function<Key()> item{};                     ///< A list's: adds an entry. Its brackets may be left out.
   std::function<void(const std::vector<Scalar>&)> set_all{};  ///< Takes a value, or a list of them at once.
   /// Comes first, with where the key stands, as in "io.yaml:3: streams.daily".
   std::function<void(const std::string&)> enter{};
@@ -37,6 +37,8 @@ Key section(std::string name, std::vector<Key> keys);
 Key file_section(std::string name, FileOverrides& overrides);
 std::vector<Key> encoding_keys(Encoding& encoding);
 std::string parse_text(std::string_view text);
+/// The names in a list that is written without brackets, as in "T, U" or "T U".
+std::vector<std::string> split_names(std::string text);
 
 /// The whole tree of keys. Setting one changes `settings`.
 Key keys_of(Settings& settings);

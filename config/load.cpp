@@ -48,6 +48,21 @@ std::vector<YAML::Node> parse_documents(const std::string& yaml) {
   return YAML::LoadAll(yaml);
 }
 
+/// The parser's own words seldom name the usual slips.
+std::string cause_of(const YAML::Exception& error, const std::string& yaml) {
+  std::istringstream lines(yaml);
+  std::string line;
+  for (int number = 0; number <= error.mark.line; ++number) std::getline(lines, line);
+  for (const std::string placeholder : {"{context", "{stream", "{field}", "{start", "{end", "${"}) {
+    const std::size_t at = line.find(placeholder);
+    const std::size_t key = line.rfind("path:", at);
+    if (at == std::string::npos || key == std::string::npos || line.find_first_of("'\"", key) < at) continue;
+    return R"(YAML takes a brace for the start of a map, so put the path in quotes, as in path: "{field}.nc")";
+  }
+  const bool has_tabs = yaml.find("\n\t") != std::string::npos;
+  return printable(error.msg) + (has_tabs ? "; indent with spaces, not tabs" : "");
+}
+
 std::vector<YAML::Node> items_of(const YAML::Node& node) {
   return node.IsSequence() ? node.as<std::vector<YAML::Node>>() : std::vector{node};
 }
@@ -64,10 +79,7 @@ class Reader {
     } catch (const YAML::DeepRecursion& error) {
       fail(error.mark, "", {Code::limit, "the nesting is too deep"});
     } catch (const YAML::Exception& error) {
-      const bool has_tabs = yaml.find("\n\t") != std::string::npos;
-      fail(error.mark, "",
-           {Code::invalid, cat("this is not valid YAML: ", printable(error.msg),
-                               has_tabs ? "; indent with spaces, not tabs" : "")});
+      fail(error.mark, "", {Code::invalid, "this is not valid YAML: " + cause_of(error, yaml)});
     }
     std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
     if (documents.size() > 1)
@@ -101,7 +113,7 @@ class Reader {
     if (key.item) {
       if (node.IsNull()) fail(mark, path, {Code::invalid, "it has no value"});
       for (const YAML::Node& entry : items_of(node))
-        apply(key.item(), entry, entry.IsNull() ? mark : entry.Mark(), path, depth + 1);
+        apply_item(key, entry, entry.IsNull() ? mark : entry.Mark(), path, depth + 1, !node.IsSequence());
     } else if (key.set_all) {
       std::vector<Key::Scalar> scalars;
       for (const YAML::Node& entry : items_of(node)) {
@@ -124,6 +136,17 @@ class Reader {
            {Code::invalid, cat("expected a map of 'key: value' entries, not ",
                                node.IsScalar() ? quote(node.Scalar().substr(0, 60)) : kind)});
     }
+  }
+
+  /// Unquoted text is several names if it has commas or, where it stands for the whole list, blanks.
+  void apply_item(const Key& list, const YAML::Node& entry, const YAML::Mark& mark, const std::string& path,
+                  int depth, bool is_whole_list) {
+    const bool is_unquoted = entry.IsScalar() && entry.Tag() == "?";
+    if (!is_unquoted || (!is_whole_list && entry.Scalar().find(',') == std::string::npos))
+      return apply(list.item(), entry, mark, path, depth);
+    const std::vector<std::string> names = split_names(entry.Scalar());
+    if (names.empty()) fail(mark, path, {Code::invalid, "it has no value"});
+    for (const std::string& name : names) apply(list.item(), YAML::Node(name), mark, path, depth);
   }
 
   void count_entry(const YAML::Mark& mark, const std::string& path) {
@@ -150,7 +173,12 @@ class Reader {
       }
       if (name == "<<") continue;
       Key child;
-      at(mark, child_path, [&] { child = section.child(name); });
+      if (auto failure = attempt([&] { child = section.child(name); })) {
+        // In {context: a, b}, YAML takes b for a key.
+        if (map.Style() == YAML::EmitterStyle::Flow && entry.second.IsNull() && !section.named)
+          failure->message = "unknown key, with no value; inside braces a list needs brackets, as in [a, b]";
+        fail(mark, child_path, *failure);
+      }
       apply(child, entry.second, mark, child_path, depth + 1);
     }
   }

@@ -1,9 +1,11 @@
 config_lib = static_library(
   'config',
   'groups.cpp',
+  'key_advice.cpp',
   'keys.cpp',
   'load.cpp',
   'settings.cpp',
+  'shell_words.cpp',
   'streams.cpp',
   override_options: 'optimization=1',
   dependencies: [protocol, dependency('yaml-cpp', include_type: 'system')],

@@ -83,7 +83,7 @@ std::string explain(const OutputRule& output, Operation usual) {
              output.packing
                  ? cat(", packed with scale ", output.packing->scale, " and offset ", output.packing->offset)
                  : "",
-             '\n', explain("    ", output.encoding));
+             output.is_optional ? ", if the model has it" : "", '\n', explain("    ", output.encoding));
 }
 
 std::string first_files(const StreamRule& rule, const SampleRun& run) {
@@ -101,6 +101,10 @@ std::string first_files(const StreamRule& rule, const SampleRun& run) {
 
 std::string explain(const StreamRule& rule, const SampleRun& run) {
   const Timing& timing = rule.timing;
+  if (rule.content.outputs && rule.content.outputs->empty()) {
+    return cat("Stream ", quote(rule.name), " lets the context ", printable(join(rule.contexts, " and ")),
+               " run without output.\n");
+  }
   std::string text =
       cat("Stream ", quote(rule.name), ", for ",
           rule.contexts.empty() ? "every context that has its fields"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "config/shell_words.hpp"
 #include "protocol/limits.hpp"
 #include "protocol/schema_rules.hpp"
 #include "protocol/units.hpp"
@@ -64,6 +65,7 @@ Key output_item(OutputRule& output) {
                value("as", output.name, name_parser("variable")),
                value("operation", output.operation, parse_operation),
                value("type", output.type, parse_type),
+               value("optional", output.is_optional, parse_flag),
                pack_section(output.packing),
                attributes_section(output.attributes)};
   std::ranges::move(encoding_keys(output.encoding), std::back_inserter(item.keys));
@@ -105,8 +107,9 @@ Period in_time(Period period) {
 }
 
 std::string parse_path(std::string_view text) {
-  static_cast<void>(PathTemplate(text));
-  return parse_text(text);
+  const std::string path = expand_path(text, true);
+  static_cast<void>(PathTemplate(path));
+  return parse_text(path);
 }
 
 Key stream_section(StreamRule& rule) {
@@ -133,7 +136,9 @@ Key stream_section(StreamRule& rule) {
 
 void check_outputs(const StreamRule& rule) {
   if (!rule.content.outputs) return;
-  if (rule.content.outputs->empty()) throw Error(Code::invalid, rule.place, ": its list of fields is empty");
+  if (rule.content.outputs->empty() && rule.contexts.empty())
+    throw Error(Code::invalid, rule.place,
+                ": its list of fields is empty, and it names no context to run without output");
   std::map<std::string_view, std::string_view> places;
   for (const OutputRule& output : *rule.content.outputs) {
     if (output.field.empty()) throw Error(Code::invalid, output.place, ": this entry lacks the key 'field'");
@@ -199,7 +204,7 @@ void check_streams(const std::vector<StreamRule>& streams) {
     check_outputs(rule);
     check_timing(rule);
     const auto timetable = sample_timetable(rule);
-    if (!timetable) continue;
+    if (!timetable || (rule.content.outputs && rule.content.outputs->empty())) continue;
     const std::vector<OutputRule> outputs = rule.content.outputs.value_or(std::vector<OutputRule>{});
     const bool has_variable_files = timetable->has_file_for_each_variable() && !outputs.empty();
     for (const std::string& context :

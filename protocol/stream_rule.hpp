@@ -59,6 +59,7 @@ struct OutputRule {
   std::optional<Packing> packing{};
   std::vector<Attribute> attributes{};
   Encoding encoding{};
+  bool is_optional = false;  ///< It is no error if the model lacks the field.
 
   [[nodiscard]] const std::string& variable() const { return name ? *name : field; }
 };
@@ -91,6 +92,11 @@ struct StreamRule {
 
   [[nodiscard]] std::string path_template() const;
   [[nodiscard]] bool may_apply_to(std::string_view context) const;
+  /// Whether each of its contexts writes those of the fields that it has, so that one may lack what another
+  /// brings. `is_coupled` says that of its group.
+  [[nodiscard]] bool pools_fields(bool is_coupled) const {
+    return is_coupled || (contexts.size() > 1 && !file.group);
+  }
 };
 
 }  // namespace sluice::protocol

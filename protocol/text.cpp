@@ -8,7 +8,8 @@ namespace {
 
 constexpr std::string_view blanks = " \t\r\n";
 
-/// Two neighbouring letters that have changed places are one edit.
+}  // namespace
+
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -26,8 +27,6 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   }
   return row.back();
 }
-
-}  // namespace
 
 std::string printable(std::string_view text) {
   constexpr std::size_t longest = 4200;

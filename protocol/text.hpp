@@ -31,6 +31,8 @@ std::string join(const std::vector<std::string>& words, std::string_view separat
 std::string some_of(const std::vector<std::string>& names);
 bool is_utf8(std::string_view text);
 
+/// How many letters must be added, removed or changed. Two neighbours that have changed places count as one.
+std::size_t edit_distance(std::string_view from, std::string_view to);
 /// The candidate with the smallest edit distance to `word`. There must be at least one.
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
 

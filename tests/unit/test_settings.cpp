@@ -1,4 +1,5 @@
 #include "config/load.hpp"
+#include "protocol/time/path_template.hpp"
 #include "protocol/units.hpp"
 #include "tests/unit/checks.hpp"
 
@@ -90,6 +91,14 @@ TEST_CASE("an error gives the file, the line and the way out") {
       {"collections:\n  h:\n    existing: apend",
        "io.yaml:3: collections.h.existing: 'apend' is not a choice; did you mean 'append'?"},
       {"streams:\n  a:\n    evry: 1 day", "io.yaml:3: streams.a.evry: unknown key; did you mean 'every'?"},
+      {"streams:\n  a: {output_freq: 1d}", "streams.a.output_freq: unknown key; did you mean 'every'?"},
+      {"streams:\n  a: {colour: red}", "streams.a.colour: unknown key. Valid: context, path, every"},
+      {"streams:\n  a:\n    path: {field}_day.nc", "io.yaml:3: this is not valid YAML: YAML takes a brace"},
+      {"streams:\n  a: {path: out/{field}.nc}", "put the path in quotes"},
+      {"streams:\n  a: {context: ocean, ice}", "streams.a.ice: unknown key, with no value; inside braces"},
+      {"streams:\n  a: {path: $SLUICE_UNSET/a.nc}", "variable 'SLUICE_UNSET' is not set"},
+      {"streams:\n  a: {path: '${A:-b}/a.nc'}", "only $NAME, ${NAME} and ~"},
+      {"streams:\n  a: {path: ~no_such_user/a.nc}", "there is no user 'no_such_user'"},
       {"streams:\n  a: {every: 0 days}", "io.yaml:2: streams.a.every: '0 days' must be longer than zero"},
       {"streams:\n  a: {every: 1 m}", "'1 m' is ambiguous"},
       {"streams:\n  a: {every: 10}", "'10' needs a unit"},
@@ -126,15 +135,42 @@ TEST_CASE("an error gives the file, the line and the way out") {
 }
 
 TEST_CASE("a group's members are a list, words or ranges") {
-  for (const char* members : {"[m09, m10, m11]", "m09 m10 m11", "'m{09..11}'", "[m09, 'm{10..11}']"}) {
+  for (const char* members :
+       {"[m09, m10, m11]", "m09 m10 m11", "'m09, m10,m11'", "'m{09..11}'", "[m09, 'm{10..11}']"}) {
     CHECK(from(cat("groups: {g: {members: ", members, "}}")).rules.groups.at(0).members ==
           std::vector<std::string>{"m09", "m10", "m11"});
   }
   CHECK(join(from("groups: {g: {members: 'r{1..2}i{1..2}'}}").rules.groups.at(0).members, " ") ==
         "r1i1 r1i2 r2i1 r2i2");
-  CHECK_THROWS_WITH(from("groups: {g: {members: 'a, b'}}"), ContainsSubstring("in brackets"));
   CHECK_THROWS_WITH(from("groups: {g: {members: 'm{1..9999999}'}}"), ContainsSubstring("1024"));
   CHECK_THROWS_WITH(from("groups: {g: {members: [a, a]}}"), ContainsSubstring("twice"));
+}
+
+TEST_CASE("a list needs no brackets") {
+  for (const char* list : {"[T, U]", "T, U", "T,U", "T U", "\n    - T, U", "\n      T\n      U"}) {
+    const StreamRule rule =
+        from(cat("streams:\n  a:\n    context: ", list, "\n    fields: ", list)).streams.at(0);
+    CHECK(rule.contexts == std::vector<std::string>{"T", "U"});
+    CHECK((rule.content.outputs->size() == 2 && rule.content.outputs->back().field == "U"));
+  }
+  for (const char* one : {"'sea ice'", "[sea ice]"})
+    CHECK(from(cat("streams: {a: {context: ", one, "}}")).streams.at(0).contexts ==
+          std::vector<std::string>{"sea ice"});
+}
+
+TEST_CASE("a path may have a shell's variables, whose values stay text") {
+  setenv("SLUICE_FOLDER", "/a{b}$c", 1);  // NOLINT(concurrency-mt-unsafe)
+  setenv("HOME", "/home/me", 1);          // NOLINT(concurrency-mt-unsafe)
+  const auto path = [](const std::string& text) {
+    const std::string given = from("streams: {s: {path: '" + text + "'}}").streams.at(0).path.value();
+    return PathTemplate(given).expand({"c", "s"}, Calendar::noleap, 0, 0);
+  };
+  CHECK(path("$SLUICE_FOLDER/{stream}.nc") == "/a{b}$c/s.nc");
+  CHECK(path("${SLUICE_FOLDER}_x.nc") == "/a{b}$c_x.nc");
+  CHECK(path("~/a~.nc") == "/home/me/a~.nc");
+  CHECK(path("$$HOME/a$.nc") == "$HOME/a$.nc");
+  const auto server = from("server: {contact: ~/c, listen: LOCAL}").server;
+  CHECK((server.contact == "/home/me/c" && server.listen == "local"));
 }
 
 TEST_CASE("--set wins over the file, and takes its value as it stands") {
