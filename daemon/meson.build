@@ -33,6 +33,7 @@ daemon_logic_lib = static_library(
   'desk/herald.cpp',
   'desk/registry.cpp',
   'desk/status.cpp',
+  'desk/stream_coverage.cpp',
   'front/delivery.cpp',
   'front/intake.cpp',
   'front/router.cpp',

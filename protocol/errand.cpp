@@ -10,20 +10,21 @@ namespace sluice::protocol {
 
 std::string describe(const Errand& errand) {
   const std::string name = quote(errand.name);
-  return std::visit(Overloaded{[&](const Invite& invite) {
-                                 return cat("invite ", quote(join(invite.members, " ")), " to the group ",
-                                            name);
-                               },
-                               [&](const Join&) { return "answer the invitation to the group " + name; },
-                               [&](const Fence&) { return "fence the group " + name; },
-                               [&](const Leave& leave) {
-                                 return cat(leave.dissolves ? "dissolve" : "leave", " the group ", name);
-                               },
-                               [&](const Publish&) { return "publish the key " + name; },
-                               [&](const Withdraw&) { return "withdraw the key " + name; },
-                               [&](const Lookup&) { return "look up the key " + name; },
-                               [&](const Raise&) { return "raise the event " + name; }},
-                    errand.purpose);
+  return std::visit(
+      Overloaded{[&](const Invite& invite) {
+                   return cat("invite ", quote(join(invite.members, " ")), " to the group ", name);
+                 },
+                 [&](const Join&) { return "answer the invitation to the group " + name; },
+                 [&](const Fence&) { return "fence the group " + name; },
+                 [&](const Leave& leave) {
+                   return cat(leave.dissolves ? "dissolve" : "leave", " the group ", name);
+                 },
+                 [&](const Publish&) { return "publish the key " + name; },
+                 [&](const Withdraw&) { return "withdraw the key " + name; },
+                 [&](const Lookup&) { return "look up the key " + name; },
+                 [&](const Raise&) { return "raise the event " + name; },
+                 [](const ReportStreams&) { return cat("start or end its streams, with the same fields"); }},
+      errand.purpose);
 }
 
 void check_members(const std::vector<std::string>& members) {

@@ -37,7 +37,20 @@ struct Raise {
   std::vector<std::string> audience;  ///< Contexts and groups. Without any, every other context.
   bool operator==(const Raise&) const = default;
 };
-using Purpose = std::variant<Invite, Join, Fence, Leave, Publish, Withdraw, Lookup, Raise>;
+/// What a context makes of one stream in which it has a part.
+struct StreamReport {
+  std::string stream;
+  bool is_written = false;
+  std::vector<std::string> absent_fields{};  ///< Those that the stream needs, and this context lacks.
+  bool operator==(const StreamReport&) const = default;
+};
+/// At the first step. It fails if no context can still define a field that one of these streams needs.
+/// Without any streams, it asks whether that has come about since.
+struct ReportStreams {
+  std::vector<StreamReport> streams{};
+  bool operator==(const ReportStreams&) const = default;
+};
+using Purpose = std::variant<Invite, Join, Fence, Leave, Publish, Withdraw, Lookup, Raise, ReportStreams>;
 
 /// A call that the desk answers with a Verdict, outside the order of calls. A Join is rank 0's alone, and has
 /// no number.

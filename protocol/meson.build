@@ -36,6 +36,7 @@ protocol_lib = static_library(
   'os/socket.cpp',
   'os/watchdog.cpp',
   'time/calendar.cpp',
+  'time/date_format.cpp',
   'time/path_template.cpp',
   'time/period.cpp',
   'time/timetable.cpp',

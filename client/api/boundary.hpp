@@ -6,7 +6,7 @@
 #include <cfenv>
 #include <thread>
 
-#include "client/streams/streams.hpp"
+#include "client/streams/run/streams.hpp"
 
 /// What every public call does: check its pointers, find its context, and turn exceptions into codes.
 namespace sluice::client {

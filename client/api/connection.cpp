@@ -4,6 +4,7 @@
 
 #include "protocol/contact.hpp"
 #include "protocol/mpi/info.hpp"
+#include "protocol/os/identity.hpp"
 #include "protocol/schema_rules.hpp"
 #include "protocol/wire.hpp"
 
@@ -34,15 +35,16 @@ std::unique_ptr<Connection> Connection::open(MPI_Comm ranks, const char* name, M
   struct Heading {
     std::string name;
     std::string contact;
+    std::string run;
   };
   const std::string contact = parsed.contact.value_or(launch != nullptr ? "" : default_contact());
-  const auto first = decode<Heading>(own.broadcast(encode(Heading{name, contact}), 0));
+  const auto first = decode<Heading>(own.broadcast(encode(Heading{name, contact, os::random_hex(16)}), 0));
   own.together([&] {
     if (first.name != name)
       throw Error(Code::mismatch, "rank ", own.rank(), " names the context ", quote(name),
                   ", but rank 0 names it ", quote(first.name));
   });
-  Gathering gathering{std::move(own), first.name, std::move(parsed), first.contact, launch};
+  Gathering gathering{std::move(own), first.name, std::move(parsed), first.contact, launch, first.run};
   const auto configuration_path = attached_configuration(first.contact);
   return configuration_path ? attach(std::move(gathering), *configuration_path)
                             : connect_to_daemon(std::move(gathering));
@@ -53,7 +55,8 @@ void Connection::agree(const Gathering& gathering, const Welcome& welcome) {
                 .rank = gathering.ranks.rank(),
                 .timeout = gathering.hints.timeout.value_or(welcome.defaults.timeout),
                 .rules = welcome.rules,
-                .streams = welcome.streams};
+                .streams = welcome.streams,
+                .run = gathering.run};
 }
 
 }  // namespace sluice::client

@@ -18,6 +18,7 @@ class Connection : public Link {
     ConnectHints hints;
     std::string contact;        ///< Rank 0's. It is empty for the daemon of this launch.
     const mpi::Launch* launch;  ///< Null unless it has a daemon.
+    std::string run;            ///< See Agreement.
   };
 
   /// Collective: it succeeds on every rank, or throws the same Error on all.

@@ -144,7 +144,10 @@ int sluice_fail_frame(sluice_context* context, sluice_id collection, const char*
 }
 
 int sluice_commit(sluice_context* context, sluice_id collection, sluice_ticket* ticket) {
-  return on_context(context, "sluice_commit", [&](Context& self) { give(ticket, self.commit(collection)); });
+  return on_context(context, "sluice_commit", [&](Context& self) {
+    give(ticket, self.commit(collection));
+    self.raise_overlooked_refusal();
+  });
 }
 
 int sluice_close_file(sluice_context* context, sluice_id collection, sluice_ticket* ticket) {

@@ -182,9 +182,33 @@ Id Context::define_collection(const std::string& name, const FileOptions& option
     throw Error(Code::invalid, "collection ", quote(name), " cannot be in the group ", quote(options.group),
                 agreement_.is_attached ? ": an attached context has no groups" : ", as it has scope=rank");
   }
+  return add_collection(name, options, scope);
+}
+
+Id Context::add_collection(const std::string& name, const FileOptions& options, Scope scope) {
   const Id id = scopes_.new_id(scope);
   collections_.try_emplace(id, Collection(id, name, options), scopes_.stager(scope));
   return id;
+}
+
+Id Context::define_checkpoint(const FileOptions& options) {
+  return add_collection("checkpoint", options, Scope::context);
+}
+
+void Context::together(const std::function<void()>& action) {
+  const auto own = attempt(action);
+  pipeline_.require_health();
+  const Ticket ticket =
+      scopes_.stager(Scope::context).send_for_ticket({.call = Rendezvous{}, .failure = own});
+  raise_if(pipeline_.wait(ticket, "the other ranks to start their streams"));
+}
+
+void Context::recover(const std::string& path, std::int64_t records) {
+  // The daemon only recovers a file that a collection without variables resumes.
+  const Id collection = add_collection("recovery", {}, Scope::context);
+  const auto failure = attempt([&] { wait(resume(collection, path, records)); });
+  free(collection);
+  raise_if(failure);
 }
 
 void Context::define_dimension(Id collection, const Dimension& dimension) {

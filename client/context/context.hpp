@@ -66,6 +66,8 @@ class Context {
   void refuse_put(Id variable, const Failure& cause);
   void fail_frame(Id collection, std::string_view reason);
   Ticket commit(Id collection);
+  /// For a model that does not look at its tickets: throws if a file was refused several commits ago.
+  void raise_overlooked_refusal() { raise_if(pipeline_.tickets().overlooked_refusal()); }
   Ticket close_file(Id collection);
 
   /// The subject's path is absolute.
@@ -96,6 +98,12 @@ class Context {
   Layout& layout_at(Id id);
   Id adopt_layout(Layout layout) { return layouts_.adopt(std::move(layout)); }
   Id define_collection(const std::string& name, const FileOptions& options, Scope scope);
+  /// The same, but it does not count towards the limit of collections. Free it before defining another.
+  Id define_checkpoint(const FileOptions& options);
+  /// Collective. If `action` throws on any rank, this throws the same on all.
+  void together(const std::function<void()>& action);
+  /// Collective. If a crash has left the file as .partial, gives it its final name, with so many records.
+  void recover(const std::string& path, std::int64_t records);
   /// Tells a group of the first files of these collections, which are all that this context's streams have.
   void declare(const std::string& group, const std::vector<std::pair<Id, std::string>>& files);
   /// Has a fixed variable sent again before each close, in case the frame that carried it has failed.
@@ -122,6 +130,7 @@ class Context {
   };
 
   [[noreturn]] void throw_unknown(Id id, std::string_view wanted) const;
+  Id add_collection(const std::string& name, const FileOptions& options, Scope scope);
   void require_layout(Id id) const;
   Frames& frames_at(Id id);
   Slot slot_at(Id id);

@@ -17,6 +17,8 @@ struct Agreement {
   std::vector<StreamRule> streams{};
   bool is_attached = false;         ///< Then nothing moves between calls, and every call finishes its work.
   Notation notation = Notation::c;  ///< That of the caller's language.
+  std::string
+      run{};  ///< Random, and the same on every rank. It marks the files of a run that is not restored.
 
   [[nodiscard]] FileOptions options_of(const StreamRule& rule) const {
     return rules.resolve(rule.name, rule.file);

@@ -89,12 +89,14 @@ void Prefetches::await_layout(Id layout) {
 }
 
 void Prefetches::await_all() {
-  while (!pending_.empty() && !is_abandoned_ && !pipeline_.is_done(pending_.begin()->first))
-    pipeline_.await(pending_.begin()->first, "a read");
+  for (auto next = pending_.upper_bound(last_abandoned_);
+       next != pending_.end() && !pipeline_.is_done(next->first);
+       next = pending_.upper_bound(last_abandoned_))
+    pipeline_.await(next->first, "a read");
 }
 
 void Prefetches::abandon() {
-  is_abandoned_ = true;
+  if (!pending_.empty()) last_abandoned_ = pending_.rbegin()->first;
   roomless_.clear();
   expect_deliveries(false);
 }
@@ -149,7 +151,7 @@ bool Prefetches::is_held(Ticket ticket) const {
 
 void Prefetches::deliver() {
   // Once the context has ended every ticket counts as done, and its array is the model's again.
-  if (pipeline_.has_ended() && !is_abandoned_) abandon();
+  if (pipeline_.has_ended()) abandon();
   for (; !replies_.empty(); replies_.pop_front()) {
     std::visit(
         [&](auto& reply) {
@@ -195,8 +197,8 @@ void Prefetches::handle(Ticket ticket, Pending& pending, Located& located) {
   pipeline_.tell(Room{located.read, std::nullopt});
 }
 
-void Prefetches::handle(Ticket /*ticket*/, Pending& pending, const Landed& landed) {
-  if (is_abandoned_ || pending.failure) return;
+void Prefetches::handle(Ticket ticket, Pending& pending, const Landed& landed) {
+  if (is_abandoned(ticket) || pending.failure) return;
   const CellMap& map = pending.layout->cells()->map;
   const Range piece = map.piece(pending.geometry, landed.slab);
   pending.packer->unpack(link_.staging_buffer().data() + landed.offset, piece,
@@ -209,11 +211,11 @@ void Prefetches::handle(Ticket ticket, Pending& pending, const Vacated& vacated)
   if (vacated.is_end) {
     keep_first(pending.failure, vacated.failure);
     // An abandoned read has not filled its array, so it cannot succeed.
-    if (pending.failure || !is_abandoned_) finish(ticket, pending.failure);
+    if (pending.failure || !is_abandoned(ticket)) finish(ticket, pending.failure);
     return;
   }
   pipeline_.release(std::exchange(pending.room, std::nullopt).value());
-  if (!pending.failure && !is_abandoned_) roomless_.insert(ticket);
+  if (!pending.failure && !is_abandoned(ticket)) roomless_.insert(ticket);
 }
 
 void Prefetches::finish(Ticket ticket, const std::optional<Failure>& failure) {

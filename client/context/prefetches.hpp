@@ -35,7 +35,7 @@ class Prefetches final : public Reader {
   /// Waits until no read uses this layout.
   void await_layout(Id layout);
   void await_all();
-  /// Nothing more is copied into the model's arrays, which may be gone.
+  /// Nothing more is copied into the arrays of the reads so far, which may be gone.
   void abandon();
 
   void take(ReadReply reply) override { replies_.push_back(std::move(reply)); }
@@ -67,6 +67,7 @@ class Prefetches final : public Reader {
   void handle(Ticket ticket, Pending& pending, const Vacated& vacated);
   static void plan_copy(Pending& pending, const Excerpt& excerpt);
   void finish(Ticket ticket, const std::optional<Failure>& failure);
+  [[nodiscard]] bool is_abandoned(Ticket ticket) const { return ticket <= last_abandoned_; }
   void expect_deliveries(bool expects);
 
   Link& link_;
@@ -80,7 +81,7 @@ class Prefetches final : public Reader {
   std::set<Ticket> roomless_;
   std::deque<ReadReply> replies_;
   Header header_;  ///< The last one that came.
-  bool is_abandoned_ = false;
+  Ticket last_abandoned_ = 0;
 };
 
 }  // namespace sluice::client

@@ -1,5 +1,7 @@
 #include "client/context/tickets.hpp"
 
+#include <utility>
+
 namespace sluice::client {
 
 Ticket Tickets::issue() { return *pending_.insert(pending_.end(), ++issued_); }
@@ -7,6 +9,9 @@ Ticket Tickets::issue() { return *pending_.insert(pending_.end(), ++issued_); }
 void Tickets::complete(Ticket ticket, const std::optional<Failure>& failure, bool is_of_output) {
   pending_.erase(ticket);
   if (failure && is_of_output) failed_output_.insert(ticket);
+  if (failure && is_of_output && failure->code == Code::exists && !refused_ &&
+      !reported_.contains(failure->message))
+    refused_ = ticket;
   if (excused_.erase(ticket) == 0 && failure) failed_.emplace(ticket, *failure);
 }
 
@@ -35,6 +40,15 @@ std::optional<Failure> Tickets::report(Ticket ticket) {
 
 void Tickets::forget(Ticket ticket) {
   if (const auto entry = failed_.extract(ticket)) reported_.erase(entry.mapped().message);
+}
+
+std::optional<Failure> Tickets::overlooked_refusal() {
+  constexpr int commits_to_look = 3;
+  if (!refused_ || ++commits_since_refusal_ <= commits_to_look) return std::nullopt;
+  commits_since_refusal_ = 0;
+  const Ticket ticket = std::exchange(refused_, std::nullopt).value();
+  const auto failure = failure_of(ticket);
+  return !failure || reported_.contains(failure->message) ? std::nullopt : report(ticket);
 }
 
 std::optional<Failure> Tickets::first_unreported() const {

@@ -28,6 +28,9 @@ class Tickets {
   /// The caller never saw this ticket, so nobody will ask for its failure again.
   void forget(Ticket ticket);
   [[nodiscard]] std::optional<Failure> first_unreported() const;
+  /// Call this at each commit. It reports the refusal of an existing file once the caller has had a few
+  /// commits in which to look at that ticket, and has not.
+  std::optional<Failure> overlooked_refusal();
 
  private:
   Ticket issued_ = 0;
@@ -36,6 +39,8 @@ class Tickets {
   std::set<Ticket> failed_output_;
   std::set<Ticket> covering_;
   std::set<Ticket> excused_;
+  std::optional<Ticket> refused_;  ///< The first frame that was refused its file, until that is reported.
+  int commits_since_refusal_ = 0;
   std::set<std::string> reported_;  ///< One cause can fail several tickets, and is reported once.
 };
 

@@ -1,14 +1,12 @@
 #include "daemon/control/endpoint.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 
 #include "protocol/limits.hpp"
+#include "protocol/os/identity.hpp"
 
 namespace sluice::daemon {
 namespace {
@@ -19,12 +17,7 @@ constexpr int most_accepts_per_poll = 128;
 
 }  // namespace
 
-std::string new_token() {
-  std::array<unsigned char, 32> bits{};
-  if (getentropy(bits.data(), bits.size()) != 0)
-    throw os::system_error("cannot get random bits for the token");
-  return fmt::format("{:02x}", fmt::join(bits, ""));
-}
+std::string new_token() { return os::random_hex(32); }
 
 bool Endpoint::serve(Caller caller, Connection& connection, std::vector<Event>& events) {
   const auto failure = attempt([&] {

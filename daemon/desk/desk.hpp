@@ -31,6 +31,7 @@ class Desk {
   void obey(Caller caller, const Command& command);
   void receive(ToDesk message);
   void advance();
+  [[nodiscard]] const StreamCoverage& coverage() const { return exchange_.coverage(); }
   Census& census() { return census_; }
 
  private:

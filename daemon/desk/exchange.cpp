@@ -7,7 +7,10 @@
 namespace sluice::daemon {
 
 void Exchange::receive(const Petition& petition, const std::string& name) {
-  if (std::holds_alternative<Greeted>(petition.matter)) herald_.add(petition.context, name, petition.home);
+  if (std::holds_alternative<Greeted>(petition.matter)) {
+    herald_.add(petition.context, name, petition.home);
+    coverage_.note_context(name);
+  }
   take(petition);
   take_released();
 }
@@ -56,7 +59,12 @@ void Exchange::run(const Petition& petition, const Errand& errand) {
                         [&](const Publish&) { directory_.publish(context, errand); },
                         [&](const Withdraw&) { directory_.withdraw(context, errand); },
                         [&](const Lookup&) { directory_.look_up(context, errand, clock_()); },
-                        [&](const Raise&) { raise(context, errand); }},
+                        [&](const Raise&) { raise(context, errand); },
+                        [&](const ReportStreams& report) {
+                          herald_.answer(context,
+                                         {errand.number, errand.name,
+                                          coverage_.take(context, herald_.name_of(context), report)});
+                        }},
              errand.purpose);
 }
 

@@ -2,7 +2,7 @@
 
 #include "daemon/desk/directory.hpp"
 #include "daemon/desk/registry.hpp"
-#include "daemon/policy.hpp"
+#include "daemon/desk/stream_coverage.hpp"
 
 namespace sluice::daemon {
 
@@ -14,13 +14,15 @@ class Exchange {
       : clock_(clock),
         herald_(actions),
         registry_(policy.groups, clock, herald_, actions),
-        directory_(herald_) {}
+        directory_(herald_),
+        coverage_(policy.streams) {}
 
   /// `name` is the petitioner's.
   void receive(const Petition& petition, const std::string& name);
   void depart(ContextId context);
   void stop() { registry_.stop(); }
   void advance();
+  [[nodiscard]] const StreamCoverage& coverage() const { return coverage_; }
   [[nodiscard]] DeskFacts facts() const { return {registry_.facts(), directory_.facts()}; }
 
  private:
@@ -33,6 +35,7 @@ class Exchange {
   Herald herald_;
   Registry registry_;
   Directory directory_;
+  StreamCoverage coverage_;
 };
 
 }  // namespace sluice::daemon

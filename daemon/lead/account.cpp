@@ -194,7 +194,9 @@ void Account::take_step(const Aligner::Step& step) {
     return schedule(std::move(work), step.schema.get());
   }
   warned_ = {};
-  for (const auto [front, number] : work.senders) send(front, Outcome{id_, number, {}});
+  // A rendezvous gives every rank the failure that any has brought to it.
+  const auto failure = step.kind == Aligner::Step::Kind::agreed ? request.failure : std::nullopt;
+  for (const auto [front, number] : work.senders) send(front, Outcome{id_, number, {failure}});
 }
 
 /// Does the lead's own part of a call.
@@ -328,8 +330,12 @@ void Account::conclude_search(Crews::Running& job) {
     }
   });
   if (misfit) result = *misfit;
-  if (auto* failure = std::get_if<Failure>(&result))
-    *failure = logged({failure->code, describe(read.subject) + ": " + failure->message});
+  if (auto* failure = std::get_if<Failure>(&result)) {
+    failure->message = describe(read.subject) + ": " + failure->message;
+    // Asking for a header is how a client learns whether a file is there.
+    log(read.subject.variable ? Severity::error : Severity::debug, failure->message);
+    failure->message.insert(0, about(name_));
+  }
   tell_fronts();
 }
 

@@ -175,7 +175,7 @@ Duration Server::longest_sleep(Duration idle) {
   return may_come_unrung ? os::backoff(idle, longest) : at_rest;
 }
 
-void Server::run(const std::atomic<int>& signal) {
+std::optional<Failure> Server::run(const std::atomic<int>& signal) {
   if (launch_.has_clients) programs_ending_ = launch_.lobby.start_barrier();
   Time last_work = now();
   Time next_control;
@@ -198,6 +198,11 @@ void Server::run(const std::atomic<int>& signal) {
     }
     if (has_worked || post_.doorbell().sleep(longest_sleep(now() - last_work))) last_work = now();
   }
+  // No further context can come to a daemon that ends with the programs of its launch.
+  if (!launch_.has_clients || self_ != Roster::desk || has_asked_to_stop_) return std::nullopt;
+  auto failure = engine_.desk().coverage().first_unwritten();
+  if (failure) std::cerr << "sluice: " + failure->message + '\n';
+  return failure;
 }
 
 }  // namespace sluice::daemon

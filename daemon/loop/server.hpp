@@ -25,7 +25,8 @@ class Server final : public Host {
   ~Server() override;
 
   /// Serves until the daemon ends. `signal` is nonzero once this rank has been told to stop.
-  void run(const std::atomic<int>& signal);
+  /// Prints and gives the failure if a stream was never written, and no context can come any more.
+  std::optional<Failure> run(const std::atomic<int>& signal);
 
   void send(int rank, Bytes message) override { post_.send(rank, std::move(message)); }
   std::optional<Bytes> receive() override { return post_.receive(); }

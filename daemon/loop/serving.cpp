@@ -77,7 +77,7 @@ void run_daemon(const ConfigSource& source, const std::string& trace_path, bool 
     if (failure && !is_embedded && launch.has_clients)
       die(launch.program.rank() == 0 ? failure->message : "");
     failure = attempt([&] { launch.share_start(failure); });
-    if (!failure) server.value().run(stop_signal);
+    if (!failure) failure = server.value().run(stop_signal);
   } catch (const std::exception& error) {
     die(who + error.what());
   }

@@ -1,5 +1,7 @@
 #include "daemon/loop/setup.hpp"
 
+#include <algorithm>
+
 #include "config/load.hpp"
 #include "daemon/file/format.hpp"
 #include "protocol/wire.hpp"
@@ -33,6 +35,14 @@ Policy policy_of(const config::Settings& settings) {
                 .writes_netcdf4 = netcdf4::can_write(),
                 .groups = settings.rules.groups};
   for (GroupRule& group : policy.groups) group.wait_for = group.wait_for.value_or(settings.client.timeout);
+  for (const StreamRule& rule : settings.streams) {
+    const GroupRule* group = settings.rules.find_group(settings.rules.resolve(rule.name, rule.file).group);
+    const auto& outputs = rule.content.outputs;
+    policy.streams.push_back({rule.name, rule.place,
+                              group != nullptr && rule.contexts.empty() ? group->members : rule.contexts,
+                              rule.pools_fields(group != nullptr && group->is_coupled),
+                              outputs && std::ranges::all_of(*outputs, &OutputRule::is_optional)});
+  }
   return policy;
 }
 

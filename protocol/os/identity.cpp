@@ -28,6 +28,14 @@ std::string host_identity() {
   return cat(network_identity(), '/', namespace_number("/proc/self/ns/pid"), '/', getuid());
 }
 
+std::string random_hex(std::size_t count) {
+  std::vector<unsigned char> bytes(count);
+  if (getentropy(bytes.data(), count) != 0) throw system_error("cannot get random bits");
+  std::string digits;
+  for (const unsigned byte : bytes) digits += cat(std::hex, byte / 16, byte % 16);
+  return digits;
+}
+
 Origin own_origin() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), HOST_NAME_MAX);

@@ -9,6 +9,8 @@ namespace sluice::protocol::os {
 std::string host_identity();
 /// Equal in two processes if they have the same loopback interface.
 std::string network_identity();
+/// So many random bytes from the kernel, as hexadecimal digits.
+std::string random_hex(std::size_t count);
 Origin own_origin();
 std::int64_t resident_bytes();
 

@@ -1,52 +1,11 @@
 #include "protocol/time/path_template.hpp"
 
 #include <algorithm>
-#include <iomanip>
 
 #include "protocol/error.hpp"
+#include "protocol/time/date_format.hpp"
 
 namespace sluice::protocol {
-namespace {
-
-std::string format_instant(std::string_view format, Calendar calendar, Instant instant) {
-  const Date date = date_of(calendar, instant);
-  const std::int64_t seconds = date.time_of_day / one_second;
-  const auto digits = [](std::int64_t value, int width) {
-    return cat(value < 0 ? "-" : "", std::setfill('0'), std::setw(width), std::abs(value));
-  };
-  const auto field = [&](char letter) -> std::string {
-    switch (letter) {
-      case 'Y': return digits(date.year, 4);
-      case 'y': return digits(std::abs(date.year) % 100, 2);
-      case 'm': return digits(date.month, 2);
-      case 'd': return digits(date.day, 2);
-      case 'j': return digits((instant - start_of_month(calendar, month_of({date.year}))) / one_day + 1, 3);
-      case 'H': return digits(seconds / 3600, 2);
-      case 'M': return digits(seconds / 60 % 60, 2);
-      case 'S': return digits(seconds % 60, 2);
-      case 's': return digits(seconds, 5);
-      case 'f': return digits(date.time_of_day % one_second, 6);
-      case 'F': return format_instant("%Y-%m-%d", calendar, instant);
-      case 'T': return format_instant("%H:%M:%S", calendar, instant);
-      case '%': return "%";
-      default:
-        throw Error(Code::invalid, "the date format ", quote(format),
-                    " has an unknown code; use %Y %y %m %d %j %H %M %S %s %f %F %T");
-    }
-  };
-  std::string text;
-  for (std::size_t i = 0; i < format.size(); ++i) {
-    if (format[i] != '%') {
-      text += format[i];
-    } else {
-      ++i;
-      text += field(i < format.size() ? format[i] : '\0');
-    }
-  }
-  return text;
-}
-
-}  // namespace
 
 PathTemplate::PathTemplate(std::string_view text) {
   const std::vector<std::string> placeholders{"context", "stream", "field", "start", "end"};
@@ -80,17 +39,62 @@ bool PathTemplate::has(std::string_view placeholder) const {
   return std::ranges::count(parts_, placeholder, &Part::placeholder) > 0;
 }
 
+const std::string& PathTemplate::Part::text_for(const Names& names) const {
+  if (placeholder == "context") return names.context;
+  if (placeholder == "stream") return names.stream;
+  return placeholder == "field" ? names.field : text;
+}
+
 std::string PathTemplate::expand(const Names& names, Calendar calendar, Instant start, Instant end) const {
   std::string path;
-  for (const auto& [placeholder, text] : parts_) {
-    if (placeholder.empty()) path += text;
-    if (placeholder == "context") path += names.context;
-    if (placeholder == "stream") path += names.stream;
-    if (placeholder == "field") path += names.field;
-    if (placeholder == "start" || placeholder == "end")
-      path += format_instant(text, calendar, placeholder == "start" ? start : end);
+  for (const Part& part : parts_) {
+    path += part.is_date() ? format_instant(part.text, calendar, part.placeholder == "start" ? start : end)
+                           : part.text_for(names);
   }
   return path;
+}
+
+std::string PathTemplate::glob_pattern(const Names& names) const {
+  std::string pattern;
+  for (const Part& part : parts_) {
+    if (part.is_date()) {
+      pattern += '*';
+      for (const char letter : part.text) pattern += letter == '/' ? "/*" : "";
+    } else if (part.placeholder == "field" && names.field.empty()) {
+      pattern += '*';
+    } else {
+      for (const char letter : part.text_for(names)) {
+        if (std::string_view("*?[\\").find(letter) != std::string_view::npos) pattern += '\\';
+        pattern += letter;
+      }
+    }
+  }
+  return pattern;
+}
+
+std::string PathTemplate::fixed_prefix(const Names& names) const {
+  std::string prefix;
+  for (auto part = parts_.begin(); part != parts_.end() && !part->is_date(); ++part)
+    prefix += part->text_for(names);
+  return prefix;
+}
+
+std::optional<PathTemplate::NamedTime> PathTemplate::time_in(const Names& names, std::string_view path,
+                                                             Calendar calendar, Instant near) const {
+  const bool is_end = !has("start");
+  for (const std::size_t year_digits : {4, 5}) {
+    std::string_view rest = path;
+    DateParts wanted;
+    DateParts other;
+    const bool matches = std::ranges::all_of(parts_, [&](const Part& part) {
+      if (!part.is_date()) return skip_text(rest, part.text_for(names));
+      return read_date_parts(rest, part.text, year_digits,
+                             (part.placeholder == "end") == is_end ? wanted : other);
+    });
+    const auto time = matches && rest.empty() ? earliest_with(wanted, calendar, near) : std::nullopt;
+    if (time) return NamedTime{*time, is_end};
+  }
+  return std::nullopt;
 }
 
 }  // namespace sluice::protocol

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "protocol/time/calendar.hpp"
@@ -21,10 +22,29 @@ class PathTemplate {
   [[nodiscard]] bool has(std::string_view placeholder) const;
   [[nodiscard]] std::string expand(const Names& names, Calendar calendar, Instant start, Instant end) const;
 
+  /// A pattern for glob(3) that matches its paths at all times, and for all fields if `names` has none.
+  [[nodiscard]] std::string glob_pattern(const Names& names) const;
+  /// What its paths start with at all times.
+  [[nodiscard]] std::string fixed_prefix(const Names& names) const;
+
+  /// The start of a file's span as its name has it or, if it has only that, the end.
+  struct NamedTime {
+    Instant time = 0;
+    bool is_end = false;
+  };
+  /// Nothing unless `path` is one of its paths. The larger parts of the date that the name leaves out, such
+  /// as the century, are those of `near`.
+  [[nodiscard]] std::optional<NamedTime> time_in(const Names& names, std::string_view path, Calendar calendar,
+                                                 Instant near) const;
+
  private:
   struct Part {
     std::string placeholder;  ///< Empty for plain text.
     std::string text;         ///< Or the format of a date.
+
+    [[nodiscard]] bool is_date() const { return placeholder == "start" || placeholder == "end"; }
+    /// Of a part that is no date.
+    [[nodiscard]] const std::string& text_for(const Names& names) const;
   };
 
   std::vector<Part> parts_;

@@ -36,10 +36,26 @@ Timetable::FileSpan Timetable::span_of(Instant window_end) const {
   return {files_->at(index - 1), files_->at(index)};
 }
 
+Timetable::FileSpan Timetable::span_after(Instant time) const {
+  return span_of(windows_ ? std::min(windows_->first_after(time), end_) : time + 1);
+}
+
+bool Timetable::will_write(const PathTemplate::Names& names, std::string_view path, Instant time) const {
+  time = std::max(time, begin_);
+  if (time >= end_) return false;
+  const FileSpan next = span_after(time);
+  if (path == path_of(names, next)) return true;
+  const auto named = files_ ? template_.time_in(names, path, clock_.calendar, next.start) : std::nullopt;
+  if (!named) return false;
+  // The name leaves out the finer parts of its edge, so the edge is the first that is not before that time.
+  const Instant start = files_->at(files_->index_from(named->time) - (named->is_end ? 1 : 0));
+  return start >= next.start && start < end_ && path == path_of(names, span_after(start));
+}
+
 std::vector<std::string> Timetable::first_paths(const PathTemplate::Names& names, std::size_t most) const {
   std::vector<std::string> paths;
   for (Instant covered = begin_; covered < end_ && paths.size() < most;) {
-    const FileSpan span = span_of(windows_ ? std::min(windows_->first_after(covered), end_) : covered + 1);
+    const FileSpan span = span_after(covered);
     paths.push_back(path_of(names, span));
     covered = span.end;
   }

@@ -42,6 +42,7 @@ class Timetable {
   /// Without one, windows are counted in steps.
   [[nodiscard]] const std::optional<Ruler>& windows() const { return windows_; }
 
+  [[nodiscard]] const PathTemplate& path_template() const { return template_; }
   [[nodiscard]] FileSpan span_of(Instant window_end) const;
   [[nodiscard]] bool has_file_for_each_variable() const { return template_.has("field"); }
   [[nodiscard]] std::string path_of(const PathTemplate::Names& names, FileSpan span) const {
@@ -50,8 +51,14 @@ class Timetable {
   /// The paths of its first files, as far as they can be known without the model's steps.
   [[nodiscard]] std::vector<std::string> first_paths(const PathTemplate::Names& names,
                                                      std::size_t most) const;
+  /// Whether a window that ends after `time` goes to the file at this path, in a long enough run. A name that
+  /// comes round again, as with the month alone, counts only in its first round.
+  [[nodiscard]] bool will_write(const PathTemplate::Names& names, std::string_view path, Instant time) const;
 
  private:
+  /// The span that has the first window to end after `time`.
+  [[nodiscard]] FileSpan span_after(Instant time) const;
+
   ModelClock clock_;
   PathTemplate template_;
   Instant start_;

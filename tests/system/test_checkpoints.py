@@ -13,6 +13,8 @@ from harness import (
     EEXIST,
     EIO,
     EMISMATCH,
+    ERANGE,
+    FILL,
     assert_all_errors,
     assert_equal,
     dataset,
@@ -35,11 +37,13 @@ YAML = """
   instants: {path: out/instants.nc, every: 20 min, fields: [T]}"""
 
 
-def run(io, last, checkpoints=(), restore=None, scattered=False, early=False, hangs=False):
+def run(
+    io, last, checkpoints=(), restore=None, scattered=False, early=False, hangs=False, start="2000-01-01"
+):
     """Steps of 14 minutes, with missing cells."""
     if early:
         seconds = io.restore(restore)
-    io.set_clock("noleap", "2000-01-01")
+    io.set_clock("noleap", start)
     x = np.random.default_rng(0).permutation(20)[io.share(20)] if scattered else np.arange(20)[io.share(20)]
     layout = io.indices("x", [20], x) if scattered else io.rows("x", [20])[0]
     io.dim(s.FIELDS, "lev", 3)
@@ -107,8 +111,10 @@ def test_a_restart_after_a_crash_needs_no_recovery_by_hand(lab, unbroken):
 
 
 def test_what_was_appended_to_is_kept(lab):
-    yaml = streams("out: {path: out.nc, every: 2 steps, operation: sum, existing: append, fields: [energy]}")
-    lab.run(run, serve=yaml, last=4)
+    yaml = streams(
+        "out: {path: out.nc, every: 2 steps, operation: sum, existing: append, epoch: 1999-01-01, fields: [energy]}"
+    )
+    lab.run(run, serve=yaml, last=4, start="1999-01-01")
     lab.run(run, serve=yaml, last=6, checkpoints=[1, 3])
     expected = Path("out.nc").read_bytes()
     for step in (3, 1):
@@ -146,11 +152,11 @@ def test_a_checkpoint_that_does_not_fit_is_refused_and_harms_nothing(lab):
     make_input("other.nc", x=3)
     shutil.copy("saved.nc", "future.nc")
     with netCDF4.Dataset("future.nc", "a") as file:
-        file.sluice_checkpoint = np.int64(2)
+        file.sluice_checkpoint = np.int64(3)
     cases = {
         ("none.nc", "2000-01-01", 12): (EIO, "no such file"),
         ("other.nc", "2000-01-01", 12): (EMISMATCH, "is not a checkpoint"),
-        ("future.nc", "2000-01-01", 12): (EMISMATCH, "format version 2"),
+        ("future.nc", "2000-01-01", 12): (EMISMATCH, "format version 3"),
         ("saved.nc", "2001-01-01", 12): (
             EMISMATCH,
             "is of a run from 2000-01-01",
@@ -163,13 +169,13 @@ def test_a_checkpoint_that_does_not_fit_is_refused_and_harms_nothing(lab):
     assert_all_errors(
         attempt(yaml.replace("2 s", "3 s")), EMISMATCH, "has every 2 seconds", "has every 3 seconds"
     )
-    assert_all_errors(attempt(yaml.replace("out:", "new:")), EMISMATCH, "it has the stream 'out'")
+    assert_all_errors(attempt(yaml.replace("out:", "new:")), EEXIST, "records from before the checkpoint")
     assert_all_errors(attempt(yaml.replace("out.nc", "moved.nc")), EIO, "moved.nc", "counts on its 1 records")
     assert Path("out.nc").read_bytes() == before
     assert files() == ["future.nc", "other.nc", "out.nc", "saved.nc"]
 
 
-def test_format_version_1(lab):
+def test_format_version_2(lab):
     """A change to any of this needs a new version, and a reader for the old one."""
 
     def model(io):
@@ -191,24 +197,33 @@ def test_format_version_1(lab):
         "epoch 0001-01-01 00:00:00",
         "stamp middle",
     ]
-    rule += [
-        "one file for all variables",
-        "the indices 0:2 along 'x'",
-        "variable 'T', float(x=2), mean of field 'T'",
-    ]
+    rule += ["one file for all variables", "the indices 0:2 along 'x'"]
     with dataset("saved.nc") as file:
-        assert {key: np.asarray(value).tolist() for key, value in file.__dict__.items()} == {
-            "sluice_checkpoint": 1,
+        attributes = {key: np.asarray(value).tolist() for key, value in file.__dict__.items()}
+        assert len(attributes.pop("run")) == 32
+        # The fingerprint is FNV-1a over the last record of time, time_bnds and T.
+        fingerprint = 0xCBF29CE484222325
+        for byte in np.float64([1, 0, 2]).tobytes() + np.float32([1.5, FILL]).tobytes():
+            fingerprint = (fingerprint ^ byte) * 0x100000001B3 % 2**64
+        assert attributes == {
+            "sluice_checkpoint": 2,
             "calendar": "360_day",
             "start": "0001-01-01 00:00:00",
             "microseconds": 3_000_000,
+            "context": "model",
+            "longest_step": 1_000_000,
             "s0_name": "out",
             "s0_rule": "\n".join(rule),
-            "s0_state": [start + 2_000_000, start + 4_000_000, 0, 1],
+            "s0_state": [start + 2_000_000, start + 4_000_000, 0, 1, 0],
+            "s0_files": "",
+            "s0_file_states": [start + 2_000_000, 1, 1, 3, np.uint64(fingerprint).astype("i8")],
+            "s0_variables": "variable 'T', float(x=2), mean of field 'T'",
+            "s0_units": "",
+            "s0_variable_states": [start, 1, 1],
         }
         assert {key: (each.dimensions, each[...].tolist()) for key, each in file.variables.items()} == {
-            "s0_0_values": (("x_s0",), [3e6 / 2**40, 0]),
-            "s0_0_weights": (("x_s0",), [1_000_000, 0]),
+            "s0_0_values": (("x_shape0",), [3e6 / 2**40, 0]),
+            "s0_0_weights": (("x_shape0",), [1_000_000, 0]),
             "whole": ((), 1),
         }
 
@@ -218,11 +233,10 @@ def test_the_ticket_covers_the_output_before_it(lab):
         io.set_clock("noleap", "2000-01-01")
         field, x = io.line_field()
         io.set_time(1)
-        io.put(field, x)
+        io.put(field, x + 1e6)
         error = s.error_of(io.wait, io.checkpoint("saved.nc"))
         s.error_of(io.disconnect)
         return error
 
-    Path("out.nc").write_text("precious")
-    assert_all_errors(lab.run(model, serve=streams("out: {path: out.nc}")), EEXIST, "out.nc")
-    assert Path("out.nc").read_text() == "precious"
+    errors = lab.run(model, serve=streams("out: {path: out.nc, fields: [{field: T, type: short}]}"))
+    assert_all_errors(errors, ERANGE, "out.nc")

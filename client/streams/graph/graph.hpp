@@ -1,0 +1,61 @@
+#pragma once
+
+#include <list>
+#include <memory>
+
+#include "client/streams/graph/node.hpp"
+
+namespace sluice::client {
+
+/// Owns the nodes and sinks of a context's streams, and takes them through the model's steps.
+class Graph {
+ public:
+  /// Gives the graph's own copy. Streams with equal windows get the same one.
+  const Windows& share(const Windows& windows);
+
+  /// Adds a sink, or any other consumer that is not shared. With `windows`, which come from `share`, it
+  /// hears of their steps. Add each consumer after the nodes that feed it.
+  template <class T>
+  T& add(std::unique_ptr<T> consumer, const Windows* windows = nullptr) {
+    T& added = *consumer;
+    keep(std::move(consumer), windows);
+    return added;
+  }
+
+  /// The node that does `what` to `input` in these windows. `make` is called only if there is none yet.
+  template <class Make>
+  Node& share(Node& input, const std::string& what, const Windows* windows, const Make& make) {
+    Node*& node = shared_[{&input, windows, what}];
+    if (node == nullptr) {
+      node = &add(make(), windows);
+      input.connect(*node);
+    }
+    return *node;
+  }
+
+  /// Throws if the step is beyond the limits.
+  void check(Step step) const;
+  void begin_step(Step step);
+  /// Ends the windows that end in this step.
+  void end_step();
+  /// Ends the windows that are still open, at the end of the run.
+  void cut_windows_short();
+  /// Forgets the current step, and opens the first windows at `time`.
+  void start_at(Instant time);
+
+ private:
+  /// The consumers that follow one set of windows, each after those that feed it.
+  struct Schedule {
+    Windows windows;
+    std::vector<Consumer*> consumers{};
+  };
+
+  void keep(std::unique_ptr<Consumer> consumer, const Windows* windows);
+
+  std::list<Schedule> schedules_;
+  std::map<std::string, const Windows*> windows_by_key_;
+  std::vector<std::unique_ptr<Consumer>> consumers_;
+  std::map<std::tuple<const Node*, const Windows*, std::string>, Node*> shared_;
+};
+
+}  // namespace sluice::client

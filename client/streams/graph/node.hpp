@@ -1,0 +1,93 @@
+#pragma once
+
+#include "client/streams/graph/missing_cells.hpp"
+#include "client/streams/graph/sampler.hpp"
+#include "client/streams/graph/windows.hpp"
+
+namespace sluice::client {
+
+/// This rank's values of one field at one time, on their way from one node to the next. The receiver only
+/// borrows them.
+struct Sample {
+  const std::byte* data = nullptr;
+  Type type = Type::f32;
+  const Sampler* cells = nullptr;  ///< Which elements of `data` count. Null for a model's whole array.
+  const MissingCells* missing = nullptr;
+  const Failure* failure = nullptr;  ///< If the values could not be made. There are none then.
+};
+
+/// The arrays that a node makes.
+struct ArrayDescription {
+  Type type = Type::f32;           ///< The type in which they are to be stored. A sample may have another.
+  std::vector<Dimension> shape{};  ///< Of the whole array, without time.
+  Layout layout;
+  std::int64_t count = 0;  ///< How many of its values this rank has.
+};
+
+/// Takes the arrays in which a node keeps its state. Each has the node's shape and layout.
+class StateArchive {
+ public:
+  StateArchive() = default;
+  StateArchive(const StateArchive&) = delete;
+  StateArchive& operator=(const StateArchive&) = delete;
+  virtual ~StateArchive() = default;
+
+  /// When saving, these copy from the array, and when restoring, into it. A cell that was not saved is
+  /// restored as NaN, or as a duration of zero.
+  virtual void values(std::string_view name, std::span<double> array) = 0;
+  virtual void durations(std::string_view name, std::span<Micros> array) = 0;
+};
+
+/// Anything that takes samples: a step of the computation, or a sink.
+class Consumer {
+ public:
+  Consumer() = default;
+  Consumer(const Consumer&) = delete;
+  Consumer& operator=(const Consumer&) = delete;
+  virtual ~Consumer() = default;
+
+  /// Whether it has a use for that input in this step.
+  [[nodiscard]] virtual bool wants(std::size_t input) const = 0;
+  virtual void take(std::size_t input, const Sample& sample) = 0;
+
+  /// A consumer that was added to the graph with windows hears of each step, and of each window that ends.
+  /// It does so after the nodes that feed it.
+  virtual void begin_step() {}
+  virtual void end_window(const Window& /*window*/) {}
+  virtual void end_step() {}
+};
+
+/// One step of the computation. It takes samples, and sends its own to its consumers.
+class Node : public Consumer {
+ public:
+  explicit Node(ArrayDescription array) : array_(std::move(array)) {}
+
+  [[nodiscard]] const ArrayDescription& array() const { return array_; }
+  /// The CF attributes that are true of its arrays. They follow the model's, which may change during a run.
+  [[nodiscard]] virtual std::vector<Attribute> attributes() const = 0;
+
+  void connect(Consumer& consumer, std::size_t input = 0) { consumers_.push_back({&consumer, input}); }
+  /// By default a node wants its input if any of its consumers wants the result.
+  [[nodiscard]] bool wants(std::size_t input) const override;
+
+  /// Whether it carries anything from one step to the next, which a checkpoint must then keep.
+  [[nodiscard]] virtual bool has_state() const { return false; }
+  /// Throws if the state is incomplete because a put has failed, but only after it has used the archive.
+  virtual void save(StateArchive& /*archive*/) {}
+  virtual void restore(StateArchive& /*archive*/) {}
+
+ protected:
+  /// Gives the sample to those consumers that want it.
+  void send(const Sample& sample) const;
+
+ private:
+  struct Edge {
+    Consumer* consumer;
+    std::size_t input;
+  };
+
+  ArrayDescription array_;
+  std::vector<Edge> consumers_;
+};
+
+}  // namespace sluice::client

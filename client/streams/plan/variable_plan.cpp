@@ -1,0 +1,81 @@
+#include "client/streams/plan/variable_plan.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "client/streams/steps/time_reduction.hpp"
+#include "protocol/conversion.hpp"
+#include "protocol/missing_rule.hpp"
+
+namespace sluice::client {
+namespace {
+
+constexpr std::array<std::string_view, 2> marker_names{fill_attribute, "missing_value"};
+constexpr std::array<std::string_view, 3> range_names{"valid_min", "valid_max", "valid_range"};
+constexpr std::array<std::string_view, 3> packing_names{"scale_factor", "add_offset", "_Unsigned"};
+
+std::optional<double> number_of(const Variable& field, std::string_view name) {
+  const Attribute* found = find_attribute(field.attributes, name);
+  if (found == nullptr || found->type == Type::text || found->values.empty()) return std::nullopt;
+  return as_double(found->type, found->values.data());
+}
+
+bool changes_sign(const Variable& field) { return meant_type(field.type, field.attributes) != field.type; }
+
+}  // namespace
+
+bool affects_values(std::string_view attribute) {
+  return std::ranges::count(marker_names, attribute) + std::ranges::count(range_names, attribute) +
+             std::ranges::count(packing_names, attribute) >
+         0;
+}
+
+std::vector<Dimension> VariablePlan::shape() const {
+  const auto whole = field->variable().record_shape();
+  std::vector<Dimension> result;
+  for (std::size_t d = 0; d < whole.size(); ++d) result.push_back({whole[d].name, cuts[d].count});
+  return result;
+}
+
+Type VariablePlan::type() const {
+  if (rule.type || rule.packing) return rule.type.value_or(Type::i16);
+  const Variable& own = field->variable();
+  const Type result = is_reduced() ? result_type(operation.value(), own.type) : own.type;
+  if (size_of(result) > 1 || result == Type::text || !needs_fill || changes_sign(own)) return result;
+  // Unless the user has set one of a byte's 256 values aside, any of them may be data. The fill then needs a
+  // wider type.
+  const bool has_marker = !MissingRule(result, own.attributes).markers().empty() ||
+                          !MissingRule(result, rule.attributes).markers().empty();
+  return has_marker ? result : Type::i16;
+}
+
+std::vector<Attribute> VariablePlan::marking_attributes() const {
+  std::vector<Attribute> result;
+  if (rule.packing) return result;  // They are about the packed values then.
+  for (const Attribute& each : rule.attributes) {
+    const bool is_range = std::ranges::count(range_names, each.name) > 0;
+    if (std::ranges::count(marker_names, each.name) > 0 || (is_range && operation != Operation::sum))
+      result.push_back(each);
+  }
+  return result;
+}
+
+void VariablePlan::check() const {
+  const Variable& own = field->variable();
+  const auto refuse = [&](const auto&... parts) {
+    return Error(Code::invalid, rule.place, ": field ", quote(own.name), ' ', parts...);
+  };
+  if ((own.type == Type::text) != (type() == Type::text))
+    throw refuse("has type ", name_of(own.type), ", and text and numbers do not mix");
+  const auto scale = number_of(own, "scale_factor");
+  const auto offset = number_of(own, "add_offset");
+  if (rule.packing && (scale || offset)) throw refuse("is packed already");
+  const bool compares_values = operation == Operation::min || operation == Operation::max;
+  if ((operation == Operation::sum && offset.value_or(0) != 0) || (compares_values && scale.value_or(1) < 0))
+    throw refuse("is packed, so this operation would be wrong; put its true values, and use 'pack'");
+  const bool is_converted = is_reduced() || type() != own.type || rule.packing;
+  if (is_converted && lowercase(text_of(own.attributes, "_Unsigned")) == "true")
+    throw refuse("has the attribute _Unsigned; give it an unsigned type instead");
+}
+
+}  // namespace sluice::client

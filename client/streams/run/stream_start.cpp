@@ -1,0 +1,83 @@
+#include "client/streams/run/stream_start.hpp"
+
+#include <algorithm>
+
+#include "client/streams/checkpoint/restored_files.hpp"
+#include "client/streams/output/existing_files.hpp"
+
+namespace sluice::client {
+namespace {
+
+/// Tells the daemon what this context makes of each stream, so that it finds those that nobody writes.
+void report_plans(Context& context, const std::vector<StreamPlan>& plans) {
+  if (context.agreement().is_attached) return;
+  ReportStreams report;
+  for (const StreamPlan& plan : plans)
+    report.streams.push_back({plan.rule->name, !plan.files.empty(), plan.absent_fields});
+  context.run_errand(std::move(report), context.agreement().name);
+}
+
+void log_streams_left_out(const Agreement& agreement, const std::vector<StreamPlan>& plans,
+                          const StreamSet& streams) {
+  for (const StreamRule& rule : agreement.streams) {
+    if (rule.may_apply_to(agreement.name) && !part_in(rule, agreement))
+      streams.log(Severity::info,
+                  rule.place + ": this context is not in the stream's group, and leaves it out");
+  }
+  for (const StreamPlan& plan : plans) {
+    if (plan.files.empty() && !plan.absent_fields.empty()) {
+      streams.log(Severity::warning,
+                  plan.rule->place + ": this context has none of the stream's fields, and leaves it out");
+    }
+  }
+}
+
+void check_files(Context& context, const StreamSet& streams, Instant time) {
+  context.together([&] {
+    if (context.agreement().rank != 0) return;
+    for (const StreamSet::Stream& stream : streams.streams()) refuse_existing_files(stream.sinks, time);
+  });
+  for (const FileSink* sink : streams.sinks()) refuse_overlap(context, *sink, time);
+}
+
+}  // namespace
+
+std::unique_ptr<StreamSet> start_streams(Context& context, const Collection& definitions,
+                                         const Fields& fields, ModelClock clock, Instant time,
+                                         const Checkpoint* checkpoint) {
+  const SavedRun* saved = checkpoint != nullptr ? &checkpoint->saved() : nullptr;
+  const std::string run = saved != nullptr && saved->version > 1 ? saved->run : context.agreement().run;
+  auto streams = std::make_unique<StreamSet>(context, definitions, run);
+  std::vector<StreamPlan> plans;
+  context.together([&] {
+    plans = plan_streams(context.agreement(), fields);
+    for (const StreamPlan& plan : plans) streams->add(plan, clock, saved);
+  });
+  const auto failure = attempt([&] {
+    if (checkpoint != nullptr) {
+      take_over_files(context, *checkpoint, *streams);
+      checkpoint->load(*streams);
+    } else {
+      check_files(context, *streams, time);
+    }
+    streams->define();
+    report_plans(context, plans);
+    streams->declare_to_groups();
+  });
+  if (failure) {
+    attempt([&] { streams->undefine(); });
+    throw Error(*failure);
+  }
+  log_streams_left_out(context.agreement(), plans, *streams);
+  return streams;
+}
+
+void check_pooled_fields(Context& context, const StreamSet& streams) {
+  const auto lacks_fields = [](const StreamSet::Stream& stream) {
+    return !stream.plan.absent_fields.empty();
+  };
+  if (context.agreement().is_attached || std::ranges::none_of(streams.streams(), lacks_fields)) return;
+  context.run_errand(ReportStreams{}, context.agreement().name);
+}
+
+}  // namespace sluice::client

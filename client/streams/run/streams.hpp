@@ -1,0 +1,86 @@
+#pragma once
+
+#include "client/streams/plan/initial_demand.hpp"
+#include "client/streams/run/first_step_check.hpp"
+#include "client/streams/run/stream_start.hpp"
+
+namespace sluice::client {
+
+/// The public calls on a context's fields and its clock. The streams start at the first step, when the
+/// definitions are taken to be complete, and they write through the context's collections.
+class Streams {
+ public:
+  /// `context` outlives the streams.
+  explicit Streams(Context& context) : context_(context), definitions_(fields_collection, "fields", {}) {}
+
+  [[nodiscard]] bool has_field(Id id) const { return fields_.contains(id); }
+  [[nodiscard]] bool owns(Id id) const { return id == fields_collection || has_field(id); }
+  [[nodiscard]] const Collection::Item& item_of(Id id) { return *field_at(id).item; }
+  void define_dimension(const Dimension& dimension);
+  Id define_field(const std::string& name, Type type, std::string_view dimensions, Id layout);
+  /// Without a value, it removes the attribute.
+  void set_attribute(Id target, const std::string& name, std::optional<Attribute> value);
+  void set_encoding(Id id, const Encoding& encoding);
+  void free(Id id);
+
+  void set_clock(std::string_view calendar, std::string_view start);
+  /// It moves the time on even if it throws the failure of an earlier record.
+  void set_time(double seconds);
+  bool is_due(Id id);
+  void put(Id id, int type, const void* data, std::int64_t count);
+  /// Fails a put of this field with a cause that was found before the put, and throws it.
+  void refuse_put(Id id, const Failure& cause);
+  void* reserve(Id id, std::int64_t count);
+  /// Puts what was reserved. Every other call comes after it.
+  void settle_reservation();
+
+  /// Both take absolute paths.
+  Ticket checkpoint(const std::string& path);
+  double restore(const std::string& path);
+  /// Writes the last windows. Throws if a stream has stopped, or could never start.
+  void finish();
+
+ private:
+  Field& field_at(Id id);
+  [[nodiscard]] bool is_taken(const Field& field) const;
+  [[nodiscard]] const ModelClock& clock() const;
+  [[nodiscard]] Instant time() const { return clock().start + elapsed_; }
+  void start(Instant first_time);
+  void check_attribute_change(const Field& field, const std::string& name, const Attribute* value) const;
+  void check_put(const Field& field, std::int64_t count) const;
+  void take(Field& field, Type type, const std::byte* data);
+  template <class Action>
+  void on_field(Id id, const Action& action);
+  void judge_first_step(bool is_last_chance);
+  void end_step();
+  void warn_of_fields_never_put() const;
+
+  Context& context_;
+  Collection definitions_;
+  Fields fields_;
+  std::optional<ModelClock> clock_;
+
+  // These are needed only until the streams start.
+  std::optional<Checkpoint> checkpoint_;
+  std::optional<InitialDemand> initial_demand_;
+  std::set<std::string> referred_names_;  ///< Those that the fields' attributes name.
+  bool has_failed_to_start_ = false;
+
+  std::unique_ptr<StreamSet> streams_;  ///< Null until they start.
+  bool is_restored_ = false;
+  std::optional<FirstStepCheck> first_step_;  ///< For as long as it is in doubt.
+  std::vector<const Windows*> windows_in_doubt_;
+
+  Micros elapsed_ = 0;
+  Micros longest_step_ = 0;
+  bool is_initial_time_ = true;        ///< The time has not moved since the start, or since the restore.
+  std::int64_t step_ = 0;              ///< How many times have been set.
+  bool has_puts_ = false;              ///< In this step.
+  std::vector<Field*> failed_fields_;  ///< In this step.
+  bool has_ended_step_ = false;        ///< By a checkpoint.
+  bool has_saved_windows_ = false;     ///< A checkpoint has them as they are now.
+  std::optional<Id> reserved_;
+  Bytes scratch_;
+};
+
+}  // namespace sluice::client

@@ -1,0 +1,33 @@
+#include "client/streams/steps/select.hpp"
+
+#include "client/streams/graph/cf_attributes.hpp"
+
+namespace sluice::client {
+
+Subset::Subset(const Variable& variable, const Layout& layout, std::span<const Cut> cuts, Layout selected)
+    : sampler(layout, variable, cuts), layout(std::move(selected)) {
+  for (std::size_t d = 0; d < cuts.size(); ++d) {
+    const auto& [name, length] = variable.record_shape()[d];
+    shape.push_back({name, cuts[d].count});
+    is_whole = is_whole && cuts[d].count == length;
+  }
+}
+
+Select::Select(const Node& input, std::shared_ptr<const Subset> subset)
+    : Node({input.array().type, subset->shape, subset->layout, subset->sampler.count()}),
+      input_(input),
+      subset_(std::move(subset)) {}
+
+std::vector<Attribute> Select::attributes() const {
+  std::vector<Attribute> result = input_.attributes();
+  if (!subset_->is_whole) remove_attributes(result, {"actual_range"});
+  return result;
+}
+
+void Select::take(std::size_t /*input*/, const Sample& sample) {
+  Sample selected = sample;
+  selected.cells = &subset_->sampler;
+  send(selected);
+}
+
+}  // namespace sluice::client
