@@ -111,7 +111,7 @@ int type_of(const CFI_cdesc_t& array) {
 /// Slowest first. The letters of a string are the fastest dimension.
 std::vector<int64_t> lengths_of(const CFI_cdesc_t& array) {
   std::vector<int64_t> lengths;
-  for (int d = array.rank; d-- > 0;) lengths.push_back(array.dim[d].extent);
+  for (CFI_rank_t d = array.rank; d-- > 0;) lengths.push_back(array.dim[d].extent);
   if (array.type == CFI_type_char) lengths.push_back(static_cast<int64_t>(array.elem_len));
   return lengths;
 }
