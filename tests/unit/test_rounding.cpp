@@ -46,6 +46,7 @@ void check_every_exponent(int most_digits) {
       const long double size = std::abs(values[i]);
       long double decade = std::floor(std::log10(size));
       if (std::pow(10.0L, decade) > size) --decade;
+      if (std::pow(10.0L, decade + 1) <= size) ++decade;
       const long double unit = std::pow(10.0L, decade + 1 - digits);
       const long double step = std::ldexp(1.0L, std::ilogb(unit));
       const long double nearest = std::round(values[i] / step) * step;
