@@ -252,6 +252,7 @@ void Context::remove_attribute(Id target, std::string_view name) {
 void Context::begin(Id collection, const std::string& path, std::int64_t record) {
   pipeline_.poll();
   Frames& frames = frames_at(collection);
+  if (frames.path() == path) prefetches_.await_overwritten(path, record);
   about(frames, [&] { frames.begin(path, record); });
 }
 

@@ -88,6 +88,16 @@ void Prefetches::await_layout(Id layout) {
   pipeline_.require_health();
 }
 
+void Prefetches::await_overwritten(const std::string& path, std::int64_t record) {
+  std::vector<Ticket> readers;
+  for (const auto& [ticket, pending] : pending_) {
+    const Subject& subject = pending.read.subject;
+    if (subject.path == path && (record != next_record || subject.record == all_records))
+      readers.push_back(ticket);
+  }
+  for (const Ticket ticket : readers) pipeline_.await(ticket, "the reads of a file that is being rewritten");
+}
+
 void Prefetches::await_all() {
   for (auto next = pending_.upper_bound(last_abandoned_);
        next != pending_.end() && !pipeline_.is_done(next->first);

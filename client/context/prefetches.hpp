@@ -34,6 +34,8 @@ class Prefetches final : public Reader {
   Header inquire(const std::string& path, const ReadOptions& options);
   /// Waits until no read uses this layout.
   void await_layout(Id layout);
+  /// Waits for the reads whose values a frame for this record of the file could change.
+  void await_overwritten(const std::string& path, std::int64_t record);
   void await_all();
   /// Nothing more is copied into the arrays of the reads so far, which may be gone.
   void abandon();

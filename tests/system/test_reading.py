@@ -411,3 +411,16 @@ def test_freeing_a_layout_waits_for_its_reads(lab):
 
     values = make_input(time=1, x=200_000)
     assert_equal(np.concatenate(lab.run(model, hints={"buffer": "64 KiB"})), values[0])
+
+
+def test_a_read_of_an_own_file_is_not_overtaken_by_a_rewrite(lab):
+    def model(io):
+        out = s.Series(io, length=1 << 18)
+        out.write(0)
+        found = np.zeros(len(out.x), "f4")  # It is larger than the buffer, so it streams in.
+        ticket = io.prefetch("out.nc", "T", 0, out.layout, found)
+        io.wait(out.write(1, record=0))
+        io.wait(ticket)
+        return np.array_equal(found, out.x)
+
+    assert lab.run(model, hints={"buffer": "64 KiB"}) == [True, True]
