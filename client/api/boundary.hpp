@@ -24,18 +24,21 @@ struct Calls {
 };
 Calls& calls_at(sluice_context* handle);
 
-/// Many models trap floating-point exceptions, which merely comparing a NaN would raise.
+/// Gives a call the default floating-point modes. Many models trap exceptions, which merely comparing a NaN
+/// would raise, and one that is built with fast math flushes subnormal numbers to zero.
 class TrapsOff {
  public:
-  TrapsOff() : was_trapping_(fegetexcept() > 0 && std::feholdexcept(&saved_) == 0) {}
-  ~TrapsOff() {
-    if (was_trapping_) std::fesetenv(&saved_);
+  TrapsOff() : was_trapping_(fegetexcept() > 0 && std::feholdexcept(&saved_) == 0) {
+    fegetmode(&modes_);
+    fesetmode(FE_DFL_MODE);
   }
+  ~TrapsOff() { was_trapping_ ? std::fesetenv(&saved_) : fesetmode(&modes_); }
   TrapsOff(const TrapsOff&) = delete;
   TrapsOff& operator=(const TrapsOff&) = delete;
 
  private:
   std::fenv_t saved_{};
+  femode_t modes_{};
   bool was_trapping_;
 };
 
