@@ -32,8 +32,9 @@ Offer Aligner::Step::merged() const {
       if (sum.claims.size() < most_claims && std::ranges::none_of(sum.claims, is_known))
         sum.claims.push_back(claim);
     }
-    sum.usage.in_library = std::max(sum.usage.in_library, request.usage.in_library);
-    sum.usage.waiting_for_buffer = std::max(sum.usage.waiting_for_buffer, request.usage.waiting_for_buffer);
+    for (const auto part : {&Usage::in_library, &Usage::waiting_for_buffer, &Usage::waiting_for_window,
+                            &Usage::waiting_for_tickets})
+      sum.usage.*part = std::max(sum.usage.*part, request.usage.*part);
   }
   return all;
 }

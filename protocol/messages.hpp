@@ -130,6 +130,8 @@ bool has_ticket(const Call& call);
 struct Usage {
   Duration in_library{};
   Duration waiting_for_buffer{};
+  Duration waiting_for_window{};  ///< For the daemon to answer earlier calls, of which it holds only so many.
+  Duration waiting_for_tickets{};
 };
 
 /// One bar of the timeline. `start` counts from the Unix epoch, so that hosts can be compared.

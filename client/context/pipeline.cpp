@@ -78,7 +78,7 @@ void Pipeline::enqueue(Request request, InFlight record) {
   if (!fits()) {
     const Time start = link_.time();
     wait_until("the daemon to take earlier calls", fits);
-    usage_.waiting_for_buffer += link_.time() - start;
+    usage_.waiting_for_window += link_.time() - start;
   }
   heed_death();
   require_health();
@@ -250,7 +250,9 @@ std::optional<Failure> Pipeline::outcome(Ticket ticket) {
 void Pipeline::await(Ticket ticket, std::string_view activity) {
   if (is_done(ticket)) return;
   prepare(used_bytes_);  // A back that fills a new room would otherwise take its page faults, while we sleep.
+  const Time start = link_.time();
   wait_until(activity, [&] { return is_done(ticket); }, ticket);
+  usage_.waiting_for_tickets += link_.time() - start;
 }
 
 std::optional<Failure> Pipeline::wait(Ticket ticket, std::string_view activity) {
@@ -265,7 +267,9 @@ std::optional<Failure> Pipeline::wait_with_handlers(Ticket ticket, std::string_v
     return is_done(ticket);
   };
   prepare(used_bytes_);
+  const Time start = link_.time();
   wait_until(activity, is_met, ticket);
+  usage_.waiting_for_tickets += link_.time() - start;
   return outcome(ticket);
 }
 

@@ -74,7 +74,8 @@ class Doctor {
     }
     check(
         "file locks", [&] { return try_lock(); },
-        "Mount the file system with flock. Without it, two daemons that write one path are not kept apart.");
+        "Mount the file system with flock. Without it, a job that is suspended on another host looks dead to "
+        "sluice recover.");
     if (const Words names = os::outer_interfaces(); !names.empty())
       advice_.push_back("For separately launched models on other hosts, set server.listen to " +
                         join(names, " or ") + '.');

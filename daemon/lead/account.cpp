@@ -35,7 +35,9 @@ Account::Account(Office& office, const Enter& enter, std::vector<int> fronts, co
       agenda_(office.crews, terms.round_bytes),
       envoy_(id_, office.self, agenda_, office.budget, office.actions),
       chorus_(std::reduce(enter.clients.begin(), enter.clients.end()), std::chrono::seconds(2)),
-      tally_(office.crews.ids().size() > 1) {}
+      tally_({.has_several_crews = office.crews.ids().size() > 1,
+              .is_attached = office.policy.is_attached,
+              .buffer_bytes = enter.buffer_bytes}) {}
 
 void Account::send(int front, ToFront message) {
   office_.actions.emplace_back(Send{front, std::move(message)});

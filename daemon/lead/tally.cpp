@@ -31,20 +31,16 @@ Flow Tally::Meter::flow(Time time) const {
 }
 
 void Tally::note_call(const Work& work, const Usage& usage, Time time) {
-  const std::int32_t party = work.party.rank;
-  if (party == all_ranks) usage_ = usage;
+  if (work.party.rank == all_ranks) usage_ = usage;
   if (call_of<Read>(work.task) != nullptr) ++reads_;
   if (call_of<Begin>(work.task) != nullptr) first_frame_ = first_frame_.value_or(time);
-  if (const auto* round = call_of<Round>(work.task))
-    largest_frame_bytes_ =
-        std::max(largest_frame_bytes_, frame_bytes_[{party, round->collection}] += work.size_bytes);
-  if (const auto* commit = call_of<Commit>(work.task)) frame_bytes_.erase({party, commit->collection});
+  if (reads_ > 0 || first_frame_) first_transfer_ = first_transfer_.value_or(time);
 }
 
 void Tally::note_done(const Work& work, const Done& done, Time time) {
   // Crews work at once, and the report is about the time that has passed.
   const Duration passed = time - std::exchange(last_done_, time);
-  const Duration busy = has_several_crews_ ? std::min(done.busy, passed) : done.busy;
+  const Duration busy = setup_.has_several_crews ? std::min(done.busy, passed) : done.busy;
   if (std::holds_alternative<Passage>(work.task) || work.search) {
     reading_.add(done.read_bytes, busy, time);
   } else if (first_frame_) {
@@ -56,29 +52,55 @@ void Tally::note_done(const Work& work, const Done& done, Time time) {
 }
 
 std::string Tally::verdict(Duration active) const {
+  constexpr double negligible = 0.01;
   // A stage that was busy most of the time would not be helped by a longer queue before it.
   constexpr double saturated = 0.7;
-  const double backs = share_of(writing_.busy, active);
+  const double backs = share_of(writing_.busy + reading_.busy, active);
   const double fronts = share_of(fronts_busy_, active);
-  if (share_of(usage_.waiting_for_buffer, active) < 0.01) {
-    return "nothing: the model was not kept waiting for buffer space";
+  const double buffer = share_of(usage_.waiting_for_buffer, active);
+  const double window = share_of(usage_.waiting_for_window, active);
+  const double tickets = share_of(usage_.waiting_for_tickets, active);
+  if (setup_.is_attached && backs >= negligible) {
+    return fmt::format(
+        "running attached: the model's own ranks wrote or read {:.0f}% of the time. A daemon would do that "
+        "while "
+        "the model computes",
+        100 * backs);
   }
+  if (setup_.is_attached || buffer + window + tickets < negligible)
+    return "nothing: the model was not kept waiting";
   if (fronts >= saturated && fronts > backs) {
     return fmt::format(
-        "the fronts, busy {:.0f}% of the time. Launch more daemon ranks, lower server.backs_per_node, or run "
-        "them on the model's hosts, where client.transport can be shm",
+        "the fronts, busy {:.0f}% of the time. Launch more daemon ranks, or run them on the model's hosts, "
+        "where "
+        "client.transport can be shm",
         100 * fronts);
   }
   if (backs >= saturated) {
     return fmt::format(
-        "the file system: the backs were writing {:.0f}% of the time. Raise server.backs_per_node or the "
-        "number of daemon ranks, tune files.hints, or write less",
-        100 * backs);
+        "the file system: the backs were {} {:.0f}% of the time. Launch more daemon ranks, or {}",
+        writing_.busy >= reading_.busy ? "writing" : "reading", 100 * backs,
+        writing_.busy >= reading_.busy ? "write or compress less" : "read less");
+  }
+  // What keeps the backs from a context is not measured here, so the advice must allow for it.
+  constexpr std::string_view otherwise =
+      "If 'sluice status' shows a wait for a late rank, for other contexts or for a file, that is the cause";
+  if (tickets > buffer + window) {
+    return fmt::format(
+        "waits for tickets, {:.0f}% of the time. Wait for them later, and prefetch earlier. {}",
+        100 * tickets, otherwise);
+  }
+  if (window > buffer) {
+    return fmt::format(
+        "the number of calls: the model waited {:.0f}% of the time for the daemon to take earlier ones. "
+        "Write "
+        "fewer and larger frames. {}",
+        100 * window, otherwise);
   }
   return fmt::format(
-      "the buffer: the backs were idle {:.0f}% of the time, so output comes in bursts that do not fit. Raise "
-      "client.buffer to a rank's share of the largest frame, which was {} in all",
-      100 * (1 - backs), format_size(largest_frame_bytes_));
+      "the buffer, full {:.0f}% of the time while the backs had time to spare. Raise client.buffer above its "
+      "{}. {}",
+      100 * buffer, format_size(setup_.buffer_bytes), otherwise);
 }
 
 std::string Tally::report(std::string_view context_name, Time time) const {
@@ -99,7 +121,7 @@ std::string Tally::report(std::string_view context_name, Time time) const {
       failed_frames_ > 0 ? fmt::format(", of which {} failed", failed_frames_) : "",
       seconds > 0 ? static_cast<double>(writing_.size_bytes) / seconds / 1e6 : 0, seconds, input,
       in_seconds(usage_.in_library), in_seconds(usage_.waiting_for_buffer),
-      verdict(time - first_frame_.value_or(time)));
+      verdict(time - first_transfer_.value_or(time)));
 }
 
 }  // namespace sluice::daemon

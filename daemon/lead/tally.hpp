@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "daemon/facts.hpp"
 #include "daemon/lead/work.hpp"
 
@@ -10,7 +8,14 @@ namespace sluice::daemon {
 /// What one context has done, for the status and the closing report.
 class Tally {
  public:
-  explicit Tally(bool has_several_crews) : has_several_crews_(has_several_crews) {}
+  /// What the advice depends on.
+  struct Setup {
+    bool has_several_crews = false;
+    bool is_attached = false;
+    std::int64_t buffer_bytes = 0;
+  };
+
+  explicit Tally(Setup setup) : setup_(setup) {}
 
   /// What one front has spent on the context's payload so far.
   void note_front(Duration busy) { fronts_busy_ = std::max(fronts_busy_, busy); }
@@ -38,18 +43,16 @@ class Tally {
 
   [[nodiscard]] std::string verdict(Duration active) const;
 
-  bool has_several_crews_;
+  Setup setup_;
   Meter writing_;
   Meter reading_;
   std::int64_t frames_ = 0;
   std::int64_t failed_frames_ = 0;
   std::int64_t reads_ = 0;
-  std::map<std::pair<std::int32_t, Id>, std::int64_t>
-      frame_bytes_;  ///< Of open frames, by party and collection.
-  std::int64_t largest_frame_bytes_ = 0;
   Duration fronts_busy_{};
   Usage usage_;
   std::optional<Time> first_frame_;
+  std::optional<Time> first_transfer_;  ///< The first frame or read.
   Time last_done_;
 };
 

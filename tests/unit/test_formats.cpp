@@ -115,15 +115,22 @@ TEST_CASE("protocol version 2: the channel") {
        "01000000 01000000 7a 0300000000000000 0400000000000000 01000000 01000000 78 0500000000000000 "
        "06000000 01 01 01 01000000 07 0800000000000000 01"},
   }));
-  const Bytes message = encode_note(
-      Request{call, Scope::rank, {{64, 8}}, std::nullopt, 5, {{{0, 1}}, {-1}}, {{1, 2, 3}}, {6ns, 7ns}, 8});
+  const Bytes message = encode_note(Request{call,
+                                            Scope::rank,
+                                            {{64, 8}},
+                                            std::nullopt,
+                                            5,
+                                            {{{0, 1}}, {-1}},
+                                            {{1, 2, 3}},
+                                            {6ns, 7ns, 9ns, 10ns},
+                                            8});
   CHECK(hex(message) ==
         unspaced(
             "00 " + bytes +
             "01 01000000 4000000000000000 0800000000000000 00 0500000000000000 "
             "01000000 0000000000000000 0100000000000000 01000000 ffffffff "
             "01000000 01000000 0200000000000000 0300000000000000 00000000 0600000000000000 0700000000000000 "
-            "0800000000000000"));
+            "0900000000000000 0a00000000000000 0800000000000000"));
   CHECK(std::get<Request>(decode_note(message)).call == call);
   for (std::size_t length = 0; length < message.size(); ++length) {
     CHECK_THROWS_AS(decode_note(std::span(message).first(length)), Error);

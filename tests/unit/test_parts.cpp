@@ -176,20 +176,31 @@ TEST_CASE("an shm channel carries messages of any size, in order, between thread
   CHECK(number == messages);
 }
 
-TEST_CASE("the report names what limited the run, and the setting to change") {
-  const auto report = [](Duration waiting, Duration writing, Duration fronts) {
-    daemon::Tally tally(false);
-    tally.note_call({.task = Call{Begin{}}}, {5s, waiting}, Time(0s));
+TEST_CASE("the report names what limited the run, and what would help") {
+  const auto report = [](Usage usage, Duration writing, Duration fronts, bool is_attached = false) {
+    daemon::Tally tally({.is_attached = is_attached, .buffer_bytes = 4 * mib});
+    tally.note_call({.task = Call{Begin{}}}, usage, Time(0s));
     tally.note_front(fronts);
     tally.note_done({.task = Call{Round{}}, .size_bytes = 2'000'000}, {.busy = writing}, Time(10s));
     return tally.report("m", Time(10s));
   };
-  CHECK_THAT(report(0s, 2s, 0s), ContainsSubstring("limited by  nothing") && ContainsSubstring("1.0 MB/s"));
-  CHECK_THAT(report(4s, 9s, 1s),
-             ContainsSubstring("the file system") && ContainsSubstring("Raise server.backs_per_node"));
-  CHECK_THAT(report(4s, 3s, 9s),
-             ContainsSubstring("the fronts") && ContainsSubstring("lower server.backs_per_node"));
-  CHECK_THAT(report(4s, 3s, 1s), ContainsSubstring("the buffer") && ContainsSubstring("Raise client.buffer"));
+  const Usage full_buffer{.waiting_for_buffer = 4s};
+  CHECK_THAT(report({}, 2s, 0s), ContainsSubstring("limited by  nothing") && ContainsSubstring("1.0 MB/s"));
+  CHECK_THAT(report(full_buffer, 9s, 1s), ContainsSubstring("the file system: the backs were writing 90%"));
+  CHECK_THAT(report(full_buffer, 3s, 9s), ContainsSubstring("the fronts, busy 90%"));
+  CHECK_THAT(report(full_buffer, 3s, 1s), ContainsSubstring("Raise client.buffer above its 4 MiB"));
+  CHECK_THAT(report({.waiting_for_window = 4s}, 3s, 1s),
+             ContainsSubstring("the number of calls") && !ContainsSubstring("client.buffer"));
+  CHECK_THAT(report({.waiting_for_tickets = 4s}, 3s, 1s), ContainsSubstring("waits for tickets, 40%"));
+  CHECK_THAT(report({}, 9s, 0s, true),
+             ContainsSubstring("running attached") && !ContainsSubstring("daemon ranks"));
+}
+
+TEST_CASE("the report of a context that only reads counts its reading") {
+  daemon::Tally tally({});
+  tally.note_call({.task = Call{Read{}}}, {.waiting_for_tickets = 9s}, Time(0s));
+  tally.note_done({.task = daemon::Passage{}}, {.busy = 8s}, Time(10s));
+  CHECK_THAT(tally.report("m", Time(10s)), ContainsSubstring("the backs were reading 80%"));
 }
 
 TEST_CASE("a user's text cannot forge a log line") { CHECK(quote("a\n\x1b[0m é") == "'a\\x0a\\x1b[0m é'"); }
