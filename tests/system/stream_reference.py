@@ -50,7 +50,7 @@ class Clock:
 
 
 def windows(scenario, stream, begin, has_reductions):
-    """Each record's window, the step that ends it, the edge that chooses its file, and whether it reaches that."""
+    """Each record's bounds, its last step, the edge that chooses its file, and whether it gets there."""
     clock, times = Clock(scenario), scenario.times
     end = stream.get("end", np.inf)
     count, unit = stream["every"]

@@ -70,7 +70,8 @@ def test_streams_and_variables_are_matched_by_name(lab, form):
       gone: {path: gone.nc, fields: [T]}
       kept: {path: kept.nc, every: 20 s, operation: mean, end: 40 s, fields: [{field: T, as: old}, T]}"""
     after = """
-      kept: {path: kept.nc, every: 20 s, operation: mean, fields: [U, T, {field: U, as: now, operation: instant}]}
+      kept: {path: kept.nc, every: 20 s, operation: mean,
+             fields: [U, T, {field: U, as: now, operation: instant}]}
       new: {path: new.nc, every: 20 s, operation: mean, fields: [T]}"""
     more = f"files: {{format: {form}}}"
     launch(lab, before, more, last=3, save=(3, "ck"))

@@ -15,11 +15,13 @@ from harness import (
     EMISMATCH,
     ERANGE,
     FILL,
+    ROOT,
     assert_all_errors,
     assert_equal,
     dataset,
     files,
     make_input,
+    python,
     read,
     streams,
     until,
@@ -112,7 +114,8 @@ def test_a_restart_after_a_crash_needs_no_recovery_by_hand(lab, unbroken):
 
 def test_what_was_appended_to_is_kept(lab):
     yaml = streams(
-        "out: {path: out.nc, every: 2 steps, operation: sum, existing: append, epoch: 1999-01-01, fields: [energy]}"
+        """out: {path: out.nc, every: 2 steps, operation: sum, fields: [energy],
+                 existing: append, epoch: 1999-01-01}"""
     )
     lab.run(run, serve=yaml, last=4, start="1999-01-01")
     lab.run(run, serve=yaml, last=6, checkpoints=[1, 3])
@@ -240,3 +243,11 @@ def test_the_ticket_covers_the_output_before_it(lab):
 
     errors = lab.run(model, serve=streams("out: {path: out.nc, fields: [{field: T, type: short}]}"))
     assert_all_errors(errors, ERANGE, "out.nc")
+
+
+def test_the_manual_s_example(lab):
+    examples = ROOT / "docs/examples"
+    for arguments in (["45"], ["90", "day45.checkpoint"]):
+        model = [*python(), examples / "monthly.py", *arguments]
+        lab.command("sluice", "run", "-n", 2, "-c", examples / "monthly.yaml", "--", *model)
+    assert_equal(read("sst_1850.nc", "sst")[:, 0], [16, 45.5, 75])
