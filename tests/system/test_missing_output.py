@@ -1,4 +1,4 @@
-"""A run whose output would be absent, made up or untrue says so, and the sound runs that resemble it go on."""
+"""A run whose output would be absent, made up or untrue says so. Sound runs that resemble it go on."""
 
 import os
 import re
@@ -90,7 +90,8 @@ def test_a_long_first_step_counts_if_the_start_is_stated_or_another_step_is_as_l
 @pytest.mark.parametrize("operation", ["mean", "instant"])
 def test_time_rises_in_a_file_that_is_appended_to(lab, form, operation):
     yaml = streams(
-        f"a: {{path: a.nc, every: 1 day, operation: {operation}, existing: append, epoch: 2000-01-01, format: {form}}}"
+        f"""a: {{path: a.nc, every: 1 day, operation: {operation}, format: {form},
+                 existing: append, epoch: 2000-01-01}}"""
     )
     assert lab.run(days, 1, serve=yaml, times=[1, 2, 3], initial=True) == [None]
     before = Path("a.nc").read_bytes()
