@@ -69,6 +69,7 @@ struct Position {
   GroupId group = 0;
   std::int32_t lead = 0;
   std::int32_t member = 0;
+  bool is_back = false;  ///< The daemon has served this member of a YAML group before.
 };
 /// It goes by way of the group's lead, which thus has the Roll before any work.
 struct Placement {
@@ -116,6 +117,7 @@ struct Assignment {
   FileId file = 0;
   std::int32_t member = 0;
   std::optional<Schema> header{};  ///< With the file's first job: what its members have agreed on.
+  bool is_back = false;            ///< As in Position.
 };
 /// Fills what the members have left unwritten, and gives the file its name. It may take several jobs.
 struct Seal {};

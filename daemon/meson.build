@@ -21,7 +21,9 @@ daemon_logic_lib = static_library(
   'back/inputs.cpp',
   'back/output.cpp',
   'back/rounding.cpp',
+  'back/record_times.cpp',
   'back/share.cpp',
+  'back/shared_values.cpp',
   'back/storage.cpp',
   'back/stripes.cpp',
   'back/value_decoder.cpp',
@@ -63,6 +65,7 @@ daemon_system_lib = static_library(
   'file/custody.cpp',
   'file/input_check.cpp',
   'file/journal.cpp',
+  'file/writer_mark.cpp',
   dependencies: [daemon_logic, fmt],
 )
 daemon_system = declare_dependency(link_with: daemon_system_lib, dependencies: daemon_logic)
@@ -89,6 +92,7 @@ daemon_files_lib = static_library(
   'file/disk_input.cpp',
   'file/disk_storage.cpp',
   'file/format.cpp',
+  'file/open_files.cpp',
   'file/partial_file.cpp',
   'file/pnetcdf_batch.cpp',
   'file/pnetcdf_file.cpp',

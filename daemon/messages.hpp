@@ -235,6 +235,7 @@ struct Job {
   std::int64_t round_bytes = 0;
   std::int64_t cache_bytes = 0;            ///< What the cache may hold from now on.
   std::optional<Assignment> assignment{};  ///< For a group's file.
+  std::int64_t open_files_bytes = 0;       ///< What the open outputs may take from now on.
 };
 /// Where a client's payload lies: its own staging buffer, or its front's inbox.
 struct Location {

@@ -18,7 +18,6 @@ inline constexpr std::int64_t records = (std::int64_t{1} << 31) - 1;
 inline constexpr std::int64_t layout_runs = 32 * mib;  ///< On one rank.
 inline constexpr std::int64_t collections = 512;       ///< In one context.
 inline constexpr std::int64_t pending_reads = 16384;   ///< On one rank.
-inline constexpr std::int64_t open_files = 512;        ///< PnetCDF allows 1,024.
 inline constexpr std::int64_t contexts = 256;          ///< MPICH has about 2,000 communicators.
 inline constexpr std::int64_t context_ranks = mib;
 inline constexpr std::int64_t traced_ranks = 256;  ///< Of one context: the desk alone writes the trace.

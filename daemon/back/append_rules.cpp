@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "protocol/error.hpp"
+#include "protocol/schema_rules.hpp"
 
 namespace sluice::daemon {
 namespace {
@@ -53,6 +55,29 @@ void require_same_meaning(const Schema& collection, const Schema& file,
   }
 }
 
+Schema with_new_variables(Schema file, const Schema& collection) {
+  std::set<std::string> names;
+  for (const Variable& variable : file.variables) names.insert(variable.name);
+  for (const Variable& ours : collection.variables) {
+    if (names.contains(ours.name)) continue;
+    for (const Dimension& dimension : ours.dimensions) {
+      const auto known = std::ranges::find_if(file.dimensions, [&](const Dimension& each) {
+        return each.name == dimension.name || (each.length == unlimited && dimension.length == unlimited);
+      });
+      if (known == file.dimensions.end()) {
+        file.dimensions.push_back(dimension);
+      } else if (*known != dimension) {
+        throw Error(Code::mismatch, "cannot add variable ", quote(ours.name), ": it needs the dimension ",
+                    protocol::describe({&dimension, 1}), ", but the file has ",
+                    protocol::describe({&*known, 1}));
+      }
+    }
+    check_variable(ours, file.options.format);
+    file.variables.push_back(ours);
+  }
+  return file;
+}
+
 std::vector<std::int32_t> match_variables(const Schema& collection, const Schema& file) {
   const auto refuse = [](const Variable& variable, const auto&... parts) {
     return Error(Code::mismatch, "cannot append: variable ", quote(variable.name), parts...);
@@ -84,6 +109,7 @@ Schema with_attributes(Schema file, const std::vector<std::int32_t>& positions, 
   for (std::size_t i = 0; i < positions.size(); ++i) {
     merge(file.variables[positions[i]].attributes, before.variables[i].attributes,
           after.variables[i].attributes, true);
+    // An append must round no further than the collection asks.
     if (file.options.format == Format::netcdf4)
       file.variables[positions[i]].encoding = after.variables[i].encoding;
   }

@@ -21,6 +21,9 @@ std::optional<Difference> difference_in_meaning(const Variable& ours, const Vari
 void require_same_meaning(const Schema& collection, const Schema& file,
                           const std::vector<std::int32_t>& positions);
 
+/// The file's header with the variables that only the collection has, and their dimensions, at its end.
+Schema with_new_variables(Schema file, const Schema& collection);
+
 /// The file's position for each of the collection's variables. Throws unless its records can go into the
 /// file.
 std::vector<std::int32_t> match_variables(const Schema& collection, const Schema& file);

@@ -56,6 +56,7 @@ void Back::work() {
   const Time start = clock_();
   Done done{job.number};
   inputs_.cache().limit(job.cache_bytes);
+  storage_.limit_open_files(job.open_files_bytes);
   std::visit([&](const auto& task) { perform(job, task, std::move(fronts), done); }, job.task);
   done.busy = clock_() - start;
   if (tracing_) {

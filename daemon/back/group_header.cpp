@@ -15,11 +15,29 @@ constexpr const char* members_attribute = "sluice_members";
 constexpr const char* incomplete_attribute = "sluice_incomplete_members";
 constexpr const char* records_attribute = "sluice_member_records";
 constexpr const char* owner_attribute = "sluice_member";
+constexpr const char* sole_writer_attribute = "sluice_sole_writer";
+constexpr const char* runs_attribute = "sluice_member_runs";
+constexpr const char* short_attribute = "sluice_cut_short";
 constexpr std::string_view index_title = "index of the member in the attribute sluice_members";
 
 bool is_reserved(const Attribute& attribute) {
-  constexpr std::array names{members_attribute, incomplete_attribute, records_attribute, owner_attribute};
+  constexpr std::array names{members_attribute,     incomplete_attribute, records_attribute, owner_attribute,
+                             sole_writer_attribute, runs_attribute,       short_attribute};
   return std::ranges::count(names, attribute.name) > 0;
+}
+
+void remove_attribute(std::vector<Attribute>& attributes, std::string_view name) {
+  std::erase_if(attributes, [&](const Attribute& each) { return each.name == name; });
+}
+
+/// One number for each member, or else `otherwise` for all.
+std::vector<std::int32_t> numbers_of_members(const Schema& header, const char* name, std::int32_t otherwise) {
+  std::vector<std::int32_t> numbers(members_of(header).size(), otherwise);
+  const Attribute* saved = find_attribute(header.attributes, name);
+  if (saved != nullptr && saved->type == Type::i32 &&
+      saved->values.size() == numbers.size() * sizeof numbers[0])
+    std::memcpy(numbers.data(), saved->values.data(), saved->values.size());
+  return numbers;
 }
 
 void add_missing(std::vector<Attribute>& attributes, const std::vector<Attribute>& more) {
@@ -86,7 +104,7 @@ class Merger {
       throw disagreement(cat(found->ours, " as attribute ", quote(found->attribute), " of ", subject),
                          found->theirs);
     std::vector<Attribute> more = own.attributes;
-    std::erase_if(more, [](const Attribute& each) { return each.name == fill_attribute; });
+    remove_attribute(more, fill_attribute);
     add_missing(known.attributes, more);
   }
 
@@ -175,15 +193,21 @@ Schema agree_on_header(const std::vector<Contribution>& contributions, const Fil
       writers[variable.name].insert(writers[variable.name].end(), party.size(), member);
   }
   for (Variable& variable : header.variables) {
-    if (const auto& own = writers.at(variable.name);
-        own.size() == 1 && !is_open_ended && !member_axis_of(variable))
-      variable.attributes.push_back(Attribute::of_text(owner_attribute, own.front()));
+    if (const auto& own = writers.at(variable.name); own.size() == 1 && !member_axis_of(variable)) {
+      variable.attributes.push_back(
+          Attribute::of_text(is_open_ended ? sole_writer_attribute : owner_attribute, own.front()));
+    }
   }
   return with_progress(with_index(std::move(header)), progress, 0);
 }
 
 Schema with_member(Schema header, const Schema& definition, const std::string& member) {
-  return with_index(Merger(std::move(header), member).merge(definition));
+  const std::size_t known = header.variables.size();
+  header = Merger(std::move(header), member).merge(definition);
+  for (Variable& added : std::span(header.variables).subspan(known)) {
+    if (is_common(added)) added.attributes.push_back(Attribute::of_text(sole_writer_attribute, member));
+  }
+  return with_index(std::move(header));
 }
 
 Schema with_changes(Schema header, const std::vector<std::int32_t>& positions, const Schema& before,
@@ -212,11 +236,7 @@ std::vector<std::string> members_of(const Schema& header) {
 std::vector<Progress> progress_of(const Schema& header, std::int64_t records) {
   const std::vector<std::string> members = members_of(header);
   const std::vector<std::string> incomplete = split_words(text_of(header.attributes, incomplete_attribute));
-  std::vector<std::int32_t> counts(members.size(), -1);
-  const Attribute* saved = find_attribute(header.attributes, records_attribute);
-  if (saved != nullptr && saved->type == Type::i32 &&
-      saved->values.size() == counts.size() * sizeof counts[0])
-    std::memcpy(counts.data(), saved->values.data(), saved->values.size());
+  const std::vector<std::int32_t> counts = numbers_of_members(header, records_attribute, -1);
   // If the counts do not explain the file, some other program has changed it, and none of it may be filled.
   const bool are_true =
       !counts.empty() && std::ranges::min(counts) >= 0 && std::ranges::max(counts) == records;
@@ -243,6 +263,44 @@ Schema with_progress(Schema header, const std::vector<Progress>& progress, std::
   }
   set_attribute(header.attributes, Attribute::of_text(incomplete_attribute, join(incomplete, " ")));
   set_attribute(header.attributes, Attribute::of_numbers(records_attribute, Type::i32, counts));
+  return header;
+}
+
+bool has_part(const Schema& header, const std::string& member, const Progress& progress) {
+  return progress.records > 0 || std::ranges::any_of(header.variables, [&](const Variable& each) {
+           return member_axis_of(each) || owner_of(each) == member || sole_writer_of(each) == member;
+         });
+}
+
+std::vector<std::int32_t> runs_of(const Schema& header) {
+  return numbers_of_members(header, runs_attribute, 0);
+}
+
+Schema with_runs(Schema header, const std::vector<std::int32_t>& runs) {
+  set_attribute(header.attributes, Attribute::of_numbers(runs_attribute, Type::i32, runs));
+  return header;
+}
+
+bool ends_short(const Schema& definition) {
+  return find_attribute(definition.attributes, short_attribute) != nullptr;
+}
+
+std::vector<std::string> members_ending_short(const Schema& header) {
+  return split_words(text_of(header.attributes, short_attribute));
+}
+
+Schema with_members_ending_short(Schema header, const std::vector<std::string>& members) {
+  remove_attribute(header.attributes, short_attribute);
+  if (!members.empty()) header.attributes.push_back(Attribute::of_text(short_attribute, join(members, " ")));
+  return header;
+}
+
+std::string sole_writer_of(const Variable& variable) {
+  return text_of(variable.attributes, sole_writer_attribute);
+}
+
+Schema without_sole_writer(Schema header, std::int32_t variable) {
+  remove_attribute(header.variables[variable].attributes, sole_writer_attribute);
   return header;
 }
 

@@ -37,6 +37,23 @@ std::vector<std::string> members_of(const Schema& header);
 std::vector<Progress> progress_of(const Schema& header, std::int64_t records);
 Schema with_progress(Schema header, const std::vector<Progress>& progress, std::int64_t records);
 
+/// False for a member that had nothing to write, as when it lacks a stream's fields.
+bool has_part(const Schema& header, const std::string& member, const Progress& progress);
+
+/// For each member, which run of the group its part is of. The first is 0.
+std::vector<std::int32_t> runs_of(const Schema& header);
+Schema with_runs(Schema header, const std::vector<std::int32_t>& runs);
+
+/// Whether a member says that its frame covers only the first part of a window, because its run has ended.
+bool ends_short(const Schema& definition);
+/// The members of whose last record that is true.
+std::vector<std::string> members_ending_short(const Schema& header);
+Schema with_members_ending_short(Schema header, const std::vector<std::string>& members);
+
+/// Empty unless the variable is common, and only one member has had it so far.
+std::string sole_writer_of(const Variable& variable);
+Schema without_sole_writer(Schema header, std::int32_t variable);
+
 /// Among the dimensions of one record.
 std::optional<std::size_t> member_axis_of(const Variable& variable);
 /// Empty unless it belongs to one member.

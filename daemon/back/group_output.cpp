@@ -7,33 +7,6 @@
 
 namespace sluice::daemon {
 
-std::optional<std::int32_t> GroupOutput::Claims::writer_of(std::int64_t record) const {
-  const auto next = runs_.upper_bound(record);
-  if (next == runs_.begin() || std::prev(next)->second.end <= record) return std::nullopt;
-  return std::prev(next)->second.member;
-}
-
-void GroupOutput::Claims::add(std::int64_t record, std::int32_t member) {
-  if (writer_of(record)) return;
-  const auto own = runs_.emplace(record, Run{record + 1, member}).first;
-  if (own != runs_.begin() && std::prev(own)->second.end == record &&
-      std::prev(own)->second.member == member) {
-    ++std::prev(own)->second.end;
-    runs_.erase(own);
-  }
-  // Where members take turns at the lead, the oldest records come to be nobody's to write again.
-  const auto first = runs_.begin();
-  if (runs_.size() > 256 && first->second.end == std::next(first)->first) {
-    first->second = {std::next(first)->second.end, -1};
-    runs_.erase(std::next(first));
-  }
-}
-
-void GroupOutput::Claims::cut_to(std::int64_t records) {
-  runs_.erase(runs_.lower_bound(records), runs_.end());
-  if (!runs_.empty()) runs_.rbegin()->second.end = std::min(runs_.rbegin()->second.end, records);
-}
-
 GroupOutput::GroupOutput(Storage& storage, Seat seat, std::string path, Schema header)
     : storage_(storage),
       seat_(seat),
@@ -52,9 +25,9 @@ std::int64_t GroupOutput::records() const {
 void GroupOutput::reopen() {
   raise_if(damage_);
   if (file_) return;
-  if (is_parked_) {
-    file_ = storage_.open_parked(path_, proposal_.options);
-    is_parked_ = false;
+  if (parked_) {
+    file_ = parked_->reopen();
+    parked_.reset();
     return;
   }
   auto file = storage_.open_shared(path_, proposal_);
@@ -64,7 +37,7 @@ void GroupOutput::reopen() {
   prepared_records_ = inherited.value_or(0);
   progress_ = progress_of(file->header(), prepared_records_);
   for (Progress& each : progress_) each.has_fixed = is_inherited_ ? 1 : 0;
-  claims_.clear();
+  written_fixed_.clear();
   file_ = std::move(file);
   if (is_inherited_) return;
   const auto failure = attempt([&] {
@@ -91,7 +64,7 @@ void GroupOutput::extend(const Schema& wanted) {
   });
 }
 
-std::unique_ptr<OutputFile> GroupOutput::open(std::int32_t member, const Schema& definition,
+std::unique_ptr<OutputFile> GroupOutput::open(std::int32_t member, bool is_back, const Schema& definition,
                                               std::optional<std::int64_t> resumed_records) {
   const std::string& name = members_.at(member);
   if (writers_.contains(member))
@@ -112,11 +85,59 @@ std::unique_ptr<OutputFile> GroupOutput::open(std::int32_t member, const Schema&
   extend(wanted);
   own.records = resumed_records.value_or(own.records);
   own.is_closed = 0;
-  vouch(member, resumed_records || existing == Existing::append ? own : Progress{});
+  const bool is_afresh = !resumed_records && existing != Existing::append;
+  const Start from{member,
+                   is_afresh ? Progress{} : own,
+                   is_afresh,
+                   resumed_records.has_value(),
+                   existing == Existing::overwrite,
+                   is_back};
+  if (resumed_records) start(from);
+  auto file = std::make_unique<MemberFile>(*this, from, definition);
   lost_.erase(member);
-  found_records_[member] = existing == Existing::append && !resumed_records && is_inherited_ ? records() : 0;
+  dropped_records_.erase(member);
   writers_.insert(member);
-  return std::make_unique<MemberFile>(*this, member, definition);
+  return file;
+}
+
+void GroupOutput::start(const Start& start) {
+  if (start.is_afresh) {
+    join_latest_run(start);
+    dropped_records_.erase(start.member);
+  }
+  const std::int64_t before = records();
+  vouch(start.member, start.progress);
+  started_.insert(start.member);
+  if (records() == before) return;
+  // The common variables of the records that have gone are nobody's now.
+  prepared_records_ = std::min(prepared_records_, records());
+  file_->settle(records());
+}
+
+/// A member that overwrites a part that it had completed begins a new run, of which the others' parts are
+/// not.
+void GroupOutput::join_latest_run(const Start& start) {
+  const std::vector<std::int32_t> before = runs_of(file_->header());
+  const std::int32_t latest = std::ranges::max(before);
+  const Progress& own = progress_[start.member];
+  const bool begins_run =
+      start.overwrites && own.has_fixed == 1 && own.is_closed == 1 && before[start.member] == latest;
+  std::vector<std::int32_t> runs = before;
+  const std::int32_t run = runs[start.member] = begins_run ? latest + 1 : latest;
+  for (const std::int32_t other : started_) {
+    if (before[other] == latest) runs[other] = run;
+  }
+  if (runs == before) return;
+  // One member that the same daemon serves again is a repair, and leaves the others complete.
+  const bool is_repair = start.is_back && std::ranges::count(runs, run) == 1;
+  for (std::int32_t other = 0; other < std::ssize(runs) && !is_repair; ++other) {
+    Progress theirs = progress_[other];
+    if (runs[other] == run || theirs.is_closed == 0 || !has_part(file_->header(), members_[other], theirs))
+      continue;
+    theirs.is_closed = 0;
+    vouch(other, theirs);
+  }
+  file_->update_attributes(with_runs(file_->header(), runs));
 }
 
 void GroupOutput::vouch(std::int32_t member, const Progress& progress) {
@@ -130,19 +151,65 @@ void GroupOutput::grow_to(std::int64_t records) {
   for (; prepared_records_ < records; ++prepared_records_) common.fill(prepared_records_, writer());
 }
 
-bool GroupOutput::may_write(std::int32_t member, std::int32_t variable, std::int64_t record) const {
-  const auto found = claims_.find(variable);
-  const bool has_records = file_->header().variables[variable].has_records();
-  if (has_records && record < found_records_.at(member)) return false;
-  return found == claims_.end() ||
-         found->second.writer_of(has_records ? record : 0).value_or(member) == member;
+std::int64_t GroupOutput::records_of_others(std::int32_t member) const {
+  std::int64_t most = 0;
+  for (std::int32_t other = 0; other < std::ssize(progress_); ++other) {
+    if (other != member) most = std::max(most, progress_[other].records);
+  }
+  return most;
 }
 
-void GroupOutput::write_common(std::int32_t member, std::int32_t variable, std::int64_t record,
-                               Spool& spool) {
+bool GroupOutput::has_other_writers(std::int32_t member, std::int32_t variable, std::int64_t record) const {
+  const Variable& shared = file_->header().variables[variable];
+  if (!owner_of(shared).empty() || sole_writer_of(shared) == members_[member]) return false;
+  if (shared.has_records()) return record < records_of_others(member);
+  return std::ranges::count(progress_, 1, &Progress::has_fixed) > progress_[member].has_fixed;
+}
+
+bool GroupOutput::do_others_end_short(std::int32_t member, std::int64_t record) const {
+  if (records_of_others(member) != record + 1) return false;
+  const std::vector<std::string> names = members_ending_short(file_->header());
+  for (std::int32_t other = 0; other < std::ssize(progress_); ++other) {
+    if (other != member && progress_[other].records > record &&
+        std::ranges::count(names, members_[other]) == 0)
+      return false;
+  }
+  return true;
+}
+
+void GroupOutput::note_ending(std::int32_t member, bool is_short) {
+  std::vector<std::string> names = members_ending_short(file_->header());
+  if ((std::erase(names, members_[member]) > 0) == is_short) return;
+  if (is_short) names.push_back(members_[member]);
+  file_->update_attributes(with_members_ending_short(file_->header(), names));
+}
+
+/// Their values are of a shorter time than the record is about to stand for.
+void GroupOutput::drop_others(std::int32_t member, std::int64_t record) {
+  for (std::int32_t other = 0; other < std::ssize(progress_); ++other) {
+    Progress theirs = progress_[other];
+    if (other == member || theirs.records <= record) continue;
+    theirs.records = record;
+    theirs.is_closed = 0;
+    vouch(other, theirs);
+    dropped_records_[other] = record;
+    note_ending(other, false);
+  }
+  file_->settle(records());
+  Share(file_->header(), std::nullopt, seat_).fill(record, writer());
+}
+
+void GroupOutput::write_common(std::int32_t member, std::int32_t variable, std::int64_t record, Spool& spool,
+                               const std::optional<Comparison>& comparison) {
   const bool has_records = file_->header().variables[variable].has_records();
+  const std::string sole_writer = sole_writer_of(file_->header().variables[variable]);
+  if (!sole_writer.empty() && sole_writer != members_[member])
+    file_->update_attributes(without_sole_writer(file_->header(), variable));
+  if (comparison && !comparison->adds_values) return;
+  // A merge that fails half way has added only values that agree, so nothing is wiped.
+  if (comparison && comparison->finds_values) return spool.merge(variable);
   // A fixed variable that has been acknowledged is never wiped: models put the same values again.
-  const bool may_wipe = has_records || (!is_inherited_ && !claims_.contains(variable));
+  const bool may_wipe = has_records || (!is_inherited_ && !written_fixed_.contains(variable));
   const Progress before = progress_[member];
   const bool is_vouched_for = may_wipe && (has_records ? record < records() : is_settled_);
   if (is_vouched_for) {
@@ -159,7 +226,7 @@ void GroupOutput::write_common(std::int32_t member, std::int32_t variable, std::
             attempt([&] { share.fill(has_records ? std::optional(record) : std::nullopt, writer()); }))
       note_damage(*worse);
   }
-  if (!failure) claims_[variable].add(has_records ? record : 0, member);
+  if (!failure && !has_records) written_fixed_.insert(variable);
   // The journal must stop doubting the variable before another member can rely on it.
   if (const auto worse = is_vouched_for && !damage_ ? attempt([&] { vouch(member, before); }) : std::nullopt)
     note_damage(*worse);
@@ -174,11 +241,15 @@ void GroupOutput::settle(std::int32_t member, std::int64_t records) {
   vouch(member, {.records = records, .has_fixed = 1});
 }
 
-void GroupOutput::close(std::int32_t member) {
+void GroupOutput::close(std::int32_t member, bool has_started) {
   writers_.erase(member);
   raise_if(damage_);
+  if (!has_started) return;
   Progress own = progress_[member];
-  own.is_closed = lost_.contains(member) ? 0 : 1;
+  // A frame that was refused may have half replaced a record.
+  if (const std::int64_t record = std::exchange(own.rewriting, -1); record >= 0)
+    Share(file_->header(), member, seat_).fill(record, writer());
+  own.is_closed = lost_.contains(member) || dropped_records_.contains(member) ? 0 : 1;
   vouch(member, own);
 }
 
@@ -190,20 +261,17 @@ void GroupOutput::note_damage(const Failure& failure) {
 void GroupOutput::park() {
   const std::unique_ptr<GroupFile> file = std::move(file_);
   if (!is_settled_) {
+    started_.clear();
     attempt([&] { file->discard(); });
     return;
   }
   proposal_ = {.options = proposal_.options};
   prepared_records_ = std::min(prepared_records_, records());
-  for (auto& [variable, claims] : claims_) {
-    if (file->header().variables[variable].has_records()) claims.cut_to(prepared_records_);
-  }
-  is_parked_ = true;
-  if (const auto failure = attempt([&] { file->park(); })) note_damage(*failure);
+  if (const auto failure = attempt([&] { parked_ = file->park(); })) note_damage(*failure);
 }
 
 bool GroupOutput::seal(std::int64_t most_bytes) {
-  if (!file_ && !is_parked_) return true;
+  if (!file_ && !parked_ && !damage_) return true;
   reopen();
   if (!is_settled_ || (replaces_another_ && !has_values_)) {
     attempt([&] { file_->discard(); });

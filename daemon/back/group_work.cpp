@@ -11,12 +11,12 @@ constexpr std::int64_t seal_bytes = 8 * mib;
 }  // namespace
 
 void GroupWork::begin(const Job& job, const Begin& begin, std::vector<Pieces> fronts) {
-  const auto& [id, member, header] = job.assignment.value();
+  const auto& [id, member, header, is_back] = job.assignment.value();
   if (header) files_.try_emplace(id, File{begin.path, {storage_, seat_, begin.path, *header}});
-  const auto open = [&file = files_.at(id).output, index = member](
+  const auto open = [&file = files_.at(id).output, index = member, back = is_back](
                         const std::string&, const Schema& schema,
                         std::optional<std::int64_t> resumed_records) {
-    return file.open(index, schema, resumed_records);
+    return file.open(index, back, schema, resumed_records);
   };
   const ContextId context = job.party.context;
   Part& part = parts_.try_emplace({context, begin.collection}, Part{{open, seat_}}).first->second;

@@ -3,15 +3,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "daemon/back/record_times.hpp"
 #include "protocol/limits.hpp"
+#include "protocol/notation.hpp"
 #include "protocol/schema_rules.hpp"
 
 namespace sluice::daemon {
 
 Failure Output::placed(const Failure& failure, std::optional<std::int64_t> record) const {
-  return {failure.code,
-          cat("file ", quote(path_), record && schema_->has_records() ? cat(", record ", *record) : "", ": ",
-              failure.message)};
+  return {failure.code, cat("file ", quote(path_),
+                            record && schema_->has_records() ? cat(", record ", index_text(*record)) : "",
+                            ": ", failure.message)};
 }
 
 template <class Predicate>
@@ -26,6 +28,7 @@ void Output::fill(File& file, std::int64_t record, const Predicate& wanted) {
 
 void Output::open(std::optional<std::int64_t> resumed_records) {
   auto opened = opener_(path_, *schema_, resumed_records);
+  if (!opened) return;
   const auto inherited = opened->inherited_records();
   File& file = file_.emplace(
       File{std::move(opened), schema_, inherited.value_or(0), inherited.value_or(0), inherited.has_value()});
@@ -49,9 +52,10 @@ void Output::begin(const Begin& begin) {
 
 void Output::begin_in_file(File& file, Frame& frame, std::int64_t wanted) {
   // A frame that fails still uses up its record, so that later ones keep their places.
-  const std::int64_t record = wanted == next_record ? file.next_record++ : wanted;
-  frame.record = record;
+  if (wanted != no_record) frame.record = wanted == next_record ? file.next_record++ : wanted;
+  const std::int64_t record = frame.record.value_or(file.records);
   raise_if(file.damage);
+  raise_if(file.refusal);
   if (record < 0 || record >= limits::records)
     throw Error(Code::limit, "the limit is ", limits::records, " records");
   if (file.schema != schema_) {
@@ -61,7 +65,7 @@ void Output::begin_in_file(File& file, Frame& frame, std::int64_t wanted) {
     file.schema = schema_;
   }
   file.file->begin(record);
-  file.next_record = std::max(file.next_record, record + 1);
+  if (frame.record) file.next_record = std::max(file.next_record, record + 1);
   for (std::int64_t skipped = file.records; schema_->has_records() && skipped < record; ++skipped) {
     fill(file, skipped, [](std::int32_t, bool has_records) { return has_records; });
   }
@@ -81,7 +85,7 @@ void Output::note_put(Frame& frame, std::int32_t variable, const std::optional<H
 }
 
 void Output::round(const Round& round, const std::function<void(OutputFile&, std::int64_t)>& write_batches) {
-  if (!file_ || failure_ || file_->damage || file_->schema != schema_) return;
+  if (!file_ || failure_ || file_->damage || file_->refusal || file_->schema != schema_) return;
   for (const Slab& slab : round.slabs) {
     // Between frames come only the remembered variables, sent again before a close.
     if (!frame_ && schema_->variables[slab.variable].has_records()) return;
@@ -105,10 +109,24 @@ void Output::settle(File& file, std::optional<std::int64_t> record) {
   file.is_settled = true;
 }
 
+/// A group's file checks the time of every frame by itself.
+void Output::check_appended_time(File& file, const Frame& frame) const {
+  const std::int64_t record = frame.record.value_or(0);
+  const std::int64_t found_records = file.file->inherited_records().value_or(0);
+  if (file.has_good_frame || found_records == 0 || record < found_records || !schema_->options.group.empty())
+    return;
+  const auto axis = TimeAxis::of(*schema_);
+  if (!axis || !frame.put.contains(axis->time)) return;
+  file.refusal =
+      check_time_rises(*file.file, *schema_, axis->time,
+                       read_record(*file.file, *schema_, axis->time, record), record, found_records);
+  raise_if(file.refusal);
+}
+
 void Output::complete(File& file, const Frame& frame) {
   const std::int64_t record = frame.record.value_or(0);
   fill(file, record, [&](std::int32_t variable, bool has_records) {
-    return !frame.put.contains(variable) && (has_records || !file.is_settled);
+    return !frame.put.contains(variable) && (has_records ? frame.record.has_value() : !file.is_settled);
   });
   for (const auto& [variable, gaps] : frame.gaps) {
     if (file.is_settled && !file.schema->variables[variable].has_records()) continue;
@@ -118,8 +136,9 @@ void Output::complete(File& file, const Frame& frame) {
           [&](std::span<const Write> batch) { file.file->write(batch); }, gap);
     }
   }
+  check_appended_time(file, frame);
   file.file->accept(frame.put);
-  settle(file, record);
+  settle(file, frame.record);
 }
 
 void Output::leave_landmarks(File& file, const Frame& frame) const {
@@ -138,8 +157,9 @@ void Output::leave_landmarks(File& file, const Frame& frame) const {
 void Output::undo(File& file, const Frame& frame, bool discard) {
   const std::int64_t record = frame.record.value_or(0);
   const bool is_new = record >= file.records;
+  file.file->reject();
   if (discard && !file.has_committed_frame && !file.is_settled) return;  // The whole file is about to go.
-  const bool stays = !discard || !is_new;
+  const bool stays = !(discard || file.refusal) || !is_new;
   // A fixed variable that has been acknowledged is not wiped: models put the same values again.
   const auto is_half_written = [&](std::int32_t variable) {
     return frame.put.contains(variable) && !schema_->variables[variable].has_records() &&
@@ -147,7 +167,7 @@ void Output::undo(File& file, const Frame& frame, bool discard) {
   };
   const auto failure = attempt([&] {
     fill(file, record, [&](std::int32_t variable, bool has_records) {
-      return has_records ? stays : !file.is_settled || is_half_written(variable);
+      return has_records ? stays && frame.record : !file.is_settled || is_half_written(variable);
     });
     if (stays && !frame.landmarks.empty()) leave_landmarks(file, frame);
     settle(file, stays ? frame.record : std::nullopt);

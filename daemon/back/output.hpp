@@ -54,13 +54,15 @@ class Output {
     std::set<std::int32_t> has_values{};  ///< The fixed variables that were acknowledged.
     bool has_committed_frame = false;
     bool has_good_frame = false;
-    std::optional<Failure> damage{};  ///< Part of it is neither what was acknowledged nor fill.
+    std::optional<Failure> damage{};   ///< Part of it is neither what was acknowledged nor fill.
+    std::optional<Failure> refusal{};  ///< The run repeats times that the file has, so it takes no frame.
   };
 
   void open(std::optional<std::int64_t> resumed_records);
   void begin_in_file(File& file, Frame& frame, std::int64_t wanted);
   void note_put(Frame& frame, std::int32_t variable, const std::optional<Hyperslab>& within) const;
   static void settle(File& file, std::optional<std::int64_t> record);
+  void check_appended_time(File& file, const Frame& frame) const;
   void complete(File& file, const Frame& frame);
   void leave_landmarks(File& file, const Frame& frame) const;
   void undo(File& file, const Frame& frame, bool discard);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "daemon/back/group_header.hpp"
+#include "daemon/back/shared_values.hpp"
 #include "protocol/reading.hpp"
 
 namespace sluice::daemon {
@@ -47,8 +48,12 @@ class OutputFile {
   virtual void begin(std::int64_t record) = 0;
   /// This back's share, which may be empty.
   virtual void write(std::span<const Write> batch) = 0;
+  /// What the file has in the place of this back's write, which may be empty.
+  virtual void read(const Write& place, std::byte* out) = 0;
   /// What has been written of these variables is values, and is there to stay.
   virtual void accept(const std::set<std::int32_t>& /*variables*/) {}
+  /// The frame has failed, and what it has written is about to be filled.
+  virtual void reject() {}
   /// Vouches for the fixed variables and the first `records` records: from now on they outlive the daemon.
   virtual void settle(std::int64_t records) = 0;
   /// Closes it with what was settled, and gives it its final name.
@@ -64,10 +69,29 @@ class Spool {
   Spool& operator=(const Spool&) = delete;
   virtual ~Spool() = default;
 
-  /// Local. If it fails, so does `replay`.
-  virtual void add(const Write& write) = 0;
-  /// Collective: makes the writes to this variable.
+  /// Local, but every back adds equally many batches. If it fails, so do the other calls.
+  virtual void add(std::span<const Write> batch) = 0;
+  /// The others are collective. This makes the writes to a variable.
   virtual void replay(std::int32_t variable) = 0;
+  /// How they stand to what the file has.
+  virtual Comparison compare(std::int32_t variable) = 0;
+  /// Makes them only where the file has fill.
+  virtual void merge(std::int32_t variable) = 0;
+  /// What all backs have for one record of a variable with at most one further dimension, and a short one.
+  virtual Bytes values(std::int32_t variable) = 0;
+};
+
+class GroupFile;
+
+/// A group's file that is closed under its .partial name. Other writers stay away for as long as this lives.
+class ParkedFile {
+ public:
+  ParkedFile() = default;
+  ParkedFile(const ParkedFile&) = delete;
+  ParkedFile& operator=(const ParkedFile&) = delete;
+  virtual ~ParkedFile() = default;
+
+  virtual std::unique_ptr<GroupFile> reopen() = 0;
 };
 
 /// A group's file. Its `settle` vouches for the common variables alone, and its schema is its header.
@@ -78,8 +102,7 @@ class GroupFile : public OutputFile {
   /// `wanted` has further dimensions or variables at its end. They appear once `fill` has written them.
   virtual void extend(const Schema& wanted, const std::function<void(const Writer&)>& fill) = 0;
   virtual std::unique_ptr<Spool> spool() = 0;
-  /// Closes it under its .partial name.
-  virtual void park() = 0;
+  virtual std::unique_ptr<ParkedFile> park() = 0;
 };
 
 /// A file that a crew is reading. Only `read` and its destruction are collective.
@@ -138,12 +161,14 @@ class Storage {
   Storage& operator=(const Storage&) = delete;
   virtual ~Storage() = default;
 
-  /// With `resumed_records` the file must exist, if only as a crash left it, and is cut to so many.
+  /// With `resumed_records` the file must exist, if only as a crash left it, and is cut to so many. If the
+  /// schema then has no variables, a crashed file is only given its final name, and the result is null.
   virtual std::unique_ptr<OutputFile> open(const std::string& path, const Schema& schema,
                                            std::optional<std::int64_t> resumed_records) = 0;
   /// An existing file that is continued keeps its own header, and must have the same members.
   virtual std::unique_ptr<GroupFile> open_shared(const std::string& path, const Schema& header) = 0;
-  virtual std::unique_ptr<GroupFile> open_parked(const std::string& path, const FileOptions& options) = 0;
+  /// Local. How much memory the open outputs may take from now on.
+  virtual void limit_open_files(std::int64_t /*size_bytes*/) {}
   virtual Sighting look(const std::string& path) = 0;
   /// With `records`, the file is still being written, and is read as if it had so many.
   virtual std::unique_ptr<InputFile> open_input(const std::string& path,

@@ -32,6 +32,7 @@ void Registry::greet(ContextId context, int home) {
   const std::string& own = herald_.name_of(context);
   for (const GroupRule& rule : rules_) {
     if (is_stopping_ || std::ranges::count(rule.members, own) == 0) continue;
+    ++visits_[{rule.name, own}];
     if (find(rule.name) == nullptr)
       found(rule.name, rule.members,
             {.lead = home, .patience = rule.wait_for.value(), .is_configured = true});
@@ -223,7 +224,9 @@ void Registry::locate(const Petition& petition, const std::string& name) {
   const auto failure = attempt([&] {
     const auto [group, member] = membership(petition.context, name);
     next = group->lead();
-    placement.result = Position{group->roll().group, next, member};
+    const auto visits = visits_.find({name, group->roll().members[member].name});
+    placement.result =
+        Position{group->roll().group, next, member, visits != visits_.end() && visits->second > 1};
   });
   if (failure) placement.result = *failure;
   actions_.emplace_back(Send{next, ToLead{std::move(placement)}});

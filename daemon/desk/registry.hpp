@@ -61,6 +61,8 @@ class Registry {
   Actions& actions_;
   std::map<std::string, Group> groups_;
   GroupId last_group_ = 0;
+  /// How often each member of each of the YAML's groups has connected.
+  std::map<std::pair<std::string, std::string>, std::int64_t> visits_;
   std::map<EarlyKey, Early> early_;
   std::vector<Refusal> refusals_;
   std::vector<Petition> released_;

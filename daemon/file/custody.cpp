@@ -1,9 +1,11 @@
 #include "daemon/file/custody.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "protocol/os/path.hpp"
 #include "protocol/os/run_mark.hpp"
 #include "protocol/units.hpp"
 
@@ -13,14 +15,22 @@ namespace {
 namespace fs = std::filesystem;
 
 Names prepare(const fs::path& path) {
+  Names names{os::canonical_path(path)};
   std::error_code error;
-  fs::create_directories(path.parent_path(), error);
+  fs::create_directories(names.final.parent_path(), error);
   if (error)
-    throw Error(Code::io, "cannot create the folder ", quote(path.parent_path().string()), ": ",
+    throw Error(Code::io, "cannot create the folder ", quote(names.final.parent_path().string()), ": ",
                 error.message());
-  Names names{fs::weakly_canonical(path, error)};
+  // A reader needs the folders that the path passes through, even those that it leaves again by "..".
+  fs::create_directories(path.parent_path(), error);
+  names.final = fs::weakly_canonical(names.final, error);
   if (error) throw Error(Code::io, "cannot follow its path: ", error.message());
   return names;
+}
+
+std::optional<std::uint64_t> inode_of(const fs::path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? std::optional<std::uint64_t>(status.st_ino) : std::nullopt;
 }
 
 bool is_there(const fs::path& path) {
@@ -48,12 +58,20 @@ void reserve(const os::Descriptor& file, Extent extent, std::string_view content
 
 }  // namespace
 
+void require_run(const fs::path& path, const std::string& run) {
+  if (os::run_of(path).value_or(run) != run) {
+    throw Error(Code::exists, "it already exists, and another run has written it; move ",
+                quote(path.string()), " away, or choose another path");
+  }
+}
+
 Custody::Custody(const fs::path& path, const FileOptions& options)
     : names_(prepare(path)),
       sync_(options.sync),
       run_(options.group.empty() ? options.run : ""),
       journal_(names_) {
-  vouched_.may_replace = options.existing == Existing::overwrite ? 1 : 0;
+  vouched_.may_replace =
+      options.existing == Existing::overwrite || options.existing == Existing::resume ? 1 : 0;
   if (const auto failure = attempt([&] { inspect(options.existing); })) {
     if (journal_.is_empty()) journal_.remove();
     throw Error(*failure);
@@ -61,19 +79,33 @@ Custody::Custody(const fs::path& path, const FileOptions& options)
   drop_draft();
 }
 
-Custody::Custody(Names names, bool sync) : names_(std::move(names)), sync_(sync), journal_(names_) {
-  const auto failure = attempt([&] {
-    partial_ = os::Descriptor::open(names_.partial(), O_RDWR);
-    vouched_ = journal_.read();
+Custody::~Custody() {  // NOLINT(bugprone-exception-escape): only running out of memory throws.
+  attempt([&] {
+    drop_draft();
+    if (!is_there(names_.partial()) || (!inode_ && journal_.is_empty())) journal_.remove();
   });
-  if (failure && journal_.is_empty()) journal_.remove();
-  raise_if(failure);
-  reserved_bytes_ = partial_.size_bytes();
 }
 
-Custody::~Custody() {
-  drop_draft();
-  if (!is_there(names_.partial()) || journal_.is_empty()) journal_.remove();
+bool Custody::is_partial_ours() const { return inode_ && inode_ == inode_of(names_.partial()); }
+
+void Custody::require_ownership() const {
+  // Writes to a file that has been removed succeed, and would be acknowledged for nothing.
+  if (!journal_.is_ours() || (inode_ && !is_partial_ours())) {
+    throw Error(Code::io, quote(names_.partial().string()),
+                ", its journal or its folder has been removed or renamed, or another job has taken it over");
+  }
+}
+
+void Custody::suspend() {
+  journal_.suspend();
+  partial_ = {};
+}
+
+void Custody::resume() {
+  require_ownership();
+  journal_.resume();
+  partial_ = os::Descriptor::open(names_.partial(), O_RDWR);
+  reserved_bytes_ = partial_.size_bytes();
 }
 
 void Custody::inspect(Existing existing) {
@@ -86,18 +118,25 @@ void Custody::inspect(Existing existing) {
     throw Error(Code::exists,
                 "it already exists; set 'existing' to overwrite or append, or choose another path");
   }
-  if (existing != Existing::overwrite && is_there(names_.partial())) {
+  if (existing == Existing::resume) {
+    require_run(names_.final, run_);
+    require_run(names_.partial(), run_);
+  }
+  if (vouched_.may_replace == 0 && is_there(names_.partial())) {
     throw Error(Code::exists, quote(names_.partial().string()),
                 " already exists, left by a run that crashed; run 'sluice recover' on it, or remove it");
   }
 }
 
 void Custody::hold(const fs::path& from, bool may_replace) {
-  partial_ = os::Descriptor::open(from, O_RDWR);
-  if (!run_.empty()) os::set_run(partial_, run_);
-  if (sync_) partial_.sync();
+  require_ownership();
+  os::Descriptor file = os::Descriptor::open(from, O_RDWR);
+  if (!run_.empty()) os::set_run(file, run_);
+  if (sync_) file.sync();
   journal_.write(vouched_, sync_);
   move_file(from, names_.partial(), may_replace);
+  partial_ = std::move(file);
+  inode_ = inode_of(stable_path());
   if (sync_) sync_folder(names_.final);
   reserved_bytes_ = 0;
 }
@@ -134,13 +173,16 @@ void Custody::prepare_draft(std::int64_t size_bytes) const {
   reserve(os::Descriptor::open(names_.draft(), O_RDWR), {0, size_bytes}, "a copy with a longer header");
 }
 
-void Custody::drop_draft() const { unlink(names_.draft().c_str()); }
+void Custody::drop_draft() const {
+  if (is_there(names_.draft()) && journal_.is_ours()) unlink(names_.draft().c_str());
+}
 
 void Custody::lengthen(std::int64_t size_bytes) const {
   if (partial_.size_bytes() < size_bytes) partial_.resize(size_bytes);
 }
 
 void Custody::begin(std::int64_t record, std::int64_t size_bytes, std::string_view contents) {
+  require_ownership();
   if (size_bytes > reserved_bytes_)
     reserve(partial_, {reserved_bytes_, size_bytes - reserved_bytes_}, contents);
   reserved_bytes_ = std::max(reserved_bytes_, size_bytes);
@@ -152,28 +194,32 @@ void Custody::begin(std::int64_t record, std::int64_t size_bytes, std::string_vi
 }
 
 void Custody::settle(std::int64_t records) {
-  // Writes to a file that has been removed succeed, and would be acknowledged for nothing.
-  if (!is_at(partial_, names_.partial())) {
-    throw Error(Code::io, quote(names_.partial().string()), " or its folder has been removed or renamed");
-  }
+  require_ownership();
   const Vouched next{
       .records = records, .has_fixed = 1, .may_replace = vouched_.may_replace, .members = vouched_.members};
   journal_.write(next, sync_);
   vouched_ = next;
 }
 
+void Custody::vouch(std::int32_t member, const Progress& progress) const {
+  require_ownership();
+  journal_.write(member, progress, sync_);
+}
+
 void Custody::save_header(std::int64_t header_bytes) const {
+  require_ownership();
   journal_.save_header(partial_.read_at(0, header_bytes), vouched_, sync_);
 }
 
 void Custody::publish() {
   if (sync_) partial_.sync();
+  require_ownership();
   move_file(names_.partial(), names_.final, vouched_.may_replace == 1);
   if (sync_) sync_folder(names_.final);
 }
 
 void Custody::discard() {
-  if (is_at(partial_, names_.partial())) unlink(names_.partial().c_str());
+  if (journal_.is_ours() && is_partial_ours()) unlink(names_.partial().c_str());
 }
 
 }  // namespace sluice::daemon

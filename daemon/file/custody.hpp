@@ -5,14 +5,17 @@
 
 namespace sluice::daemon {
 
+/// Throws if the file is there, and is marked with another run.
+void require_run(const std::filesystem::path& path, const std::string& run);
+
 /// What a crew's first back does in the file system around one output: the lock, the names, the reserved
 /// space and the journal. Each step leaves a state from which `sluice recover` gets everything acknowledged.
+/// No step touches a name that has come to belong to another writer.
 class Custody {
  public:
-  /// Creates the folders and takes the lock. Throws if `existing` forbids what it finds.
+  /// Creates the folders and takes the lock. Throws if `existing` forbids what it finds. `resume` overwrites,
+  /// but not another run's file.
   Custody(const std::filesystem::path& path, const FileOptions& options);
-  /// Takes up a .partial file where an earlier custody of this daemon has left it.
-  Custody(Names names, bool sync);
   Custody(const Custody&) = delete;
   Custody& operator=(const Custody&) = delete;
   /// Leaves nothing behind but a .partial file and its journal.
@@ -21,6 +24,14 @@ class Custody {
   /// With symbolic links resolved, so that one file has one lock.
   [[nodiscard]] const Names& names() const { return names_; }
   [[nodiscard]] bool found_file() const { return found_file_; }
+
+  /// Throws unless the journal and the .partial file, once there is one, are still those of this writer.
+  void require_ownership() const;
+  /// A path that leads to the .partial file whatever becomes of its name.
+  [[nodiscard]] std::string stable_path() const { return cat("/proc/self/fd/", partial_.number()); }
+  /// Between the two the file stays this writer's, but takes no descriptors.
+  void suspend();
+  void resume();
 
   /// Of a group's file, before it is adopted.
   void enrol(const std::vector<Progress>& members);
@@ -37,7 +48,7 @@ class Custody {
   void begin(std::int64_t record, std::int64_t size_bytes, std::string_view contents);
   void lengthen(std::int64_t size_bytes) const;
   void settle(std::int64_t records);
-  void vouch(std::int32_t member, const Progress& progress) const { journal_.write(member, progress, sync_); }
+  void vouch(std::int32_t member, const Progress& progress) const;
   /// Around a rewrite of the header, which a crash could tear.
   void save_header(std::int64_t header_bytes) const;
   void forget_header() const { journal_.write(vouched_, sync_); }
@@ -46,6 +57,7 @@ class Custody {
   void discard();
 
  private:
+  [[nodiscard]] bool is_partial_ours() const;
   void inspect(Existing existing);
   void hold(const std::filesystem::path& from, bool may_replace);
 
@@ -56,6 +68,7 @@ class Custody {
   Vouched vouched_;
   bool found_file_ = false;
   os::Descriptor partial_;
+  std::optional<std::uint64_t> inode_;  ///< Of the .partial file, once it is ours.
   std::int64_t reserved_bytes_ = 0;
 };
 

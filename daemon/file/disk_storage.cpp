@@ -1,26 +1,38 @@
 #include "daemon/file/disk_storage.hpp"
 
 #include "daemon/file/disk_input.hpp"
+#include "daemon/file/recovery.hpp"
+#include "protocol/os/path.hpp"
 #include "protocol/wire.hpp"
 
 namespace sluice::daemon {
 
 std::unique_ptr<OutputFile> DiskStorage::open(const std::string& path, const Schema& schema,
                                               std::optional<std::int64_t> resumed_records) {
+  if (resumed_records && schema.variables.empty()) {
+    recover(path, schema.options.run, *resumed_records);
+    return nullptr;
+  }
   auto file = std::make_unique<PartialFile>(site_, path, schema);
   file->open(resumed_records);
   return file;
 }
 
+void DiskStorage::recover(const std::string& path, const std::string& run, std::int64_t records) {
+  const os::Watchdog::Guard guard(site_.watchdog, site_.patience,
+                                  cat("recovering ", quote(path), ", where the file system does not return"));
+  site_.crew.together([&] {
+    const std::filesystem::path partial = Names{os::canonical_path(path)}.partial();
+    std::error_code ignored;
+    if (site_.crew.rank() != 0 || !std::filesystem::exists(partial, ignored)) return;
+    if (!run.empty()) require_run(partial, run);
+    recover_to_resume(path, records > 0 ? std::optional(records) : std::nullopt);
+  });
+}
+
 std::unique_ptr<GroupFile> DiskStorage::open_shared(const std::string& path, const Schema& header) {
   auto file = std::make_unique<PartialFile>(site_, path, header);
   file->open(std::nullopt);
-  return file;
-}
-
-std::unique_ptr<GroupFile> DiskStorage::open_parked(const std::string& path, const FileOptions& options) {
-  auto file = std::make_unique<PartialFile>(site_, path, Schema{.options = options});
-  file->open_parked();
   return file;
 }
 

@@ -14,12 +14,14 @@ class DiskStorage final : public Storage {
   std::unique_ptr<OutputFile> open(const std::string& path, const Schema& schema,
                                    std::optional<std::int64_t> resumed_records) override;
   std::unique_ptr<GroupFile> open_shared(const std::string& path, const Schema& header) override;
-  std::unique_ptr<GroupFile> open_parked(const std::string& path, const FileOptions& options) override;
+  void limit_open_files(std::int64_t size_bytes) override { site_.open_files.limit(size_bytes); }
   Sighting look(const std::string& path) override;
   std::unique_ptr<InputFile> open_input(const std::string& path,
                                         std::optional<std::int64_t> records) override;
 
  private:
+  void recover(const std::string& path, const std::string& run, std::int64_t records);
+
   PartialFile::Site site_;
 };
 

@@ -54,6 +54,17 @@ class FirstBackFile final : public FormatFile {
     header_.records = crew_.sum({file_ ? file_->records() : 0}).front();
   }
 
+  void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override {
+    const std::vector<Bytes> all = crew_.gather_all(encode(Part{variable, 0, range, within, {}}));
+    for (int back = 0; back < std::ssize(all); ++back) {
+      const auto part = decode<Part>(all[back]);
+      Bytes values(part.range.count * size_of(schema().variables[part.variable].type));
+      on_first_back([&] { file_->read(part.variable, part.within, part.range, values.data()); });
+      values = crew_.broadcast(std::move(values), 0);
+      if (back == crew_.rank()) std::ranges::copy(values, out);
+    }
+  }
+
   void sync() override {
     on_first_back([&] { file_->sync(); });
   }

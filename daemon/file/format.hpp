@@ -34,6 +34,8 @@ class FormatFile {
   /// variables at its end.
   virtual void redefine(const Schema& wanted) = 0;
   virtual void write(std::span<const Write> batch) = 0;
+  /// As InputFile::read.
+  virtual void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) = 0;
   virtual void sync() = 0;
   /// Closes it and cuts it to so many records.
   virtual void close(std::int64_t records) = 0;

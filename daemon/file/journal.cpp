@@ -15,7 +15,9 @@ namespace sluice::daemon {
 namespace {
 
 constexpr std::string_view signature = "sluice-journal";
-constexpr std::string_view journal_version = "1";
+constexpr std::string_view journal_version = "2";
+/// It is the same but for the writer's mark.
+constexpr std::string_view first_journal_version = "1";
 constexpr std::int64_t entry_bytes = 256;
 
 template <class Entry>
@@ -69,12 +71,12 @@ std::string format_journal(const Vouched& vouched) {
 }
 
 Vouched parse_journal(std::string_view text) {
-  const auto words = split_words(text);
+  const auto words = split_words(text.substr(0, WriterMark::offset));
   if (words.size() < 2 || words[0] != signature)
     throw Error(Code::mismatch, "it is not a journal of Sluice's");
-  if (words[1] != journal_version) {
-    throw Error(Code::mismatch, "it has format version ", quote(words[1]), ", and this Sluice reads version ",
-                journal_version);
+  if (words[1] != journal_version && words[1] != first_journal_version) {
+    throw Error(Code::mismatch, "it has format version ", quote(words[1]),
+                ", and this Sluice reads versions up to ", journal_version);
   }
   Vouched vouched;
   auto rest = std::span(words).subspan(2);
@@ -94,22 +96,36 @@ Progress parse_progress(std::string_view text) {
 }
 
 Journal::Journal(const Names& names) : path_(names.journal()) {
+  bool is_new = false;
   // The holder before us may remove it between our opening and our locking.
   while (!file_ || !is_at(file_, path_)) {
-    file_ = os::Descriptor::open(path_, O_RDWR | O_CREAT | O_NOFOLLOW);
-    // Any other failure means a file system without locks. There, a .partial file is the only sign of a
-    // writer.
+    file_ = os::Descriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    is_new = static_cast<bool>(file_);
+    if (!is_new) file_ = os::Descriptor::open(path_, O_RDWR | O_CREAT | O_NOFOLLOW);
+    // Any other failure means a file system without locks.
     if (flock(file_.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
       throw Error(Code::exists, "another collection, context or daemon is already writing it");
     }
+    if (!is_new) WriterMark::require_no_writer(path_);
   }
+  const auto failure = attempt([&] { mark_ = std::make_unique<WriterMark>(path_, file_, is_new); });
+  if (failure && is_new) unlink(path_.c_str());
+  raise_if(failure);
 }
+
+void Journal::resume() {
+  file_ = os::Descriptor::open(path_, O_RDWR | O_NOFOLLOW);
+  // Whoever has the lock now is only looking at the mark, and will leave the file to us.
+  flock(file_.number(), LOCK_EX | LOCK_NB);
+}
+
+bool Journal::is_empty() const { return file_.read_at(0, 1).find_first_not_of('\0') == std::string::npos; }
 
 Vouched Journal::read() const {
   try {
     return parse_journal(file_.read_at(0, entry_bytes));
   } catch (const Error& error) {
-    throw Error(error.code(), "cannot use ", quote(path_.string()), ": ", error.what());
+    throw Error(error.code(), "cannot use ", quote(path_), ": ", error.what());
   }
 }
 
@@ -119,7 +135,7 @@ std::vector<Progress> Journal::read_members(const Vouched& vouched) const {
     for (std::int64_t member = 0; member < vouched.members; ++member)
       all.push_back(parse_progress(file_.read_at((1 + member) * entry_bytes, entry_bytes)));
   });
-  if (failure) throw Error(failure->code, "cannot use ", quote(path_.string()), ": ", failure->message);
+  if (failure) throw Error(failure->code, "cannot use ", quote(path_), ": ", failure->message);
   return all;
 }
 
@@ -130,13 +146,14 @@ void Journal::write(std::int32_t member, const Progress& progress, bool sync) co
 
 std::string Journal::saved_header(const Vouched& vouched) const {
   if (file_.size_bytes() < entries_bytes(vouched) + vouched.header_bytes) {
-    throw Error(Code::mismatch, quote(path_.string()), " has been cut short");
+    throw Error(Code::mismatch, quote(path_), " has been cut short");
   }
   return file_.read_at(entries_bytes(vouched), vouched.header_bytes);
 }
 
 void Journal::write(const Vouched& vouched, bool sync) const {
-  file_.write_at(0, format_journal(vouched));
+  file_.write_at(0, format_journal(vouched).substr(0, WriterMark::offset - 1) + '\n');
+  mark_->forget_previous();
   if (sync) file_.sync();
 }
 
@@ -148,7 +165,7 @@ void Journal::save_header(std::string_view header, Vouched vouched, bool sync) c
 }
 
 void Journal::remove() const {
-  if (is_at(file_, path_)) unlink(path_.c_str());
+  if (is_ours()) unlink(path_.c_str());
 }
 
 bool is_at(const os::Descriptor& file, const std::filesystem::path& path) {

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "daemon/back/group_header.hpp"
+#include "daemon/file/writer_mark.hpp"
 #include "protocol/os/descriptor.hpp"
 
 namespace sluice::daemon {
@@ -34,14 +35,20 @@ Vouched parse_journal(std::string_view text);
 std::string format_progress(const Progress& progress);
 Progress parse_progress(std::string_view text);
 
-/// The small file beside a .partial file that records what is vouched for. Holding it open is also the lock
-/// that keeps a second writer, in this daemon or another, away from the path.
+/// The small file beside a .partial file that records what is vouched for. Whoever holds it owns the .partial
+/// file and the draft, and keeps a second writer, in this daemon or another, away from the path.
 class Journal {
  public:
   /// Creates it if need be. Throws if somebody else holds it.
   explicit Journal(const Names& names);
 
-  [[nodiscard]] bool is_empty() const { return file_.size_bytes() == 0; }
+  /// False once it has been removed or renamed, or another process has taken this one for dead.
+  [[nodiscard]] bool is_ours() const { return mark_->is_in_place(); }
+  /// Between the two it is still held, but takes no descriptor, and only `is_ours` and `remove` work.
+  void suspend() { file_ = {}; }
+  void resume();
+
+  [[nodiscard]] bool is_empty() const;
   [[nodiscard]] Vouched read() const;
   [[nodiscard]] std::vector<Progress> read_members(const Vouched& vouched) const;
   [[nodiscard]] std::string saved_header(const Vouched& vouched) const;
@@ -53,8 +60,9 @@ class Journal {
   void remove() const;
 
  private:
-  std::filesystem::path path_;
+  std::string path_;
   os::Descriptor file_;
+  std::unique_ptr<WriterMark> mark_;
 };
 
 /// Whether `path` still leads to the open file.

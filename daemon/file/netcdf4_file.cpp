@@ -174,7 +174,7 @@ class Netcdf4File final : public FormatFile {
   }
 
   /// The variables are read collectively, so every back makes as many calls as the busiest.
-  void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) {
+  void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override {
     const std::vector<Hyperslab> boxes = range.count > 0 ? within.boxes(range) : std::vector<Hyperslab>{};
     if (contents_.stored[variable].is_string) return read_strings(variable, boxes, out);
     const std::int64_t calls = -crew_.minimum({-std::ssize(boxes)}).front();

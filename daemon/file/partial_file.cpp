@@ -2,13 +2,15 @@
 
 #include <fcntl.h>
 
+#include <cmath>
 #include <numeric>
 #include <utility>
 
 #include "daemon/back/append_rules.hpp"
 #include "daemon/file/recovery.hpp"
 #include "daemon/file/spool.hpp"
-#include "protocol/limits.hpp"
+#include "protocol/conversion.hpp"
+#include "protocol/os/identity.hpp"
 #include "protocol/schema_rules.hpp"
 #include "protocol/wire.hpp"
 
@@ -25,17 +27,46 @@ void check_all_attributes(const Schema& header) {
 
 }  // namespace
 
+/// Holds the custody, and with it the ownership, but nothing that grows with the file's header.
+class PartialFile::Parked final : public ParkedFile {
+ public:
+  explicit Parked(const PartialFile& file)
+      : site_(file.site_),
+        path_(file.names_.final),
+        options_(file.schema_.options),
+        custody_(file.custody_) {}
+
+  std::unique_ptr<GroupFile> reopen() override {
+    auto file = std::make_unique<PartialFile>(site_, path_, Schema{.options = options_});
+    file->names_.final = path_;
+    file->custody_ = custody_;
+    file->is_suspended_ = true;
+    file->activate();
+    file->records_ = file->file().records();
+    file->use_header(file->file().schema());
+    return file;
+  }
+
+ private:
+  Site& site_;
+  std::string path_;
+  FileOptions options_;
+  std::shared_ptr<Custody> custody_;
+};
+
 PartialFile::PartialFile(Site& site, std::string path, Schema schema)
-    : site_(site), crew_(site.crew), path_(std::move(path)), schema_(std::move(schema)) {
-  if (site_.open_files >= limits::open_files)
-    throw Error(Code::limit, "the daemon already has its limit of ", limits::open_files, " files open");
-  ++site_.open_files;
-}
+    : site_(site),
+      crew_(site.crew),
+      path_(std::move(path)),
+      schema_(std::move(schema)),
+      hints_(with_small_buffer(schema_.options.hints)),
+      memory_(OpenFileMemory::of(schema_, hints_)) {}
 
 PartialFile::~PartialFile() {
   const auto guard = watch("closing");
+  site_.open_files.forget(*this);
   file_.reset();
-  --site_.open_files;
+  custody_.reset();
 }
 
 /// A step that copies the file gets more time for each GiB of it.
@@ -76,18 +107,20 @@ void PartialFile::use_header(Schema header) {
 
 void PartialFile::open(std::optional<std::int64_t> resumed_records) {
   FileOptions options = schema_.options;
-  const bool resumes = resumed_records || options.existing == Existing::resume;
+  const bool resumes = resumed_records || (is_shared() && options.existing == Existing::resume);
   if (resumes) options.existing = Existing::append;
   struct Found {
     std::string final;
     bool exists = false;
   } found;
+  site_.open_files.require_room(memory_.base_bytes);
+  activate();
   {
     const auto guard = watch("opening");
     crew_.together([&] {
       if (crew_.rank() != 0) return;
       if (resumes) recover_to_resume(path_, resumed_records);
-      custody_ = std::make_unique<Custody>(path_, options);
+      custody_ = std::make_shared<Custody>(path_, options);
       found = {custody_->names().final, custody_->found_file()};
     });
     found = decode<Found>(crew_.broadcast(encode(found), 0));
@@ -97,7 +130,7 @@ void PartialFile::open(std::optional<std::int64_t> resumed_records) {
     return open_existing(resumed_records);
   const auto guard = watch("creating");
   replaces_another_ = found.exists;
-  auto draft = create_file(crew_, names_.draft(), schema_);
+  auto draft = create_draft(schema_);
   on_first_back([&](Custody& custody) {
     if (is_shared()) custody.enrol(progress_of(schema_, 0));
     custody.adopt_draft();
@@ -108,34 +141,65 @@ void PartialFile::open(std::optional<std::int64_t> resumed_records) {
   std::iota(positions_.begin(), positions_.end(), 0);
 }
 
-void PartialFile::open_parked() {
+std::unique_ptr<FormatFile> PartialFile::create_draft(Schema header) const {
+  header.options.hints = hints_;
+  return create_file(crew_, names_.draft(), header);
+}
+
+void PartialFile::suspend() {
+  if (!file_) return;
+  // A frame may be open, so nothing is cut off.
+  suspension_failure_ = attempt([&] { close(std::max({file_->records(), records_, begun_records_})); });
+  is_suspended_ = true;
+  file_.reset();
+  frames_since_opening_ = 0;
+  if (custody_) custody_->suspend();
+}
+
+void PartialFile::activate() {
+  raise_if(suspension_failure_);
+  site_.open_files.use(*this, memory_.after(frames_since_opening_));
+  if (!is_suspended_) return;
   const auto guard = watch("opening");
-  crew_.together([&] {
-    std::error_code ignored;
-    names_.final = std::filesystem::weakly_canonical(path_, ignored);
-    if (crew_.rank() == 0) custody_ = std::make_unique<Custody>(names_, schema_.options.sync);
-  });
-  file_ = open_file(crew_, names_.partial(), Access::write, schema_.options.hints);
-  records_ = file_->records();
-  use_header(file_->schema());
+  on_first_back([](Custody& custody) { custody.resume(); });
+  reopen();
+  is_suspended_ = false;
+  // An older file may state fewer significant digits than the collection asks for.
+  if (inherited_records_) update_attributes(Schema(schema_));
+}
+
+/// The format's library opens it by its name, which must not have come to mean another job's file.
+void PartialFile::reopen() {
+  require_ownership();
+  auto file = open_file(crew_, names_.partial(), Access::write, hints_);
+  require_ownership();
+  file_ = std::move(file);
+  memory_ = OpenFileMemory::of(file_->schema(), hints_);
+}
+
+void PartialFile::require_ownership() {
+  on_first_back([](const Custody& custody) { custody.require_ownership(); });
 }
 
 /// The file keeps its name, untouched, until it is known to fit.
 void PartialFile::open_existing(std::optional<std::int64_t> resumed_records) {
   std::int64_t expected_bytes = 0;
   bool is_netcdf4 = false;
+  Schema header;
   {
     const auto guard = watch("opening");
-    const auto existing = open_file(crew_, names_.final, Access::read, schema_.options.hints);
+    const auto existing = open_file(crew_, names_.final, Access::read, hints_);
     if (is_shared() && members_of(existing->schema()) != members_of(schema_)) {
       throw Error(Code::mismatch, "cannot continue it: its members are [",
                   some_of(members_of(existing->schema())), "], but the group's are [",
                   some_of(members_of(schema_)), ']');
     }
     if (is_shared()) use_header(existing->schema());
-    positions_ = match_variables(schema_, existing->schema());
+    // A restored run may write more variables than it did before its checkpoint.
+    header = resumed_records ? with_new_variables(existing->schema(), schema_) : existing->schema();
+    positions_ = match_variables(schema_, header);
     if (!resumed_records) require_same_meaning(schema_, existing->schema(), positions_);
-    check_all_attributes(with_attributes(existing->schema(), positions_, schema_, schema_));
+    check_all_attributes(with_attributes(header, positions_, schema_, schema_));
     records_ = resumed_records.value_or(existing->records());
     if (records_ > existing->records()) {
       throw Error(Code::mismatch, "cannot continue it: it has ", existing->records(), " of the ", records_,
@@ -159,7 +223,8 @@ void PartialFile::open_existing(std::optional<std::int64_t> resumed_records) {
   });
   inherited_records_ = records_;
   const auto failure = attempt([&] {
-    file_ = open_file(crew_, names_.partial(), Access::write, schema_.options.hints);
+    reopen();
+    if (header.variables.size() > file().schema().variables.size()) add_filled_variables(header);
     update_attributes(Schema(schema_));
   });
   if (!failure) return;
@@ -169,6 +234,7 @@ void PartialFile::open_existing(std::optional<std::int64_t> resumed_records) {
 }
 
 void PartialFile::update_attributes(const Schema& schema) {
+  activate();
   const Schema wanted = with_attributes(file().schema(), positions_, schema_, schema);
   if (wanted != file().schema()) {
     check_all_attributes(wanted);
@@ -178,10 +244,30 @@ void PartialFile::update_attributes(const Schema& schema) {
 }
 
 void PartialFile::extend(const Schema& wanted, const std::function<void(const Writer&)>& fill) {
+  activate();
   Schema header = with_attributes(file().schema(), positions_, schema_, wanted);
   header.dimensions = wanted.dimensions;
   header.variables.insert(header.variables.end(), wanted.variables.begin() + std::ssize(positions_),
                           wanted.variables.end());
+  grow_header(header, fill);
+  use_header(wanted);
+}
+
+void PartialFile::add_filled_variables(const Schema& header) {
+  std::vector<std::int32_t> fixed;
+  std::vector<std::int32_t> recorded;
+  for (auto i = static_cast<std::int32_t>(file().schema().variables.size()); i < std::ssize(header.variables);
+       ++i)
+    (header.variables[i].has_records() ? recorded : fixed).push_back(i);
+  const Seat seat{crew_.rank(), crew_.size()};
+  grow_header(header, [&](const Writer& write) {
+    write_fill(header, fixed, 0, seat, write);
+    for (std::int64_t record = 0; record < records_; ++record)
+      write_fill(header, recorded, record, seat, write);
+  });
+}
+
+void PartialFile::grow_header(const Schema& header, const std::function<void(const Writer&)>& fill) {
   if (!file().has_room_for(header)) {
     rewrite_copy(header, fill);
   } else if (const auto failure = attempt([&] {
@@ -191,7 +277,7 @@ void PartialFile::extend(const Schema& wanted, const std::function<void(const Wr
     file_.reset();
     throw Error(*failure);
   }
-  use_header(wanted);
+  memory_ = OpenFileMemory::of(file().schema(), hints_);
 }
 
 void PartialFile::rewrite_header(const Schema& wanted) {
@@ -203,25 +289,29 @@ void PartialFile::rewrite_header(const Schema& wanted) {
 }
 
 /// PnetCDF would move the data in place, and a crash meanwhile would lose it.
-void PartialFile::rewrite_copy(Schema wanted, const std::function<void(const Writer&)>& fill) {
+void PartialFile::rewrite_copy(const Schema& wanted, const std::function<void(const Writer&)>& fill) {
   const std::int64_t records = std::max(records_, begun_records_);
   const auto guard = watch("making room in the header of", file().size_bytes(records));
-  wanted.options.hints = schema_.options.hints;
   const auto failure = attempt([&] {
-    std::exchange(file_, nullptr)->close(records);
-    const auto copy = create_file(crew_, names_.draft(), wanted);
+    close(records);
+    const auto copy = create_draft(wanted);
     on_first_back([&](Custody& custody) { custody.prepare_draft(copy->size_bytes(records)); });
     copy_values(crew_, names_.partial(), *copy, records);
     fill([&](std::span<const Write> batch) { copy->write(batch); });
     copy->close(records);
     on_first_back([](Custody& custody) { custody.adopt_draft(); });
   });
-  if (failure) on_first_back([](Custody& custody) { custody.drop_draft(); });
-  file_ = open_file(crew_, names_.partial(), Access::write, schema_.options.hints);
+  if (failure) {
+    file_.reset();
+    on_first_back([](Custody& custody) { custody.drop_draft(); });
+  }
+  reopen();
   raise_if(failure);
 }
 
 void PartialFile::begin(std::int64_t record) {
+  ++frames_since_opening_;
+  activate();
   const auto guard = watch("reserving space in");
   if (file().record_bytes() > (std::int64_t{1} << 62) / (record + 1))
     throw Error(Code::limit, "no file can be that long");
@@ -235,13 +325,16 @@ void PartialFile::begin(std::int64_t record) {
 }
 
 void PartialFile::write(std::span<const Write> batch) {
+  activate();
   const auto guard = watch("writing");
+  has_unsynced_writes_ = true;
   std::vector<Write> in_file(batch.begin(), batch.end());
   for (Write& each : in_file) each.variable = positions_[each.variable];
   file().write(in_file);
 }
 
 void PartialFile::settle(std::int64_t records) {
+  activate();
   const auto guard = watch("committing a frame of");
   if (schema_.options.sync) file().sync();
   on_first_back([&](Custody& custody) { custody.settle(records); });
@@ -249,6 +342,7 @@ void PartialFile::settle(std::int64_t records) {
 }
 
 void PartialFile::vouch(std::int32_t member, const Progress& progress) {
+  activate();
   const auto guard = watch("committing a frame of");
   if (schema_.options.sync) file().sync();
   on_first_back([&](Custody& custody) { custody.vouch(member, progress); });
@@ -256,14 +350,48 @@ void PartialFile::vouch(std::int32_t member, const Progress& progress) {
 
 std::unique_ptr<Spool> PartialFile::spool() { return std::make_unique<DiskSpool>(crew_, *this); }
 
-void PartialFile::park() {
+void PartialFile::read(const Write& place, std::byte* out) {
+  activate();
+  const auto guard = watch("reading");
+  if (!site_.spans_hosts) {
+    const auto hosts = crew_.gather_all(encode(os::host_identity()));
+    site_.spans_hosts = std::ranges::count(hosts, hosts.front()) < std::ssize(hosts);
+  }
+  // A back on another host may still have the values in its cache.
+  if (site_.spans_hosts == true && std::exchange(has_unsynced_writes_, false)) file().sync();
+  const std::int32_t variable = positions_[place.variable];
+  file().read(variable, target_of(place, file().schema().variables[variable]), place.range, out);
+}
+
+double PartialFile::rounding_of(std::int32_t variable) const {
+  for (const Attribute& each : file().schema().variables[positions_[variable]].attributes) {
+    if (!each.name.starts_with("_Quantize") || each.type == Type::text || each.values.empty()) continue;
+    const double kept = as_double(each.type, each.values.data());
+    return each.name.ends_with("Bits") ? std::pow(2, -kept) : std::pow(10, 1 - kept);
+  }
+  return 0;
+}
+
+void PartialFile::close(std::int64_t records) {
   const auto guard = watch("closing");
   if (schema_.options.sync) file().sync();
-  file().close(records_);
+  require_ownership();
+  // Closing cuts the file, which must be ours even if its name has gone to another meanwhile.
+  if (custody_) file().note_rename(custody_->stable_path());
+  file().close(records);
+  file_.reset();
+}
+
+std::unique_ptr<ParkedFile> PartialFile::park() {
+  activate();
+  close(records_);
+  if (custody_) custody_->suspend();
+  return std::make_unique<Parked>(*this);
 }
 
 void PartialFile::publish() {
-  park();
+  activate();
+  close(records_);
   const auto guard = watch("renaming");
   on_first_back([](Custody& custody) { custody.publish(); });
 }

@@ -127,7 +127,7 @@ class PnetcdfFile final : public FormatFile {
     raise_if(crew_.first_failure(failure));
   }
 
-  void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) {
+  void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override {
     Batch batch(id_, schema_, data_mode_, Batch::Direction::read);
     batch.read(variable, within, range, out);
     raise_if(crew_.first_failure(batch.finish()));

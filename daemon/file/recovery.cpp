@@ -9,6 +9,7 @@
 #include "daemon/file/format.hpp"
 #include "daemon/file/input_check.hpp"
 #include "daemon/file/journal.hpp"
+#include "protocol/os/path.hpp"
 
 namespace sluice::daemon {
 namespace {
@@ -95,8 +96,11 @@ std::string recover(const mpi::Communicator& self, const fs::path& partial) {
   if (vouched.has_fixed == 0) fill(*file, false, 0);
   if (was_rewriting) fill(*file, true, vouched.rewriting);
   const std::string members = vouched.members > 0 ? complete_members(*file, journal, vouched, raw) : "";
+  file->note_rename(cat("/proc/self/fd/", raw.number()));
   file->close(vouched.records);
   raw.sync();
+  if (!journal.is_ours() || !is_at(raw, names.partial()))
+    throw Error(Code::io, "it was removed, or taken over by another job, while it was being recovered");
   move_file(names.partial(), names.final, vouched.may_replace == 1);
   unlink(names.draft().c_str());
   journal.remove();
@@ -109,7 +113,7 @@ std::string recover(const mpi::Communicator& self, const fs::path& partial) {
 
 void recover_to_resume(const fs::path& path, std::optional<std::int64_t> records) {
   std::error_code ignored;
-  const Names names{fs::weakly_canonical(path, ignored)};
+  const Names names{os::canonical_path(path)};
   // The checkpoint has closed a NetCDF-4 file, so all that counts of it is under its final name.
   if (fs::exists(names.partial(), ignored) && is_hdf5(names.partial())) {
     const Journal lock(names);

@@ -211,6 +211,9 @@ void Account::prepare(Work& work, const Aligner::Step& step, const Request& requ
     work.spread = spread_of(step.offers, terms_);
     if (plan.is_for_reading) reading_layouts_[{party, plan.layout}] = {failure, work.spread};
   };
+  const auto on_begin = [&](const Begin& begin) {
+    if (begin.schema) office_.budget.add_schema(work.party, begin.collection, *begin.schema);
+  };
   const auto on_round = [&](const Round& round) { work.size_bytes = size_bytes_of(round, *step.schema); };
   const auto on_commit = [&](const Commit& commit) {
     if (const auto spoiled = spoiled_frames_.extract({party, commit.collection})) failure = spoiled.mapped();
@@ -228,7 +231,8 @@ void Account::prepare(Work& work, const Aligner::Step& step, const Request& requ
     }
     for (const Sender& sender : work.senders) work.search->fronts.push_back(sender.front);
   };
-  std::visit(Overloaded{on_plan, on_round, on_commit, on_release, on_read, [](const auto&) {}}, request.call);
+  std::visit(Overloaded{on_plan, on_begin, on_round, on_commit, on_release, on_read, [](const auto&) {}},
+             request.call);
   tally_.note_call(work, request.usage, office_.clock());
 }
 

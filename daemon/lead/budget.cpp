@@ -14,6 +14,23 @@ namespace {
 constexpr std::int64_t rounds_in_inbox = 4;
 /// A context's inbox takes at most this fraction of what is free, which leaves room for dozens more.
 constexpr std::int64_t inbox_share = 6;
+/// So much of the definitions counts as the program's own size.
+constexpr std::int64_t spare_schema_bytes = 16 * mib;
+
+/// What all copies of a schema take on a rank that has every role, as measured.
+std::int64_t memory_of(const Schema& schema) {
+  std::int64_t size_bytes = 8 * kib;
+  const auto add = [&](const std::vector<Attribute>& attributes) {
+    for (const Attribute& each : attributes)
+      size_bytes += 512 + 6 * (std::ssize(each.name) + std::ssize(each.values));
+  };
+  add(schema.attributes);
+  for (const Variable& variable : schema.variables) {
+    size_bytes += kib + 192 * std::ssize(variable.dimensions) + 6 * std::ssize(variable.name);
+    add(variable.attributes);
+  }
+  return size_bytes;
+}
 
 }  // namespace
 
@@ -22,7 +39,7 @@ void Budget::promise(Party party, Id layout, std::int64_t size_bytes) {
 }
 
 void Budget::refuse(std::string_view what, std::int64_t size_bytes) const {
-  const std::int64_t needed_mib = round_up((promised_bytes_ + size_bytes) / 3 * 4 + 4, mib) / mib;
+  const std::int64_t needed_mib = round_up((promised_bytes() + size_bytes) / 3 * 4 + 4, mib) / mib;
   throw Error(Code::limit, "server.memory is ", format_size(memory_bytes_), ", which is too small for ", what,
               "; it needs to be at least ", needed_mib, " MiB");
 }
@@ -62,6 +79,20 @@ void Budget::add_layout(Party party, Id layout, std::int64_t table_bytes) {
   promise(party, layout, kept_bytes);
 }
 
+void Budget::add_schema(Party party, Id collection, const Schema& schema) {
+  std::int64_t& own_bytes = schemas_[{party, collection}];
+  const std::int64_t growth = memory_of(schema) - own_bytes;
+  const std::int64_t needed_bytes = std::min(growth, schema_bytes_ + growth - spare_schema_bytes);
+  if (needed_bytes > free_bytes())
+    refuse(cat("the variables and attributes of collection ", quote(schema.name)), needed_bytes);
+  own_bytes += growth;
+  schema_bytes_ += growth;
+}
+
+std::int64_t Budget::promised_bytes() const {
+  return promised_bytes_ + std::max<std::int64_t>(0, schema_bytes_ - spare_schema_bytes);
+}
+
 std::int64_t Budget::table_bytes(Party party, const Schema& schema) const {
   std::set<Id> layouts{no_layout};
   std::int64_t kept_bytes = 0;
@@ -72,17 +103,22 @@ std::int64_t Budget::table_bytes(Party party, const Schema& schema) const {
   return kept_bytes / copies();
 }
 
-void Budget::release(Party party, Id layout) {
-  if (layout == no_layout) return;
-  if (const auto entry = promises_.extract({party, layout})) promised_bytes_ -= entry.mapped();
+void Budget::release(Party party, Id id) {
+  if (id == no_layout) return;
+  if (const auto entry = promises_.extract({party, id})) promised_bytes_ -= entry.mapped();
+  if (const auto entry = schemas_.extract({party, id})) schema_bytes_ -= entry.mapped();
 }
 
 void Budget::release(ContextId context) {
-  std::erase_if(promises_, [&](const auto& entry) {
-    const bool is_its = entry.first.first.context == context;
-    if (is_its) promised_bytes_ -= entry.second;
-    return is_its;
-  });
+  const auto take_out = [&](auto& entries, std::int64_t& sum_bytes) {
+    std::erase_if(entries, [&](const auto& entry) {
+      const bool is_its = entry.first.first.context == context;
+      if (is_its) sum_bytes -= entry.second;
+      return is_its;
+    });
+  };
+  take_out(promises_, promised_bytes_);
+  take_out(schemas_, schema_bytes_);
 }
 
 }  // namespace sluice::daemon

@@ -8,8 +8,8 @@
 namespace sluice::daemon {
 
 /// Shares out server.memory. The lead promises for all ranks at once, as if everything landed on one of them.
-/// A quarter is for the rounds in flight, and the rest for the contexts' inboxes and their layouts' tables.
-/// The cache has what is left of that.
+/// A quarter is for the rounds in flight, and the rest for the contexts' inboxes, their layouts' tables and
+/// their collections' definitions. The cache and the open files share what is left of that.
 class Budget {
  public:
   static constexpr int rounds_in_flight = 4;  ///< At each crew.
@@ -25,16 +25,19 @@ class Budget {
   Budget(const Service& service, std::int64_t memory_bytes)
       : service_(service), memory_bytes_(memory_bytes) {}
 
-  /// Both throw, with the setting that would do, if there is no room.
+  /// These throw, with the setting that would do, if there is no room.
   Grant admit(const Enter& enter);
   void add_layout(Party party, Id layout, std::int64_t table_bytes);
+  /// In the place of the collection's earlier one.
+  void add_schema(Party party, Id collection, const Schema& schema);
 
-  void release(Party party, Id layout);
+  /// `id` is a layout's or a collection's.
+  void release(Party party, Id id);
   void release(ContextId context);
   /// The sum of what `add_layout` was given for the layouts of a schema.
   [[nodiscard]] std::int64_t table_bytes(Party party, const Schema& schema) const;
-  [[nodiscard]] std::int64_t promised_bytes() const { return promised_bytes_; }
-  [[nodiscard]] std::int64_t free_bytes() const { return memory_bytes_ / 4 * 3 - promised_bytes_; }
+  [[nodiscard]] std::int64_t promised_bytes() const;
+  [[nodiscard]] std::int64_t free_bytes() const { return memory_bytes_ / 4 * 3 - promised_bytes(); }
 
  private:
   [[nodiscard]] std::int64_t copies() const { return service_.fronts == service_.backs ? 3 : 2; }
@@ -45,6 +48,8 @@ class Budget {
   std::int64_t memory_bytes_;
   std::map<std::pair<Party, Id>, std::int64_t> promises_;  ///< An inbox is under no_layout.
   std::int64_t promised_bytes_ = 0;
+  std::map<std::pair<Party, Id>, std::int64_t> schemas_;
+  std::int64_t schema_bytes_ = 0;
 };
 
 }  // namespace sluice::daemon

@@ -154,8 +154,8 @@ std::optional<Work> Commissions::take(ContextId turn, CrewId crew) {
             .size_bytes = commission.sizes.written_bytes,
             .crew = crew,
             .place = commission.place,
-            .assignment =
-                Assignment{file->id, commission.position.member, std::exchange(file->header, std::nullopt)},
+            .assignment = Assignment{file->id, commission.position.member,
+                                     std::exchange(file->header, std::nullopt), commission.position.is_back},
             .round_bytes = commission.sizes.round_bytes,
             .wants_tables = begin != nullptr && begin->schema && commission.home != self_};
   member.running.emplace(*work.place, std::move(member.queue.front()));

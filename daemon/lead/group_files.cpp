@@ -14,6 +14,11 @@ void GroupFiles::log(Severity severity, const std::string& text) {
 }
 
 void GroupFiles::update(Roll roll) {
+  for (std::size_t i = 0; i < roll_.members.size(); ++i) {
+    const Standing before = roll_.members[i].standing;
+    if ((before == Standing::left || before == Standing::lost) && roll.members[i].is_awaited())
+      has_returner_ = true;
+  }
   roll_ = std::move(roll);
   std::erase_if(departed_, [&](ContextId context) {
     return std::ranges::count(roll_.members, context, &Enrolment::context) == 0;
@@ -60,11 +65,12 @@ GroupFiles::File& GroupFiles::begin(std::int32_t member, const Begin& begin, Fil
 
 void GroupFiles::fix(File& file) {
   Schema& header = file.header.emplace(definitions_.fix(file.path, roll_));
-  // A member that has not come may have written the file in an earlier launch, and its part must stay.
+  // A member that has not come may have written the file in an earlier launch, and its part must stay. So
+  // must the parts of those that went on while another was away.
   const auto is_away = [](const Enrolment& each) {
     return each.standing == Standing::invited || each.standing == Standing::absent;
   };
-  if (file.is_reopened || std::ranges::any_of(roll_.members, is_away))
+  if (file.is_reopened || has_returner_ || std::ranges::any_of(roll_.members, is_away))
     header.options.existing = Existing::resume;
   const std::vector<Progress> progress = progress_of(header, 0);
   for (std::size_t i = 0; i < progress.size(); ++i)

@@ -54,6 +54,7 @@ class GroupFiles {
   Crews& crews_;
   Actions& actions_;
   Roll roll_;
+  bool has_returner_ = false;     ///< A member left or was lost, and has come back.
   std::set<ContextId> departed_;  ///< Sooner than the roll says.
   Definitions definitions_;
   std::map<FileId, File> files_;

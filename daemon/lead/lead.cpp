@@ -165,8 +165,9 @@ void Lead::start(Work work) {
   const auto fronts = static_cast<std::int32_t>(senders.size());
   // A back's view of its clients' buffers may take half of its memory.
   const std::int64_t cache_bytes = std::min(office_.policy.cache_bytes, office_.budget.free_bytes() / 3);
-  const Job job{number, work.party,       work.task,   work.failure,
-                fronts, work.round_bytes, cache_bytes, work.assignment};
+  const Job job{number,       work.party,      work.task,
+                work.failure, fronts,          work.round_bytes,
+                cache_bytes,  work.assignment, office_.budget.free_bytes() / 2};
   for (const int back : roster_.backs_of(service_, work.crew))
     office_.actions.emplace_back(Send{back, ToBack{job}});
   office_.crews.start(std::move(work), office_.clock());

@@ -26,9 +26,25 @@ std::string absolute_path(std::string_view path) {
 }
 
 std::string canonical_path(const std::string& path) {
-  std::error_code error;
-  const std::filesystem::path result = std::filesystem::weakly_canonical(path, error);
-  return error ? path : result.string();
+  namespace fs = std::filesystem;
+  constexpr int most_links = 40;  // As in Linux.
+  fs::path rest = path;
+  for (int links = 0; links < most_links; ++links) {
+    std::error_code error;
+    const fs::path resolved = fs::weakly_canonical(rest, error);
+    if (error) break;
+    // A link that is left in it has no target yet.
+    bool has_link = false;
+    rest.clear();
+    for (const fs::path& part : resolved) {
+      rest /= part;
+      if (has_link || !fs::is_symlink(rest, error)) continue;
+      rest = rest.parent_path() / fs::read_symlink(rest, error);
+      has_link = true;
+    }
+    if (!has_link) return resolved;
+  }
+  return path;
 }
 
 }  // namespace sluice::protocol::os

@@ -19,10 +19,6 @@ class VoidStorage final : public daemon::Storage {
                                                  const Schema& /*header*/) override {
     throw std::logic_error("there are no groups");
   }
-  std::unique_ptr<daemon::GroupFile> open_parked(const std::string& path,
-                                                 const FileOptions& /*options*/) override {
-    return open_shared(path, {});
-  }
   daemon::Sighting look(const std::string& path) override { return {path, daemon::Stamp{}}; }
   std::unique_ptr<daemon::InputFile> open_input(const std::string& /*path*/,
                                                 std::optional<std::int64_t> /*records*/) override {
@@ -45,6 +41,7 @@ class VoidStorage final : public daemon::Storage {
     void write(std::span<const daemon::Write> batch) override {
       for (const daemon::Write& each : batch) storage_.elements += each.range.count;
     }
+    void read(const daemon::Write& /*place*/, std::byte* /*out*/) override {}
     void settle(std::int64_t /*records*/) override {}
     void publish() override {}
     void discard() override {}

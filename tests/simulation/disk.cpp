@@ -35,14 +35,34 @@ Bytes& Disk::File::record_of(std::int32_t variable, std::int64_t record) {
 
 class Disk::BackSpool final : public daemon::Spool {
  public:
-  explicit BackSpool(daemon::GroupFile& file) : file_(file) {}
+  BackSpool(daemon::GroupFile& file, File& stored, std::int64_t record)
+      : file_(file), stored_(stored), record_(record) {}
 
-  void add(const daemon::Write& write) override {
-    const std::int64_t size = size_of(file_.header().variables[write.variable].type);
-    daemon::Write& kept = writes_.emplace_back(write);
-    kept.data = data_.emplace_back(write.data, write.data + write.range.count * size).data();
-    if (write.within != nullptr) kept.within = &parts_.emplace_back(*write.within);
+  void add(std::span<const daemon::Write> batch) override {
+    for (const daemon::Write& write : batch) {
+      const std::int64_t size = size_of(file_.header().variables[write.variable].type);
+      daemon::Write& kept = writes_.emplace_back(write);
+      kept.data = data_.emplace_back(write.data, write.data + write.range.count * size).data();
+      if (write.within != nullptr) kept.within = &parts_.emplace_back(*write.within);
+    }
   }
+  /// The backs take turns, so none can learn what the others have found. But the members always agree, and
+  /// write whole records, so the file alone decides.
+  daemon::Comparison compare(std::int32_t variable) override {
+    const Variable& definition = file_.header().variables[variable];
+    const Bytes& found = stored_.record_of(variable, record_);
+    const bool has_values = daemon::compare_values(definition, 0, found, found).finds_values;
+    for (const daemon::Write& write : writes_) {
+      if (write.variable != variable) continue;
+      const std::size_t size = size_of(definition.type);
+      const auto theirs = std::span(found).subspan(write.range.first * size, write.range.count * size);
+      expect_that(!daemon::compare_values(definition, 0, {write.data, theirs.size()}, theirs).conflict,
+                  "a member is compared with values that no member wrote");
+    }
+    return {.finds_values = has_values, .adds_values = !has_values};
+  }
+  void merge(std::int32_t /*variable*/) override { expect_that(false, "a whole record is merged"); }
+  Bytes values(std::int32_t /*variable*/) override { throw std::logic_error("no file has a time axis"); }
   void replay(std::int32_t variable) override {
     std::vector<daemon::Write> batch = writes_;
     std::erase_if(batch, [&](const daemon::Write& each) { return each.variable != variable; });
@@ -51,6 +71,8 @@ class Disk::BackSpool final : public daemon::Spool {
 
  private:
   daemon::GroupFile& file_;
+  File& stored_;
+  std::int64_t record_;
   std::vector<daemon::Write> writes_;
   std::deque<Bytes> data_;
   std::deque<Hyperslab> parts_;
@@ -63,6 +85,15 @@ class Disk::BackFile final : public daemon::GroupFile {
   BackFile(const BackFile&) = delete;
   BackFile& operator=(const BackFile&) = delete;
   ~BackFile() override { disk_.files.at(path_).writers.reset(); }
+
+  static std::unique_ptr<GroupFile> open(Disk& disk, std::size_t back, const std::string& path,
+                                         const Schema& schema) {
+    disk.join(back, "open " + path);
+    const int crew = disk.backs_[back].crew;
+    expect_that(std::exchange(disk.create(path, schema).writers, crew).value_or(crew) == crew,
+                "two crews have one file open");
+    return std::make_unique<BackFile>(disk, back, path, schema);
+  }
 
   [[nodiscard]] std::optional<std::int64_t> inherited_records() const override { return std::nullopt; }
   [[nodiscard]] bool replaces_another() const override { return false; }
@@ -84,12 +115,20 @@ class Disk::BackFile final : public daemon::GroupFile {
     fill([this](std::span<const daemon::Write> batch) { write(batch); });
     is_in_copy_ = false;
   }
-  std::unique_ptr<daemon::Spool> spool() override { return std::make_unique<BackSpool>(*this); }
-  void park() override {
-    disk_.files.at(path_).parked = header_;
-    join("park");
+  std::unique_ptr<daemon::Spool> spool() override {
+    return std::make_unique<BackSpool>(*this, disk_.files.at(path_), record_);
   }
-  void begin(std::int64_t record) override { join(cat("begin ", record)); }
+  std::unique_ptr<daemon::ParkedFile> park() override {
+    join("park");
+    return std::make_unique<Parked>(*this);
+  }
+  void begin(std::int64_t record) override {
+    join(cat("begin ", record));
+    record_ = record;
+  }
+  void read(const daemon::Write& /*place*/, std::byte* /*out*/) override {
+    throw std::logic_error("no file has a time axis");
+  }
 
   void write(std::span<const daemon::Write> batch) override {
     const auto failure = attempt([&] { join("write"); });
@@ -124,12 +163,26 @@ class Disk::BackFile final : public daemon::GroupFile {
   }
 
  private:
+  class Parked final : public daemon::ParkedFile {
+   public:
+    explicit Parked(const BackFile& file)
+        : disk_(file.disk_), back_(file.back_), path_(file.path_), header_(file.header_) {}
+    std::unique_ptr<GroupFile> reopen() override { return open(disk_, back_, path_, header_); }
+
+   private:
+    Disk& disk_;
+    std::size_t back_;
+    std::string path_;
+    Schema header_;
+  };
+
   void join(const std::string& call) { disk_.join(back_, call + " of " + path_, !is_in_copy_); }
 
   Disk& disk_;
   std::size_t back_;
   std::string path_;
   Schema header_;
+  std::int64_t record_ = 0;  ///< The last that was begun.
   bool is_in_copy_ = false;  ///< A failure there would leave no trace, like that of the whole call.
 };
 
@@ -168,17 +221,8 @@ class Disk::BackStorage final : public daemon::Storage {
     return open_shared(path, schema);
   }
 
-  std::unique_ptr<daemon::GroupFile> open_parked(const std::string& path,
-                                                 const FileOptions& /*options*/) override {
-    return open_shared(path, disk_.files.at(path).parked);
-  }
-
   std::unique_ptr<daemon::GroupFile> open_shared(const std::string& path, const Schema& schema) override {
-    disk_.join(back_, "open " + path);
-    const int crew = disk_.backs_[back_].crew;
-    expect_that(std::exchange(disk_.create(path, schema).writers, crew).value_or(crew) == crew,
-                "two crews have one file open");
-    return std::make_unique<BackFile>(disk_, back_, path, schema);
+    return BackFile::open(disk_, back_, path, schema);
   }
 
   daemon::Sighting look(const std::string& path) override {

@@ -19,7 +19,6 @@ class Disk {
     bool is_published = false;
     std::uint64_t inode = 0;
     std::optional<int> writers{};  ///< The crew that has it open.
-    Schema parked{};  ///< Every back reopens it so, though an earlier one may already have extended it.
 
     Bytes& record_of(std::int32_t variable, std::int64_t record);
   };

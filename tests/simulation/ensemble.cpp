@@ -167,7 +167,9 @@ class Ensemble::Member final : public Program {
         break;
       case Step::Kind::put:
         for (std::size_t i = 0; i < self.variables.size(); ++i) {
-          const auto values = row_of(index_, i == 2 ? 0 : step.record, edge(self.rank), edge(self.rank + 1));
+          const bool is_common = i == 1 || i == 2;
+          const auto values =
+              row_of(is_common ? 0 : index_, i == 2 ? 0 : step.record, edge(self.rank), edge(self.rank + 1));
           if (i != 2 || step.record == 0)
             context.put(self.variables[i], static_cast<int>(Type::f64), values.data(), std::ssize(values));
         }
@@ -242,15 +244,14 @@ std::vector<std::unique_ptr<Program>> Ensemble::make_members(Random& random) {
   return members;
 }
 
-/// It is whole from one member that committed it, or is fill if none has been acknowledged.
+/// It is whole if a member has committed it, or is fill if none has been acknowledged.
 void Ensemble::verify_common(std::int64_t index, Disk::File& file, std::int32_t variable,
                              std::int64_t record) const {
   const std::vector<double> found = row_in(file, variable, record, 0, length_);
   bool is_owed = false;
-  for (std::size_t member = 0; member < histories_.size(); ++member) {
-    if (histories_[member].committed.contains({index, record}) && found == row_of(member, record, 0, length_))
-      return;
-    is_owed = is_owed || histories_[member].acknowledged.contains({index, record});
+  for (const History& history : histories_) {
+    if (history.committed.contains({index, record}) && found == row_of(0, record, 0, length_)) return;
+    is_owed = is_owed || history.acknowledged.contains({index, record});
   }
   expect_that(!is_owed && found == fill_row(length_), "record ", record, " of ",
               file.schema.variables[variable].name, " in ", path_of(index), " is no member's");

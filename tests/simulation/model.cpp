@@ -178,7 +178,8 @@ void Model::put(Rank& self, const Call& call, const std::vector<Selection>& part
   const auto failure = attempt([&] {
     if (!part.empty()) {
       return self.call([&] {
-        self.context.put_hyperslab(id, [&] { return part; }, static_cast<int>(type), data.data(), count);
+        self.context.put_hyperslab(id, [&] { return part; }, static_cast<int>(type), data.data(),
+                                   {&count, 1});
       });
     }
     if (type != variable.type || std::ssize(data) > 2 * kib || self.random.one_in(2)) {

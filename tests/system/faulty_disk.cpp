@@ -4,6 +4,7 @@
 //   full      writes of data fail with ENOSPC while the file in FAULT_SWITCH exists
 //   stuck     writes of data do not return while it exists
 //   crash=N   the process is killed at its Nth change to the file system, in the middle of it if that can be
+//   local     flock always succeeds, as where it holds on one node only
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -46,7 +47,10 @@ Function* real(const char* name) {
 ssize_t faulty_write(int descriptor, const void* data, size_t size, off_t offset) {
   static auto* const write = real<ssize_t(int, const void*, size_t, off_t)>("pwrite64");
   const std::string path = path_of(descriptor);
-  if (is_time_to_crash(path)) {
+  // The writer's mark is rewritten by the clock, so counting it would make the Nth change another in each
+  // run.
+  const bool is_mark = path.ends_with(".journal") && offset == 128;
+  if (!is_mark && is_time_to_crash(path)) {
     write(descriptor, data, size / 2 / 4096 * 4096, offset);  // A signal stops a write between pages.
     raise(SIGKILL);
   }
@@ -71,6 +75,7 @@ int on_rename(int from_folder, const char* from, int to_folder, const char* to,
               unsigned flags) asm("renameat2");
 int on_truncate(int descriptor, off_t size) asm("ftruncate64");
 int on_unlink(const char* path) asm("unlink");
+int on_flock(int descriptor, int operation) asm("flock");
 }
 
 ssize_t on_pwrite(int descriptor, const void* data, size_t size, off_t offset) {
@@ -93,4 +98,8 @@ int on_truncate(int descriptor, off_t size) {
 int on_unlink(const char* path) {
   if (is_time_to_crash(path)) raise(SIGKILL);
   return real<decltype(on_unlink)>("unlink")(path);
+}
+
+int on_flock(int descriptor, int operation) {
+  return fault() == "local" ? 0 : real<decltype(on_flock)>("flock")(descriptor, operation);
 }

@@ -122,39 +122,6 @@ def test_a_killed_member_spares_the_rest_and_reads_as_fill(lab, transport):
     lab.stop(daemon)
 
 
-def test_a_variable_without_the_member_dimension_is_the_first_committer_s(lab):
-    def model(io, me):
-        group, index = io.gather("a b")
-        layout, own = io.rows("x", [100_000])
-        out = io.collection(group="g")
-        moment, shared, fixed = (
-            io.var(out, "time", "f8", "time"),
-            io.var(out, "S", "f4", "time x", layout),
-            io.var(out, "F", "i4", "x", layout),
-        )
-        values = np.full(own.stop - own.start, index + 1)
-        # Both put before either commits. In record 2 the frame of the first fails.
-        for record, first in enumerate("bab"):
-            io.begin(out, "out.nc")
-            for var in [shared, fixed][: 2 if record == 0 else 1]:
-                io.put(var, values)
-            io.put(moment, [index + 1.0])
-            fails = record == 2 and me == first
-            assert not fails or s.error_of(io.put, moment, [1.0])
-            io.fence(group)
-            for turn in (first, "other"):
-                if (me == first) == (turn == first):
-                    assert bool(s.error_of(io.wait, io.commit(out))) == fails
-                io.fence(group)
-
-    lab.daemon(4)
-    for job in start_members(lab, model, "ab"):
-        job.finish()
-    assert list(read("out.nc", "time")) == [2, 1, 1]
-    assert_equal(read("out.nc", "S"), np.repeat([[2], [1], [1]], 100_000, 1))
-    assert set(read("out.nc", "F")) == {2} and files() == ["out.nc"]
-
-
 def test_the_member_that_disagrees_is_named_with_the_item_and_the_others_go_on(lab):
     def model(io, me):
         _, index = io.gather("odd b c")

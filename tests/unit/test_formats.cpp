@@ -190,10 +190,10 @@ TEST_CASE("contact file version 1") {
   CHECK_THROWS_WITH(parse_contact("sluice-contact 2\n"), ContainsSubstring("format version '2'"));
 }
 
-TEST_CASE("journal version 1") {
+TEST_CASE("journal version 2") {
   using namespace sluice::daemon;
   const std::string text =
-      "sluice-journal 1\nrecords 12\nrewriting 3\nhas-fixed 1\nmay-replace 0\nheader-bytes 40\n";
+      "sluice-journal 2\nrecords 12\nrewriting 3\nhas-fixed 1\nmay-replace 0\nheader-bytes 40\n";
   const std::string entry = format_journal({12, 3, 1, 0, 40});
   CHECK(entry == text + std::string(255 - text.size(), ' ') + '\n');
   CHECK(format_journal(parse_journal(entry)) == entry);
@@ -201,5 +201,5 @@ TEST_CASE("journal version 1") {
   const std::string member = format_progress({12, 3, 1, 0, 5});
   CHECK(member.starts_with("records 12\nrewriting 3\nhas-fixed 1\nis-closed 0\ncommon 5\n "));
   CHECK(format_progress(parse_progress(member)) == member);
-  CHECK_THROWS_WITH(parse_journal("sluice-journal 2\n"), ContainsSubstring("format version '2'"));
+  CHECK_THROWS_WITH(parse_journal("sluice-journal 3\n"), ContainsSubstring("format version '3'"));
 }
