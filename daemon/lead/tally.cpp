@@ -32,6 +32,7 @@ Flow Tally::Meter::flow(Time time) const {
 
 void Tally::note_call(const Work& work, const Usage& usage, Time time) {
   if (work.party.rank == all_ranks) usage_ = usage;
+  if (!first_transfer_) set_up_waits_ = usage_.waiting_for_tickets;
   if (call_of<Read>(work.task) != nullptr) ++reads_;
   if (call_of<Begin>(work.task) != nullptr) first_frame_ = first_frame_.value_or(time);
   if (reads_ > 0 || first_frame_) first_transfer_ = first_transfer_.value_or(time);
@@ -59,7 +60,7 @@ std::string Tally::verdict(Duration active) const {
   const double fronts = share_of(fronts_busy_, active);
   const double buffer = share_of(usage_.waiting_for_buffer, active);
   const double window = share_of(usage_.waiting_for_window, active);
-  const double tickets = share_of(usage_.waiting_for_tickets, active);
+  const double tickets = share_of(usage_.waiting_for_tickets - set_up_waits_, active);
   if (setup_.is_attached && backs >= negligible) {
     return fmt::format(
         "running attached: the model's own ranks wrote or read {:.0f}% of the time. A daemon would do that "

@@ -51,6 +51,7 @@ class Tally {
   std::int64_t reads_ = 0;
   Duration fronts_busy_{};
   Usage usage_;
+  Duration set_up_waits_{};  ///< Connecting and defining wait for tickets too, before any frame or read.
   std::optional<Time> first_frame_;
   std::optional<Time> first_transfer_;  ///< The first frame or read.
   Time last_done_;

@@ -179,7 +179,8 @@ TEST_CASE("an shm channel carries messages of any size, in order, between thread
 TEST_CASE("the report names what limited the run, and what would help") {
   const auto report = [](Usage usage, Duration writing, Duration fronts, bool is_attached = false) {
     daemon::Tally tally({.is_attached = is_attached, .buffer_bytes = 4 * mib});
-    tally.note_call({.task = Call{Begin{}}}, usage, Time(0s));
+    tally.note_call({.task = Call{Begin{}}}, {}, Time(0s));
+    tally.note_call({.task = Call{Commit{}}}, usage, Time(9s));
     tally.note_front(fronts);
     tally.note_done({.task = Call{Round{}}, .size_bytes = 2'000'000}, {.busy = writing}, Time(10s));
     return tally.report("m", Time(10s));
@@ -198,7 +199,9 @@ TEST_CASE("the report names what limited the run, and what would help") {
 
 TEST_CASE("the report of a context that only reads counts its reading") {
   daemon::Tally tally({});
-  tally.note_call({.task = Call{Read{}}}, {.waiting_for_tickets = 9s}, Time(0s));
+  tally.note_call({.task = Call{Read{}}}, {.waiting_for_tickets = 5s}, Time(0s));
+  CHECK_THAT(tally.report("m", Time(1s)), ContainsSubstring("limited by  nothing"));
+  tally.note_call({.task = Call{Read{}}}, {.waiting_for_tickets = 14s}, Time(9s));
   tally.note_done({.task = daemon::Passage{}}, {.busy = 8s}, Time(10s));
   CHECK_THAT(tally.report("m", Time(10s)), ContainsSubstring("the backs were reading 80%"));
 }
