@@ -42,7 +42,6 @@ client_logic_lib = static_library(
   'streams/run/stream_set.cpp',
   'streams/run/stream_start.cpp',
   'streams/run/streams.cpp',
-  'streams/steps/accumulator.cpp',
   'streams/steps/field_source.cpp',
   'streams/steps/select.cpp',
   'streams/steps/snapshot.cpp',

@@ -35,6 +35,7 @@ protocol_lib = static_library(
   'os/shared_memory.cpp',
   'os/socket.cpp',
   'os/watchdog.cpp',
+  'reduction/time_operations.cpp',
   'time/calendar.cpp',
   'time/date_format.cpp',
   'time/path_template.cpp',

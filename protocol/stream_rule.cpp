@@ -9,20 +9,10 @@
 namespace sluice::protocol {
 namespace {
 
-std::vector<std::string> operation_names() { return {"instant", "mean", "min", "max", "sum"}; }
 std::vector<std::string> stamping_names() { return {"start", "middle", "end"}; }
 
 }  // namespace
 
-Operation parse_operation(std::string_view text) {
-  // What XIOS and CF call them.
-  const std::vector<std::string> aliases{"point", "average", "minimum", "maximum", "accumulate"};
-  const auto alias = std::ranges::find(aliases, lowercase(trim(text)));
-  return static_cast<Operation>(alias != aliases.end() ? alias - aliases.begin()
-                                                       : parse_choice(text, operation_names()));
-}
-
-std::string name_of(Operation operation) { return operation_names().at(static_cast<std::size_t>(operation)); }
 Stamping parse_stamping(std::string_view text) {
   return static_cast<Stamping>(parse_choice(text, stamping_names()));
 }

@@ -2,16 +2,12 @@
 
 #include <variant>
 
+#include "protocol/reduction/time_operations.hpp"
 #include "protocol/schema.hpp"
 #include "protocol/time/period.hpp"
 
 /// A stream as the YAML has it. The daemon sends these to each context, which runs them.
 namespace sluice::protocol {
-
-enum class Operation : std::uint8_t { instant, mean, min, max, sum };
-constexpr bool is_valid(Operation operation) { return operation <= Operation::sum; }
-Operation parse_operation(std::string_view text);
-std::string name_of(Operation operation);
 
 /// Where in its window a record's time lies.
 enum class Stamping : std::uint8_t { start, middle, end };

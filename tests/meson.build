@@ -51,6 +51,8 @@ if catch2.found()
     'unit/test_schema.cpp',
     'unit/test_settings.cpp',
     'unit/test_sharing.cpp',
+    'unit/test_stream_graph.cpp',
+    'unit/test_stream_plans.cpp',
     link_with: main,
     cpp_args: '-DSLUICE_SCHEMA="@0@"'.format(meson.project_source_root() / 'config/sluice.schema.json'),
     dependencies: [is_old ? catch2.partial_dependency(includes: true) : catch2, client_logic, daemon_system, config, json],

@@ -67,9 +67,9 @@ TEST_CASE("protocol version 2: a stream") {
       "f",
       {},
       {two_days, two_days, two_days, Date{3, 4, 5, 6}, two_days, std::nullopt, Stamping::end},
-      {Operation::sum,
+      {parse_operation("sum"),
        {{"x", 7, std::nullopt, 8}},
-       {{{"q", "T", "U", Operation::min, Type::i16, Packing{2, 0}}}}}};
+       {{{"q", "T", "U", parse_operation("min"), Type::i16, Packing{2, 0}}}}}};
   CHECK(hex(encode(rule)) ==
         unspaced("01000000 70 01000000 6e 01000000 01000000 63 01 01000000 66 00 00 00 00000000 "
                  "00 000000 00000000 "

@@ -21,16 +21,16 @@ bool MissingCells::has_valid_range() const {
   return std::isfinite(rule_.lowest()) || std::isfinite(rule_.highest());
 }
 
-std::optional<MissingCells::Interval> MissingCells::interval_for(Type type) const {
+std::optional<MissingInterval> MissingCells::interval_for(Type type) const {
   if (markers_.size() > 1 || has_valid_range()) return std::nullopt;
-  if (markers_.empty()) return only_nan;
+  if (markers_.empty()) return MissingInterval{};
   const double marker = markers_.front();
   const auto single = static_cast<float>(marker);
-  if (type == Type::f32 && type_ == Type::f64) return Interval{single, single};
+  if (type == Type::f32 && type_ == Type::f64) return MissingInterval{single, single};
   if (type != Type::f64 || type_ != Type::f32 || std::isinf(marker) || marker == 0)
-    return Interval{marker, marker};
+    return MissingInterval{marker, marker};
   const double half_step = (std::abs(marker) - std::abs(std::nextafter(single, 0.0F))) / 2;
-  return Interval{marker - half_step, marker + half_step};
+  return MissingInterval{marker - half_step, marker + half_step};
 }
 
 void MissingCells::replace_with_nan(std::span<double> values, Type original) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "protocol/missing_rule.hpp"
+#include "protocol/reduction/accumulator.hpp"
 
 namespace sluice::client {
 using namespace protocol;
@@ -9,14 +10,6 @@ using namespace protocol;
 /// is put into a float field is missing if the nearest float is.
 class MissingCells {
  public:
-  /// The values from `low` to `high` are missing. NaN always is.
-  struct Interval {
-    double low = 0;
-    double high = 0;
-  };
-  static constexpr Interval only_nan{std::numeric_limits<double>::infinity(),
-                                     -std::numeric_limits<double>::infinity()};
-
   MissingCells(Type type, const std::vector<Attribute>& attributes);
   /// For computed values, among which only NaN is missing.
   static const MissingCells& computed();
@@ -25,7 +18,7 @@ class MissingCells {
   [[nodiscard]] bool has_valid_range() const;
   /// Most fields have one marker and no valid range. Then one interval says which values of that type are
   /// missing, and a loop can test it as it goes.
-  [[nodiscard]] std::optional<Interval> interval_for(Type type) const;
+  [[nodiscard]] std::optional<MissingInterval> interval_for(Type type) const;
   /// Replaces the missing ones with NaN. The values were of type `original`.
   void replace_with_nan(std::span<double> values, Type original) const;
 

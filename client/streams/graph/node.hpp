@@ -24,20 +24,6 @@ struct ArrayDescription {
   std::int64_t count = 0;  ///< How many of its values this rank has.
 };
 
-/// Takes the arrays in which a node keeps its state. Each has the node's shape and layout.
-class StateArchive {
- public:
-  StateArchive() = default;
-  StateArchive(const StateArchive&) = delete;
-  StateArchive& operator=(const StateArchive&) = delete;
-  virtual ~StateArchive() = default;
-
-  /// When saving, these copy from the array, and when restoring, into it. A cell that was not saved is
-  /// restored as NaN, or as a duration of zero.
-  virtual void values(std::string_view name, std::span<double> array) = 0;
-  virtual void durations(std::string_view name, std::span<Micros> array) = 0;
-};
-
 /// Anything that takes samples: a step of the computation, or a sink.
 class Consumer {
  public:

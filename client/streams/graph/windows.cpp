@@ -90,7 +90,7 @@ bool Windows::covers_step() const {
   return std::min(step_.to, timetable_.end()) > std::max(step_.from, position_.opened);
 }
 
-Share Windows::share() const {
+Overlap Windows::overlap() const {
   const Micros length = std::min(step_.to, open_end()) - std::max(step_.from, position_.opened);
   if (length <= 0) return {};
   return {length, static_cast<double>(length) / static_cast<double>(step_.length())};

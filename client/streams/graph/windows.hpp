@@ -14,12 +14,6 @@ struct Step {
   [[nodiscard]] Micros length() const { return to - from; }
 };
 
-/// The part of a step that lies in one window.
-struct Share {
-  Micros length = 0;
-  double fraction = 1;  ///< Of the step's length.
-};
-
 /// A window that has ended.
 struct Window {
   Instant start = 0;
@@ -74,7 +68,7 @@ class Windows {
   /// Whether the step is over by the end of the open window.
   [[nodiscard]] bool holds_step() const { return step_.to <= open_end(); }
   /// What the step adds to the open window.
-  [[nodiscard]] Share share() const;
+  [[nodiscard]] Overlap overlap() const;
 
   /// The open window, if this step ends it. Call `open_next` before asking again.
   [[nodiscard]] std::optional<Window> ended() const;

@@ -127,7 +127,7 @@ void OutputVariable::put_converted(Context& context, const Sample& sample,
 /// A value that is not missing must not read as missing.
 void OutputVariable::keep_clear_of_markers(std::span<double> values) const {
   const Type type = plan_.type();
-  if (plan_.operation == Operation::mean && is_float(type) && !plan_.rule.packing) {
+  if (plan_.has_result(TimeOperation::Result::between_them) && is_float(type) && !plan_.rule.packing) {
     // Rounding alone can take a mean beyond the range of its values.
     const double lowest = missing_->lowest();
     const double highest = missing_->highest();

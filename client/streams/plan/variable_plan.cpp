@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "client/streams/steps/time_reduction.hpp"
 #include "protocol/conversion.hpp"
 #include "protocol/missing_rule.hpp"
 
@@ -40,7 +39,7 @@ std::vector<Dimension> VariablePlan::shape() const {
 Type VariablePlan::type() const {
   if (rule.type || rule.packing) return rule.type.value_or(Type::i16);
   const Variable& own = field->variable();
-  const Type result = is_reduced() ? result_type(operation.value(), own.type) : own.type;
+  const Type result = operation ? definition_of(*operation).result_type(own.type) : own.type;
   if (size_of(result) > 1 || result == Type::text || !needs_fill || changes_sign(own)) return result;
   // Unless the user has set one of a byte's 256 values aside, any of them may be data. The fill then needs a
   // wider type.
@@ -54,7 +53,8 @@ std::vector<Attribute> VariablePlan::marking_attributes() const {
   if (rule.packing) return result;  // They are about the packed values then.
   for (const Attribute& each : rule.attributes) {
     const bool is_range = std::ranges::count(range_names, each.name) > 0;
-    if (std::ranges::count(marker_names, each.name) > 0 || (is_range && operation != Operation::sum))
+    if (std::ranges::count(marker_names, each.name) > 0 ||
+        (is_range && !has_result(TimeOperation::Result::in_their_units)))
       result.push_back(each);
   }
   return result;
@@ -70,8 +70,9 @@ void VariablePlan::check() const {
   const auto scale = number_of(own, "scale_factor");
   const auto offset = number_of(own, "add_offset");
   if (rule.packing && (scale || offset)) throw refuse("is packed already");
-  const bool compares_values = operation == Operation::min || operation == Operation::max;
-  if ((operation == Operation::sum && offset.value_or(0) != 0) || (compares_values && scale.value_or(1) < 0))
+  const bool compares_values = has_result(TimeOperation::Result::one_of_them);
+  if ((has_result(TimeOperation::Result::in_their_units) && offset.value_or(0) != 0) ||
+      (compares_values && scale.value_or(1) < 0))
     throw refuse("is packed, so this operation would be wrong; put its true values, and use 'pack'");
   const bool is_converted = is_reduced() || type() != own.type || rule.packing;
   if (is_converted && lowercase(text_of(own.attributes, "_Unsigned")) == "true")

@@ -17,6 +17,10 @@ struct VariablePlan {
 
   [[nodiscard]] const std::string& name() const { return rule.variable(); }
   [[nodiscard]] bool is_reduced() const { return operation && operation != Operation::instant; }
+  /// Whether it is reduced, by an operation whose result is of that kind.
+  [[nodiscard]] bool has_result(TimeOperation::Result result) const {
+    return is_reduced() && definition_of(*operation).result == result;
+  }
   /// The dimensions of one record.
   [[nodiscard]] std::vector<Dimension> shape() const;
   /// The type in the file.

@@ -1,6 +1,8 @@
 #include "client/streams/steps/time_reduction.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "client/streams/graph/cf_attributes.hpp"
@@ -8,38 +10,33 @@
 namespace sluice::client {
 namespace {
 
-/// Whether its result may be a value that the field never had.
-bool mixes_values(Operation operation) { return operation == Operation::mean || operation == Operation::sum; }
+/// So many values are converted at a time. They stay in the processor's cache until they are added.
+constexpr std::int64_t chunk_values = 2048;
 
 ArrayDescription result_of(ArrayDescription array, Operation operation) {
-  array.type = result_type(operation, array.type);
+  array.type = definition_of(operation).result_type(array.type);
   return array;
 }
 
 }  // namespace
 
-Type result_type(Operation operation, Type type) {
-  return mixes_values(operation) && !is_float(type) ? Type::f64 : type;
-}
-
 TimeReduction::TimeReduction(const Node& input, const Windows& windows, Operation operation, std::string time)
     : Node(result_of(input.array(), operation)),
       input_(input),
       windows_(windows),
-      operation_(operation),
+      operation_(definition_of(operation)),
       time_(std::move(time)),
-      accumulator_(operation, array().count),
+      accumulator_(operation_.make_accumulator(array().count)),
       all_cells_(array().count),
       copy_(array().count) {}
 
 std::vector<Attribute> TimeReduction::attributes() const {
-  constexpr std::array methods{"point", "mean", "minimum", "maximum", "sum"};
   std::vector<Attribute> result = input_.attributes();
   remove_attributes(result, {"actual_range"});
-  if (mixes_values(operation_)) remove_flags(result);
-  if (operation_ == Operation::sum) remove_valid_range(result);
+  if (operation_.result != TimeOperation::Result::one_of_them) remove_flags(result);
+  if (operation_.result == TimeOperation::Result::in_their_units) remove_valid_range(result);
   if (array().type != input_.array().type) change_type(result, input_.array().type, array().type);
-  append_words(result, "cell_methods", cat(time_, ": ", methods.at(static_cast<std::size_t>(operation_))));
+  append_words(result, "cell_methods", cat(time_, ": ", operation_.cell_method));
   return result;
 }
 
@@ -51,23 +48,44 @@ void TimeReduction::take(std::size_t /*input*/, const Sample& sample) {
 
 void TimeReduction::add(const Sample& sample) {
   if (sample.failure != nullptr) return keep_first(failure_, *sample.failure);
-  accumulator_.add(sample, windows_.share());
+  const Overlap overlap = windows_.overlap();
+  const auto missing = sample.missing->interval_for(sample.type);
+  const double nan = std::nan("");
+  const Conversion widen(sample.type, Type::f64, reinterpret_cast<const std::byte*>(&nan));
+  std::array<double, chunk_values> widened;  // NOLINT(*-member-init): clearing it would cost time.
+  std::int64_t cell = 0;
+  for (const auto& [offset, stride, length] : sample.cells->stretches()) {
+    const bool is_raw = missing && stride == 1 && is_float(sample.type);
+    for (std::int64_t done = 0; done < length;) {
+      const std::int64_t count = std::min(chunk_values, length - done);
+      const std::byte* from = sample.data + (offset + done * stride) * widen.from_bytes();
+      if (!is_raw || !accumulator_->add_raw({from, sample.type, count, *missing}, cell, overlap)) {
+        const std::span<double> values = std::span(widened).first(count);
+        widen(from, stride, count, std::as_writable_bytes(values).data());
+        sample.missing->replace_with_nan(values, sample.type);
+        accumulator_->add(values, cell, overlap);
+      }
+      done += count;
+      cell += count;
+    }
+  }
+  accumulator_->end_step(overlap);
 }
 
 /// Starts a new window if the last one has ended, and adds the kept step's share to the open one.
 void TimeReduction::add_copy() {
   if (std::exchange(has_sent_result_, false)) {
-    accumulator_.reset();
+    accumulator_->reset();
     failure_.reset();
   }
-  if (copy_.sample() && windows_.share().length > 0) add(*copy_.sample());
+  if (copy_.sample() && windows_.overlap().length > 0) add(*copy_.sample());
 }
 
 void TimeReduction::end_window(const Window& /*window*/) {
   add_copy();
   has_sent_result_ = true;
   if (failure_) return send({.failure = &*failure_});
-  const std::span<const double> result = accumulator_.finish();
+  const std::span<const double> result = accumulator_->finish();
   send({std::as_bytes(result).data(), Type::f64, &all_cells_, &MissingCells::computed()});
 }
 
@@ -77,7 +95,7 @@ void TimeReduction::end_step() {
 }
 
 void TimeReduction::save(StateArchive& archive) {
-  accumulator_.save(archive);
+  accumulator_->save(archive);
   raise_if(failure_);
 }
 

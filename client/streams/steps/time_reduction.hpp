@@ -1,12 +1,9 @@
 #pragma once
 
 #include "client/streams/graph/sample_copy.hpp"
-#include "client/streams/steps/accumulator.hpp"
+#include "protocol/reduction/time_operations.hpp"
 
 namespace sluice::client {
-
-/// The type in which a reduction of a field of that type is stored by default.
-Type result_type(Operation operation, Type type);
 
 /// Reduces a field over each window, to its mean for example. Its results are doubles, with NaN where a cell
 /// has had no value.
@@ -23,7 +20,7 @@ class TimeReduction final : public Node {
 
   [[nodiscard]] bool has_state() const override { return true; }
   void save(StateArchive& archive) override;
-  void restore(StateArchive& archive) override { accumulator_.restore(archive); }
+  void restore(StateArchive& archive) override { accumulator_->restore(archive); }
 
  private:
   void add(const Sample& sample);
@@ -31,9 +28,9 @@ class TimeReduction final : public Node {
 
   const Node& input_;
   const Windows& windows_;
-  Operation operation_;
+  const TimeOperation& operation_;
   std::string time_;
-  Accumulator accumulator_;
+  std::unique_ptr<Accumulator> accumulator_;
   Sampler all_cells_;
   SampleCopy copy_;                 ///< Of a step that reaches into a later window.
   std::optional<Failure> failure_;  ///< Of a put in the open window.
