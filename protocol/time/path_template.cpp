@@ -82,13 +82,13 @@ std::string PathTemplate::fixed_prefix(const Names& names) const {
 std::optional<PathTemplate::NamedTime> PathTemplate::time_in(const Names& names, std::string_view path,
                                                              Calendar calendar, Instant near) const {
   const bool is_end = !has("start");
-  for (const std::size_t year_digits : {4, 5}) {
+  for (const auto& digits : {std::pair(4, 4), std::pair(4, 5), std::pair(5, 5)}) {  // Of the two years.
     std::string_view rest = path;
     DateParts wanted;
     DateParts other;
     const bool matches = std::ranges::all_of(parts_, [&](const Part& part) {
       if (!part.is_date()) return skip_text(rest, part.text_for(names));
-      return read_date_parts(rest, part.text, year_digits,
+      return read_date_parts(rest, part.text, part.placeholder == "start" ? digits.first : digits.second,
                              (part.placeholder == "end") == is_end ? wanted : other);
     });
     const auto time = matches && rest.empty() ? earliest_with(wanted, calendar, near) : std::nullopt;
