@@ -415,12 +415,12 @@ def test_freeing_a_layout_waits_for_its_reads(lab):
 
 def test_a_read_of_an_own_file_is_not_overtaken_by_a_rewrite(lab):
     def model(io):
-        out = s.Series(io, length=1 << 18)
+        out = s.Series(io, length=1 << 21)
         out.write(0)
-        found = np.zeros(len(out.x), "f4")  # It is larger than the buffer, so it streams in.
+        found = np.zeros(len(out.x), "f4")  # It spans several blocks, and does not fit the buffer.
         ticket = io.prefetch("out.nc", "T", 0, out.layout, found)
         io.wait(out.write(1, record=0))
         io.wait(ticket)
         return np.array_equal(found, out.x)
 
-    assert lab.run(model, hints={"buffer": "64 KiB"}) == [True, True]
+    assert lab.run(model, hints={"buffer": "512 KiB"}) == [True, True]
