@@ -46,8 +46,8 @@ std::string advise_on_key(const std::string& unknown, const std::vector<std::str
   if (valid.empty()) return "";
   const std::string word = lowercase(unknown);
   std::string guess = nearest(unknown, valid);
-  const bool is_slip = 2 * edit_distance(word.substr(0, 256), guess) <= std::max(word.size(), guess.size());
-  if (!is_slip) guess.clear();
+  const bool is_typo = 2 * edit_distance(word.substr(0, 256), guess) <= std::max(word.size(), guess.size());
+  if (!is_typo) guess.clear();
   for (const auto& [key, others] : synonyms) {
     if (std::ranges::count(valid, key) > 0 && std::ranges::count(split_words(others), word) > 0) guess = key;
   }

@@ -30,8 +30,8 @@ Key services_section(std::vector<ServiceSettings>& services) {
     ServiceSettings& own =
         index == std::ssize(services) ? services.emplace_back(ServiceSettings{name}) : services[index];
     return section(name, {value("ranks", own.ranks, parse_ranks),
-                          value("backs_per_node", own.staffing.backs_per_node, parse_ranks),
-                          value("crew_size", own.staffing.crew_size, parse_ranks)});
+                          value("backs_per_node", own.rank_counts.backs_per_node, parse_ranks),
+                          value("crew_size", own.rank_counts.crew_size, parse_ranks)});
   };
   return {.name = "services", .named = service};
 }
@@ -77,8 +77,8 @@ Key server_section(ServerSettings& server, Duration& timeout) {
       "server",
       {value("contact", server.contact, parse_contact), value("listen", server.listen, parse_listen),
        value("connect", server.connect, parse_connect),
-       value("backs_per_node", server.staffing.backs_per_node, parse_ranks),
-       value("crew_size", server.staffing.crew_size, parse_ranks),
+       value("backs_per_node", server.rank_counts.backs_per_node, parse_ranks),
+       value("crew_size", server.rank_counts.crew_size, parse_ranks),
        value("memory", server.memory_bytes, parse_memory), value("timeout", timeout, parse_interval),
        section("poll", {value("control", server.poll_control, parse_poll),
                         value("idle", server.poll_idle, parse_poll)}),

@@ -22,7 +22,7 @@ struct Key {
   std::function<Key()> item{};                     ///< A list's: adds an entry. Its brackets may be left out.
   std::function<void(const std::vector<Scalar>&)> set_all{};  ///< Takes a value, or a list of them at once.
   /// Comes first, with where the key stands, as in "io.yaml:3: streams.daily".
-  std::function<void(const std::string&)> enter{};
+  std::function<void(const std::string&)> admit_request{};
 
   /// Throws, with the nearest valid name, if this section has no such key.
   [[nodiscard]] Key child(const std::string& child_name) const;

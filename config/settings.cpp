@@ -53,25 +53,25 @@ std::string explain(const std::string& prefix, const FileOverrides& options) {
   return text;
 }
 
-std::string explain(const std::string& prefix, const Staffing& staffing, bool shows_defaults) {
+std::string explain(const std::string& prefix, const RankCounts& rank_counts, bool shows_defaults) {
   const auto one = [&](const char* key, std::optional<std::int32_t> count, const char* meaning,
                        const char* usual) {
     if (count) return line(prefix + key, cat(*count), meaning);
     return shows_defaults ? line(prefix + key, "auto", usual) : "";
   };
-  return one("backs_per_node", staffing.backs_per_node, "ranks on each node write files",
+  return one("backs_per_node", rank_counts.backs_per_node, "ranks on each node write files",
              "half of each node's ranks write files") +
-         one("crew_size", staffing.crew_size, "backs at most share one file", "all backs share each file");
+         one("crew_size", rank_counts.crew_size, "backs at most share one file", "all backs share each file");
 }
 
 std::string explain(const std::vector<ServiceSettings>& services) {
   std::string text;
-  for (const auto& [name, ranks, staffing] : services) {
+  for (const auto& [name, ranks, rank_counts] : services) {
     const std::string prefix = "server.services." + printable(name) + '.';
     text +=
         line(prefix + "ranks", ranks ? cat(*ranks) : "auto",
              ranks ? "daemon ranks serve the contexts that pick it" : "it shares the ranks that are left");
-    text += explain(prefix, staffing, false);
+    text += explain(prefix, rank_counts, false);
   }
   return text;
 }
@@ -140,7 +140,7 @@ std::string explain(const Settings& settings, const SampleRun& run) {
       server.connect == Connect::port
           ? line("server.connect", "port", "contexts join the daemon through an MPI port")
           : line("server.connect", "world", "contexts in the daemon's launch join it through MPI_COMM_WORLD"),
-      explain("server.", server.staffing, true), explain(server.services),
+      explain("server.", server.rank_counts, true), explain(server.services),
       line("server.memory", format_size(server.memory_bytes), "the cap on each daemon rank's buffers"),
       line("server.timeout", format_duration(client.timeout), "the longest wait without progress"),
       line("server.poll.control", format_duration(server.poll_control), "between looks for new clients"),

@@ -14,7 +14,7 @@ enum class Sharing : std::uint8_t { exchange, node };
 enum class Connect : std::uint8_t { port, world };
 
 /// What is left out is `auto`.
-struct Staffing {
+struct RankCounts {
   std::optional<std::int32_t> backs_per_node;
   std::optional<std::int32_t> crew_size;
 };
@@ -22,14 +22,14 @@ struct Staffing {
 struct ServiceSettings {
   std::string name;
   std::optional<std::int32_t> ranks{};
-  Staffing staffing{};  ///< Where it differs from the server's.
+  RankCounts rank_counts{};  ///< Where it differs from the server's.
 };
 
 struct ServerSettings {
   std::string contact = default_contact_path();
   std::string listen = "local";
   Connect connect = Connect::port;
-  Staffing staffing;
+  RankCounts rank_counts;
   std::vector<ServiceSettings> services;
   std::int64_t memory_bytes = gib;
   std::int64_t cache_bytes = 64 * mib;

@@ -69,20 +69,20 @@ Key output_item(OutputRule& output) {
                pack_section(output.packing),
                attributes_section(output.attributes)};
   std::ranges::move(encoding_keys(output.encoding), std::back_inserter(item.keys));
-  item.enter = [&output](const std::string& place) { output.place = place; };
+  item.admit_request = [&output](const std::string& place) { output.place = place; };
   return item;
 }
 
 Key fields_list(std::optional<std::vector<OutputRule>>& outputs) {
   return {.name = "fields",
           .item = [&outputs] { return output_item(outputs.value().emplace_back()); },
-          .enter = [&outputs](const std::string&) { outputs.emplace(); }};
+          .admit_request = [&outputs](const std::string&) { outputs.emplace(); }};
 }
 
 Key contexts_list(std::vector<std::string>& contexts) {
   return {.name = "context",
           .item = [&contexts] { return value("context", contexts.emplace_back(), name_parser("context")); },
-          .enter = [&contexts](const std::string&) { contexts.clear(); }};
+          .admit_request = [&contexts](const std::string&) { contexts.clear(); }};
 }
 
 Key select_section(std::vector<Slice>& slices) {
@@ -128,7 +128,7 @@ Key stream_section(StreamRule& rule) {
        value("stamp", timing.stamping, parse_stamping),
        value("operation", rule.content.operation, parse_operation), select_section(rule.content.slices),
        fields_list(rule.content.outputs), attributes_section(rule.content.attributes)});
-  stream.enter = [&rule](const std::string& place) {
+  stream.admit_request = [&rule](const std::string& place) {
     if (rule.place.empty()) rule.place = place;
   };
   return stream;
@@ -199,7 +199,7 @@ Key streams_section(std::vector<StreamRule>& streams) {
 void check_streams(const std::vector<StreamRule>& streams) {
   // Streams without a context may turn out to be for different ones, and those with dates of their own for
   // different times. Then each context looks again, at its first step.
-  std::map<std::string, PathClaims> claims;
+  std::map<std::string, PathClaims> array_sizes;
   for (const StreamRule& rule : streams) {
     check_outputs(rule);
     check_timing(rule);
@@ -211,10 +211,10 @@ void check_streams(const std::vector<StreamRule>& streams) {
          rule.contexts.empty() ? std::vector<std::string>{"CONTEXT"} : rule.contexts) {
       const bool may_differ = rule.timing.start || rule.timing.end;
       const bool is_open = rule.contexts.empty() && PathTemplate(rule.path_template()).has("context");
-      std::string rivals = is_open && !outputs.empty() ? cat("field ", outputs[0].field) : "";
-      if (rule.file.group) rivals = cat("member ", context);  // The members mean to share their files.
+      std::string conflicting = is_open && !outputs.empty() ? cat("field ", outputs[0].field) : "";
+      if (rule.file.group) conflicting = cat("member ", context);  // The members mean to share their files.
       PathClaims& peers =
-          claims[may_differ ? cat("stream ", rule.name, rule.file.group ? context : "") : rivals];
+          array_sizes[may_differ ? cat("stream ", rule.name, rule.file.group ? context : "") : conflicting];
       for (std::size_t i = 0; i < (has_variable_files ? outputs.size() : 1); ++i)
         peers.add(
             rule, *timetable,

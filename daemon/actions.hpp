@@ -11,7 +11,7 @@ struct Send {
   int rank = 0;
   Message message;
 };
-struct Tell {
+struct SendToClient {
   ContextId context = 0;
   int client = 0;
   Reply reply;
@@ -28,10 +28,10 @@ struct Deliver {
   std::span<const std::byte> payload;
 };
 /// Let go of a context's channels. It is clean if every client took leave.
-struct Retire {
+struct CloseChannels {
   ContextId context = 0;
   bool is_clean = false;
-  bool is_orderly = false;  ///< As they were told when it Ended.
+  bool is_orderly = false;  ///< As they were told when it ContextEnded.
 };
 struct Log {
   Severity severity = Severity::info;
@@ -42,9 +42,10 @@ struct Report {
 };
 struct Respond {
   Caller caller = 0;
-  Answer answer;
+  EndpointReply answer;
 };
-using Action = std::variant<Send, Tell, Fetch, Deliver, Retire, Log, Report, Track, Respond>;
+using Action =
+    std::variant<Send, SendToClient, Fetch, Deliver, CloseChannels, Log, Report, TraceTrack, Respond>;
 using Actions = std::deque<Action>;
 
 /// How every message about a context starts.

@@ -8,24 +8,24 @@ namespace sluice::daemon {
 namespace {
 
 /// Two descriptions of the same item, one for each rank.
-using Contrast = std::pair<std::string, std::string>;
+using Difference = std::pair<std::string, std::string>;
 
 /// The first position at which two lists differ, described for each.
 template <class Item, class Describe>
-Contrast contrast(const std::vector<Item>& ours, const std::vector<Item>& theirs, const std::string& absent,
-                  const Describe& describe) {
+Difference describe_difference(const std::vector<Item>& ours, const std::vector<Item>& theirs,
+                               const std::string& absent, const Describe& describe) {
   const auto [our, their] = std::ranges::mismatch(ours, theirs);
   return {our == ours.end() ? absent : describe(*our), their == theirs.end() ? absent : describe(*their)};
 }
 
-Contrast contrast(const std::vector<Attribute>& ours, const std::vector<Attribute>& theirs,
-                  const std::string& owner) {
-  return contrast(ours, theirs, "no further attribute" + owner, [&](const Attribute& attribute) {
+Difference describe_difference(const std::vector<Attribute>& ours, const std::vector<Attribute>& theirs,
+                               const std::string& owner) {
+  return describe_difference(ours, theirs, "no further attribute" + owner, [&](const Attribute& attribute) {
     return cat("attribute ", quote(attribute.name), owner, " = ", describe_values(attribute));
   });
 }
 
-Contrast contrast(const Schema& ours, const Schema& theirs) {
+Difference describe_difference(const Schema& ours, const Schema& theirs) {
   const auto signature = [](const Variable& variable) {
     return cat("variable ", quote(variable.name), " of type ", name_of(variable.type), " and shape ",
                describe(variable.dimensions),
@@ -37,17 +37,19 @@ Contrast contrast(const Schema& ours, const Schema& theirs) {
                schema.options.group.empty() ? "" : " in the group " + quote(schema.options.group));
   };
   if (heading(ours) != heading(theirs)) return {heading(ours), heading(theirs)};
-  if (ours.attributes != theirs.attributes) return contrast(ours.attributes, theirs.attributes, "");
+  if (ours.attributes != theirs.attributes)
+    return describe_difference(ours.attributes, theirs.attributes, "");
   const auto [our, their] = std::ranges::mismatch(ours.variables, theirs.variables);
   if (our != ours.variables.end() && their != theirs.variables.end() &&
       signature(*our) == signature(*their)) {
-    return contrast(our->attributes, their->attributes, " of variable " + quote(our->name));
+    return describe_difference(our->attributes, their->attributes, " of variable " + quote(our->name));
   }
   if (ours.variables != theirs.variables)
-    return contrast(ours.variables, theirs.variables, "no further variable", signature);
-  return contrast(ours.dimensions, theirs.dimensions, "no further dimension", [](const Dimension& dimension) {
-    return cat("dimension ", quote(dimension.name), " of length ", dimension.length);
-  });
+    return describe_difference(ours.variables, theirs.variables, "no further variable", signature);
+  return describe_difference(
+      ours.dimensions, theirs.dimensions, "no further dimension", [](const Dimension& dimension) {
+        return cat("dimension ", quote(dimension.name), " of length ", dimension.length);
+      });
 }
 
 std::string describe_part(const Hyperslab& part) {
@@ -58,16 +60,16 @@ std::string describe_part(const Hyperslab& part) {
 }
 
 std::string describe_read(const Read& read) {
-  std::string text = "start " + describe(read.subject);
-  if (!read.subject.variable) return text;
-  for (const auto& [dimension, start, count] : read.subject.selections)
+  std::string text = "start " + describe(read.read_target);
+  if (!read.read_target.variable) return text;
+  for (const auto& [dimension, start, count] : read.read_target.selections)
     text += cat(", ", count, " from ", index_text(start), " along ", quote(dimension));
   return cat(text, " as ", name_of(read.decoding.type));
 }
 
 }  // namespace
 
-void Catalog::follow(const Call& call) {
+void CallTracker::follow(const Call& call) {
   if (const auto* begin = std::get_if<Begin>(&call)) {
     Entry& entry = collections_[begin->collection];
     if (begin->schema) entry.schema = std::make_shared<const Schema>(*begin->schema);
@@ -77,23 +79,23 @@ void Catalog::follow(const Call& call) {
   }
 }
 
-std::shared_ptr<const Schema> Catalog::schema_of(Id collection) const {
+std::shared_ptr<const Schema> CallTracker::schema_of(Id collection) const {
   const auto found = collections_.find(collection);
   return found == collections_.end() ? nullptr : found->second.schema;
 }
 
-std::string Catalog::collection_name(Id collection) const {
+std::string CallTracker::collection_name(Id collection) const {
   const auto schema = schema_of(collection);
   return "collection " + (schema ? quote(schema->name) : cat(collection));
 }
 
-std::string Catalog::frame_name(Id collection) const {
+std::string CallTracker::frame_name(Id collection) const {
   const auto found = collections_.find(collection);
   return cat("frame ", index_text(found == collections_.end() ? 0 : found->second.frames - 1), " of ",
              collection_name(collection));
 }
 
-std::string Catalog::describe_put(const Round& round, std::size_t slab) const {
+std::string CallTracker::describe_put(const Round& round, std::size_t slab) const {
   const auto schema = schema_of(round.collection);
   const auto variable =
       slab < round.slabs.size() ? static_cast<std::size_t>(round.slabs[slab].variable) : SIZE_MAX;
@@ -103,7 +105,7 @@ std::string Catalog::describe_put(const Round& round, std::size_t slab) const {
              frame_name(round.collection));
 }
 
-std::string Catalog::describe(const Call& call) const {
+std::string CallTracker::describe(const Call& call) const {
   const auto describe_begin = [&](const Begin& begin) {
     const auto found = collections_.find(begin.collection);
     return cat("begin frame ", index_text(found == collections_.end() ? 0 : found->second.frames), " of ",
@@ -113,31 +115,31 @@ std::string Catalog::describe(const Call& call) const {
   };
   return std::visit(
       Overloaded{
-          [](const Hello&) { return cat("connect"); },
+          [](const OpenContext&) { return cat("connect"); },
           [](const PlanLayout& plan) { return cat("define a layout, with id ", plan.layout); },
           [](const DefineLayout& layout) {
             return "define a layout of shape " + protocol::describe(layout.dimensions);
           },
           [](const Release& release) { return cat("free id ", release.id); }, describe_begin,
           [&](const Round& round) { return describe_put(round, 0); },
-          [&](const Spoil& spoil) { return "fail " + frame_name(spoil.collection); },
+          [&](const FailFrame& fail_open_frame) { return "fail " + frame_name(fail_open_frame.collection); },
           [&](const Commit& commit) {
             return (commit.discard ? "disconnect without committing " : "commit ") +
                    frame_name(commit.collection);
           },
           [&](const Close& close) { return "close the file of " + collection_name(close.collection); },
-          [](const Rendezvous&) { return cat("make the put or the read that the other ranks are in"); },
-          [](const Errand& errand) { return protocol::describe(errand); },
+          [](const Barrier&) { return cat("make the put or the read that the other ranks are in"); },
+          [](const ControlRequest& control_request) { return protocol::describe(control_request); },
           [](const Declare& declare) { return "start the streams of the group " + quote(declare.group); },
-          [](const Goodbye&) { return cat("disconnect"); },
+          [](const CloseContext&) { return cat("disconnect"); },
           [](const Read& read) { return describe_read(read); }},
       call);
 }
 
-std::string Catalog::disagreement(const Offer& odd, const Offer& usual) const {
+std::string CallTracker::disagreement(const RankRequest& odd, const RankRequest& usual) const {
   const Call& ours = odd.request.call;
   const Call& theirs = usual.request.call;
-  Contrast calls{describe(ours), describe(theirs)};
+  Difference calls{describe(ours), describe(theirs)};
   if (std::holds_alternative<Round>(ours) && std::holds_alternative<Round>(theirs)) {
     const auto& our = std::get<Round>(ours);
     const auto& their = std::get<Round>(theirs);
@@ -150,7 +152,7 @@ std::string Catalog::disagreement(const Offer& odd, const Offer& usual) const {
       return begin.schema.value_or(known ? *known : Schema{});
     };
     const Schema schema = schema_in(ours);
-    const auto [our, their] = contrast(schema, schema_in(theirs));
+    const auto [our, their] = describe_difference(schema, schema_in(theirs));
     return cat("the ranks disagree about collection ", quote(schema.name), ": rank ", odd.rank, " has ", our,
                ", but rank ", usual.rank, " has ", their);
   }

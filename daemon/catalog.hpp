@@ -8,7 +8,7 @@
 namespace sluice::daemon {
 
 /// Follows a context's agreed calls, to know each collection's schema and to put calls into words.
-class Catalog {
+class CallTracker {
  public:
   void follow(const Call& call);
   /// Null for a collection that has not begun a frame.
@@ -17,7 +17,7 @@ class Catalog {
   /// As in "commit frame 3 of collection 'history'".
   [[nodiscard]] std::string describe(const Call& call) const;
   /// Names both ranks, and the first item in which their calls differ.
-  [[nodiscard]] std::string disagreement(const Offer& odd, const Offer& usual) const;
+  [[nodiscard]] std::string disagreement(const RankRequest& odd, const RankRequest& usual) const;
 
  private:
   struct Entry {

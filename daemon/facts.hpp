@@ -7,9 +7,9 @@
 /// What each daemon rank tells the desk about itself when the status is asked for.
 namespace sluice::daemon {
 
-struct ClientFacts {
+struct ClientStatus {
   std::int32_t rank = 0;
-  Origin origin;
+  ProcessLocation process_location;
   Transport transport = Transport::shm;
   std::int64_t buffer_bytes = 0;
   std::int64_t staged_bytes = 0;  ///< Of its unanswered requests.
@@ -17,13 +17,13 @@ struct ClientFacts {
   bool lags = false;        ///< All its calls have been aligned.
   bool is_sending = false;  ///< The front is waiting for its payload.
 };
-struct IntakeFacts {
+struct FrontSessionStatus {
   ContextId context = 0;
-  std::vector<ClientFacts> clients{};
+  std::vector<ClientStatus> clients{};
   std::string next_call{};  ///< What the clients that are ahead have called.
 };
 
-struct FileFacts {
+struct FileStatus {
   std::string path;
   std::string collection;
   CrewId crew = 0;
@@ -34,7 +34,7 @@ struct Flow {
   std::int64_t size_bytes = 0;
   double bytes_per_second = 0;  ///< Of the last few seconds.
 };
-struct QueueFacts {
+struct QueueStatus {
   std::int64_t waiting_jobs = 0;
   std::int64_t running_jobs = 0;
   std::vector<CrewId> awaited_crews{};
@@ -43,17 +43,17 @@ struct QueueFacts {
   std::string next_call{};                     ///< What the other fronts have offered.
   std::vector<std::string> undefined_files{};  ///< That other members have yet to define.
 };
-struct ContextFacts {
+struct ContextStatus {
   ContextId context = 0;
   std::string name;
   std::string state;
   std::int64_t frames = 0;
   Flow written;
   Flow read;
-  std::vector<FileFacts> files;
-  QueueFacts queues;
+  std::vector<FileStatus> files;
+  QueueStatus queues;
 };
-struct CrewFacts {
+struct CrewStatus {
   CrewId crew = 0;
   std::int64_t open_files = 0;
   std::int64_t queued_bytes = 0;
@@ -62,47 +62,47 @@ struct CrewFacts {
   std::string activity{};
   Duration busy{};  ///< With that job.
 };
-struct GroupFileFacts {
+struct GroupFileStatus {
   GroupId group = 0;
   std::string path;
   std::string state;
   CrewId crew = 0;
   std::vector<std::string> awaited_members{};  ///< To define it, or to close it.
 };
-struct ServiceFacts {
-  std::vector<ContextFacts> contexts;
-  std::vector<CrewFacts> crews;
+struct ServiceStatus {
+  std::vector<ContextStatus> contexts;
+  std::vector<CrewStatus> crews;
   std::int64_t promised_bytes = 0;
-  std::vector<GroupFileFacts> group_files{};
+  std::vector<GroupFileStatus> group_files{};
 };
 
-struct Vitals {
-  Origin origin;
+struct ProcessStatus {
+  ProcessLocation process_location;
   std::int64_t resident_bytes = 0;
 };
-struct RankFacts {
+struct RankStatus {
   std::int32_t rank = 0;
-  Vitals vitals;
-  std::vector<IntakeFacts> intakes{};
-  std::optional<ServiceFacts> service{};  ///< From a lead.
+  ProcessStatus process_status;
+  std::vector<FrontSessionStatus> front_sessions{};
+  std::optional<ServiceStatus> service{};  ///< From a lead.
 };
 
 /// What the desk itself knows.
-struct GroupFacts {
-  Roll roll;
+struct GroupStatus {
+  MemberList member_list;
   std::int32_t lead = 0;
   bool has_formed = false;
   std::vector<std::string> fence_laggards{};
 };
-struct KeyFacts {
+struct KeyStatus {
   std::string key;
   std::string owner;  ///< Empty for a key that is only being waited for.
   std::int64_t size_bytes = 0;
   std::vector<std::string> waiters{};
 };
-struct DeskFacts {
-  std::vector<GroupFacts> groups;
-  std::vector<KeyFacts> keys;
+struct CoordinatorStatus {
+  std::vector<GroupStatus> groups;
+  std::vector<KeyStatus> keys;
 };
 
 }  // namespace sluice::daemon

@@ -10,7 +10,7 @@ using namespace protocol;
 using GroupId = std::int64_t;  ///< Never reused in a daemon's life.
 using FileId = std::int64_t;   ///< Of a group's file. It is unique in a service.
 
-/// A front that awaits an outcome, and its own number for the step or the Want.
+/// A front that awaits an outcome, and its own number for the step or the SlabRequest.
 struct Sender {
   int front = 0;
   std::int64_t number = 0;
@@ -19,69 +19,69 @@ struct Sender {
 // From a context's home to the desk.
 
 /// All its ranks can now be told things.
-struct Greeted {};
+struct ContextOpened {};
 struct Failed {
   std::string reason;
 };
-/// Asks for its Placement in this group.
-struct Locate {
+/// Asks for its GroupPlacement in this group.
+struct LocateGroup {
   std::string group;
 };
 /// A rank has been blocked for `waited` on this errand.
-struct Overdue {
-  std::int64_t errand = 0;
+struct RequestOverdue {
+  std::int64_t control_request = 0;
   Duration waited{};
   bool expired = false;
 };
-struct Petition {
+struct CoordinatorRequest {
   ContextId context = 0;
-  std::int32_t home = 0;
-  std::variant<Greeted, Failed, Errand, Locate, Overdue, Heard> matter;
+  std::int32_t home_lead = 0;
+  std::variant<ContextOpened, Failed, ControlRequest, LocateGroup, RequestOverdue, EventsReceived> content;
 };
 
 // From the desk.
 
 /// For all ranks of a context, by way of its home and its fronts.
-struct Announcement {
+struct Broadcast {
   ContextId context = 0;
   Reply reply;
 };
 
-enum class Standing : std::uint8_t { invited, member, declined, left, lost, absent };
-constexpr bool is_valid(Standing standing) { return standing <= Standing::absent; }
+enum class MemberState : std::uint8_t { invited, member, declined, left, lost, absent };
+constexpr bool is_valid(MemberState member_state) { return member_state <= MemberState::absent; }
 
-struct Enrolment {
+struct MemberEntry {
   std::string name;
-  Standing standing = Standing::invited;
+  MemberState member_state = MemberState::invited;
   ContextId context = 0;  ///< For as long as it may have work under way, which a lost one does for a while.
 
-  [[nodiscard]] bool is_awaited() const { return standing <= Standing::member; }
+  [[nodiscard]] bool is_awaited() const { return member_state <= MemberState::member; }
 };
 /// To a group's lead, whenever it changes.
-struct Roll {
+struct MemberList {
   GroupId group = 0;
   std::string name;
-  std::vector<Enrolment> members;
+  std::vector<MemberEntry> members;
   bool is_over = false;  ///< No further file will be begun.
 };
 
-struct Position {
+struct MemberPosition {
   GroupId group = 0;
   std::int32_t lead = 0;
   std::int32_t member = 0;
-  bool is_back = false;  ///< The daemon has served this member of a YAML group before.
+  bool has_rejoined = false;  ///< The daemon has served this member of a YAML group before.
 };
-/// It goes by way of the group's lead, which thus has the Roll before any work.
-struct Placement {
+/// It goes by way of the group's lead, which thus has the MemberList before any work.
+struct GroupPlacement {
   ContextId context = 0;
-  std::int32_t home = 0;
-  std::variant<Failure, Position> result;
+  std::int32_t home_lead = 0;
+  std::variant<Failure, MemberPosition> result;
 };
 
 // Between a member's home and the group's lead.
 
-/// One agreed call. A Goodbye says that the member has no further work.
-struct Commission {
+/// One agreed call. A CloseContext says that the member has no further work.
+struct GroupJob {
   struct Sizes {
     std::int64_t round_bytes = 0;
     std::int64_t written_bytes = 0;
@@ -89,22 +89,22 @@ struct Commission {
   };
 
   ContextId context = 0;
-  std::int32_t home = 0;
+  std::int32_t home_lead = 0;
   std::int64_t place = 0;  ///< In the context's agenda.
-  Position position;
+  MemberPosition position;
   Call call;
   std::vector<Sender> senders{};
   std::optional<Failure> failure{};  ///< What is known to have gone wrong. Of a Close: why the context ends.
   Sizes sizes{};
 };
-struct Fulfilled {
+struct GroupJobDone {
   ContextId context = 0;
   std::int64_t place = 0;
   std::optional<Failure> failure{};
   Duration busy{};
 };
 /// The context's next work at this lead waits for other members to define this file or, without one, no more.
-struct Gated {
+struct AwaitingDefinitions {
   ContextId context = 0;
   std::int32_t lead = 0;
   std::string path{};
@@ -113,13 +113,13 @@ struct Gated {
 // To a back.
 
 /// Which member's part of which file a job is about.
-struct Assignment {
+struct MemberAssignment {
   FileId file = 0;
   std::int32_t member = 0;
   std::optional<Schema> header{};  ///< With the file's first job: what its members have agreed on.
-  bool is_back = false;            ///< As in Position.
+  bool has_rejoined = false;       ///< As in MemberPosition.
 };
 /// Fills what the members have left unwritten, and gives the file its name. It may take several jobs.
-struct Seal {};
+struct FinalizeFile {};
 
 }  // namespace sluice::daemon

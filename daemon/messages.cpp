@@ -7,7 +7,7 @@
 namespace sluice::daemon {
 
 bool has_pieces(const Call& call) {
-  return std::holds_alternative<Hello>(call) || std::holds_alternative<DefineLayout>(call) ||
+  return std::holds_alternative<OpenContext>(call) || std::holds_alternative<DefineLayout>(call) ||
          std::holds_alternative<Round>(call);
 }
 
@@ -16,7 +16,7 @@ std::string_view activity_of(const Task& task) {
       "connect", "plan layout", "define layout", "free",       "begin",      "write",  "spoil",
       "commit",  "close",       "disconnect",    "open input", "rendezvous", "errand", "declare"};
   const auto* call = std::get_if<Call>(&task);
-  if (std::holds_alternative<Seal>(task)) return "seal";
+  if (std::holds_alternative<FinalizeFile>(task)) return "seal";
   return call != nullptr ? names.at(call->index()) : "read";
 }
 

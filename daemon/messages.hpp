@@ -5,9 +5,9 @@
 #include "daemon/group_messages.hpp"
 
 /// What daemon ranks say to each other. A request goes
-///   front -Ready-> lead -Dispatch-> front -Pieces-> back -Done-> lead -Outcome-> front,
+///   front -StepReady-> lead -Dispatch-> front -Pieces-> back -JobDone-> lead -StepOutcome-> front,
 /// and the lead sends each back the Job as it sends the Dispatch. A slab of a read goes
-///   front -Want-> lead -Summon-> front -Pieces-> back -Done-> lead -Served-> front.
+///   front -SlabRequest-> lead -DispatchRead-> front -Pieces-> back -JobDone-> lead -SlabServed-> front.
 namespace sluice::daemon {
 using namespace protocol;
 
@@ -17,32 +17,32 @@ using Caller = std::int64_t;     ///< Someone at the desk's door.
 inline constexpr std::int32_t all_ranks = -1;
 
 /// Those who make a call together: all the ranks of a context, or one of them. Each party has its own ids.
-struct Party {
+struct Participants {
   ContextId context = 0;
   std::int32_t rank = all_ranks;
-  auto operator<=>(const Party&) const = default;
+  auto operator<=>(const Participants&) const = default;
 };
 
 /// A request, and the client rank that made it.
-struct Offer {
+struct RankRequest {
   std::int32_t rank = 0;
   Request request;
   std::int64_t step = 0;  ///< At the lead: the front's number for it.
 
-  [[nodiscard]] std::int32_t party() const { return request.scope == Scope::rank ? rank : all_ranks; }
+  [[nodiscard]] std::int32_t participants() const { return request.scope == Scope::rank ? rank : all_ranks; }
 };
 
 /// A slab of a read. It says all that a back needs, so that nobody but the fronts keeps track of reads.
-struct Passage {
+struct ReadSlab {
   Read read;
-  Edition edition;
-  Excerpt excerpt;
+  FileVersion file_version;
+  ReadRegion read_region;
   CrewId crew = 0;  ///< That found it.
   Range slab{};
 };
 
-/// A client rank that is waiting to be Told.
-struct Asker {
+/// A client rank that is waiting to be StatusText.
+struct Requester {
   ContextId context = 0;
   std::int32_t front = 0;
   std::int32_t rank = 0;
@@ -53,102 +53,105 @@ struct StopRequest {
 
 // To the desk.
 
-struct Admitted {
+struct ContextAdmitted {
   ContextId context = 0;
   std::string name;
   std::int32_t lead = 0;
   std::int64_t ranks = 0;
 };
-struct Departed {
+struct ContextDeparted {
   ContextId context = 0;
 };
-struct CarriedOut {
+struct CommandExecuted {
   Caller caller = 0;
 };
 /// A service that was asked to stop has no context left.
-struct Closed {};
-struct Track {
+struct ServiceClosed {};
+struct TraceTrack {
   std::string process;
   std::int32_t rank = 0;
-  std::vector<Span> spans;
+  std::vector<TraceEvent> spans;
 };
-using ToDesk =
-    std::variant<Admitted, Departed, CarriedOut, Closed, Track, StopRequest, Asker, RankFacts, Petition>;
+using ToCoordinator = std::variant<ContextAdmitted, ContextDeparted, CommandExecuted, ServiceClosed,
+                                   TraceTrack, StopRequest, Requester, RankStatus, CoordinatorRequest>;
 
 // To a lead.
 
 /// All this front's clients have made the same call, and its bytes can be read without their help.
-struct Ready {
+struct StepReady {
   ContextId context = 0;
   std::int32_t front = 0;
-  Offer offer;      ///< One rank's call, with the shares of all merged.
-  Duration busy{};  ///< What the front has spent on this context's payload so far.
+  RankRequest offer;  ///< One rank's call, with the shares of all merged.
+  Duration busy{};    ///< What the front has spent on this context's payload so far.
 };
-struct Trouble {
+struct ContextFailed {
   ContextId context = 0;
   Failure failure;
 };
 /// A blocked rank wants to know why. It goes to the lead, on to the front that lags, and back.
-struct Stall {
+struct StallReport {
   static constexpr std::string_view busy_backs =
       "the backs have not finished a write or a read; the file system is stalled, or slower than the timeout "
       "allows";
 
-  Asker asker;
+  Requester requester;
   Stalled stalled;
   std::string next_call{};  ///< What the ranks that are ahead have called.
   std::string cause{};      ///< Set by the front that lags.
 };
 /// This front has no more to offer for a halted context.
-struct Drained {
+struct FrontDrained {
   ContextId context = 0;
   std::int32_t front = 0;
 };
 /// Some of this front's clients have room for their pieces of a slab.
-struct Want {
-  Party party;
+struct SlabRequest {
+  Participants participants;
   std::int32_t front = 0;
   std::int64_t number = 0;
-  Passage passage;
+  ReadSlab read_slab;
   std::int64_t far_bytes = 0;  ///< What one back on another host might have to send.
 };
 /// What a Read has found.
-struct Finding {
-  Edition edition;
-  std::variant<Failure, Header, Excerpt> result;
+struct ReadResult {
+  FileVersion file_version;
+  std::variant<Failure, Header, ReadRegion> result;
 };
-struct Done {
+struct JobDone {
   JobNumber job = 0;
   std::optional<Failure> failure{};
   Duration busy{};
-  std::optional<Finding> finding{};  ///< Read, from the first back, unless the file could not be opened.
-  std::int64_t read_bytes = 0;       ///< Passage: what the cache did not have.
-  bool has_more = false;             ///< Seal: it needs another job.
+  std::optional<ReadResult>
+      read_result{};            ///< Read, from the first back, unless the file could not be opened.
+  std::int64_t read_bytes = 0;  ///< ReadSlab: what the cache did not have.
+  bool has_more = false;        ///< FinalizeFile: it needs another job.
 };
 /// A remark, and how often it has been made.
-struct Refrain {
+struct LogRecord {
   ContextId context = 0;
-  Remark remark;
+  LogMessage log_message;
   std::int32_t first_rank = 0;
   std::int64_t count = 1;
 };
-struct Order {
+struct ContextCommand {
   ContextId context = 0;
-  Verb verb = Verb::pause;
+  OperatorAction operator_action = OperatorAction::pause;
   Caller caller = 0;
 };
 /// A Join, or word of events heard, on its way to the desk.
-struct Aside {
+struct ForwardedNote {
   ContextId context = 0;
-  std::variant<Errand, Heard> matter;
+  std::variant<ControlRequest, EventsReceived> content;
 };
-/// A member's Stall, at the group's lead.
-struct Appeal {
-  std::int32_t home = 0;
-  Stall stall;
+/// A member's StallReport, at the group's lead.
+struct MemberStall {
+  std::int32_t home_lead = 0;
+  StallReport stall;
 };
-using ToLead = std::variant<Ready, Trouble, Stall, Drained, Want, Done, Refrain, Asker, Order, StopRequest,
-                            Aside, Announcement, Roll, Placement, Commission, Fulfilled, Gated, Appeal>;
+using ToLead =
+    std::variant<StepReady, ContextFailed, StallReport, FrontDrained, SlabRequest, JobDone, LogRecord,
+                 Requester, ContextCommand, StopRequest, ForwardedNote, Broadcast, MemberList, GroupPlacement,
+                 GroupJob, GroupJobDone, AwaitingDefinitions, MemberStall>;
 
 // To a front.
 
@@ -156,10 +159,10 @@ using ToLead = std::variant<Ready, Trouble, Stall, Drained, Want, Done, Refrain,
 struct Open {
   ContextId context = 0;
   std::string name;
-  Terms terms;
+  FlowLimits flow_limits;
   std::int32_t clients = 0;
   std::int64_t inbox_bytes = 0;
-  std::optional<Junction> junction{};
+  std::optional<CommSetup> comm_setup{};
 };
 /// That step is now this job, which needs its Pieces.
 struct Dispatch {
@@ -169,24 +172,24 @@ struct Dispatch {
   CrewId crew = all_crews;
   bool wants_tables = false;  ///< It is a Begin, and the crew, of another service, lacks its layouts.
 };
-struct Outcome {
+struct StepOutcome {
   ContextId context = 0;
   std::int64_t step = 0;
-  Answered answer;
+  RequestDone answer;
 };
-/// The Stall, at the front that lags.
-struct Inquest {
+/// The StallReport, at the front that lags.
+struct StallQuery {
   ContextId context = 0;
-  Stall stall;
+  StallReport stall;
 };
 /// For one client rank.
-struct Relay {
+struct RelayToClient {
   ContextId context = 0;
   std::int32_t rank = 0;
   Reply reply;
 };
 /// The context has failed: take no new requests, and offer those that are complete.
-struct Halt {
+struct HaltContext {
   ContextId context = 0;
   Failure failure;
 };
@@ -194,82 +197,83 @@ struct Finished {
   ContextId context = 0;
 };
 /// Without a finding, the read is being held for its file.
-struct Found {
+struct ReadFound {
   ContextId context = 0;
-  std::int32_t party = all_ranks;
+  std::int32_t participants = all_ranks;
   ReadId read = 0;
-  std::optional<Finding> finding;
+  std::optional<ReadResult> read_result;
   CrewId crew = 0;
   std::int32_t spread = 1;  ///< Of its layout.
 };
-/// That Want is now this job.
-struct Summon {
+/// That SlabRequest is now this job.
+struct DispatchRead {
   ContextId context = 0;
-  std::int64_t want = 0;
+  std::int64_t slab_request = 0;
   JobNumber job = 0;
 };
 /// From a back on another host: the front's merged piece of each of `parts`, one after another.
-struct Dealt {
+struct ReadPieces {
   ContextId context = 0;
   JobNumber job = 0;
   std::vector<Range> parts{};
   Bytes merged{};
 };
-struct Served {
+struct SlabServed {
   ContextId context = 0;
   JobNumber job = 0;
   std::optional<Failure> failure;
 };
-using ToFront = std::variant<Open, Dispatch, Outcome, Inquest, Relay, Halt, Finished, Found, Summon, Dealt,
-                             Served, Announcement>;
+using ToFront = std::variant<Open, Dispatch, StepOutcome, StallQuery, RelayToClient, HaltContext, Finished,
+                             ReadFound, DispatchRead, ReadPieces, SlabServed, Broadcast>;
 
 // To a back.
 
-using Task = std::variant<Call, Passage, Seal>;
+using Task = std::variant<Call, ReadSlab, FinalizeFile>;
 struct Job {
   JobNumber number = 0;
-  Party party;
+  Participants participants;
   Task task;
   std::optional<Failure> failure;  ///< What is known to have gone wrong already, or why the context ends.
   std::int32_t fronts = 0;         ///< How many send Pieces.
   std::int64_t round_bytes = 0;
-  std::int64_t cache_bytes = 0;            ///< What the cache may hold from now on.
-  std::optional<Assignment> assignment{};  ///< For a group's file.
-  std::int64_t open_files_bytes = 0;       ///< What the open outputs may take from now on.
+  std::int64_t cache_bytes = 0;                  ///< What the cache may hold from now on.
+  std::optional<MemberAssignment> assignment{};  ///< For a group's file.
+  std::int64_t open_files_bytes = 0;             ///< What the open outputs may take from now on.
 };
 /// Where a client's payload lies: its own staging buffer, or its front's inbox.
 struct Location {
   MemoryHandle memory;
   std::int64_t offset = 0;
 };
-struct ClientShare {
+struct ClientPart {
   std::int32_t rank = 0;
-  std::optional<Location> location{};   ///< Hello
-  Holding holding{};                    ///< Hello, DefineLayout
-  std::vector<std::int64_t> offsets{};  ///< Round, Passage: of each slab's piece.
+  std::optional<Location> location{};   ///< OpenContext
+  HeldCells held_cells{};               ///< OpenContext, DefineLayout
+  std::vector<std::int64_t> offsets{};  ///< Round, ReadSlab: of each slab's piece.
 };
-struct LayoutShares {
+struct LayoutParts {
   Id layout = 0;
   std::int64_t cells = 0;
-  std::vector<ClientShare> shares{};
+  std::vector<ClientPart> shares{};
 };
 /// One front's part of a job. A back on its host is told where each client's pieces lie. One on another host
 /// gets the bytes of its own stripe, merged into file order.
 struct Pieces {
   JobNumber job = 0;
   std::int32_t front = 0;
-  std::vector<ClientShare> shares{};
+  std::vector<ClientPart> shares{};
   Bytes merged{};
-  std::vector<LayoutShares> layouts{};  ///< If the Dispatch wants tables. `shares` are then as for Hello.
+  std::vector<LayoutParts>
+      layouts{};  ///< If the Dispatch wants tables. `shares` are then as for OpenContext.
 };
 using ToBack = std::variant<Job, Pieces>;
 
 // To every rank, from the desk.
 
-/// Asks for its RankFacts.
-struct Survey {};
+/// Asks for its RankStatus.
+struct StatusPoll {};
 struct Exit {};
-using Message = std::variant<ToDesk, ToLead, ToFront, ToBack, Survey, Exit>;
+using Message = std::variant<ToCoordinator, ToLead, ToFront, ToBack, StatusPoll, Exit>;
 
 /// Whether the fronts send Pieces for it.
 bool has_pieces(const Call& call);

@@ -28,9 +28,9 @@ struct Service {
 };
 
 /// Which daemon rank does what, and where.
-struct Roster {
+struct Topology {
   /// What the settings ask of one service. What is left out is chosen here.
-  struct Wish {
+  struct Spec {
     std::string name = "default";
     std::optional<std::int32_t> ranks{};
     std::optional<std::int32_t> backs_per_node{};
@@ -39,7 +39,7 @@ struct Roster {
   };
 
   /// The rank that speaks for the whole daemon. It is also the first service's lead.
-  static constexpr int desk = 0;
+  static constexpr int coordinator = 0;
 
   std::vector<int> nodes;  ///< For each rank. Ranks with the same number can share memory.
   std::vector<Service> services{};
@@ -48,9 +48,9 @@ struct Roster {
   /// The services get consecutive ranks. Only one of a single rank has a rank with both roles: in a larger
   /// one, such a rank could wait in a crew's collective call for a back whose own front waits for it in an
   /// accept.
-  static Roster assign(std::vector<int> nodes, std::vector<Wish> wishes);
+  static Topology assign(std::vector<int> nodes, std::vector<Spec> specs);
   /// For a model's own ranks, which accept nobody: each is its own front, and a back.
-  static Roster attached(std::vector<int> nodes);
+  static Topology attached(std::vector<int> nodes);
 
   [[nodiscard]] int size() const { return static_cast<int>(nodes.size()); }
   [[nodiscard]] const Service& service_of(int rank) const;
@@ -67,7 +67,7 @@ struct Roster {
   [[nodiscard]] std::string role_of(int rank) const;
 
  private:
-  void add_service(const Wish& wish, int first);
+  void add_service(const Spec& spec, int first);
 };
 
 }  // namespace sluice::daemon

@@ -63,11 +63,12 @@ void unite_run(std::vector<Run>& runs, Run run) {
   if (first < run.end()) append_run(runs, {first, run.end() - first});
 }
 
-CellMap::CellMap(Holding holding, std::int64_t cells) : holding_(std::move(holding)), cells_(cells) {
-  held_before_.reserve(holding_.runs.size() + 1);
+CellMap::CellMap(HeldCells held_cells, std::int64_t cells)
+    : held_cells_(std::move(held_cells)), cells_(cells) {
+  held_before_.reserve(held_cells_.runs.size() + 1);
   held_before_.push_back(0);
   std::int64_t previous = 0;
-  for (const Run& run : holding_.runs) {
+  for (const Run& run : held_cells_.runs) {
     if (run.cell < previous || run.length < 1 || run.length > cells - run.cell ||
         held() > limits::variable_bytes) {
       throw Error(Code::invalid, "a layout's runs are out of order or out of range");
@@ -76,14 +77,14 @@ CellMap::CellMap(Holding holding, std::int64_t cells) : holding_(std::move(holdi
     held_before_.push_back(held() + run.length);
   }
   const auto is_outside = [&](std::int32_t cell) { return cell < -1 || cell >= cells; };
-  if (std::ssize(holding_.list) > cells || std::ranges::any_of(holding_.list, is_outside)) {
+  if (std::ssize(held_cells_.list) > cells || std::ranges::any_of(held_cells_.list, is_outside)) {
     throw Error(Code::invalid, "a layout's index list is out of range");
   }
   // Each cell is sorted together with its slot, as looking it up in a long list would miss the cache.
   std::vector<std::int64_t> pairs;
-  pairs.reserve(holding_.list.size());
-  for (std::int64_t slot = 0; slot < std::ssize(holding_.list); ++slot) {
-    if (holding_.list[slot] >= 0) pairs.push_back((std::int64_t{holding_.list[slot]} << 32) + slot);
+  pairs.reserve(held_cells_.list.size());
+  for (std::int64_t slot = 0; slot < std::ssize(held_cells_.list); ++slot) {
+    if (held_cells_.list[slot] >= 0) pairs.push_back((std::int64_t{held_cells_.list[slot]} << 32) + slot);
   }
   std::ranges::sort(pairs);
   sorted_cells_.reserve(pairs.size());
@@ -94,28 +95,30 @@ CellMap::CellMap(Holding holding, std::int64_t cells) : holding_(std::move(holdi
   }
 }
 
-CellMap CellMap::whole(bool is_holder) { return {is_holder ? Holding{{{0, 1}}, {}} : Holding{}, 1}; }
+CellMap CellMap::whole(bool is_holder) { return {is_holder ? HeldCells{{{0, 1}}, {}} : HeldCells{}, 1}; }
 
 CellMap CellMap::merged(const std::vector<const CellMap*>& maps, std::int64_t cells) {
   std::vector<Run> all;
-  for (const CellMap* map : maps) all.insert(all.end(), map->holding_.runs.begin(), map->holding_.runs.end());
+  for (const CellMap* map : maps)
+    all.insert(all.end(), map->held_cells_.runs.begin(), map->held_cells_.runs.end());
   std::ranges::sort(all, {}, &Run::cell);
-  Holding holding;
-  for (const Run& run : all) unite_run(holding.runs, run);
-  return {std::move(holding), cells};
+  HeldCells held_cells;
+  for (const Run& run : all) unite_run(held_cells.runs, run);
+  return {std::move(held_cells), cells};
 }
 
 bool CellMap::overlaps() const {
   const auto collide = [](const Run& run, const Run& next) { return run.end() > next.cell; };
-  return std::ranges::adjacent_find(holding_.runs, collide) != holding_.runs.end();
+  return std::ranges::adjacent_find(held_cells_.runs, collide) != held_cells_.runs.end();
 }
 
 bool CellMap::is_listed(const Geometry& geometry, Range slab) const {
-  return !holding_.list.empty() && slab.first % geometry.plane() == 0 && slab.count % geometry.plane() == 0;
+  return !held_cells_.list.empty() && slab.first % geometry.plane() == 0 &&
+         slab.count % geometry.plane() == 0;
 }
 
 std::size_t CellMap::first_run_beyond(std::int64_t cell) const {
-  const auto& runs = holding_.runs;
+  const auto& runs = held_cells_.runs;
   return std::ranges::partition_point(runs, [&](const Run& run) { return run.end() <= cell; }) - runs.begin();
 }
 
@@ -123,13 +126,13 @@ std::int64_t CellMap::held_before(const Geometry& geometry, std::int64_t element
   const std::int64_t within = element % geometry.plane();
   const std::size_t run = first_run_beyond(within / geometry.inner);
   const std::int64_t before = (element / geometry.plane() * held() + held_before_[run]) * geometry.inner;
-  if (run == holding_.runs.size()) return before;
-  return before + std::max<std::int64_t>(0, within - holding_.runs[run].cell * geometry.inner);
+  if (run == held_cells_.runs.size()) return before;
+  return before + std::max<std::int64_t>(0, within - held_cells_.runs[run].cell * geometry.inner);
 }
 
 Range CellMap::piece(const Geometry& geometry, Range slab) const {
   if (is_listed(geometry, slab)) {
-    const std::int64_t staged_plane = std::ssize(holding_.list) * geometry.inner;
+    const std::int64_t staged_plane = std::ssize(held_cells_.list) * geometry.inner;
     return {slab.first / geometry.plane() * staged_plane, slab.count / geometry.plane() * staged_plane};
   }
   const std::int64_t first = held_before(geometry, slab.first);
@@ -147,7 +150,7 @@ void CellMap::for_each_held(const Geometry& geometry, Range range, const Visitor
        base += geometry.plane()) {
     const std::int64_t low = range.first - base;
     const std::int64_t high = range.end() - base;
-    for (const Run& run : std::span(holding_.runs).subspan(low <= 0 ? 0 : first_run_beyond(low / inner))) {
+    for (const Run& run : std::span(held_cells_.runs).subspan(low <= 0 ? 0 : first_run_beyond(low / inner))) {
       const std::int64_t first = std::max(run.cell * inner, low);
       if (first >= high) break;
       visitor((first - low) * size, (std::min(run.end() * inner, high) - first) * size);
@@ -167,7 +170,7 @@ void CellMap::place(const Geometry& geometry, Range slab, const std::byte* piece
     return;
   }
   const std::int64_t plane = geometry.plane();
-  const std::int64_t staged_plane_bytes = std::ssize(holding_.list) * geometry.inner * size;
+  const std::int64_t staged_plane_bytes = std::ssize(held_cells_.list) * geometry.inner * size;
   for (std::int64_t base = round_down(part.first, plane); base < part.end(); base += plane) {
     const std::int64_t first = std::max(base, part.first);
     const std::byte* staged = piece + (base - slab.first) / plane * staged_plane_bytes;
@@ -215,7 +218,7 @@ void CellMap::extract(const Geometry& geometry, Range slab, const std::byte* in,
     return;
   }
   const std::int64_t plane = geometry.plane();
-  const std::int64_t staged_plane_bytes = std::ssize(holding_.list) * geometry.inner * size;
+  const std::int64_t staged_plane_bytes = std::ssize(held_cells_.list) * geometry.inner * size;
   for (std::int64_t base = round_down(part.first, plane); base < part.end(); base += plane) {
     const std::int64_t first = std::max(base, part.first);
     extract_listed(geometry, in + (first - part.first) * size,
@@ -229,9 +232,9 @@ void CellMap::extract_listed(const Geometry& geometry, const std::byte* in, Rang
                              std::byte* plane) const {
   const std::int64_t size = geometry.element_bytes;
   const std::int64_t inner = geometry.inner;
-  if (inner == 1 && part.count == cells_ && std::ssize(holding_.list) == std::ssize(sorted_slots_)) {
-    if (size == 4) return gather<4>(holding_.list, nullptr, in, in, plane);
-    if (size == 8) return gather<8>(holding_.list, nullptr, in, in, plane);
+  if (inner == 1 && part.count == cells_ && std::ssize(held_cells_.list) == std::ssize(sorted_slots_)) {
+    if (size == 4) return gather<4>(held_cells_.list, nullptr, in, in, plane);
+    if (size == 8) return gather<8>(held_cells_.list, nullptr, in, in, plane);
   }
   const auto [first, end] = listed_within(geometry, part);
   for (std::size_t i = first; i < end; ++i) {

@@ -15,7 +15,7 @@ struct Run {
 };
 
 /// The cells that one rank holds, as it tells them to the daemon.
-struct Holding {
+struct HeldCells {
   std::vector<Run> runs;  ///< In rising order.
   /// An unsorted index list as the rank gave it, or empty. With it, whole planes are staged as they lie in
   /// the model's memory, and the daemon does the sorting.
@@ -40,14 +40,14 @@ struct Range {
 /// file order, except that a slab of whole planes is in list order if the holder has a list.
 class CellMap {
  public:
-  /// Throws unless `holding` lies within `cells`. Runs may overlap, but then nothing may be placed.
-  CellMap(Holding holding, std::int64_t cells);
+  /// Throws unless `held_cells` lies within `cells`. Runs may overlap, but then nothing may be placed.
+  CellMap(HeldCells held_cells, std::int64_t cells);
   /// The map of a variable without a layout.
   static CellMap whole(bool is_holder);
   /// One holder of every cell that any of `maps` has.
   static CellMap merged(const std::vector<const CellMap*>& maps, std::int64_t cells);
 
-  [[nodiscard]] const Holding& holding() const { return holding_; }
+  [[nodiscard]] const HeldCells& held_cells() const { return held_cells_; }
   [[nodiscard]] std::int64_t cells() const { return cells_; }
   [[nodiscard]] std::int64_t held() const { return held_before_.back(); }
   [[nodiscard]] bool overlaps() const;
@@ -71,7 +71,7 @@ class CellMap {
   /// The entries of `sorted_cells_` that `part` of one plane touches.
   [[nodiscard]] std::pair<std::size_t, std::size_t> listed_within(const Geometry& geometry, Range part) const;
 
-  Holding holding_;
+  HeldCells held_cells_;
   std::int64_t cells_;
   std::vector<std::int64_t> held_before_;   ///< For each run, and once more for the end.
   std::vector<std::int32_t> sorted_cells_;  ///< The list in file order,

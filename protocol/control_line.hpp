@@ -6,13 +6,13 @@
 namespace sluice::protocol {
 
 /// A caller's connection to a daemon's control endpoint.
-class ControlLine {
+class ControlConnection {
  public:
-  ControlLine(const Address& address, std::string token, Time deadline)
+  ControlConnection(const Address& address, std::string token, Time deadline)
       : socket_(os::Socket::connect(address, deadline)), token_(std::move(token)) {}
 
-  void tell(const Question& question) { socket_.send(encode_question(token_, question)); }
-  Answer ask(const Question& question, Time deadline);
+  void tell(const EndpointRequest& question) { socket_.send(encode_endpoint_request(token_, question)); }
+  EndpointReply ask(const EndpointRequest& question, Time deadline);
   os::Socket& socket() { return socket_; }
   [[nodiscard]] bool daemon_has_gone() const { return socket_.peer_has_gone(); }
 
@@ -23,6 +23,7 @@ class ControlLine {
 
 /// Knocks at the daemon in a contact file. A file that is missing or stale is tried again until `wait_for`
 /// is up, since the daemon may be starting.
-Welcome find_daemon(const std::filesystem::path& contact_path, Duration wait_for, const Knock& knock = {});
+ConnectReply find_daemon(const std::filesystem::path& contact_path, Duration wait_for,
+                         const ConnectRequest& connect_request = {});
 
 }  // namespace sluice::protocol

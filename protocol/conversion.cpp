@@ -57,12 +57,12 @@ void Conversion::convert(const std::byte* from, std::int64_t stride, std::int64_
   } else if constexpr (!std::is_same_v<From, char> && !std::is_same_v<To, char>) {
     const auto fill = load<To>(self.fill_);
     To converted{};
-    unsigned misfits = 0;
+    unsigned out_of_range = 0;
     for (std::int64_t i = 0; i < count; ++i) {
-      misfits |= convert_one(load<From>(from + i * stride * from_bytes), fill, converted) ? 0U : 1U;
+      out_of_range |= convert_one(load<From>(from + i * stride * from_bytes), fill, converted) ? 0U : 1U;
       std::memcpy(to + i * to_bytes, &converted, to_bytes);
     }
-    for (std::int64_t i = 0; misfits != 0 && i < count; ++i) {
+    for (std::int64_t i = 0; out_of_range != 0 && i < count; ++i) {
       const std::byte* at = from + i * stride * from_bytes;
       if (!convert_one(load<From>(at), fill, converted)) throw_out_of_range(self.from_, at, self.to_);
     }

@@ -11,10 +11,10 @@
 namespace sluice::protocol {
 
 /// A client rank's channel to the engine in its own process, which runs only while the channel is called.
-class Attachment : public Channel {
+class AttachedEngine : public Channel {
  public:
-  [[nodiscard]] virtual const Welcome& welcome() const = 0;
-  [[nodiscard]] virtual Terms terms() const = 0;
+  [[nodiscard]] virtual const ConnectReply& connect_reply() const = 0;
+  [[nodiscard]] virtual FlowLimits flow_limits() const = 0;
   virtual std::span<std::byte> staging_buffer() = 0;
   virtual void populate(Extent extent) = 0;
   /// The model is about to get control back. Does what the other ranks are still owed.
@@ -23,8 +23,8 @@ class Attachment : public Channel {
   virtual void start_leaving() = 0;
 };
 
-struct Embedding {
-  struct Wish {
+struct EngineEntryPoints {
+  struct Spec {
     std::string name;
     std::string configuration_path;  ///< May be empty.
     std::optional<std::int64_t> buffer_bytes;
@@ -34,7 +34,7 @@ struct Embedding {
 
   const char* version;
   /// Collective over `ranks`, and fails alike on all.
-  std::unique_ptr<Attachment> (*attach)(const mpi::Communicator& ranks, const Wish& wish);
+  std::unique_ptr<AttachedEngine> (*attach)(const mpi::Communicator& ranks, const Spec& spec);
   /// Serves the other ranks of MPI_COMM_WORLD until they have finalized.
   void (*serve)(const std::string& configuration_path);
 };

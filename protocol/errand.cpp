@@ -8,8 +8,8 @@
 
 namespace sluice::protocol {
 
-std::string describe(const Errand& errand) {
-  const std::string name = quote(errand.name);
+std::string describe(const ControlRequest& control_request) {
+  const std::string name = quote(control_request.name);
   return std::visit(
       Overloaded{[&](const Invite& invite) {
                    return cat("invite ", quote(join(invite.members, " ")), " to the group ", name);
@@ -22,9 +22,9 @@ std::string describe(const Errand& errand) {
                  [&](const Publish&) { return "publish the key " + name; },
                  [&](const Withdraw&) { return "withdraw the key " + name; },
                  [&](const Lookup&) { return "look up the key " + name; },
-                 [&](const Raise&) { return "raise the event " + name; },
+                 [&](const RaiseEvent&) { return "raise the event " + name; },
                  [](const ReportStreams&) { return cat("start or end its streams, with the same fields"); }},
-      errand.purpose);
+      control_request.operation);
 }
 
 void check_members(const std::vector<std::string>& members) {
@@ -41,24 +41,25 @@ void check_members(const std::vector<std::string>& members) {
   }
 }
 
-void check_errand(const Errand& errand) {
+void check_control_request(const ControlRequest& control_request) {
   const auto check_text = [&](std::string_view kind, std::int64_t most_value_bytes) {
-    if (errand.name.empty() || !is_utf8(errand.name))
-      throw Error(Code::invalid, "the ", kind, ' ', quote(errand.name), " is empty, or is not UTF-8");
-    if (std::ssize(errand.name) > limits::name_bytes)
+    if (control_request.name.empty() || !is_utf8(control_request.name))
+      throw Error(Code::invalid, "the ", kind, ' ', quote(control_request.name),
+                  " is empty, or is not UTF-8");
+    if (std::ssize(control_request.name) > limits::name_bytes)
       throw Error(Code::limit, "the ", kind, " is longer than the limit of ", limits::name_bytes, " bytes");
-    if (std::ssize(errand.value) > most_value_bytes) {
-      throw Error(Code::limit, "the value of the ", kind, ' ', quote(errand.name), " is over the limit of ",
-                  format_size(most_value_bytes));
+    if (std::ssize(control_request.value) > most_value_bytes) {
+      throw Error(Code::limit, "the value of the ", kind, ' ', quote(control_request.name),
+                  " is over the limit of ", format_size(most_value_bytes));
     }
   };
   const auto check_duration = [](Duration duration) {
     if (duration < Duration::zero() || duration > limits::duration)
       throw Error(Code::limit, "a wait cannot be that long");
   };
-  check_duration(errand.timeout);
+  check_duration(control_request.timeout);
   std::visit(Overloaded{[&](const Invite& invite) {
-                          check_name("group", errand.name);
+                          check_name("group", control_request.name);
                           check_members(invite.members);
                         },
                         [&](const Publish&) { check_text("key", limits::value_bytes); },
@@ -67,12 +68,12 @@ void check_errand(const Errand& errand) {
                           check_text("key", 0);
                           check_duration(lookup.wait_for);
                         },
-                        [&](const Raise& raise) {
+                        [&](const RaiseEvent& raise) {
                           check_text("event", limits::event_bytes);
                           if (!raise.audience.empty()) check_members(raise.audience);
                         },
-                        [&](const auto&) { check_name("group", errand.name); }},
-             errand.purpose);
+                        [&](const auto&) { check_name("group", control_request.name); }},
+             control_request.operation);
 }
 
 }  // namespace sluice::protocol

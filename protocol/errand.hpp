@@ -33,9 +33,9 @@ struct Lookup {
   Duration wait_for{};
   bool operator==(const Lookup&) const = default;
 };
-struct Raise {
+struct RaiseEvent {
   std::vector<std::string> audience;  ///< Contexts and groups. Without any, every other context.
-  bool operator==(const Raise&) const = default;
+  bool operator==(const RaiseEvent&) const = default;
 };
 /// What a context makes of one stream in which it has a part.
 struct StreamReport {
@@ -50,24 +50,25 @@ struct ReportStreams {
   std::vector<StreamReport> streams{};
   bool operator==(const ReportStreams&) const = default;
 };
-using Purpose = std::variant<Invite, Join, Fence, Leave, Publish, Withdraw, Lookup, Raise, ReportStreams>;
+using ControlOperation =
+    std::variant<Invite, Join, Fence, Leave, Publish, Withdraw, Lookup, RaiseEvent, ReportStreams>;
 
-/// A call that the desk answers with a Verdict, outside the order of calls. A Join is rank 0's alone, and has
-/// no number.
-struct Errand {
+/// A call that the desk answers with a ControlReply, outside the order of calls. A Join is rank 0's alone,
+/// and has no number.
+struct ControlRequest {
   std::int64_t number = 0;
-  Purpose purpose;
+  ControlOperation operation;
   std::string name;  ///< Of the group, the key or the event.
   Bytes value{};     ///< Rank 0's counts.
   Duration timeout{};
 
-  bool operator==(const Errand& other) const {
-    return number == other.number && purpose == other.purpose && name == other.name;
+  bool operator==(const ControlRequest& other) const {
+    return number == other.number && operation == other.operation && name == other.name;
   }
 };
 
-struct Verdict {
-  std::int64_t errand = 0;
+struct ControlReply {
+  std::int64_t control_request = 0;
   std::string name;
   std::optional<Failure> failure{};
   Bytes value{};                       ///< Lookup
@@ -96,14 +97,14 @@ struct Event {
 };
 
 /// From rank 0: so many raised events have reached it, which makes room for as many more.
-struct Heard {
+struct EventsReceived {
   std::int64_t events = 0;
 };
 
 /// As in "fence the group 'ensemble'".
-std::string describe(const Errand& errand);
+std::string describe(const ControlRequest& control_request);
 /// Throws if a name or a size is not allowed.
-void check_errand(const Errand& errand);
+void check_control_request(const ControlRequest& control_request);
 void check_members(const std::vector<std::string>& members);
 
 }  // namespace sluice::protocol

@@ -30,14 +30,14 @@ Transport parse_transport(std::string_view text) {
   return static_cast<Transport>(parse_choice(text, transport_names()));
 }
 
-Bytes encode_question(std::string_view token, const Question& question) {
+Bytes encode_endpoint_request(std::string_view token, const EndpointRequest& question) {
   Encoder encoder;
   encoder.put(Preamble{std::string(token), protocol_version});
   encoder.put(question);
   return encoder.take();
 }
 
-Question decode_question(std::string_view token, std::span<const std::byte> bytes) {
+EndpointRequest decode_endpoint_request(std::string_view token, std::span<const std::byte> bytes) {
   Decoder decoder(bytes);
   const auto preamble = decoder.next<Preamble>();
   if (!is_same_secret(preamble.token, token)) {
@@ -48,12 +48,12 @@ Question decode_question(std::string_view token, std::span<const std::byte> byte
                 " and the daemon version ", protocol_version,
                 "; use the library and the daemon of one Sluice release");
   }
-  auto question = decoder.next<Question>();
+  auto question = decoder.next<EndpointRequest>();
   decoder.finish();
   return question;
 }
 
-Bytes encode_answer(const Answer& answer) { return encode(answer); }
-Answer decode_answer(std::span<const std::byte> bytes) { return decode<Answer>(bytes); }
+Bytes encode_endpoint_reply(const EndpointReply& answer) { return encode(answer); }
+EndpointReply decode_endpoint_reply(std::span<const std::byte> bytes) { return decode<EndpointReply>(bytes); }
 
 }  // namespace sluice::protocol

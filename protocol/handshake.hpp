@@ -28,7 +28,7 @@ struct Address {
 };
 
 /// Where an operator finds a process.
-struct Origin {
+struct ProcessLocation {
   std::string machine;
   std::int32_t process = 0;
 };
@@ -44,23 +44,23 @@ struct MemoryHandle {
 // Questions.
 
 /// To the desk, for a context's number and its service. Without ranks, it asks only for a sign of life.
-struct Knock {
+struct ConnectRequest {
   std::string service{};  ///< Empty for the least loaded.
   std::int32_t ranks = 0;
 };
 /// How a context's ranks and the fronts come to share a communicator.
-struct Junction {
-  std::int32_t lobby_rank = -1;  ///< Of the context's first rank, if it is in the daemon's launch.
-  bool has_windows = false;      ///< Some rank pulls.
+struct CommSetup {
+  std::int32_t launch_rank = -1;  ///< Of the context's first rank, if it is in the daemon's launch.
+  bool has_windows = false;       ///< Some rank pulls.
 };
 /// To the service's lead: all the context's ranks are ready, also to enter MPI_Comm_connect.
-struct Enter {
+struct AdmitRequest {
   ContextId context = 0;
   std::string name;
   std::vector<std::int32_t> clients;  ///< How many ranks chose each front.
   std::vector<Transport> transports;  ///< Those that any of them uses.
   std::int64_t buffer_bytes = 0;      ///< The smallest among them.
-  std::optional<Junction> junction{};
+  std::optional<CommSetup> comm_setup{};
 
   [[nodiscard]] bool needs_inbox() const { return transports != std::vector{Transport::shm}; }
 };
@@ -69,7 +69,7 @@ struct Enter {
 struct Attach {
   ContextId context = 0;
   std::int32_t rank = 0;
-  Origin origin;
+  ProcessLocation process_location;
   Transport transport = Transport::shm;
   std::optional<MemoryHandle> shared{};  ///< For shm.
   std::int64_t buffer_bytes = 0;
@@ -78,33 +78,34 @@ struct Attach {
 };
 struct Stop {};
 /// The connection becomes one of the two of a rank's tcp channel. It gets no answer.
-struct Tap {
+struct OpenTcpStream {
   ContextId context = 0;
   std::int32_t rank = 0;
   bool is_for_payload = false;
 };
-struct Query {};
-enum class Verb : std::uint8_t { pause, resume, end };
-constexpr bool is_valid(Verb verb) { return verb <= Verb::end; }
+struct StatusQuery {};
+enum class OperatorAction : std::uint8_t { pause, resume, end };
+constexpr bool is_valid(OperatorAction operator_action) { return operator_action <= OperatorAction::end; }
 /// From an operator.
-struct Command {
-  Verb verb = Verb::pause;
+struct OperatorCommand {
+  OperatorAction operator_action = OperatorAction::pause;
   std::string context;  ///< Its name, or its number.
 };
-using Question = std::variant<Knock, Enter, Attach, Stop, Tap, Query, Command>;
+using EndpointRequest =
+    std::variant<ConnectRequest, AdmitRequest, Attach, Stop, OpenTcpStream, StatusQuery, OperatorCommand>;
 
 // Answers.
 
-struct FrontCard {
+struct FrontAddress {
   std::string host;  ///< Equal for processes that can share memory.
   MemoryHandle doorbell;
   Address control;
-  std::int32_t lobby_rank = 0;
+  std::int32_t launch_rank = 0;
   std::int32_t node = 0;  ///< As the daemon's launch has it.
 };
 /// The fronts of one service. The first is its lead.
-struct Venue {
-  std::vector<FrontCard> fronts;
+struct ServiceEndpoints {
+  std::vector<FrontAddress> fronts;
   std::optional<std::string> mpi_port{};  ///< Unless the daemon does without ports.
   std::string mpi_library{};
 };
@@ -113,16 +114,16 @@ struct ClientDefaults {
   Transport transport = Transport::automatic;
   Duration timeout = std::chrono::minutes(5);
 };
-struct Welcome {
+struct ConnectReply {
   ContextId context = 0;
-  Venue venue;
+  ServiceEndpoints service_endpoints;
   ClientDefaults defaults;
   FileRules rules;
   std::vector<StreamRule> streams{};
   std::string token{};  ///< For the fronts' endpoints.
 };
 /// The limits under which a context sends.
-struct Terms {
+struct FlowLimits {
   std::int64_t round_bytes = 0;  ///< The most that one client, front or back has of a round.
   std::int32_t round_slabs = 0;
   std::int64_t window_bytes = 0;  ///< Of one rank's unanswered requests.
@@ -132,26 +133,26 @@ struct Terms {
   std::int32_t most_spread = 1;
 };
 /// With a junction, the fronts are entering MPI_Comm_accept.
-struct Admission {
-  Terms terms;
+struct AdmitReply {
+  FlowLimits flow_limits;
 };
-/// To a Stop or a Command, once it has taken effect.
-struct Obeyed {};
-struct Status {
+/// To a Stop or a OperatorCommand, once it has taken effect.
+struct CommandDone {};
+struct StatusReply {
   std::string json;
 };
 /// A Failure comes first in every protocol version, so that any two versions can say that they differ.
-using Answer = std::variant<Failure, Welcome, Admission, Obeyed, Status>;
+using EndpointReply = std::variant<Failure, ConnectReply, AdmitReply, CommandDone, StatusReply>;
 
-Bytes encode_question(std::string_view token, const Question& question);
+Bytes encode_endpoint_request(std::string_view token, const EndpointRequest& question);
 /// Throws unless the sender has `token` and speaks this version.
-Question decode_question(std::string_view token, std::span<const std::byte> bytes);
-Bytes encode_answer(const Answer& answer);
-Answer decode_answer(std::span<const std::byte> bytes);
+EndpointRequest decode_endpoint_request(std::string_view token, std::span<const std::byte> bytes);
+Bytes encode_endpoint_reply(const EndpointReply& answer);
+EndpointReply decode_endpoint_reply(std::span<const std::byte> bytes);
 
 /// The answer as the kind that was expected. Throws the daemon's refusal.
 template <class Expected>
-Expected expect(Answer answer) {
+Expected expect(EndpointReply answer) {
   if (const auto* failure = std::get_if<Failure>(&answer)) throw Error(*failure);
   if (auto* expected = std::get_if<Expected>(&answer)) return std::move(*expected);
   throw Error(Code::connect, "the daemon answered out of turn");

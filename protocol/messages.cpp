@@ -17,8 +17,8 @@ bool has_ticket(const Call& call) {
   return std::holds_alternative<Commit>(call) || std::holds_alternative<Close>(call);
 }
 
-Bytes encode_note(const Note& note) { return encode(note); }
-Note decode_note(std::span<const std::byte> bytes) { return decode<Note>(bytes); }
+Bytes encode_client_message(const ClientMessage& note) { return encode(note); }
+ClientMessage decode_client_message(std::span<const std::byte> bytes) { return decode<ClientMessage>(bytes); }
 Bytes encode_reply(const Reply& reply) { return encode(reply); }
 Reply decode_reply(std::span<const std::byte> bytes) { return decode<Reply>(bytes); }
 std::int64_t encoded_size(const Schema& schema) { return std::ssize(encode(schema)); }

@@ -22,13 +22,13 @@ struct Header {
   [[nodiscard]] bool is_unlimited(std::string_view dimension) const;
 };
 
-struct Subject {
+struct ReadTarget {
   std::string path;
   std::optional<std::string> variable{};  ///< Without one, the header.
   std::int64_t record = all_records;
   std::vector<Selection> selections{};
   std::vector<Dimension> layout_dimensions{};  ///< Under the file's names for them.
-  bool operator==(const Subject&) const = default;
+  bool operator==(const ReadTarget&) const = default;
 };
 
 /// How the file's values become the caller's.
@@ -40,18 +40,18 @@ struct Decoding {
 };
 
 /// The size of a rank's array, in terms that hold before the variable's shape is known.
-struct Claim {
+struct ArraySize {
   std::int32_t rank = 0;
   std::int64_t count = 0;
   std::int64_t cells = 0;            ///< Along the layout's dimensions, halos included.
   std::vector<Dimension> padding{};  ///< The extra elements along the others.
 
   /// Whether every variable that fits one of the two fits the other.
-  [[nodiscard]] bool is_like(const Claim& other) const;
+  [[nodiscard]] bool is_like(const ArraySize& other) const;
 };
 
 /// The part of a variable that a read takes.
-struct Excerpt {
+struct ReadRegion {
   std::int32_t variable = 0;     ///< Its position in the header.
   Hyperslab hyperslab;           ///< Along all its dimensions.
   std::vector<Dimension> shape;  ///< The same, without the one that `record` indexes.
@@ -61,13 +61,13 @@ struct Excerpt {
 
   [[nodiscard]] Geometry geometry(Type type) const;
   /// Throws unless the array has room for exactly this.
-  void check(const Claim& claim) const;
+  void check(const ArraySize& array_size) const;
 };
 
 /// Throws, with what was expected and what was found, unless the file has it.
-Excerpt locate(const Header& header, const Subject& subject);
+ReadRegion locate(const Header& header, const ReadTarget& read_target);
 
 /// "reading variable 'T', record 3, of file '/a.nc'"
-std::string describe(const Subject& subject);
+std::string describe(const ReadTarget& read_target);
 
 }  // namespace sluice::protocol

@@ -100,21 +100,21 @@ int sluice_binding_prefetch(sluice_context* context, const char* path, const cha
                             sluice_ticket* ticket) {
   return on_context(context, "sluice_prefetch", [&](Context& self) {
     required(ticket, "ticket");
-    Subject subject{os::absolute_path(required(path, "path")), required(var, "var"), record,
-                    selections(required(dims, "dims"), starts, counts)};
-    if (std::ssize(*subject.variable) > limits::path_bytes)
+    ReadTarget read_target{os::absolute_path(required(path, "path")), required(var, "var"), record,
+                           selections(required(dims, "dims"), starts, counts)};
+    if (std::ssize(*read_target.variable) > limits::path_bytes)
       throw Error(Code::limit, "the variable's name is longer than the limit of ", limits::path_bytes,
                   " bytes");
     const ReadOptions options = parse_read_hints(mpi::read_hints(hints), type_from_code(type));
     const Destination destination{
         layout, static_cast<std::byte*>(data), count_elements(Lengths(shape, ndims)), {shape, shape + ndims}};
-    *ticket = self.prefetch(std::move(subject), options, destination);
+    *ticket = self.prefetch(std::move(read_target), options, destination);
   });
 }
 
 int sluice_binding_missing_value(sluice_context* context, sluice_id var, void* value) {
   return guarded([&] {
-    Calls& calls = calls_at(context);
+    Session& calls = session_at(context);
     std::ranges::copy(item_of(calls.context, calls.streams, var).fill,
                       static_cast<std::byte*>(required(value, "value")));
   });

@@ -8,18 +8,19 @@ namespace {
 
 class AttachedConnection final : public Connection {
  public:
-  AttachedConnection(Gathering gathering, const std::string& configuration_path) {
-    gathering.ranks.together([&] {
-      if (!gathering.hints.service.empty())
+  AttachedConnection(ConnectArguments connect_arguments, const std::string& configuration_path) {
+    connect_arguments.ranks.together([&] {
+      if (!connect_arguments.hints.service.empty())
         throw Error(Code::invalid, "hint 'service': services need a daemon, and this context is attached");
-      os::load_engine<Embedding>();
+      os::load_engine<EngineEntryPoints>();
     });
-    attachment_ = os::load_engine<Embedding>().attach(
-        gathering.ranks, {gathering.name, configuration_path, gathering.hints.buffer_bytes});
-    agree(gathering, attachment_->welcome());
-    agreed().terms = attachment_->terms();
+    attachment_ = os::load_engine<EngineEntryPoints>().attach(
+        connect_arguments.ranks,
+        {connect_arguments.name, configuration_path, connect_arguments.hints.buffer_bytes});
+    agree(connect_arguments, attachment_->connect_reply());
+    agreed().flow_limits = attachment_->flow_limits();
     agreed().is_attached = true;
-    ranks_ = std::move(gathering.ranks);
+    ranks_ = std::move(connect_arguments.ranks);
   }
 
   void part(bool /*is_orderly*/) override { attachment_->finish_call(); }
@@ -33,13 +34,14 @@ class AttachedConnection final : public Connection {
 
  private:
   mpi::Communicator ranks_;
-  std::unique_ptr<Attachment> attachment_;
+  std::unique_ptr<AttachedEngine> attachment_;
 };
 
 }  // namespace
 
-std::unique_ptr<Connection> attach(Connection::Gathering gathering, const std::string& configuration_path) {
-  return std::make_unique<AttachedConnection>(std::move(gathering), configuration_path);
+std::unique_ptr<Connection> attach(Connection::ConnectArguments connect_arguments,
+                                   const std::string& configuration_path) {
+  return std::make_unique<AttachedConnection>(std::move(connect_arguments), configuration_path);
 }
 
 }  // namespace sluice::client

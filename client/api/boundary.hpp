@@ -15,26 +15,26 @@ namespace sluice::client {
 int report_exception(Notation notation) noexcept;
 
 /// What a sluice_context stands for.
-struct Calls {
+struct Session {
   Context context;
   Streams streams{context};
   std::atomic<std::thread::id> caller{};  ///< The thread that is in a call, if any is.
 
   [[nodiscard]] bool is_in_call() const { return caller.load() != std::thread::id(); }
 };
-Calls& calls_at(sluice_context* handle);
+Session& session_at(sluice_context* handle);
 
 /// Gives a call the default floating-point modes. Many models trap exceptions, which merely comparing a NaN
 /// would raise, and one that is built with fast math flushes subnormal numbers to zero.
-class TrapsOff {
+class FloatTrapsOff {
  public:
-  TrapsOff() : was_trapping_(fegetexcept() > 0 && std::feholdexcept(&saved_) == 0) {
+  FloatTrapsOff() : was_trapping_(fegetexcept() > 0 && std::feholdexcept(&saved_) == 0) {
     fegetmode(&modes_);
     fesetmode(FE_DFL_MODE);
   }
-  ~TrapsOff() { was_trapping_ ? std::fesetenv(&saved_) : fesetmode(&modes_); }
-  TrapsOff(const TrapsOff&) = delete;
-  TrapsOff& operator=(const TrapsOff&) = delete;
+  ~FloatTrapsOff() { was_trapping_ ? std::fesetenv(&saved_) : fesetmode(&modes_); }
+  FloatTrapsOff(const FloatTrapsOff&) = delete;
+  FloatTrapsOff& operator=(const FloatTrapsOff&) = delete;
 
  private:
   std::fenv_t saved_{};
@@ -45,7 +45,7 @@ class TrapsOff {
 /// `action` may set `notation`, which is read when it fails.
 template <class Action>
 int guarded(const Action& action, const Notation& notation = Notation::c) noexcept {
-  const TrapsOff traps_off;
+  const FloatTrapsOff traps_off;
   try {
     action();
     return SLUICE_OK;
@@ -67,7 +67,7 @@ enum class Order : std::uint8_t {
 /// instant.
 class InCall {
  public:
-  explicit InCall(Calls& calls) : caller_(calls.caller), before_(caller_.load(std::memory_order_acquire)) {
+  explicit InCall(Session& calls) : caller_(calls.caller), before_(caller_.load(std::memory_order_acquire)) {
     if (before_ != std::thread::id() && before_ != std::this_thread::get_id()) {
       throw Error(Code::out_of_order,
                   "another thread is in a call on this context; use a lock, or a context for each thread");
@@ -90,8 +90,8 @@ template <Order order = Order::ordered, class Action>
 int on_context(sluice_context* handle, std::string_view call, const Action& action) noexcept {
   Notation notation = Notation::c;
   const auto run = [&] {
-    Calls& calls = calls_at(handle);
-    notation = calls.context.agreement().notation;
+    Session& calls = session_at(handle);
+    notation = calls.context.setup().notation;
     const InCall in_call(calls);
     if (order == Order::ordered || order == Order::lending) require_no_handler(calls.context, call);
     const Context::Entry entry(calls.context, call);

@@ -12,7 +12,7 @@ namespace sluice::client {
 namespace {
 
 /// The others outwait rank 0, which has the cause.
-constexpr auto extra_patience = std::chrono::seconds(10);
+constexpr auto extra_time_limit = std::chrono::seconds(10);
 
 }  // namespace
 
@@ -29,7 +29,7 @@ std::unique_ptr<Connection> Connection::open(MPI_Comm ranks, const char* name, M
   });
   const Duration timeout = parsed.timeout.value_or(ClientDefaults{}.timeout);
   auto own = mpi::Communicator::duplicate(ranks, timeout, "the other ranks to call sluice_connect");
-  own.set_patience(timeout + parsed.wait_for + extra_patience);
+  own.set_time_limit(timeout + parsed.wait_for + extra_time_limit);
   raise_if(own.first_failure(bad_argument));
 
   struct Heading {
@@ -44,19 +44,20 @@ std::unique_ptr<Connection> Connection::open(MPI_Comm ranks, const char* name, M
       throw Error(Code::mismatch, "rank ", own.rank(), " names the context ", quote(name),
                   ", but rank 0 names it ", quote(first.name));
   });
-  Gathering gathering{std::move(own), first.name, std::move(parsed), first.contact, launch, first.run};
+  ConnectArguments connect_arguments{std::move(own), first.name, std::move(parsed),
+                                     first.contact,  launch,     first.run};
   const auto configuration_path = attached_configuration(first.contact);
-  return configuration_path ? attach(std::move(gathering), *configuration_path)
-                            : connect_to_daemon(std::move(gathering));
+  return configuration_path ? attach(std::move(connect_arguments), *configuration_path)
+                            : connect_to_daemon(std::move(connect_arguments));
 }
 
-void Connection::agree(const Gathering& gathering, const Welcome& welcome) {
-  agreement_ = {.name = gathering.name,
-                .rank = gathering.ranks.rank(),
-                .timeout = gathering.hints.timeout.value_or(welcome.defaults.timeout),
-                .rules = welcome.rules,
-                .streams = welcome.streams,
-                .run = gathering.run};
+void Connection::agree(const ConnectArguments& connect_arguments, const ConnectReply& connect_reply) {
+  setup_ = {.name = connect_arguments.name,
+            .rank = connect_arguments.ranks.rank(),
+            .timeout = connect_arguments.hints.timeout.value_or(connect_reply.defaults.timeout),
+            .rules = connect_reply.rules,
+            .streams = connect_reply.streams,
+            .run = connect_arguments.run};
 }
 
 }  // namespace sluice::client

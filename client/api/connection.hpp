@@ -12,20 +12,20 @@ namespace sluice::client {
 class Connection : public Link {
  public:
   /// What the ranks know once they have all come to connect.
-  struct Gathering {
+  struct ConnectArguments {
     mpi::Communicator ranks;
     std::string name;
     ConnectHints hints;
     std::string contact;        ///< Rank 0's. It is empty for the daemon of this launch.
     const mpi::Launch* launch;  ///< Null unless it has a daemon.
-    std::string run;            ///< See Agreement.
+    std::string run;            ///< See ContextSetup.
   };
 
   /// Collective: it succeeds on every rank, or throws the same Error on all.
   static std::unique_ptr<Connection> open(MPI_Comm ranks, const char* name, MPI_Info hints,
                                           const mpi::Launch* launch);
 
-  [[nodiscard]] const Agreement& agreement() const { return agreement_; }
+  [[nodiscard]] const ContextSetup& setup() const { return setup_; }
   /// The context's ranks, in a communicator of Sluice's own.
   [[nodiscard]] virtual const mpi::Communicator& ranks() const = 0;
   /// Disconnects. Nothing may be pending on the channel. Without this, whatever MPI may still use is left to
@@ -34,14 +34,15 @@ class Connection : public Link {
   Time time() final { return now(); }
 
  protected:
-  void agree(const Gathering& gathering, const Welcome& welcome);
-  Agreement& agreed() { return agreement_; }
+  void agree(const ConnectArguments& connect_arguments, const ConnectReply& connect_reply);
+  ContextSetup& agreed() { return setup_; }
 
  private:
-  Agreement agreement_;
+  ContextSetup setup_;
 };
 
-std::unique_ptr<Connection> connect_to_daemon(Connection::Gathering gathering);
-std::unique_ptr<Connection> attach(Connection::Gathering gathering, const std::string& configuration_path);
+std::unique_ptr<Connection> connect_to_daemon(Connection::ConnectArguments connect_arguments);
+std::unique_ptr<Connection> attach(Connection::ConnectArguments connect_arguments,
+                                   const std::string& configuration_path);
 
 }  // namespace sluice::client

@@ -23,11 +23,11 @@ int connect_context(MPI_Comm comm, const char* name, MPI_Info hints, Notation no
                   "MPI_COMM_WORLD includes the daemon's ranks; use the communicator from sluice_init");
     }
     auto connected = std::make_unique<Connected>(Connection::open(comm, name, hints, launch), notation);
-    if (const auto failure = attempt([&] { connected->calls.context.greet(); })) {
+    if (const auto failure = attempt([&] { connected->calls.context.open_context(); })) {
       attempt([&] { connected->disconnect(); });
       throw Error(*failure);
     }
-    watch_program_end(connected->connection->agreement().is_attached);
+    watch_program_end(connected->connection->setup().is_attached);
     *context = library().add(std::move(connected));
   });
 }
@@ -48,7 +48,7 @@ int sluice_serve(const char* configuration) {
   return guarded([&] {
     if (library().process)
       throw Error(Code::out_of_order, "a rank calls sluice_serve in place of sluice_init");
-    const auto& engine = os::load_engine<Embedding>();
+    const auto& engine = os::load_engine<EngineEntryPoints>();
     const bool ends_mpi = mpi::start(MPI_THREAD_FUNNELED);
     const auto failure = attempt([&] { engine.serve(configuration != nullptr ? configuration : ""); });
     if (ends_mpi) mpi::finish();
@@ -85,8 +85,8 @@ int sluice_binding_connect_fortran(MPI_Comm comm, const char* name, MPI_Info hin
 int sluice_disconnect(sluice_context* context) {
   return guarded([&] {
     {
-      const InCall only_caller(calls_at(context));
-      require_no_handler(calls_at(context).context, "sluice_disconnect");
+      const InCall only_caller(session_at(context));
+      require_no_handler(session_at(context).context, "sluice_disconnect");
     }
     library().remove(context)->disconnect();
   });
@@ -109,6 +109,6 @@ int sluice_log(sluice_context* context, int level, const char* text) {
   return on_context<Order::any>(context, "sluice_log", [&](Context& self) {
     if (level < SLUICE_LOG_DEBUG || level > SLUICE_LOG_ERROR)
       throw Error(Code::invalid, "level ", level, " is none of the SLUICE_LOG_... levels");
-    self.remark(static_cast<Severity>(level), required(text, "text"));
+    self.log_message(static_cast<Severity>(level), required(text, "text"));
   });
 }

@@ -30,24 +30,26 @@ void watched(const std::string& activity, const Action& action) {
 
 class DaemonConnection final : public Connection {
  public:
-  explicit DaemonConnection(Gathering gathering)
-      : gathering_(std::move(gathering)), ranks_(gathering_.ranks) {
-    welcome_ = from_first_rank<Welcome>([&] { return knock(); });
-    if (welcome_.venue.mpi_library != mpi::library_name()) {
+  explicit DaemonConnection(ConnectArguments connect_arguments)
+      : connect_arguments_(std::move(connect_arguments)), ranks_(connect_arguments_.ranks) {
+    connect_reply_ = from_first_rank<ConnectReply>([&] { return connect_request(); });
+    if (connect_reply_.service_endpoints.mpi_library != mpi::library_name()) {
       throw Error(Code::mismatch, "the model runs on ", mpi::library_name(), " and the daemon on ",
-                  printable(welcome_.venue.mpi_library), "; build both with one MPI library");
+                  printable(connect_reply_.service_endpoints.mpi_library),
+                  "; build both with one MPI library");
     }
-    agree(gathering_, welcome_);
-    ranks_.set_patience(agreement().timeout + 10s);
+    agree(connect_arguments_, connect_reply_);
+    ranks_.set_time_limit(setup().timeout + 10s);
     ranks_.together([&] {
       choose_front();
       if (!is_in_launch() || attach_.transport == Transport::tcp) open_lines();
     });
-    const Enter enter = tally();
-    agreed().terms = from_first_rank<Terms>([&] { return be_admitted(enter); });
-    if (!lifeline_) tell_in_lobby(front().lobby_rank, attach_);
-    if (enter.junction)
-      watched("MPI_Comm_connect to the daemon, which may have died", [&] { join(*enter.junction); });
+    const AdmitRequest admit_request = context_stats();
+    agreed().flow_limits = from_first_rank<FlowLimits>([&] { return be_admitted(admit_request); });
+    if (!liveness_socket_) send_over_mpi(front().launch_rank, attach_);
+    if (admit_request.comm_setup)
+      watched("MPI_Comm_connect to the daemon, which may have died",
+              [&] { join(*admit_request.comm_setup); });
     open_channel();
   }
   DaemonConnection(const DaemonConnection&) = delete;
@@ -56,16 +58,17 @@ class DaemonConnection final : public Connection {
   ~DaemonConnection() override {  // NOLINT(bugprone-exception-escape): only running out of memory throws.
     if (channel_)
       watched("waiting for MPI to return from a send to the lost daemon", [&] { channel_.reset(); });
-    const bool has_parted = junction_.release() == MPI_COMM_NULL && (!window_ || window_->is_closed());
-    if (!has_parted && is_over_mpi(attach_.transport)) std::move(memory_.value()).abandon();
+    const bool has_closed_channel =
+        comm_setup_.release() == MPI_COMM_NULL && (!window_ || window_->is_closed());
+    if (!has_closed_channel && is_over_mpi(attach_.transport)) std::move(memory_.value()).abandon();
   }
 
   void part(bool is_orderly) override {
-    if (junction_.handle() == MPI_COMM_NULL) return channel_.reset();
+    if (comm_setup_.handle() == MPI_COMM_NULL) return channel_.reset();
     watched("MPI_Comm_disconnect from the daemon, which may have died", [&] {
       if (window_ && is_orderly) window_->close();
       channel_.reset();
-      junction_.disconnect(is_in_launch());
+      comm_setup_.disconnect(is_in_launch());
     });
   }
 
@@ -75,14 +78,15 @@ class DaemonConnection final : public Connection {
   void populate(Extent extent) override {
     memory_.value().populate({staging_offset() + extent.offset, extent.size});
   }
-  bool daemon_has_gone() override { return lifeline_ && lifeline_->daemon_has_gone(); }
+  bool daemon_has_gone() override { return liveness_socket_ && liveness_socket_->daemon_has_gone(); }
 
  private:
-  [[nodiscard]] bool is_in_launch() const { return gathering_.contact.empty(); }
-  [[nodiscard]] const FrontCard& front() const { return welcome_.venue.fronts[front_]; }
+  [[nodiscard]] bool is_in_launch() const { return connect_arguments_.contact.empty(); }
+  [[nodiscard]] const FrontAddress& front() const { return connect_reply_.service_endpoints.fronts[front_]; }
   [[nodiscard]] std::int64_t staging_offset() const { return attach_.shared ? ShmChannel::header_bytes : 0; }
   [[nodiscard]] Time deadline() const {
-    return now() + std::max<Duration>(gathering_.hints.timeout.value_or(welcome_.defaults.timeout), 5s);
+    return now() +
+           std::max<Duration>(connect_arguments_.hints.timeout.value_or(connect_reply_.defaults.timeout), 5s);
   }
 
   template <class Result, class Action>
@@ -94,51 +98,56 @@ class DaemonConnection final : public Connection {
     return decode<Result>(ranks_.broadcast(std::move(result), 0));
   }
 
-  void tell_in_lobby(int rank, const Question& question) {
-    mpi::Mailbox mailbox(gathering_.launch->lobby, mpi::Tag::question, mpi::Tag::answer);
-    mailbox.send(rank, encode_question("", question));
+  void send_over_mpi(int rank, const EndpointRequest& question) {
+    mpi::Mailbox mailbox(connect_arguments_.launch->launch_comm, mpi::Tag::question, mpi::Tag::answer);
+    mailbox.send(rank, encode_endpoint_request("", question));
     mailbox.flush_until(deadline(), "the daemon of this launch to listen");
   }
 
-  Answer ask_in_lobby(int rank, const Question& question) {
-    tell_in_lobby(rank, question);
-    mpi::Mailbox mailbox(gathering_.launch->lobby, mpi::Tag::question, mpi::Tag::answer);
-    return decode_answer(mailbox.await(rank, deadline(), "the daemon of this launch to answer").bytes);
+  EndpointReply ask_over_mpi(int rank, const EndpointRequest& question) {
+    send_over_mpi(rank, question);
+    mpi::Mailbox mailbox(connect_arguments_.launch->launch_comm, mpi::Tag::question, mpi::Tag::answer);
+    return decode_endpoint_reply(
+        mailbox.await(rank, deadline(), "the daemon of this launch to answer").bytes);
   }
 
-  Welcome knock() {
-    const Knock question{gathering_.hints.service, ranks_.size()};
-    if (is_in_launch()) return expect<Welcome>(ask_in_lobby(gathering_.launch->desk.value(), question));
-    return find_daemon(gathering_.contact, gathering_.hints.wait_for, question);
+  ConnectReply connect_request() {
+    const ConnectRequest question{connect_arguments_.hints.service, ranks_.size()};
+    if (is_in_launch())
+      return expect<ConnectReply>(ask_over_mpi(connect_arguments_.launch->coordinator.value(), question));
+    return find_daemon(connect_arguments_.contact, connect_arguments_.hints.wait_for, question);
   }
 
-  [[nodiscard]] std::vector<int> fronts_on_this_host(bool heeds_mpi) const {
+  [[nodiscard]] std::vector<int> fronts_on_this_host(bool uses_mpi) const {
     const std::string host = os::host_identity();
     std::vector<int> near;
-    for (int each = 0; each < std::ssize(welcome_.venue.fronts); ++each) {
-      const FrontCard& card = welcome_.venue.fronts[each];
-      if (card.host == host && (!heeds_mpi || card.node == gathering_.launch->node)) near.push_back(each);
+    for (int each = 0; each < std::ssize(connect_reply_.service_endpoints.fronts); ++each) {
+      const FrontAddress& front_address = connect_reply_.service_endpoints.fronts[each];
+      if (front_address.host == host && (!uses_mpi || front_address.node == connect_arguments_.launch->node))
+        near.push_back(each);
     }
     return near;
   }
 
   void choose_front() {
-    const std::int64_t fronts = std::ssize(welcome_.venue.fronts);
+    const std::int64_t fronts = std::ssize(connect_reply_.service_endpoints.fronts);
     const std::int64_t rank = ranks_.rank();
-    const std::int64_t turn = welcome_.context - 1;  // So that small contexts do not all meet at the lead.
+    const std::int64_t turn =
+        connect_reply_.context - 1;  // So that small contexts do not all meet at the lead.
     // Neighbouring ranks share a front, so that its pieces merge into long runs.
     front_ = static_cast<int>((rank * fronts / ranks_.size() + turn) % fronts);
-    const Transport wanted = gathering_.hints.transport.value_or(welcome_.defaults.transport);
+    const Transport wanted = connect_arguments_.hints.transport.value_or(connect_reply_.defaults.transport);
     const std::vector<int> near = fronts_on_this_host(is_in_launch() && wanted != Transport::shm);
     if (!near.empty() && std::ssize(near) < fronts) front_ = near[(rank + turn) % std::ssize(near)];
 
-    attach_ = {.context = welcome_.context,
-               .rank = ranks_.rank(),
-               .origin = os::own_origin(),
-               .transport = wanted,
-               .buffer_bytes = gathering_.hints.buffer_bytes.value_or(welcome_.defaults.buffer_bytes),
-               .has_progress_thread = mpi::allows_threads(),
-               .timeout = agreement().timeout};
+    attach_ = {
+        .context = connect_reply_.context,
+        .rank = ranks_.rank(),
+        .origin = os::own_process_location(),
+        .transport = wanted,
+        .buffer_bytes = connect_arguments_.hints.buffer_bytes.value_or(connect_reply_.defaults.buffer_bytes),
+        .has_progress_thread = mpi::allows_threads(),
+        .timeout = setup().timeout};
     if (wanted == Transport::automatic || wanted == Transport::shm) {
       const auto failure = attempt([&] { share_memory(!near.empty()); });
       if (failure && wanted == Transport::shm)
@@ -148,7 +157,7 @@ class DaemonConnection final : public Connection {
       const Transport far = is_in_launch() ? Transport::push : Transport::tcp;
       attach_.transport = failure ? far : Transport::shm;
     }
-    if (is_over_mpi(attach_.transport) && !is_in_launch() && !welcome_.venue.mpi_port) {
+    if (is_over_mpi(attach_.transport) && !is_in_launch() && !connect_reply_.service_endpoints.mpi_port) {
       throw Error(Code::invalid, "a separately launched model needs an MPI port for transport ",
                   name_of(wanted), ", and the daemon has server.connect: world; use auto or tcp");
     }
@@ -168,61 +177,68 @@ class DaemonConnection final : public Connection {
         memory_.emplace(os::SharedMemory::create(ShmChannel::header_bytes + attach_.buffer_bytes)).handle();
   }
 
-  ControlLine dial(const FrontCard& card, const Question& first_word) {
-    ControlLine line(card.control, welcome_.token, now() + 10s);
+  ControlConnection connect_to_endpoint(const FrontAddress& front_address,
+                                        const EndpointRequest& first_word) {
+    ControlConnection line(front_address.control, connect_reply_.token, now() + 10s);
     line.tell(first_word);
     return line;
   }
 
   void open_lines() {
-    lifeline_ = dial(front(), attach_);
-    lifeline_->socket().watch_peer(agreement().timeout);
+    liveness_socket_ = connect_to_endpoint(front(), attach_);
+    liveness_socket_->socket().watch_peer(setup().timeout);
     // Once MPI has seen its own socket close, the front's next read from a window would never return.
-    if (is_over_mpi(attach_.transport)) lifeline_->socket().close_first_at_death();
+    if (is_over_mpi(attach_.transport)) liveness_socket_->socket().close_first_at_death();
     if (attach_.transport != Transport::tcp) return;
-    ControlLine messages = dial(front(), Tap{attach_.context, attach_.rank, false});
-    ControlLine payload = dial(front(), Tap{attach_.context, attach_.rank, true});
+    ControlConnection messages =
+        connect_to_endpoint(front(), OpenTcpStream{attach_.context, attach_.rank, false});
+    ControlConnection payload =
+        connect_to_endpoint(front(), OpenTcpStream{attach_.context, attach_.rank, true});
     remote_ = std::make_unique<TcpChannel>(std::move(messages.socket()), std::move(payload.socket()),
                                            staging_buffer());
   }
 
-  Enter tally() {
-    const std::size_t fronts = welcome_.venue.fronts.size();
+  AdmitRequest context_stats() {
+    const std::size_t fronts = connect_reply_.service_endpoints.fronts.size();
     std::vector<std::int64_t> counts(fronts + transport_names().size());
     counts[front_] = counts[fronts + static_cast<std::size_t>(attach_.transport)] = 1;
     counts = ranks_.sum(std::move(counts));
-    Enter enter{welcome_.context,
-                gathering_.name,
-                {counts.begin(), counts.begin() + std::ssize(welcome_.venue.fronts)},
-                {},
-                ranks_.minimum({attach_.buffer_bytes}).front()};
+    AdmitRequest admit_request{
+        connect_reply_.context,
+        connect_arguments_.name,
+        {counts.begin(), counts.begin() + std::ssize(connect_reply_.service_endpoints.fronts)},
+        {},
+        ranks_.minimum({attach_.buffer_bytes}).front()};
     for (std::size_t i = fronts; i < counts.size(); ++i) {
-      if (counts[i] > 0) enter.transports.push_back(static_cast<Transport>(i - fronts));
+      if (counts[i] > 0) admit_request.transports.push_back(static_cast<Transport>(i - fronts));
     }
     const auto uses = [&](Transport transport) {
-      return std::ranges::count(enter.transports, transport) > 0;
+      return std::ranges::count(admit_request.transports, transport) > 0;
     };
     // With tcp, the daemon's MPI is not even to know of these ranks.
-    const bool can_join = is_in_launch() || (welcome_.venue.mpi_port && !mpi::is_open_mpi);
-    if (std::ranges::any_of(enter.transports, is_over_mpi) || (can_join && !uses(Transport::tcp)))
-      enter.junction = {is_in_launch() ? gathering_.launch->lobby.rank() : -1, uses(Transport::pull)};
-    return enter;
+    const bool can_join = is_in_launch() || (connect_reply_.service_endpoints.mpi_port && !mpi::is_open_mpi);
+    if (std::ranges::any_of(admit_request.transports, is_over_mpi) || (can_join && !uses(Transport::tcp)))
+      admit_request.comm_setup = {is_in_launch() ? connect_arguments_.launch->launch_comm.rank() : -1,
+                                  uses(Transport::pull)};
+    return admit_request;
   }
 
-  Terms be_admitted(const Enter& enter) {
-    const FrontCard& lead = welcome_.venue.fronts.front();
-    if (is_in_launch()) return expect<Admission>(ask_in_lobby(lead.lobby_rank, enter)).terms;
-    return expect<Admission>(
-               lead_line_.emplace(lead.control, welcome_.token, now() + 10s).ask(enter, deadline()))
-        .terms;
+  FlowLimits be_admitted(const AdmitRequest& admit_request) {
+    const FrontAddress& lead = connect_reply_.service_endpoints.fronts.front();
+    if (is_in_launch()) return expect<AdmitReply>(ask_over_mpi(lead.launch_rank, admit_request)).flow_limits;
+    return expect<AdmitReply>(lead_line_.emplace(lead.control, connect_reply_.token, now() + 10s)
+                                  .ask(admit_request, deadline()))
+        .flow_limits;
   }
 
-  void join(const Junction& junction) {
-    const Venue& venue = welcome_.venue;
-    junction_ = venue.mpi_port ? mpi::connect(*venue.mpi_port, ranks_, 5s)
-                               : mpi::meet(gathering_.launch->lobby, venue.fronts.front().lobby_rank, ranks_);
-    if (!junction.has_windows) return;
-    window_ = mpi::Window::join(junction_, false,
+  void join(const CommSetup& comm_setup) {
+    const ServiceEndpoints& service_endpoints = connect_reply_.service_endpoints;
+    comm_setup_ = service_endpoints.mpi_port
+                      ? mpi::connect(*service_endpoints.mpi_port, ranks_, 5s)
+                      : mpi::meet(connect_arguments_.launch->launch_comm,
+                                  service_endpoints.fronts.front().launch_rank, ranks_);
+    if (!comm_setup.has_windows) return;
+    window_ = mpi::Window::join(comm_setup_, false,
                                 attach_.transport == Transport::pull ? std::optional(front_) : std::nullopt);
   }
 
@@ -233,24 +249,24 @@ class DaemonConnection final : public Connection {
       return;
     }
     if (attach_.transport == Transport::push)
-      remote_ = std::make_unique<PushChannel>(junction_, front_, staging_buffer());
+      remote_ = std::make_unique<PushChannel>(comm_setup_, front_, staging_buffer());
     if (attach_.transport == Transport::pull)
-      remote_ = std::make_unique<pull::ClientEnd>(junction_, front_, window_.value(), staging_buffer());
+      remote_ = std::make_unique<pull::ClientEnd>(comm_setup_, front_, window_.value(), staging_buffer());
     const bool has_thread = attach_.has_progress_thread || attach_.transport == Transport::tcp;
     channel_ = has_thread ? std::make_unique<ThreadedChannel>(std::move(remote_)) : std::move(remote_);
   }
 
-  Gathering gathering_;
+  ConnectArguments connect_arguments_;
   mpi::Communicator& ranks_;
-  Welcome welcome_;
+  ConnectReply connect_reply_;
   int front_ = 0;
   Attach attach_;
-  std::optional<ControlLine> lead_line_;  ///< Rank 0's. It stays open, as a lifeline to the lead.
-  std::optional<ControlLine> lifeline_;
+  std::optional<ControlConnection> lead_line_;  ///< Rank 0's. It stays open, as a lifeline to the lead.
+  std::optional<ControlConnection> liveness_socket_;
 
   std::optional<os::SharedMemory> front_doorbell_;
   std::optional<os::SharedMemory> memory_;
-  mpi::Communicator junction_;
+  mpi::Communicator comm_setup_;
   std::optional<mpi::Window> window_;
   std::unique_ptr<Channel> remote_;  ///< Until it becomes the channel.
   std::unique_ptr<Channel> channel_;
@@ -258,8 +274,8 @@ class DaemonConnection final : public Connection {
 
 }  // namespace
 
-std::unique_ptr<Connection> connect_to_daemon(Connection::Gathering gathering) {
-  return std::make_unique<DaemonConnection>(std::move(gathering));
+std::unique_ptr<Connection> connect_to_daemon(Connection::ConnectArguments connect_arguments) {
+  return std::make_unique<DaemonConnection>(std::move(connect_arguments));
 }
 
 }  // namespace sluice::client

@@ -20,14 +20,14 @@ static_assert(is_kind(SLUICE_EVENT_INVITED, EventKind::invited) &&
               is_kind(SLUICE_EVENT_STOPPING, EventKind::stopping) &&
               is_kind(SLUICE_EVENT_RAISED, EventKind::raised));
 
-void give_both(sluice_id* group, sluice_ticket* formed, Errands::Forming forming) {
+void give_both(sluice_id* group, sluice_ticket* formed, ControlRequests::Forming forming) {
   if (group != nullptr) *group = forming.group;
   give(formed, forming.ticket);
 }
 
 std::span<const std::byte> value_of(const Context& context, const void* value, std::int64_t size) {
   if (size < 0) throw Error(Code::invalid, "a value cannot have ", size, " bytes");
-  if (size == 0 || context.agreement().rank != 0) return {};
+  if (size == 0 || context.setup().rank != 0) return {};
   return {static_cast<const std::byte*>(required(value, "value")), static_cast<std::size_t>(size)};
 }
 
@@ -57,7 +57,7 @@ int sluice_group_members(sluice_context* context, sluice_id group, const char** 
     if (members != nullptr) *members = text.c_str();
     if (size != nullptr) *size = static_cast<int>(names.size());
     if (index != nullptr)
-      *index = static_cast<int>(std::ranges::find(names, self.agreement().name) - names.begin());
+      *index = static_cast<int>(std::ranges::find(names, self.setup().name) - names.begin());
   });
 }
 
@@ -80,7 +80,7 @@ int sluice_add_handler(sluice_context* context, int kind, sluice_handler handler
       throw Error(Code::invalid, "kind ", kind, " is none of the SLUICE_EVENT_... kinds");
     required(handler, "handler");
     const auto wanted = kind == SLUICE_EVENT_ANY ? std::nullopt : std::optional(static_cast<EventKind>(kind));
-    const Notation notation = self.agreement().notation;
+    const Notation notation = self.setup().notation;
     const Id made = self.add_handler(wanted, [=](const Event& event) {
       const std::string message = in_notation(event.message, notation);
       const std::string value(reinterpret_cast<const char*>(event.value.data()), event.value.size());
@@ -114,21 +114,21 @@ int sluice_raise(sluice_context* context, const char* name, const char* audience
                  int64_t size) {
   return on_context(context, "sluice_raise", [&](Context& self) {
     required(name, "name");
-    self.run_errand(Raise{split_words(audience != nullptr ? audience : "")}, name,
-                    value_of(self, value, size));
+    self.run_control_request(RaiseEvent{split_words(audience != nullptr ? audience : "")}, name,
+                             value_of(self, value, size));
   });
 }
 
 int sluice_publish(sluice_context* context, const char* key, const void* value, int64_t size) {
   return on_context(context, "sluice_publish", [&](Context& self) {
     required(key, "key");
-    self.run_errand(Publish{}, key, value_of(self, value, size));
+    self.run_control_request(Publish{}, key, value_of(self, value, size));
   });
 }
 
 int sluice_withdraw(sluice_context* context, const char* key) {
   return on_context(context, "sluice_withdraw",
-                    [&](Context& self) { self.run_errand(Withdraw{}, required(key, "key")); });
+                    [&](Context& self) { self.run_control_request(Withdraw{}, required(key, "key")); });
 }
 
 int sluice_lookup(sluice_context* context, const char* key, MPI_Info hints, const void** value,

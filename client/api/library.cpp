@@ -11,15 +11,15 @@ auto find_context(sluice_context* handle) {
   return found;
 }
 
-Agreement with_notation(Agreement agreement, Notation notation) {
-  agreement.notation = notation;
-  return agreement;
+ContextSetup with_notation(ContextSetup setup, Notation notation) {
+  setup.notation = notation;
+  return setup;
 }
 
 }  // namespace
 
 Connected::Connected(std::unique_ptr<Connection> opened, Notation notation)
-    : connection(std::move(opened)), calls{{*connection, with_notation(connection->agreement(), notation)}} {}
+    : connection(std::move(opened)), calls{{*connection, with_notation(connection->setup(), notation)}} {}
 
 void Connected::disconnect(bool runs_handlers) {
   Context& context = calls.context;
@@ -28,14 +28,14 @@ void Connected::disconnect(bool runs_handlers) {
     const Context::Entry entry(context, "sluice_disconnect");
     context.abandon_reads();
     calls.streams.settle_reservation();
-    const auto stoppage = attempt([this] { calls.streams.finish(); });
+    const auto stop_failure = attempt([this] { calls.streams.finish(); });
     failure = attempt([&] { context.disconnect(); });
-    keep_first(failure, stoppage);
+    keep_first(failure, stop_failure);
     if (runs_handlers) context.run_handlers({});
   }
-  if (const auto parting = context.parting())
-    keep_first(failure, attempt([&] { connection->part(parting->is_orderly); }));
-  if (failure) throw Error(failure->code, in_notation(failure->message, context.agreement().notation));
+  if (const auto closing_state = context.closing_state())
+    keep_first(failure, attempt([&] { connection->part(closing_state->is_orderly); }));
+  if (failure) throw Error(failure->code, in_notation(failure->message, context.setup().notation));
 }
 
 sluice_context* Library::add(std::unique_ptr<Connected> connected) {
@@ -66,10 +66,10 @@ Library& library() {
 }
 
 /// A thread remembers its last context, because taking the lock would wait for the model's pending stores.
-Calls& calls_at(sluice_context* handle) {
+Session& session_at(sluice_context* handle) {
   struct Remembered {
     sluice_context* handle = nullptr;
-    Calls* calls = nullptr;
+    Session* calls = nullptr;
     std::uint64_t disconnections = 0;
   };
   thread_local Remembered last;

@@ -12,7 +12,7 @@ namespace sluice::client {
 /// A context, with its connection.
 struct Connected {
   std::unique_ptr<Connection> connection;
-  Calls calls;
+  Session calls;
 
   Connected(std::unique_ptr<Connection> opened, Notation notation);
   /// Throws the first failure not yet reported, in the context's notation.

@@ -6,7 +6,7 @@ namespace sluice::client {
 
 Process::Process()
     : started_mpi_(mpi::start(MPI_THREAD_MULTIPLE)),
-      launch_(mpi::Launch::survey(false, ClientDefaults{}.timeout)),
+      launch_(mpi::Launch::status_poll(false, ClientDefaults{}.timeout)),
       program_(launch_.program.release()),
       ranks_(mpi::Communicator::duplicate(program_, ClientDefaults{}.timeout, "the program's other ranks")) {
   // The model expects of its communicator what it would of MPI_COMM_WORLD.
@@ -20,7 +20,8 @@ void Process::await_program(Time deadline) const {
 
 void Process::leave() {
   // No deadline: another program of the launch may compute for hours yet, and if one dies, mpiexec ends all.
-  if (launch_.desk) launch_.lobby.start_barrier().wait(Time::max(), "the launch's other programs");
+  if (launch_.coordinator)
+    launch_.launch_comm.start_barrier().wait(Time::max(), "the launch's other programs");
   launch_ = {};
 }
 

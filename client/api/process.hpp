@@ -13,7 +13,7 @@ class Process {
 
   [[nodiscard]] MPI_Comm program() const { return program_; }
   /// Null unless it has a daemon.
-  [[nodiscard]] const mpi::Launch* launch() const { return launch_.desk ? &launch_ : nullptr; }
+  [[nodiscard]] const mpi::Launch* launch() const { return launch_.coordinator ? &launch_ : nullptr; }
   [[nodiscard]] bool started_mpi() const { return started_mpi_; }
   /// Waits until all this program's ranks have called it. Throws at the deadline.
   void await_program(Time deadline) const;

@@ -16,7 +16,7 @@ namespace {
 
 /// How long a rank that ends out of order waits for the others, which may be waiting for it in MPI calls of
 /// their own.
-constexpr Duration exit_patience = std::chrono::seconds(10);
+constexpr Duration exit_time_limit = std::chrono::seconds(10);
 
 /// It has no destructor, since it is used after all destructors have run.
 struct ProgramEnd {
@@ -38,7 +38,7 @@ void watch_exit() {
 
 template <class Action>
 void fail_at_exit_if_thrown(const Action& action) noexcept {
-  const TrapsOff traps_off;
+  const FloatTrapsOff traps_off;
   try {
     action();
   } catch (const Error& error) {
@@ -67,8 +67,8 @@ void at_mpi_finalize() {
 /// context could do that only with all its ranks.
 void abort_contexts(const std::string& reason) {
   for (const auto& entry : library().contexts) {
-    Calls& calls = entry.second->calls;
-    if (calls.is_in_call() || calls.context.agreement().is_attached) continue;
+    Session& calls = entry.second->calls;
+    if (calls.is_in_call() || calls.context.setup().is_attached) continue;
     attempt([&] {
       calls.context.abort(reason);
       calls.context.disconnect();
@@ -79,11 +79,11 @@ void abort_contexts(const std::string& reason) {
 void await_other_ranks() {
   // The exit may come from a signal handler that has interrupted MPI.
   os::Watchdog watchdog;
-  const os::Watchdog::Guard guard(watchdog, 2 * exit_patience, "waiting for MPI at the program's exit");
+  const os::Watchdog::Guard guard(watchdog, 2 * exit_time_limit, "waiting for MPI at the program's exit");
   std::vector<mpi::Request> barriers;
   for (const auto& entry : library().contexts)
     barriers.push_back(entry.second->connection->ranks().start_barrier());
-  const Time deadline = now() + exit_patience;
+  const Time deadline = now() + exit_time_limit;
   for (mpi::Request& barrier : barriers) barrier.wait(deadline, "the other ranks");
 }
 
@@ -92,13 +92,13 @@ void disconnect_at_exit() {
   const bool is_in_call =
       std::ranges::any_of(contexts, [](const auto& entry) { return entry.second->calls.is_in_call(); });
   if (is_in_call || attempt(await_other_ranks)) {
-    const Agreement& agreement = contexts.begin()->second->calls.context.agreement();
+    const ContextSetup& setup = contexts.begin()->second->calls.context.setup();
     const std::string reason =
         cat("it has exited without sluice_disconnect",
             is_in_call ? ", in the middle of a call"
-                       : ", and not all other ranks did so within " + format_duration(exit_patience));
+                       : ", and not all other ranks did so within " + format_duration(exit_time_limit));
     abort_contexts(reason);
-    throw Error(Code::aborted, "context ", quote(agreement.name), ", rank ", agreement.rank, ": ", reason,
+    throw Error(Code::aborted, "context ", quote(setup.name), ", rank ", setup.rank, ": ", reason,
                 ". The output is incomplete. Call sluice_disconnect and sluice_finalize on every rank");
   }
   // The handlers' data may be gone by now.
@@ -120,7 +120,7 @@ void finish_at_exit() {
   os::Watchdog watchdog;
   std::optional<os::Watchdog::Guard> guard;
   if (!all.process)
-    guard.emplace(watchdog, exit_patience, "MPI_Finalize, which the program has exited without");
+    guard.emplace(watchdog, exit_time_limit, "MPI_Finalize, which the program has exited without");
   program_end.may_be_alone = true;
   leave_launch();
   mpi::finish();
@@ -168,7 +168,7 @@ void leave_launch() {
   const auto process = std::move(library().process);
   if (!process) return;
   program_end.has_timed_out = false;
-  const Time deadline = program_end.may_be_alone ? now() + exit_patience : Time::max();
+  const Time deadline = program_end.may_be_alone ? now() + exit_time_limit : Time::max();
   if (attempt([&] { process->await_program(deadline); })) end_launch();
   process->leave();
 }

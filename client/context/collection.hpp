@@ -20,11 +20,11 @@ class Collection {
     Bytes fill;                     ///< What a missing cell is stored as, such as NaN in an integer variable.
     std::int64_t put_in_frame = 0;  ///< The frame that put it last, counting from 1.
     std::int64_t put_in_file = 0;
-    Bytes remembered;       ///< This rank's values, if it `is_remembered`.
-    bool is_vital = false;  ///< It is remembered though it has a layout.
+    Bytes remembered;        ///< This rank's values, if it `is_remembered`.
+    bool is_resent = false;  ///< It is remembered though it has a layout.
 
     [[nodiscard]] bool is_remembered() const {
-      return (variable.layout == no_layout || is_vital) && !variable.has_records();
+      return (variable.layout == no_layout || is_resent) && !variable.has_records();
     }
     /// Fill, if no put of it has succeeded.
     [[nodiscard]] Bytes remembered_or_fill() const;

@@ -13,7 +13,7 @@ namespace {
 
 /// Runs `action`, and names the collection in its error.
 template <class Action>
-auto about(const Frames& frames, const Action& action) {
+auto about(const CollectionWriter& frames, const Action& action) {
   try {
     return action();
   } catch (const Error& error) {
@@ -31,34 +31,34 @@ Context::Entry::Entry(Context& context, std::string_view call)
 
 Context::Entry::~Entry() {  // NOLINT(bugprone-exception-escape): only running out of memory throws.
   // A failure here is the context's, which the ticket or the next call reports.
-  if (context_.agreement_.is_attached) attempt([this] { context_.finish_attached_call(); });
+  if (context_.setup_.is_attached) attempt([this] { context_.finish_attached_call(); });
   const Time end = context_.link_.time();
   context_.pipeline_.usage().in_library += end - start_;
-  context_.recorder_.add(call_, end - start_);
+  context_.trace_recorder_.add(call_, end - start_);
 }
 
-Context::Context(Link& link, Agreement agreement)
+Context::Context(Link& link, ContextSetup setup)
     : link_(link),
-      agreement_(std::move(agreement)),
-      prefetches_(link, agreement_, pipeline_, scopes_, layouts_),
-      errands_(link, agreement_, pipeline_, scopes_),
-      pipeline_(link, agreement_, prefetches_, errands_,
+      setup_(std::move(setup)),
+      prefetches_(link, setup_, pipeline_, scopes_, layouts_),
+      control_requests_(link, setup_, pipeline_, scopes_),
+      pipeline_(link, setup_, prefetches_, control_requests_,
                 [this] { scopes_.stager(Scope::context).compact(); }),
-      scopes_(pipeline_, link.staging_buffer(), agreement_.terms),
-      layouts_(pipeline_, scopes_, agreement_.rank),
-      recorder_(agreement_, pipeline_) {}
+      scopes_(pipeline_, link.staging_buffer(), setup_.flow_limits),
+      layouts_(pipeline_, scopes_, setup_.rank),
+      trace_recorder_(setup_, pipeline_) {}
 
 void Context::finish_attached_call() {
   attempt([&] {
     prefetches_.await_all();
-    if (std::exchange(owes_rendezvous_, false)) pipeline_.send({.call = Rendezvous{}});
+    if (std::exchange(needs_barrier_, false)) pipeline_.send({.call = Barrier{}});
     pipeline_.await_answers();
   });
   link_.finish_call();
 }
 
-void Context::greet() {
-  raise_if(pipeline_.wait(pipeline_.send_for_ticket({.call = Hello{agreement_.notation}}),
+void Context::open_context() {
+  raise_if(pipeline_.wait(pipeline_.send_for_ticket({.call = OpenContext{setup_.notation}}),
                           "the other ranks to connect"));
   pipeline_.events().note_connection();
   link_.finish_call();
@@ -68,9 +68,9 @@ void Context::disconnect() {
   abandon_reads();
   // An Error here is the context's own failure, which `finish` reports.
   attempt([&] {
-    for (auto& [id, frames] : collections_) frames.wind_up();
-    recorder_.send();
-    pipeline_.send({.call = Goodbye{}});
+    for (auto& [id, frames] : collections_) frames.close_all();
+    trace_recorder_.send();
+    pipeline_.send({.call = CloseContext{}});
   });
   link_.start_leaving();
   raise_if(pipeline_.finish());
@@ -78,7 +78,7 @@ void Context::disconnect() {
 
 void Context::abort(std::string_view reason) {
   pipeline_.tell(Abort{std::string(reason.substr(0, 4 * kib))});
-  pipeline_.fail({Code::aborted, cat("context ", quote(agreement_.name), ": rank ", agreement_.rank,
+  pipeline_.fail({Code::aborted, cat("context ", quote(setup_.name), ": rank ", setup_.rank,
                                      " aborted: ", printable(reason.substr(0, 4 * kib)))});
 }
 
@@ -87,24 +87,25 @@ const std::string& Context::query() {
   return status_;
 }
 
-void Context::remark(Severity severity, std::string_view text) {
-  if (std::ssize(text) > limits::remark_bytes)
-    throw Error(Code::limit, "a line for the log is over the limit of ", limits::remark_bytes, " bytes");
+void Context::log_message(Severity severity, std::string_view text) {
+  if (std::ssize(text) > limits::log_message_bytes)
+    throw Error(Code::limit, "a line for the log is over the limit of ", limits::log_message_bytes, " bytes");
   if (pipeline_.has_ended()) pipeline_.require_health();
-  pipeline_.tell(Remark{severity, std::string(text)});
-  // Remarks take no room in the window, so this is what bounds them.
-  if (++remarks_ % 64 == 0) pipeline_.ask({false}, "the daemon to take earlier lines for its log");
+  pipeline_.tell(LogMessage{severity, std::string(text)});
+  // LogMessages take no room in the window, so this is what bounds them.
+  if (++log_messages_ % 64 == 0) pipeline_.ask({false}, "the daemon to take earlier lines for its log");
 }
 
 void Context::throw_unknown(Id id, std::string_view wanted) const {
-  std::string_view truth = scopes_.has_made(id) ? "it has been freed" : "this context never made it";
-  if (id == fields_collection) truth = "it is SLUICE_FIELDS, whose files are the streams' to begin and close";
-  if (layouts_.contains(id)) truth = "it is a layout";
-  if (collections_.contains(id)) truth = "it is a collection";
-  if (variables_.contains(id)) truth = "it is a variable";
-  if (errands_.contains(id)) truth = "it is a group";
-  if (pipeline_.events().contains(id)) truth = "it is a handler";
-  throw Error(Code::unknown_id, "id ", id, " is not a ", wanted, ": ", truth);
+  std::string_view actual = scopes_.has_made(id) ? "it has been freed" : "this context never made it";
+  if (id == fields_collection)
+    actual = "it is SLUICE_FIELDS, whose files are the streams' to begin and close";
+  if (layouts_.contains(id)) actual = "it is a layout";
+  if (collections_.contains(id)) actual = "it is a collection";
+  if (variables_.contains(id)) actual = "it is a variable";
+  if (control_requests_.contains(id)) actual = "it is a group";
+  if (pipeline_.events().contains(id)) actual = "it is a handler";
+  throw Error(Code::unknown_id, "id ", id, " is not a ", wanted, ": ", actual);
 }
 
 void Context::require_layout(Id id) const {
@@ -117,38 +118,38 @@ Layout& Context::layout_at(Id id) {
   return layouts_.for_writing(id, Scope::context);
 }
 
-Frames& Context::frames_at(Id id) {
+CollectionWriter& Context::writer_at(Id id) {
   pipeline_.require_health();
   const auto found = collections_.find(id);
   if (found == collections_.end()) throw_unknown(id, "collection");
   return found->second;
 }
 
-Slot Context::slot_at(Id id) {
+VariableRef Context::variable_at(Id id) {
   const auto found = variables_.find(id);
   if (!found) throw_unknown(id, "variable");
   return *found;
 }
 
-Slot Context::attribute_owner(Id id) {
+VariableRef Context::attribute_owner(Id id) {
   pipeline_.require_health();
-  if (collections_.contains(id)) return {&frames_at(id), nullptr};
+  if (collections_.contains(id)) return {&writer_at(id), nullptr};
   if (!variables_.contains(id)) throw_unknown(id, "variable or a collection");
-  return slot_at(id);
+  return variable_at(id);
 }
 
 void Context::free(Id id) {
   pipeline_.require_health();
   if (variables_.contains(id)) {
-    const auto [frames, item] = slot_at(id);
+    const auto [frames, item] = variable_at(id);
     Collection& collection = frames->definitions();
     staged_bytes_ -= item->staged_bytes();
     collection.remove_variable(*item);
     variables_.remove(id);
   } else if (collections_.contains(id)) {
-    Frames& frames = frames_at(id);
+    CollectionWriter& frames = writer_at(id);
     for (const auto& item : frames.definitions().items()) staged_bytes_ -= item.staged_bytes();
-    frames.wind_up();
+    frames.close_all();
     frames.stager().send({.call = Release{id}});
     variables_.remove_all_of(frames);
     collections_.erase(id);
@@ -167,7 +168,7 @@ Id Context::define_view(Id layout, std::vector<Padding> order) {
 }
 
 Id Context::define_collection(const std::string& name, const FileOverrides& hints, Scope scope) {
-  return define_collection(name, agreement_.rules.resolve(name, hints), scope);
+  return define_collection(name, setup_.rules.resolve(name, hints), scope);
 }
 
 Id Context::define_collection(const std::string& name, const FileOptions& options, Scope scope) {
@@ -178,9 +179,9 @@ Id Context::define_collection(const std::string& name, const FileOptions& option
   check_name("collection", name);
   if (const auto failure = attempt([&] { options.encoding.require_format(options.format); }))
     throw Error(failure->code, "collection ", quote(name), ": ", failure->message);
-  if (!options.group.empty() && (agreement_.is_attached || scope == Scope::rank)) {
+  if (!options.group.empty() && (setup_.is_attached || scope == Scope::rank)) {
     throw Error(Code::invalid, "collection ", quote(name), " cannot be in the group ", quote(options.group),
-                agreement_.is_attached ? ": an attached context has no groups" : ", as it has scope=rank");
+                setup_.is_attached ? ": an attached context has no groups" : ", as it has scope=rank");
   }
   return add_collection(name, options, scope);
 }
@@ -198,8 +199,7 @@ Id Context::define_checkpoint(const FileOptions& options) {
 void Context::together(const std::function<void()>& action) {
   const auto own = attempt(action);
   pipeline_.require_health();
-  const Ticket ticket =
-      scopes_.stager(Scope::context).send_for_ticket({.call = Rendezvous{}, .failure = own});
+  const Ticket ticket = scopes_.stager(Scope::context).send_for_ticket({.call = Barrier{}, .failure = own});
   raise_if(pipeline_.wait(ticket, "the other ranks to start their streams"));
 }
 
@@ -212,14 +212,14 @@ void Context::recover(const std::string& path, std::int64_t records) {
 }
 
 void Context::define_dimension(Id collection, const Dimension& dimension) {
-  Frames& frames = frames_at(collection);
+  CollectionWriter& frames = writer_at(collection);
   Collection& definitions = frames.definitions();
   about(frames, [&] { definitions.define_dimension(dimension); });
 }
 
 Id Context::define_variable(Id collection, const std::string& name, Type type, std::string_view dimensions,
                             Id layout) {
-  Frames& frames = frames_at(collection);
+  CollectionWriter& frames = writer_at(collection);
   Collection& definitions = frames.definitions();
   const Scope scope = frames.stager().scope();
   if (layout != no_layout) require_layout(layout);
@@ -234,104 +234,104 @@ Id Context::define_variable(Id collection, const std::string& name, Type type, s
 
 void Context::set_encoding(Id variable, const Encoding& encoding) {
   pipeline_.require_health();
-  const Slot slot = slot_at(variable);
-  slot.frames->definitions().set_encoding(*slot.item, encoding);
+  const VariableRef ref = variable_at(variable);
+  ref.frames->definitions().set_encoding(*ref.item, encoding);
 }
 
 void Context::set_attribute(Id target, Attribute attribute) {
-  const Slot owner = attribute_owner(target);
+  const VariableRef owner = attribute_owner(target);
   Collection& definitions = owner.frames->definitions();
   about(*owner.frames, [&] { definitions.set_attribute(owner.item, std::move(attribute)); });
 }
 
 void Context::remove_attribute(Id target, std::string_view name) {
-  const Slot owner = attribute_owner(target);
+  const VariableRef owner = attribute_owner(target);
   owner.frames->definitions().remove_attribute(owner.item, name);
 }
 
 void Context::begin(Id collection, const std::string& path, std::int64_t record) {
   pipeline_.poll();
-  Frames& frames = frames_at(collection);
+  CollectionWriter& frames = writer_at(collection);
   if (frames.path() == path) prefetches_.await_overwritten(path, record);
   about(frames, [&] { frames.begin(path, record); });
 }
 
 void Context::begin_at(Id collection, const std::string& path, const Times& times) {
   pipeline_.poll();
-  Frames& frames = frames_at(collection);
-  Frames::Landmarks landmarks;
+  CollectionWriter& frames = writer_at(collection);
+  CollectionWriter::TimeCoordinates time_coordinates;
   for (const auto& [variable, values] : times) {
     const auto bytes = std::as_bytes(std::span(values));
-    landmarks.emplace_back(slot_at(variable).item, Bytes(bytes.begin(), bytes.end()));
+    time_coordinates.emplace_back(variable_at(variable).item, Bytes(bytes.begin(), bytes.end()));
   }
-  about(frames, [&] { frames.begin(path, next_record, landmarks); });
+  about(frames, [&] { frames.begin(path, next_record, time_coordinates); });
   for (const auto& [variable, values] : times)
     put(variable, static_cast<int>(Type::f64), values.data(), std::ssize(values));
 }
 
 Ticket Context::resume(Id collection, const std::string& path, std::int64_t records) {
-  Frames& frames = frames_at(collection);
+  CollectionWriter& frames = writer_at(collection);
   frames.begin(path, next_record, {}, records);
   return frames.commit();
 }
 
-void Context::spoil(Id variable, const Failure& failure) {
-  const Slot slot = slot_at(variable);
-  slot.frames->spoil(slot.item, failure);
+void Context::fail_open_frame(Id variable, const Failure& failure) {
+  const VariableRef ref = variable_at(variable);
+  ref.frames->fail_open_frame(ref.item, failure);
 }
 
 /// Runs a put. If it fails, so does its frame; for an unknown variable, every open frame.
 template <class Action>
 void Context::in_frame(Id variable, const Action& action) {
   pipeline_.require_health();
-  Slot slot;
+  VariableRef ref;
   auto failure = attempt([&] {
-    slot = slot_at(variable);
-    owes_rendezvous_ = owes_rendezvous_ || slot.frames->has_shared_frame();
-    action(slot);
+    ref = variable_at(variable);
+    needs_barrier_ = needs_barrier_ || ref.frames->has_shared_frame();
+    action(ref);
   });
   if (!failure) return;
   pipeline_.require_health();
-  const std::string what = slot.item != nullptr ? "variable " + quote(slot.item->variable.name) : "a put";
-  failure->message = cat(what, " on rank ", agreement_.rank, ": ", failure->message);
-  if (slot.frames != nullptr) {
-    slot.frames->spoil(slot.item, *failure);
+  const std::string what = ref.item != nullptr ? "variable " + quote(ref.item->variable.name) : "a put";
+  failure->message = cat(what, " on rank ", setup_.rank, ": ", failure->message);
+  if (ref.frames != nullptr) {
+    ref.frames->fail_open_frame(ref.item, *failure);
   } else {
     scopes_.stager(Scope::context).drop();
     for (auto& [id, frames] : collections_) {
-      owes_rendezvous_ = owes_rendezvous_ || frames.has_shared_frame();
-      frames.spoil(nullptr, *failure);
+      needs_barrier_ = needs_barrier_ || frames.has_shared_frame();
+      frames.fail_open_frame(nullptr, *failure);
     }
   }
   throw Error(*failure);
 }
 
 void Context::put(Id variable, int type, const void* data, std::int64_t count) {
-  in_frame(variable, [&](Slot slot) {
-    slot.frames->check_put(*slot.item, count);
-    check_data(slot.item->target, data);
-    slot.frames->put(*slot.item, type_from_code(type), static_cast<const std::byte*>(data));
+  in_frame(variable, [&](VariableRef ref) {
+    ref.frames->check_put(*ref.item, count);
+    check_data(ref.item->target, data);
+    ref.frames->put(*ref.item, type_from_code(type), static_cast<const std::byte*>(data));
   });
 }
 
 void Context::put_hyperslab(Id variable, const std::function<std::vector<Selection>()>& select, int type,
                             const void* data, Lengths lengths) {
-  in_frame(variable, [&](Slot slot) {
-    slot.frames->put_hyperslab(*slot.item, select(), type_from_code(type),
-                               static_cast<const std::byte*>(data), lengths);
+  in_frame(variable, [&](VariableRef ref) {
+    ref.frames->put_hyperslab(*ref.item, select(), type_from_code(type), static_cast<const std::byte*>(data),
+                              lengths);
   });
 }
 
 void Context::refuse_put(Id variable, const Failure& cause) {
-  in_frame(variable, [&](Slot /*slot*/) { throw Error(cause); });
+  in_frame(variable, [&](VariableRef /*slot*/) { throw Error(cause); });
 }
 
 void Context::reserve(Id variable, std::int64_t count, void** data) {
-  in_frame(variable, [&](Slot slot) {
+  in_frame(variable, [&](VariableRef ref) {
     if (data == nullptr) throw Error(Code::invalid, "data is NULL");
     *data = nullptr;
-    slot.frames->check_put(*slot.item, count);
-    const Target& target = slot.item->target;
+    ref.frames->check_put(*ref.item, count);
+    const Target& target = ref.item->target;
     // A rank whose data is ignored may fill the room all the same.
     const std::int64_t size_bytes =
         std::clamp<std::int64_t>(count, 0, std::max(target.packer->count(), target.geometry.elements())) *
@@ -342,49 +342,50 @@ void Context::reserve(Id variable, std::int64_t count, void** data) {
                   " in one piece, more than half of the ", format_size(std::ssize(buffer)),
                   " staging buffer; use sluice_put, or raise client.buffer");
     }
-    Stager& stager = slot.frames->stager();
+    Stager& stager = ref.frames->stager();
     const auto lent =
-        !slot.frames->is_spoiled() && stager.can_lend(target) ? stager.lend(target) : std::nullopt;
+        !ref.frames->frame_has_failed() && stager.can_lend(target) ? stager.lend(target) : std::nullopt;
     if (!lent) scratch_.resize(std::max({std::ssize(scratch_), size_bytes, std::int64_t{1}}));
-    reservation_ = {slot, lent};
+    reservation_ = {ref, lent};
     *data = lent ? buffer.data() + lent->offset : scratch_.data();
   });
 }
 
 void Context::settle_reservation() {
   if (!reservation_) return;
-  const auto [slot, lent] = *reservation_;
+  const auto [ref, lent] = *reservation_;
   reservation_.reset();
   const std::byte* data = lent ? link_.staging_buffer().data() + lent->offset : scratch_.data();
   // Only the context's own failure can arise here, and the call that follows reports that.
-  attempt([&] { slot.frames->put(*slot.item, slot.item->variable.type, data, lent); });
+  attempt([&] { ref.frames->put(*ref.item, ref.item->variable.type, data, lent); });
 }
 
 void Context::fail_frame(Id collection, std::string_view reason) {
-  Frames& frames = frames_at(collection);
+  CollectionWriter& frames = writer_at(collection);
   frames.require_frame();
-  frames.spoil(nullptr, {Code::aborted, cat("rank ", agreement_.rank, " has failed the frame: ",
-                                            printable(reason.substr(0, limits::remark_bytes)))});
+  frames.fail_open_frame(nullptr,
+                         {Code::aborted, cat("rank ", setup_.rank, " has failed the frame: ",
+                                             printable(reason.substr(0, limits::log_message_bytes)))});
 }
 
 Ticket Context::commit(Id collection) {
-  Frames& frames = frames_at(collection);
-  recorder_.send();
+  CollectionWriter& frames = writer_at(collection);
+  trace_recorder_.send();
   const Ticket ticket = about(frames, [&] { return frames.commit(); });
-  prefetches_.offer_rooms(std::nullopt);  // The frame's puts may have taken their space.
+  prefetches_.offer_buffers(std::nullopt);  // The frame's puts may have taken their space.
   return ticket;
 }
 
 Ticket Context::close_file(Id collection) {
-  Frames& frames = frames_at(collection);
+  CollectionWriter& frames = writer_at(collection);
   return about(frames, [&] { return frames.close_file(); });
 }
 
-Ticket Context::prefetch(Subject subject, const ReadOptions& options, const Destination& destination) {
+Ticket Context::prefetch(ReadTarget read_target, const ReadOptions& options, const Destination& destination) {
   pipeline_.require_health();
   if (destination.layout != no_layout) require_layout(destination.layout);
-  owes_rendezvous_ = owes_rendezvous_ || options.scope == Scope::context;
-  return prefetches_.start(std::move(subject), options, destination);
+  needs_barrier_ = needs_barrier_ || options.scope == Scope::context;
+  return prefetches_.start(std::move(read_target), options, destination);
 }
 
 Header Context::inquire(const std::string& path, const ReadOptions& options) {
@@ -398,9 +399,9 @@ void Context::wait_with_handlers(Ticket ticket) {
   raise_if(pipeline_.wait_with_handlers(ticket, "a ticket"));
 }
 
-const Errands::Membership& Context::membership(Id group) const {
-  if (!errands_.contains(group)) throw_unknown(group, "group");
-  return errands_.at(group);
+const ControlRequests::Membership& Context::membership(Id group) const {
+  if (!control_requests_.contains(group)) throw_unknown(group, "group");
+  return control_requests_.at(group);
 }
 
 void Context::leave(Id group, bool dissolves) {
@@ -412,21 +413,22 @@ void Context::leave(Id group, bool dissolves) {
                   " has an open frame; commit it first");
   }
   for (auto& [id, frames] : collections_) {
-    if (frames.collection().group() == name) frames.wind_up();
+    if (frames.collection().group() == name) frames.close_all();
   }
-  run_errand(Leave{dissolves}, name);
+  run_control_request(Leave{dissolves}, name);
 }
 
-void Context::run_errand(Purpose purpose, const std::string& name, std::span<const std::byte> value) {
-  const Ticket ticket = errands_.send(std::move(purpose), name, value);
+void Context::run_control_request(ControlOperation operation, const std::string& name,
+                                  std::span<const std::byte> value) {
+  const Ticket ticket = control_requests_.send(std::move(operation), name, value);
   const auto failure = pipeline_.wait_with_handlers(ticket, "the daemon's answer about " + quote(name));
   pipeline_.tickets().forget(ticket);
   raise_if(failure);
 }
 
 const std::string& Context::look_up(const std::string& key, Duration wait_for) {
-  run_errand(Lookup{wait_for}, key);
-  return errands_.found();
+  run_control_request(Lookup{wait_for}, key);
+  return control_requests_.found();
 }
 
 Id Context::add_handler(std::optional<EventKind> kind, Events::Handler handler) {
@@ -444,7 +446,7 @@ void Context::declare(const std::string& group, const std::vector<std::pair<Id, 
   Declare declaration{group};
   for (const auto& [collection, path] : files)
     declaration.definitions.push_back(
-        {os::canonical_path(path), frames_at(collection).collection().schema()});
+        {os::canonical_path(path), writer_at(collection).collection().schema()});
   scopes_.stager(Scope::context).send({.call = std::move(declaration)});
 }
 

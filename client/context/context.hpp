@@ -26,21 +26,21 @@ class Context {
   };
 
   /// `link` outlives the context.
-  Context(Link& link, Agreement agreement);
+  Context(Link& link, ContextSetup setup);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context() = default;
 
   /// Waits until the daemon has every rank's channel.
-  void greet();
+  void open_context();
   /// From now on no call touches the arrays of unclaimed reads.
   void abandon_reads() { prefetches_.abandon(); }
   /// The last call. It throws the first failure not yet reported.
   void disconnect();
-  [[nodiscard]] std::optional<Ended> parting() const { return pipeline_.parting(); }
+  [[nodiscard]] std::optional<ContextEnded> closing_state() const { return pipeline_.closing_state(); }
   void abort(std::string_view reason);
   const std::string& query();
-  void remark(Severity severity, std::string_view text);
+  void log_message(Severity severity, std::string_view text);
   void free(Id id);
 
   /// If `make` throws on any rank, the call fails on all.
@@ -61,7 +61,7 @@ class Context {
   void put_hyperslab(Id variable, const std::function<std::vector<Selection>()>& select, int type,
                      const void* data, Lengths lengths);
   void reserve(Id variable, std::int64_t count, void** data);
-  [[nodiscard]] const Collection::Item& item_of(Id variable) { return *slot_at(variable).item; }
+  [[nodiscard]] const Collection::Item& item_of(Id variable) { return *variable_at(variable).item; }
   /// Fails a put of this variable with a cause that was found before the put, and throws it.
   void refuse_put(Id variable, const Failure& cause);
   void fail_frame(Id collection, std::string_view reason);
@@ -71,19 +71,22 @@ class Context {
   Ticket close_file(Id collection);
 
   /// The subject's path is absolute.
-  Ticket prefetch(Subject subject, const ReadOptions& options, const Destination& destination);
+  Ticket prefetch(ReadTarget read_target, const ReadOptions& options, const Destination& destination);
   Header inquire(const std::string& path, const ReadOptions& options);
 
   /// Groups, the directory and events. A call without a ticket waits for its verdict.
-  Errands::Forming invite(const std::string& group, std::vector<std::string> members) {
-    return errands_.invite(group, std::move(members));
+  ControlRequests::Forming invite(const std::string& group, std::vector<std::string> members) {
+    return control_requests_.invite(group, std::move(members));
   }
-  Errands::Forming join(const std::string& group, bool accepts) { return errands_.join(group, accepts); }
-  [[nodiscard]] const Errands::Membership& membership(Id group) const;
-  Ticket fence(Id group) { return errands_.send(Fence{}, membership(group).group); }
+  ControlRequests::Forming join(const std::string& group, bool accepts) {
+    return control_requests_.join(group, accepts);
+  }
+  [[nodiscard]] const ControlRequests::Membership& membership(Id group) const;
+  Ticket fence(Id group) { return control_requests_.send(Fence{}, membership(group).group); }
   /// Closes this context's files of the group first.
   void leave(Id group, bool dissolves);
-  void run_errand(Purpose purpose, const std::string& name, std::span<const std::byte> value = {});
+  void run_control_request(ControlOperation operation, const std::string& name,
+                           std::span<const std::byte> value = {});
   /// It stays valid until the next look-up.
   const std::string& look_up(const std::string& key, Duration wait_for);
   Id add_handler(std::optional<EventKind> kind, Events::Handler handler);
@@ -92,7 +95,7 @@ class Context {
   [[nodiscard]] const Events& events() const { return pipeline_.events(); }
 
   /// What streams need beyond the public calls.
-  [[nodiscard]] const Agreement& agreement() const { return agreement_; }
+  [[nodiscard]] const ContextSetup& setup() const { return setup_; }
   void require_health() const { pipeline_.require_health(); }
   Id new_id() { return scopes_.new_id(Scope::context); }
   Layout& layout_at(Id id);
@@ -107,14 +110,14 @@ class Context {
   /// Tells a group of the first files of these collections, which are all that this context's streams have.
   void declare(const std::string& group, const std::vector<std::pair<Id, std::string>>& files);
   /// Has a fixed variable sent again before each close, in case the frame that carried it has failed.
-  void remember(Id variable) { slot_at(variable).item->is_vital = true; }
+  void remember(Id variable) { variable_at(variable).item->is_resent = true; }
   /// Begins the next record, and puts these doubles. They stay even if the frame fails.
   using Times = std::map<Id, std::vector<double>>;
   void begin_at(Id collection, const std::string& path, const Times& times);
   /// Goes on with a file after its first `records`, and drops the others.
   Ticket resume(Id collection, const std::string& path, std::int64_t records);
   /// Fails the frame as a failed put of this variable would.
-  void spoil(Id variable, const Failure& failure);
+  void fail_open_frame(Id variable, const Failure& failure);
   Tickets& tickets() { return pipeline_.tickets(); }
 
   void wait(Ticket ticket);
@@ -125,39 +128,39 @@ class Context {
 
  private:
   struct Reservation {
-    Slot slot;
+    VariableRef ref;
     std::optional<Extent> lent;  ///< Without it, the model fills `scratch_`.
   };
 
   [[noreturn]] void throw_unknown(Id id, std::string_view wanted) const;
   Id add_collection(const std::string& name, const FileOptions& options, Scope scope);
   void require_layout(Id id) const;
-  Frames& frames_at(Id id);
-  Slot slot_at(Id id);
-  Slot attribute_owner(Id id);
+  CollectionWriter& writer_at(Id id);
+  VariableRef variable_at(Id id);
+  VariableRef attribute_owner(Id id);
   template <class Action>
   void in_frame(Id variable, const Action& action);
   void settle_reservation();
   void finish_attached_call();
 
   Link& link_;
-  Agreement agreement_;
+  ContextSetup setup_;
   Prefetches prefetches_;
-  Errands errands_;
+  ControlRequests control_requests_;
   Pipeline pipeline_;
   Scopes scopes_;
   Layouts layouts_;
-  Recorder recorder_;
+  TraceRecorder trace_recorder_;
 
-  std::map<Id, Frames> collections_;
-  Slots variables_;
+  std::map<Id, CollectionWriter> collections_;
+  VariableTable variables_;
   std::int64_t staged_bytes_ = 0;  ///< Of one frame of every collection.
 
   std::optional<Reservation> reservation_;
   Bytes scratch_;
   std::string status_;
-  std::int64_t remarks_ = 0;
-  bool owes_rendezvous_ = false;  ///< In this call, the ranks may have sent different numbers of requests.
+  std::int64_t log_messages_ = 0;
+  bool needs_barrier_ = false;  ///< In this call, the ranks may have sent different numbers of requests.
 };
 
 }  // namespace sluice::client

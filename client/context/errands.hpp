@@ -5,7 +5,7 @@
 namespace sluice::client {
 
 /// One rank's dealings with other contexts: its groups, and the errands that await the desk's verdict.
-class Errands {
+class ControlRequests {
  public:
   struct Membership {
     std::string group;
@@ -18,21 +18,21 @@ class Errands {
   };
 
   /// All outlive the errands.
-  Errands(Link& link, const Agreement& agreement, Pipeline& pipeline, Scopes& scopes)
-      : link_(link), agreement_(agreement), pipeline_(pipeline), scopes_(scopes) {}
+  ControlRequests(Link& link, const ContextSetup& setup, Pipeline& pipeline, Scopes& scopes)
+      : link_(link), setup_(setup), pipeline_(pipeline), scopes_(scopes) {}
 
   Forming invite(const std::string& group, std::vector<std::string> members);
   /// Rank 0's answer counts. A rank's nth call for a group gets the outcome of rank 0's nth.
   Forming join(const std::string& group, bool accepts);
   /// Collective. `value` is ignored but on rank 0.
-  Ticket send(Purpose purpose, const std::string& name, std::span<const std::byte> value = {});
+  Ticket send(ControlOperation operation, const std::string& name, std::span<const std::byte> value = {});
 
   [[nodiscard]] bool contains(Id id) const { return memberships_.contains(id); }
   [[nodiscard]] const Membership& at(Id id) const { return memberships_.at(id); }
   /// What the last look-up found.
   [[nodiscard]] const std::string& found() const { return found_; }
 
-  void take(Verdict verdict);
+  void take(ControlReply control_reply);
   /// Whether the desk has a deadline of its own for this ticket, which has yet to pass.
   [[nodiscard]] bool is_held(Ticket ticket) const;
   /// The errand's number, or 0.
@@ -45,15 +45,15 @@ class Errands {
   };
   struct Answers {
     std::deque<Ticket> tickets;
-    std::deque<Verdict> verdicts;  ///< That came before this rank's call.
+    std::deque<ControlReply> control_replies;  ///< That came before this rank's call.
   };
 
   void require_daemon() const;
   Id id_of(const std::string& group);
-  void complete(Ticket ticket, Verdict verdict);
+  void complete(Ticket ticket, ControlReply control_reply);
 
   Link& link_;
-  const Agreement& agreement_;
+  const ContextSetup& setup_;
   Pipeline& pipeline_;
   Scopes& scopes_;
   std::map<Id, Membership> memberships_;

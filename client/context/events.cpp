@@ -24,7 +24,7 @@ void Events::take(Event event) {
 }
 
 void Events::drop_unwanted() {
-  heard_ += std::ranges::count(kept_, EventKind::raised, &Event::kind);
+  received_ += std::ranges::count(kept_, EventKind::raised, &Event::kind);
   std::erase_if(kept_, [](const Event& each) { return each.kind != EventKind::invited; });
   if (std::ssize(kept_) > limits::groups) kept_.pop_front();
 }
@@ -33,7 +33,7 @@ bool Events::dispatch() {
   if (due_.empty() || std::exchange(is_dispatching_, true)) return false;
   for (; !due_.empty(); due_.pop_front()) {
     const Event& event = due_.front();
-    if (event.kind == EventKind::raised) ++heard_;
+    if (event.kind == EventKind::raised) ++received_;
     // A handler may add and remove handlers, itself among them.
     for (const auto& [id, entry] : std::map(handlers_)) {
       if (entry.wants(event) && handlers_.contains(id)) entry.handler(event);

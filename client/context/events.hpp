@@ -28,7 +28,7 @@ class Events {
   bool dispatch();
   [[nodiscard]] bool is_dispatching() const { return is_dispatching_; }
   /// How many raised events have been handled or dropped since the last call.
-  std::int64_t take_heard() { return std::exchange(heard_, 0); }
+  std::int64_t take_received() { return std::exchange(received_, 0); }
 
  private:
   struct Entry {
@@ -45,7 +45,7 @@ class Events {
   std::deque<Event> due_;
   std::deque<Event> kept_;
   bool is_connecting_ = true;
-  std::int64_t heard_ = 0;
+  std::int64_t received_ = 0;
   bool is_dispatching_ = false;
 };
 

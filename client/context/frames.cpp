@@ -22,7 +22,7 @@ void check_data(const Target& target, const void* data) {
   if (data == nullptr && target.packer->count() > 0) throw Error(Code::invalid, "data is NULL");
 }
 
-Collection& Frames::definitions() {
+Collection& CollectionWriter::definitions() {
   if (in_frame_) {
     throw Error(Code::out_of_order, "collection ", quote(name()),
                 " has an open frame; change its definitions after sluice_commit, or before sluice_begin");
@@ -30,8 +30,9 @@ Collection& Frames::definitions() {
   return collection_;
 }
 
-void Frames::begin(const std::string& path, std::int64_t record, const Landmarks& landmarks,
-                   std::optional<std::int64_t> resumed_records) {
+void CollectionWriter::begin(const std::string& path, std::int64_t record,
+                             const TimeCoordinates& time_coordinates,
+                             std::optional<std::int64_t> resumed_records) {
   if (in_frame_) throw Error(Code::out_of_order, "it has an open frame; call sluice_commit first");
   std::optional<Schema> changed = collection_.changed_schema();
   const Schema& schema = changed ? *changed : schema_.value();
@@ -61,38 +62,39 @@ void Frames::begin(const std::string& path, std::int64_t record, const Landmarks
     schema_ = changed;
   }
   Begin call{collection_.id(), sent_path_, record, std::move(changed), resumed_records};
-  for (const auto& [item, values] : landmarks) call.landmarks.push_back({item->target.variable, values});
+  for (const auto& [item, values] : time_coordinates)
+    call.time_coordinates.push_back({item->target.variable, values});
   stager_.send({.call = std::move(call)});
   ++frames_;
   ++frames_in_file_;
   in_frame_ = true;
-  is_spoiled_ = false;
+  frame_has_failed_ = false;
 }
 
-void Frames::require_frame() const {
+void CollectionWriter::require_frame() const {
   if (!in_frame_)
     throw Error(Code::out_of_order, "collection ", quote(name()),
                 " has no open frame; call sluice_begin first");
 }
 
-void Frames::require_frame_for(const Item& item) const {
+void CollectionWriter::require_frame_for(const Item& item) const {
   require_frame();
   if (item.variable.has_records() && !has_record_)
     throw Error(Code::invalid, "its frame has no record; begin it with SLUICE_NEXT or a record's index");
 }
 
-void Frames::check_put(const Item& item, std::int64_t count) const {
+void CollectionWriter::check_put(const Item& item, std::int64_t count) const {
   require_frame_for(item);
   if (item.put_in_frame == frames_) throw Error(Code::out_of_order, "it has already been put in this frame");
   check_count(item.target, count);
 }
 
-void Frames::note_put(Item& item) const {
+void CollectionWriter::note_put(Item& item) const {
   item.put_in_frame = frames_;
   item.put_in_file = files_;
 }
 
-void Frames::put(Item& item, Type type, const std::byte* data, std::optional<Extent> lent) {
+void CollectionWriter::put(Item& item, Type type, const std::byte* data, std::optional<Extent> lent) {
   const Conversion convert(type, item.variable.type, item.fill.data());
   if (item.is_remembered()) {
     Bytes values(item.target.packer->count() * convert.to_bytes());
@@ -104,13 +106,13 @@ void Frames::put(Item& item, Type type, const std::byte* data, std::optional<Ext
   stage(item.target, data, convert);
 }
 
-void Frames::stage(const Target& target, const std::byte* data, const Conversion& convert) {
+void CollectionWriter::stage(const Target& target, const std::byte* data, const Conversion& convert) {
   // Even in a spoiled frame, other collections' rounds must end where the other ranks' do.
-  is_spoiled_ ? stager_.turn_to(collection_.id()) : stager_.put(target, data, convert);
+  frame_has_failed_ ? stager_.turn_to(collection_.id()) : stager_.put(target, data, convert);
 }
 
-void Frames::put_hyperslab(Item& item, std::span<const Selection> selections, Type type,
-                           const std::byte* data, Lengths lengths) {
+void CollectionWriter::put_hyperslab(Item& item, std::span<const Selection> selections, Type type,
+                                     const std::byte* data, Lengths lengths) {
   require_frame_for(item);
   const Variable& variable = item.variable;
   const Hyperslab part = Hyperslab::of(variable.record_shape(), selections);
@@ -142,37 +144,38 @@ void Frames::put_hyperslab(Item& item, std::span<const Selection> selections, Ty
   stage(target, item.remembered.data(), Conversion(variable.type, variable.type, item.fill.data()));
 }
 
-void Frames::spoil(Item* item, const Failure& failure) {
+void CollectionWriter::fail_open_frame(Item* item, const Failure& failure) {
   if (!in_frame_) return;
   if (item != nullptr) note_put(*item);
   stager_.turn_to(collection_.id());
   stager_.drop();
-  if (!std::exchange(is_spoiled_, true)) stager_.send({.call = Spoil{collection_.id()}, .failure = failure});
+  if (!std::exchange(frame_has_failed_, true))
+    stager_.send({.call = FailFrame{collection_.id()}, .failure = failure});
 }
 
-void Frames::repeat(const Item& item) {
+void CollectionWriter::repeat(const Item& item) {
   stager_.put(item.target, item.remembered_or_fill().data(),
               Conversion(item.variable.type, item.variable.type, item.fill.data()));
 }
 
-Ticket Frames::commit() {
+Ticket CollectionWriter::commit() {
   if (!in_frame_) throw Error(Code::out_of_order, "it has no open frame; call sluice_begin first");
   if (frames_in_file_ == 1) {
     for (Item& item : collection_.items()) {
       if (!item.is_remembered() || item.put_in_file == 0 || item.put_in_file == files_) continue;
-      if (!is_spoiled_) repeat(item);
+      if (!frame_has_failed_) repeat(item);
       note_put(item);
     }
   }
   return end_frame(false);
 }
 
-Ticket Frames::end_frame(bool discard) {
+Ticket CollectionWriter::end_frame(bool discard) {
   in_frame_ = false;
   return stager_.send_for_ticket({.call = Commit{collection_.id(), discard}});
 }
 
-Ticket Frames::close_file() {
+Ticket CollectionWriter::close_file() {
   if (in_frame_) throw Error(Code::out_of_order, "it has an open frame; call sluice_commit first");
   if (path_.empty()) throw Error(Code::out_of_order, "it has no open file");
   // The frame that carried the remembered variables may have failed, and ranks learn that at different
@@ -184,7 +187,7 @@ Ticket Frames::close_file() {
   return stager_.send_for_ticket({.call = Close{collection_.id()}});
 }
 
-void Frames::wind_up() {
+void CollectionWriter::close_all() {
   if (in_frame_) end_frame(true);
   if (!path_.empty()) close_file();
 }

@@ -10,13 +10,14 @@ void check_count(const Target& target, std::int64_t count);
 void check_data(const Target& target, const void* data);
 
 /// Takes one collection through its files and frames: begin, put, commit, close.
-class Frames {
+class CollectionWriter {
  public:
   using Item = Collection::Item;
-  using Landmarks = std::vector<std::pair<const Item*, Bytes>>;
+  using TimeCoordinates = std::vector<std::pair<const Item*, Bytes>>;
 
   /// `stager` is that of the collection's scope.
-  Frames(Collection collection, Stager& stager) : collection_(std::move(collection)), stager_(stager) {}
+  CollectionWriter(Collection collection, Stager& stager)
+      : collection_(std::move(collection)), stager_(stager) {}
 
   [[nodiscard]] Stager& stager() const { return stager_; }
   [[nodiscard]] const std::string& name() const { return collection_.name(); }
@@ -29,7 +30,7 @@ class Frames {
   [[nodiscard]] const std::string& path() const { return path_; }
 
   /// `path` is absolute.
-  void begin(const std::string& path, std::int64_t record, const Landmarks& landmarks = {},
+  void begin(const std::string& path, std::int64_t record, const TimeCoordinates& time_coordinates = {},
              std::optional<std::int64_t> resumed_records = std::nullopt);
   void require_frame() const;
   /// Throws unless `count` is right for a put of `item` now.
@@ -39,13 +40,13 @@ class Frames {
   /// `data` is in the model's memory, or else `lent` is the staging space that the model has filled.
   void put(Item& item, Type type, const std::byte* data, std::optional<Extent> lent = std::nullopt);
   /// Fails the open frame on all ranks, if there is one. `item` may be null.
-  void spoil(Item* item, const Failure& failure);
+  void fail_open_frame(Item* item, const Failure& failure);
   [[nodiscard]] bool has_shared_frame() const { return in_frame_ && stager_.scope() == Scope::context; }
-  [[nodiscard]] bool is_spoiled() const { return is_spoiled_; }
+  [[nodiscard]] bool frame_has_failed() const { return frame_has_failed_; }
   Ticket commit();
   Ticket close_file();
   /// Ends whatever is open. An uncommitted frame is discarded.
-  void wind_up();
+  void close_all();
 
  private:
   void require_frame_for(const Item& item) const;
@@ -65,7 +66,7 @@ class Frames {
   std::int64_t frames_in_file_ = 0;
   bool in_frame_ = false;
   bool has_record_ = true;
-  bool is_spoiled_ = false;
+  bool frame_has_failed_ = false;
 };
 
 }  // namespace sluice::client

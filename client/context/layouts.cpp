@@ -13,11 +13,11 @@ constexpr std::int64_t small_table_bytes = 64 * kib;
 Layout whole(bool is_holder) { return {std::make_shared<Cells>(Cells::whole(is_holder)), {}}; }
 
 Request plan_of(PlanLayout call, const CellMap& map, const std::optional<Failure>& failure) {
-  const auto staged = static_cast<double>(std::max(map.held(), std::ssize(map.holding().list)));
+  const auto staged = static_cast<double>(std::max(map.held(), std::ssize(map.held_cells().list)));
   return {
       .call = call,
       .failure = failure,
-      .table_bytes = map.holding().size_bytes(),
+      .table_bytes = map.held_cells().size_bytes(),
       .share = static_cast<std::int64_t>(std::ceil(staged / static_cast<double>(map.cells()) * whole_share))};
 }
 
@@ -38,11 +38,11 @@ void Layouts::send_tables(const std::shared_ptr<Cells>& cells, Scope scope,
                           const std::optional<Failure>& failure) {
   Stager& stager = scopes_.stager(scope);
   const Id id = scopes_.new_id(scope);
-  const Holding& holding = cells->map.holding();
+  const HeldCells& held_cells = cells->map.held_cells();
   raise_if(pipeline_.wait(stager.send_for_ticket(plan_of({id}, cells->map, failure)), activity));
   cells->spread = pipeline_.spread();
   const Ticket ticket =
-      stager.send_for_ticket({.call = DefineLayout{id, cells->dimensions}, .holding = holding});
+      stager.send_for_ticket({.call = DefineLayout{id, cells->dimensions}, .held_cells = held_cells});
   cells->overlap = pipeline_.wait(ticket, activity);
   pipeline_.require_health();
   cells->id = id;
@@ -91,16 +91,16 @@ std::shared_ptr<Layout> Layouts::for_reading(Id id, Scope scope) {
   known_.push_back({layout->cells(), scope});
 
   Stager& stager = scopes_.stager(scope);
-  const Holding& holding = cells.map.holding();
+  const HeldCells& held_cells = cells.map.held_cells();
   const Request plan = plan_of({cells.id, true}, cells.map, failure);
   bool is_refused = failure.has_value();
-  if (holding.size_bytes() <= small_table_bytes) {
+  if (held_cells.size_bytes() <= small_table_bytes) {
     stager.send(plan);
   } else {
     is_refused = pipeline_.wait(stager.send_for_ticket(plan), activity).has_value();
   }
-  stager.send(
-      {.call = DefineLayout{cells.id, cells.dimensions, true}, .holding = is_refused ? Holding{} : holding});
+  stager.send({.call = DefineLayout{cells.id, cells.dimensions, true},
+               .held_cells = is_refused ? HeldCells{} : held_cells});
   return layout;
 }
 

@@ -8,10 +8,10 @@ namespace sluice::client {
 using namespace protocol;
 
 /// What connecting has settled.
-struct Agreement {
+struct ContextSetup {
   std::string name;
   int rank = 0;
-  Terms terms;
+  FlowLimits flow_limits;
   Duration timeout{};
   FileRules rules;
   std::vector<StreamRule> streams{};

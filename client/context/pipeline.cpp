@@ -16,12 +16,12 @@ constexpr std::int64_t request_overhead_bytes = 512;
 
 }  // namespace
 
-Pipeline::Pipeline(Link& link, const Agreement& agreement, Reader& reader, Errands& errands,
+Pipeline::Pipeline(Link& link, const ContextSetup& setup, Reader& reader, ControlRequests& control_requests,
                    std::function<void()> compact)
     : link_(link),
-      agreement_(agreement),
+      setup_(setup),
       reader_(reader),
-      errands_(errands),
+      control_requests_(control_requests),
       compact_(std::move(compact)),
       arena_(std::ssize(link.staging_buffer())) {}
 
@@ -34,19 +34,19 @@ void Pipeline::on_channel(const Action& action) {
 }
 
 void Pipeline::give_up(const Failure& failure) {
-  fail({failure.code, cat("context ", quote(agreement_.name), ": ", failure.message)});
+  fail({failure.code, cat("context ", quote(setup_.name), ": ", failure.message)});
   has_ended_ = true;
   is_cut_off_ = true;
 }
 
 void Pipeline::time_out(std::string_view activity) {
   const std::string wait =
-      cat("rank ", agreement_.rank, " waited ", format_duration(agreement_.timeout), " for ", activity);
-  if (!agreement_.is_attached) return give_up({Code::timeout, wait + ", and the daemon does not answer"});
+      cat("rank ", setup_.rank, " waited ", format_duration(setup_.timeout), " for ", activity);
+  if (!setup_.is_attached) return give_up({Code::timeout, wait + ", and the daemon does not answer"});
   const Failure failure{Code::timeout, wait + ", and rank 0, which leads an attached context, makes no call"};
   // The others will still need this rank to close the files.
   failure_ ? give_up(failure)
-           : fail({failure.code, cat("context ", quote(agreement_.name), ": ", failure.message)});
+           : fail({failure.code, cat("context ", quote(setup_.name), ": ", failure.message)});
 }
 
 void Pipeline::send(Request request, std::vector<Extent> held) {
@@ -62,7 +62,7 @@ Ticket Pipeline::send_for_ticket(Request request) {
 
 void Pipeline::enqueue(Request request, InFlight record) {
   if (request.scope == Scope::rank && !std::exchange(has_rank_scope_, true))
-    enqueue({.call = Hello{agreement_.notation}, .scope = Scope::rank}, {});
+    enqueue({.call = OpenContext{setup_.notation}, .scope = Scope::rank}, {});
   request.usage = usage_;
   record.is_plan = std::holds_alternative<PlanLayout>(request.call);
   const std::vector<Extent> payload = coalesce(request.pieces);
@@ -70,17 +70,18 @@ void Pipeline::enqueue(Request request, InFlight record) {
   // is done.
   const bool is_quiet = std::holds_alternative<Begin>(request.call) ||
                         (std::holds_alternative<Round>(request.call) && in_flight_.size() > 2);
-  Bytes message = encode_note(std::move(request));
+  Bytes message = encode_client_message(std::move(request));
   const std::int64_t cost_bytes = std::ssize(message) + request_overhead_bytes;
   const auto fits = [&] {
-    return failure_ || in_flight_.empty() || window_used_bytes_ + cost_bytes <= agreement_.terms.window_bytes;
+    return failure_ || in_flight_.empty() ||
+           window_used_bytes_ + cost_bytes <= setup_.flow_limits.window_bytes;
   };
   if (!fits()) {
     const Time start = link_.time();
     wait_until("the daemon to take earlier calls", fits);
     usage_.waiting_for_window += link_.time() - start;
   }
-  heed_death();
+  check_daemon_alive();
   require_health();
   record.window_bytes = cost_bytes;
   in_flight_.push_back(std::move(record));
@@ -94,23 +95,23 @@ void Pipeline::enqueue(Request request, InFlight record) {
 }
 
 /// Before each send, because MPI may never return from one to a dead peer.
-void Pipeline::heed_death() {
+void Pipeline::check_daemon_alive() {
   if (!link_.daemon_has_gone()) return;
   next_liveness_check_ = {};
   poll();
 }
 
-void Pipeline::tell(const Note& note) {
-  heed_death();
-  on_channel([&](Channel& channel) { channel.send(encode_note(note)); });
+void Pipeline::tell(const ClientMessage& note) {
+  check_daemon_alive();
+  on_channel([&](Channel& channel) { channel.send(encode_client_message(note)); });
 }
 
-std::string Pipeline::ask(Ask question, std::string_view activity) {
-  told_.reset();
+std::string Pipeline::ask(StatusRequest question, std::string_view activity) {
+  status_text_.reset();
   if (!has_ended_) tell(question);
-  wait_until(activity, [&] { return told_.has_value(); });
-  if (!told_) throw Error(failure_.value_or(Failure{Code::lost, "the context has ended"}));
-  return std::move(*told_);
+  wait_until(activity, [&] { return status_text_.has_value(); });
+  if (!status_text_) throw Error(failure_.value_or(Failure{Code::lost, "the context has ended"}));
+  return std::move(*status_text_);
 }
 
 void Pipeline::await_answers() {
@@ -135,9 +136,9 @@ std::optional<Extent> Pipeline::allocate(std::int64_t size_bytes) {
 }
 
 std::optional<Extent> Pipeline::allocate_now(std::int64_t size_bytes, std::int64_t least_offset,
-                                             bool insists) {
+                                             bool must_succeed) {
   auto extent = arena_.allocate(size_bytes, least_offset);
-  if (!extent && insists && !is_space_due()) {
+  if (!extent && must_succeed && !is_space_due()) {
     compact_();
     extent = arena_.allocate(size_bytes, least_offset);
   }
@@ -152,7 +153,7 @@ void Pipeline::prepare(std::int64_t size_bytes) {
   populated_bytes_ = size_bytes;
 }
 
-void Pipeline::take(const Answered& answered) {
+void Pipeline::take(const RequestDone& answered) {
   if (in_flight_.empty()) throw Error(Code::internal, "it answered a request that was never made");
   const InFlight& oldest = in_flight_.front();
   for (const Extent& extent : oldest.held) arena_.release(extent);
@@ -160,7 +161,7 @@ void Pipeline::take(const Answered& answered) {
   if (oldest.is_plan) spread_ = answered.spread;
   if (oldest.ticket) tickets_.complete(*oldest.ticket, answered.failure, oldest.is_of_output);
   if (oldest.is_of_output && answered.failure)
-    events_.take({EventKind::write_failed, "", agreement_.name, answered.failure->message});
+    events_.take({EventKind::write_failed, "", setup_.name, answered.failure->message});
   in_flight_.pop_front();
 }
 
@@ -170,20 +171,21 @@ bool Pipeline::take_replies() {
     while (const auto message = channel.receive()) {
       Reply reply = decode_reply(*message);
       progressed = progressed || !std::holds_alternative<Event>(reply);
-      std::visit(Overloaded{[&](const Answered& answered) { take(answered); },
-                            [&](ReadReply&& reply) { reader_.take(std::move(reply)); },
-                            [&](const Failing& failing) { fail(failing.failure); },
-                            [&](Told&& told) { told_ = std::move(told.text); }, [](Reprieve) {},
-                            [&](Verdict&& verdict) { errands_.take(std::move(verdict)); },
-                            [&](Event&& event) { events_.take(std::move(event)); },
-                            [&](const Ended& ended) {
-                              has_ended_ = true;
-                              ending_ = ended;
-                            }},
-                 std::move(reply));
+      std::visit(
+          Overloaded{[&](const RequestDone& answered) { take(answered); },
+                     [&](ReadReply&& reply) { reader_.take(std::move(reply)); },
+                     [&](const ContextFailing& failing) { fail(failing.failure); },
+                     [&](StatusText&& told) { status_text_ = std::move(told.text); }, [](ResetDeadline) {},
+                     [&](ControlReply&& control_reply) { control_requests_.take(std::move(control_reply)); },
+                     [&](Event&& event) { events_.take(std::move(event)); },
+                     [&](const ContextEnded& ended) {
+                       has_ended_ = true;
+                       ending_ = ended;
+                     }},
+          std::move(reply));
     }
-    if (const std::int64_t heard = events_.take_heard(); heard > 0 && agreement_.rank == 0 && !has_ended_)
-      channel.send(encode_note(Heard{heard}));
+    if (const std::int64_t heard = events_.take_received(); heard > 0 && setup_.rank == 0 && !has_ended_)
+      channel.send(encode_client_message(EventsReceived{heard}));
     backlog_ = channel.progress();
   });
   return progressed;
@@ -216,7 +218,7 @@ void Pipeline::wait_until(std::string_view activity, const std::function<bool()>
                           std::optional<Ticket> awaited) {
   // The daemon knows who is holding things up. It is asked at a half and at three quarters of the timeout,
   // to log warnings, and at the end, to fail the context. Its answer gets a little longer to arrive.
-  const Duration timeout = agreement_.timeout;
+  const Duration timeout = setup_.timeout;
   const Duration grace = std::clamp<Duration>(timeout, 1s, 5s);
   Time since = link_.time();
   Time quiet_since = since;
@@ -224,17 +226,17 @@ void Pipeline::wait_until(std::string_view activity, const std::function<bool()>
   for (;;) {
     const bool progressed = poll();
     reader_.deliver();
-    if (awaited) reader_.offer_rooms(awaited);
+    if (awaited) reader_.offer_buffers(awaited);
     if (is_met() || has_ended_) return;
     if (progressed) quiet_since = link_.time();
-    if (progressed || (awaited && (reader_.is_held(*awaited) || errands_.is_held(*awaited)))) {
+    if (progressed || (awaited && (reader_.is_held(*awaited) || control_requests_.is_held(*awaited)))) {
       since = link_.time();
       next_quarter = 2;
     }
     const Duration waited = link_.time() - since;
     if (next_quarter <= 4 && waited >= timeout / 4 * next_quarter) {
       tell(Stalled{std::string(activity), timeout / 4 * next_quarter, next_quarter == 4,
-                   awaited ? errands_.number_of(*awaited) : 0});
+                   awaited ? control_requests_.number_of(*awaited) : 0});
       if (next_quarter++ == 4) since = link_.time() - timeout;  // A suspended process still gets its grace.
     } else if (waited > timeout + grace) {
       return time_out(activity);
@@ -286,7 +288,7 @@ bool Pipeline::test(Ticket ticket) {
   if (is_done(ticket)) return true;
   poll();
   reader_.deliver();
-  reader_.offer_rooms(ticket);
+  reader_.offer_buffers(ticket);
   return is_done(ticket);
 }
 
@@ -301,9 +303,9 @@ std::optional<Failure> Pipeline::finish() {
     }
   };
   drain();
-  tell(Farewell{});
+  tell(CloseChannel{});
   drain();
-  has_parted_ = !is_cut_off_;
+  has_closed_channel_ = !is_cut_off_;
   const auto unreported = tickets_.first_unreported();
   return unreported ? unreported : failure_;
 }

@@ -10,7 +10,7 @@
 
 namespace sluice::client {
 
-class Errands;
+class ControlRequests;
 
 /// The reads that are under way. They take staging space too, and every wait attends to them.
 class Reader {
@@ -25,9 +25,9 @@ class Reader {
   /// Copies what has landed into the model's arrays, which frees rooms and completes tickets.
   virtual void deliver() = 0;
   /// Gives the daemon what rooms there is space for, and first to the read of this ticket, if it is one.
-  virtual void offer_rooms(std::optional<Ticket> awaited) = 0;
+  virtual void offer_buffers(std::optional<Ticket> awaited) = 0;
   /// Whether any room will come back, whatever files appear.
-  [[nodiscard]] virtual bool has_rooms_due() const = 0;
+  [[nodiscard]] virtual bool has_buffers_due() const = 0;
   /// Whether the ticket's read is waiting for its file, as it was asked to.
   [[nodiscard]] virtual bool is_held(Ticket ticket) const = 0;
 };
@@ -37,23 +37,23 @@ class Reader {
 class Pipeline {
  public:
   /// `compact` moves the round that has not been sent to the start of the staging buffer.
-  Pipeline(Link& link, const Agreement& agreement, Reader& reader, Errands& errands,
+  Pipeline(Link& link, const ContextSetup& setup, Reader& reader, ControlRequests& control_requests,
            std::function<void()> compact);
 
   /// Waits for room in the window. `held` is released when the request is answered.
   void send(Request request, std::vector<Extent> held = {});
   Ticket send_for_ticket(Request request);
   /// A note outside the order of requests.
-  void tell(const Note& note);
+  void tell(const ClientMessage& note);
   /// Waits to be told.
-  std::string ask(Ask question, std::string_view activity);
+  std::string ask(StatusRequest question, std::string_view activity);
   void await_answers();
 
   /// Waits for staging space. Gives nothing if no answer is due that could free more.
   std::optional<Extent> allocate(std::int64_t size_bytes);
-  /// Space that is free now. With `insists`, the buffer is compacted if nothing else would make any.
+  /// Space that is free now. With `must_succeed`, the buffer is compacted if nothing else would make any.
   std::optional<Extent> allocate_now(std::int64_t size_bytes, std::int64_t least_offset = 0,
-                                     bool insists = false);
+                                     bool must_succeed = false);
   void release(Extent extent) { arena_.release(extent); }
   /// Takes the page faults of the staging buffer's first bytes now.
   void prepare(std::int64_t size_bytes);
@@ -65,7 +65,7 @@ class Pipeline {
   [[nodiscard]] std::optional<Failure> outcome(Ticket ticket);
   [[nodiscard]] bool is_done(Ticket ticket) const {
     // Attached, a failed context does no more until it is disconnected.
-    return !tickets_.is_pending(ticket) || has_ended_ || (failure_ && agreement_.is_attached);
+    return !tickets_.is_pending(ticket) || has_ended_ || (failure_ && setup_.is_attached);
   }
   /// The same as `wait`, but it leaves a failure to be reported later.
   void await(Ticket ticket, std::string_view activity);
@@ -85,8 +85,8 @@ class Pipeline {
   /// Waits for the context's end and takes leave. Gives the first failure that has not been reported.
   std::optional<Failure> finish();
   /// How the context ended, if `finish` left nothing pending on the channel.
-  [[nodiscard]] std::optional<Ended> parting() const {
-    return has_parted_ ? std::optional(ending_) : std::nullopt;
+  [[nodiscard]] std::optional<ContextEnded> closing_state() const {
+    return has_closed_channel_ ? std::optional(ending_) : std::nullopt;
   }
 
   /// What the latest answer to a PlanLayout has said.
@@ -103,22 +103,22 @@ class Pipeline {
   };
 
   void enqueue(Request request, InFlight record);
-  void take(const Answered& answered);
+  void take(const RequestDone& answered);
   template <class Action>
   void on_channel(const Action& action);
   bool take_replies();
-  void heed_death();
+  void check_daemon_alive();
   void give_up(const Failure& failure);
   void time_out(std::string_view activity);
   /// Returns early if the context ends.
   void wait_until(std::string_view activity, const std::function<bool()>& is_met,
                   std::optional<Ticket> awaited = std::nullopt);
-  [[nodiscard]] bool is_space_due() const { return !in_flight_.empty() || reader_.has_rooms_due(); }
+  [[nodiscard]] bool is_space_due() const { return !in_flight_.empty() || reader_.has_buffers_due(); }
 
   Link& link_;
-  const Agreement& agreement_;
+  const ContextSetup& setup_;
   Reader& reader_;
-  Errands& errands_;
+  ControlRequests& control_requests_;
   Events events_;
   std::function<void()> compact_;
   Arena arena_;
@@ -134,9 +134,9 @@ class Pipeline {
   std::optional<Failure> failure_;  ///< Of the whole context.
   bool has_ended_ = false;          ///< The daemon will answer nothing more.
   bool is_cut_off_ = false;         ///< Nor can it be reached.
-  bool has_parted_ = false;
-  Ended ending_;
-  std::optional<std::string> told_;
+  bool has_closed_channel_ = false;
+  ContextEnded ending_;
+  std::optional<std::string> status_text_;
   std::int32_t spread_ = 1;
   Usage usage_;
 };

@@ -26,11 +26,11 @@ void check_array(const Destination& destination) {
 
 }  // namespace
 
-Ticket Prefetches::start(Subject subject, const ReadOptions& options, const Destination& destination) {
+Ticket Prefetches::start(ReadTarget read_target, const ReadOptions& options, const Destination& destination) {
   const auto layout = layouts_.for_reading(destination.layout, options.scope);
-  subject.layout_dimensions = under_file_names(layout->cells()->dimensions, options);
+  read_target.layout_dimensions = under_file_names(layout->cells()->dimensions, options);
   Pending pending{
-      {0, std::move(subject), layout->cells()->id, options.decoding, options.wait_for, options.refresh},
+      {0, std::move(read_target), layout->cells()->id, options.decoding, options.wait_for, options.refresh},
       destination};
   Request request;
   request.failure = attempt([&] {
@@ -40,22 +40,23 @@ Ticket Prefetches::start(Subject subject, const ReadOptions& options, const Dest
     if (destination.layout == no_layout && destination.data == nullptr && options.scope == Scope::context)
       return;
     check_array(destination);
-    Claim& claim = request.claims.emplace_back(layout->claim());
-    claim.rank = agreement_.rank;
-    claim.count = destination.count;
+    ArraySize& array_size = request.array_sizes.emplace_back(layout->array_size());
+    array_size.rank = setup_.rank;
+    array_size.count = destination.count;
     pending.layout = layout;
     pending.left_bytes = destination.count * size_of(options.decoding.type);
   });
   if (!request.failure) return send(std::move(pending), std::move(request), options.scope);
 
-  request.failure->message.insert(0, cat("on rank ", agreement_.rank, ": "));
-  const Error error(request.failure->code, describe(pending.read.subject), ": ", request.failure->message);
-  pipeline_.tickets().excuse(send(std::move(pending), std::move(request), options.scope));
+  request.failure->message.insert(0, cat("on rank ", setup_.rank, ": "));
+  const Error error(request.failure->code, describe(pending.read.read_target), ": ",
+                    request.failure->message);
+  pipeline_.tickets().mark_reported(send(std::move(pending), std::move(request), options.scope));
   throw Error(error.failure());
 }
 
 Header Prefetches::inquire(const std::string& path, const ReadOptions& options) {
-  const Read read{.subject = {path}, .wait_for = options.wait_for, .refresh = options.refresh};
+  const Read read{.read_target = {path}, .wait_for = options.wait_for, .refresh = options.refresh};
   raise_if(pipeline_.wait(send({read}, {}, options.scope), "a file's header"));
   return std::move(header_);
 }
@@ -64,17 +65,17 @@ Ticket Prefetches::send(Pending pending, Request request, Scope scope) {
   pending.read.id = scopes_.new_read(scope);
   request.call = pending.read;
   const Ticket ticket = pipeline_.tickets().issue();
-  const bool wants_room = pending.layout != nullptr;
+  const bool wants_buffer = pending.layout != nullptr;
   tickets_[pending.read.id] = ticket;
   pending_.emplace(ticket, std::move(pending));
   scopes_.stager(scope).send(std::move(request));
-  if (!wants_room || !pending_.contains(ticket)) return ticket;
-  roomless_.insert(ticket);
-  offer_rooms(std::nullopt);
-  if (roomless_.contains(ticket)) {  // Earlier reads may have landed, and their copy is due in any case.
+  if (!wants_buffer || !pending_.contains(ticket)) return ticket;
+  unbuffered_.insert(ticket);
+  offer_buffers(std::nullopt);
+  if (unbuffered_.contains(ticket)) {  // Earlier reads may have landed, and their copy is due in any case.
     pipeline_.poll();
     deliver();
-    offer_rooms(std::nullopt);
+    offer_buffers(std::nullopt);
   }
   return ticket;
 }
@@ -91,8 +92,8 @@ void Prefetches::await_layout(Id layout) {
 void Prefetches::await_overwritten(const std::string& path, std::int64_t record) {
   std::vector<Ticket> readers;
   for (const auto& [ticket, pending] : pending_) {
-    const Subject& subject = pending.read.subject;
-    if (subject.path == path && (record != next_record || subject.record == all_records))
+    const ReadTarget& read_target = pending.read.read_target;
+    if (read_target.path == path && (record != next_record || read_target.record == all_records))
       readers.push_back(ticket);
   }
   for (const Ticket ticket : readers) pipeline_.await(ticket, "the reads of a file that is being rewritten");
@@ -107,51 +108,52 @@ void Prefetches::await_all() {
 
 void Prefetches::abandon() {
   if (!pending_.empty()) last_abandoned_ = pending_.rbegin()->first;
-  roomless_.clear();
+  unbuffered_.clear();
   expect_deliveries(false);
 }
 
 void Prefetches::expect_deliveries(bool expects) { link_.channel().expect_deliveries(expects); }
 
-bool Prefetches::offer_room(Ticket ticket, bool insists) {
+bool Prefetches::offer_buffer(Ticket ticket, bool must_succeed) {
   Pending& pending = pending_.at(ticket);
   // A read that waits for its file keeps to the top of the buffer, and leaves enough for a round of puts and
   // one slab of another read.
   const std::int64_t buffer_bytes = std::ssize(link_.staging_buffer());
   const std::int64_t least_offset = pending.may_be_held() ? buffer_bytes - buffer_bytes / 3 : 0;
-  const std::int64_t least_bytes = std::min(pending.left_bytes, agreement_.terms.round_bytes);
-  for (std::int64_t size_bytes = pending.left_bytes; !pending.room;) {
+  const std::int64_t least_bytes = std::min(pending.left_bytes, setup_.flow_limits.round_bytes);
+  for (std::int64_t size_bytes = pending.left_bytes; !pending.buffer;) {
     const bool is_least = size_bytes == least_bytes;
-    pending.room = pipeline_.allocate_now(size_bytes, least_offset, is_least && insists && least_offset == 0);
-    if (!pending.room && is_least) return false;
+    pending.buffer =
+        pipeline_.allocate_now(size_bytes, least_offset, is_least && must_succeed && least_offset == 0);
+    if (!pending.buffer && is_least) return false;
     size_bytes = std::max(std::min(size_bytes, buffer_bytes) / 2, least_bytes);
   }
-  roomless_.erase(ticket);
+  unbuffered_.erase(ticket);
   expect_deliveries(true);
-  pipeline_.tell(Room{pending.read.id, pending.room});
+  pipeline_.tell(ReadBuffer{pending.read.id, pending.buffer});
   return true;
 }
 
-void Prefetches::offer_rooms(std::optional<Ticket> awaited) {
-  if (roomless_.empty() || pipeline_.has_ended()) return;
-  if (awaited && roomless_.contains(*awaited) && !offer_room(*awaited, true) &&
+void Prefetches::offer_buffers(std::optional<Ticket> awaited) {
+  if (unbuffered_.empty() || pipeline_.has_ended()) return;
+  if (awaited && unbuffered_.contains(*awaited) && !offer_buffer(*awaited, true) &&
       !pending_.at(*awaited).may_be_held())
     return;
   // Pieces that nobody takes in would fill the front's inbox, and hold up the other ranks.
   if (!link_.channel().works_unattended()) return;
   bool is_top_full = false;
-  for (auto next = roomless_.begin(); next != roomless_.end();) {
+  for (auto next = unbuffered_.begin(); next != unbuffered_.end();) {
     const Ticket ticket = *next++;
     const bool may_be_held = pending_.at(ticket).may_be_held();
-    if ((may_be_held && is_top_full) || offer_room(ticket, false)) continue;
+    if ((may_be_held && is_top_full) || offer_buffer(ticket, false)) continue;
     if (!may_be_held) return;
     is_top_full = true;
   }
 }
 
-bool Prefetches::has_rooms_due() const {
+bool Prefetches::has_buffers_due() const {
   return std::ranges::any_of(
-      pending_, [](const auto& entry) { return entry.second.room && !entry.second.may_be_held(); });
+      pending_, [](const auto& entry) { return entry.second.buffer && !entry.second.may_be_held(); });
 }
 
 bool Prefetches::is_held(Ticket ticket) const {
@@ -172,18 +174,18 @@ void Prefetches::deliver() {
   }
 }
 
-void Prefetches::handle(Ticket /*ticket*/, Pending& pending, const Held& /*held*/) {
+void Prefetches::handle(Ticket /*ticket*/, Pending& pending, const ReadWaiting& /*held*/) {
   pending.held_until = link_.time() + pending.read.wait_for;
 }
 
-void Prefetches::plan_copy(Pending& pending, const Excerpt& excerpt) {
+void Prefetches::plan_copy(Pending& pending, const ReadRegion& read_region) {
   const Cells& cells = *pending.layout->cells();
   Variable variable{.type = pending.read.decoding.type,
-                    .dimensions = excerpt.shape,
-                    .layout_first = excerpt.layout_first,
-                    .layout_end = excerpt.layout_end};
-  std::ranges::copy(cells.dimensions, variable.dimensions.begin() + excerpt.layout_first);
-  auto packer = pending.layout->packer_for(variable, excerpt.record_dimension);
+                    .dimensions = read_region.shape,
+                    .layout_first = read_region.layout_first,
+                    .layout_end = read_region.layout_end};
+  std::ranges::copy(cells.dimensions, variable.dimensions.begin() + read_region.layout_first);
+  auto packer = pending.layout->packer_for(variable, read_region.record_dimension);
   if (packer->count() != pending.destination.count) {
     throw Error(Code::invalid, "count is ", pending.destination.count, ", but this rank's array has ",
                 packer->count(), " elements, halos included");
@@ -193,47 +195,47 @@ void Prefetches::plan_copy(Pending& pending, const Excerpt& excerpt) {
   pending.geometry = variable.geometry();
 }
 
-void Prefetches::handle(Ticket ticket, Pending& pending, Located& located) {
+void Prefetches::handle(Ticket ticket, Pending& pending, ReadLocated& located) {
   pending.held_until.reset();
   if (const auto* failure = std::get_if<Failure>(&located.result)) return finish(ticket, *failure);
   if (auto* header = std::get_if<Header>(&located.result)) header_ = std::move(*header);
-  const auto* excerpt = std::get_if<Excerpt>(&located.result);
-  if (excerpt == nullptr || !pending.layout || excerpt->hyperslab.elements() == 0)
+  const auto* read_region = std::get_if<ReadRegion>(&located.result);
+  if (read_region == nullptr || !pending.layout || read_region->hyperslab.elements() == 0)
     return finish(ticket, std::nullopt);
-  pending.failure = attempt([&] { plan_copy(pending, *excerpt); });
+  pending.failure = attempt([&] { plan_copy(pending, *read_region); });
   if (!pending.failure) return;
-  pending.failure->message.insert(0, describe(pending.read.subject) + ": ");
-  roomless_.erase(ticket);
-  pipeline_.tell(Room{located.read, std::nullopt});
+  pending.failure->message.insert(0, describe(pending.read.read_target) + ": ");
+  unbuffered_.erase(ticket);
+  pipeline_.tell(ReadBuffer{located.read, std::nullopt});
 }
 
-void Prefetches::handle(Ticket ticket, Pending& pending, const Landed& landed) {
+void Prefetches::handle(Ticket ticket, Pending& pending, const ReadDelivered& delivered) {
   if (is_abandoned(ticket) || pending.failure) return;
   const CellMap& map = pending.layout->cells()->map;
-  const Range piece = map.piece(pending.geometry, landed.slab);
-  pending.packer->unpack(link_.staging_buffer().data() + landed.offset, piece,
-                         map.is_listed(pending.geometry, landed.slab), pending.geometry.element_bytes,
+  const Range piece = map.piece(pending.geometry, delivered.slab);
+  pending.packer->unpack(link_.staging_buffer().data() + delivered.offset, piece,
+                         map.is_listed(pending.geometry, delivered.slab), pending.geometry.element_bytes,
                          pending.destination.data);
   pending.left_bytes -= piece.count * pending.geometry.element_bytes;
 }
 
-void Prefetches::handle(Ticket ticket, Pending& pending, const Vacated& vacated) {
-  if (vacated.is_end) {
-    keep_first(pending.failure, vacated.failure);
+void Prefetches::handle(Ticket ticket, Pending& pending, const ReadBufferReleased& released) {
+  if (released.is_end) {
+    keep_first(pending.failure, released.failure);
     // An abandoned read has not filled its array, so it cannot succeed.
     if (pending.failure || !is_abandoned(ticket)) finish(ticket, pending.failure);
     return;
   }
-  pipeline_.release(std::exchange(pending.room, std::nullopt).value());
-  if (!pending.failure && !is_abandoned(ticket)) roomless_.insert(ticket);
+  pipeline_.release(std::exchange(pending.buffer, std::nullopt).value());
+  if (!pending.failure && !is_abandoned(ticket)) unbuffered_.insert(ticket);
 }
 
 void Prefetches::finish(Ticket ticket, const std::optional<Failure>& failure) {
   pipeline_.tickets().complete(ticket, failure);
   const auto entry = pending_.extract(ticket);
-  if (entry.mapped().room) pipeline_.release(*entry.mapped().room);
+  if (entry.mapped().buffer) pipeline_.release(*entry.mapped().buffer);
   tickets_.erase(entry.mapped().read.id);
-  roomless_.erase(ticket);
+  unbuffered_.erase(ticket);
   if (pending_.empty()) expect_deliveries(false);
 }
 

@@ -26,11 +26,11 @@ struct Destination {
 class Prefetches final : public Reader {
  public:
   /// None of them is used before the first read.
-  Prefetches(Link& link, const Agreement& agreement, Pipeline& pipeline, Scopes& scopes, Layouts& layouts)
-      : link_(link), agreement_(agreement), pipeline_(pipeline), scopes_(scopes), layouts_(layouts) {}
+  Prefetches(Link& link, const ContextSetup& setup, Pipeline& pipeline, Scopes& scopes, Layouts& layouts)
+      : link_(link), setup_(setup), pipeline_(pipeline), scopes_(scopes), layouts_(layouts) {}
 
   /// If it throws for this rank's `data` or `count`, the other ranks' tickets fail.
-  Ticket start(Subject subject, const ReadOptions& options, const Destination& destination);
+  Ticket start(ReadTarget read_target, const ReadOptions& options, const Destination& destination);
   Header inquire(const std::string& path, const ReadOptions& options);
   /// Waits until no read uses this layout.
   void await_layout(Id layout);
@@ -42,8 +42,8 @@ class Prefetches final : public Reader {
 
   void take(ReadReply reply) override { replies_.push_back(std::move(reply)); }
   void deliver() override;
-  void offer_rooms(std::optional<Ticket> awaited) override;
-  [[nodiscard]] bool has_rooms_due() const override;
+  void offer_buffers(std::optional<Ticket> awaited) override;
+  [[nodiscard]] bool has_buffers_due() const override;
   [[nodiscard]] bool is_held(Ticket ticket) const override;
 
  private:
@@ -52,7 +52,7 @@ class Prefetches final : public Reader {
     Destination destination{};
     std::shared_ptr<Layout> layout{};  ///< Null if this rank wants no values.
     std::int64_t left_bytes = 0;       ///< Until it is located, an upper bound.
-    std::optional<Extent> room{};
+    std::optional<Extent> buffer{};
     std::optional<Time> held_until{};
     Geometry geometry{};
     std::shared_ptr<const Packer> packer{};  ///< Once it is located.
@@ -62,25 +62,25 @@ class Prefetches final : public Reader {
   };
 
   Ticket send(Pending pending, Request request, Scope scope);
-  bool offer_room(Ticket ticket, bool insists);
-  void handle(Ticket ticket, Pending& pending, const Held& held);
-  void handle(Ticket ticket, Pending& pending, Located& located);
-  void handle(Ticket ticket, Pending& pending, const Landed& landed);
-  void handle(Ticket ticket, Pending& pending, const Vacated& vacated);
-  static void plan_copy(Pending& pending, const Excerpt& excerpt);
+  bool offer_buffer(Ticket ticket, bool must_succeed);
+  void handle(Ticket ticket, Pending& pending, const ReadWaiting& held);
+  void handle(Ticket ticket, Pending& pending, ReadLocated& located);
+  void handle(Ticket ticket, Pending& pending, const ReadDelivered& delivered);
+  void handle(Ticket ticket, Pending& pending, const ReadBufferReleased& released);
+  static void plan_copy(Pending& pending, const ReadRegion& read_region);
   void finish(Ticket ticket, const std::optional<Failure>& failure);
   [[nodiscard]] bool is_abandoned(Ticket ticket) const { return ticket <= last_abandoned_; }
   void expect_deliveries(bool expects);
 
   Link& link_;
-  const Agreement& agreement_;
+  const ContextSetup& setup_;
   Pipeline& pipeline_;
   Scopes& scopes_;
   Layouts& layouts_;
 
   std::map<Ticket, Pending> pending_;
   std::map<ReadId, Ticket> tickets_;
-  std::set<Ticket> roomless_;
+  std::set<Ticket> unbuffered_;
   std::deque<ReadReply> replies_;
   Header header_;  ///< The last one that came.
   Ticket last_abandoned_ = 0;

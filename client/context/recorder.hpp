@@ -5,9 +5,9 @@
 namespace sluice::client {
 
 /// This rank's part of the trace, if the daemon keeps one.
-class Recorder {
+class TraceRecorder {
  public:
-  Recorder(const Agreement& agreement, Pipeline& pipeline);
+  TraceRecorder(const ContextSetup& setup, Pipeline& pipeline);
 
   /// For a call that has just ended.
   void add(std::string_view call, Duration length);
@@ -16,7 +16,7 @@ class Recorder {
  private:
   bool is_on_;
   Pipeline& pipeline_;
-  Timeline timeline_;
+  TraceBatch trace_batch_;
 };
 
 }  // namespace sluice::client

@@ -8,9 +8,9 @@ namespace sluice::client {
 /// Keeping them apart is what keeps the ranks' ids and rounds alike.
 class Scopes {
  public:
-  Scopes(Pipeline& pipeline, std::span<std::byte> buffer, const Terms& terms)
-      : context_{{pipeline, buffer, terms, Scope::context}, 0},
-        rank_{{pipeline, buffer, terms, Scope::rank}, before_rank_ids} {}
+  Scopes(Pipeline& pipeline, std::span<std::byte> buffer, const FlowLimits& flow_limits)
+      : context_{{pipeline, buffer, flow_limits, Scope::context}, 0},
+        rank_{{pipeline, buffer, flow_limits, Scope::rank}, before_rank_ids} {}
 
   Stager& stager(Scope scope) { return of(scope).stager; }
   Id new_id(Scope scope) { return ++of(scope).last_id; }

@@ -7,33 +7,33 @@
 namespace sluice::client {
 
 /// Where a variable is defined.
-struct Slot {
-  Frames* frames = nullptr;
+struct VariableRef {
+  CollectionWriter* frames = nullptr;
   Collection::Item* item = nullptr;
 };
 
 /// A context's variables by their ids. Between two puts the model's own work empties the processor's caches,
 /// and models mostly put in the order of definition. So each look-up makes the next one's memory ready.
-class Slots {
+class VariableTable {
  public:
-  void add(Id id, Slot slot) { entries_.insert(place_of(id), {id, slot}); }
+  void add(Id id, VariableRef ref) { entries_.insert(place_of(id), {id, ref}); }
   void remove(Id id) {
     std::erase_if(entries_, [&](const Entry& entry) { return entry.id == id; });
   }
-  void remove_all_of(const Frames& frames) {
-    std::erase_if(entries_, [&](const Entry& entry) { return entry.slot.frames == &frames; });
+  void remove_all_of(const CollectionWriter& frames) {
+    std::erase_if(entries_, [&](const Entry& entry) { return entry.ref.frames == &frames; });
   }
   [[nodiscard]] bool contains(Id id) const {
     return std::ranges::binary_search(entries_, id, {}, &Entry::id);
   }
 
-  std::optional<Slot> find(Id id) {
+  std::optional<VariableRef> find(Id id) {
     const auto is_next = [&] { return next_ < entries_.size() && entries_[next_].id == id; };
     if (!is_next()) next_ = place_of(id) - entries_.begin();
     if (!is_next()) return std::nullopt;
-    const Slot found = entries_[next_++].slot;
+    const VariableRef found = entries_[next_++].ref;
     if (next_ < entries_.size()) {
-      const auto* item = reinterpret_cast<const std::byte*>(entries_[next_].slot.item);
+      const auto* item = reinterpret_cast<const std::byte*>(entries_[next_].ref.item);
       for (std::size_t line = 0; line < sizeof(Collection::Item); line += 64) __builtin_prefetch(item + line);
     }
     return found;
@@ -42,7 +42,7 @@ class Slots {
  private:
   struct Entry {
     Id id;
-    Slot slot;
+    VariableRef ref;
   };
 
   std::vector<Entry>::iterator place_of(Id id) {

@@ -8,7 +8,7 @@
 namespace sluice::client {
 
 bool Stager::keeps_planes(const Target& target) const {
-  return target.geometry.plane_bytes() <= terms_.round_bytes * target.spread;
+  return target.geometry.plane_bytes() <= flow_limits_.round_bytes * target.spread;
 }
 
 /// Calls `stage` for each slab, which must add one entry to both pieces_ and held_.
@@ -19,7 +19,7 @@ void Stager::cut(const Target& target, const Stage& stage) {
   const std::int64_t spread = keeps_planes(target) ? target.spread : 1;
   for (std::int64_t first = 0; first < geometry.elements();) {
     const std::int64_t room =
-        round_down((terms_.round_bytes - round_bytes_) * spread / geometry.element_bytes, grain);
+        round_down((flow_limits_.round_bytes - round_bytes_) * spread / geometry.element_bytes, grain);
     Range slab{first, std::min(room, geometry.elements() - first)};
     const bool is_full = slab.count == room;
     if (target.chunking && !target.within && slab.end() < geometry.elements()) {
@@ -33,7 +33,7 @@ void Stager::cut(const Target& target, const Stage& stage) {
       round_bytes_ += divide_up(slab.count * geometry.element_bytes, spread);
       first = slab.end();
     }
-    if (is_full || std::ssize(round_.slabs) == terms_.round_slabs || scope_ == Scope::rank) flush();
+    if (is_full || std::ssize(round_.slabs) == flow_limits_.round_slabs || scope_ == Scope::rank) flush();
   }
 }
 
@@ -53,7 +53,7 @@ void Stager::put(const Target& target, const std::byte* data, const Conversion& 
 }
 
 bool Stager::can_lend(const Target& target) const {
-  const bool listed = keeps_planes(target) && !target.cells->map.holding().list.empty();
+  const bool listed = keeps_planes(target) && !target.cells->map.held_cells().list.empty();
   return target.packer->is_verbatim(listed);
 }
 

@@ -17,7 +17,7 @@ struct Target {
   std::shared_ptr<const Packer> packer;
   std::optional<Hyperslab> within{};   ///< The geometry and the packer are then for this part alone.
   std::optional<Chunking> chunking{};  ///< In NetCDF-4.
-  std::int64_t spread = 1;             ///< See Terms.
+  std::int64_t spread = 1;             ///< See FlowLimits.
 };
 
 /// Cuts puts into slabs, copies this rank's pieces into the staging buffer, and sends each round as it fills.
@@ -25,8 +25,8 @@ struct Target {
 /// open.
 class Stager {
  public:
-  Stager(Pipeline& pipeline, std::span<std::byte> buffer, const Terms& terms, Scope scope)
-      : pipeline_(pipeline), buffer_(buffer), terms_(terms), scope_(scope) {}
+  Stager(Pipeline& pipeline, std::span<std::byte> buffer, const FlowLimits& flow_limits, Scope scope)
+      : pipeline_(pipeline), buffer_(buffer), flow_limits_(flow_limits), scope_(scope) {}
 
   /// Any other call of this scope, behind the puts before it.
   void send(Request request);
@@ -58,7 +58,7 @@ class Stager {
 
   Pipeline& pipeline_;
   std::span<std::byte> buffer_;
-  Terms terms_;
+  FlowLimits flow_limits_;
   Scope scope_;
 
   Round round_;

@@ -12,7 +12,7 @@ void Tickets::complete(Ticket ticket, const std::optional<Failure>& failure, boo
   if (failure && is_of_output && failure->code == Code::exists && !refused_ &&
       !reported_.contains(failure->message))
     refused_ = ticket;
-  if (excused_.erase(ticket) == 0 && failure) failed_.emplace(ticket, *failure);
+  if (marked_reported_.erase(ticket) == 0 && failure) failed_.emplace(ticket, *failure);
 }
 
 bool Tickets::is_pending(Ticket ticket) const {

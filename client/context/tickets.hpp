@@ -24,7 +24,7 @@ class Tickets {
   /// Gives the failure to the caller, which counts as reporting it.
   std::optional<Failure> report(Ticket ticket);
   /// The caller has learnt of this ticket's failure in another way.
-  void excuse(Ticket ticket) { excused_.insert(ticket); }
+  void mark_reported(Ticket ticket) { marked_reported_.insert(ticket); }
   /// The caller never saw this ticket, so nobody will ask for its failure again.
   void forget(Ticket ticket);
   [[nodiscard]] std::optional<Failure> first_unreported() const;
@@ -38,7 +38,7 @@ class Tickets {
   std::map<Ticket, Failure> failed_;
   std::set<Ticket> failed_output_;
   std::set<Ticket> covering_;
-  std::set<Ticket> excused_;
+  std::set<Ticket> marked_reported_;
   std::optional<Ticket> refused_;  ///< The first frame that was refused its file, until that is reported.
   int commits_since_refusal_ = 0;
   std::set<std::string> reported_;  ///< One cause can fail several tickets, and is reported once.

@@ -13,7 +13,7 @@
 namespace sluice::replay {
 namespace {
 
-void split(Share& share, std::size_t d, int part, int parts) {
+void split(RankPart& share, std::size_t d, int part, int parts) {
   share.start[d] = share.shape[d] * part / parts;
   share.count[d] = share.shape[d] * (part + 1) / parts - share.start[d];
 }
@@ -26,7 +26,7 @@ void require_whole(bool condition, int map, const std::string& path) {
 
 }  // namespace
 
-Bytes Share::read(const SourceFile& file, const SourceVariable& variable, std::int64_t record) const {
+Bytes RankPart::read(const SourceFile& file, const SourceVariable& variable, std::int64_t record) const {
   const auto offset = static_cast<std::ptrdiff_t>(first);
   Shape starts(variable.shape.size());
   Shape counts = variable.shape;
@@ -57,7 +57,7 @@ Bytes Share::read(const SourceFile& file, const SourceVariable& variable, std::i
 void Decomposition::load_maps(const SourceFile& file, const std::string& path) {
   for (int number = 1;; ++number) {
     const std::string prefix = "D" + std::to_string(number) + '.';
-    Share share{.shape = file.integer_attribute(prefix + "dims"), .indices = Shape{}};
+    RankPart share{.shape = file.integer_attribute(prefix + "dims"), .indices = Shape{}};
     if (share.shape.empty()) break;
     const Shape runs = file.integers(prefix + "nreqs");
     const Shape fill_starts = file.integers(prefix + "fill_starts");
@@ -83,11 +83,11 @@ void Decomposition::load_maps(const SourceFile& file, const std::string& path) {
     throw std::runtime_error("'" + path + "' is not a decomposition map: it has no attribute D1.dims");
   // The map with the most dimensions wins and, among equals, the later one.
   std::ranges::reverse(maps_);
-  std::ranges::stable_sort(maps_, std::greater(), [](const Share& share) { return share.shape.size(); });
+  std::ranges::stable_sort(maps_, std::greater(), [](const RankPart& share) { return share.shape.size(); });
 }
 
-std::optional<Share> Decomposition::mapped(const SourceVariable& variable) const {
-  for (Share share : maps_) {
+std::optional<RankPart> Decomposition::mapped(const SourceVariable& variable) const {
+  for (RankPart share : maps_) {
     const auto found = std::ranges::search(variable.shape, share.shape);
     share.first = found.begin() - variable.shape.begin();
     if (!found.empty()) return share;
@@ -95,14 +95,14 @@ std::optional<Share> Decomposition::mapped(const SourceVariable& variable) const
   return std::nullopt;
 }
 
-std::optional<Share> Decomposition::share_of(const SourceVariable& variable) const {
+std::optional<RankPart> Decomposition::share_of(const SourceVariable& variable) const {
   const std::size_t rank = variable.shape.size();
   const bool repeats_dimension = std::set(variable.names.begin(), variable.names.end()).size() < rank;
   if (variable.type == protocol::Type::text || rank == 0 || repeats_dimension) return std::nullopt;
   if (auto share = mapped(variable)) return share;
 
   // The two neighbouring dimensions with the most cells stand for the horizontal.
-  Share share{.shape = {variable.shape.front()}};
+  RankPart share{.shape = {variable.shape.front()}};
   for (std::size_t d = 0; d + 1 < rank; ++d) {
     const Shape pair{variable.shape[d], variable.shape[d + 1]};
     if (product(pair) >= product(share.shape)) share = {d, pair};

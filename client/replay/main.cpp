@@ -103,7 +103,7 @@ class Replay {
   }
 
   struct Part {
-    std::optional<Share> share;
+    std::optional<RankPart> share;
     Layout layout{};
   };
   struct Replayed {
@@ -123,7 +123,7 @@ class Replay {
     Part& part = entry->second;
     if (is_new) part.share = decomposition_.share_of(variable);
     if (is_new && part.share) {
-      const Share& share = *part.share;
+      const RankPart& share = *part.share;
       const std::string names = joined(std::span(variable.names).subspan(share.first, share.shape.size()));
       const std::vector<Block> blocks{{share.start, share.count}};
       part.layout = share.indices ? context_.layout_indices(names, share.shape, *share.indices)

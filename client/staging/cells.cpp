@@ -108,15 +108,15 @@ Cells Cells::from_indices(std::vector<Dimension> dimensions, std::span<const std
     ++held;
   }
   const bool in_file_order = held == length && std::ranges::is_sorted(indices);
-  Holding holding{settle_rows(cells.file_rows), {}};
+  HeldCells held_cells{settle_rows(cells.file_rows), {}};
   // The bounds on the list's length keep a piece within its slab's size, which the buffers count on.
   if (!in_file_order && length <= std::min(total, 2 * held) &&
       total <= std::numeric_limits<std::int32_t>::max()) {
-    holding.list.assign(indices.begin(), indices.end());
+    held_cells.list.assign(indices.begin(), indices.end());
   } else {
     cells.list_rows = {};
   }
-  cells.map = CellMap(std::move(holding), total);
+  cells.map = CellMap(std::move(held_cells), total);
   return cells;
 }
 
@@ -148,7 +148,7 @@ Cells Cells::for_reading(std::span<const std::int64_t> low, std::span<const std:
     }
     add_rows(cells, inside);
   }
-  cells.map = CellMap({settle_rows(cells.file_rows, true), map.holding().list}, map.cells());
+  cells.map = CellMap({settle_rows(cells.file_rows, true), map.held_cells().list}, map.cells());
   return cells;
 }
 

@@ -29,7 +29,7 @@ struct Cells {
   CellMap map = CellMap::whole(false);
 
   Id id = no_layout;
-  std::int32_t spread = 1;         ///< See Terms.
+  std::int32_t spread = 1;         ///< See FlowLimits.
   std::optional<Failure> overlap;  ///< Why they cannot be written, as the daemon found.
 
   /// `starts` and `counts` have one entry for each block and dimension.

@@ -120,8 +120,8 @@ std::vector<Dimension> Layout::dimensions() const {
   return dimensions;
 }
 
-Claim Layout::claim() const {
-  Claim claim;
+ArraySize Layout::array_size() const {
+  ArraySize array_size;
   const auto& dimensions = cells_->dimensions;
   for (const Hyperslab& block : cells_->blocks) {
     std::vector<Dimension> padded;
@@ -129,13 +129,13 @@ Claim Layout::claim() const {
       const Padding padding = padding_of(dimensions[d].name);
       padded.push_back({padding.dimension, padding.low + block.count[d] + padding.high});
     }
-    if (std::ranges::count(padded, 0, &Dimension::length) == 0) claim.cells += count_cells(padded);
+    if (std::ranges::count(padded, 0, &Dimension::length) == 0) array_size.cells += count_cells(padded);
   }
   for (const auto& [name, low, high] : padding_) {
     if (low + high > 0 && std::ranges::count(dimensions, name, &Dimension::name) == 0)
-      claim.padding.push_back({name, low + high});
+      array_size.padding.push_back({name, low + high});
   }
-  return claim;
+  return array_size;
 }
 
 /// Positions in the variable's record shape, slowest in memory first.

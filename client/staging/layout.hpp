@@ -30,7 +30,7 @@ class Layout {
   /// The same cells without padding, and with `suffix` on their dimensions' names.
   [[nodiscard]] Layout plain(std::string suffix = {}) const;
   /// Its `count` and `rank` are left for the caller.
-  [[nodiscard]] Claim claim() const;
+  [[nodiscard]] ArraySize array_size() const;
 
   [[nodiscard]] const std::shared_ptr<Cells>& cells() const { return cells_; }
   [[nodiscard]] std::vector<Dimension> dimensions() const;

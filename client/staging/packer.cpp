@@ -16,7 +16,7 @@ Packer::Packer(const Cells& cells, const std::vector<MemoryAxis>& axes, const Ge
     : inner_(geometry.inner) {
   for (const Hyperslab& block : cells.blocks) add_block(block.count, axes);
   file_order_ = {cells.map.held(), segments_of(cells.file_rows)};
-  list_order_ = {std::ssize(cells.map.holding().list), segments_of(cells.list_rows)};
+  list_order_ = {std::ssize(cells.map.held_cells().list), segments_of(cells.list_rows)};
   const auto is_padded = [](const MemoryAxis& axis) { return axis.pad_low != 0 || axis.pad_high != 0; };
   const auto file_position = [](const MemoryAxis& axis) { return std::tuple(axis.part, axis.index); };
   is_plain_ = blocks_.size() == 1 && std::ranges::none_of(axes, is_padded) &&

@@ -31,13 +31,13 @@ LocalEngine::LocalEngine(const mpi::Communicator& ranks, const std::string& name
       is_quiet_(is_quiet),
       peers_(ranks.split(0)),
       crew_(ranks.split(0)),
-      post_(peers_),
-      roster_(Roster::attached(post_.nodes())),
-      picture_{roster_, attached_policy(parts.settings), now()},
-      storage_(crew_, parts.watchdog, file_patience(parts.settings)),
+      messenger_(peers_),
+      topology_(Topology::attached(messenger_.nodes())),
+      daemon_status_{topology_, attached_policy(parts.settings), now()},
+      storage_(crew_, parts.watchdog, file_time_limit(parts.settings)),
       mappings_(mapped_bytes(parts.settings.server)),
-      engine_(roster_, peers_.rank(), picture_.policy, {*this, storage_, mappings_, now}) {
-  crew_.set_patience(crew_patience);
+      engine_(topology_, peers_.rank(), daemon_status_.policy, {*this, storage_, mappings_, now}) {
+  crew_.set_time_limit(crew_time_limit);
   const std::int64_t buffer_bytes = peers_.minimum({parts.attach.buffer_bytes}).front();
   peers_.together([&] {
     if (peers_.rank() != 0) return;
@@ -47,16 +47,16 @@ LocalEngine::LocalEngine(const mpi::Communicator& ranks, const std::string& name
                           {Transport::shm},
                           buffer_bytes});
   });
-  for (const Time start = now(); !terms_;) {
+  for (const Time start = now(); !flow_limits_;) {
     if (now() - start > parts.attach.timeout)
       throw Error(Code::timeout, "timed out waiting for rank 0 to connect");
     if (!work()) sleep(now() - start);
   }
   settle();
   engine_.attach(parts.attach, channel_, Memory{parts.staging.bytes(), {parts.staging.handle(), 0}});
-  for (const Bytes& bytes : peers_.gather_all(encode(engine_.facts()))) {
-    const auto facts = decode<RankFacts>(bytes);
-    picture_.ranks[facts.rank] = {facts, now()};
+  for (const Bytes& bytes : peers_.gather_all(encode(engine_.status_report()))) {
+    const auto status_report = decode<RankStatus>(bytes);
+    daemon_status_.ranks[status_report.rank] = {status_report, now()};
   }
   if (peers_.size() == 1) start_leaving();  // A lone rank can close its files whenever they need it.
 }
@@ -67,7 +67,7 @@ LocalEngine::~LocalEngine() {
 }
 
 Memory LocalEngine::accept(const Open& open) {
-  terms_ = open.terms;
+  flow_limits_ = open.flow_limits;
   return {};
 }
 
@@ -82,15 +82,15 @@ bool LocalEngine::work() {
 }
 
 void LocalEngine::sleep(Duration idle) {
-  const bool may_come_unrung = post_.is_busy() || post_.has_far_ranks() || all_leaving_;
-  post_.doorbell().sleep(may_come_unrung ? os::backoff(idle, 2ms) : Duration(20ms));
+  const bool may_come_without_doorbell = messenger_.is_busy() || messenger_.has_far_ranks() || all_leaving_;
+  messenger_.doorbell().sleep(may_come_without_doorbell ? os::backoff(idle, 2ms) : Duration(20ms));
 }
 
 void LocalEngine::settle() {
   for (Time since = now(); now() - since < 5s;) {
     if (work()) {
       since = now();
-    } else if (post_.is_busy() || engine_.awaits_job()) {
+    } else if (messenger_.is_busy() || engine_.awaits_job()) {
       sleep(now() - since);
     } else {
       return;
@@ -103,19 +103,19 @@ void LocalEngine::start_leaving() {
 }
 
 std::string LocalEngine::status() {
-  picture_.ranks[peers_.rank()] = {engine_.facts(), now()};
-  return status_json(picture_, {}, now());
+  daemon_status_.ranks[peers_.rank()] = {engine_.status_report(), now()};
+  return status_json(daemon_status_, {}, now());
 }
 
-Vitals LocalEngine::vitals() { return {os::own_origin(), os::resident_bytes()}; }
+ProcessStatus LocalEngine::process_status() { return {os::own_process_location(), os::resident_bytes()}; }
 
 void LocalEngine::log(const Log& log) {
-  if (!is_quiet_ || log.severity >= Severity::warning) parts_.logbook.write(log);
+  if (!is_quiet_ || log.severity >= Severity::warning) parts_.logger.write(log);
 }
 
 /// Standard output is the model's.
 void LocalEngine::report(const Report& report) {
-  if (!is_quiet_ && parts_.logbook.shows(Severity::info)) std::cerr << report.text << std::flush;
+  if (!is_quiet_ && parts_.logger.shows(Severity::info)) std::cerr << report.text << std::flush;
 }
 
 }  // namespace sluice::daemon

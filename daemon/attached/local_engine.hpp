@@ -17,7 +17,7 @@ class LocalEngine final : public Host {
     const config::Settings& settings;
     const Attach& attach;
     const os::SharedMemory& staging;
-    const Logbook& logbook;
+    const Logger& logger;
     os::Watchdog& watchdog;
   };
 
@@ -27,8 +27,8 @@ class LocalEngine final : public Host {
   LocalEngine& operator=(const LocalEngine&) = delete;
   ~LocalEngine() override;
 
-  [[nodiscard]] const Terms& terms() const { return terms_.value(); }
-  void hear(Bytes note) { channel_.notes.push_back(std::move(note)); }
+  [[nodiscard]] const FlowLimits& flow_limits() const { return flow_limits_.value(); }
+  void add(Bytes note) { channel_.notes.push_back(std::move(note)); }
   std::deque<Bytes>& replies() { return channel_.replies; }
 
   /// Tells whether anything happened.
@@ -40,16 +40,16 @@ class LocalEngine final : public Host {
   /// The other ranks may be outside the library, so theirs is as it was when they connected.
   std::string status();
 
-  void send(int rank, Bytes message) override { post_.send(rank, std::move(message)); }
-  std::optional<Bytes> receive() override { return post_.receive(); }
+  void send(int rank, Bytes message) override { messenger_.send(rank, std::move(message)); }
+  std::optional<Bytes> receive() override { return messenger_.receive(); }
   Memory accept(const Open& open) override;
   bool is_alive(ContextId /*context*/, int /*rank*/) override { return true; }
-  void retire(const Retire& retire) override { has_ended_in_order_ = retire.is_orderly; }
-  Vitals vitals() override;
+  void retire(const CloseChannels& retire) override { has_ended_in_order_ = retire.is_orderly; }
+  ProcessStatus process_status() override;
   void respond(const Respond& /*response*/) override {}
   void log(const Log& log) override;
   void report(const Report& report) override;
-  void draw(const Track& /*track*/) override {}
+  void draw(const TraceTrack& /*track*/) override {}
 
  private:
   class FrontEnd final : public Channel {
@@ -70,14 +70,14 @@ class LocalEngine final : public Host {
   bool is_quiet_;
   mpi::Communicator peers_;
   mpi::Communicator crew_;
-  Post post_;
-  Roster roster_;
-  Picture picture_;
+  PeerMessenger messenger_;
+  Topology topology_;
+  DaemonStatus daemon_status_;
   DiskStorage storage_;
   Mappings mappings_;
   FrontEnd channel_;
   Engine engine_;
-  std::optional<Terms> terms_;
+  std::optional<FlowLimits> flow_limits_;
   std::optional<mpi::Request> all_leaving_;
   bool has_ended_in_order_ = false;
 };

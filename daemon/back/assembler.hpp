@@ -9,13 +9,13 @@ namespace sluice::daemon {
 class Assembler {
  public:
   /// All of them outlive the assembler.
-  Assembler(const Holders& holders, Seat seat, const Round& round, const Schema& schema,
-            std::int64_t round_bytes)
-      : holders_(holders),
-        seat_(seat),
+  Assembler(const LayoutTables& layout_tables, CrewPosition crew_position, const Round& round,
+            const Schema& schema, std::int64_t round_bytes)
+      : layout_tables_(layout_tables),
+        crew_position_(crew_position),
         round_(round),
         schema_(schema),
-        stripes_(round, schema, seat.crew_size, round_bytes) {}
+        stripes_(round, schema, crew_position.crew_size, round_bytes) {}
 
   /// `buffer` is working memory, which the back shares among its contexts.
   void write(const std::vector<Pieces>& fronts, Bytes& buffer, OutputFile& file, std::int64_t record) const;
@@ -32,8 +32,8 @@ class Assembler {
   [[nodiscard]] std::map<std::size_t, std::vector<Source>> sources_of(
       const std::vector<Pieces>& fronts) const;
 
-  const Holders& holders_;
-  Seat seat_;
+  const LayoutTables& layout_tables_;
+  CrewPosition crew_position_;
   const Round& round_;
   const Schema& schema_;
   Stripes stripes_;

@@ -11,8 +11,8 @@ namespace sluice::daemon {
 /// A rank that writes and reads files. It does its jobs strictly in the order in which the lead sent them.
 class Back {
  public:
-  Back(const Roster& roster, int self, Storage& storage, Mapper& mapper, const Policy& policy, Clock clock,
-       Actions& actions);
+  Back(const Topology& topology, int self, Storage& storage, Mapper& mapper, const Policy& policy,
+       Clock clock, Actions& actions);
 
   void receive(ToBack message);
   /// Whether the next job has arrived, with all its pieces.
@@ -22,26 +22,26 @@ class Back {
   void work();
 
  private:
-  struct PartyState {
-    Holders holders;
+  struct ParticipantsState {
+    LayoutTables layout_tables;
     std::map<Id, Output> outputs{};
   };
 
-  void perform(const Job& job, const Call& call, std::vector<Pieces> fronts, Done& done);
-  void perform(const Job& job, const Passage& passage, const std::vector<Pieces>& fronts, Done& done);
-  void perform(const Job& job, Seal seal, const std::vector<Pieces>& fronts, Done& done);
-  void perform_in_group(const Job& job, const Call& call, std::vector<Pieces> fronts, Done& done);
-  void write(const Job& job, const Round& round, const std::vector<Pieces>& fronts, const Holders& holders,
-             Output& output);
-  void find(const Job& job, const Read& read, Done& done);
+  void perform(const Job& job, const Call& call, std::vector<Pieces> fronts, JobDone& done);
+  void perform(const Job& job, const ReadSlab& read_slab, const std::vector<Pieces>& fronts, JobDone& done);
+  void perform(const Job& job, FinalizeFile finalize, const std::vector<Pieces>& fronts, JobDone& done);
+  void perform_in_group(const Job& job, const Call& call, std::vector<Pieces> fronts, JobDone& done);
+  void write(const Job& job, const Round& round, const std::vector<Pieces>& fronts,
+             const LayoutTables& layout_tables, Output& output);
+  void find(const Job& job, const Read& read, JobDone& done);
   std::optional<Failure> end(ContextId context);
-  PartyState& state_of(Party party);
+  ParticipantsState& state_of(Participants participants);
   Inputs::OwnFiles files_of(ContextId context);
 
-  const Roster& roster_;
+  const Topology& topology_;
   int self_;
-  Seat seat_;
-  Dealer::Turn turn_;
+  CrewPosition crew_position_;
+  ReadScatter::Turn turn_;
   Storage& storage_;
   Mapper& mapper_;
   bool tracing_;
@@ -49,7 +49,7 @@ class Back {
   Actions& actions_;
   std::deque<Job> jobs_;
   std::map<JobNumber, std::vector<Pieces>> pieces_;
-  std::map<Party, PartyState> parties_;
+  std::map<Participants, ParticipantsState> states_;
   GroupWork groups_;
   Inputs inputs_;
   Bytes buffer_;

@@ -40,8 +40,8 @@ const std::byte* Cache::add(const Key& key, std::int64_t size_bytes,
 }
 
 void Cache::forget(const Stamp& file) {
-  auto entry = index_.lower_bound({.edition = {{file.device, file.inode, -1}}});
-  while (entry != index_.end() && entry->first.edition.stamp.is_of(file)) evict((entry++)->second);
+  auto entry = index_.lower_bound({.file_version = {{file.device, file.inode, -1}}});
+  while (entry != index_.end() && entry->first.file_version.stamp.is_of(file)) evict((entry++)->second);
 }
 
 }  // namespace sluice::daemon

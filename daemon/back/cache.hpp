@@ -12,7 +12,7 @@ namespace sluice::daemon {
 class Cache {
  public:
   struct Key {
-    Edition edition;
+    FileVersion file_version;
     std::int32_t variable = 0;
     Hyperslab within;
     std::int64_t block = 0;

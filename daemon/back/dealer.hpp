@@ -8,16 +8,17 @@ namespace sluice::daemon {
 
 /// Reads one back's blocks of one slab, and hands the pieces on: straight into the rooms of those on its
 /// host, and merged to each front on another.
-class Dealer {
+class ReadScatter {
  public:
   /// Those who read together take the blocks in turn.
   struct Turn {
-    Seat seat;
+    CrewPosition crew_position;
     std::int64_t smallest_crew = 1;  ///< Of all that read at once. It sets the number of collective calls.
   };
 
   /// All of them outlive the dealer.
-  Dealer(const Roster& roster, const Holders& holders, const Job& job, const std::vector<Pieces>& fronts);
+  ReadScatter(const Topology& topology, const LayoutTables& layout_tables, const Job& job,
+              const std::vector<Pieces>& fronts);
 
   /// Collective. It may throw on this back alone, but only once it has made all its calls.
   void read(InputFile& file, Cache& cache, Turn turn);
@@ -27,15 +28,15 @@ class Dealer {
 
  private:
   [[nodiscard]] bool is_needed(Range part) const;
-  void deal(Range part, const std::byte* values);
+  void scatter(Range part, const std::byte* values);
 
-  const Holders& holders_;
-  const Passage& passage_;
+  const LayoutTables& layout_tables_;
+  const ReadSlab& read_slab_;
   bool reads_by_node_;
-  const Holders::Tables& tables_;
+  const LayoutTables::Tables& tables_;
   const std::vector<Pieces>& fronts_;
   Geometry geometry_;
-  std::map<int, Dealt> far_;
+  std::map<int, ReadPieces> far_;
   std::int64_t read_bytes_ = 0;
 };
 

@@ -92,16 +92,16 @@ class Merger {
   }
 
   void merge(Variable& known, const Variable& own) const {
-    const std::string subject = "variable " + quote(own.name);
+    const std::string read_target = "variable " + quote(own.name);
     if (known.type != own.type || known.dimensions != own.dimensions)
-      throw disagreement(cat(subject, " as ", shape_of(own)), "it as " + shape_of(known));
+      throw disagreement(cat(read_target, " as ", shape_of(own)), "it as " + shape_of(known));
     if (const std::string owner = owner_of(known); !owner.empty() && owner != member_)
-      throw disagreement(subject, cat("it as one that ", quote(owner), " alone writes"));
+      throw disagreement(read_target, cat("it as one that ", quote(owner), " alone writes"));
     const auto fill_of = [](const Variable& each) { return describe_values({"", each.type, each.fill()}); };
     if (known.fill() != own.fill())
-      throw disagreement(cat("the _FillValue ", fill_of(own), " for ", subject), fill_of(known));
+      throw disagreement(cat("the _FillValue ", fill_of(own), " for ", read_target), fill_of(known));
     if (const auto found = difference_in_meaning(own, known))
-      throw disagreement(cat(found->ours, " as attribute ", quote(found->attribute), " of ", subject),
+      throw disagreement(cat(found->ours, " as attribute ", quote(found->attribute), " of ", read_target),
                          found->theirs);
     std::vector<Attribute> more = own.attributes;
     remove_attribute(more, fill_attribute);
@@ -155,42 +155,43 @@ std::string signature_of(const Schema& definition) {
 }
 
 /// Members with equal definitions, the largest party first.
-std::vector<std::vector<const Contribution*>> parties_of(const std::vector<Contribution>& contributions) {
-  std::vector<std::vector<const Contribution*>> parties;
+std::vector<std::vector<const Contribution*>> sides_of(const std::vector<Contribution>& contributions) {
+  std::vector<std::vector<const Contribution*>> sides;
   std::map<std::string, std::size_t> places;
   for (const Contribution& each : contributions) {
     if (each.definition == nullptr) continue;
-    const auto [entry, is_new] = places.emplace(signature_of(*each.definition), parties.size());
-    (is_new ? parties.emplace_back() : parties[entry->second]).push_back(&each);
+    const auto [entry, is_new] = places.emplace(signature_of(*each.definition), sides.size());
+    (is_new ? sides.emplace_back() : sides[entry->second]).push_back(&each);
   }
-  std::ranges::stable_sort(parties, std::greater(), [](const auto& party) { return party.size(); });
-  return parties;
+  std::ranges::stable_sort(sides, std::greater(),
+                           [](const auto& participants) { return participants.size(); });
+  return sides;
 }
 
 }  // namespace
 
 Schema agree_on_header(const std::vector<Contribution>& contributions, const FileOptions& options) {
-  const auto parties = parties_of(contributions);
-  Schema header{.name = "group", .options = parties.empty() ? options : parties[0][0]->definition->options};
+  const auto sides = sides_of(contributions);
+  Schema header{.name = "group", .options = sides.empty() ? options : sides[0][0]->definition->options};
   std::vector<std::string> names;
   std::vector<Progress> progress;
   bool is_open_ended = false;  // A member may yet come with any of the variables.
   for (const Contribution& each : contributions) {
     names.push_back(each.member);
-    progress.push_back({.is_closed = each.abstains ? 1 : 0});
-    is_open_ended = is_open_ended || (each.definition == nullptr && !each.abstains && each.may_come);
+    progress.push_back({.is_closed = each.has_no_part ? 1 : 0});
+    is_open_ended = is_open_ended || (each.definition == nullptr && !each.has_no_part && each.may_come);
     if (each.definition == nullptr) continue;
     header.options.sync = header.options.sync || each.definition->options.sync;
     if (each.definition->options.existing == Existing::resume) header.options.existing = Existing::resume;
   }
   header.attributes = {Attribute::of_text(members_attribute, join(names, " "))};
   std::map<std::string, std::vector<std::string>> writers;
-  for (const auto& party : parties) {
-    const auto& [member, definition, abstains, may_come] = *party.front();
+  for (const auto& participants : sides) {
+    const auto& [member, definition, has_no_part, may_come] = *participants.front();
     // The others learn of their disagreement when they begin the file.
     attempt([&] { header = Merger(header, member).merge(*definition); });
     for (const Variable& variable : definition->variables)
-      writers[variable.name].insert(writers[variable.name].end(), party.size(), member);
+      writers[variable.name].insert(writers[variable.name].end(), participants.size(), member);
   }
   for (Variable& variable : header.variables) {
     if (const auto& own = writers.at(variable.name); own.size() == 1 && !member_axis_of(variable)) {

@@ -20,7 +20,7 @@ struct Progress {
 struct Contribution {
   std::string member;
   const Schema* definition = nullptr;
-  bool abstains = false;
+  bool has_no_part = false;
   bool may_come = true;  ///< Even if it has no definition now.
 };
 

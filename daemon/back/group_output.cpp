@@ -7,9 +7,9 @@
 
 namespace sluice::daemon {
 
-GroupOutput::GroupOutput(Storage& storage, Seat seat, std::string path, Schema header)
+GroupOutput::GroupOutput(Storage& storage, CrewPosition crew_position, std::string path, Schema header)
     : storage_(storage),
-      seat_(seat),
+      crew_position_(crew_position),
       path_(std::move(path)),
       proposal_(std::move(header)),
       members_(members_of(proposal_)) {}
@@ -42,7 +42,7 @@ void GroupOutput::reopen() {
   if (is_inherited_) return;
   const auto failure = attempt([&] {
     file_->begin(0);
-    Share(file_->header(), std::nullopt, seat_).fill(std::nullopt, writer());
+    BackPart(file_->header(), std::nullopt, crew_position_).fill(std::nullopt, writer());
   });
   if (failure) park();
   raise_if(failure);
@@ -52,19 +52,20 @@ void GroupOutput::extend(const Schema& wanted) {
   const Schema& header = file_->header();
   if (wanted.variables.size() == header.variables.size() && wanted.dimensions == header.dimensions)
     return file_->update_attributes(wanted);
-  const Share::Filter is_new = [old = std::ssize(header.variables)](std::int32_t each) {
+  const BackPart::Filter is_new = [old = std::ssize(header.variables)](std::int32_t each) {
     return each >= old;
   };
   file_->extend(wanted, [&](const Writer& write) {
     for (std::int32_t member = -1; member < std::ssize(members_); ++member) {
-      const Share share(wanted, member < 0 ? std::nullopt : std::optional(member), seat_, is_new);
+      const BackPart share(wanted, member < 0 ? std::nullopt : std::optional(member), crew_position_, is_new);
       for (Progress none; share.fill_next(none, prepared_records_, write);) {
       }
     }
   });
 }
 
-std::unique_ptr<OutputFile> GroupOutput::open(std::int32_t member, bool is_back, const Schema& definition,
+std::unique_ptr<OutputFile> GroupOutput::open(std::int32_t member, bool has_rejoined,
+                                              const Schema& definition,
                                               std::optional<std::int64_t> resumed_records) {
   const std::string& name = members_.at(member);
   if (writers_.contains(member))
@@ -91,7 +92,7 @@ std::unique_ptr<OutputFile> GroupOutput::open(std::int32_t member, bool is_back,
                    is_afresh,
                    resumed_records.has_value(),
                    existing == Existing::overwrite,
-                   is_back};
+                   has_rejoined};
   if (resumed_records) start(from);
   auto file = std::make_unique<MemberFile>(*this, from, definition);
   lost_.erase(member);
@@ -106,7 +107,7 @@ void GroupOutput::start(const Start& start) {
     dropped_records_.erase(start.member);
   }
   const std::int64_t before = records();
-  vouch(start.member, start.progress);
+  confirm(start.member, start.progress);
   started_.insert(start.member);
   if (records() == before) return;
   // The common variables of the records that have gone are nobody's now.
@@ -129,25 +130,25 @@ void GroupOutput::join_latest_run(const Start& start) {
   }
   if (runs == before) return;
   // One member that the same daemon serves again is a repair, and leaves the others complete.
-  const bool is_repair = start.is_back && std::ranges::count(runs, run) == 1;
+  const bool is_repair = start.has_rejoined && std::ranges::count(runs, run) == 1;
   for (std::int32_t other = 0; other < std::ssize(runs) && !is_repair; ++other) {
     Progress theirs = progress_[other];
     if (runs[other] == run || theirs.is_closed == 0 || !has_part(file_->header(), members_[other], theirs))
       continue;
     theirs.is_closed = 0;
-    vouch(other, theirs);
+    confirm(other, theirs);
   }
   file_->update_attributes(with_runs(file_->header(), runs));
 }
 
-void GroupOutput::vouch(std::int32_t member, const Progress& progress) {
-  file_->vouch(member, progress);
+void GroupOutput::confirm(std::int32_t member, const Progress& progress) {
+  file_->confirm(member, progress);
   progress_[member] = progress;
 }
 
 void GroupOutput::grow_to(std::int64_t records) {
   if (records <= prepared_records_) return;
-  const Share common(file_->header(), std::nullopt, seat_);
+  const BackPart common(file_->header(), std::nullopt, crew_position_);
   for (; prepared_records_ < records; ++prepared_records_) common.fill(prepared_records_, writer());
 }
 
@@ -191,12 +192,12 @@ void GroupOutput::drop_others(std::int32_t member, std::int64_t record) {
     if (other == member || theirs.records <= record) continue;
     theirs.records = record;
     theirs.is_closed = 0;
-    vouch(other, theirs);
+    confirm(other, theirs);
     dropped_records_[other] = record;
     note_ending(other, false);
   }
   file_->settle(records());
-  Share(file_->header(), std::nullopt, seat_).fill(record, writer());
+  BackPart(file_->header(), std::nullopt, crew_position_).fill(record, writer());
 }
 
 void GroupOutput::write_common(std::int32_t member, std::int32_t variable, std::int64_t record, Spool& spool,
@@ -211,24 +212,24 @@ void GroupOutput::write_common(std::int32_t member, std::int32_t variable, std::
   // A fixed variable that has been acknowledged is never wiped: models put the same values again.
   const bool may_wipe = has_records || (!is_inherited_ && !written_fixed_.contains(variable));
   const Progress before = progress_[member];
-  const bool is_vouched_for = may_wipe && (has_records ? record < records() : is_settled_);
-  if (is_vouched_for) {
+  const bool is_confirmed = may_wipe && (has_records ? record < records() : is_settled_);
+  if (is_confirmed) {
     Progress noted = before;
     noted.common = variable;
     if (has_records) noted.rewriting = record;
-    vouch(member, noted);
+    confirm(member, noted);
   }
   const auto failure = attempt([&] { spool.replay(variable); });
   if (failure && may_wipe) {
-    const Share share(file_->header(), std::nullopt, seat_,
-                      [&](std::int32_t each) { return each == variable; });
+    const BackPart share(file_->header(), std::nullopt, crew_position_,
+                         [&](std::int32_t each) { return each == variable; });
     if (const auto worse =
             attempt([&] { share.fill(has_records ? std::optional(record) : std::nullopt, writer()); }))
       note_damage(*worse);
   }
   if (!failure && !has_records) written_fixed_.insert(variable);
   // The journal must stop doubting the variable before another member can rely on it.
-  if (const auto worse = is_vouched_for && !damage_ ? attempt([&] { vouch(member, before); }) : std::nullopt)
+  if (const auto worse = is_confirmed && !damage_ ? attempt([&] { confirm(member, before); }) : std::nullopt)
     note_damage(*worse);
   raise_if(failure);
   raise_if(damage_);
@@ -238,7 +239,7 @@ void GroupOutput::settle(std::int32_t member, std::int64_t records) {
   raise_if(damage_);
   file_->settle(std::max(this->records(), records));
   is_settled_ = true;
-  vouch(member, {.records = records, .has_fixed = 1});
+  confirm(member, {.records = records, .has_fixed = 1});
 }
 
 void GroupOutput::close(std::int32_t member, bool has_started) {
@@ -248,9 +249,9 @@ void GroupOutput::close(std::int32_t member, bool has_started) {
   Progress own = progress_[member];
   // A frame that was refused may have half replaced a record.
   if (const std::int64_t record = std::exchange(own.rewriting, -1); record >= 0)
-    Share(file_->header(), member, seat_).fill(record, writer());
+    BackPart(file_->header(), member, crew_position_).fill(record, writer());
   own.is_closed = lost_.contains(member) || dropped_records_.contains(member) ? 0 : 1;
-  vouch(member, own);
+  confirm(member, own);
 }
 
 void GroupOutput::note_damage(const Failure& failure) {
@@ -270,18 +271,18 @@ void GroupOutput::park() {
   if (const auto failure = attempt([&] { parked_ = file->park(); })) note_damage(*failure);
 }
 
-bool GroupOutput::seal(std::int64_t most_bytes) {
+bool GroupOutput::finalize(std::int64_t most_bytes) {
   if (!file_ && !parked_ && !damage_) return true;
   reopen();
   if (!is_settled_ || (replaces_another_ && !has_values_)) {
     attempt([&] { file_->discard(); });
     return true;
   }
-  if (sealed_.empty()) sealed_ = progress_;
+  if (finalized_.empty()) finalized_ = progress_;
   for (std::int32_t member = 0; member < std::ssize(members_); ++member) {
-    Progress& own = sealed_[member];
+    Progress& own = finalized_[member];
     if (own.has_fixed == 1 && own.rewriting < 0 && own.records >= records()) continue;
-    const Share share(file_->header(), member, seat_);
+    const BackPart share(file_->header(), member, crew_position_);
     while (const auto size_bytes = share.fill_next(own, records(), writer())) {
       most_bytes -= *size_bytes + 64 * kib;  // Even the smallest write takes a collective call.
       if (most_bytes <= 0) return false;

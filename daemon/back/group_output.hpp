@@ -13,11 +13,11 @@ namespace sluice::daemon {
 /// agree with it.
 class GroupOutput {
  public:
-  GroupOutput(Storage& storage, Seat seat, std::string path, Schema header);
+  GroupOutput(Storage& storage, CrewPosition crew_position, std::string path, Schema header);
 
-  /// As Storage::open. What it gives must be gone before this is. `is_back` tells that this daemon has served
-  /// the member before.
-  std::unique_ptr<OutputFile> open(std::int32_t member, bool is_back, const Schema& definition,
+  /// As Storage::open. What it gives must be gone before this is. `has_rejoined` tells that this daemon has
+  /// served the member before.
+  std::unique_ptr<OutputFile> open(std::int32_t member, bool has_rejoined, const Schema& definition,
                                    std::optional<std::int64_t> resumed_records);
   /// Its close will not count as one in good order.
   void note_loss(std::int32_t member) { lost_.insert(member); }
@@ -25,7 +25,7 @@ class GroupOutput {
   /// Closes an idle file until it is needed again.
   void park();
   /// Fills about so many bytes at most. Tells whether the file is done.
-  bool seal(std::int64_t most_bytes);
+  bool finalize(std::int64_t most_bytes);
 
  private:
   friend class MemberFile;
@@ -37,14 +37,14 @@ class GroupOutput {
     bool is_afresh = false;
     bool is_restored = false;
     bool overwrites = false;
-    bool is_back = false;
+    bool has_rejoined = false;
   };
 
   void reopen();
   void extend(const Schema& wanted);
   [[nodiscard]] Writer writer() const;
   [[nodiscard]] std::int64_t records() const;
-  void vouch(std::int32_t member, const Progress& progress);
+  void confirm(std::int32_t member, const Progress& progress);
   void grow_to(std::int64_t records);
   [[nodiscard]] std::int64_t records_of_others(std::int32_t member) const;
   /// Whether another member relies on what the file has in this record of a variable.
@@ -64,7 +64,7 @@ class GroupOutput {
   void note_damage(const Failure& failure);
 
   Storage& storage_;
-  Seat seat_;
+  CrewPosition crew_position_;
   std::string path_;
   Schema proposal_;  ///< Once the file is worth keeping, its options alone.
   std::vector<std::string> members_;
@@ -75,7 +75,7 @@ class GroupOutput {
   bool is_settled_ = false;
   bool has_values_ = false;
   std::vector<Progress> progress_;
-  std::vector<Progress> sealed_;  ///< How far the seal has filled.
+  std::vector<Progress> finalized_;  ///< How far the seal has filled.
   std::set<std::int32_t> writers_;
   std::set<std::int32_t> lost_;
   std::set<std::int32_t> started_;

@@ -6,40 +6,41 @@ namespace {
 /// Further files that await their slower members are closed meanwhile.
 constexpr std::size_t most_idle_files = 2;
 /// What each back fills in one job, after which other contexts get their turns.
-constexpr std::int64_t seal_bytes = 8 * mib;
+constexpr std::int64_t finalize_file_bytes = 8 * mib;
 
 }  // namespace
 
 void GroupWork::begin(const Job& job, const Begin& begin, std::vector<Pieces> fronts) {
-  const auto& [id, member, header, is_back] = job.assignment.value();
-  if (header) files_.try_emplace(id, File{begin.path, {storage_, seat_, begin.path, *header}});
-  const auto open = [&file = files_.at(id).output, index = member, back = is_back](
+  const auto& [id, member, header, has_rejoined] = job.assignment.value();
+  if (header) files_.try_emplace(id, File{begin.path, {storage_, crew_position_, begin.path, *header}});
+  const auto open = [&file = files_.at(id).output, index = member, back = has_rejoined](
                         const std::string&, const Schema& schema,
                         std::optional<std::int64_t> resumed_records) {
     return file.open(index, back, schema, resumed_records);
   };
-  const ContextId context = job.party.context;
-  Part& part = parts_.try_emplace({context, begin.collection}, Part{{open, seat_}}).first->second;
+  const ContextId context = job.participants.context;
+  Part& part = parts_.try_emplace({context, begin.collection}, Part{{open, crew_position_}}).first->second;
   if (!fronts.empty()) {
-    Holders& holders = part.holders.emplace(roster_, self_, context, mapper_);
+    LayoutTables& layout_tables = part.layout_tables.emplace(topology_, self_, context, mapper_);
     // If this back alone cannot map the memory, it must still open the file with the others.
-    attempt([&] { holders.greet(fronts); });
+    attempt([&] { layout_tables.open_context(fronts); });
     for (std::size_t i = 0; i < fronts.front().layouts.size(); ++i) {
       std::vector<Pieces> tables;
       for (Pieces& front : fronts)
         tables.push_back({job.number, front.front, std::move(front.layouts.at(i).shares)});
-      holders.define(fronts.front().layouts[i].layout, fronts.front().layouts[i].cells, std::move(tables));
+      layout_tables.define(fronts.front().layouts[i].layout, fronts.front().layouts[i].cells,
+                           std::move(tables));
     }
   }
   part.output.begin(begin);
 }
 
 std::optional<Failure> GroupWork::close(const Job& job, Id collection) {
-  const ContextId context = job.party.context;
-  const Assignment& assignment = job.assignment.value();
+  const ContextId context = job.participants.context;
+  const MemberAssignment& assignment = job.assignment.value();
   if (job.failure) files_.at(assignment.file).output.note_loss(assignment.member);
   Part& part = part_of(job, collection);
-  const bool is_foreign = part.holders.has_value();
+  const bool is_foreign = part.layout_tables.has_value();
   std::optional<Failure> failure = part.output.close();
   parts_.erase({context, collection});
   if (is_foreign && parts_.lower_bound({context, INT32_MIN}) == parts_.lower_bound({context + 1, INT32_MIN}))
@@ -53,11 +54,12 @@ std::optional<Failure> GroupWork::close(const Job& job, Id collection) {
   return failure;
 }
 
-void GroupWork::seal(const Job& job, Done& done) {
+void GroupWork::finalize(const Job& job, JobDone& done) {
   const FileId id = job.assignment.value().file;
   std::erase(idle_, id);
   File& file = files_.at(id);
-  done.failure = attempt([&] { done.has_more = !file.output.seal(seal_bytes * seat_.crew_size); });
+  done.failure =
+      attempt([&] { done.has_more = !file.output.finalize(finalize_file_bytes * crew_position_.crew_size); });
   if (done.failure) done.failure->message = cat("file ", quote(file.path), ": ", done.failure->message);
   if (!done.has_more) files_.erase(id);
 }

@@ -14,17 +14,17 @@ class GroupWork {
   struct Part {
     Output output;
     /// Of a context in another service, whose layouts come with its Begin.
-    std::optional<Holders> holders{};
+    std::optional<LayoutTables> layout_tables{};
   };
 
   /// All outlive the work.
-  GroupWork(const Roster& roster, int self, Seat seat, Storage& storage, Mapper& mapper)
-      : roster_(roster), self_(self), seat_(seat), storage_(storage), mapper_(mapper) {}
+  GroupWork(const Topology& topology, int self, CrewPosition crew_position, Storage& storage, Mapper& mapper)
+      : topology_(topology), self_(self), crew_position_(crew_position), storage_(storage), mapper_(mapper) {}
 
   void begin(const Job& job, const Begin& begin, std::vector<Pieces> fronts);
-  Part& part_of(const Job& job, Id collection) { return parts_.at({job.party.context, collection}); }
+  Part& part_of(const Job& job, Id collection) { return parts_.at({job.participants.context, collection}); }
   std::optional<Failure> close(const Job& job, Id collection);
-  void seal(const Job& job, Done& done);
+  void finalize(const Job& job, JobDone& done);
 
  private:
   struct File {
@@ -32,9 +32,9 @@ class GroupWork {
     GroupOutput output;
   };
 
-  const Roster& roster_;
+  const Topology& topology_;
   int self_;
-  Seat seat_;
+  CrewPosition crew_position_;
   Storage& storage_;
   Mapper& mapper_;
   std::map<FileId, File> files_;

@@ -25,8 +25,8 @@ std::optional<Failure> find_overlap(std::span<const Dimension> dimensions,
   };
   std::vector<Held> all;
   for (const Pieces& front : fronts) {
-    for (const ClientShare& share : front.shares) {
-      for (const Run& run : share.holding.runs) all.push_back({run, share.rank});
+    for (const ClientPart& share : front.shares) {
+      for (const Run& run : share.held_cells.runs) all.push_back({run, share.rank});
     }
   }
   std::ranges::sort(all, {}, [](const Held& held) { return std::pair(held.run.cell, held.rank); });
@@ -41,27 +41,27 @@ std::optional<Failure> find_overlap(std::span<const Dimension> dimensions,
                                  : cat("rank ", low, " and rank ", high, " both hold the cell ", cell))};
 }
 
-void Holders::greet(const std::vector<Pieces>& fronts) {
+void LayoutTables::open_context(const std::vector<Pieces>& fronts) {
   for (const Pieces& front : fronts) {
-    if (!roster_.share_memory(self_, front.front)) continue;
-    for (const ClientShare& share : front.shares) {
+    if (!topology_.share_memory(self_, front.front)) continue;
+    for (const ClientPart& share : front.shares) {
       const auto [memory, offset] = share.location.value();
       mapped_[share.rank] = {memory, offset, mapper_.map(context_, memory) + offset};
     }
   }
 }
 
-void Holders::define(Id layout, std::int64_t cells, std::vector<Pieces> fronts) {
+void LayoutTables::define(Id layout, std::int64_t cells, std::vector<Pieces> fronts) {
   Tables& tables = layouts_[layout] = {};
   std::int64_t held = 0;
   for (Pieces& front : fronts) {
     std::map<int, CellMap> clients;
     std::vector<const CellMap*> maps;
-    for (ClientShare& share : front.shares) {
-      maps.push_back(&clients.try_emplace(share.rank, std::move(share.holding), cells).first->second);
+    for (ClientPart& share : front.shares) {
+      maps.push_back(&clients.try_emplace(share.rank, std::move(share.held_cells), cells).first->second);
       held += maps.back()->held();
     }
-    if (roster_.share_memory(self_, front.front)) {
+    if (topology_.share_memory(self_, front.front)) {
       tables.clients.merge(clients);
     } else {
       tables.fronts.emplace(front.front, CellMap::merged(maps, cells));
@@ -70,7 +70,7 @@ void Holders::define(Id layout, std::int64_t cells, std::vector<Pieces> fronts) 
   tables.has_holes = held < cells;
 }
 
-std::byte* Holders::piece(int rank, Extent extent, bool is_writing) const {
+std::byte* LayoutTables::piece(int rank, Extent extent, bool is_writing) const {
   const auto found = mapped_.find(rank);
   if (found == mapped_.end()) throw Error(Code::connect, "a back cannot reach the memory of rank ", rank);
   const Mapped& mapped = found->second;

@@ -23,7 +23,7 @@ class Mapper {
 };
 
 /// What one back knows of one party: who holds which cells, and where the pieces of those on its host lie.
-class Holders {
+class LayoutTables {
  public:
   struct Tables {
     std::map<int, CellMap> clients;  ///< Those on this host, by rank.
@@ -31,11 +31,11 @@ class Holders {
     bool has_holes = false;
   };
 
-  Holders(const Roster& roster, int self, ContextId context, Mapper& mapper)
-      : roster_(roster), self_(self), context_(context), mapper_(mapper) {}
+  LayoutTables(const Topology& topology, int self, ContextId context, Mapper& mapper)
+      : topology_(topology), self_(self), context_(context), mapper_(mapper) {}
 
   /// Maps the memory of the clients on this host.
-  void greet(const std::vector<Pieces>& fronts);
+  void open_context(const std::vector<Pieces>& fronts);
   void define(Id layout, std::int64_t cells, std::vector<Pieces> fronts);
   void release(Id layout) { layouts_.erase(layout); }
 
@@ -50,7 +50,7 @@ class Holders {
     std::byte* bytes = nullptr;
   };
 
-  const Roster& roster_;
+  const Topology& topology_;
   int self_;
   ContextId context_;
   Mapper& mapper_;

@@ -16,9 +16,9 @@ class Inputs {
   Inputs(Storage& storage, std::int64_t block_bytes) : storage_(storage), cache_(block_bytes) {}
 
   /// Throws only if the file cannot be opened, which waiting may mend.
-  Finding find(const Read& read, JobNumber job, const OwnFiles& own_files);
+  ReadResult find(const Read& read, JobNumber job, const OwnFiles& own_files);
   /// Throws if the file has had to be closed, and is no longer what it was.
-  InputFile& file_of(const Passage& passage, const OwnFiles& own_files);
+  InputFile& file_of(const ReadSlab& read_slab, const OwnFiles& own_files);
   Cache& cache() { return cache_; }
   /// An open file keeps its disk space even when it is removed.
   void close_all() { open_.clear(); }
@@ -26,17 +26,17 @@ class Inputs {
  private:
   struct Place {
     std::string path;
-    Edition edition;
+    FileVersion file_version;
     bool is_fresh = false;
   };
   struct Open {
-    Edition edition;
+    FileVersion file_version;
     std::unique_ptr<InputFile> file;
   };
 
   Place look(const std::string& path, const OwnFiles& own_files);
   /// Makes the open file of that inode, if there is one, the most recently used.
-  Open* recall(const Stamp& stamp);
+  Open* find_cached(const Stamp& stamp);
   InputFile& open(const Place& place);
 
   Storage& storage_;

@@ -84,7 +84,7 @@ void MemberFile::note_rewriting() {
   Progress progress = group_.progress_[member_];
   if (record_ >= progress.records || !definition_.has_records()) return;
   progress.rewriting = record_;
-  group_.vouch(member_, progress);
+  group_.confirm(member_, progress);
 }
 
 void MemberFile::write(std::span<const Write> batch) {
@@ -210,8 +210,8 @@ void MemberFile::settle(std::int64_t records) {
   if (positions_.size() < group_.file_->header().variables.size()) {
     // What it has of the variables that only other members bring.
     const std::set<std::int32_t> defined(positions_.begin(), positions_.end());
-    const Share rest(group_.file_->header(), member_, group_.seat_,
-                     [&](std::int32_t each) { return !defined.contains(each); });
+    const BackPart rest(group_.file_->header(), member_, group_.crew_position_,
+                        [&](std::int32_t each) { return !defined.contains(each); });
     while (rest.fill_next(progress, records, group_.writer())) {
     }
   }

@@ -22,7 +22,7 @@ void Output::fill(File& file, std::int64_t record, const Predicate& wanted) {
   for (std::int32_t i = 0; i < std::ssize(file.schema->variables); ++i) {
     if (wanted(i, file.schema->variables[i].has_records())) variables.push_back(i);
   }
-  write_fill(*file.schema, variables, record, seat_,
+  write_fill(*file.schema, variables, record, crew_position_,
              [&](std::span<const Write> batch) { file.file->write(batch); });
 }
 
@@ -37,7 +37,7 @@ void Output::open(std::optional<std::int64_t> resumed_records) {
 
 void Output::begin(const Begin& begin) {
   if (begin.schema) schema_ = std::make_shared<const Schema>(*begin.schema);
-  Frame& frame = frame_.emplace(Frame{begin.landmarks});
+  Frame& frame = frame_.emplace(Frame{begin.time_coordinates});
   failure_.reset();
   if (!file_) {
     path_ = begin.path;
@@ -132,7 +132,7 @@ void Output::complete(File& file, const Frame& frame) {
     if (file.is_settled && !file.schema->variables[variable].has_records()) continue;
     for (const Hyperslab& gap : gaps) {
       write_fill(
-          *file.schema, {variable}, record, seat_,
+          *file.schema, {variable}, record, crew_position_,
           [&](std::span<const Write> batch) { file.file->write(batch); }, gap);
     }
   }
@@ -141,12 +141,13 @@ void Output::complete(File& file, const Frame& frame) {
   settle(file, frame.record);
 }
 
-void Output::leave_landmarks(File& file, const Frame& frame) const {
+void Output::write_time_coordinates(File& file, const Frame& frame) const {
   std::vector<Write> batch;
   std::set<std::int32_t> variables;
-  for (const auto& [variable, values] : frame.landmarks) {
+  for (const auto& [variable, values] : frame.time_coordinates) {
     const Range whole{0, schema_->variables[variable].geometry().elements()};
-    if (seat_.index == 0) batch.push_back({variable, frame.record.value_or(0), whole, values.data()});
+    if (crew_position_.index == 0)
+      batch.push_back({variable, frame.record.value_or(0), whole, values.data()});
     variables.insert(variable);
   }
   file.file->write(batch);
@@ -169,7 +170,7 @@ void Output::undo(File& file, const Frame& frame, bool discard) {
     fill(file, record, [&](std::int32_t variable, bool has_records) {
       return has_records ? stays && frame.record : !file.is_settled || is_half_written(variable);
     });
-    if (stays && !frame.landmarks.empty()) leave_landmarks(file, frame);
+    if (stays && !frame.time_coordinates.empty()) write_time_coordinates(file, frame);
     settle(file, stays ? frame.record : std::nullopt);
   });
   if (failure && file.is_settled && (!is_new || std::ranges::any_of(frame.put, is_half_written))) {
@@ -179,12 +180,12 @@ void Output::undo(File& file, const Frame& frame, bool discard) {
   }
 }
 
-std::optional<Failure> Output::commit(const std::optional<Failure>& spoiled, bool discard) {
+std::optional<Failure> Output::commit(const std::optional<Failure>& failed, bool discard) {
   if (!frame_) return Failure{Code::out_of_order, "there is no frame to commit"};
   const Frame frame = std::move(*frame_);
   frame_.reset();
   std::optional<Failure> failure = std::exchange(failure_, std::nullopt);
-  keep_first(failure, spoiled);
+  keep_first(failure, failed);
   if (discard) {
     keep_first(failure, Failure{Code::out_of_order, cat("a frame of collection ", quote(schema_->name),
                                                         " was never committed, and has been discarded")});
@@ -216,9 +217,9 @@ std::optional<Failure> Output::close() {
   const File file = std::move(*file_);
   file_.reset();
   if (file.damage) return placed(*file.damage, std::nullopt);
-  const bool is_worthless = !file.is_settled || !file.has_committed_frame ||
-                            (!file.has_good_frame && file.file->replaces_another());
-  if (is_worthless && !file.file->inherited_records()) {
+  const bool has_no_good_frame = !file.is_settled || !file.has_committed_frame ||
+                                 (!file.has_good_frame && file.file->replaces_another());
+  if (has_no_good_frame && !file.file->inherited_records()) {
     attempt([&] { file.file->discard(); });
     return cause;
   }

@@ -16,7 +16,8 @@ class Output {
   using Opener = std::function<std::unique_ptr<OutputFile>(const std::string&, const Schema&,
                                                            std::optional<std::int64_t>)>;
 
-  Output(Opener opener, Seat seat) : opener_(std::move(opener)), seat_(seat) {}
+  Output(Opener opener, CrewPosition crew_position)
+      : opener_(std::move(opener)), crew_position_(crew_position) {}
 
   [[nodiscard]] const Schema& schema() const { return *schema_; }
 
@@ -32,14 +33,14 @@ class Output {
   void begin(const Begin& begin);
   /// `write_batches` gets the file and the record, unless the frame has failed.
   void round(const Round& round, const std::function<void(OutputFile&, std::int64_t)>& write_batches);
-  /// `spoiled` is a failure on the clients' side.
-  std::optional<Failure> commit(const std::optional<Failure>& spoiled, bool discard);
+  /// `failed` is a failure on the clients' side.
+  std::optional<Failure> commit(const std::optional<Failure>& failed, bool discard);
   /// Discards an open frame first. Does nothing if there is no file.
   std::optional<Failure> close();
 
  private:
   struct Frame {
-    std::vector<Landmark> landmarks{};
+    std::vector<TimeCoordinate> time_coordinates{};
     std::optional<std::int64_t> record{};
     bool has_begun_in_file = false;
     std::set<std::int32_t> put{};
@@ -64,14 +65,14 @@ class Output {
   static void settle(File& file, std::optional<std::int64_t> record);
   void check_appended_time(File& file, const Frame& frame) const;
   void complete(File& file, const Frame& frame);
-  void leave_landmarks(File& file, const Frame& frame) const;
+  void write_time_coordinates(File& file, const Frame& frame) const;
   void undo(File& file, const Frame& frame, bool discard);
   template <class Predicate>
   void fill(File& file, std::int64_t record, const Predicate& wanted);
   [[nodiscard]] Failure placed(const Failure& failure, std::optional<std::int64_t> record) const;
 
   Opener opener_;
-  Seat seat_;
+  CrewPosition crew_position_;
   std::shared_ptr<const Schema> schema_;
   std::string path_;
   std::optional<File> file_;

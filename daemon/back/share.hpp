@@ -5,12 +5,13 @@
 namespace sluice::daemon {
 
 /// Some variables of a group's file, as far as they are one member's or are common, for filling them.
-class Share {
+class BackPart {
  public:
   using Filter = std::function<bool(std::int32_t)>;
 
   /// Without a member, the common variables. `is_wanted` picks among them by position.
-  Share(const Schema& header, std::optional<std::int32_t> member, Seat seat, const Filter& is_wanted = {});
+  BackPart(const Schema& header, std::optional<std::int32_t> member, CrewPosition crew_position,
+           const Filter& is_wanted = {});
 
   /// Without a record, the fixed variables. Gives the number of bytes.
   std::int64_t fill(std::optional<std::int64_t> record,
@@ -26,7 +27,7 @@ class Share {
   };
 
   std::int32_t member_;
-  Seat seat_;
+  CrewPosition crew_position_;
   Schema narrowed_;
   std::vector<Part> parts_;  ///< For each of those variables.
   std::vector<std::int32_t> fixed_;

@@ -98,7 +98,7 @@ class ParkedFile {
 class GroupFile : public OutputFile {
  public:
   [[nodiscard]] virtual const Schema& header() const = 0;
-  virtual void vouch(std::int32_t member, const Progress& progress) = 0;
+  virtual void confirm(std::int32_t member, const Progress& progress) = 0;
   /// `wanted` has further dimensions or variables at its end. They appear once `fill` has written them.
   virtual void extend(const Schema& wanted, const std::function<void(const Writer&)>& fill) = 0;
   virtual std::unique_ptr<Spool> spool() = 0;
@@ -138,19 +138,19 @@ struct Stamp {
   }
 };
 
-struct Sighting {
+struct FileProbe {
   std::string path;  ///< With symbolic links resolved.
   std::optional<Stamp> stamp;
   bool is_fresh = false;  ///< It was written so lately that another write might leave the stamp as it is.
 };
 
 /// The state of a file that a read is about.
-struct Edition {
+struct FileVersion {
   Stamp stamp;
   /// Where the stamp cannot be trusted, this is unique to the read, which then shares nothing with others.
   std::int64_t nonce = 0;
   std::optional<std::int64_t> records{};  ///< Of a file that the context is writing: those that are whole.
-  auto operator<=>(const Edition&) const = default;
+  auto operator<=>(const FileVersion&) const = default;
 };
 
 /// All calls are collective, like the files'.
@@ -169,20 +169,21 @@ class Storage {
   virtual std::unique_ptr<GroupFile> open_shared(const std::string& path, const Schema& header) = 0;
   /// Local. How much memory the open outputs may take from now on.
   virtual void limit_open_files(std::int64_t /*size_bytes*/) {}
-  virtual Sighting look(const std::string& path) = 0;
+  virtual FileProbe look(const std::string& path) = 0;
   /// With `records`, the file is still being written, and is read as if it had so many.
   virtual std::unique_ptr<InputFile> open_input(const std::string& path,
                                                 std::optional<std::int64_t> records) = 0;
 };
 
 /// Where a back stands in its crew.
-struct Seat {
+struct CrewPosition {
   std::int64_t index = 0;
   std::int64_t crew_size = 1;
 };
 
 /// Writes the fill value over one record of each of `variables`, or `within` it, shared among the crew.
 void write_fill(const Schema& schema, const std::vector<std::int32_t>& variables, std::int64_t record,
-                Seat seat, const Writer& write, const std::optional<Hyperslab>& within = std::nullopt);
+                CrewPosition crew_position, const Writer& write,
+                const std::optional<Hyperslab>& within = std::nullopt);
 
 }  // namespace sluice::daemon

@@ -37,8 +37,8 @@ Child::~Child() {
   }
 }
 
-std::optional<int> Child::wait(Duration patience) {
-  for (const Time deadline = now() + patience; !status_ && now() < deadline;) {
+std::optional<int> Child::wait(Duration time_limit) {
+  for (const Time deadline = now() + time_limit; !status_ && now() < deadline;) {
     if (int status = 0; waitpid(process_, &status, WNOHANG) == process_) {
       status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 1;
     } else {

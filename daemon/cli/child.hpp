@@ -20,8 +20,8 @@ class Child {
   Child& operator=(const Child&) = delete;
   ~Child();
 
-  /// Its exit status, or nothing if it is still running after `patience`.
-  std::optional<int> wait(protocol::Duration patience);
+  /// Its exit status, or nothing if it is still running after `time_limit`.
+  std::optional<int> wait(protocol::Duration time_limit);
   [[nodiscard]] std::string output() const;
 
  private:

@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 using Words = std::vector<std::string>;
 namespace fs = std::filesystem;
 
-constexpr auto launch_patience = 30s;
+constexpr auto launch_time_limit = 30s;
 
 Words operator+(Words first, const Words& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -29,7 +29,7 @@ Words operator+(Words first, const Words& second) {
 }
 
 /// Ours if there is one, and otherwise the first.
-std::string telling_line(const std::string& output) {
+std::string first_useful_line(const std::string& output) {
   const std::size_t ours = std::min(output.find("sluice: "), output.find("sluice-probe: "));
   const std::string_view rest = trim(std::string_view(output).substr(ours == std::string::npos ? 0 : ours));
   return printable(rest.substr(0, std::min<std::size_t>(rest.find('\n'), 400)));
@@ -106,9 +106,9 @@ class Doctor {
 
   std::string run(const Words& words) {
     Child child(words, new_file(".log"));
-    const auto status = child.wait(launch_patience);
-    if (!status) throw Error(Code::timeout, "it hung for ", format_duration(launch_patience));
-    if (*status != 0) throw Error(Code::mpi, telling_line(child.output()));
+    const auto status = child.wait(launch_time_limit);
+    if (!status) throw Error(Code::timeout, "it hung for ", format_duration(launch_time_limit));
+    if (*status != 0) throw Error(Code::mpi, first_useful_line(child.output()));
     return child.output();
   }
 
@@ -116,9 +116,9 @@ class Doctor {
     const std::string version = run({"mpiexec", "--version"});
     is_open_mpi_ =
         version.find("Open MPI") != std::string::npos || version.find("OpenRTE") != std::string::npos;
-    return is_open_mpi_
-               ? "Open MPI"
-               : telling_line(version.substr(std::min(version.size(), version.find("Version"))) + version);
+    return is_open_mpi_ ? "Open MPI"
+                        : first_useful_line(
+                              version.substr(std::min(version.size(), version.find("Version"))) + version);
   }
 
   Words launcher() const { return Words{"env"} + environment_ + Words{"mpiexec"}; }
@@ -139,7 +139,7 @@ class Doctor {
     fs::remove(file);
     if (output.find("no threads") != std::string::npos)
       advise("This MPI lacks MPI_THREAD_MULTIPLE, so push and pull overlap nothing: prefer shm, or tcp.");
-    return telling_line(output.substr(std::min(output.size(), output.find("wrote"))));
+    return first_useful_line(output.substr(std::min(output.size(), output.find("wrote"))));
   }
 
   std::string probe_in_one_launch(Transport transport) {
@@ -171,12 +171,12 @@ class Doctor {
   std::string probe_in_two_launches(Transport transport) {
     const fs::path contact = new_file(".contact");
     Child server(launcher() + daemon(contact), new_file(".log"));
-    for (const Time start = now(); !fs::exists(contact) && now() - start < launch_patience;) {
-      if (server.wait(10ms)) throw Error(Code::connect, telling_line(server.output()));
+    for (const Time start = now(); !fs::exists(contact) && now() - start < launch_time_limit;) {
+      if (server.wait(10ms)) throw Error(Code::connect, first_useful_line(server.output()));
     }
     std::string result = probe({"transport=" + name_of(transport), "contact=" + contact.string()});
     run({self_, "stop", "--contact", contact});
-    server.wait(launch_patience);
+    server.wait(launch_time_limit);
     return result;
   }
 

@@ -45,16 +45,19 @@ void add_operating(CLI::App& app, ConfigFlags& config, std::function<int()>& act
   seeing->add_flag("--watch", flags->status.watch, "Again every second");
   add("stop", "Have a daemon finish what is committed, close its files and end",
       [&config, flags] { return stop(config, flags->contact); });
-  const auto add_command = [&](const char* name, Verb verb, const char* description) {
+  const auto add_command = [&](const char* name, OperatorAction operator_action, const char* description) {
     add(name, description,
-        [&config, flags, verb] { return command(config, flags->contact, {verb, flags->context}); })
+        [&config, flags, operator_action] {
+          return command(config, flags->contact, {operator_action, flags->context});
+        })
         ->add_option("context", flags->context, "Its name or number, as 'sluice status' shows them")
         ->required();
   };
-  add_command("pause", Verb::pause,
+  add_command("pause", OperatorAction::pause,
               "Start no more work for one context. Its model waits once its buffer is full");
-  add_command("resume", Verb::resume, "Go on with a paused context");
-  add_command("end", Verb::end, "Finish what one context has committed, close its files and end it");
+  add_command("resume", OperatorAction::resume, "Go on with a paused context");
+  add_command("end", OperatorAction::end,
+              "Finish what one context has committed, close its files and end it");
 }
 
 int dispatch(int argc, char** argv) {

@@ -16,57 +16,57 @@ using namespace protocol;
 
 namespace {
 
-constexpr auto answer_patience = std::chrono::seconds(10);
+constexpr auto answer_time_limit = std::chrono::seconds(10);
 
-/// `purpose` completes "cannot ... the daemon".
-template <class Talk>
-void talk_to_daemon(const ConfigFlags& config, const std::string& contact_path, const std::string& purpose,
-                    const Talk& talk) {
+/// `operation` completes "cannot ... the daemon".
+template <class Request>
+void talk_to_daemon(const ConfigFlags& config, const std::string& contact_path, const std::string& operation,
+                    const Request& request) {
   const std::string path =
       contact_path.empty()
           ? config::load(config::Sources::read(config.file, config.assignments)).server.contact
           : contact_path;
   const auto failure = attempt([&] {
     const Contact contact = read_contact(path);
-    ControlLine line(contact.control, contact.token, now() + answer_patience);
-    talk(line);
+    ControlConnection line(contact.control, contact.token, now() + answer_time_limit);
+    request(line);
   });
   if (failure)
-    throw Error(failure->code, "cannot ", purpose, " the daemon of the contact file ", quote(path), ": ",
+    throw Error(failure->code, "cannot ", operation, " the daemon of the contact file ", quote(path), ": ",
                 failure->message);
 }
 
-std::string status_of(ControlLine& line) {
-  return expect<Status>(line.ask(Query{}, now() + answer_patience)).json;
+std::string status_of(ControlConnection& line) {
+  return expect<StatusReply>(line.ask(StatusQuery{}, now() + answer_time_limit)).json;
 }
 
 /// First a sign of life. Then closing the files takes as long as it takes.
-void have_obeyed(ControlLine& line, const Question& question) {
+void send_command(ControlConnection& line, const EndpointRequest& question) {
   status_of(line);
-  expect<Obeyed>(line.ask(question, Time::max()));
+  expect<CommandDone>(line.ask(question, Time::max()));
 }
 
 }  // namespace
 
 int stop(const ConfigFlags& config, const std::string& contact_path) {
-  talk_to_daemon(config, contact_path, "stop", [](ControlLine& line) { have_obeyed(line, Stop{}); });
+  talk_to_daemon(config, contact_path, "stop", [](ControlConnection& line) { send_command(line, Stop{}); });
   std::cout << "The daemon has closed its files and stopped.\n";
   return 0;
 }
 
-int command(const ConfigFlags& config, const std::string& contact_path, const Command& command) {
+int command(const ConfigFlags& config, const std::string& contact_path, const OperatorCommand& command) {
   constexpr std::array<std::pair<const char*, const char*>, 3> words{
       {{"pause", "is paused"}, {"resume", "goes on"}, {"end", "has ended, and its files are closed"}}};
-  const auto [verb, result] = words.at(static_cast<std::size_t>(command.verb));
-  talk_to_daemon(config, contact_path, cat(verb, " a context of"),
-                 [&](ControlLine& line) { have_obeyed(line, command); });
+  const auto [operator_action, result] = words.at(static_cast<std::size_t>(command.operator_action));
+  talk_to_daemon(config, contact_path, cat(operator_action, " a context of"),
+                 [&](ControlConnection& line) { send_command(line, command); });
   std::cout << "The context " << quote(command.context) << ' ' << result << ".\n";
   return 0;
 }
 
 int status(const ConfigFlags& config, const std::string& contact_path, StatusFlags flags) {
   const bool redraws = flags.watch && !flags.json && isatty(STDOUT_FILENO) != 0;
-  talk_to_daemon(config, contact_path, "see into", [&](ControlLine& line) {
+  talk_to_daemon(config, contact_path, "see into", [&](ControlConnection& line) {
     for (std::string json = status_of(line);;) {
       std::cout << (redraws ? "\x1b[H\x1b[2J" : "") << (flags.json ? json + '\n' : status_text(json))
                 << std::flush;

@@ -4,7 +4,7 @@
 
 namespace sluice::daemon {
 
-ContactFile::ContactFile(std::filesystem::path path, const Contact& contact, bool insists)
+ContactFile::ContactFile(std::filesystem::path path, const Contact& contact, bool must_succeed)
     : path_(std::move(path)), token_(contact.token) {
   const std::string name = quote(path_.string());
   std::error_code error;
@@ -13,7 +13,7 @@ ContactFile::ContactFile(std::filesystem::path path, const Contact& contact, boo
     if (const auto failure = attempt([&] { other = read_contact(path_); }))
       throw Error(Code::exists, "will not replace ", name, ": ", failure->message,
                   ". Remove it, or set server.contact");
-    if ((!insists && !os::is_reachable(other.control)) || !attempt([&] { find_daemon(path_, {}); })) {
+    if ((!must_succeed && !os::is_reachable(other.control)) || !attempt([&] { find_daemon(path_, {}); })) {
       throw Error(Code::exists, "another daemon is already serving at the contact file ", name,
                   "; end it with 'sluice stop', or set server.contact");
     }

@@ -9,8 +9,8 @@ using namespace protocol;
 class ContactFile {
  public:
   /// Throws rather than replace anything but the file of a daemon that has gone. If it cannot tell, because
-  /// that daemon listens locally on another host, `insists` decides.
-  ContactFile(std::filesystem::path path, const Contact& contact, bool insists);
+  /// that daemon listens locally on another host, `must_succeed` decides.
+  ContactFile(std::filesystem::path path, const Contact& contact, bool must_succeed);
   ContactFile(const ContactFile&) = delete;
   ContactFile& operator=(const ContactFile&) = delete;
   ~ContactFile();

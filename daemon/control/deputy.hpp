@@ -8,12 +8,12 @@
 namespace sluice::daemon {
 
 /// A thread that stands in for the loop while that is held up in one long call. It makes no MPI call.
-class Deputy {
+class StatusThread {
  public:
-  explicit Deputy(std::function<void()> duty) : duty_(std::move(duty)), thread_([this] { run(); }) {}
-  Deputy(const Deputy&) = delete;
-  Deputy& operator=(const Deputy&) = delete;
-  ~Deputy();
+  explicit StatusThread(std::function<void()> task) : task_(std::move(task)), thread_([this] { run(); }) {}
+  StatusThread(const StatusThread&) = delete;
+  StatusThread& operator=(const StatusThread&) = delete;
+  ~StatusThread();
 
   /// Runs `call`, which must touch nothing that the duty does. If it takes long, the duty is done meanwhile.
   template <class Call>
@@ -25,24 +25,24 @@ class Deputy {
  private:
   class Shift {
    public:
-    explicit Shift(Deputy& deputy);
+    explicit Shift(StatusThread& status_thread);
     Shift(const Shift&) = delete;
     Shift& operator=(const Shift&) = delete;
     ~Shift();
 
    private:
-    Deputy& deputy_;
+    StatusThread& status_thread_;
   };
 
   void run();
 
-  std::function<void()> duty_;
+  std::function<void()> task_;
   std::mutex mutex_;
-  std::condition_variable news_;
+  std::condition_variable has_message_;
   std::int64_t shifts_ = 0;
   bool is_on_shift_ = false;
   bool is_parked_ = false;
-  bool is_dismissed_ = false;
+  bool is_stopped_ = false;
   std::thread thread_;
 };
 

@@ -11,8 +11,8 @@
 namespace sluice::daemon {
 namespace {
 
-constexpr std::ptrdiff_t most_strangers = 256;
-constexpr auto stranger_patience = std::chrono::seconds(10);
+constexpr std::ptrdiff_t most_unauthenticated = 256;
+constexpr auto unauthenticated_time_limit = std::chrono::seconds(10);
 constexpr int most_accepts_per_poll = 128;
 
 }  // namespace
@@ -21,20 +21,20 @@ std::string new_token() { return os::random_hex(32); }
 
 bool Endpoint::serve(Caller caller, Connection& connection, std::vector<Event>& events) {
   const auto failure = attempt([&] {
-    if (connection.is_tap) throw Error(Code::connect, "it has hung up");
+    if (connection.is_tcp_stream) throw Error(Code::connect, "it has hung up");
     connection.has_unsent = !connection.socket.flush();
     if (connection.has_unsent) return;  // One that does not read its answers gets to ask no more.
-    const auto message = connection.socket.receive(limits::question_bytes);
+    const auto message = connection.socket.receive(limits::endpoint_request_bytes);
     if (!message) return;
-    const Question question = decode_question(token_, *message);
+    const EndpointRequest question = decode_endpoint_request(token_, *message);
     events.push_back({caller, question});
-    connection.is_tap = std::holds_alternative<Tap>(question);
+    connection.is_tcp_stream = std::holds_alternative<OpenTcpStream>(question);
     if (const auto* attach = std::get_if<Attach>(&question)) connection.socket.watch_peer(attach->timeout);
-    connection.stranger_since.reset();
+    connection.unauthenticated_since.reset();
   });
   if (!failure) return true;
-  attempt([&] { connection.socket.send(encode_answer(*failure)); });
-  if (!connection.stranger_since) events.push_back({caller, std::nullopt});
+  attempt([&] { connection.socket.send(encode_endpoint_reply(*failure)); });
+  if (!connection.unauthenticated_since) events.push_back({caller, std::nullopt});
   return false;
 }
 
@@ -49,12 +49,12 @@ void Endpoint::accept_new(std::vector<Event>& events) {
 
 std::vector<Endpoint::Event> Endpoint::poll() {
   std::vector<pollfd> wanted{{listener_.number(), POLLIN, 0}};
-  std::ptrdiff_t strangers = 0;
+  std::ptrdiff_t unauthenticated = 0;
   for (const auto& [caller, connection] : connections_) {
-    const int news = connection.is_tap ? POLLRDHUP : POLLIN;
+    const int news = connection.is_tcp_stream ? POLLRDHUP : POLLIN;
     wanted.push_back(
         {connection.socket.number(), static_cast<short>(connection.has_unsent ? POLLOUT : news), 0});
-    strangers += connection.stranger_since ? 1 : 0;
+    unauthenticated += connection.unauthenticated_since ? 1 : 0;
   }
   ::poll(wanted.data(), wanted.size(), 0);
   std::vector<Event> events;
@@ -63,8 +63,9 @@ std::vector<Endpoint::Event> Endpoint::poll() {
     auto& [caller, connection] = *entry;
     bool stays = result->revents == 0 || serve(caller, connection, events);
     // The oldest strangers go first, so a crowd of silent ones cannot keep a real caller out.
-    if (stays && connection.stranger_since) {
-      stays = strangers-- <= most_strangers && now() - *connection.stranger_since < stranger_patience;
+    if (stays && connection.unauthenticated_since) {
+      stays = unauthenticated-- <= most_unauthenticated &&
+              now() - *connection.unauthenticated_since < unauthenticated_time_limit;
     }
     entry = stays ? std::next(entry) : connections_.erase(entry);
   }
@@ -72,12 +73,12 @@ std::vector<Endpoint::Event> Endpoint::poll() {
   return events;
 }
 
-void Endpoint::answer(Caller caller, const Answer& answer) {
+void Endpoint::answer(Caller caller, const EndpointReply& answer) {
   const auto found = connections_.find(caller);
   if (found == connections_.end()) return;
   Connection& connection = found->second;
   attempt([&] {  // A broken connection shows itself at the next poll.
-    connection.socket.send(encode_answer(answer));
+    connection.socket.send(encode_endpoint_reply(answer));
     connection.has_unsent = !connection.socket.flush();
   });
 }

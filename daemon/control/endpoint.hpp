@@ -13,24 +13,24 @@ class Endpoint {
  public:
   struct Event {
     Caller caller = 0;
-    std::optional<Question> question;  ///< Without one, a caller that had the token has hung up.
+    std::optional<EndpointRequest> question;  ///< Without one, a caller that had the token has hung up.
   };
 
   Endpoint(const std::string& listen, std::string token) : listener_(listen), token_(std::move(token)) {}
 
   [[nodiscard]] const Address& address() const { return listener_.address(); }
   std::vector<Event> poll();
-  void answer(Caller caller, const Answer& answer);
+  void answer(Caller caller, const EndpointReply& answer);
   [[nodiscard]] bool is_connected(Caller caller) const;
-  /// Gives up the connection of a Tap, unless that has hung up.
+  /// Gives up the connection of a OpenTcpStream, unless that has hung up.
   std::optional<os::Socket> hand_over(Caller caller);
 
  private:
   struct Connection {
     os::Socket socket;
-    std::optional<Time> stranger_since;
+    std::optional<Time> unauthenticated_since;
     bool has_unsent = false;
-    bool is_tap = false;  ///< What it sends from now on is for a channel.
+    bool is_tcp_stream = false;  ///< What it sends from now on is for a channel.
   };
 
   void accept_new(std::vector<Event>& events);

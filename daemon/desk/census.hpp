@@ -9,32 +9,32 @@ namespace sluice::daemon {
 
 /// Answers those who ask for the status. It surveys all ranks, but waits only a moment: for one that is in a
 /// long write, its last word stands in.
-class Census {
+class StatusCollector {
  public:
-  using Inquirer = std::variant<Caller, Asker>;
+  using StatusClient = std::variant<Caller, Requester>;
 
-  Census(const Roster& roster, const Policy& policy, const Clock& clock, Actions& actions,
-         std::function<DeskFacts()> own_facts)
+  StatusCollector(const Topology& topology, const Policy& policy, const Clock& clock, Actions& actions,
+                  std::function<CoordinatorStatus()> own_status)
       : clock_(clock),
         actions_(actions),
-        own_facts_(std::move(own_facts)),
-        picture_{roster, policy, clock()} {}
+        own_status_(std::move(own_status)),
+        daemon_status_{topology, policy, clock()} {}
 
-  void ask(Inquirer inquirer) { next_inquirers_.push_back(inquirer); }
-  void receive(RankFacts facts);
+  void ask(StatusClient status_client) { next_status_clients_.push_back(status_client); }
+  void receive(RankStatus status_report);
   void advance();
-  void note_stop() { picture_.is_stopping = true; }
+  void note_stop() { daemon_status_.is_stopping = true; }
   /// From what is known now.
-  [[nodiscard]] std::string status() const { return status_json(picture_, own_facts_(), clock_()); }
+  [[nodiscard]] std::string status() const { return status_json(daemon_status_, own_status_(), clock_()); }
 
  private:
   const Clock& clock_;
   Actions& actions_;
-  std::function<DeskFacts()> own_facts_;
-  Picture picture_;
-  std::vector<Inquirer> inquirers_;
-  std::vector<Inquirer> next_inquirers_;  ///< They came after this survey had started.
-  std::set<int> asked_;                   ///< And have yet to answer, to this survey or an earlier one.
+  std::function<CoordinatorStatus()> own_status_;
+  DaemonStatus daemon_status_;
+  std::vector<StatusClient> status_clients_;
+  std::vector<StatusClient> next_status_clients_;  ///< They came after this survey had started.
+  std::set<int> asked_;  ///< And have yet to answer, to this survey or an earlier one.
   std::set<int> awaited_;
   Time deadline_;
 };

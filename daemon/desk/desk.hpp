@@ -8,34 +8,35 @@ namespace sluice::daemon {
 /// The rank that speaks for the whole daemon: it gives each context its number and its service, takes an
 /// operator's commands, keeps the groups and the directory, gathers the status, and ends the daemon when all
 /// services have closed.
-class Desk {
+class Coordinator {
  public:
-  struct Seat {
+  struct ServiceAssignment {
     ContextId context = 0;
     std::size_t service = 0;
   };
 
-  Desk(const Roster& roster, const Policy& policy, Clock clock, Actions& actions)
-      : roster_(roster),
+  Coordinator(const Topology& topology, const Policy& policy, Clock clock, Actions& actions)
+      : topology_(topology),
         clock_(std::move(clock)),
         actions_(actions),
-        exchange_(policy, clock_, actions),
-        census_(roster, policy, clock_, actions, [this] { return exchange_.facts(); }) {}
-  Desk(const Desk&) = delete;
-  Desk& operator=(const Desk&) = delete;
-  ~Desk() = default;
+        dispatcher_(policy, clock_, actions),
+        status_collector_(topology, policy, clock_, actions, [this] { return dispatcher_.status_report(); }) {
+  }
+  Coordinator(const Coordinator&) = delete;
+  Coordinator& operator=(const Coordinator&) = delete;
+  ~Coordinator() = default;
 
   /// Both throw the refusal.
-  Seat seat(const Knock& knock);
+  ServiceAssignment assign_service(const ConnectRequest& connect_request);
   /// The caller gets its answer when the command has taken effect.
-  void obey(Caller caller, const Command& command);
-  void receive(ToDesk message);
+  void execute(Caller caller, const OperatorCommand& command);
+  void receive(ToCoordinator message);
   void advance();
-  [[nodiscard]] const StreamCoverage& coverage() const { return exchange_.coverage(); }
-  Census& census() { return census_; }
+  [[nodiscard]] const StreamCoverage& coverage() const { return dispatcher_.coverage(); }
+  StatusCollector& status_collector() { return status_collector_; }
 
  private:
-  struct Guest {
+  struct ContextEntry {
     int lead = 0;
     std::int64_t ranks = 0;
     std::string name{};
@@ -46,12 +47,12 @@ class Desk {
   [[nodiscard]] ContextId find(const std::string& name_or_number) const;
   void stop(const StopRequest& request);
 
-  const Roster& roster_;
+  const Topology& topology_;
   Clock clock_;
   Actions& actions_;
-  Exchange exchange_;
-  Census census_;
-  std::map<ContextId, Guest> guests_;
+  ControlDispatcher dispatcher_;
+  StatusCollector status_collector_;
+  std::map<ContextId, ContextEntry> contexts_;
   ContextId last_context_ = 0;
   std::optional<std::string> stop_reason_;
   std::size_t closed_services_ = 0;

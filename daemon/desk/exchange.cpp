@@ -6,108 +6,112 @@
 
 namespace sluice::daemon {
 
-void Exchange::receive(const Petition& petition, const std::string& name) {
-  if (std::holds_alternative<Greeted>(petition.matter)) {
-    herald_.add(petition.context, name, petition.home);
+void ControlDispatcher::receive(const CoordinatorRequest& coordinator_request, const std::string& name) {
+  if (std::holds_alternative<ContextOpened>(coordinator_request.content)) {
+    notifier_.add(coordinator_request.context, name, coordinator_request.home_lead);
     coverage_.note_context(name);
   }
-  take(petition);
+  take(coordinator_request);
   take_released();
 }
 
-void Exchange::take_released() {
-  for (const Petition& petition : registry_.take_released()) take(petition);
+void ControlDispatcher::take_released() {
+  for (const CoordinatorRequest& coordinator_request : groups_.take_released()) take(coordinator_request);
 }
 
-void Exchange::take(const Petition& petition) {
-  const ContextId context = petition.context;
+void ControlDispatcher::take(const CoordinatorRequest& coordinator_request) {
+  const ContextId context = coordinator_request.context;
   // A context that has failed still asks where its committed frames go.
-  if (!herald_.knows(context) && !std::holds_alternative<Locate>(petition.matter)) return;
-  std::visit(Overloaded{[&](const Greeted&) { registry_.greet(context, petition.home); },
-                        [&](const Failed& failed) {
-                          directory_.forget(context);
-                          herald_.remove(context);
-                          registry_.lose(context, failed.reason);
-                        },
-                        [&](const Errand& errand) {
-                          if (const auto failure = attempt([&] { run(petition, errand); }))
-                            herald_.answer(context, {errand.number, errand.name, failure});
-                        },
-                        [&](const Locate& locate) {
-                          if (!registry_.defer(petition, locate.group))
-                            registry_.locate(petition, locate.group);
-                        },
-                        [&](const Overdue& overdue) { registry_.take(context, overdue); },
-                        [&](const Heard& heard) { herald_.note(context, heard); }},
-             petition.matter);
+  if (!notifier_.knows(context) && !std::holds_alternative<LocateGroup>(coordinator_request.content)) return;
+  std::visit(
+      Overloaded{[&](const ContextOpened&) { groups_.add_context(context, coordinator_request.home_lead); },
+                 [&](const Failed& failed) {
+                   keys_.forget(context);
+                   notifier_.remove(context);
+                   groups_.lose(context, failed.reason);
+                 },
+                 [&](const ControlRequest& control_request) {
+                   if (const auto failure = attempt([&] { run(coordinator_request, control_request); }))
+                     notifier_.answer(context, {control_request.number, control_request.name, failure});
+                 },
+                 [&](const LocateGroup& locate) {
+                   if (!groups_.defer(coordinator_request, locate.group))
+                     groups_.locate(coordinator_request, locate.group);
+                 },
+                 [&](const RequestOverdue& overdue) { groups_.take(context, overdue); },
+                 [&](const EventsReceived& heard) { notifier_.note(context, heard); }},
+      coordinator_request.content);
 }
 
-void Exchange::run(const Petition& petition, const Errand& errand) {
-  const ContextId context = petition.context;
-  const auto is_deferred = [&] { return registry_.defer(petition, errand.name); };
-  check_errand(errand);
-  std::visit(Overloaded{[&](const Invite&) { registry_.invite(petition, errand); },
+void ControlDispatcher::run(const CoordinatorRequest& coordinator_request,
+                            const ControlRequest& control_request) {
+  const ContextId context = coordinator_request.context;
+  const auto is_deferred = [&] { return groups_.defer(coordinator_request, control_request.name); };
+  check_control_request(control_request);
+  std::visit(Overloaded{[&](const Invite&) { groups_.invite(coordinator_request, control_request); },
                         [&](const Join&) {
-                          if (!is_deferred()) registry_.join(petition, errand);
+                          if (!is_deferred()) groups_.join(coordinator_request, control_request);
                         },
                         [&](const Fence&) {
-                          if (!is_deferred()) registry_.fence(context, errand);
+                          if (!is_deferred()) groups_.fence(context, control_request);
                         },
                         [&](const Leave&) {
-                          if (!is_deferred()) registry_.leave(context, errand);
+                          if (!is_deferred()) groups_.leave(context, control_request);
                         },
-                        [&](const Publish&) { directory_.publish(context, errand); },
-                        [&](const Withdraw&) { directory_.withdraw(context, errand); },
-                        [&](const Lookup&) { directory_.look_up(context, errand, clock_()); },
-                        [&](const Raise&) { raise(context, errand); },
+                        [&](const Publish&) { keys_.publish(context, control_request); },
+                        [&](const Withdraw&) { keys_.withdraw(context, control_request); },
+                        [&](const Lookup&) { keys_.look_up(context, control_request, clock_()); },
+                        [&](const RaiseEvent&) { raise(context, control_request); },
                         [&](const ReportStreams& report) {
-                          herald_.answer(context,
-                                         {errand.number, errand.name,
-                                          coverage_.take(context, herald_.name_of(context), report)});
+                          notifier_.answer(context,
+                                           {control_request.number, control_request.name,
+                                            coverage_.take(context, notifier_.name_of(context), report)});
                         }},
-             errand.purpose);
+             control_request.operation);
 }
 
-void Exchange::raise(ContextId context, const Errand& errand) {
-  const std::vector<std::string>& names = std::get<Raise>(errand.purpose).audience;
+void ControlDispatcher::raise(ContextId context, const ControlRequest& control_request) {
+  const std::vector<std::string>& names = std::get<RaiseEvent>(control_request.operation).audience;
   std::set<ContextId> audience;
   const auto add_others = [&](const std::vector<ContextId>& contexts) {
     for (const ContextId each : contexts) {
       if (each != context) audience.insert(each);
     }
   };
-  if (names.empty()) add_others(herald_.contexts());
+  if (names.empty()) add_others(notifier_.contexts());
   for (const std::string& name : names) {
-    const std::vector<ContextId> named = herald_.contexts(name);
-    const auto members = registry_.members_of(name);
+    const std::vector<ContextId> named = notifier_.contexts(name);
+    const auto members = groups_.members_of(name);
     if (named.empty() && !members)
       throw Error(Code::absent, "there is no context or group ", quote(name), " to hear ",
-                  quote(errand.name));
+                  quote(control_request.name));
     audience.insert(named.begin(), named.end());
     if (members) add_others(*members);
   }
-  const Event event{EventKind::raised, errand.name, herald_.name_of(context), "", errand.value};
-  std::vector<std::string> deaf;
+  const Event event{EventKind::raised, control_request.name, notifier_.name_of(context), "",
+                    control_request.value};
+  std::vector<std::string> full_receivers;
   for (const ContextId each : audience) {
-    if (!herald_.raise(each, event)) deaf.push_back(herald_.name_of(each));
+    if (!notifier_.raise(each, event)) full_receivers.push_back(notifier_.name_of(each));
   }
-  if (!deaf.empty()) {
-    throw Error(Code::limit, "the event ", quote(errand.name), " has reached all but ", some_of(deaf),
-                ", where ", limits::unheard_events, " earlier ones await the next call");
+  if (!full_receivers.empty()) {
+    throw Error(Code::limit, "the event ", quote(control_request.name), " has reached all but ",
+                some_of(full_receivers), ", where ", limits::unreceived_events,
+                " earlier ones await the next call");
   }
-  herald_.answer(context, {errand.number, errand.name});
+  notifier_.answer(context, {control_request.number, control_request.name});
 }
 
-void Exchange::depart(ContextId context) {
-  directory_.forget(context);
-  herald_.remove(context);
-  registry_.depart(context);
+void ControlDispatcher::depart(ContextId context) {
+  keys_.forget(context);
+  notifier_.remove(context);
+  groups_.depart(context);
   take_released();
 }
 
-void Exchange::advance() {
-  registry_.advance();
-  directory_.advance(clock_());
+void ControlDispatcher::advance() {
+  groups_.advance();
+  keys_.advance(clock_());
   take_released();
 }
 

@@ -8,33 +8,35 @@ namespace sluice::daemon {
 
 /// The desk's part in all that goes on between contexts. It takes each petition to the registry of groups,
 /// to the directory, or to an event's audience.
-class Exchange {
+class ControlDispatcher {
  public:
-  Exchange(const Policy& policy, const Clock& clock, Actions& actions)
+  ControlDispatcher(const Policy& policy, const Clock& clock, Actions& actions)
       : clock_(clock),
-        herald_(actions),
-        registry_(policy.groups, clock, herald_, actions),
-        directory_(herald_),
+        notifier_(actions),
+        groups_(policy.groups, clock, notifier_, actions),
+        keys_(notifier_),
         coverage_(policy.streams) {}
 
   /// `name` is the petitioner's.
-  void receive(const Petition& petition, const std::string& name);
+  void receive(const CoordinatorRequest& coordinator_request, const std::string& name);
   void depart(ContextId context);
-  void stop() { registry_.stop(); }
+  void stop() { groups_.stop(); }
   void advance();
   [[nodiscard]] const StreamCoverage& coverage() const { return coverage_; }
-  [[nodiscard]] DeskFacts facts() const { return {registry_.facts(), directory_.facts()}; }
+  [[nodiscard]] CoordinatorStatus status_report() const {
+    return {groups_.status_report(), keys_.status_report()};
+  }
 
  private:
-  void take(const Petition& petition);
+  void take(const CoordinatorRequest& coordinator_request);
   void take_released();
-  void run(const Petition& petition, const Errand& errand);
-  void raise(ContextId context, const Errand& errand);
+  void run(const CoordinatorRequest& coordinator_request, const ControlRequest& control_request);
+  void raise(ContextId context, const ControlRequest& control_request);
 
   const Clock& clock_;
-  Herald herald_;
-  Registry registry_;
-  Directory directory_;
+  Notifier notifier_;
+  GroupRegistry groups_;
+  KeyValueStore keys_;
   StreamCoverage coverage_;
 };
 

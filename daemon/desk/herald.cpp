@@ -6,7 +6,7 @@
 
 namespace sluice::daemon {
 
-std::vector<ContextId> Herald::contexts(std::optional<std::string_view> name) const {
+std::vector<ContextId> Notifier::contexts(std::optional<std::string_view> name) const {
   std::vector<ContextId> found;
   for (const auto& [id, listener] : listeners_) {
     if (!name || listener.name == *name) found.push_back(id);
@@ -14,27 +14,29 @@ std::vector<ContextId> Herald::contexts(std::optional<std::string_view> name) co
   return found;
 }
 
-void Herald::tell(ContextId context, Reply reply) {
+void Notifier::tell(ContextId context, Reply reply) {
   if (knows(context))
-    actions_.emplace_back(Send{listeners_.at(context).home, ToLead{Announcement{context, std::move(reply)}}});
+    actions_.emplace_back(
+        Send{listeners_.at(context).home_lead, ToLead{Broadcast{context, std::move(reply)}}});
 }
 
-void Herald::answer(ContextId context, Verdict verdict) {
-  if (verdict.failure && knows(context)) verdict.failure->message.insert(0, about(name_of(context)));
-  tell(context, std::move(verdict));
+void Notifier::answer(ContextId context, ControlReply control_reply) {
+  if (control_reply.failure && knows(context))
+    control_reply.failure->message.insert(0, about(name_of(context)));
+  tell(context, std::move(control_reply));
 }
 
-bool Herald::raise(ContextId context, const Event& event) {
+bool Notifier::raise(ContextId context, const Event& event) {
   Listener& listener = listeners_.at(context);
-  if (listener.unheard == limits::unheard_events) return false;
-  ++listener.unheard;
+  if (listener.unreceived == limits::unreceived_events) return false;
+  ++listener.unreceived;
   tell(context, event);
   return true;
 }
 
-void Herald::note(ContextId context, Heard heard) {
-  std::int64_t& unheard = listeners_.at(context).unheard;
-  unheard -= std::clamp<std::int64_t>(heard.events, 0, unheard);
+void Notifier::note(ContextId context, EventsReceived heard) {
+  std::int64_t& unreceived = listeners_.at(context).unreceived;
+  unreceived -= std::clamp<std::int64_t>(heard.events, 0, unreceived);
 }
 
 }  // namespace sluice::daemon

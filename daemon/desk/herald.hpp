@@ -7,11 +7,13 @@
 namespace sluice::daemon {
 
 /// The desk's voice: it tells the contexts that are in good health of verdicts and events.
-class Herald {
+class Notifier {
  public:
-  explicit Herald(Actions& actions) : actions_(actions) {}
+  explicit Notifier(Actions& actions) : actions_(actions) {}
 
-  void add(ContextId context, std::string name, int home) { listeners_[context] = {std::move(name), home}; }
+  void add(ContextId context, std::string name, int home_lead) {
+    listeners_[context] = {std::move(name), home_lead};
+  }
   void remove(ContextId context) { listeners_.erase(context); }
   [[nodiscard]] bool knows(ContextId context) const { return listeners_.contains(context); }
   [[nodiscard]] const std::string& name_of(ContextId context) const { return listeners_.at(context).name; }
@@ -20,17 +22,17 @@ class Herald {
 
   /// Both do nothing for a context that has failed or gone.
   void tell(ContextId context, Reply reply);
-  void answer(ContextId context, Verdict verdict);
+  void answer(ContextId context, ControlReply control_reply);
 
   /// Tells whether the context has room for another raised event.
   bool raise(ContextId context, const Event& event);
-  void note(ContextId context, Heard heard);
+  void note(ContextId context, EventsReceived heard);
 
  private:
   struct Listener {
     std::string name;
-    int home = 0;
-    std::int64_t unheard = 0;
+    int home_lead = 0;
+    std::int64_t unreceived = 0;
   };
 
   Actions& actions_;

@@ -13,7 +13,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 /// A context's share of each front, by the front's rank.
-using Intakes = std::map<int, const IntakeFacts*>;
+using FrontSessions = std::map<int, const FrontSessionStatus*>;
 
 constexpr int status_version = 1;
 
@@ -23,15 +23,15 @@ std::string ranks_text(const std::vector<int>& ranks) {
   return cat("rank ", ranks.front(), ranks.size() > 1 ? cat(" (and ", ranks.size() - 1, " more)") : "");
 }
 
-Json waits_of(const ContextFacts& context, const Intakes& intakes) {
+Json waits_of(const ContextStatus& context, const FrontSessions& front_sessions) {
   Json waits = Json::array();
-  const QueueFacts& queues = context.queues;
+  const QueueStatus& queues = context.queues;
   std::map<std::string, std::vector<int>> late;
-  for (const auto& [front, intake] : intakes) {
+  for (const auto& [front, front_session] : front_sessions) {
     const bool front_lags = std::ranges::count(queues.lagging_fronts, front) > 0;
     const std::string& next_call =
-        front_lags && !queues.next_call.empty() ? queues.next_call : intake->next_call;
-    for (const ClientFacts& client : intake->clients) {
+        front_lags && !queues.next_call.empty() ? queues.next_call : front_session->next_call;
+    for (const ClientStatus& client : front_session->clients) {
       if (client.is_sending) {
         late["finish sending its data"].push_back(client.rank);
       } else if (client.lags && !next_call.empty()) {
@@ -55,13 +55,13 @@ Json waits_of(const ContextFacts& context, const Intakes& intakes) {
   return waits;
 }
 
-Json clients_of(const Intakes& intakes) {
+Json clients_of(const FrontSessions& front_sessions) {
   std::map<int, Json> by_rank;
-  for (const auto& [front, intake] : intakes) {
-    for (const ClientFacts& client : intake->clients) {
+  for (const auto& [front, front_session] : front_sessions) {
+    for (const ClientStatus& client : front_session->clients) {
       by_rank[client.rank] = {{"rank", client.rank},
-                              {"host", client.origin.machine},
-                              {"pid", client.origin.process},
+                              {"host", client.process_location.machine},
+                              {"pid", client.process_location.process},
                               {"transport", name_of(client.transport)},
                               {"front", front},
                               {"requests", client.requests},
@@ -74,9 +74,9 @@ Json clients_of(const Intakes& intakes) {
   return clients;
 }
 
-Json context_json(const ContextFacts& context, const Service& service, const Intakes& intakes) {
+Json context_json(const ContextStatus& context, const Service& service, const FrontSessions& front_sessions) {
   Json files = Json::array();
-  for (const FileFacts& file : context.files) {
+  for (const FileStatus& file : context.files) {
     files.push_back({{"path", file.path},
                      {"collection", file.collection},
                      {"crew", file.crew},
@@ -87,7 +87,7 @@ Json context_json(const ContextFacts& context, const Service& service, const Int
           {"name", context.name},
           {"service", service.name},
           {"state", context.state},
-          {"clients", clients_of(intakes)},
+          {"clients", clients_of(front_sessions)},
           {"files", std::move(files)},
           {"waiting_jobs", context.queues.waiting_jobs},
           {"running_jobs", context.queues.running_jobs},
@@ -96,27 +96,28 @@ Json context_json(const ContextFacts& context, const Service& service, const Int
           {"written_bytes_per_second", std::llround(context.written.bytes_per_second)},
           {"read_bytes", context.read.size_bytes},
           {"read_bytes_per_second", std::llround(context.read.bytes_per_second)},
-          {"waiting", waits_of(context, intakes)}};
+          {"waiting", waits_of(context, front_sessions)}};
 }
 
-Json service_json(const Picture& picture, const Service& service, const ServiceFacts& facts, Time time) {
+Json service_json(const DaemonStatus& daemon_status, const Service& service,
+                  const ServiceStatus& status_report, Time time) {
   Json ranks = Json::array();
-  for (const auto& [rank, word] : picture.ranks) {
-    if (&picture.roster.service_of(rank) != &service) continue;
-    const auto& [origin, resident_bytes] = word.facts.vitals;
+  for (const auto& [rank, word] : daemon_status.ranks) {
+    if (&daemon_status.topology.service_of(rank) != &service) continue;
+    const auto& [process_location, resident_bytes] = word.status_report.process_status;
     ranks.push_back({{"rank", rank},
-                     {"role", picture.roster.role_of(rank)},
-                     {"host", origin.machine},
-                     {"pid", origin.process},
+                     {"role", daemon_status.topology.role_of(rank)},
+                     {"host", process_location.machine},
+                     {"pid", process_location.process},
                      {"resident_bytes", resident_bytes},
                      {"age_seconds", seconds_of(time - word.time)}});
   }
   Json crews = Json::array();
-  for (const CrewFacts& crew : facts.crews) {
+  for (const CrewStatus& crew : status_report.crews) {
     const Json job{
         {"context", crew.context}, {"activity", crew.activity}, {"seconds", seconds_of(crew.busy)}};
     crews.push_back({{"id", crew.crew},
-                     {"backs", picture.roster.crews[crew.crew].backs},
+                     {"backs", daemon_status.topology.crews[crew.crew].backs},
                      {"open_files", crew.open_files},
                      {"queued_bytes", crew.queued_bytes},
                      {"running_jobs", crew.running_jobs},
@@ -124,38 +125,38 @@ Json service_json(const Picture& picture, const Service& service, const ServiceF
   }
   return {{"name", service.name},
           {"ranks", std::move(ranks)},
-          {"memory_bytes", picture.policy.memory_bytes},
-          {"promised_bytes", facts.promised_bytes},
+          {"memory_bytes", daemon_status.policy.memory_bytes},
+          {"promised_bytes", status_report.promised_bytes},
           {"crews", std::move(crews)}};
 }
 
-Json group_json(const Picture& picture, const GroupFacts& group) {
-  constexpr std::array standings{"invited", "member", "declined", "left", "lost", "absent"};
+Json group_json(const DaemonStatus& daemon_status, const GroupStatus& group) {
+  constexpr std::array member_states{"invited", "member", "declined", "left", "lost", "absent"};
   Json members = Json::array();
-  for (const auto& [name, standing, context] : group.roll.members) {
+  for (const auto& [name, member_state, context] : group.member_list.members) {
     members.push_back({{"name", name},
-                       {"state", standings.at(static_cast<std::size_t>(standing))},
+                       {"state", member_states.at(static_cast<std::size_t>(member_state))},
                        {"context", context != 0 ? Json(context) : Json()}});
   }
   Json files = Json::array();
-  if (const auto lead = picture.ranks.find(group.lead); lead != picture.ranks.end()) {
-    for (const GroupFileFacts& file : lead->second.facts.service.value().group_files) {
-      if (file.group != group.roll.group) continue;
+  if (const auto lead = daemon_status.ranks.find(group.lead); lead != daemon_status.ranks.end()) {
+    for (const GroupFileStatus& file : lead->second.status_report.service.value().group_files) {
+      if (file.group != group.member_list.group) continue;
       files.push_back({{"path", file.path},
                        {"state", file.state},
                        {"crew", file.crew},
                        {"waiting_for", file.awaited_members}});
     }
   }
-  return {{"name", group.roll.name},
-          {"service", picture.roster.service_of(group.lead).name},
+  return {{"name", group.member_list.name},
+          {"service", daemon_status.topology.service_of(group.lead).name},
           {"formed", group.has_formed},
           {"members", std::move(members)},
           {"fence_waiting_for", group.fence_laggards},
           {"files", std::move(files)}};
 }
 
-Json key_json(const KeyFacts& key) {
+Json key_json(const KeyStatus& key) {
   return {{"key", key.key},
           {"owner", key.owner.empty() ? Json() : Json(key.owner)},
           {"size_bytes", key.size_bytes},
@@ -181,31 +182,32 @@ Json capabilities_of(const Policy& policy) {
 
 }  // namespace
 
-std::string status_json(const Picture& picture, const DeskFacts& own, Time time) {
-  std::map<ContextId, Intakes> intakes;
-  for (const auto& [rank, word] : picture.ranks) {
-    for (const IntakeFacts& intake : word.facts.intakes) intakes[intake.context][rank] = &intake;
+std::string status_json(const DaemonStatus& daemon_status, const CoordinatorStatus& own, Time time) {
+  std::map<ContextId, FrontSessions> front_sessions;
+  for (const auto& [rank, word] : daemon_status.ranks) {
+    for (const FrontSessionStatus& front_session : word.status_report.front_sessions)
+      front_sessions[front_session.context][rank] = &front_session;
   }
   Json services = Json::array();
   Json contexts = Json::array();
-  for (const Service& service : picture.roster.services) {
-    const auto lead = picture.ranks.find(service.lead());
-    const ServiceFacts facts =
-        lead == picture.ranks.end() ? ServiceFacts{} : lead->second.facts.service.value();
-    services.push_back(service_json(picture, service, facts, time));
-    for (const ContextFacts& context : facts.contexts)
-      contexts.push_back(context_json(context, service, intakes[context.context]));
+  for (const Service& service : daemon_status.topology.services) {
+    const auto lead = daemon_status.ranks.find(service.lead());
+    const ServiceStatus status_report =
+        lead == daemon_status.ranks.end() ? ServiceStatus{} : lead->second.status_report.service.value();
+    services.push_back(service_json(daemon_status, service, status_report, time));
+    for (const ContextStatus& context : status_report.contexts)
+      contexts.push_back(context_json(context, service, front_sessions[context.context]));
   }
   Json groups = Json::array();
-  for (const GroupFacts& group : own.groups) groups.push_back(group_json(picture, group));
+  for (const GroupStatus& group : own.groups) groups.push_back(group_json(daemon_status, group));
   Json keys = Json::array();
-  for (const KeyFacts& key : own.keys) keys.push_back(key_json(key));
+  for (const KeyStatus& key : own.keys) keys.push_back(key_json(key));
   const Json status{{"status_version", status_version},
                     {"version", SLUICE_VERSION},
                     {"protocol_version", protocol_version},
-                    {"uptime_seconds", seconds_of(time - picture.start)},
-                    {"attached", picture.policy.is_attached},
-                    {"stopping", picture.is_stopping},
+                    {"uptime_seconds", seconds_of(time - daemon_status.start)},
+                    {"attached", daemon_status.policy.is_attached},
+                    {"stopping", daemon_status.is_stopping},
                     {"services", std::move(services)},
                     {"contexts", std::move(contexts)},
                     {"groups", std::move(groups)},
@@ -217,7 +219,7 @@ std::string status_json(const Picture& picture, const DeskFacts& own, Time time)
                       {"inquire", hint_keys::inquire()},
                       {"variable", hint_keys::variable()},
                       {"lookup", hint_keys::lookup()}}},
-                    {"capabilities", capabilities_of(picture.policy)}};
+                    {"capabilities", capabilities_of(daemon_status.policy)}};
   return status.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

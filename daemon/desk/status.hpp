@@ -8,20 +8,20 @@
 namespace sluice::daemon {
 
 /// All that the desk knows of the daemon.
-struct Picture {
-  struct Word {
-    RankFacts facts;
+struct DaemonStatus {
+  struct RankReport {
+    RankStatus status_report;
     Time time;
   };
 
-  const Roster& roster;
+  const Topology& topology;
   Policy policy;
   Time start;
   bool is_stopping = false;
-  std::map<int, Word> ranks{};  ///< The latest from each.
+  std::map<int, RankReport> ranks{};  ///< The latest from each.
 };
 
 /// The format is public: see docs/operating.md.
-std::string status_json(const Picture& picture, const DeskFacts& own, Time time);
+std::string status_json(const DaemonStatus& daemon_status, const CoordinatorStatus& own, Time time);
 
 }  // namespace sluice::daemon

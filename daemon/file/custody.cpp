@@ -65,12 +65,12 @@ void require_run(const fs::path& path, const std::string& run) {
   }
 }
 
-Custody::Custody(const fs::path& path, const FileOptions& options)
+FileTransaction::FileTransaction(const fs::path& path, const FileOptions& options)
     : names_(prepare(path)),
       sync_(options.sync),
       run_(options.group.empty() ? options.run : ""),
       journal_(names_) {
-  vouched_.may_replace =
+  confirmed_.may_replace =
       options.existing == Existing::overwrite || options.existing == Existing::resume ? 1 : 0;
   if (const auto failure = attempt([&] { inspect(options.existing); })) {
     if (journal_.is_empty()) journal_.remove();
@@ -79,16 +79,17 @@ Custody::Custody(const fs::path& path, const FileOptions& options)
   drop_draft();
 }
 
-Custody::~Custody() {  // NOLINT(bugprone-exception-escape): only running out of memory throws.
+FileTransaction::~FileTransaction() {  // NOLINT(bugprone-exception-escape): only running out of memory
+                                       // throws.
   attempt([&] {
     drop_draft();
     if (!is_there(names_.partial()) || (!inode_ && journal_.is_empty())) journal_.remove();
   });
 }
 
-bool Custody::is_partial_ours() const { return inode_ && inode_ == inode_of(names_.partial()); }
+bool FileTransaction::is_partial_ours() const { return inode_ && inode_ == inode_of(names_.partial()); }
 
-void Custody::require_ownership() const {
+void FileTransaction::require_ownership() const {
   // Writes to a file that has been removed succeed, and would be acknowledged for nothing.
   if (!journal_.is_ours() || (inode_ && !is_partial_ours())) {
     throw Error(Code::io, quote(names_.partial().string()),
@@ -96,19 +97,19 @@ void Custody::require_ownership() const {
   }
 }
 
-void Custody::suspend() {
+void FileTransaction::suspend() {
   journal_.suspend();
   partial_ = {};
 }
 
-void Custody::resume() {
+void FileTransaction::resume() {
   require_ownership();
   journal_.resume();
   partial_ = os::Descriptor::open(names_.partial(), O_RDWR);
   reserved_bytes_ = partial_.size_bytes();
 }
 
-void Custody::inspect(Existing existing) {
+void FileTransaction::inspect(Existing existing) {
   found_file_ = is_there(names_.final);
   std::error_code ignored;
   if (found_file_ && !fs::is_regular_file(names_.final, ignored)) {
@@ -122,18 +123,18 @@ void Custody::inspect(Existing existing) {
     require_run(names_.final, run_);
     require_run(names_.partial(), run_);
   }
-  if (vouched_.may_replace == 0 && is_there(names_.partial())) {
+  if (confirmed_.may_replace == 0 && is_there(names_.partial())) {
     throw Error(Code::exists, quote(names_.partial().string()),
                 " already exists, left by a run that crashed; run 'sluice recover' on it, or remove it");
   }
 }
 
-void Custody::hold(const fs::path& from, bool may_replace) {
+void FileTransaction::hold(const fs::path& from, bool may_replace) {
   require_ownership();
   os::Descriptor file = os::Descriptor::open(from, O_RDWR);
   if (!run_.empty()) os::set_run(file, run_);
   if (sync_) file.sync();
-  journal_.write(vouched_, sync_);
+  journal_.write(confirmed_, sync_);
   move_file(from, names_.partial(), may_replace);
   partial_ = std::move(file);
   inode_ = inode_of(stable_path());
@@ -141,84 +142,86 @@ void Custody::hold(const fs::path& from, bool may_replace) {
   reserved_bytes_ = 0;
 }
 
-void Custody::enrol(const std::vector<Progress>& members) {
-  vouched_.members = std::ssize(members);
-  for (std::int32_t member = 0; member < vouched_.members; ++member)
+void FileTransaction::register_writer(const std::vector<Progress>& members) {
+  confirmed_.members = std::ssize(members);
+  for (std::int32_t member = 0; member < confirmed_.members; ++member)
     journal_.write(member, members[member], false);
 }
 
-void Custody::adopt_draft() { hold(names_.draft(), true); }
+void FileTransaction::adopt_draft() { hold(names_.draft(), true); }
 
-void Custody::adopt_existing(std::int64_t records) {
-  vouched_.records = records;
-  vouched_.has_fixed = 1;
+void FileTransaction::adopt_existing(std::int64_t records) {
+  confirmed_.records = records;
+  confirmed_.has_fixed = 1;
   hold(names_.final, false);
   reserved_bytes_ = partial_.size_bytes();
 }
 
-void Custody::adopt_copy(std::int64_t records) {
+void FileTransaction::adopt_copy(std::int64_t records) {
   std::error_code error;
   fs::copy_file(names_.final, names_.draft(), fs::copy_options::overwrite_existing, error);
   if (error)
     throw Error(Code::io, "a NetCDF-4 file is continued in a copy, and copying it failed: ", error.message());
-  vouched_.records = records;
-  vouched_.has_fixed = vouched_.may_replace = 1;
+  confirmed_.records = records;
+  confirmed_.has_fixed = confirmed_.may_replace = 1;
   hold(names_.draft(), false);
   reserved_bytes_ = partial_.size_bytes();
 }
 
-void Custody::prepare_draft(std::int64_t size_bytes) const {
+void FileTransaction::prepare_draft(std::int64_t size_bytes) const {
   std::error_code ignored;
   fs::permissions(names_.draft(), fs::status(names_.partial(), ignored).permissions(), ignored);
   reserve(os::Descriptor::open(names_.draft(), O_RDWR), {0, size_bytes}, "a copy with a longer header");
 }
 
-void Custody::drop_draft() const {
+void FileTransaction::drop_draft() const {
   if (is_there(names_.draft()) && journal_.is_ours()) unlink(names_.draft().c_str());
 }
 
-void Custody::lengthen(std::int64_t size_bytes) const {
+void FileTransaction::lengthen(std::int64_t size_bytes) const {
   if (partial_.size_bytes() < size_bytes) partial_.resize(size_bytes);
 }
 
-void Custody::begin(std::int64_t record, std::int64_t size_bytes, std::string_view contents) {
+void FileTransaction::begin(std::int64_t record, std::int64_t size_bytes, std::string_view contents) {
   require_ownership();
   if (size_bytes > reserved_bytes_)
     reserve(partial_, {reserved_bytes_, size_bytes - reserved_bytes_}, contents);
   reserved_bytes_ = std::max(reserved_bytes_, size_bytes);
-  if (record >= vouched_.records || vouched_.members > 0) return;
-  Vouched next = vouched_;
+  if (record >= confirmed_.records || confirmed_.members > 0) return;
+  ConfirmedRecords next = confirmed_;
   next.rewriting = record;
   journal_.write(next, sync_);
-  vouched_ = next;
+  confirmed_ = next;
 }
 
-void Custody::settle(std::int64_t records) {
+void FileTransaction::settle(std::int64_t records) {
   require_ownership();
-  const Vouched next{
-      .records = records, .has_fixed = 1, .may_replace = vouched_.may_replace, .members = vouched_.members};
+  const ConfirmedRecords next{.records = records,
+                              .has_fixed = 1,
+                              .may_replace = confirmed_.may_replace,
+                              .members = confirmed_.members};
   journal_.write(next, sync_);
-  vouched_ = next;
+  confirmed_ = next;
 }
 
-void Custody::vouch(std::int32_t member, const Progress& progress) const {
+void FileTransaction::confirm(std::int32_t member, const Progress& progress) const {
   require_ownership();
   journal_.write(member, progress, sync_);
 }
 
-void Custody::save_header(std::int64_t header_bytes) const {
+void FileTransaction::save_header(std::int64_t header_bytes) const {
   require_ownership();
-  journal_.save_header(partial_.read_at(0, header_bytes), vouched_, sync_);
+  journal_.save_header(partial_.read_at(0, header_bytes), confirmed_, sync_);
 }
 
-void Custody::publish() {
+void FileTransaction::publish() {
   if (sync_) partial_.sync();
   require_ownership();
-  move_file(names_.partial(), names_.final, vouched_.may_replace == 1);
+  move_file(names_.partial(), names_.final, confirmed_.may_replace == 1);
   if (sync_) sync_folder(names_.final);
 }
 
-void Custody::discard() {
+void FileTransaction::discard() {
   if (journal_.is_ours() && is_partial_ours()) unlink(names_.partial().c_str());
 }
 

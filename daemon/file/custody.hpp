@@ -11,15 +11,15 @@ void require_run(const std::filesystem::path& path, const std::string& run);
 /// What a crew's first back does in the file system around one output: the lock, the names, the reserved
 /// space and the journal. Each step leaves a state from which `sluice recover` gets everything acknowledged.
 /// No step touches a name that has come to belong to another writer.
-class Custody {
+class FileTransaction {
  public:
   /// Creates the folders and takes the lock. Throws if `existing` forbids what it finds. `resume` overwrites,
   /// but not another run's file.
-  Custody(const std::filesystem::path& path, const FileOptions& options);
-  Custody(const Custody&) = delete;
-  Custody& operator=(const Custody&) = delete;
+  FileTransaction(const std::filesystem::path& path, const FileOptions& options);
+  FileTransaction(const FileTransaction&) = delete;
+  FileTransaction& operator=(const FileTransaction&) = delete;
   /// Leaves nothing behind but a .partial file and its journal.
-  ~Custody();
+  ~FileTransaction();
 
   /// With symbolic links resolved, so that one file has one lock.
   [[nodiscard]] const Names& names() const { return names_; }
@@ -34,7 +34,7 @@ class Custody {
   void resume();
 
   /// Of a group's file, before it is adopted.
-  void enrol(const std::vector<Progress>& members);
+  void register_writer(const std::vector<Progress>& members);
   /// These give the file its .partial name.
   void adopt_draft();
   void adopt_existing(std::int64_t records);
@@ -48,10 +48,10 @@ class Custody {
   void begin(std::int64_t record, std::int64_t size_bytes, std::string_view contents);
   void lengthen(std::int64_t size_bytes) const;
   void settle(std::int64_t records);
-  void vouch(std::int32_t member, const Progress& progress) const;
+  void confirm(std::int32_t member, const Progress& progress) const;
   /// Around a rewrite of the header, which a crash could tear.
   void save_header(std::int64_t header_bytes) const;
-  void forget_header() const { journal_.write(vouched_, sync_); }
+  void forget_header() const { journal_.write(confirmed_, sync_); }
 
   void publish();
   void discard();
@@ -65,7 +65,7 @@ class Custody {
   bool sync_;
   std::string run_;  ///< What the file is marked with, unless it is empty.
   Journal journal_;
-  Vouched vouched_;
+  ConfirmedRecords confirmed_;
   bool found_file_ = false;
   os::Descriptor partial_;
   std::optional<std::uint64_t> inode_;  ///< Of the .partial file, once it is ours.

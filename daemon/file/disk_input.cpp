@@ -28,30 +28,31 @@ Stamp stamp_of(const os::Descriptor& file) {
 
 }  // namespace
 
-Sighting sight(const std::string& path) {
+FileProbe probe(const std::string& path) {
   using namespace std::chrono_literals;
-  Sighting sighting{os::canonical_path(path), {}};
+  FileProbe file_probe{os::canonical_path(path), {}};
   struct stat status{};
-  if (stat(sighting.path.c_str(), &status) != 0) {
-    if (errno == ENOENT) return sighting;
+  if (stat(file_probe.path.c_str(), &status) != 0) {
+    if (errno == ENOENT) return file_probe;
     throw os::system_error("cannot look at it");
   }
   if (!S_ISREG(status.st_mode)) throw Error(Code::io, "it is not a regular file");
   // NFS shows another node's change at once only to one who opens the file.
-  const os::Descriptor file(open(sighting.path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  sighting.stamp = file ? stamp_of(file) : stamp_of(status);
+  const os::Descriptor file(open(file_probe.path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  file_probe.stamp = file ? stamp_of(file) : stamp_of(status);
   // The kernel's clock for files moves in ticks, and some file systems keep whole seconds.
   const Duration age =
-      std::chrono::system_clock::now().time_since_epoch() - Duration(sighting.stamp->modified_ns);
-  sighting.is_fresh = std::chrono::abs(age) < (sighting.stamp->modified_ns % 1'000'000'000 == 0 ? Duration(2s) : Duration(20ms));
-  return sighting;
+      std::chrono::system_clock::now().time_since_epoch() - Duration(file_probe.stamp->modified_ns);
+  file_probe.is_fresh = std::chrono::abs(age) <
+                        (file_probe.stamp->modified_ns % 1'000'000'000 == 0 ? Duration(2s) : Duration(20ms));
+  return file_probe;
 }
 
-DiskInput::DiskInput(const mpi::Communicator& crew, os::Watchdog& watchdog, Duration patience,
+DiskInput::DiskInput(const mpi::Communicator& crew, os::Watchdog& watchdog, Duration time_limit,
                      std::string path, std::optional<std::int64_t> records)
     : crew_(crew),
       watchdog_(watchdog),
-      patience_(patience),
+      time_limit_(time_limit),
       path_(std::move(path)),
       is_being_written_(records.has_value()) {
   const auto guard = watch("opening");
@@ -73,7 +74,7 @@ DiskInput::~DiskInput() {
 }
 
 os::Watchdog::Guard DiskInput::watch(std::string_view activity) const {
-  return {watchdog_, patience_,
+  return {watchdog_, time_limit_,
           cat(activity, ' ', quote(path_), ", where the file system or MPI-IO does not return")};
 }
 

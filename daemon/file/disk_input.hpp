@@ -11,7 +11,7 @@ namespace sluice::daemon {
 class DiskInput final : public InputFile {
  public:
   /// Collective. With `records`, the daemon itself is still writing the file.
-  DiskInput(const mpi::Communicator& crew, os::Watchdog& watchdog, Duration patience, std::string path,
+  DiskInput(const mpi::Communicator& crew, os::Watchdog& watchdog, Duration time_limit, std::string path,
             std::optional<std::int64_t> records);
   DiskInput(const DiskInput&) = delete;
   DiskInput& operator=(const DiskInput&) = delete;
@@ -27,7 +27,7 @@ class DiskInput final : public InputFile {
 
   const mpi::Communicator& crew_;
   os::Watchdog& watchdog_;
-  Duration patience_;
+  Duration time_limit_;
   std::string path_;
   bool is_being_written_;
   os::Descriptor descriptor_;
@@ -36,6 +36,6 @@ class DiskInput final : public InputFile {
 };
 
 /// On this rank alone. Throws if the path is not simply absent, but cannot be reached or is no regular file.
-Sighting sight(const std::string& path);
+FileProbe probe(const std::string& path);
 
 }  // namespace sluice::daemon

@@ -29,7 +29,7 @@ void create_on_first_back(const mpi::Communicator& crew, const std::filesystem::
 
 std::unique_ptr<FormatFile> create_file(const mpi::Communicator& crew, const std::filesystem::path& path,
                                         const Schema& schema) {
-  if (MpiIoName::is_awkward(path)) create_on_first_back(crew, path);  // For other paths, MPI-IO does so.
+  if (MpiIoName::confuses_mpi_io(path)) create_on_first_back(crew, path);  // For other paths, MPI-IO does so.
   if (schema.options.format != Format::netcdf4) return pnetcdf::create(crew, path, schema);
   mpi::avoid_datatype_leak();  // HDF5 makes such types in every write.
   return netcdf4::create(crew, path, schema);

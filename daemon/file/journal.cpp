@@ -27,12 +27,14 @@ struct Field {
   std::int64_t least;
   std::int64_t most;
 };
-constexpr std::array<Field<Vouched>, 5> file_fields{{{"records", &Vouched::records, 0, limits::records},
-                                                     {"rewriting", &Vouched::rewriting, -1, limits::records},
-                                                     {"has-fixed", &Vouched::has_fixed, 0, 1},
-                                                     {"may-replace", &Vouched::may_replace, 0, 1},
-                                                     {"header-bytes", &Vouched::header_bytes, 0, gib}}};
-constexpr std::array<Field<Vouched>, 1> group_fields{{{"members", &Vouched::members, 1, limits::members}}};
+constexpr std::array<Field<ConfirmedRecords>, 5> file_fields{
+    {{"records", &ConfirmedRecords::records, 0, limits::records},
+     {"rewriting", &ConfirmedRecords::rewriting, -1, limits::records},
+     {"has-fixed", &ConfirmedRecords::has_fixed, 0, 1},
+     {"may-replace", &ConfirmedRecords::may_replace, 0, 1},
+     {"header-bytes", &ConfirmedRecords::header_bytes, 0, gib}}};
+constexpr std::array<Field<ConfirmedRecords>, 1> group_fields{
+    {{"members", &ConfirmedRecords::members, 1, limits::members}}};
 constexpr std::array<Field<Progress>, 5> member_fields{
     {{"records", &Progress::records, 0, limits::records},
      {"rewriting", &Progress::rewriting, -1, limits::records},
@@ -61,16 +63,18 @@ void parse_lines(std::span<const std::string>& words, auto& entry, const auto& f
   }
 }
 
-std::int64_t entries_bytes(const Vouched& vouched) { return (1 + vouched.members) * entry_bytes; }
+std::int64_t entries_bytes(const ConfirmedRecords& confirmed) {
+  return (1 + confirmed.members) * entry_bytes;
+}
 
 }  // namespace
 
-std::string format_journal(const Vouched& vouched) {
-  return padded(cat(signature, ' ', journal_version, '\n', lines_of(vouched, file_fields),
-                    vouched.members > 0 ? lines_of(vouched, group_fields) : ""));
+std::string format_journal(const ConfirmedRecords& confirmed) {
+  return padded(cat(signature, ' ', journal_version, '\n', lines_of(confirmed, file_fields),
+                    confirmed.members > 0 ? lines_of(confirmed, group_fields) : ""));
 }
 
-Vouched parse_journal(std::string_view text) {
+ConfirmedRecords parse_journal(std::string_view text) {
   const auto words = split_words(text.substr(0, WriterMark::offset));
   if (words.size() < 2 || words[0] != signature)
     throw Error(Code::mismatch, "it is not a journal of Sluice's");
@@ -78,11 +82,11 @@ Vouched parse_journal(std::string_view text) {
     throw Error(Code::mismatch, "it has format version ", quote(words[1]),
                 ", and this Sluice reads versions up to ", journal_version);
   }
-  Vouched vouched;
+  ConfirmedRecords confirmed;
   auto rest = std::span(words).subspan(2);
-  parse_lines(rest, vouched, file_fields);
-  if (!rest.empty()) parse_lines(rest, vouched, group_fields);
-  return vouched;
+  parse_lines(rest, confirmed, file_fields);
+  if (!rest.empty()) parse_lines(rest, confirmed, group_fields);
+  return confirmed;
 }
 
 std::string format_progress(const Progress& progress) { return padded(lines_of(progress, member_fields)); }
@@ -121,7 +125,7 @@ void Journal::resume() {
 
 bool Journal::is_empty() const { return file_.read_at(0, 1).find_first_not_of('\0') == std::string::npos; }
 
-Vouched Journal::read() const {
+ConfirmedRecords Journal::read() const {
   try {
     return parse_journal(file_.read_at(0, entry_bytes));
   } catch (const Error& error) {
@@ -129,10 +133,10 @@ Vouched Journal::read() const {
   }
 }
 
-std::vector<Progress> Journal::read_members(const Vouched& vouched) const {
+std::vector<Progress> Journal::read_members(const ConfirmedRecords& confirmed) const {
   std::vector<Progress> all;
   const auto failure = attempt([&] {
-    for (std::int64_t member = 0; member < vouched.members; ++member)
+    for (std::int64_t member = 0; member < confirmed.members; ++member)
       all.push_back(parse_progress(file_.read_at((1 + member) * entry_bytes, entry_bytes)));
   });
   if (failure) throw Error(failure->code, "cannot use ", quote(path_), ": ", failure->message);
@@ -144,24 +148,24 @@ void Journal::write(std::int32_t member, const Progress& progress, bool sync) co
   if (sync) file_.sync();
 }
 
-std::string Journal::saved_header(const Vouched& vouched) const {
-  if (file_.size_bytes() < entries_bytes(vouched) + vouched.header_bytes) {
+std::string Journal::saved_header(const ConfirmedRecords& confirmed) const {
+  if (file_.size_bytes() < entries_bytes(confirmed) + confirmed.header_bytes) {
     throw Error(Code::mismatch, quote(path_), " has been cut short");
   }
-  return file_.read_at(entries_bytes(vouched), vouched.header_bytes);
+  return file_.read_at(entries_bytes(confirmed), confirmed.header_bytes);
 }
 
-void Journal::write(const Vouched& vouched, bool sync) const {
-  file_.write_at(0, format_journal(vouched).substr(0, WriterMark::offset - 1) + '\n');
+void Journal::write(const ConfirmedRecords& confirmed, bool sync) const {
+  file_.write_at(0, format_journal(confirmed).substr(0, WriterMark::offset - 1) + '\n');
   mark_->forget_previous();
   if (sync) file_.sync();
 }
 
-void Journal::save_header(std::string_view header, Vouched vouched, bool sync) const {
-  file_.write_at(entries_bytes(vouched), header);
+void Journal::save_header(std::string_view header, ConfirmedRecords confirmed, bool sync) const {
+  file_.write_at(entries_bytes(confirmed), header);
   if (sync) file_.sync();
-  vouched.header_bytes = std::ssize(header);
-  write(vouched, sync);
+  confirmed.header_bytes = std::ssize(header);
+  write(confirmed, sync);
 }
 
 void Journal::remove() const {

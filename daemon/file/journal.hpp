@@ -20,7 +20,7 @@ struct Names {
 };
 
 /// What can be trusted in a .partial file. Its own header cannot say: it counts a record from the first byte.
-struct Vouched {
+struct ConfirmedRecords {
   std::int64_t records = 0;
   std::int64_t rewriting = -1;   ///< One of those records that is being written again.
   std::int64_t has_fixed = 0;    ///< 1 once the fixed variables hold values or fill.
@@ -30,8 +30,8 @@ struct Vouched {
   std::int64_t members = 0;  ///< Of a group's file. Each has an entry of its own behind this one.
 };
 
-std::string format_journal(const Vouched& vouched);
-Vouched parse_journal(std::string_view text);
+std::string format_journal(const ConfirmedRecords& confirmed);
+ConfirmedRecords parse_journal(std::string_view text);
 std::string format_progress(const Progress& progress);
 Progress parse_progress(std::string_view text);
 
@@ -49,14 +49,14 @@ class Journal {
   void resume();
 
   [[nodiscard]] bool is_empty() const;
-  [[nodiscard]] Vouched read() const;
-  [[nodiscard]] std::vector<Progress> read_members(const Vouched& vouched) const;
-  [[nodiscard]] std::string saved_header(const Vouched& vouched) const;
+  [[nodiscard]] ConfirmedRecords read() const;
+  [[nodiscard]] std::vector<Progress> read_members(const ConfirmedRecords& confirmed) const;
+  [[nodiscard]] std::string saved_header(const ConfirmedRecords& confirmed) const;
 
   /// One write, smaller than a sector, so that a crash leaves the old entry or the new one.
-  void write(const Vouched& vouched, bool sync) const;
+  void write(const ConfirmedRecords& confirmed, bool sync) const;
   void write(std::int32_t member, const Progress& progress, bool sync) const;
-  void save_header(std::string_view header, Vouched vouched, bool sync) const;
+  void save_header(std::string_view header, ConfirmedRecords confirmed, bool sync) const;
   void remove() const;
 
  private:

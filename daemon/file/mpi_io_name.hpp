@@ -17,13 +17,13 @@ class MpiIoName {
  public:
   MpiIoName() = default;
   MpiIoName(const std::filesystem::path& path, bool creates) : text_(path) {
-    if (!is_awkward(path)) return;
+    if (!confuses_mpi_io(path)) return;
     file_ = protocol::os::Descriptor::open(path, creates ? O_WRONLY | O_CREAT : O_PATH);
     text_ = protocol::cat("/proc/self/fd/", file_.number());
   }
 
   /// Whether the file is named by a descriptor.
-  static bool is_awkward(const std::filesystem::path& path) {
+  static bool confuses_mpi_io(const std::filesystem::path& path) {
     return path.native().find_first_of(":\\") != std::string::npos;
   }
 

@@ -76,21 +76,21 @@ class Netcdf4File final : public FormatFile {
     });
     crew_.together([&] { check(nc_close(std::exchange(id_, -1)), "closing"); });
     start(nc_open_par, NC_WRITE, hints);
-    survey();
+    status_poll();
     redefine(original);
   }
 
   void define(const Schema& wanted) {
     const auto failure = crew_.first_failure(attempt([&] { change_header(id_, schema_, wanted); }));
     crew_.together([&] { check(nc_enddef(id_), "writing the header"); });
-    survey();
+    status_poll();
     raise_if(failure);
     for (std::size_t i = 0; i < wanted.variables.size(); ++i)
       schema_.variables[i].encoding = wanted.variables[i].encoding;
     choose_digits();
   }
 
-  void survey() {
+  void status_poll() {
     crew_.together([&] {
       contents_ = netcdf::read_contents(id_);
       const Header& header = contents_.header;
@@ -339,7 +339,7 @@ std::unique_ptr<FormatFile> open(const mpi::Communicator& crew, const std::files
   const auto open_on = [&](const mpi::Communicator& writers) -> std::unique_ptr<FormatFile> {
     auto file = std::make_unique<Netcdf4File>(writers, path);
     file->start(nc_open_par, access == Access::write ? NC_WRITE : NC_NOWRITE, hints);
-    file->survey();
+    file->status_poll();
     if (access == Access::write) file->turn_off_netcdf_rounding(hints);
     return file;
   };

@@ -31,15 +31,15 @@ void check_all_attributes(const Schema& header) {
 class PartialFile::Parked final : public ParkedFile {
  public:
   explicit Parked(const PartialFile& file)
-      : site_(file.site_),
+      : crew_setup_(file.crew_setup_),
         path_(file.names_.final),
         options_(file.schema_.options),
-        custody_(file.custody_) {}
+        file_transaction_(file.file_transaction_) {}
 
   std::unique_ptr<GroupFile> reopen() override {
-    auto file = std::make_unique<PartialFile>(site_, path_, Schema{.options = options_});
+    auto file = std::make_unique<PartialFile>(crew_setup_, path_, Schema{.options = options_});
     file->names_.final = path_;
-    file->custody_ = custody_;
+    file->file_transaction_ = file_transaction_;
     file->is_suspended_ = true;
     file->activate();
     file->records_ = file->file().records();
@@ -48,15 +48,15 @@ class PartialFile::Parked final : public ParkedFile {
   }
 
  private:
-  Site& site_;
+  CrewSetup& crew_setup_;
   std::string path_;
   FileOptions options_;
-  std::shared_ptr<Custody> custody_;
+  std::shared_ptr<FileTransaction> file_transaction_;
 };
 
-PartialFile::PartialFile(Site& site, std::string path, Schema schema)
-    : site_(site),
-      crew_(site.crew),
+PartialFile::PartialFile(CrewSetup& crew_setup, std::string path, Schema schema)
+    : crew_setup_(crew_setup),
+      crew_(crew_setup.crew),
       path_(std::move(path)),
       schema_(std::move(schema)),
       hints_(with_small_buffer(schema_.options.hints)),
@@ -64,14 +64,14 @@ PartialFile::PartialFile(Site& site, std::string path, Schema schema)
 
 PartialFile::~PartialFile() {
   const auto guard = watch("closing");
-  site_.open_files.forget(*this);
+  crew_setup_.open_files.forget(*this);
   file_.reset();
-  custody_.reset();
+  file_transaction_.reset();
 }
 
 /// A step that copies the file gets more time for each GiB of it.
 os::Watchdog::Guard PartialFile::watch(std::string_view activity, std::int64_t size_bytes) const {
-  return {site_.watchdog, site_.patience * (1 + size_bytes / gib),
+  return {crew_setup_.watchdog, crew_setup_.time_limit * (1 + size_bytes / gib),
           cat(activity, ' ', quote(path_), ", where the file system or MPI-IO does not return")};
 }
 
@@ -91,7 +91,7 @@ std::string PartialFile::contents() const {
 template <class Step>
 void PartialFile::on_first_back(const Step& step) {
   crew_.together([&] {
-    if (custody_) step(*custody_);
+    if (file_transaction_) step(*file_transaction_);
   });
 }
 
@@ -109,21 +109,21 @@ void PartialFile::open(std::optional<std::int64_t> resumed_records) {
   FileOptions options = schema_.options;
   const bool resumes = resumed_records || (is_shared() && options.existing == Existing::resume);
   if (resumes) options.existing = Existing::append;
-  struct Found {
+  struct ReadFound {
     std::string final;
     bool exists = false;
   } found;
-  site_.open_files.require_room(memory_.base_bytes);
+  crew_setup_.open_files.require_room(memory_.base_bytes);
   activate();
   {
     const auto guard = watch("opening");
     crew_.together([&] {
       if (crew_.rank() != 0) return;
       if (resumes) recover_to_resume(path_, resumed_records);
-      custody_ = std::make_shared<Custody>(path_, options);
-      found = {custody_->names().final, custody_->found_file()};
+      file_transaction_ = std::make_shared<FileTransaction>(path_, options);
+      found = {file_transaction_->names().final, file_transaction_->found_file()};
     });
-    found = decode<Found>(crew_.broadcast(encode(found), 0));
+    found = decode<ReadFound>(crew_.broadcast(encode(found), 0));
   }
   names_.final = found.final;
   if (resumed_records || (found.exists && options.existing == Existing::append))
@@ -131,9 +131,9 @@ void PartialFile::open(std::optional<std::int64_t> resumed_records) {
   const auto guard = watch("creating");
   replaces_another_ = found.exists;
   auto draft = create_draft(schema_);
-  on_first_back([&](Custody& custody) {
-    if (is_shared()) custody.enrol(progress_of(schema_, 0));
-    custody.adopt_draft();
+  on_first_back([&](FileTransaction& file_transaction) {
+    if (is_shared()) file_transaction.register_writer(progress_of(schema_, 0));
+    file_transaction.adopt_draft();
   });
   draft->note_rename(names_.partial());
   file_ = std::move(draft);
@@ -153,15 +153,15 @@ void PartialFile::suspend() {
   is_suspended_ = true;
   file_.reset();
   frames_since_opening_ = 0;
-  if (custody_) custody_->suspend();
+  if (file_transaction_) file_transaction_->suspend();
 }
 
 void PartialFile::activate() {
   raise_if(suspension_failure_);
-  site_.open_files.use(*this, memory_.after(frames_since_opening_));
+  crew_setup_.open_files.use(*this, memory_.after(frames_since_opening_));
   if (!is_suspended_) return;
   const auto guard = watch("opening");
-  on_first_back([](Custody& custody) { custody.resume(); });
+  on_first_back([](FileTransaction& file_transaction) { file_transaction.resume(); });
   reopen();
   is_suspended_ = false;
   // An older file may state fewer significant digits than the collection asks for.
@@ -178,7 +178,7 @@ void PartialFile::reopen() {
 }
 
 void PartialFile::require_ownership() {
-  on_first_back([](const Custody& custody) { custody.require_ownership(); });
+  on_first_back([](const FileTransaction& file_transaction) { file_transaction.require_ownership(); });
 }
 
 /// The file keeps its name, untouched, until it is known to fit.
@@ -209,7 +209,7 @@ void PartialFile::open_existing(std::optional<std::int64_t> resumed_records) {
     is_netcdf4 = existing->schema().options.format == Format::netcdf4;
   }
   const auto guard = watch("opening", is_netcdf4 ? expected_bytes : 0);
-  on_first_back([&](Custody& custody) {
+  on_first_back([&](FileTransaction& file_transaction) {
     const std::int64_t size_bytes = os::Descriptor::open(names_.final, O_RDWR).size_bytes();
     if (!is_netcdf4 && round_up(size_bytes, 4) < expected_bytes) {
       throw Error(Code::mismatch, "cannot append: it has ", size_bytes, " bytes, but its header promises ",
@@ -217,9 +217,9 @@ void PartialFile::open_existing(std::optional<std::int64_t> resumed_records) {
     }
     std::vector<Progress> members = is_shared() ? progress_of(schema_, records_) : std::vector<Progress>{};
     for (Progress& member : members) member.has_fixed = 1;
-    custody.enrol(members);
+    file_transaction.register_writer(members);
     // A crash can ruin all of an HDF5 file.
-    is_netcdf4 ? custody.adopt_copy(records_) : custody.adopt_existing(records_);
+    is_netcdf4 ? file_transaction.adopt_copy(records_) : file_transaction.adopt_existing(records_);
   });
   inherited_records_ = records_;
   const auto failure = attempt([&] {
@@ -229,7 +229,9 @@ void PartialFile::open_existing(std::optional<std::int64_t> resumed_records) {
   });
   if (!failure) return;
   file_.reset();
-  on_first_back([&](Custody& custody) { is_netcdf4 ? custody.discard() : custody.publish(); });
+  on_first_back([&](FileTransaction& file_transaction) {
+    is_netcdf4 ? file_transaction.discard() : file_transaction.publish();
+  });
   throw Error(*failure);
 }
 
@@ -259,11 +261,11 @@ void PartialFile::add_filled_variables(const Schema& header) {
   for (auto i = static_cast<std::int32_t>(file().schema().variables.size()); i < std::ssize(header.variables);
        ++i)
     (header.variables[i].has_records() ? recorded : fixed).push_back(i);
-  const Seat seat{crew_.rank(), crew_.size()};
+  const CrewPosition crew_position{crew_.rank(), crew_.size()};
   grow_header(header, [&](const Writer& write) {
-    write_fill(header, fixed, 0, seat, write);
+    write_fill(header, fixed, 0, crew_position, write);
     for (std::int64_t record = 0; record < records_; ++record)
-      write_fill(header, recorded, record, seat, write);
+      write_fill(header, recorded, record, crew_position, write);
   });
 }
 
@@ -282,10 +284,11 @@ void PartialFile::grow_header(const Schema& header, const std::function<void(con
 
 void PartialFile::rewrite_header(const Schema& wanted) {
   const auto guard = watch("changing the header of");
-  on_first_back([&](Custody& custody) { custody.save_header(file().header_bytes()); });
+  on_first_back(
+      [&](FileTransaction& file_transaction) { file_transaction.save_header(file().header_bytes()); });
   file().redefine(wanted);
   if (schema_.options.sync) file().sync();
-  on_first_back([](Custody& custody) { custody.forget_header(); });
+  on_first_back([](FileTransaction& file_transaction) { file_transaction.forget_header(); });
 }
 
 /// PnetCDF would move the data in place, and a crash meanwhile would lose it.
@@ -295,15 +298,17 @@ void PartialFile::rewrite_copy(const Schema& wanted, const std::function<void(co
   const auto failure = attempt([&] {
     close(records);
     const auto copy = create_draft(wanted);
-    on_first_back([&](Custody& custody) { custody.prepare_draft(copy->size_bytes(records)); });
+    on_first_back([&](FileTransaction& file_transaction) {
+      file_transaction.prepare_draft(copy->size_bytes(records));
+    });
     copy_values(crew_, names_.partial(), *copy, records);
     fill([&](std::span<const Write> batch) { copy->write(batch); });
     copy->close(records);
-    on_first_back([](Custody& custody) { custody.adopt_draft(); });
+    on_first_back([](FileTransaction& file_transaction) { file_transaction.adopt_draft(); });
   });
   if (failure) {
     file_.reset();
-    on_first_back([](Custody& custody) { custody.drop_draft(); });
+    on_first_back([](FileTransaction& file_transaction) { file_transaction.drop_draft(); });
   }
   reopen();
   raise_if(failure);
@@ -315,11 +320,11 @@ void PartialFile::begin(std::int64_t record) {
   const auto guard = watch("reserving space in");
   if (file().record_bytes() > (std::int64_t{1} << 62) / (record + 1))
     throw Error(Code::limit, "no file can be that long");
-  on_first_back([&](Custody& custody) {
-    custody.begin(record, file().size_bytes(record + 1), contents());
+  on_first_back([&](FileTransaction& file_transaction) {
+    file_transaction.begin(record, file().size_bytes(record + 1), contents());
     // Its last member may not write for a long while, and `recover` tells by the length that nothing is lost.
     if (is_shared() && file().schema().options.format != Format::netcdf4)
-      custody.lengthen(file().size_bytes(record + 1));
+      file_transaction.lengthen(file().size_bytes(record + 1));
   });
   if (is_shared() && file().record_bytes() > 0) begun_records_ = std::max(begun_records_, record + 1);
 }
@@ -337,15 +342,15 @@ void PartialFile::settle(std::int64_t records) {
   activate();
   const auto guard = watch("committing a frame of");
   if (schema_.options.sync) file().sync();
-  on_first_back([&](Custody& custody) { custody.settle(records); });
+  on_first_back([&](FileTransaction& file_transaction) { file_transaction.settle(records); });
   records_ = records;
 }
 
-void PartialFile::vouch(std::int32_t member, const Progress& progress) {
+void PartialFile::confirm(std::int32_t member, const Progress& progress) {
   activate();
   const auto guard = watch("committing a frame of");
   if (schema_.options.sync) file().sync();
-  on_first_back([&](Custody& custody) { custody.vouch(member, progress); });
+  on_first_back([&](FileTransaction& file_transaction) { file_transaction.confirm(member, progress); });
 }
 
 std::unique_ptr<Spool> PartialFile::spool() { return std::make_unique<DiskSpool>(crew_, *this); }
@@ -353,12 +358,12 @@ std::unique_ptr<Spool> PartialFile::spool() { return std::make_unique<DiskSpool>
 void PartialFile::read(const Write& place, std::byte* out) {
   activate();
   const auto guard = watch("reading");
-  if (!site_.spans_hosts) {
+  if (!crew_setup_.spans_hosts) {
     const auto hosts = crew_.gather_all(encode(os::host_identity()));
-    site_.spans_hosts = std::ranges::count(hosts, hosts.front()) < std::ssize(hosts);
+    crew_setup_.spans_hosts = std::ranges::count(hosts, hosts.front()) < std::ssize(hosts);
   }
   // A back on another host may still have the values in its cache.
-  if (site_.spans_hosts == true && std::exchange(has_unsynced_writes_, false)) file().sync();
+  if (crew_setup_.spans_hosts == true && std::exchange(has_unsynced_writes_, false)) file().sync();
   const std::int32_t variable = positions_[place.variable];
   file().read(variable, target_of(place, file().schema().variables[variable]), place.range, out);
 }
@@ -377,7 +382,7 @@ void PartialFile::close(std::int64_t records) {
   if (schema_.options.sync) file().sync();
   require_ownership();
   // Closing cuts the file, which must be ours even if its name has gone to another meanwhile.
-  if (custody_) file().note_rename(custody_->stable_path());
+  if (file_transaction_) file().note_rename(file_transaction_->stable_path());
   file().close(records);
   file_.reset();
 }
@@ -385,7 +390,7 @@ void PartialFile::close(std::int64_t records) {
 std::unique_ptr<ParkedFile> PartialFile::park() {
   activate();
   close(records_);
-  if (custody_) custody_->suspend();
+  if (file_transaction_) file_transaction_->suspend();
   return std::make_unique<Parked>(*this);
 }
 
@@ -393,13 +398,13 @@ void PartialFile::publish() {
   activate();
   close(records_);
   const auto guard = watch("renaming");
-  on_first_back([](Custody& custody) { custody.publish(); });
+  on_first_back([](FileTransaction& file_transaction) { file_transaction.publish(); });
 }
 
 void PartialFile::discard() {
   const auto guard = watch("removing");
   file_.reset();
-  on_first_back([](Custody& custody) { custody.discard(); });
+  on_first_back([](FileTransaction& file_transaction) { file_transaction.discard(); });
 }
 
 }  // namespace sluice::daemon

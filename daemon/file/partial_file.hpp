@@ -12,15 +12,15 @@ namespace sluice::daemon {
 class PartialFile final : public GroupFile, private OpenFiles::File {
  public:
   /// What a crew's files share.
-  struct Site {
+  struct CrewSetup {
     const mpi::Communicator& crew;
     os::Watchdog& watchdog;
-    Duration patience;  ///< The watchdog ends the daemon if one call into a file takes longer.
+    Duration time_limit;  ///< The watchdog ends the daemon if one call into a file takes longer.
     OpenFiles open_files{crew};
     std::optional<bool> spans_hosts{};
   };
 
-  PartialFile(Site& site, std::string path, Schema schema);
+  PartialFile(CrewSetup& crew_setup, std::string path, Schema schema);
   PartialFile(const PartialFile&) = delete;
   PartialFile& operator=(const PartialFile&) = delete;
   ~PartialFile() override;
@@ -41,7 +41,7 @@ class PartialFile final : public GroupFile, private OpenFiles::File {
   void discard() override;
 
   [[nodiscard]] const Schema& header() const override { return schema_; }
-  void vouch(std::int32_t member, const Progress& progress) override;
+  void confirm(std::int32_t member, const Progress& progress) override;
   void extend(const Schema& wanted, const std::function<void(const Writer&)>& fill) override;
   std::unique_ptr<Spool> spool() override;
   std::unique_ptr<ParkedFile> park() override;
@@ -72,13 +72,13 @@ class PartialFile final : public GroupFile, private OpenFiles::File {
   void rewrite_header(const Schema& wanted);
   void rewrite_copy(const Schema& wanted, const std::function<void(const Writer&)>& fill);
 
-  Site& site_;
+  CrewSetup& crew_setup_;
   const mpi::Communicator& crew_;
   std::string path_;
   Schema schema_;
   std::vector<Hint> hints_;
   Names names_;
-  std::shared_ptr<Custody> custody_;  ///< On the first back.
+  std::shared_ptr<FileTransaction> file_transaction_;  ///< On the first back.
   std::unique_ptr<FormatFile> file_;
   std::vector<std::int32_t> positions_;  ///< In the file, of the schema's variables.
   std::optional<std::int64_t> inherited_records_;

@@ -55,8 +55,9 @@ Batch::Batch(int file, const Schema& schema, DataMode mode, Direction direction)
   errno = 0;
 }
 
-template <class Calls, class Byte>
-void Batch::add(const Calls& calls, std::int32_t variable, const Hyperslab& within, Range range, Byte* data) {
+template <class Session, class Byte>
+void Batch::add(const Session& calls, std::int32_t variable, const Hyperslab& within, Range range,
+                Byte* data) {
   if (range.count == 0) return;
   const Variable& definition = schema_.variables[variable];
   expected_bytes_ += range.count * size_of(definition.type);

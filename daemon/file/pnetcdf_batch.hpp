@@ -21,8 +21,8 @@ class Batch {
   std::optional<Failure> finish();
 
  private:
-  template <class Calls, class Byte>
-  void add(const Calls& calls, std::int32_t variable, const Hyperslab& within, Range range, Byte* data);
+  template <class Session, class Byte>
+  void add(const Session& calls, std::int32_t variable, const Hyperslab& within, Range range, Byte* data);
   [[nodiscard]] std::int64_t moved_bytes() const;
   [[nodiscard]] std::string_view activity() const {
     return direction_ == Direction::write ? "writing" : "reading";

@@ -167,11 +167,11 @@ class PnetcdfFile final : public FormatFile {
   void enter_data_mode() {
     // This opens the file by name once more, so it cannot wait for the first write.
     if (data_mode_ == DataMode::independent) check(ncmpi_begin_indep_data(id_), "opening it");
-    survey();
+    status_poll();
     agreed_records_ = records();
   }
 
-  void survey() {
+  void status_poll() {
     schema_ = read_header(id_);
     MPI_Offset size_bytes = 0;
     check(ncmpi_inq_header_size(id_, &size_bytes), "reading the header");

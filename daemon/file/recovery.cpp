@@ -38,24 +38,25 @@ void fill(FormatFile& file, bool has_records, std::int64_t record) {
 }
 
 /// Fills what no member has vouched for, and notes in the header who is incomplete.
-std::string complete_members(FormatFile& file, const Journal& journal, const Vouched& vouched,
+std::string complete_members(FormatFile& file, const Journal& journal, const ConfirmedRecords& confirmed,
                              const os::Descriptor& raw) {
   const Schema header = file.schema();
-  const std::vector<Progress> members = journal.read_members(vouched);
+  const std::vector<Progress> members = journal.read_members(confirmed);
   if (members.size() != members_of(header).size())
     throw Error(Code::mismatch, "its journal is that of a group of another size");
   const Writer write = [&](std::span<const Write> batch) { file.write(batch); };
   for (std::int32_t member = 0; member < std::ssize(members); ++member) {
     Progress own = members[member];
-    const Share doubtful(header, std::nullopt, {}, [&](std::int32_t each) { return each == own.common; });
-    doubtful.fill(std::nullopt, write);
-    if (own.rewriting >= 0 && own.rewriting < vouched.records) doubtful.fill(own.rewriting, write);
-    for (const Share share(header, member, {}); share.fill_next(own, vouched.records, write);) {
+    const BackPart unconfirmed(header, std::nullopt, {},
+                               [&](std::int32_t each) { return each == own.common; });
+    unconfirmed.fill(std::nullopt, write);
+    if (own.rewriting >= 0 && own.rewriting < confirmed.records) unconfirmed.fill(own.rewriting, write);
+    for (const BackPart share(header, member, {}); share.fill_next(own, confirmed.records, write);) {
     }
   }
-  journal.save_header(raw.read_at(0, file.header_bytes()), vouched, true);
-  file.redefine(with_progress(header, members, vouched.records));
-  const std::vector<Progress> noted = progress_of(file.schema(), vouched.records);
+  journal.save_header(raw.read_at(0, file.header_bytes()), confirmed, true);
+  file.redefine(with_progress(header, members, confirmed.records));
+  const std::vector<Progress> noted = progress_of(file.schema(), confirmed.records);
   return cat("; ", std::ranges::count(noted, 0, &Progress::is_closed), " of its ", noted.size(),
              " members are incomplete, and what they had not written reads as fill");
 }
@@ -67,48 +68,48 @@ bool is_hdf5(const fs::path& path) { return has_hdf5_signature(os::Descriptor::o
 std::string recover(const mpi::Communicator& self, const fs::path& partial) {
   const Names names = names_of(partial);
   const Journal journal(names);
-  const Vouched vouched = journal.read();
+  const ConfirmedRecords confirmed = journal.read();
   if (is_hdf5(names.partial())) {
     throw Error(Code::mismatch,
                 "it is a NetCDF-4 file, of which nothing can be trusted after a crash. Remove it",
                 fs::exists(names.final) ? "; the file with the final name is as it was last closed" : "");
   }
-  if (vouched.may_replace == 0 && fs::exists(names.final)) {
+  if (confirmed.may_replace == 0 && fs::exists(names.final)) {
     throw Error(Code::exists, quote(names.final.string()), " already exists; move it away first");
   }
   // The run meant to replace it, but not with less than one frame.
-  if (vouched.has_fixed == 0 && fs::exists(names.final)) {
+  if (confirmed.has_fixed == 0 && fs::exists(names.final)) {
     throw Error(Code::exists, "it holds no complete frame, so ", quote(names.final.string()),
                 " has been left alone");
   }
   const auto raw = os::Descriptor::open(names.partial(), O_RDWR);
-  raw.write_at(0, journal.saved_header(vouched));
+  raw.write_at(0, journal.saved_header(confirmed));
 
   const auto file = open_file(self, names.partial(), Access::write, {});
   const std::int64_t record_bytes = file->record_bytes();
   const std::int64_t found_bytes = round_up(raw.size_bytes(), 4) - file->size_bytes(0);
-  if (vouched.has_fixed == 1 &&
-      (found_bytes < 0 || (record_bytes > 0 && found_bytes / record_bytes < vouched.records))) {
-    throw Error(Code::mismatch, "it has ", raw.size_bytes(), " bytes, too few for the ", vouched.records,
+  if (confirmed.has_fixed == 1 &&
+      (found_bytes < 0 || (record_bytes > 0 && found_bytes / record_bytes < confirmed.records))) {
+    throw Error(Code::mismatch, "it has ", raw.size_bytes(), " bytes, too few for the ", confirmed.records,
                 " records in its journal; it was cut short, or the machine lost power without 'sync: true'");
   }
-  const bool was_rewriting = vouched.rewriting >= 0 && vouched.rewriting < vouched.records;
-  if (vouched.has_fixed == 0) fill(*file, false, 0);
-  if (was_rewriting) fill(*file, true, vouched.rewriting);
-  const std::string members = vouched.members > 0 ? complete_members(*file, journal, vouched, raw) : "";
+  const bool was_rewriting = confirmed.rewriting >= 0 && confirmed.rewriting < confirmed.records;
+  if (confirmed.has_fixed == 0) fill(*file, false, 0);
+  if (was_rewriting) fill(*file, true, confirmed.rewriting);
+  const std::string members = confirmed.members > 0 ? complete_members(*file, journal, confirmed, raw) : "";
   file->note_rename(cat("/proc/self/fd/", raw.number()));
-  file->close(vouched.records);
+  file->close(confirmed.records);
   raw.sync();
   if (!journal.is_ours() || !is_at(raw, names.partial()))
     throw Error(Code::io, "it was removed, or taken over by another job, while it was being recovered");
-  move_file(names.partial(), names.final, vouched.may_replace == 1);
+  move_file(names.partial(), names.final, confirmed.may_replace == 1);
   unlink(names.draft().c_str());
   journal.remove();
   return cat(
-      "recovered ", quote(names.final.string()), " with ", vouched.records,
-      vouched.records == 1 ? " record" : " records", members,
-      was_rewriting ? cat("; record ", vouched.rewriting, " was being rewritten, and reads as fill") : "",
-      vouched.has_fixed == 0 ? "; no frame was complete, so all of it reads as fill" : "");
+      "recovered ", quote(names.final.string()), " with ", confirmed.records,
+      confirmed.records == 1 ? " record" : " records", members,
+      was_rewriting ? cat("; record ", confirmed.rewriting, " was being rewritten, and reads as fill") : "",
+      confirmed.has_fixed == 0 ? "; no frame was complete, so all of it reads as fill" : "");
 }
 
 void recover_to_resume(const fs::path& path, std::optional<std::int64_t> records) {

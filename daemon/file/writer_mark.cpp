@@ -221,7 +221,7 @@ void WriterMark::require_no_writer(const std::filesystem::path& journal) {
 WriterMark::WriterMark(const std::filesystem::path& journal, const os::Descriptor& file, bool is_new)
     : entry_(std::make_shared<Entry>()), previous_(read_mark(file)) {
   static std::atomic<std::int64_t> marks = 0;
-  std::string host = os::own_origin().machine.substr(0, 32);
+  std::string host = os::own_process_location().machine.substr(0, 32);
   std::ranges::replace(host, ' ', '_');
   entry_->journal = journal;
   entry_->line =

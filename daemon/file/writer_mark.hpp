@@ -18,7 +18,7 @@ class WriterMark {
   static constexpr std::int64_t offset = 128;
   static constexpr std::int64_t size_bytes = 128;
 
-  /// Throws if the journal has a writer that is alive. Finding out can take some seconds.
+  /// Throws if the journal has a writer that is alive. ReadResult out can take some seconds.
   static void require_no_writer(const std::filesystem::path& journal);
 
   /// Marks the journal that is open as `file`. Throws if another process marks it at the same moment.

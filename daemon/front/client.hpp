@@ -13,7 +13,7 @@ struct Memory {
 /// One client rank, at its front.
 struct Client {
   int rank = 0;
-  Origin origin;
+  ProcessLocation process_location;
   Transport transport = Transport::shm;
   std::int64_t buffer_bytes = 0;
   Memory memory;                  ///< Its staging buffer or, if it is remote, the context's inbox.

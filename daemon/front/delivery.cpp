@@ -5,246 +5,251 @@
 namespace sluice::daemon {
 namespace {
 
-constexpr std::size_t most_flights = 16;
+constexpr std::size_t most_transfers = 16;
 
 }  // namespace
 
-Delivery::Delivery(const Roster& roster, int self, const Open& open, const std::vector<Client>& clients,
-                   Arena& inbox, Actions& actions)
-    : roster_(roster), self_(self), open_(open), clients_(clients), inbox_(inbox), actions_(actions) {}
+ReadSession::ReadSession(const Topology& topology, int self, const Open& open,
+                         const std::vector<Client>& clients, Arena& inbox, Actions& actions)
+    : topology_(topology), self_(self), open_(open), clients_(clients), inbox_(inbox), actions_(actions) {}
 
-std::int64_t Delivery::far_readers(CrewId crew) const {
-  return std::ranges::count_if(roster_.readers_of(self_, crew),
-                               [&](int back) { return !roster_.share_memory(self_, back); });
+std::int64_t ReadSession::far_readers(CrewId crew) const {
+  return std::ranges::count_if(topology_.readers_of(self_, crew),
+                               [&](int back) { return !topology_.share_memory(self_, back); });
 }
 
-void Delivery::tell(std::size_t member, ReadReply reply) {
-  actions_.emplace_back(Tell{open_.context, clients_[member].rank, std::move(reply)});
+void ReadSession::tell(std::size_t member, ReadReply reply) {
+  actions_.emplace_back(SendToClient{open_.context, clients_[member].rank, std::move(reply)});
 }
 
-void Delivery::expect(std::size_t member, ReadId read) { early_[{member, read}] = {}; }
+void ReadSession::expect(std::size_t member, ReadId read) { early_[{member, read}] = {}; }
 
-void Delivery::open(const Router::Checked& checked) {
+void ReadSession::open(const Router::Checked& checked) {
   const auto& read = std::get<Read>(checked.step.call());
-  const Key key{checked.step.party(), read.id};
+  const Key key{checked.step.participants(), read.id};
   if ((read.id < 0) != (key.first != all_ranks) || readings_.contains(key))
     throw Error(Code::invalid, "a client broke the protocol: a read has the wrong number");
   Reading& reading = readings_[key] = {++opened_, read, checked.maps.empty() ? nullptr : checked.maps.front(),
                                        checked.step.first_member, checked.step.offers.size()};
   for (std::size_t member = reading.first_member; member < reading.first_member + reading.members; ++member) {
-    if (const auto entry = early_.extract({member, read.id})) reading.takers[member] = entry.mapped();
+    if (const auto entry = early_.extract({member, read.id})) reading.receivers[member] = entry.mapped();
   }
 }
 
-void Delivery::receive(std::size_t member, const Room& room) {
-  if (room.extent && !room.extent->lies_within(clients_[member].buffer_bytes))
+void ReadSession::receive(std::size_t member, const ReadBuffer& buffer) {
+  if (buffer.extent && !buffer.extent->lies_within(clients_[member].buffer_bytes))
     throw Error(Code::invalid, "a room lies outside the staging buffer");
-  const auto give = [&](Taker& taker) {
-    if (taker.room && room.extent) throw Error(Code::invalid, "a read has two rooms");
-    taker.has_quit = taker.has_quit || !room.extent;
-    if (room.extent) taker.room = room.extent;
+  const auto give = [&](Receiver& receiver) {
+    if (receiver.buffer && buffer.extent) throw Error(Code::invalid, "a read has two rooms");
+    receiver.has_quit = receiver.has_quit || !buffer.extent;
+    if (buffer.extent) receiver.buffer = buffer.extent;
   };
-  if (const auto early = early_.find({member, room.read}); early != early_.end()) return give(early->second);
+  if (const auto early = early_.find({member, buffer.read}); early != early_.end())
+    return give(early->second);
   // The read may have failed meanwhile.
-  const auto found = readings_.find({room.read < 0 ? clients_[member].rank : all_ranks, room.read});
-  if (found == readings_.end() || !found->second.takers.contains(member)) return;
-  give(found->second.takers.at(member));
-  if (!found->second.passage) return;
+  const auto found = readings_.find({buffer.read < 0 ? clients_[member].rank : all_ranks, buffer.read});
+  if (found == readings_.end() || !found->second.receivers.contains(member)) return;
+  give(found->second.receivers.at(member));
+  if (!found->second.read_slab) return;
   ready_[found->second.order] = found->first;
-  if (!room.extent) settle(found->first);
+  if (!buffer.extent) settle(found->first);
 }
 
-void Delivery::receive(const Found& found) {
-  const Key key{found.party, found.read};
+void ReadSession::receive(const ReadFound& found) {
+  const Key key{found.participants, found.read};
   Reading& reading = readings_.at(key);
   for (std::size_t member = reading.first_member; member < reading.first_member + reading.members; ++member)
-    tell(member, found.finding ? ReadReply{Located{found.read, found.finding->result}} : Held{found.read});
-  if (!found.finding) return;
-  const auto* excerpt = std::get_if<Excerpt>(&found.finding->result);
-  if (excerpt != nullptr && excerpt->hyperslab.elements() > 0) {
-    reading.passage = {reading.read, found.finding->edition, *excerpt, found.crew};
-    reading.geometry = excerpt->geometry(reading.read.decoding.type);
-    if (reading.geometry.plane_bytes() <= open_.terms.round_bytes * found.spread)
+    tell(member, found.read_result ? ReadReply{ReadLocated{found.read, found.read_result->result}}
+                                   : ReadWaiting{found.read});
+  if (!found.read_result) return;
+  const auto* read_region = std::get_if<ReadRegion>(&found.read_result->result);
+  if (read_region != nullptr && read_region->hyperslab.elements() > 0) {
+    reading.read_slab = {reading.read, found.read_result->file_version, *read_region, found.crew};
+    reading.geometry = read_region->geometry(reading.read.decoding.type);
+    if (reading.geometry.plane_bytes() <= open_.flow_limits.round_bytes * found.spread)
       reading.spread = found.spread;
     ready_[reading.order] = key;
   } else {
-    reading.takers.clear();
+    reading.receivers.clear();
   }
   settle(key);
 }
 
 /// That of the clients who are furthest behind, among those with room. It is empty if there are none.
-Range Delivery::next_slab(const Reading& reading) const {
+Range ReadSession::next_slab(const Reading& reading) const {
   const Geometry& geometry = reading.geometry;
   std::int64_t first = geometry.elements();
-  for (const auto& [member, taker] : reading.takers) {
-    if (taker.room && !taker.is_room_full && !taker.has_quit) first = std::min(first, taker.next);
+  for (const auto& [member, receiver] : reading.receivers) {
+    if (receiver.buffer && !receiver.is_buffer_full && !receiver.has_quit)
+      first = std::min(first, receiver.next);
   }
-  const std::int64_t most = open_.terms.round_bytes * reading.spread / geometry.element_bytes;
+  const std::int64_t most = open_.flow_limits.round_bytes * reading.spread / geometry.element_bytes;
   return {first, std::min(geometry.plane() <= most ? round_down(most, geometry.plane()) : most,
                           geometry.elements() - first)};
 }
 
 /// Gives the bytes that they need of the inbox, from whose start `in_memory` counts for now.
-std::int64_t Delivery::choose_places(Reading& reading, Flight& flight) const {
+std::int64_t ReadSession::choose_places(Reading& reading, SlabTransfer& transfer) const {
   std::int64_t inbox_bytes = 0;
   std::optional<std::int64_t> whole;
-  for (auto& [member, taker] : reading.takers) {
-    if (!taker.room || taker.is_room_full || taker.has_quit || taker.next != flight.slab.first) continue;
+  for (auto& [member, receiver] : reading.receivers) {
+    if (!receiver.buffer || receiver.is_buffer_full || receiver.has_quit ||
+        receiver.next != transfer.slab.first)
+      continue;
     const CellMap& map = reading.map_of(member);
-    const Extent piece{taker.room->offset,
-                       map.piece(reading.geometry, flight.slab).count * reading.geometry.element_bytes};
+    const Extent piece{receiver.buffer->offset,
+                       map.piece(reading.geometry, transfer.slab).count * reading.geometry.element_bytes};
     Place place{member, piece, piece.offset};
-    if (piece.size > taker.room->size) {
-      taker.is_room_full = true;
+    if (piece.size > receiver.buffer->size) {
+      receiver.is_buffer_full = true;
       continue;
     }
     if (clients_[member].is_remote()) {
-      const bool is_whole = map.held() == map.cells() && map.holding().list.empty();
+      const bool is_whole = map.held() == map.cells() && map.held_cells().list.empty();
       place.is_copy = is_whole && whole;
       if (!place.is_copy && inbox_bytes > 0 && inbox_bytes + piece.size > open_.inbox_bytes / 2) continue;
       place.in_memory = place.is_copy ? *whole : inbox_bytes;
       if (is_whole) whole = place.in_memory;
       if (!place.is_copy) inbox_bytes += round_up(piece.size, Arena::alignment);
     }
-    flight.places.push_back(place);
+    transfer.places.push_back(place);
   }
   return inbox_bytes;
 }
 
-Delivery::Asked Delivery::ask_next(Key key) {
+ReadSession::Asked ReadSession::ask_next(Key key) {
   Reading& reading = readings_.at(key);
-  Flight flight{key, next_slab(reading)};
-  if (flight.slab.count == 0) return Asked::nothing;
-  const auto in_inbox = inbox_.allocate(choose_places(reading, flight));
-  if (in_inbox && !flight.places.empty()) {
-    flight.in_inbox = *in_inbox;
-    flight.crew = reading.passage.value().crew;
-    flight.awaited = 1 + far_readers(flight.crew);
-    for (Place& place : flight.places) {
+  SlabTransfer transfer{key, next_slab(reading)};
+  if (transfer.slab.count == 0) return Asked::nothing;
+  const auto in_inbox = inbox_.allocate(choose_places(reading, transfer));
+  if (in_inbox && !transfer.places.empty()) {
+    transfer.in_inbox = *in_inbox;
+    transfer.crew = reading.read_slab.value().crew;
+    transfer.awaited = 1 + far_readers(transfer.crew);
+    for (Place& place : transfer.places) {
       if (clients_[place.member].is_remote()) place.in_memory += in_inbox->offset;
-      Taker& taker = reading.takers.at(place.member);
-      taker.room = {place.piece.end(), taker.room.value().size - place.piece.size};
-      taker.is_room_used = true;
-      taker.next = flight.slab.end();
-      ++taker.flights;
+      Receiver& receiver = reading.receivers.at(place.member);
+      receiver.buffer = {place.piece.end(), receiver.buffer.value().size - place.piece.size};
+      receiver.is_buffer_used = true;
+      receiver.next = transfer.slab.end();
+      ++receiver.transfers;
     }
-    Want want{{open_.context, key.first}, self_, ++wants_, reading.passage.value()};
-    want.passage.slab = flight.slab;
-    if (flight.awaited > 1)
-      want.far_bytes = reading.maps->merged.piece(reading.geometry, flight.slab).count *
-                       reading.geometry.element_bytes / reading.spread;
-    actions_.emplace_back(Send{roster_.service_of(self_).lead(), ToLead{std::move(want)}});
-    flights_[wants_] = std::move(flight);
+    SlabRequest slab_request{{open_.context, key.first}, self_, ++slab_requests_, reading.read_slab.value()};
+    slab_request.read_slab.slab = transfer.slab;
+    if (transfer.awaited > 1)
+      slab_request.far_bytes = reading.maps->merged.piece(reading.geometry, transfer.slab).count *
+                               reading.geometry.element_bytes / reading.spread;
+    actions_.emplace_back(Send{topology_.service_of(self_).lead(), ToLead{std::move(slab_request)}});
+    transfers_[slab_requests_] = std::move(transfer);
   }
   settle(key);
   return in_inbox ? Asked::slab : Asked::inbox_is_full;
 }
 
 /// Gives back the rooms that nothing more will land in.
-void Delivery::settle(Key key) {
+void ReadSession::settle(Key key) {
   Reading& reading = readings_.at(key);
-  for (auto next = reading.takers.begin(); next != reading.takers.end();) {
+  for (auto next = reading.receivers.begin(); next != reading.receivers.end();) {
     const auto entry = next++;
-    auto& [member, taker] = *entry;
-    if (taker.is_room_full && !taker.is_room_used) {
-      keep_first(taker.failure,
-                 Failure{Code::invalid, describe(reading.read.subject) + ": the array is too small"});
-      taker.has_quit = true;
+    auto& [member, receiver] = *entry;
+    if (receiver.is_buffer_full && !receiver.is_buffer_used) {
+      keep_first(receiver.failure,
+                 Failure{Code::invalid, describe(reading.read.read_target) + ": the array is too small"});
+      receiver.has_quit = true;
     }
-    const bool is_end = taker.has_quit || taker.next == reading.geometry.elements();
-    if (taker.flights > 0 || (!is_end && !taker.is_room_full)) continue;
-    tell(member, Vacated{key.second, is_end, taker.failure});
-    taker = {.next = taker.next};
-    if (is_end) reading.takers.erase(entry);
+    const bool is_end = receiver.has_quit || receiver.next == reading.geometry.elements();
+    if (receiver.transfers > 0 || (!is_end && !receiver.is_buffer_full)) continue;
+    tell(member, ReadBufferReleased{key.second, is_end, receiver.failure});
+    receiver = {.next = receiver.next};
+    if (is_end) reading.receivers.erase(entry);
   }
-  if (!reading.takers.empty()) return;
+  if (!reading.receivers.empty()) return;
   ready_.erase(reading.order);
   readings_.erase(key);
 }
 
-void Delivery::receive(const Summon& summon) {
-  Flight& flight = flights_.at(summon.want);
-  flight.job = summon.job;
-  Pieces near{summon.job, self_};
-  for (const Place& place : flight.places) {
+void ReadSession::receive(const DispatchRead& dispatch_read) {
+  SlabTransfer& transfer = transfers_.at(dispatch_read.slab_request);
+  transfer.job = dispatch_read.job;
+  Pieces near{dispatch_read.job, self_};
+  for (const Place& place : transfer.places) {
     if (place.piece.size > 0 && !place.is_copy)
       near.shares.push_back({.rank = clients_[place.member].rank, .offsets = {place.in_memory}});
   }
-  for (const int back : roster_.crews[flight.crew].backs)
+  for (const int back : topology_.crews[transfer.crew].backs)
     actions_.emplace_back(
-        Send{back, ToBack{roster_.share_memory(self_, back) ? near : Pieces{summon.job, self_}}});
+        Send{back, ToBack{topology_.share_memory(self_, back) ? near : Pieces{dispatch_read.job, self_}}});
 }
 
-std::map<std::int64_t, Delivery::Flight>::iterator Delivery::flight_of(JobNumber job) {
+std::map<std::int64_t, ReadSession::SlabTransfer>::iterator ReadSession::transfer_of(JobNumber job) {
   const auto found =
-      std::ranges::find_if(flights_, [&](const auto& entry) { return entry.second.job == job; });
-  if (found == flights_.end()) throw std::logic_error("a slab came that this front never asked for");
+      std::ranges::find_if(transfers_, [&](const auto& entry) { return entry.second.job == job; });
+  if (found == transfers_.end()) throw std::logic_error("a slab came that this front never asked for");
   return found;
 }
 
-void Delivery::receive(const Dealt& dealt) {
-  const auto entry = flight_of(dealt.job);
-  const Flight& flight = entry->second;
-  const Reading& reading = readings_.at(flight.key);
+void ReadSession::receive(const ReadPieces& read_pieces) {
+  const auto entry = transfer_of(read_pieces.job);
+  const SlabTransfer& transfer = entry->second;
+  const Reading& reading = readings_.at(transfer.key);
   const Geometry& geometry = reading.geometry;
-  const std::byte* merged = dealt.merged.data();
-  for (const Range part : dealt.parts) {
+  const std::byte* merged = read_pieces.merged.data();
+  for (const Range part : read_pieces.parts) {
     image_.resize(std::max(std::ssize(image_), part.count * geometry.element_bytes));
     reading.maps->merged.place(geometry, part, merged, part, image_.data());
     merged += reading.maps->merged.piece(geometry, part).count * geometry.element_bytes;
-    for (const Place& place : flight.places) {
+    for (const Place& place : transfer.places) {
       if (place.piece.size == 0 || place.is_copy) continue;
       reading.map_of(place.member)
-          .extract(geometry, flight.slab, image_.data(), part,
+          .extract(geometry, transfer.slab, image_.data(), part,
                    &clients_[place.member].memory.bytes[place.in_memory]);
     }
   }
-  count_in(entry);
+  record_completion(entry);
 }
 
-void Delivery::receive(const Served& served) {
-  const auto entry = flight_of(served.job);
+void ReadSession::receive(const SlabServed& served) {
+  const auto entry = transfer_of(served.job);
   entry->second.failure = served.failure;
-  count_in(entry);
+  record_completion(entry);
 }
 
 /// One more of the flight's messages has come. With the last, its pieces are the clients'.
-void Delivery::count_in(std::map<std::int64_t, Flight>::iterator entry) {
+void ReadSession::record_completion(std::map<std::int64_t, SlabTransfer>::iterator entry) {
   if (--entry->second.awaited > 0) return;
-  const Flight flight = std::move(flights_.extract(entry).mapped());
-  Reading& reading = readings_.at(flight.key);
-  Parcel parcel{flight.in_inbox, {}};
-  for (const auto& [member, piece, in_memory, is_copy] : flight.places) {
-    Taker& taker = reading.takers.at(member);
-    --taker.flights;
-    keep_first(taker.failure, flight.failure);
-    taker.has_quit = taker.has_quit || flight.failure;
-    if (taker.has_quit || piece.size == 0) continue;
+  const SlabTransfer transfer = std::move(transfers_.extract(entry).mapped());
+  Reading& reading = readings_.at(transfer.key);
+  InboxBlock inbox_block{transfer.in_inbox, {}};
+  for (const auto& [member, piece, in_memory, is_copy] : transfer.places) {
+    Receiver& receiver = reading.receivers.at(member);
+    --receiver.transfers;
+    keep_first(receiver.failure, transfer.failure);
+    receiver.has_quit = receiver.has_quit || transfer.failure;
+    if (receiver.has_quit || piece.size == 0) continue;
     if (const Client& client = clients_[member]; client.is_remote()) {
       actions_.emplace_back(Deliver{open_.context, client.rank, piece.offset,
                                     client.memory.bytes.subspan(in_memory, piece.size)});
-      parcel.marks.emplace_back(member, sent_bytes_[member] += piece.size);
+      inbox_block.marks.emplace_back(member, sent_bytes_[member] += piece.size);
     }
-    tell(member, Landed{flight.key.second, flight.slab, piece.offset});
+    tell(member, ReadDelivered{transfer.key.second, transfer.slab, piece.offset});
   }
-  if (parcel.in_inbox.size > 0) parcels_.push_back(std::move(parcel));
-  settle(flight.key);
+  if (inbox_block.in_inbox.size > 0) inbox_blocks_.push_back(std::move(inbox_block));
+  settle(transfer.key);
 }
 
-void Delivery::release_parcels() {
-  std::erase_if(parcels_, [&](const Parcel& parcel) {
+void ReadSession::release_inbox_blocks() {
+  std::erase_if(inbox_blocks_, [&](const InboxBlock& inbox_block) {
     const auto has_left = [&](const auto& mark) {
       return clients_[mark.first].delivered_bytes >= mark.second;
     };
-    if (!std::ranges::all_of(parcel.marks, has_left)) return false;
-    inbox_.release(parcel.in_inbox);
+    if (!std::ranges::all_of(inbox_block.marks, has_left)) return false;
+    inbox_.release(inbox_block.in_inbox);
     return true;
   });
 }
 
-void Delivery::ask() {
-  while (flights_.size() < most_flights && !ready_.empty()) {
+void ReadSession::ask() {
+  while (transfers_.size() < most_transfers && !ready_.empty()) {
     const auto [order, key] = *ready_.begin();
     const Asked asked = ask_next(key);
     if (asked == Asked::inbox_is_full) return;

@@ -7,39 +7,39 @@ namespace sluice::daemon {
 
 /// One context's reads at one front. It asks for a slab whenever some clients have room for their pieces of
 /// it, so a client that offers no room holds up no other.
-class Delivery {
+class ReadSession {
  public:
   /// `clients` and `inbox` are the intake's.
-  Delivery(const Roster& roster, int self, const Open& open, const std::vector<Client>& clients, Arena& inbox,
-           Actions& actions);
+  ReadSession(const Topology& topology, int self, const Open& open, const std::vector<Client>& clients,
+              Arena& inbox, Actions& actions);
 
   /// The client wants values from this read, which the others may not have called yet.
   void expect(std::size_t member, ReadId read);
   /// Throws if the client breaks the protocol.
-  void receive(std::size_t member, const Room& room);
+  void receive(std::size_t member, const ReadBuffer& buffer);
   /// All have called it.
   void open(const Router::Checked& checked);
 
-  void receive(const Found& found);
-  void receive(const Summon& summon);
-  void receive(const Dealt& dealt);
-  void receive(const Served& served);
+  void receive(const ReadFound& found);
+  void receive(const DispatchRead& dispatch_read);
+  void receive(const ReadPieces& read_pieces);
+  void receive(const SlabServed& served);
 
   /// Gives the inbox back what has been delivered.
-  void release_parcels();
+  void release_inbox_blocks();
   /// Asks for the slabs that there is room for, of the oldest reads first.
   void ask();
   /// Whether payload for remote clients has yet to leave the inbox.
-  [[nodiscard]] bool is_sending() const { return !parcels_.empty(); }
+  [[nodiscard]] bool is_sending() const { return !inbox_blocks_.empty(); }
 
  private:
   /// One client's side of one read.
-  struct Taker {
-    std::optional<Extent> room{};  ///< What is left of it.
-    bool is_room_used = false;
-    bool is_room_full = false;
+  struct Receiver {
+    std::optional<Extent> buffer{};  ///< What is left of it.
+    bool is_buffer_used = false;
+    bool is_buffer_full = false;
     std::int64_t next = 0;  ///< The first element that has not been asked for.
-    int flights = 0;
+    int transfers = 0;
     bool has_quit = false;
     std::optional<Failure> failure{};
   };
@@ -50,8 +50,8 @@ class Delivery {
     std::shared_ptr<const Router::Maps> maps;
     std::size_t first_member = 0;
     std::size_t members = 0;
-    std::map<std::size_t, Taker> takers{};  ///< By member, for as long as they are not done.
-    std::optional<Passage> passage{};       ///< Once it has been found.
+    std::map<std::size_t, Receiver> receivers{};  ///< By member, for as long as they are not done.
+    std::optional<ReadSlab> read_slab{};          ///< Once it has been found.
     Geometry geometry{};
     std::int64_t spread = 1;  ///< 1 unless its slabs are whole planes.
 
@@ -66,7 +66,7 @@ class Delivery {
     bool is_copy = false;        ///< It shares that place in the inbox with another.
   };
   /// One slab on its way to some takers.
-  struct Flight {
+  struct SlabTransfer {
     Key key;
     Range slab;
     std::vector<Place> places{};
@@ -77,7 +77,7 @@ class Delivery {
     std::optional<Failure> failure{};
   };
   /// A part of the inbox, and what each client must have been delivered before it is free.
-  struct Parcel {
+  struct InboxBlock {
     Extent in_inbox;
     std::vector<std::pair<std::size_t, std::int64_t>> marks;
   };
@@ -86,26 +86,26 @@ class Delivery {
   [[nodiscard]] std::int64_t far_readers(CrewId crew) const;
   Asked ask_next(Key key);
   [[nodiscard]] Range next_slab(const Reading& reading) const;
-  std::int64_t choose_places(Reading& reading, Flight& flight) const;
-  std::map<std::int64_t, Flight>::iterator flight_of(JobNumber job);
-  void count_in(std::map<std::int64_t, Flight>::iterator entry);
+  std::int64_t choose_places(Reading& reading, SlabTransfer& transfer) const;
+  std::map<std::int64_t, SlabTransfer>::iterator transfer_of(JobNumber job);
+  void record_completion(std::map<std::int64_t, SlabTransfer>::iterator entry);
   void settle(Key key);
   void tell(std::size_t member, ReadReply reply);
 
-  const Roster& roster_;
+  const Topology& topology_;
   int self_;
   const Open& open_;
   const std::vector<Client>& clients_;
   Arena& inbox_;
   Actions& actions_;
 
-  std::map<std::pair<std::size_t, ReadId>, Taker> early_;  ///< Of reads that not all have called yet.
+  std::map<std::pair<std::size_t, ReadId>, Receiver> early_;  ///< Of reads that not all have called yet.
   std::map<Key, Reading> readings_;
   std::int64_t opened_ = 0;
   std::map<std::int64_t, Key> ready_;  ///< By order: those in which some client may have room.
-  std::map<std::int64_t, Flight> flights_;
-  std::int64_t wants_ = 0;
-  std::deque<Parcel> parcels_;
+  std::map<std::int64_t, SlabTransfer> transfers_;
+  std::int64_t slab_requests_ = 0;
+  std::deque<InboxBlock> inbox_blocks_;
   std::map<std::size_t, std::int64_t> sent_bytes_;  ///< To each remote client.
   Bytes image_;
 };

@@ -17,8 +17,9 @@ constexpr auto quiet_time = 500ms;
 
 }  // namespace
 
-Intake::Intake(const Roster& roster, int self, Open open, Memory inbox, Clock clock, Actions& actions)
-    : roster_(roster),
+FrontSession::FrontSession(const Topology& topology, int self, Open open, Memory inbox, Clock clock,
+                           Actions& actions)
+    : topology_(topology),
       self_(self),
       open_(std::move(open)),
       clock_(std::move(clock)),
@@ -26,66 +27,71 @@ Intake::Intake(const Roster& roster, int self, Open open, Memory inbox, Clock cl
       aligner_(open_.clients),
       inbox_(inbox),
       inbox_arena_(std::ssize(inbox.bytes)),
-      delivery_(roster, self, open_, clients_, inbox_arena_, actions),
-      chorus_(open_.clients, 200ms) {}
+      read_session_(topology, self, open_, clients_, inbox_arena_, actions),
+      log_aggregator_(open_.clients, 200ms) {}
 
-void Intake::to_lead(ToLead message) {
-  actions_.emplace_back(Send{roster_.service_of(self_).lead(), std::move(message)});
+void FrontSession::to_lead(ToLead message) {
+  actions_.emplace_back(Send{topology_.service_of(self_).lead(), std::move(message)});
 }
 
-void Intake::tell_all(const Reply& reply) {
-  for (const Client& client : clients_) actions_.emplace_back(Tell{open_.context, client.rank, reply});
+void FrontSession::send_to_clients(const Reply& reply) {
+  for (const Client& client : clients_)
+    actions_.emplace_back(SendToClient{open_.context, client.rank, reply});
 }
 
-void Intake::complain(const Failure& failure) {
-  pass_remarks(Time::max());
-  to_lead(Trouble{open_.context, failure});
+void FrontSession::report_failure(const Failure& failure) {
+  pass_log_messages(Time::max());
+  to_lead(ContextFailed{open_.context, failure});
 }
 
-void Intake::attach(const Attach& attach, std::optional<Memory> staging) {
+void FrontSession::attach(const Attach& attach, std::optional<Memory> staging) {
   const int rank = attach.rank;
   if (std::ssize(clients_) == open_.clients || !members_.emplace(rank, clients_.size()).second) {
     throw Error(Code::invalid, "rank ", rank, " was not expected at this front");
   }
-  clients_.push_back({rank, attach.origin, attach.transport,
+  clients_.push_back({rank, attach.process_location, attach.transport,
                       staging ? std::ssize(staging->bytes) : attach.buffer_bytes, staging.value_or(inbox_)});
-  if (halt_) actions_.emplace_back(Tell{open_.context, rank, Failing{*halt_}});
-  if (is_finished()) actions_.emplace_back(Tell{open_.context, rank, Ended{}});
+  if (halt_) actions_.emplace_back(SendToClient{open_.context, rank, ContextFailing{*halt_}});
+  if (is_finished()) actions_.emplace_back(SendToClient{open_.context, rank, ContextEnded{}});
 }
 
-void Intake::receive(int rank, Note note) {
+void FrontSession::receive(int rank, ClientMessage note) {
   const std::size_t member = members_.at(rank);
-  const Asker asker{open_.context, self_, rank};
+  const Requester requester{open_.context, self_, rank};
   std::visit(
       Overloaded{[&](Request& request) { take(member, std::move(request)); },
-                 [&](Stalled& stalled) { to_lead(Stall{asker, std::move(stalled)}); },
+                 [&](Stalled& stalled) { to_lead(StallReport{requester, std::move(stalled)}); },
                  [&](Abort& abort) {
-                   complain({Code::aborted, cat("rank ", rank, " aborted: ", printable(abort.reason))});
+                   report_failure({Code::aborted, cat("rank ", rank, " aborted: ", printable(abort.reason))});
                  },
-                 [&](Timeline& timeline) {
-                   Track track{cat("context ", open_.name, " #", open_.context), rank,
-                               std::move(timeline.spans)};
-                   actions_.emplace_back(Send{Roster::desk, ToDesk{std::move(track)}});
+                 [&](TraceBatch& trace_batch) {
+                   TraceTrack track{cat("context ", open_.name, " #", open_.context), rank,
+                                    std::move(trace_batch.spans)};
+                   actions_.emplace_back(Send{Topology::coordinator, ToCoordinator{std::move(track)}});
                  },
-                 [&](Remark& remark) { chorus_.hear({open_.context, std::move(remark), rank}, clock_()); },
-                 [&](Ask& ask) {
-                   ask.is_for_status ? void(actions_.emplace_back(Send{Roster::desk, ToDesk{asker}}))
-                                     : to_lead(asker);
+                 [&](LogMessage& log_message) {
+                   log_aggregator_.add({open_.context, std::move(log_message), rank}, clock_());
                  },
-                 [&](Errand& errand) {
-                   if (!std::holds_alternative<Join>(errand.purpose) || errand.number != 0)
+                 [&](StatusRequest& ask) {
+                   ask.is_for_status
+                       ? void(actions_.emplace_back(Send{Topology::coordinator, ToCoordinator{requester}}))
+                       : to_lead(requester);
+                 },
+                 [&](ControlRequest& control_request) {
+                   if (!std::holds_alternative<Join>(control_request.operation) ||
+                       control_request.number != 0)
                      throw Error(Code::invalid, "it made a collective call alone");
-                   to_lead(Aside{open_.context, std::move(errand)});
+                   to_lead(ForwardedNote{open_.context, std::move(control_request)});
                  },
-                 [&](Heard& heard) { to_lead(Aside{open_.context, heard}); },
-                 [&](Farewell&) { clients_[member].has_left = true; },
-                 [&](Room& room) {
-                   if (!is_finished()) delivery_.receive(member, room);
+                 [&](EventsReceived& heard) { to_lead(ForwardedNote{open_.context, heard}); },
+                 [&](CloseChannel&) { clients_[member].has_left = true; },
+                 [&](ReadBuffer& room) {
+                   if (!is_finished()) read_session_.receive(member, room);
                  }},
       note);
 }
 
-void Intake::take(std::size_t member, Request request) {
+void FrontSession::take(std::size_t member, Request request) {
   if (!takes_requests_) return;
   Client& client = clients_[member];
   for (const Extent& piece : request.pieces) {
@@ -95,43 +101,44 @@ void Intake::take(std::size_t member, Request request) {
   }
   ++client.requests;
   const auto* read = std::get_if<Read>(&request.call);
-  if (read != nullptr && !request.claims.empty()) delivery_.expect(member, read->id);
+  if (read != nullptr && !request.array_sizes.empty()) read_session_.expect(member, read->id);
   aligner_.push(member, {client.rank, std::move(request)});
-  has_news_ = true;
-  last_heard_ = clock_();
+  has_changes_ = true;
+  last_message_time_ = clock_();
 }
 
-void Intake::note_backlog(int rank, const Channel::Backlog& backlog) {
+void FrontSession::note_backlog(int rank, const Channel::Backlog& backlog) {
   Client& client = clients_[members_.at(rank)];
   client.fetching = backlog.fetching;
   client.delivered_bytes = backlog.delivered_bytes;
 }
 
-void Intake::lose(int rank, const std::string& how) {
+void FrontSession::lose(int rank, const std::string& how) {
   const auto member = members_.find(rank);
   if (member != members_.end() && clients_[member->second].has_left) return;
-  if (!std::exchange(has_loss_, true)) complain({Code::lost, cat("rank ", rank, ' ', how)});
+  if (!std::exchange(has_loss_, true)) report_failure({Code::lost, cat("rank ", rank, ' ', how)});
 }
 
-void Intake::align() {
-  if (!std::exchange(has_news_, false)) return;
+void FrontSession::align() {
+  if (!std::exchange(has_changes_, false)) return;
   const auto failure = attempt([&] {
     while (auto step = aligner_.next()) {
-      Router& router = routers_.try_emplace(step->party(), roster_, self_, open_.terms).first->second;
+      Router& router =
+          routers_.try_emplace(step->participants(), topology_, self_, open_.flow_limits).first->second;
       Router::Checked checked = router.check(std::move(*step));
-      if (std::holds_alternative<Read>(checked.step.call())) delivery_.open(checked);
-      has_said_goodbye_ = has_said_goodbye_ || std::holds_alternative<Goodbye>(checked.step.call());
-      if (has_said_goodbye_) pass_remarks(Time::max());
+      if (std::holds_alternative<Read>(checked.step.call())) read_session_.open(checked);
+      has_closed_ = has_closed_ || std::holds_alternative<CloseContext>(checked.step.call());
+      if (has_closed_) pass_log_messages(Time::max());
       pending_.push_back({std::move(checked)});
     }
   });
   if (!failure) return;
   takes_requests_ = false;
-  complain(*failure);
+  report_failure(*failure);
 }
 
 /// Takes room in the inbox for all of a step's payload at once, and points its pieces there.
-bool Intake::start_fetch(Pending& pending) {
+bool FrontSession::start_fetch(Pending& pending) {
   Aligner::Step& step = pending.checked.step;
   std::vector<std::vector<Extent>> spans(step.offers.size());
   std::int64_t size_bytes = 0;
@@ -163,21 +170,22 @@ bool Intake::start_fetch(Pending& pending) {
   return true;
 }
 
-std::optional<int> Intake::awaited_rank() const {
+std::optional<int> FrontSession::awaited_rank() const {
   const auto found = std::ranges::find_if(clients_, [](const Client& client) { return client.fetching > 0; });
   return found == clients_.end() ? std::nullopt : std::optional(found->rank);
 }
 
-void Intake::note_busy(std::string_view activity, Time start) {
+void FrontSession::note_busy(std::string_view activity, Time start) {
   const Duration length = clock_() - start;
   busy_ += length;
-  if (open_.terms.tracing)
+  if (open_.flow_limits.tracing)
     actions_.emplace_back(
-        Send{Roster::desk, ToDesk{Track{"fronts", self_, {Span::lasting(activity, length)}}}});
+        Send{Topology::coordinator,
+             ToCoordinator{TraceTrack{"fronts", self_, {TraceEvent::lasting(activity, length)}}}});
 }
 
 /// One step is fetched at a time, so that each reaches the backs as early as it can.
-void Intake::fetch_and_offer() {
+void FrontSession::fetch_and_offer() {
   while (arrived_ < pending_.size()) {
     Pending& pending = pending_[arrived_];
     if ((pending.stage == Pending::Stage::aligned && !start_fetch(pending)) || awaited_rank()) return;
@@ -185,18 +193,18 @@ void Intake::fetch_and_offer() {
     if (pending.in_inbox.size > 0) note_busy("fetch", fetching_since_);
     const bool is_dropped = pending.checked.step.kind == Kind::dropped;
     pending.stage = is_dropped ? Pending::Stage::done : Pending::Stage::offered;
-    Offer offer = pending.checked.step.merged();
+    RankRequest offer = pending.checked.step.merged();
     offer.step = number;
-    if (!is_dropped) to_lead(Ready{open_.context, self_, std::move(offer), busy_});
+    if (!is_dropped) to_lead(StepReady{open_.context, self_, std::move(offer), busy_});
     answer();
   }
 }
 
-void Intake::answer() {
+void FrontSession::answer() {
   for (; !pending_.empty() && pending_.front().stage == Pending::Stage::done; pending_.pop_front()) {
     const Pending& oldest = pending_.front();
-    for (const Offer& offer : oldest.checked.step.offers) {
-      actions_.emplace_back(Tell{open_.context, offer.rank, oldest.answer});
+    for (const RankRequest& offer : oldest.checked.step.offers) {
+      actions_.emplace_back(SendToClient{open_.context, offer.rank, oldest.answer});
       Client& client = clients_[members_.at(offer.rank)];
       --client.requests;
       for (const Extent& piece : offer.request.pieces) client.staged_bytes -= piece.size;
@@ -207,25 +215,25 @@ void Intake::answer() {
   }
 }
 
-void Intake::receive(const Dispatch& dispatch) {
+void FrontSession::receive(const Dispatch& dispatch) {
   const Pending& pending = pending_.at(dispatch.step - answered_);
   const Time start = clock_();
   const Aligner::Step& step = pending.checked.step;
-  routers_.at(step.party())
+  routers_.at(step.participants())
       .route(pending.checked, dispatch, std::span(clients_).subspan(step.first_member, step.offers.size()),
              actions_);
   note_busy("route", start);
 }
 
-void Intake::receive(const Outcome& outcome) {
+void FrontSession::receive(const StepOutcome& outcome) {
   Pending& pending = pending_.at(outcome.step - answered_);
   pending.stage = Pending::Stage::done;
   pending.answer = outcome.answer;
   answer();
 }
 
-void Intake::receive(const Inquest& inquest) {
-  Stall stall = inquest.stall;
+void FrontSession::receive(const StallQuery& stall_query) {
+  StallReport stall = stall_query.stall;
   std::vector<int> late;
   for (std::size_t member = 0; member < clients_.size(); ++member) {
     if (aligner_.lags(member)) late.push_back(clients_[member].rank);
@@ -244,58 +252,58 @@ void Intake::receive(const Inquest& inquest) {
   to_lead(std::move(stall));
 }
 
-void Intake::receive(const Halt& halt) {
+void FrontSession::receive(const HaltContext& halt) {
   halt_ = halt.failure;
-  last_heard_ = clock_();
-  tell_all(Failing{halt.failure});
+  last_message_time_ = clock_();
+  send_to_clients(ContextFailing{halt.failure});
 }
 
-void Intake::receive(const Finished& /*finished*/) {
+void FrontSession::receive(const Finished& /*finished*/) {
   finished_at_ = clock_();
   takes_requests_ = false;
-  tell_all(Ended{has_said_goodbye_});
+  send_to_clients(ContextEnded{has_closed_});
 }
 
-void Intake::pass_remarks(Time time) {
-  while (auto refrain = chorus_.take_due(time)) to_lead(std::move(*refrain));
+void FrontSession::pass_log_messages(Time time) {
+  while (auto log_record = log_aggregator_.take_due(time)) to_lead(std::move(*log_record));
 }
 
-IntakeFacts Intake::facts() const {
-  IntakeFacts facts{open_.context, {}, aligner_.describe_next()};
+FrontSessionStatus FrontSession::status_report() const {
+  FrontSessionStatus status_report{open_.context, {}, aligner_.describe_next()};
   for (std::size_t member = 0; member < clients_.size(); ++member) {
     const Client& client = clients_[member];
-    facts.clients.push_back({client.rank, client.origin, client.transport, client.buffer_bytes,
-                             client.staged_bytes, client.requests,
-                             aligner_.lags(member) && arrived_ == pending_.size(), client.fetching > 0});
+    status_report.clients.push_back(
+        {client.rank, client.process_location, client.transport, client.buffer_bytes, client.staged_bytes,
+         client.requests, aligner_.lags(member) && arrived_ == pending_.size(), client.fetching > 0});
   }
-  return facts;
+  return status_report;
 }
 
-void Intake::advance() {
-  pass_remarks(halt_ || finished_at_ ? Time::max() : clock_());
-  delivery_.release_parcels();
+void FrontSession::advance() {
+  pass_log_messages(halt_ || finished_at_ ? Time::max() : clock_());
+  read_session_.release_inbox_blocks();
   if (finished_at_) {
     const bool all_left = std::ranges::all_of(clients_, &Client::has_left);
     const bool all_came = std::ssize(clients_) == open_.clients;
-    const bool is_clean = all_left && all_came && !delivery_.is_sending();
+    const bool is_clean = all_left && all_came && !read_session_.is_sending();
     if (has_loss_ || is_clean || (all_left && clock_() - *finished_at_ > grace)) {
-      actions_.emplace_back(Retire{open_.context, is_clean, has_said_goodbye_});
+      actions_.emplace_back(CloseChannels{open_.context, is_clean, has_closed_});
     }
     return;
   }
   if (is_drained_) return;
   align();
   fetch_and_offer();
-  if (!halt_ && !has_loss_ && !has_said_goodbye_) delivery_.ask();
+  if (!halt_ && !has_loss_ && !has_closed_) read_session_.ask();
   if (!halt_) return;
   const Time time = clock_();
-  if (awaited_rank()) last_heard_ = time;
-  if (std::ranges::none_of(clients_, &Client::is_remote) || time - last_heard_ > quiet_time)
+  if (awaited_rank()) last_message_time_ = time;
+  if (std::ranges::none_of(clients_, &Client::is_remote) || time - last_message_time_ > quiet_time)
     takes_requests_ = false;
   const bool is_stuck = awaited_rank() && time - fetching_since_ > grace;
   is_drained_ = (!takes_requests_ && arrived_ == pending_.size()) || has_loss_ || is_stuck;
   if (is_drained_) takes_requests_ = false;
-  if (is_drained_) to_lead(Drained{open_.context, self_});
+  if (is_drained_) to_lead(FrontDrained{open_.context, self_});
 }
 
 }  // namespace sluice::daemon

@@ -21,8 +21,8 @@ void require_absolute(const std::string& path) {
 
 /// A group's file may be written by the backs of any service.
 bool Router::has_far_backs() const {
-  return std::ranges::any_of(roster_.services, [&](const Service& service) {
-    return std::ranges::any_of(service.backs, [&](int back) { return !roster_.share_memory(self_, back); });
+  return std::ranges::any_of(topology_.services, [&](const Service& service) {
+    return std::ranges::any_of(service.backs, [&](int back) { return !topology_.share_memory(self_, back); });
   });
 }
 
@@ -45,16 +45,16 @@ std::shared_ptr<const Router::Maps> Router::define(Id layout, std::vector<CellMa
 Router::Checked Router::check(Aligner::Step step) {
   Checked checked{std::move(step)};
   if (checked.step.kind != Aligner::Step::Kind::agreed) return checked;
-  std::vector<Offer>& offers = checked.step.offers;
+  std::vector<RankRequest>& offers = checked.step.offers;
   std::vector<CellMap> maps;
-  const auto on_hello = [&](const Hello&) {
-    for (const Offer& offer : offers)
-      maps.push_back(CellMap::whole(offer.rank == 0 || offer.party() != all_ranks));
+  const auto on_open_context = [&](const OpenContext&) {
+    for (const RankRequest& offer : offers)
+      maps.push_back(CellMap::whole(offer.rank == 0 || offer.participants() != all_ranks));
     checked.maps = {define(no_layout, std::move(maps), 1)};
   };
   const auto on_layout = [&](const DefineLayout& layout) {
     const std::int64_t cells = count_cells(layout.dimensions);
-    for (Offer& offer : offers) maps.emplace_back(std::move(offer.request.holding), cells);
+    for (RankRequest& offer : offers) maps.emplace_back(std::move(offer.request.held_cells), cells);
     checked.maps = {define(layout.layout, std::move(maps), cells)};
   };
   const auto on_declare = [&](const Declare& declare) {
@@ -64,20 +64,20 @@ Router::Checked Router::check(Aligner::Step step) {
     }
   };
   const Call& call = checked.step.call();
-  require(checked.step.party() == all_ranks ||
-              !(std::holds_alternative<Goodbye>(call) || std::holds_alternative<Errand>(call) ||
+  require(checked.step.participants() == all_ranks ||
+              !(std::holds_alternative<CloseContext>(call) || std::holds_alternative<ControlRequest>(call) ||
                 std::holds_alternative<Declare>(call)),
           "it made a collective call alone");
-  const bool is_hello = std::holds_alternative<Hello>(checked.step.call());
-  require(is_hello != layouts_.contains(no_layout), "it must say hello first, and once");
-  std::visit(
-      Overloaded{on_hello, on_layout, on_declare, [&](const Begin& begin) { check_begin(begin, checked); },
-                 [&](const Round& round) { check_round(round, checked); },
-                 [&](const Release& release) {
-                   if (release.id != no_layout) layouts_.erase(release.id);
-                 },
-                 [&](const Read& read) { check_read(read, checked); }, [](const auto&) {}},
-      checked.step.call());
+  const bool is_open_context = std::holds_alternative<OpenContext>(checked.step.call());
+  require(is_open_context != layouts_.contains(no_layout), "it must say hello first, and once");
+  std::visit(Overloaded{on_open_context, on_layout, on_declare,
+                        [&](const Begin& begin) { check_begin(begin, checked); },
+                        [&](const Round& round) { check_round(round, checked); },
+                        [&](const Release& release) {
+                          if (release.id != no_layout) layouts_.erase(release.id);
+                        },
+                        [&](const Read& read) { check_read(read, checked); }, [](const auto&) {}},
+             checked.step.call());
   return checked;
 }
 
@@ -87,13 +87,13 @@ void Router::check_begin(const Begin& begin, Checked& checked) const {
   require_absolute(begin.path);
   require(begin.resumed_records.value_or(0) >= 0, "it resumes a file before its start");
   if (begin.schema) check_schema(*begin.schema);
-  for (const auto& [position, values] : begin.landmarks) {
+  for (const auto& [position, values] : begin.time_coordinates) {
     require(position >= 0 && position < std::ssize(schema->variables) &&
                 std::ssize(values) == schema->variables[position].geometry().size_bytes(),
             "a landmark does not fit its variable");
   }
   if (schema->options.group.empty()) return;
-  require(checked.step.party() == all_ranks, "it writes a group's file alone");
+  require(checked.step.participants() == all_ranks, "it writes a group's file alone");
   checked.layouts[no_layout] = layouts_.at(no_layout);
   for (const Variable& variable : schema->variables) {
     require(layouts_.contains(variable.layout), "a variable has no layout");
@@ -104,7 +104,7 @@ void Router::check_begin(const Begin& begin, Checked& checked) const {
 void Router::check_round(const Round& round, Checked& checked) const {
   const auto& [kind, first_member, offers, schema] = checked.step;
   require(schema != nullptr, "it sent a round without a frame");
-  require(std::ssize(round.slabs) <= terms_.round_slabs, "a round has too many slabs");
+  require(std::ssize(round.slabs) <= flow_limits_.round_slabs, "a round has too many slabs");
   std::int64_t size_bytes = 0;
   std::int64_t own_bytes = 0;
   for (std::size_t i = 0; i < round.slabs.size(); ++i) {
@@ -132,30 +132,31 @@ void Router::check_round(const Round& round, Checked& checked) const {
     checked.maps.push_back(layout->second);
   }
   // The gaps of index lists are staged too.
-  require(size_bytes <= terms_.round_bytes * terms_.most_spread && own_bytes <= 2 * terms_.round_bytes,
+  require(size_bytes <= flow_limits_.round_bytes * flow_limits_.most_spread &&
+              own_bytes <= 2 * flow_limits_.round_bytes,
           "a round is too large");
 }
 
 void Router::check_read(const Read& read, Checked& checked) const {
-  require_absolute(read.subject.path);
+  require_absolute(read.read_target.path);
   require(read.wait_for >= Duration::zero() && read.wait_for <= limits::duration,
           "it waits too long for a file");
   require(!read.decoding.missing || std::ssize(*read.decoding.missing) == size_of(read.decoding.type),
           "its missing value has the wrong size");
-  if (!read.subject.variable) return;
+  if (!read.read_target.variable) return;
   const auto layout = layouts_.find(read.layout);
   require(layout != layouts_.end() &&
-              layout->second->merged.cells() == count_cells(read.subject.layout_dimensions) &&
+              layout->second->merged.cells() == count_cells(read.read_target.layout_dimensions) &&
               !layout->second->repeats,
           "a read's layout does not fit it");
   checked.maps = {layout->second};
 }
 
-Bytes Router::merge(const Checked& checked, std::span<const Client> clients, Seat seat) {
+Bytes Router::merge(const Checked& checked, std::span<const Client> clients, CrewPosition crew_position) {
   const auto& round = std::get<Round>(checked.step.call());
-  const Stripes stripes(round, *checked.step.schema, seat.crew_size, terms_.round_bytes);
+  const Stripes stripes(round, *checked.step.schema, crew_position.crew_size, flow_limits_.round_bytes);
   Bytes merged;
-  for (const auto& [slab, range] : stripes.stripe(seat.index)) {
+  for (const auto& [slab, range] : stripes.stripe(crew_position.index)) {
     const Geometry& geometry = stripes.geometry(slab);
     const Maps& maps = *checked.maps[slab];
     const std::int64_t size_bytes = maps.merged.piece(geometry, range).count * geometry.element_bytes;
@@ -173,11 +174,11 @@ Bytes Router::merge(const Checked& checked, std::span<const Client> clients, Sea
 }
 
 /// With `maps`, they carry those tables.
-std::vector<ClientShare> Router::shares_of(const Checked& checked, const Maps* maps) {
-  std::vector<ClientShare> shares;
-  for (const Offer& offer : checked.step.offers) {
-    ClientShare& share = shares.emplace_back(ClientShare{offer.rank});
-    if (maps != nullptr) share.holding = maps->clients[shares.size() - 1].holding();
+std::vector<ClientPart> Router::parts_of(const Checked& checked, const Maps* maps) {
+  std::vector<ClientPart> shares;
+  for (const RankRequest& offer : checked.step.offers) {
+    ClientPart& share = shares.emplace_back(ClientPart{offer.rank});
+    if (maps != nullptr) share.held_cells = maps->clients[shares.size() - 1].held_cells();
     for (const Extent& piece : offer.request.pieces) share.offsets.push_back(piece.offset);
   }
   return shares;
@@ -189,23 +190,25 @@ void Router::route(const Checked& checked, const Dispatch& dispatch, std::span<c
   const bool is_round = std::holds_alternative<Round>(call);
   const JobNumber job = dispatch.job;
   Pieces shares{job, self_,
-                shares_of(checked, is_round || dispatch.wants_tables ? nullptr : checked.maps.front().get())};
-  if (std::holds_alternative<Hello>(call) || dispatch.wants_tables) {
+                parts_of(checked, is_round || dispatch.wants_tables ? nullptr : checked.maps.front().get())};
+  if (std::holds_alternative<OpenContext>(call) || dispatch.wants_tables) {
     for (std::size_t client = 0; client < clients.size(); ++client)
       shares.shares[client].location = clients[client].memory.location;
   }
   for (const auto& [layout, maps] : checked.layouts)
-    shares.layouts.push_back({layout, maps->merged.cells(), shares_of(checked, maps.get())});
-  const Service& service = roster_.service_of(self_);
-  const std::vector<int>& backs = roster_.backs_of(service, dispatch.crew);
-  for (Seat seat{0, std::ssize(backs)}; seat.index < seat.crew_size; ++seat.index) {
-    const int rank = backs[seat.index];
-    const bool is_far = !roster_.share_memory(self_, rank);
+    shares.layouts.push_back({layout, maps->merged.cells(), parts_of(checked, maps.get())});
+  const Service& service = topology_.service_of(self_);
+  const std::vector<int>& backs = topology_.backs_of(service, dispatch.crew);
+  for (CrewPosition crew_position{0, std::ssize(backs)}; crew_position.index < crew_position.crew_size;
+       ++crew_position.index) {
+    const int rank = backs[crew_position.index];
+    const bool is_far = !topology_.share_memory(self_, rank);
     // The service's first back looks for overlaps, and must be able to name the ranks.
     const bool is_merged = is_far && (is_round || (!dispatch.wants_tables && rank != service.backs.front()));
     Pieces pieces = is_merged ? Pieces{job, self_} : shares;
-    if (is_merged && is_round) pieces.merged = merge(checked, clients, seat);
-    if (is_merged && !is_round) pieces.shares.push_back({.holding = checked.maps.front()->merged.holding()});
+    if (is_merged && is_round) pieces.merged = merge(checked, clients, crew_position);
+    if (is_merged && !is_round)
+      pieces.shares.push_back({.held_cells = checked.maps.front()->merged.held_cells()});
     actions.emplace_back(Send{rank, ToBack{std::move(pieces)}});
   }
 }

@@ -26,7 +26,8 @@ class Router {
     std::map<Id, std::shared_ptr<const Maps>> layouts{};  ///< Of a Begin in a group: those of its schema.
   };
 
-  Router(const Roster& roster, int self, const Terms& terms) : roster_(roster), self_(self), terms_(terms) {}
+  Router(const Topology& topology, int self, const FlowLimits& flow_limits)
+      : topology_(topology), self_(self), flow_limits_(flow_limits) {}
 
   /// Throws if the step could make a back read or write out of bounds.
   Checked check(Aligner::Step step);
@@ -40,12 +41,12 @@ class Router {
   void check_round(const Round& round, Checked& checked) const;
   void check_read(const Read& read, Checked& checked) const;
   [[nodiscard]] bool has_far_backs() const;
-  static std::vector<ClientShare> shares_of(const Checked& checked, const Maps* maps);
-  Bytes merge(const Checked& checked, std::span<const Client> clients, Seat seat);
+  static std::vector<ClientPart> parts_of(const Checked& checked, const Maps* maps);
+  Bytes merge(const Checked& checked, std::span<const Client> clients, CrewPosition crew_position);
 
-  const Roster& roster_;
+  const Topology& topology_;
   int self_;
-  Terms terms_;
+  FlowLimits flow_limits_;
   std::map<Id, std::shared_ptr<const Maps>> layouts_;
   Bytes image_;  ///< Of one part of a stripe, while it is merged.
 };

@@ -13,10 +13,10 @@ namespace sluice::daemon {
 
 /// One context at its lead. It aligns the fronts' offers into work, hands that out when a crew has room, and
 /// tells the fronts what came of it. If the context fails, it sees it to its end.
-class Account {
+class LeadSession {
  public:
   /// What a service's accounts share.
-  struct Office {
+  struct ServiceState {
     int self = 0;
     Policy policy;
     Clock clock;
@@ -26,20 +26,23 @@ class Account {
   };
 
   /// `fronts` are those with clients.
-  Account(Office& office, const Enter& enter, std::vector<int> fronts, const Terms& terms);
+  LeadSession(ServiceState& shared, const AdmitRequest& admit_request, std::vector<int> fronts,
+              const FlowLimits& flow_limits);
 
-  void receive(Ready ready);
-  void receive(const Trouble& trouble) { fail(trouble.failure); }
-  void receive(Stall stall);
-  void receive(const Drained& drained);
-  void receive(Want want) { reads_.push(std::move(want), 2 * terms_.round_bytes); }
-  void receive(Refrain refrain);
-  void receive(const Order& order);
-  void receive(const Aside& aside);
-  void receive(const Announcement& announcement);
-  void receive(const Placement& placement) { envoy_.receive(placement); }
-  void receive(const Gated& gated);
-  void receive(const Fulfilled& fulfilled);
+  void receive(StepReady ready);
+  void receive(const ContextFailed& context_failed) { fail(context_failed.failure); }
+  void receive(StallReport stall);
+  void receive(const FrontDrained& drained);
+  void receive(SlabRequest slab_request) {
+    reads_.push(std::move(slab_request), 2 * flow_limits_.round_bytes);
+  }
+  void receive(LogRecord log_record);
+  void receive(const ContextCommand& order);
+  void receive(const ForwardedNote& forwarded_note);
+  void receive(const Broadcast& broadcast);
+  void receive(const GroupPlacement& placement) { remote_work_.receive(placement); }
+  void receive(const AwaitingDefinitions& awaiting);
+  void receive(const GroupJobDone& job_done);
   /// The whole daemon is stopping.
   void warn_of_stop(const std::string& reason);
   void stop(const std::string& reason);
@@ -52,7 +55,7 @@ class Account {
   /// Tells whether that was the context's last job.
   bool conclude(Crews::Running job);
 
-  [[nodiscard]] ContextFacts facts() const;
+  [[nodiscard]] ContextStatus status_report() const;
 
  private:
   using Owned = std::pair<std::int32_t, Id>;  ///< A party, and one of its ids.
@@ -66,30 +69,30 @@ class Account {
   void take_step(const Aligner::Step& step);
   void prepare(Work& work, const Aligner::Step& step, const Request& request);
   void schedule(Work work, const Schema* schema = nullptr);
-  std::optional<Work> take_passage(CrewId crew);
-  void note_done(const Work& work, const Done& done);
+  std::optional<Work> take_read_slab(CrewId crew);
+  void note_done(const Work& work, const JobDone& done);
   void report(const Work& work, std::optional<Failure> failure);
   void conclude_search(Crews::Running& job);
   void end();
   void fail(const Failure& failure);
   void log(Severity severity, const std::string& text);
-  void log_remarks(Time time);
+  void log_log_messages(Time time);
   Failure logged(Failure failure);
   void send(int front, ToFront message);
 
-  Office& office_;
+  ServiceState& shared_;
   ContextId id_;
   std::string name_;
   std::vector<int> fronts_;  ///< In the aligner's order.
-  Terms terms_;
+  FlowLimits flow_limits_;
 
   Aligner aligner_;
-  bool has_news_ = false;
+  bool has_changes_ = false;
   bool can_align_ = true;
-  std::map<Owned, Failure> spoiled_frames_;  ///< The cause waits here for the commit.
+  std::map<Owned, Failure> failed_frames_;  ///< The cause waits here for the commit.
   std::map<Owned, ReadingLayout> reading_layouts_;
-  Agenda agenda_;
-  Envoy envoy_;
+  JobQueue job_queue_;
+  RemoteWorkQueue remote_work_;
   ReadQueue reads_;
   std::map<CrewId, bool> is_turn_of_reads_;
   std::int64_t running_ = 0;
@@ -97,16 +100,16 @@ class Account {
 
   std::set<int> drained_;
   std::optional<Failure> failure_;
-  bool is_greeted_ = false;
+  bool is_open_ = false;
   Notation notation_ = Notation::c;
   bool is_paused_ = false;
   bool is_ending_ = false;  ///< Its last job is on the agenda.
-  std::vector<Caller> enders_;
+  std::vector<Caller> end_callers_;
   Duration warned_{};  ///< The longest stall that has been looked into since its last job.
   Time renewed_;       ///< When all its ranks were last told something that renews their deadlines.
-  Chorus chorus_;
+  LogAggregator log_aggregator_;
 
-  Tally tally_;
+  ContextStats context_stats_;
 };
 
 }  // namespace sluice::daemon

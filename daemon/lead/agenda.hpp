@@ -7,15 +7,15 @@ namespace sluice::daemon {
 /// One context's agreed calls, until their jobs are done. Each file has one crew, and each crew a lane, so
 /// the work on one file can overtake that on another. It never shows: a file gets its name, and a read looks
 /// for one, only when all earlier work is done.
-class Agenda {
+class JobQueue {
  public:
   /// `crews` outlives the agenda.
-  Agenda(Crews& crews, std::int64_t round_bytes) : crews_(crews), round_bytes_(round_bytes) {}
+  JobQueue(Crews& crews, std::int64_t round_bytes) : crews_(crews), round_bytes_(round_bytes) {}
 
   /// Chooses its crew. `schema` is that of a Begin.
   void add(Work work, const Schema* schema);
   /// Gives a place to work that is done elsewhere.
-  void add_abroad(Work& work);
+  void add_remote(Work& work);
   [[nodiscard]] bool is_first(const Work& work) const { return unfinished_.begin()->first == work.place; }
   /// The next for this crew, or for all_crews, if what it depends on allows.
   std::optional<Work> take(CrewId crew);
@@ -23,7 +23,7 @@ class Agenda {
 
   [[nodiscard]] std::int64_t waiting() const;
   [[nodiscard]] std::vector<CrewId> awaited_crews() const;
-  [[nodiscard]] std::vector<FileFacts> files() const;
+  [[nodiscard]] std::vector<FileStatus> files() const;
 
  private:
   using Owned = std::pair<std::int32_t, Id>;  ///< A party, and one of its collections.
@@ -37,10 +37,10 @@ class Agenda {
   Crews& crews_;
   std::int64_t round_bytes_;
   std::int64_t next_place_ = 0;
-  std::map<CrewId, std::deque<Work>> lanes_;   ///< None is empty.
-  std::map<std::int64_t, CrewId> unfinished_;  ///< By place, the running ones too.
-  std::map<Owned, FileFacts> open_;
-  std::multimap<std::int64_t, FileFacts> closing_;  ///< By the place of what closes them.
+  std::map<CrewId, std::deque<Work>> crew_queues_;  ///< None is empty.
+  std::map<std::int64_t, CrewId> unfinished_;       ///< By place, the running ones too.
+  std::map<Owned, FileStatus> open_;
+  std::multimap<std::int64_t, FileStatus> closing_;  ///< By the place of what closes them.
 };
 
 }  // namespace sluice::daemon

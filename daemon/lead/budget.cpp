@@ -34,8 +34,8 @@ std::int64_t memory_of(const Schema& schema) {
 
 }  // namespace
 
-void Budget::promise(Party party, Id layout, std::int64_t size_bytes) {
-  promised_bytes_ += size_bytes - std::exchange(promises_[{party, layout}], size_bytes);
+void Budget::promise(Participants participants, Id layout, std::int64_t size_bytes) {
+  promised_bytes_ += size_bytes - std::exchange(promises_[{participants, layout}], size_bytes);
 }
 
 void Budget::refuse(std::string_view what, std::int64_t size_bytes) const {
@@ -44,43 +44,43 @@ void Budget::refuse(std::string_view what, std::int64_t size_bytes) const {
               "; it needs to be at least ", needed_mib, " MiB");
 }
 
-Budget::Grant Budget::admit(const Enter& enter) {
-  const std::int64_t busiest = *std::ranges::max_element(enter.clients);
-  const std::int64_t slab_padding_bytes = 2 * Arena::alignment * (enter.needs_inbox() ? busiest : 1);
+Budget::Grant Budget::admit(const AdmitRequest& admit_request) {
+  const std::int64_t busiest = *std::ranges::max_element(admit_request.clients);
+  const std::int64_t slab_padding_bytes = 2 * Arena::alignment * (admit_request.needs_inbox() ? busiest : 1);
   const std::int64_t crews = std::ssize(service_.crews);
   const std::int64_t smallest_crew = std::ssize(service_.backs) / crews;
   std::int64_t round_bytes =
-      std::min({enter.buffer_bytes / 4, std::max(kib, memory_bytes_ / 4 / rounds_in_flight / crews),
+      std::min({admit_request.buffer_bytes / 4, std::max(kib, memory_bytes_ / 4 / rounds_in_flight / crews),
                 stripe_bytes * smallest_crew});
   Grant grant;
-  if (enter.needs_inbox()) {
+  if (admit_request.needs_inbox()) {
     const std::int64_t least_bytes = rounds_in_inbox * std::max(kib, slab_padding_bytes);
     if (free_bytes() / inbox_share < least_bytes)
       refuse("another context that does not use transport shm", inbox_share * least_bytes);
     round_bytes = std::min(round_bytes, free_bytes() / inbox_share / rounds_in_inbox);
     grant.inbox_bytes = std::max(least_bytes, rounds_in_inbox * round_bytes);
-    promise({enter.context}, no_layout, grant.inbox_bytes);
+    promise({admit_request.context}, no_layout, grant.inbox_bytes);
   }
-  grant.terms.round_bytes = round_down(round_bytes, Arena::alignment);
-  grant.terms.round_slabs =
+  grant.flow_limits.round_bytes = round_down(round_bytes, Arena::alignment);
+  grant.flow_limits.round_slabs =
       static_cast<std::int32_t>(std::clamp<std::int64_t>(round_bytes / slab_padding_bytes, 1, 1024));
-  grant.terms.window_bytes = std::clamp(memory_bytes_ / 16 / busiest, 16 * kib, 4 * mib);
-  grant.terms.most_spread =
+  grant.flow_limits.window_bytes = std::clamp(memory_bytes_ / 16 / busiest, 16 * kib, 4 * mib);
+  grant.flow_limits.most_spread =
       static_cast<std::int32_t>(std::min(stripe_bytes * smallest_crew / round_bytes, smallest_crew));
   return grant;
 }
 
-void Budget::add_layout(Party party, Id layout, std::int64_t table_bytes) {
+void Budget::add_layout(Participants participants, Id layout, std::int64_t table_bytes) {
   // A rank keeps the tables and an index into them, and a lone rank keeps them for both its roles. While they
   // are sent and checked there are more copies, of which the first 96 MiB count as the program's own size.
   const std::int64_t kept_bytes = table_bytes * copies();
   const std::int64_t peak_bytes = std::max(kept_bytes, 8 * table_bytes - 96 * mib);
   if (peak_bytes > free_bytes()) refuse("this layout's tables", peak_bytes);
-  promise(party, layout, kept_bytes);
+  promise(participants, layout, kept_bytes);
 }
 
-void Budget::add_schema(Party party, Id collection, const Schema& schema) {
-  std::int64_t& own_bytes = schemas_[{party, collection}];
+void Budget::add_schema(Participants participants, Id collection, const Schema& schema) {
+  std::int64_t& own_bytes = schemas_[{participants, collection}];
   const std::int64_t growth = memory_of(schema) - own_bytes;
   const std::int64_t needed_bytes = std::min(growth, schema_bytes_ + growth - spare_schema_bytes);
   if (needed_bytes > free_bytes())
@@ -93,20 +93,20 @@ std::int64_t Budget::promised_bytes() const {
   return promised_bytes_ + std::max<std::int64_t>(0, schema_bytes_ - spare_schema_bytes);
 }
 
-std::int64_t Budget::table_bytes(Party party, const Schema& schema) const {
+std::int64_t Budget::table_bytes(Participants participants, const Schema& schema) const {
   std::set<Id> layouts{no_layout};
   std::int64_t kept_bytes = 0;
   for (const Variable& variable : schema.variables) {
-    const auto found = promises_.find({party, variable.layout});
+    const auto found = promises_.find({participants, variable.layout});
     if (layouts.insert(variable.layout).second && found != promises_.end()) kept_bytes += found->second;
   }
   return kept_bytes / copies();
 }
 
-void Budget::release(Party party, Id id) {
+void Budget::release(Participants participants, Id id) {
   if (id == no_layout) return;
-  if (const auto entry = promises_.extract({party, id})) promised_bytes_ -= entry.mapped();
-  if (const auto entry = schemas_.extract({party, id})) schema_bytes_ -= entry.mapped();
+  if (const auto entry = promises_.extract({participants, id})) promised_bytes_ -= entry.mapped();
+  if (const auto entry = schemas_.extract({participants, id})) schema_bytes_ -= entry.mapped();
 }
 
 void Budget::release(ContextId context) {

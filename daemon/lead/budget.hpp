@@ -18,7 +18,7 @@ class Budget {
   static constexpr std::int64_t stripe_bytes = 8 * mib;
 
   struct Grant {
-    Terms terms;
+    FlowLimits flow_limits;
     std::int64_t inbox_bytes = 0;
   };
 
@@ -26,29 +26,29 @@ class Budget {
       : service_(service), memory_bytes_(memory_bytes) {}
 
   /// These throw, with the setting that would do, if there is no room.
-  Grant admit(const Enter& enter);
-  void add_layout(Party party, Id layout, std::int64_t table_bytes);
+  Grant admit(const AdmitRequest& admit_request);
+  void add_layout(Participants participants, Id layout, std::int64_t table_bytes);
   /// In the place of the collection's earlier one.
-  void add_schema(Party party, Id collection, const Schema& schema);
+  void add_schema(Participants participants, Id collection, const Schema& schema);
 
   /// `id` is a layout's or a collection's.
-  void release(Party party, Id id);
+  void release(Participants participants, Id id);
   void release(ContextId context);
   /// The sum of what `add_layout` was given for the layouts of a schema.
-  [[nodiscard]] std::int64_t table_bytes(Party party, const Schema& schema) const;
+  [[nodiscard]] std::int64_t table_bytes(Participants participants, const Schema& schema) const;
   [[nodiscard]] std::int64_t promised_bytes() const;
   [[nodiscard]] std::int64_t free_bytes() const { return memory_bytes_ / 4 * 3 - promised_bytes(); }
 
  private:
   [[nodiscard]] std::int64_t copies() const { return service_.fronts == service_.backs ? 3 : 2; }
-  void promise(Party party, Id layout, std::int64_t size_bytes);
+  void promise(Participants participants, Id layout, std::int64_t size_bytes);
   [[noreturn]] void refuse(std::string_view what, std::int64_t size_bytes) const;
 
   const Service& service_;
   std::int64_t memory_bytes_;
-  std::map<std::pair<Party, Id>, std::int64_t> promises_;  ///< An inbox is under no_layout.
+  std::map<std::pair<Participants, Id>, std::int64_t> promises_;  ///< An inbox is under no_layout.
   std::int64_t promised_bytes_ = 0;
-  std::map<std::pair<Party, Id>, std::int64_t> schemas_;
+  std::map<std::pair<Participants, Id>, std::int64_t> schemas_;
   std::int64_t schema_bytes_ = 0;
 };
 

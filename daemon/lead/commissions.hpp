@@ -9,18 +9,18 @@ namespace sluice::daemon {
 
 /// The work on groups' files that the members' homes have commissioned from this lead. Each member has a
 /// queue of its own, and takes its turns at the crews like any context.
-class Commissions {
+class GroupJobQueue {
  public:
   /// In the place of a context: the turn of the files that are being sealed.
-  static constexpr ContextId seals = 0;
+  static constexpr ContextId finalize_turn = 0;
 
   /// All outlive the commissions.
-  Commissions(int self, Crews& crews, Budget& budget, const Clock& clock, Actions& actions)
+  GroupJobQueue(int self, Crews& crews, Budget& budget, const Clock& clock, Actions& actions)
       : self_(self), crews_(crews), budget_(budget), clock_(clock), actions_(actions) {}
 
-  void receive(Roll roll);
-  void receive(Commission commission);
-  void receive(Appeal appeal);
+  void receive(MemberList member_list);
+  void receive(GroupJob group_job);
+  void receive(MemberStall member_stall);
   void advance();
 
   /// Adds those that may have work for a crew.
@@ -29,39 +29,39 @@ class Commissions {
   void conclude(const Crews::Running& job);
 
   [[nodiscard]] bool is_empty() const { return groups_.empty(); }
-  [[nodiscard]] std::vector<GroupFileFacts> facts() const;
+  [[nodiscard]] std::vector<GroupFileStatus> status_report() const;
 
  private:
   using File = GroupFiles::File;
   struct Item {
-    Commission commission;
+    GroupJob group_job;
     GroupFiles* group = nullptr;
-    File* file = nullptr;  ///< Null for a Goodbye.
+    File* file = nullptr;  ///< Null for a CloseContext.
   };
   struct Member {
-    int home = 0;
+    int home_lead = 0;
     std::deque<Item> queue{};
     std::map<std::int64_t, Item> running{};  ///< By place.
     std::map<Id, std::variant<Failure, File*>> files{};
-    std::string gate{};  ///< As its home was last told.
+    std::string awaited_path{};  ///< As its home was last told.
   };
-  struct Sealing {
+  struct Finalizing {
     GroupFiles* group = nullptr;
     File* file = nullptr;
     bool is_running = false;
   };
-  /// A Close or a Goodbye is fulfilled when the files that it has completed have their names.
-  struct Farewell {
-    int home = 0;
-    Fulfilled fulfilled;
+  /// A Close or a CloseContext is fulfilled when the files that it has completed have their names.
+  struct PendingClose {
+    int home_lead = 0;
+    GroupJobDone job_done;
     std::set<FileId> files;
   };
 
-  void fulfil(const Commission& commission, const std::optional<Failure>& failure = {}, Duration busy = {});
-  void begin_file(Member& member, const Commission& commission);
-  void seal_and_fulfil(GroupFiles& group, const Commission* cause, const Done& done);
+  void complete(const GroupJob& group_job, const std::optional<Failure>& failure = {}, Duration busy = {});
+  void begin_file(Member& member, const GroupJob& group_job);
+  void finalize_and_complete(GroupFiles& group, const GroupJob* cause, const JobDone& done);
   void advance(ContextId context, Member& member);
-  void conclude_seal(const Crews::Running& job);
+  void finish_finalizing(const Crews::Running& job);
 
   int self_;
   Crews& crews_;
@@ -71,10 +71,10 @@ class Commissions {
   std::map<GroupId, GroupFiles> groups_;
   std::map<ContextId, Member> members_;
   FileId last_file_ = 0;
-  std::map<FileId, Sealing> sealing_;
-  std::list<Farewell> farewells_;
-  Time last_seal_;
-  bool has_news_ = false;
+  std::map<FileId, Finalizing> finalizing_;
+  std::list<PendingClose> pending_closes_;
+  Time last_finalize_;
+  bool has_changes_ = false;
 };
 
 }  // namespace sluice::daemon

@@ -16,7 +16,7 @@ std::int64_t rounds_in(const Task& task) {
 
 }  // namespace
 
-Crews::Crews(const Roster& roster, const Service& service) : roster_(roster), service_(service) {
+Crews::Crews(const Topology& topology, const Service& service) : topology_(topology), service_(service) {
   for (const CrewId crew : service.crews) loads_[crew] = {};
 }
 
@@ -40,18 +40,18 @@ void Crews::start(Work work, Time time) {
   Load& load = loads_[work.crew];
   if (load.jobs++ == 0) load.since = time;
   load.rounds += rounds_in(work.task);
-  const std::size_t backs = roster_.backs_of(service_, work.crew).size();
+  const std::size_t backs = topology_.backs_of(service_, work.crew).size();
   running_.emplace(next_number_, Running{std::move(work), {next_number_}, backs});
   ++next_number_;
 }
 
-std::optional<Crews::Running> Crews::count_in(Done done, Time time) {
+std::optional<Crews::Running> Crews::record_completion(JobDone done, Time time) {
   Running& job = running_.at(done.job);
   keep_first(job.done.failure, done.failure);
   job.done.busy = std::max(job.done.busy, done.busy);
   job.done.read_bytes += done.read_bytes;
   job.done.has_more = done.has_more;
-  if (done.finding) job.done.finding = std::move(done.finding);
+  if (done.read_result) job.done.read_result = std::move(done.read_result);
   if (--job.backs_left > 0) return std::nullopt;
   Load& load = loads_[job.work.crew];
   --load.jobs;
@@ -60,17 +60,17 @@ std::optional<Crews::Running> Crews::count_in(Done done, Time time) {
   return std::move(running_.extract(done.job).mapped());
 }
 
-std::vector<CrewFacts> Crews::facts(Time time) const {
-  std::vector<CrewFacts> all;
+std::vector<CrewStatus> Crews::status_report(Time time) const {
+  std::vector<CrewStatus> all;
   for (const CrewId crew : ids()) {
     const Load& load = loads_.at(crew);
-    CrewFacts& facts = all.emplace_back(CrewFacts{crew, load.files, load.size_bytes, load.jobs});
+    CrewStatus& status_report = all.emplace_back(CrewStatus{crew, load.files, load.size_bytes, load.jobs});
     const auto oldest =
         std::ranges::find(running_, crew, [](const auto& entry) { return entry.second.work.crew; });
     if (oldest == running_.end()) continue;
-    facts.context = oldest->second.work.party.context;
-    facts.activity = activity_of(oldest->second.work.task);
-    facts.busy = time - load.since;
+    status_report.context = oldest->second.work.participants.context;
+    status_report.activity = activity_of(oldest->second.work.task);
+    status_report.busy = time - load.since;
   }
   return all;
 }

@@ -9,11 +9,11 @@ class Crews {
  public:
   struct Running {
     Work work;
-    Done done;  ///< Of all its backs together.
+    JobDone done;  ///< Of all its backs together.
     std::size_t backs_left = 0;
   };
 
-  Crews(const Roster& roster, const Service& service);
+  Crews(const Topology& topology, const Service& service);
 
   [[nodiscard]] const std::vector<CrewId>& ids() const { return service_.crews; }
   /// An open file weighs as much as `file_bytes` of rounds that are yet to be written.
@@ -24,9 +24,9 @@ class Crews {
   [[nodiscard]] JobNumber next_number() const { return next_number_; }
   void start(Work work, Time time);
   /// Gives the job once all its backs are done. A crew's jobs end in the order of their numbers.
-  std::optional<Running> count_in(Done done, Time time);
+  std::optional<Running> record_completion(JobDone done, Time time);
 
-  [[nodiscard]] std::vector<CrewFacts> facts(Time time) const;
+  [[nodiscard]] std::vector<CrewStatus> status_report(Time time) const;
 
  private:
   struct Load {
@@ -37,7 +37,7 @@ class Crews {
     Time since{};  ///< When it turned to its oldest job.
   };
 
-  const Roster& roster_;
+  const Topology& topology_;
   const Service& service_;
   std::map<CrewId, Load> loads_;
   std::map<JobNumber, Running> running_;

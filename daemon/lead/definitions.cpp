@@ -43,7 +43,7 @@ const Schema* Definitions::definition_of(std::int32_t member, const Pending& pen
   return nullptr;
 }
 
-bool Definitions::abstains(std::int32_t member, const Pending& pending) const {
+bool Definitions::has_no_part(std::int32_t member, const Pending& pending) const {
   const auto is_stream = [&](const std::string& name) {
     return series_.contains(name) && series_.at(name).is_stream;
   };
@@ -51,24 +51,24 @@ bool Definitions::abstains(std::int32_t member, const Pending& pending) const {
          std::ranges::all_of(pending.series, is_stream);
 }
 
-std::vector<std::string> Definitions::awaited(const std::string& path, const Roll& roll) const {
+std::vector<std::string> Definitions::awaited(const std::string& path, const MemberList& member_list) const {
   const Pending& pending = pending_.at(path);
   std::vector<std::string> names;
-  for (std::int32_t member = 0; member < std::ssize(roll.members); ++member) {
-    if (roll.members[member].is_awaited() && definition_of(member, pending) == nullptr &&
-        !abstains(member, pending))
-      names.push_back(roll.members[member].name);
+  for (std::int32_t member = 0; member < std::ssize(member_list.members); ++member) {
+    if (member_list.members[member].is_awaited() && definition_of(member, pending) == nullptr &&
+        !has_no_part(member, pending))
+      names.push_back(member_list.members[member].name);
   }
   return names;
 }
 
-Schema Definitions::fix(const std::string& path, const Roll& roll) {
+Schema Definitions::fix(const std::string& path, const MemberList& member_list) {
   const Pending pending = std::move(pending_.extract(path).mapped());
   std::vector<Contribution> contributions;
-  for (std::int32_t member = 0; member < std::ssize(roll.members); ++member) {
-    const Enrolment& own = roll.members[member];
-    contributions.push_back({own.name, definition_of(member, pending), abstains(member, pending),
-                             own.standing != Standing::declined});
+  for (std::int32_t member = 0; member < std::ssize(member_list.members); ++member) {
+    const MemberEntry& own = member_list.members[member];
+    contributions.push_back({own.name, definition_of(member, pending), has_no_part(member, pending),
+                             own.member_state != MemberState::declined});
   }
   return agree_on_header(contributions, pending.own.begin()->second->options);
 }

@@ -18,9 +18,10 @@ class Definitions {
   /// From now on the member has no part in the streams that it has not noted.
   void note_streams(std::int32_t member, const std::vector<Definition>& definitions);
 
-  [[nodiscard]] std::vector<std::string> awaited(const std::string& path, const Roll& roll) const;
+  [[nodiscard]] std::vector<std::string> awaited(const std::string& path,
+                                                 const MemberList& member_list) const;
   /// The file's header, from those who have defined it.
-  Schema fix(const std::string& path, const Roll& roll);
+  Schema fix(const std::string& path, const MemberList& member_list);
 
  private:
   using ByMember = std::map<std::int32_t, std::shared_ptr<const Schema>>;
@@ -36,7 +37,7 @@ class Definitions {
   };
 
   [[nodiscard]] const Schema* definition_of(std::int32_t member, const Pending& pending) const;
-  [[nodiscard]] bool abstains(std::int32_t member, const Pending& pending) const;
+  [[nodiscard]] bool has_no_part(std::int32_t member, const Pending& pending) const;
 
   std::map<std::string, Series> series_;
   std::map<std::string, Pending> pending_;  ///< By path.

@@ -10,18 +10,18 @@
 namespace sluice::daemon {
 
 void GroupFiles::log(Severity severity, const std::string& text) {
-  actions_.emplace_back(Log{severity, cat("group ", quote(roll_.name), ": ", text)});
+  actions_.emplace_back(Log{severity, cat("group ", quote(member_list_.name), ": ", text)});
 }
 
-void GroupFiles::update(Roll roll) {
-  for (std::size_t i = 0; i < roll_.members.size(); ++i) {
-    const Standing before = roll_.members[i].standing;
-    if ((before == Standing::left || before == Standing::lost) && roll.members[i].is_awaited())
-      has_returner_ = true;
+void GroupFiles::update(MemberList member_list) {
+  for (std::size_t i = 0; i < member_list_.members.size(); ++i) {
+    const MemberState before = member_list_.members[i].member_state;
+    if ((before == MemberState::left || before == MemberState::lost) && member_list.members[i].is_awaited())
+      has_rejoined_member_ = true;
   }
-  roll_ = std::move(roll);
+  member_list_ = std::move(member_list);
   std::erase_if(departed_, [&](ContextId context) {
-    return std::ranges::count(roll_.members, context, &Enrolment::context) == 0;
+    return std::ranges::count(member_list_.members, context, &MemberEntry::context) == 0;
   });
   fix_the_defined();
   for (const auto& [id, file] : files_) candidates_.insert(id);
@@ -43,10 +43,10 @@ void GroupFiles::declare(std::int32_t member, const Declare& declare) {
 GroupFiles::File& GroupFiles::begin(std::int32_t member, const Begin& begin, FileId new_id) {
   const std::string& path = begin.path;
   const File* known = ids_.contains(path) ? &files_.at(ids_[path]) : nullptr;
-  if (known == nullptr || known->stage == File::Stage::sealing) {
+  if (known == nullptr || known->stage == File::Stage::finalizing) {
     File file{new_id, path, known != nullptr ? known->crew : crews_.least_busy(mib)};
     if (known != nullptr) file.predecessor = known->id;
-    file.is_closed.resize(roll_.members.size());
+    file.is_closed.resize(member_list_.members.size());
     if (const auto earlier = unfinished_.extract(path)) {
       file.is_closed = earlier.mapped();
       file.is_reopened = true;
@@ -64,13 +64,13 @@ GroupFiles::File& GroupFiles::begin(std::int32_t member, const Begin& begin, Fil
 }
 
 void GroupFiles::fix(File& file) {
-  Schema& header = file.header.emplace(definitions_.fix(file.path, roll_));
+  Schema& header = file.header.emplace(definitions_.fix(file.path, member_list_));
   // A member that has not come may have written the file in an earlier launch, and its part must stay. So
   // must the parts of those that went on while another was away.
-  const auto is_away = [](const Enrolment& each) {
-    return each.standing == Standing::invited || each.standing == Standing::absent;
+  const auto is_absent = [](const MemberEntry& each) {
+    return each.member_state == MemberState::invited || each.member_state == MemberState::absent;
   };
-  if (file.is_reopened || has_returner_ || std::ranges::any_of(roll_.members, is_away))
+  if (file.is_reopened || has_rejoined_member_ || std::ranges::any_of(member_list_.members, is_absent))
     header.options.existing = Existing::resume;
   const std::vector<Progress> progress = progress_of(header, 0);
   for (std::size_t i = 0; i < progress.size(); ++i)
@@ -98,7 +98,7 @@ void GroupFiles::close(File& file, std::int32_t member, bool is_orderly) {
   candidates_.insert(file.id);
 }
 
-bool GroupFiles::may_come(const Enrolment& member) const {
+bool GroupFiles::may_come(const MemberEntry& member) const {
   return member.context != 0 ? !departed_.contains(member.context) : member.is_awaited();
 }
 
@@ -107,10 +107,11 @@ bool GroupFiles::may_write(const File& file) const {
 }
 
 std::vector<std::string> GroupFiles::awaited(const File& file) const {
-  if (file.stage == File::Stage::defining) return definitions_.awaited(file.path, roll_);
+  if (file.stage == File::Stage::defining) return definitions_.awaited(file.path, member_list_);
   std::vector<std::string> names;
-  for (std::size_t i = 0; i < roll_.members.size() && file.stage == File::Stage::open; ++i) {
-    if (!file.is_closed[i] && may_come(roll_.members[i])) names.push_back(roll_.members[i].name);
+  for (std::size_t i = 0; i < member_list_.members.size() && file.stage == File::Stage::open; ++i) {
+    if (!file.is_closed[i] && may_come(member_list_.members[i]))
+      names.push_back(member_list_.members[i].name);
   }
   return names;
 }
@@ -122,7 +123,7 @@ std::vector<GroupFiles::File*> GroupFiles::take_complete() {
     if (found == files_.end()) continue;
     File& file = found->second;
     if (file.stage != File::Stage::open || file.writers > 0 || !awaited(file).empty()) continue;
-    file.stage = File::Stage::sealing;
+    file.stage = File::Stage::finalizing;
     if (std::ranges::count(file.is_closed, false) > 0) unfinished_[file.path] = file.is_closed;
     complete.push_back(&file);
   }
@@ -136,12 +137,12 @@ void GroupFiles::forget(const File& file) {
   files_.erase(id);
 }
 
-void GroupFiles::add_facts(std::vector<GroupFileFacts>& facts) const {
+void GroupFiles::add_status(std::vector<GroupFileStatus>& status_report) const {
   constexpr std::array states{"being defined", "open", "being sealed"};
   constexpr std::int64_t most = 64;
   for (const auto& [id, file] : std::views::take(files_, most))
-    facts.push_back(
-        {roll_.group, file.path, states.at(static_cast<std::size_t>(file.stage)), file.crew, awaited(file)});
+    status_report.push_back({member_list_.group, file.path, states.at(static_cast<std::size_t>(file.stage)),
+                             file.crew, awaited(file)});
 }
 
 }  // namespace sluice::daemon

@@ -10,7 +10,7 @@ namespace sluice::daemon {
 class GroupFiles {
  public:
   struct File {
-    enum class Stage : std::uint8_t { defining, open, sealing };
+    enum class Stage : std::uint8_t { defining, open, finalizing };
 
     FileId id = 0;
     std::string path;
@@ -26,7 +26,7 @@ class GroupFiles {
   /// Both outlive the files.
   GroupFiles(Crews& crews, Actions& actions) : crews_(crews), actions_(actions) {}
 
-  void update(Roll roll);
+  void update(MemberList member_list);
   void declare(std::int32_t member, const Declare& declare);
   /// `new_id` is for the file, if it is new.
   File& begin(std::int32_t member, const Begin& begin, FileId new_id);
@@ -38,24 +38,24 @@ class GroupFiles {
   std::vector<File*> take_complete();
   void forget(const File& file);
 
-  [[nodiscard]] const Roll& roll() const { return roll_; }
+  [[nodiscard]] const MemberList& member_list() const { return member_list_; }
   [[nodiscard]] bool may_write(const File& file) const;
   /// The members that have yet to define it, or to close it.
   [[nodiscard]] std::vector<std::string> awaited(const File& file) const;
   [[nodiscard]] bool is_empty() const { return files_.empty(); }
-  void add_facts(std::vector<GroupFileFacts>& facts) const;
+  void add_status(std::vector<GroupFileStatus>& status_report) const;
 
  private:
   void fix(File& file);
   void fix_the_defined();
-  [[nodiscard]] bool may_come(const Enrolment& member) const;
+  [[nodiscard]] bool may_come(const MemberEntry& member) const;
   void log(Severity severity, const std::string& text);
 
   Crews& crews_;
   Actions& actions_;
-  Roll roll_;
-  bool has_returner_ = false;     ///< A member left or was lost, and has come back.
-  std::set<ContextId> departed_;  ///< Sooner than the roll says.
+  MemberList member_list_;
+  bool has_rejoined_member_ = false;  ///< A member left or was lost, and has come back.
+  std::set<ContextId> departed_;      ///< Sooner than the roll says.
   Definitions definitions_;
   std::map<FileId, File> files_;
   std::map<std::string, FileId> ids_;  ///< By path, the latest.

@@ -4,32 +4,34 @@
 
 namespace sluice::daemon {
 
-void ReadQueue::push(Want want, std::int64_t most_far_bytes) {
-  const auto can_join = [&](const std::vector<Want>& job) {
-    const Want& first = job.front();
-    if (first.party != want.party || first.passage.read.id != want.passage.read.id ||
-        first.passage.slab != want.passage.slab)
+void ReadQueue::push(SlabRequest slab_request, std::int64_t most_far_bytes) {
+  const auto can_join = [&](const std::vector<SlabRequest>& job) {
+    const SlabRequest& first = job.front();
+    if (first.participants != slab_request.participants ||
+        first.read_slab.read.id != slab_request.read_slab.read.id ||
+        first.read_slab.slab != slab_request.read_slab.slab)
       return false;
-    std::int64_t far_bytes = want.far_bytes;
-    for (const Want& each : job) far_bytes += each.far_bytes;
-    return far_bytes <= most_far_bytes && std::ranges::count(job, want.front, &Want::front) == 0;
+    std::int64_t far_bytes = slab_request.far_bytes;
+    for (const SlabRequest& each : job) far_bytes += each.far_bytes;
+    return far_bytes <= most_far_bytes &&
+           std::ranges::count(job, slab_request.front, &SlabRequest::front) == 0;
   };
-  const auto found = std::ranges::find_if(wants_, can_join);
-  (found == wants_.end() ? wants_.emplace_back() : *found).push_back(std::move(want));
+  const auto found = std::ranges::find_if(slab_requests_, can_join);
+  (found == slab_requests_.end() ? slab_requests_.emplace_back() : *found).push_back(std::move(slab_request));
 }
 
-std::vector<Want> ReadQueue::take_wants(CrewId crew) {
-  const auto oldest =
-      std::ranges::find(wants_, crew, [](const std::vector<Want>& job) { return job.front().passage.crew; });
-  if (oldest == wants_.end()) return {};
-  std::vector<Want> wants = std::move(*oldest);
-  wants_.erase(oldest);
+std::vector<SlabRequest> ReadQueue::take_slab_requests(CrewId crew) {
+  const auto oldest = std::ranges::find(
+      slab_requests_, crew, [](const std::vector<SlabRequest>& job) { return job.front().read_slab.crew; });
+  if (oldest == slab_requests_.end()) return {};
+  std::vector<SlabRequest> wants = std::move(*oldest);
+  slab_requests_.erase(oldest);
   return wants;
 }
 
 void ReadQueue::hold(Search search, Time time) {
   using namespace std::chrono_literals;
-  Waiters& waiters = held_[search.read.subject.path];
+  Waiters& waiters = held_[search.read.read_target.path];
   const Time deadline = search.deadline.value();
   waiters.searches.emplace(deadline, std::move(search));
   // However many files are awaited, the file system is asked 200 times a second at most.

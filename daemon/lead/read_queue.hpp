@@ -12,9 +12,9 @@ class ReadQueue {
  public:
   /// A read that has yet to be found.
   struct Search {
-    std::int32_t party = all_ranks;
+    std::int32_t participants = all_ranks;
     Read read;
-    std::vector<Claim> claims;
+    std::vector<ArraySize> array_sizes;
     std::vector<int> fronts;
     std::int32_t spread = 1;
     std::optional<Time> deadline{};  ///< Once it is being held.
@@ -22,10 +22,10 @@ class ReadQueue {
 
   /// Fronts that want the same slab share a job, for as long as the backs would have to send them no more
   /// than `most_far_bytes`.
-  void push(Want want, std::int64_t most_far_bytes);
+  void push(SlabRequest slab_request, std::int64_t most_far_bytes);
   /// Empty if none is waiting for this crew.
-  std::vector<Want> take_wants(CrewId crew);
-  [[nodiscard]] std::int64_t waiting() const { return std::ssize(wants_); }
+  std::vector<SlabRequest> take_slab_requests(CrewId crew);
+  [[nodiscard]] std::int64_t waiting() const { return std::ssize(slab_requests_); }
 
   void hold(Search search, Time time);
   /// A held read whose file should be looked for now. There is one at a time for each path.
@@ -40,7 +40,7 @@ class ReadQueue {
     Time next_look;
   };
 
-  std::deque<std::vector<Want>> wants_;
+  std::deque<std::vector<SlabRequest>> slab_requests_;
   std::map<std::string, Waiters> held_;
 };
 

@@ -19,30 +19,30 @@ double share_of(Duration part, Duration whole) {
 
 }  // namespace
 
-void Tally::Meter::add(std::int64_t more_bytes, Duration length, Time time) {
+void ContextStats::Meter::add(std::int64_t more_bytes, Duration length, Time time) {
   rate = flow(time).bytes_per_second + static_cast<double>(more_bytes) / meter_seconds;
   last = time;
   size_bytes += more_bytes;
   busy += length;
 }
 
-Flow Tally::Meter::flow(Time time) const {
+Flow ContextStats::Meter::flow(Time time) const {
   return {size_bytes, rate * std::exp(-in_seconds(time - last) / meter_seconds)};
 }
 
-void Tally::note_call(const Work& work, const Usage& usage, Time time) {
-  if (work.party.rank == all_ranks) usage_ = usage;
+void ContextStats::note_call(const Work& work, const Usage& usage, Time time) {
+  if (work.participants.rank == all_ranks) usage_ = usage;
   if (!first_transfer_) set_up_waits_ = usage_.waiting_for_tickets;
   if (call_of<Read>(work.task) != nullptr) ++reads_;
   if (call_of<Begin>(work.task) != nullptr) first_frame_ = first_frame_.value_or(time);
   if (reads_ > 0 || first_frame_) first_transfer_ = first_transfer_.value_or(time);
 }
 
-void Tally::note_done(const Work& work, const Done& done, Time time) {
+void ContextStats::note_done(const Work& work, const JobDone& done, Time time) {
   // Crews work at once, and the report is about the time that has passed.
   const Duration passed = time - std::exchange(last_done_, time);
   const Duration busy = setup_.has_several_crews ? std::min(done.busy, passed) : done.busy;
-  if (std::holds_alternative<Passage>(work.task) || work.search) {
+  if (std::holds_alternative<ReadSlab>(work.task) || work.search) {
     reading_.add(done.read_bytes, busy, time);
   } else if (first_frame_) {
     writing_.add(work.size_bytes, busy, time);
@@ -52,7 +52,7 @@ void Tally::note_done(const Work& work, const Done& done, Time time) {
   failed_frames_ += done.failure ? 1 : 0;
 }
 
-std::string Tally::verdict(Duration active) const {
+std::string ContextStats::bottleneck(Duration active) const {
   constexpr double negligible = 0.01;
   // A stage that was busy most of the time would not be helped by a longer queue before it.
   constexpr double saturated = 0.7;
@@ -104,7 +104,7 @@ std::string Tally::verdict(Duration active) const {
       100 * buffer, format_size(setup_.buffer_bytes), otherwise);
 }
 
-std::string Tally::report(std::string_view context_name, Time time) const {
+std::string ContextStats::report(std::string_view context_name, Time time) const {
   const double seconds = in_seconds(writing_.busy);
   const std::string input =
       reads_ == 0
@@ -122,7 +122,7 @@ std::string Tally::report(std::string_view context_name, Time time) const {
       failed_frames_ > 0 ? fmt::format(", of which {} failed", failed_frames_) : "",
       seconds > 0 ? static_cast<double>(writing_.size_bytes) / seconds / 1e6 : 0, seconds, input,
       in_seconds(usage_.in_library), in_seconds(usage_.waiting_for_buffer),
-      verdict(time - first_transfer_.value_or(time)));
+      bottleneck(time - first_transfer_.value_or(time)));
 }
 
 }  // namespace sluice::daemon

@@ -6,7 +6,7 @@
 namespace sluice::daemon {
 
 /// What one context has done, for the status and the closing report.
-class Tally {
+class ContextStats {
  public:
   /// What the advice depends on.
   struct Setup {
@@ -15,13 +15,13 @@ class Tally {
     std::int64_t buffer_bytes = 0;
   };
 
-  explicit Tally(Setup setup) : setup_(setup) {}
+  explicit ContextStats(Setup setup) : setup_(setup) {}
 
   /// What one front has spent on the context's payload so far.
   void note_front(Duration busy) { fronts_busy_ = std::max(fronts_busy_, busy); }
   /// All of a party have made this call. `usage` is the slowest rank's.
   void note_call(const Work& work, const Usage& usage, Time time);
-  void note_done(const Work& work, const Done& done, Time time);
+  void note_done(const Work& work, const JobDone& done, Time time);
 
   [[nodiscard]] std::int64_t frames() const { return frames_; }
   [[nodiscard]] Flow written(Time time) const { return writing_.flow(time); }
@@ -41,7 +41,7 @@ class Tally {
     [[nodiscard]] Flow flow(Time time) const;
   };
 
-  [[nodiscard]] std::string verdict(Duration active) const;
+  [[nodiscard]] std::string bottleneck(Duration active) const;
 
   Setup setup_;
   Meter writing_;

@@ -14,7 +14,7 @@ class Connections {
   /// All outlive the connections.
   struct Parts {
     const mpi::Communicator& fronts;  ///< Of this service.
-    const mpi::Communicator& lobby;
+    const mpi::Communicator& launch_comm;
     os::Doorbell& doorbell;
     os::Watchdog& watchdog;
   };
@@ -28,9 +28,9 @@ class Connections {
   /// Collective over the fronts, if the context has a junction. Gives its inbox.
   Memory accept(const Open& open);
   /// Opens the channels of the clients that have come since the last call, and tells whether any had.
-  bool attach_arrivals(Door& door, Engine& engine, Host& host);
+  bool attach_arrivals(ControlServer& control_server, Engine& engine, Host& host);
   /// Gives what went wrong in MPI meanwhile.
-  std::optional<Failure> retire(const Retire& retire);
+  std::optional<Failure> retire(const CloseChannels& retire);
 
   /// They cannot ring the doorbell.
   [[nodiscard]] bool has_remote_clients() const;
@@ -38,7 +38,7 @@ class Connections {
  private:
   struct Connection {
     Open open;
-    mpi::Communicator junction{};
+    mpi::Communicator comm_setup{};
     std::optional<mpi::Window> window{};
     std::optional<os::SharedMemory> inbox{};
     std::vector<os::SharedMemory> staging{};
@@ -47,9 +47,10 @@ class Connections {
     bool has_mpi_channels = false;
   };
 
-  void join(Connection& connection, const Junction& junction) const;
-  std::unique_ptr<Channel> open_remote_channel(Connection& connection, Door::Arrival arrival, Host& host);
-  void attach(Connection& connection, Door::Arrival arrival, Engine& engine, Host& host);
+  void join(Connection& connection, const CommSetup& comm_setup) const;
+  std::unique_ptr<Channel> open_remote_channel(Connection& connection, ControlServer::Arrival arrival,
+                                               Host& host);
+  void attach(Connection& connection, ControlServer::Arrival arrival, Engine& engine, Host& host);
 
   Parts parts_;
   std::optional<std::string> port_;

@@ -11,17 +11,17 @@ constexpr int most_messages_per_pass = 256;
 
 }  // namespace
 
-Engine::Engine(const Roster& roster, int self, const Policy& policy, Parts parts)
-    : roster_(roster), self_(self), host_(parts.host), clock_(std::move(parts.clock)) {
-  if (self == Roster::desk) desk_.emplace(roster, policy, clock_, actions_);
-  if (roster.is_lead(self)) lead_.emplace(roster, roster.service_of(self), policy, clock_, actions_);
-  if (roster.crew_of(self))
-    back_.emplace(roster, self, parts.storage, parts.mapper, policy, clock_, actions_);
+Engine::Engine(const Topology& topology, int self, const Policy& policy, Parts parts)
+    : topology_(topology), self_(self), host_(parts.host), clock_(std::move(parts.clock)) {
+  if (self == Topology::coordinator) coordinator_.emplace(topology, policy, clock_, actions_);
+  if (topology.is_lead(self)) lead_.emplace(topology, topology.service_of(self), policy, clock_, actions_);
+  if (topology.crew_of(self))
+    back_.emplace(topology, self, parts.storage, parts.mapper, policy, clock_, actions_);
 }
 
 void Engine::attach(const Attach& attach, Channel& channel, std::optional<Memory> staging) {
   Attached& attached = contexts_.at(attach.context);
-  attached.intake->attach(attach, staging);
+  attached.front_session->attach(attach, staging);
   attached.channels[attach.rank] = &channel;
 }
 
@@ -29,18 +29,19 @@ void Engine::lose(ContextId context, int rank) {
   const auto found = contexts_.find(context);
   if (found == contexts_.end()) return;
   // What it said before it went still counts. MPI may take several polls to bring out a farewell.
-  Intake& intake = *found->second.intake;
-  for (int polls = intake.is_finished() ? 64 : 1; polls > 0; --polls)
-    listen(context, intake, rank, std::numeric_limits<std::int64_t>::max());
+  FrontSession& front_session = *found->second.front_session;
+  for (int polls = front_session.is_finished() ? 64 : 1; polls > 0; --polls)
+    listen(context, front_session, rank, std::numeric_limits<std::int64_t>::max());
   found->second.channels.erase(rank);
-  intake.lose(rank, std::string(death));
+  front_session.lose(rank, std::string(death));
 }
 
-RankFacts Engine::facts() {
-  RankFacts facts{self_, host_.vitals()};
-  for (const auto& [id, context] : contexts_) facts.intakes.push_back(context.intake->facts());
-  if (lead_) facts.service = lead_->facts();
-  return facts;
+RankStatus Engine::status_report() {
+  RankStatus status_report{self_, host_.process_status()};
+  for (const auto& [id, context] : contexts_)
+    status_report.front_sessions.push_back(context.front_session->status_report());
+  if (lead_) status_report.service = lead_->status_report();
+  return status_report;
 }
 
 void Engine::open(const Open& open) {
@@ -49,10 +50,11 @@ void Engine::open(const Open& open) {
   Attached& attached =
       contexts_
           .emplace(open.context,
-                   Attached{std::make_unique<Intake>(roster_, self_, open, inbox, clock_, actions_)})
+                   Attached{std::make_unique<FrontSession>(topology_, self_, open, inbox, clock_, actions_)})
           .first->second;
   if (failure)
-    attached.intake->complain({Code::connect, "it did not complete its connection: " + failure->message});
+    attached.front_session->report_failure(
+        {Code::connect, "it did not complete its connection: " + failure->message});
 }
 
 void Engine::deliver(const ToFront& message) {
@@ -60,15 +62,16 @@ void Engine::deliver(const ToFront& message) {
                         [&](const auto& other) {
                           // A back's pieces may come after the lead has ended their context.
                           const auto found = contexts_.find(other.context);
-                          if (found != contexts_.end()) found->second.intake->receive(other);
+                          if (found != contexts_.end()) found->second.front_session->receive(other);
                         }},
              message);
 }
 
 void Engine::deliver(Message message) {
-  std::visit(Overloaded{[&](ToDesk& each) { desk().receive(std::move(each)); },
+  std::visit(Overloaded{[&](ToCoordinator& each) { coordinator().receive(std::move(each)); },
                         [&](ToLead& each) { lead().receive(std::move(each)); },
-                        [&](ToFront& each) { deliver(each); }, [&](Survey&) { tell_desk(facts()); },
+                        [&](ToFront& each) { deliver(each); },
+                        [&](StatusPoll&) { send_to_coordinator(status_report()); },
                         [&](ToBack& each) { back_.value().receive(std::move(each)); },
                         [&](Exit&) { has_ended_ = true; }},
              message);
@@ -82,48 +85,51 @@ void Engine::with_channel(ContextId id, int rank, const Use& use) {
   Attached& attached = context->second;
   if (const auto failure = attempt([&] { use(*attached.channels.at(rank)); })) {
     attached.channels.erase(rank);
-    attached.intake->lose(rank, "was cut off: " + failure->message);
+    attached.front_session->lose(rank, "was cut off: " + failure->message);
   }
 }
 
-bool Engine::listen(ContextId id, Intake& intake, int rank, std::int64_t most_messages) {
+bool Engine::listen(ContextId id, FrontSession& front_session, int rank, std::int64_t most_messages) {
   std::int64_t messages = 0;
   with_channel(id, rank, [&](Channel& channel) {
-    for (; messages < most_messages && !intake.has_left(rank); ++messages) {
+    for (; messages < most_messages && !front_session.has_left(rank); ++messages) {
       const auto message = channel.receive();
       if (!message) break;
-      intake.receive(rank, decode_note(*message));
+      front_session.receive(rank, decode_client_message(*message));
     }
   });
   return messages > 0;
 }
 
 bool Engine::poll_channels(ContextId id, Attached& context) {
-  bool has_news = false;
-  Intake& intake = *context.intake;
+  bool has_changes = false;
+  FrontSession& front_session = *context.front_session;
   for (auto next = context.channels.begin(); next != context.channels.end();) {
     const int rank = (next++)->first;
     // Once it has halted, all that the client had committed counts, and the client adds no more.
-    has_news = listen(id, intake, rank, intake.is_halted() ? 64 * kib : most_messages_per_pass) || has_news;
+    has_changes =
+        listen(id, front_session, rank, front_session.is_halted() ? 64 * kib : most_messages_per_pass) ||
+        has_changes;
     with_channel(id, rank, [&](Channel& channel) {
-      if (intake.is_finished() && !intake.has_loss() && host_.is_alive(id, rank)) channel.discard_offers();
+      if (front_session.is_finished() && !front_session.has_loss() && host_.is_alive(id, rank))
+        channel.discard_offers();
       const Channel::Backlog backlog = channel.progress();
-      intake.note_backlog(rank, backlog);
+      front_session.note_backlog(rank, backlog);
       is_transferring_ = is_transferring_ || backlog.fetching > 0;
-      has_news = has_news || backlog.has_moved;
+      has_changes = has_changes || backlog.has_moved;
     });
   }
-  return has_news;
+  return has_changes;
 }
 
 bool Engine::act() {
   const bool has_actions = !actions_.empty();
-  const auto send = [&](Send& letter) {
-    if (letter.rank == self_) return deliver(std::move(letter.message));
-    host_.send(letter.rank, encode_message(letter.message));
+  const auto send = [&](Send& mailbox_message) {
+    if (mailbox_message.rank == self_) return deliver(std::move(mailbox_message.message));
+    host_.send(mailbox_message.rank, encode_message(mailbox_message.message));
   };
   // MPI may never return from sending to a dead rank, and may abort on receiving from one.
-  const auto tell = [&](Tell& word) {
+  const auto tell = [&](SendToClient& word) {
     if (!host_.is_alive(word.context, word.client)) return;
     with_channel(word.context, word.client,
                  [&](Channel& channel) { channel.send(encode_reply(word.reply)); });
@@ -134,22 +140,22 @@ bool Engine::act() {
       channel.fetch(wanted.room);
     });
   };
-  const auto hand_over = [&](Deliver& parcel) {
-    if (!host_.is_alive(parcel.context, parcel.client)) return;
-    with_channel(parcel.context, parcel.client,
-                 [&](Channel& channel) { channel.deliver(parcel.offset, parcel.payload); });
+  const auto hand_over = [&](Deliver& inbox_block) {
+    if (!host_.is_alive(inbox_block.context, inbox_block.client)) return;
+    with_channel(inbox_block.context, inbox_block.client,
+                 [&](Channel& channel) { channel.deliver(inbox_block.offset, inbox_block.payload); });
   };
-  const auto retire = [&](Retire& done) {
+  const auto retire = [&](CloseChannels& done) {
     if (contexts_.erase(done.context) > 0) host_.retire(done);
   };
   while (!actions_.empty()) {
     Action action = std::move(actions_.front());
     actions_.pop_front();
-    std::visit(
-        Overloaded{send, tell, fetch, hand_over, retire, [&](Log& log) { host_.log(log); },
-                   [&](Report& report) { host_.report(report); }, [&](Track& track) { host_.draw(track); },
-                   [&](Respond& response) { host_.respond(response); }},
-        action);
+    std::visit(Overloaded{send, tell, fetch, hand_over, retire, [&](Log& log) { host_.log(log); },
+                          [&](Report& report) { host_.report(report); },
+                          [&](TraceTrack& track) { host_.draw(track); },
+                          [&](Respond& response) { host_.respond(response); }},
+               action);
   }
   return has_actions;
 }
@@ -166,12 +172,12 @@ bool Engine::step() {
   is_transferring_ = false;
   for (auto& [id, context] : contexts_) {
     has_worked = poll_channels(id, context) || has_worked;
-    context.intake->advance();
-    is_transferring_ = is_transferring_ || context.intake->is_delivering();
+    context.front_session->advance();
+    is_transferring_ = is_transferring_ || context.front_session->is_delivering();
   }
   has_worked = act() || has_worked;
   if (lead_) lead_->advance();
-  if (desk_) desk_->advance();
+  if (coordinator_) coordinator_->advance();
   return act() || has_worked;
 }
 

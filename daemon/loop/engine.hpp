@@ -25,13 +25,13 @@ class Host {
   virtual Memory accept(const Open& open) = 0;
   /// As up to date as it can be: it is asked just before MPI is let at a client's payload.
   virtual bool is_alive(ContextId context, int rank) = 0;
-  virtual void retire(const Retire& retire) = 0;
+  virtual void retire(const CloseChannels& retire) = 0;
 
-  virtual Vitals vitals() = 0;
+  virtual ProcessStatus process_status() = 0;
   virtual void respond(const Respond& response) = 0;
   virtual void log(const Log& log) = 0;
   virtual void report(const Report& report) = 0;
-  virtual void draw(const Track& track) = 0;
+  virtual void draw(const TraceTrack& track) = 0;
 };
 
 /// One daemon rank, in whichever roles it has: it feeds their logic from the host and the channels, and
@@ -47,17 +47,19 @@ class Engine {
 
   static constexpr std::string_view death = "has died, been cut off, or exited without sluice_disconnect";
 
-  Engine(const Roster& roster, int self, const Policy& policy, Parts parts);
+  Engine(const Topology& topology, int self, const Policy& policy, Parts parts);
 
   /// Each on the rank with that role alone.
-  Desk& desk() { return desk_.value(); }
+  Coordinator& coordinator() { return coordinator_.value(); }
   Lead& lead() { return lead_.value(); }
-  void tell_desk(ToDesk message) { actions_.emplace_back(Send{Roster::desk, std::move(message)}); }
-  void tell_lead(ToLead message) {
-    actions_.emplace_back(Send{roster_.service_of(self_).lead(), std::move(message)});
+  void send_to_coordinator(ToCoordinator message) {
+    actions_.emplace_back(Send{Topology::coordinator, std::move(message)});
+  }
+  void send_to_lead(ToLead message) {
+    actions_.emplace_back(Send{topology_.service_of(self_).lead(), std::move(message)});
   }
   /// It may be called from another thread while this one is inside `do_job`, or in the host's `accept`.
-  RankFacts facts();
+  RankStatus status_report();
 
   /// `channel` stays valid until the context is retired. Throws if the rank is not expected.
   void attach(const Attach& attach, Channel& channel, std::optional<Memory> staging);
@@ -78,25 +80,25 @@ class Engine {
 
  private:
   struct Attached {
-    std::unique_ptr<Intake> intake;
+    std::unique_ptr<FrontSession> front_session;
     std::map<int, Channel*> channels{};  ///< Those that still work.
   };
 
   void deliver(Message message);
   void deliver(const ToFront& message);
   void open(const Open& open);
-  bool listen(ContextId id, Intake& intake, int rank, std::int64_t most_messages);
+  bool listen(ContextId id, FrontSession& front_session, int rank, std::int64_t most_messages);
   bool poll_channels(ContextId id, Attached& context);
   template <class Use>
   void with_channel(ContextId id, int rank, const Use& use);
   bool act();
 
-  const Roster& roster_;
+  const Topology& topology_;
   int self_;
   Host& host_;
   Clock clock_;
   Actions actions_;
-  std::optional<Desk> desk_;
+  std::optional<Coordinator> coordinator_;
   std::optional<Lead> lead_;
   std::map<ContextId, Attached> contexts_;
   std::optional<Back> back_;

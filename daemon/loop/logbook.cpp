@@ -18,16 +18,16 @@ spdlog::level::level_enum level_of(Severity severity) {
 
 }  // namespace
 
-Logbook::Logbook(const std::string& who, const std::string& level)
+Logger::Logger(const std::string& who, const std::string& level)
     : logger_(std::make_shared<spdlog::logger>(who, std::make_shared<spdlog::sinks::stderr_sink_st>())) {
   logger_->set_pattern("[%Y-%m-%d %T.%e] [sluice %n] [%l] %v");
   logger_->set_level(spdlog::level::from_str(level));
 }
 
-void Logbook::write(const Log& log) const {
+void Logger::write(const Log& log) const {
   logger_->log(level_of(log.severity), "{}", in_notation(log.text, Notation::c));
 }
 
-bool Logbook::shows(Severity severity) const { return logger_->should_log(level_of(severity)); }
+bool Logger::shows(Severity severity) const { return logger_->should_log(level_of(severity)); }
 
 }  // namespace sluice::daemon

@@ -9,10 +9,10 @@
 namespace sluice::daemon {
 
 /// One rank's log, on standard error.
-class Logbook {
+class Logger {
  public:
   /// `who` stands in each line.
-  Logbook(const std::string& who, const std::string& level);
+  Logger(const std::string& who, const std::string& level);
 
   void write(const Log& log) const;
   [[nodiscard]] bool shows(Severity severity) const;

@@ -7,29 +7,29 @@
 
 namespace sluice::daemon {
 
-Post::Bell& Post::bell_in(const os::SharedMemory& memory) {
-  return *reinterpret_cast<Bell*>(memory.bytes().data());
+PeerMessenger::PeerDoorbell& PeerMessenger::doorbell_in(const os::SharedMemory& memory) {
+  return *reinterpret_cast<PeerDoorbell*>(memory.bytes().data());
 }
 
-Post::Post(const mpi::Communicator& ranks)
+PeerMessenger::PeerMessenger(const mpi::Communicator& ranks)
     : mailbox_(ranks, mpi::Tag::peer, mpi::Tag::peer), own_(os::SharedMemory::create(4 * kib)) {
-  struct Card {
+  struct RankInfo {
     std::string host;
     MemoryHandle doorbell;
   };
   const int self = ranks.rank();
   const std::int64_t first_on_node = ranks.split_by_node().minimum({self}).front();
-  std::vector<Card> cards;
+  std::vector<RankInfo> rank_infos;
   std::map<std::string, int> numbers;
   for (const Bytes& bytes :
-       ranks.gather_all(encode(Card{cat(os::host_identity(), '/', first_on_node), own_.handle()}))) {
-    cards.push_back(decode<Card>(bytes));
-    nodes_.push_back(numbers.try_emplace(cards.back().host, numbers.size()).first->second);
+       ranks.gather_all(encode(RankInfo{cat(os::host_identity(), '/', first_on_node), own_.handle()}))) {
+    rank_infos.push_back(decode<RankInfo>(bytes));
+    nodes_.push_back(numbers.try_emplace(rank_infos.back().host, numbers.size()).first->second);
   }
   const auto failure = ranks.first_failure(attempt([&] {
     for (int rank = 0; rank < std::ssize(nodes_); ++rank) {
       if (rank != self && nodes_[rank] == nodes_[self])
-        neighbours_.emplace(rank, os::SharedMemory::attach(cards[rank].doorbell));
+        neighbours_.emplace(rank, os::SharedMemory::attach(rank_infos[rank].doorbell));
     }
   }));
   if (!failure) return;
@@ -38,23 +38,25 @@ Post::Post(const mpi::Communicator& ranks)
   std::iota(nodes_.begin(), nodes_.end(), 0);
 }
 
-void Post::send(int rank, Bytes message) {
+void PeerMessenger::send(int rank, Bytes message) {
   mailbox_.send(rank, std::move(message));
   mailbox_.flush();
   if (const auto neighbour = neighbours_.find(rank); neighbour != neighbours_.end()) {
-    Bell& bell = bell_in(neighbour->second);
-    ++bell.letters;
-    bell.doorbell.ring();
+    PeerDoorbell& peer_doorbell = doorbell_in(neighbour->second);
+    ++peer_doorbell.messages;
+    peer_doorbell.doorbell.ring();
   }
 }
 
-std::optional<Bytes> Post::receive() {
-  auto letter = mailbox_.receive();
-  if (!letter) return std::nullopt;
-  if (neighbours_.contains(letter->sender)) --bell_in(own_).letters;
-  return std::move(letter->bytes);
+std::optional<Bytes> PeerMessenger::receive() {
+  auto mailbox_message = mailbox_.receive();
+  if (!mailbox_message) return std::nullopt;
+  if (neighbours_.contains(mailbox_message->sender)) --doorbell_in(own_).messages;
+  return std::move(mailbox_message->bytes);
 }
 
-bool Post::is_busy() { return !mailbox_.flush() || mailbox_.is_receiving() || bell_in(own_).letters > 0; }
+bool PeerMessenger::is_busy() {
+  return !mailbox_.flush() || mailbox_.is_receiving() || doorbell_in(own_).messages > 0;
+}
 
 }  // namespace sluice::daemon

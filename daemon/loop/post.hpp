@@ -12,15 +12,15 @@ using namespace protocol;
 
 /// Messages between daemon ranks. They travel by MPI, which cannot wake a sleeper, so a sender on the same
 /// host also rings the receiver's doorbell.
-class Post {
+class PeerMessenger {
  public:
   /// Collective over `ranks`, which outlives the post.
-  explicit Post(const mpi::Communicator& ranks);
+  explicit PeerMessenger(const mpi::Communicator& ranks);
 
   /// For each rank, a number that it has in common with those whose memory it can share.
   [[nodiscard]] const std::vector<int>& nodes() const { return nodes_; }
   [[nodiscard]] MemoryHandle doorbell_handle() const { return own_.handle(); }
-  os::Doorbell& doorbell() { return bell_in(own_).doorbell; }
+  os::Doorbell& doorbell() { return doorbell_in(own_).doorbell; }
 
   void send(int rank, Bytes message);
   std::optional<Bytes> receive();
@@ -30,11 +30,11 @@ class Post {
   [[nodiscard]] bool has_far_ranks() const { return neighbours_.size() + 1 < nodes_.size(); }
 
  private:
-  struct Bell {
+  struct PeerDoorbell {
     os::Doorbell doorbell;
-    std::atomic<std::int64_t> letters;  ///< Sent by neighbours and not yet received.
+    std::atomic<std::int64_t> messages;  ///< Sent by neighbours and not yet received.
   };
-  static Bell& bell_in(const os::SharedMemory& memory);
+  static PeerDoorbell& doorbell_in(const os::SharedMemory& memory);
 
   mpi::Mailbox mailbox_;
   os::SharedMemory own_;

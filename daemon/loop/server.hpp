@@ -28,21 +28,25 @@ class Server final : public Host {
   /// Prints and gives the failure if a stream was never written, and no context can come any more.
   std::optional<Failure> run(const std::atomic<int>& signal);
 
-  void send(int rank, Bytes message) override { post_.send(rank, std::move(message)); }
-  std::optional<Bytes> receive() override { return post_.receive(); }
+  void send(int rank, Bytes message) override { messenger_.send(rank, std::move(message)); }
+  std::optional<Bytes> receive() override { return messenger_.receive(); }
   Memory accept(const Open& open) override;
-  bool is_alive(ContextId context, int rank) override { return door_.value().is_alive(context, rank); }
-  void retire(const Retire& retire) override;
-  Vitals vitals() override;
-  void respond(const Respond& response) override { door_.value().answer(response.caller, response.answer); }
-  void log(const Log& log) override { logbook_.write(log); }
+  bool is_alive(ContextId context, int rank) override {
+    return control_server_.value().is_alive(context, rank);
+  }
+  void retire(const CloseChannels& retire) override;
+  ProcessStatus process_status() override;
+  void respond(const Respond& response) override {
+    control_server_.value().answer(response.caller, response.answer);
+  }
+  void log(const Log& log) override { logger_.write(log); }
   void report(const Report& report) override;
-  void draw(const Track& track) override;
+  void draw(const TraceTrack& track) override;
 
  private:
-  void open_doors(const std::string& token);
-  void welcome(const std::string& token);
-  void announce(const std::string& token);
+  void open_control_server(const std::string& token);
+  void connect_reply(const std::string& token);
+  void publish_contact(const std::string& token);
   template <class Call>
   auto covered(const Call& call);
   bool poll_control(const std::atomic<int>& signal);
@@ -53,19 +57,20 @@ class Server final : public Host {
   config::Settings settings_;
   os::Watchdog& watchdog_;
   int self_;
-  Post post_;
-  Roster roster_;
-  Logbook logbook_;
-  mpi::Communicator team_;  ///< The service's fronts, or the crew. A lone rank is both.
+  PeerMessenger messenger_;
+  Topology topology_;
+  Logger logger_;
+  mpi::Communicator crew_comm_;  ///< The service's fronts, or the crew. A lone rank is both.
   DiskStorage storage_;
   Mappings mappings_;
-  std::optional<Trace> trace_;
+  std::optional<TraceWriter> trace_;
   std::optional<mpi::Port> port_;
   std::optional<Connections> connections_;
   Engine engine_;
-  std::optional<Door> door_;
+  std::optional<ControlServer> control_server_;
   std::optional<ContactFile> contact_file_;
-  std::optional<Deputy> deputy_;  ///< At the desk, so that the status never waits for a write or an accept.
+  std::optional<StatusThread>
+      status_thread_;  ///< At the desk, so that the status never waits for a write or an accept.
 
   bool has_asked_to_stop_ = false;
   std::optional<mpi::Request> programs_ending_;  ///< Under MPMD, until they have.

@@ -69,7 +69,7 @@ void run_daemon(const ConfigSource& source, const std::string& trace_path, bool 
   std::optional<Failure> failure;
   std::string who;
   try {
-    const auto launch = mpi::Launch::survey(true, ClientDefaults{}.timeout);
+    const auto launch = mpi::Launch::status_poll(true, ClientDefaults{}.timeout);
     who = cat("rank ", launch.program.rank(), " cannot go on: ");
     std::optional<Server> server;
     failure =

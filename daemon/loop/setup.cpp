@@ -16,16 +16,17 @@ config::Settings load_settings(const mpi::Communicator& ranks, const ConfigSourc
   return config::load(decode<config::Sources>(ranks.broadcast(std::move(sources), 0)));
 }
 
-Roster roster_of(const config::ServerSettings& server, std::vector<int> nodes) {
-  const Roster::Wish usual{.backs_per_node = server.staffing.backs_per_node,
-                           .crew_size = server.staffing.crew_size,
-                           .reads_by_node = server.sharing == config::Sharing::node};
-  std::vector<Roster::Wish> wishes;
-  for (const auto& [name, ranks, staffing] : server.services) {
-    wishes.push_back({name, ranks, staffing.backs_per_node ? staffing.backs_per_node : usual.backs_per_node,
-                      staffing.crew_size ? staffing.crew_size : usual.crew_size, usual.reads_by_node});
+Topology topology_of(const config::ServerSettings& server, std::vector<int> nodes) {
+  const Topology::Spec usual{.backs_per_node = server.rank_counts.backs_per_node,
+                             .crew_size = server.rank_counts.crew_size,
+                             .reads_by_node = server.sharing == config::Sharing::node};
+  std::vector<Topology::Spec> specs;
+  for (const auto& [name, ranks, rank_counts] : server.services) {
+    specs.push_back({name, ranks,
+                     rank_counts.backs_per_node ? rank_counts.backs_per_node : usual.backs_per_node,
+                     rank_counts.crew_size ? rank_counts.crew_size : usual.crew_size, usual.reads_by_node});
   }
-  return Roster::assign(std::move(nodes), wishes.empty() ? std::vector{usual} : wishes);
+  return Topology::assign(std::move(nodes), specs.empty() ? std::vector{usual} : specs);
 }
 
 Policy policy_of(const config::Settings& settings) {
@@ -48,7 +49,7 @@ Policy policy_of(const config::Settings& settings) {
 
 std::int64_t mapped_bytes(const config::ServerSettings& server) { return server.memory_bytes / 2 + 32 * mib; }
 
-Duration file_patience(const config::Settings& settings) {
+Duration file_time_limit(const config::Settings& settings) {
   return settings.client.timeout + std::max<Duration>(settings.client.timeout, std::chrono::seconds(20));
 }
 

@@ -20,25 +20,25 @@ std::string naming(std::string_view kind, std::size_t process, std::size_t threa
 
 }  // namespace
 
-Trace::Trace(const std::string& path) : file_(path) {
+TraceWriter::TraceWriter(const std::string& path) : file_(path) {
   if (!file_) throw os::system_error("cannot write the trace " + quote(path));
   file_ << R"({"displayTimeUnit":"ms","traceEvents":[)";
 }
 
-Trace::~Trace() { file_ << "\n]}\n"; }
+TraceWriter::~TraceWriter() { file_ << "\n]}\n"; }
 
-void Trace::emit(const std::string& event) {
+void TraceWriter::emit(const std::string& event) {
   file_ << (std::exchange(is_first_, false) ? "\n" : ",\n") << event;
 }
 
-void Trace::draw(const Track& track) {
+void TraceWriter::draw(const TraceTrack& track) {
   // Processes and threads share one range of numbers, as they do in Linux.
   const auto next_number = [&] { return processes_.size() + threads_.size() + 1; };
   const auto [process, is_new_process] = processes_.try_emplace(track.process, next_number());
   if (is_new_process) emit(naming("process_name", process->second, 0, track.process));
   const auto [thread, is_new_thread] = threads_.try_emplace({process->second, track.rank}, next_number());
   if (is_new_thread) emit(naming("thread_name", process->second, thread->second, cat("rank ", track.rank)));
-  for (const Span& span : track.spans) {
+  for (const TraceEvent& span : track.spans) {
     emit(text_of({{"ph", "X"},
                   {"name", span.name},
                   {"pid", process->second},

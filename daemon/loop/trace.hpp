@@ -9,20 +9,20 @@ namespace sluice::daemon {
 
 /// Writes the timeline in Chrome's trace event format, which Perfetto opens. Events go out as they come, so
 /// the trace costs no memory.
-class Trace {
+class TraceWriter {
  public:
-  explicit Trace(const std::string& path);
-  Trace(const Trace&) = delete;
-  Trace& operator=(const Trace&) = delete;
-  ~Trace();
+  explicit TraceWriter(const std::string& path);
+  TraceWriter(const TraceWriter&) = delete;
+  TraceWriter& operator=(const TraceWriter&) = delete;
+  ~TraceWriter();
 
-  void draw(const Track& track);
+  void draw(const TraceTrack& track);
 
  private:
   void emit(const std::string& event);
 
   std::ofstream file_;
-  Duration origin_ = Span::lasting("", {}).start;
+  Duration origin_ = TraceEvent::lasting("", {}).start;
   bool is_first_ = true;
   std::map<std::string, std::size_t> processes_;
   std::map<std::pair<std::size_t, int>, std::size_t> threads_;

@@ -18,40 +18,40 @@ using mpi::Window;
 struct Opening {
   std::int32_t rank = 0;  ///< In the window.
   std::int64_t staging_address = 0;
-  std::int64_t tray_address = 0;
+  std::int64_t descriptor_area_address = 0;
 };
 struct Seal {
-  std::int64_t next_tray_address = 0;
+  std::int64_t next_descriptor_area_address = 0;
 };
 /// What a tray holds: a message, an offer in the staging buffer, or its end.
 using Entry = std::variant<Bytes, Extent, Seal>;
 
 constexpr std::int64_t word_bytes = sizeof(std::int64_t);
 constexpr std::int64_t seal_bytes = 1 + sizeof(Seal);
-constexpr std::int64_t usual_tray_bytes = 64 * kib;
+constexpr std::int64_t usual_descriptor_area_bytes = 64 * kib;
 /// The staging buffer joins the window as it grows, since a network may pin what is attached. It does so in
 /// regions that end at this size times a power of two, and no get crosses a multiple of it.
 constexpr std::int64_t get_bytes = mib;
 
 }  // namespace
 
-ClientEnd::ClientEnd(const mpi::Communicator& junction, int front, const Window& window,
+ClientEnd::ClientEnd(const mpi::Communicator& comm_setup, int front, const Window& window,
                      std::span<std::byte> staging)
     : window_(window),
       front_(front),
       staging_(staging),
-      replies_(junction, front, staging),
-      handshake_(junction, Tag::opening, Tag::receipt),
-      trays_{Bytes(usual_tray_bytes), Bytes(usual_tray_bytes)} {
-  for (Bytes& each : trays_) window.attach(each);
-  window.publish(Window::address_of(tray().data()), 0);
+      replies_(comm_setup, front, staging),
+      handshake_(comm_setup, Tag::opening, Tag::receipt),
+      descriptor_areas_{Bytes(usual_descriptor_area_bytes), Bytes(usual_descriptor_area_bytes)} {
+  for (Bytes& each : descriptor_areas_) window.attach(each);
+  window.publish(Window::address_of(descriptor_area().data()), 0);
   handshake_.send(front, encode(Opening{window.rank(), Window::address_of(staging.data()),
-                                        Window::address_of(tray().data())}));
+                                        Window::address_of(descriptor_area().data())}));
 }
 
 ClientEnd::~ClientEnd() {
   if (window_.is_closed()) return;
-  for (Bytes& each : trays_) mpi::keep_for_ever(std::move(each));
+  for (Bytes& each : descriptor_areas_) mpi::keep_for_ever(std::move(each));
 }
 
 void ClientEnd::send(Bytes message) {
@@ -74,9 +74,10 @@ void ClientEnd::offer(std::span<const std::byte> payload) {
 
 /// Seals this tray and goes on in the other, if the front is done with that.
 bool ClientEnd::turn(std::int64_t entry_bytes) {
-  if (receipt_.trays < sealed_) return false;
-  Bytes& next = trays_.at((sealed_ + 1) % 2);
-  const std::int64_t size_bytes = std::max(usual_tray_bytes, word_bytes + entry_bytes + seal_bytes);
+  if (receipt_.descriptor_areas < sealed_) return false;
+  Bytes& next = descriptor_areas_.at((sealed_ + 1) % 2);
+  const std::int64_t size_bytes =
+      std::max(usual_descriptor_area_bytes, word_bytes + entry_bytes + seal_bytes);
   if (std::ssize(next) != size_bytes) {
     window_.detach(next);
     next = Bytes(size_bytes);
@@ -84,8 +85,8 @@ bool ClientEnd::turn(std::int64_t entry_bytes) {
   }
   window_.publish(Window::address_of(next.data()), 0);
   std::ranges::copy(encode(Entry{Seal{Window::address_of(next.data())}}),
-                    tray().begin() + word_bytes + used_bytes_);
-  window_.publish(Window::address_of(tray().data()), used_bytes_ + seal_bytes);
+                    descriptor_area().begin() + word_bytes + used_bytes_);
+  window_.publish(Window::address_of(descriptor_area().data()), used_bytes_ + seal_bytes);
   ++sealed_;
   used_bytes_ = 0;
   return true;
@@ -95,13 +96,14 @@ void ClientEnd::write_unsent() {
   const std::size_t before = unsent_.size();
   for (; !unsent_.empty(); unsent_.pop_front()) {
     const Bytes& entry = unsent_.front();
-    const bool fits = word_bytes + used_bytes_ + std::ssize(entry) + seal_bytes <= std::ssize(tray());
+    const bool fits =
+        word_bytes + used_bytes_ + std::ssize(entry) + seal_bytes <= std::ssize(descriptor_area());
     if (!fits && !turn(std::ssize(entry))) break;
-    std::ranges::copy(entry, tray().begin() + word_bytes + used_bytes_);
+    std::ranges::copy(entry, descriptor_area().begin() + word_bytes + used_bytes_);
     used_bytes_ += std::ssize(entry);
   }
   if (unsent_.size() == before) return;
-  window_.publish(Window::address_of(tray().data()), used_bytes_);
+  window_.publish(Window::address_of(descriptor_area().data()), used_bytes_);
   last_movement_ = now();
 }
 
@@ -110,8 +112,8 @@ Channel::Backlog ClientEnd::progress() {
   Backlog backlog = replies_.progress();
   // Without RDMA, these calls are also what lets MPI answer the front's gets, a fragment at a time.
   for (int looks = receipt_.entries < entries_ ? 16 : 1; looks > 0; --looks) {
-    while (const auto letter = handshake_.receive(front_)) {
-      receipt_ = decode<Receipt>(letter->bytes);
+    while (const auto mailbox_message = handshake_.receive(front_)) {
+      receipt_ = decode<Receipt>(mailbox_message->bytes);
       backlog.has_moved = true;
       last_movement_ = now();
     }
@@ -127,13 +129,13 @@ void ClientEnd::sleep(Duration idle) {
   std::this_thread::sleep_for(transfer_backoff(now() - last_movement_));
 }
 
-FrontEnd::FrontEnd(const mpi::Communicator& junction, int client, const Window& window,
+FrontEnd::FrontEnd(const mpi::Communicator& comm_setup, int client, const Window& window,
                    std::function<bool()> is_alive)
     : window_(window),
       client_(client),
       is_alive_(std::move(is_alive)),
-      replies_(junction, client),
-      handshake_(junction, Tag::receipt, Tag::opening) {}
+      replies_(comm_setup, client),
+      handshake_(comm_setup, Tag::receipt, Tag::opening) {}
 
 FrontEnd::~FrontEnd() {
   if (stage_ == Stage::polling || stage_ == Stage::getting) {
@@ -151,46 +153,46 @@ void FrontEnd::unpack() {
                           },
                           [&](const Extent& offer) { offers_.push_back(offer); },
                           [&](const Seal& seal) {
-                            tray_address_ = seal.next_tray_address;
+                            descriptor_area_address_ = seal.next_descriptor_area_address;
                             taken_bytes_ = 0;
-                            ++receipt_.trays;
+                            ++receipt_.descriptor_areas;
                           }},
                decoder.next<Entry>());
   }
   got_ = {};
-  owes_receipt_ = true;
+  needs_receipt_ = true;
 }
 
 /// Tells whether it got a stage further.
 bool FrontEnd::advance() {
   if (stage_ == Stage::unopened) {
-    const auto letter = handshake_.receive(client_);
-    if (!letter) return false;
-    const auto opening = decode<Opening>(letter->bytes);
+    const auto mailbox_message = handshake_.receive(client_);
+    if (!mailbox_message) return false;
+    const auto opening = decode<Opening>(mailbox_message->bytes);
     target_ = opening.rank;
     staging_address_ = opening.staging_address;
-    tray_address_ = opening.tray_address;
-    last_news_ = now();
+    descriptor_area_address_ = opening.descriptor_area_address;
+    last_progress_ = now();
     stage_ = Stage::resting;
   } else if (stage_ == Stage::resting) {
     if (now() < next_poll_ || !is_alive_()) return false;
-    request_ = window_.start_load(target_, tray_address_, *word_);
+    request_ = window_.start_load(target_, descriptor_area_address_, *word_);
     stage_ = Stage::polling;
   } else if (!request_.test()) {
     return false;
   } else if (stage_ == Stage::getting) {
     stage_ = Stage::resting;
-    last_news_ = now();
+    last_progress_ = now();
     unpack();
   } else if (*word_ == taken_bytes_) {
     stage_ = Stage::resting;
-    next_poll_ = now() + os::backoff(now() - last_news_, 10ms);
+    next_poll_ = now() + os::backoff(now() - last_progress_, 10ms);
   } else {
     if (!is_alive_()) return false;
     if (*word_ < taken_bytes_ || *word_ > limits::message_bytes)
       throw Error(Code::invalid, "a tray is malformed");
     got_.resize(*word_ - taken_bytes_);
-    request_ = window_.start_get(target_, tray_address_ + word_bytes + taken_bytes_, got_);
+    request_ = window_.start_get(target_, descriptor_area_address_ + word_bytes + taken_bytes_, got_);
     stage_ = Stage::getting;
   }
   return true;
@@ -223,12 +225,12 @@ void FrontEnd::fetch(std::span<std::byte> room) {
 
 void FrontEnd::discard_offers() {
   receipt_.entries += std::ssize(offers_);
-  owes_receipt_ = owes_receipt_ || !offers_.empty();
+  needs_receipt_ = needs_receipt_ || !offers_.empty();
   offers_.clear();
 }
 
 void FrontEnd::send_receipt() {
-  if (std::exchange(owes_receipt_, false) && is_alive_()) handshake_.send(client_, encode(receipt_));
+  if (std::exchange(needs_receipt_, false) && is_alive_()) handshake_.send(client_, encode(receipt_));
 }
 
 Channel::Backlog FrontEnd::progress() {
@@ -238,7 +240,7 @@ Channel::Backlog FrontEnd::progress() {
     receipt_.entries += fetches_.front().ends_offer ? 1 : 0;
     fetches_.pop_front();
     backlog.has_moved = true;
-    owes_receipt_ = true;  // For each part, which shows the client that it is worth staying in MPI.
+    needs_receipt_ = true;  // For each part, which shows the client that it is worth staying in MPI.
   }
   send_receipt();
   handshake_.flush();

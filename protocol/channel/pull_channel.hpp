@@ -15,14 +15,14 @@
 namespace sluice::protocol::pull {
 
 struct Receipt {
-  std::int64_t trays = 0;    ///< That it has emptied for good.
+  std::int64_t descriptor_areas = 0;  ///< That it has emptied for good.
   std::int64_t entries = 0;  ///< Messages that it has taken, and offers that it has fetched or discarded.
 };
 
 class ClientEnd final : public Channel {
  public:
-  /// `junction` and `window` outlive the channel, and `front` is a rank in the first.
-  ClientEnd(const mpi::Communicator& junction, int front, const mpi::Window& window,
+  /// `comm_setup` and `window` outlive the channel, and `front` is a rank in the first.
+  ClientEnd(const mpi::Communicator& comm_setup, int front, const mpi::Window& window,
             std::span<std::byte> staging);
   ClientEnd(const ClientEnd&) = delete;
   ClientEnd& operator=(const ClientEnd&) = delete;
@@ -38,7 +38,7 @@ class ClientEnd final : public Channel {
   void sleep(Duration idle) override;
 
  private:
-  Bytes& tray() { return trays_.at(sealed_ % 2); }
+  Bytes& descriptor_area() { return descriptor_areas_.at(sealed_ % 2); }
   bool turn(std::int64_t entry_bytes);
   void write_unsent();
 
@@ -47,7 +47,7 @@ class ClientEnd final : public Channel {
   std::span<std::byte> staging_;
   PushChannel replies_;
   mpi::Mailbox handshake_;
-  std::array<Bytes, 2> trays_;
+  std::array<Bytes, 2> descriptor_areas_;
   std::int64_t sealed_ = 0;
   std::int64_t used_bytes_ = 0;
   std::int64_t attached_bytes_ = 0;  ///< Of the staging buffer.
@@ -59,9 +59,9 @@ class ClientEnd final : public Channel {
 
 class FrontEnd final : public Channel {
  public:
-  /// `junction` and `window` outlive the channel, and `client` is a rank in the first. `is_alive` is asked
+  /// `comm_setup` and `window` outlive the channel, and `client` is a rank in the first. `is_alive` is asked
   /// before each look at its trays, because MPI may never get over a request to a dead rank.
-  FrontEnd(const mpi::Communicator& junction, int client, const mpi::Window& window,
+  FrontEnd(const mpi::Communicator& comm_setup, int client, const mpi::Window& window,
            std::function<bool()> is_alive);
   FrontEnd(const FrontEnd&) = delete;
   FrontEnd& operator=(const FrontEnd&) = delete;
@@ -97,20 +97,20 @@ class FrontEnd final : public Channel {
 
   int target_ = 0;  ///< The client, in the window.
   std::int64_t staging_address_ = 0;
-  std::int64_t tray_address_ = 0;
+  std::int64_t descriptor_area_address_ = 0;
   std::int64_t taken_bytes_ = 0;  ///< Of that tray.
   Stage stage_ = Stage::unopened;
   mpi::Request request_;
   std::unique_ptr<std::int64_t> word_ = std::make_unique<std::int64_t>();
   Bytes got_;
-  Time last_news_;
+  Time last_progress_;
   Time next_poll_;
 
   std::deque<Bytes> messages_;
   std::deque<Extent> offers_;
   std::deque<Part> fetches_;
   Receipt receipt_;
-  bool owes_receipt_ = false;
+  bool needs_receipt_ = false;
 };
 
 }  // namespace sluice::protocol::pull

@@ -47,8 +47,8 @@ std::int64_t PushChannel::pop_done(std::deque<Part>& parts) {
 }
 
 std::optional<Bytes> PushChannel::receive_message() {
-  auto letter = messages_.receive(peer_);
-  return letter ? std::optional(std::move(letter->bytes)) : std::nullopt;
+  auto mailbox_message = messages_.receive(peer_);
+  return mailbox_message ? std::optional(std::move(mailbox_message->bytes)) : std::nullopt;
 }
 
 bool PushChannel::finish_fetches() {

@@ -7,7 +7,7 @@ namespace {
 
 /// The last byte of each message.
 constexpr std::byte plain{0};
-constexpr std::byte announcement{1};
+constexpr std::byte broadcast{1};
 
 }  // namespace
 
@@ -34,7 +34,7 @@ std::optional<Bytes> RemoteChannel::receive() {
 
 void RemoteChannel::deliver(std::int64_t offset, std::span<const std::byte> payload) {
   Bytes message = encode(Extent{offset, std::ssize(payload)});
-  message.push_back(announcement);
+  message.push_back(broadcast);
   send_message(std::move(message));
   offer(payload);
 }

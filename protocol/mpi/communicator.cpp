@@ -19,16 +19,16 @@ Buffer run_on(Buffer buffer, const Collective& collective) {
 
 }  // namespace
 
-Communicator::Communicator(MPI_Comm handle, Duration patience) : handle_(handle), patience_(patience) {
+Communicator::Communicator(MPI_Comm handle, Duration time_limit) : handle_(handle), time_limit_(time_limit) {
   check(MPI_Comm_set_errhandler(handle_, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
 }
 
 Communicator::Communicator(Communicator&& other) noexcept
-    : handle_(other.release()), patience_(other.patience_), is_alive_(std::move(other.is_alive_)) {}
+    : handle_(other.release()), time_limit_(other.time_limit_), is_alive_(std::move(other.is_alive_)) {}
 
 Communicator& Communicator::operator=(Communicator&& other) noexcept {
   std::swap(handle_, other.handle_);
-  patience_ = other.patience_;
+  time_limit_ = other.time_limit_;
   is_alive_.swap(other.is_alive_);
   return *this;
 }
@@ -37,32 +37,32 @@ Communicator::~Communicator() {
   if (handle_ != MPI_COMM_NULL && is_running()) MPI_Comm_free(&handle_);
 }
 
-Communicator Communicator::duplicate(MPI_Comm original, Duration patience, std::string_view who) {
+Communicator Communicator::duplicate(MPI_Comm original, Duration time_limit, std::string_view who) {
   MPI_Comm copy = run_on(MPI_Comm{MPI_COMM_NULL}, [&](MPI_Comm& handle) {
     Request request;
     check(MPI_Comm_idup(original, &handle, request.slot()), "MPI_Comm_idup");
-    request.wait(now() + patience, who);
+    request.wait(now() + time_limit, who);
   });
-  return Communicator(copy, patience);
+  return Communicator(copy, time_limit);
 }
 
 Communicator Communicator::split(int colour) const {
   MPI_Comm part = MPI_COMM_NULL;
   check(MPI_Comm_split(handle_, colour, rank(), &part), "MPI_Comm_split");
-  return Communicator(part, patience_);
+  return Communicator(part, time_limit_);
 }
 
 Communicator Communicator::split_by_node() const {
   MPI_Comm part = MPI_COMM_NULL;
   check(MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, rank(), MPI_INFO_NULL, &part),
         "MPI_Comm_split_type");
-  return Communicator(part, patience_);
+  return Communicator(part, time_limit_);
 }
 
 Communicator Communicator::merge(bool comes_last) const {
   MPI_Comm both = MPI_COMM_NULL;
   check(MPI_Intercomm_merge(handle_, comes_last ? 1 : 0, &both), "MPI_Intercomm_merge");
-  return Communicator(both, patience_);
+  return Communicator(both, time_limit_);
 }
 
 int Communicator::rank() const {
@@ -78,7 +78,7 @@ int Communicator::size() const {
 }
 
 void Communicator::finish(Request& request) const {
-  request.wait(now() + patience_, "the other ranks in a collective call");
+  request.wait(now() + time_limit_, "the other ranks in a collective call");
 }
 
 Request Communicator::start_barrier() const {

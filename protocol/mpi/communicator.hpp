@@ -13,20 +13,20 @@
 namespace sluice::protocol::mpi {
 
 /// Every tag that Sluice uses.
-enum class Tag : std::uint8_t { question, answer, junction, note, reply, payload, opening, receipt, peer };
+enum class Tag : std::uint8_t { question, answer, comm_setup, note, reply, payload, opening, receipt, peer };
 
 /// Owns a communicator, whose errors are returned rather than fatal. The collectives sleep as they wait, and
-/// throw after `patience`.
+/// throw after `time_limit`.
 class Communicator {
  public:
   Communicator() = default;
-  explicit Communicator(MPI_Comm handle, Duration patience);
+  explicit Communicator(MPI_Comm handle, Duration time_limit);
   Communicator(Communicator&& other) noexcept;
   Communicator& operator=(Communicator&& other) noexcept;
   ~Communicator();
 
   /// `who` names the other ranks, in case they do not come.
-  static Communicator duplicate(MPI_Comm original, Duration patience, std::string_view who);
+  static Communicator duplicate(MPI_Comm original, Duration time_limit, std::string_view who);
   [[nodiscard]] Communicator split(int colour) const;
   [[nodiscard]] Communicator split_by_node() const;
   /// Both sides of an intercommunicator. Those of the side that says `comes_last` get the higher ranks.
@@ -35,9 +35,9 @@ class Communicator {
   [[nodiscard]] MPI_Comm handle() const { return handle_; }
   [[nodiscard]] int rank() const;
   [[nodiscard]] int size() const;
-  void set_patience(Duration patience) { patience_ = patience; }
+  void set_time_limit(Duration time_limit) { time_limit_ = time_limit; }
   /// Lets a send give up on a rank that has died. For a process that calls MPI from one thread alone.
-  void set_lifelines(std::function<bool(int)> is_alive) { is_alive_ = std::move(is_alive); }
+  void set_liveness_sockets(std::function<bool(int)> is_alive) { is_alive_ = std::move(is_alive); }
 
   [[nodiscard]] Request start_barrier() const;
   [[nodiscard]] std::vector<std::int64_t> minimum(std::vector<std::int64_t> values) const;
@@ -67,7 +67,7 @@ class Communicator {
   void finish(Request& request) const;
 
   MPI_Comm handle_ = MPI_COMM_NULL;
-  Duration patience_{};
+  Duration time_limit_{};
   std::function<bool(int)> is_alive_;
 };
 

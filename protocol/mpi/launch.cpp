@@ -93,23 +93,24 @@ void abort_launch(int status) {
   std::_Exit(status);
 }
 
-Launch Launch::survey(bool is_daemon, Duration patience) {
+Launch Launch::status_poll(bool is_daemon, Duration time_limit) {
   Launch launch;
-  launch.lobby =
-      Communicator::duplicate(MPI_COMM_WORLD, patience, "every program of this launch to call sluice_init");
-  const int rank = launch.lobby.rank();
-  const int nobody = launch.lobby.size();
-  const auto firsts = launch.lobby.minimum({is_daemon ? rank : nobody, is_daemon ? nobody : rank});
-  if (firsts[0] != nobody) launch.desk = static_cast<int>(firsts[0]);
+  launch.launch_comm =
+      Communicator::duplicate(MPI_COMM_WORLD, time_limit, "every program of this launch to call sluice_init");
+  const int rank = launch.launch_comm.rank();
+  const int nobody = launch.launch_comm.size();
+  const auto firsts = launch.launch_comm.minimum({is_daemon ? rank : nobody, is_daemon ? nobody : rank});
+  if (firsts[0] != nobody) launch.coordinator = static_cast<int>(firsts[0]);
   launch.has_clients = firsts[1] != nobody;
-  const int program = program_number(launch.lobby);
-  launch.program = launch.lobby.split(is_daemon ? 0 : program);
-  if (launch.desk) launch.node = static_cast<int>(launch.lobby.split_by_node().minimum({rank}).front());
+  const int program = program_number(launch.launch_comm);
+  launch.program = launch.launch_comm.split(is_daemon ? 0 : program);
+  if (launch.coordinator)
+    launch.node = static_cast<int>(launch.launch_comm.split_by_node().minimum({rank}).front());
   return launch;
 }
 
 void Launch::share_start(const std::optional<Failure>& failure) const {
-  raise_if(desk && has_clients ? lobby.first_failure(failure) : failure);
+  raise_if(coordinator && has_clients ? launch_comm.first_failure(failure) : failure);
 }
 
 }  // namespace sluice::protocol::mpi

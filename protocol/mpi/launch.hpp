@@ -27,13 +27,13 @@ bool is_first_in_launch();
 
 /// Who shares this MPI_COMM_WORLD. Every program in it and the daemon take this census together.
 struct Launch {
-  Communicator lobby;       ///< All the launch's ranks. Under MPMD the handshake travels here.
-  Communicator program;     ///< This program's ranks.
-  std::optional<int> desk;  ///< The daemon's first rank in the lobby, if it was launched with us.
+  Communicator launch_comm;        ///< All the launch's ranks. Under MPMD the handshake travels here.
+  Communicator program;            ///< This program's ranks.
+  std::optional<int> coordinator;  ///< The daemon's first rank in the lobby, if it was launched with us.
   bool has_clients = false;
   int node = 0;  ///< Equal for the ranks that MPI takes to be on one host.
 
-  static Launch survey(bool is_daemon, Duration patience);
+  static Launch status_poll(bool is_daemon, Duration time_limit);
   /// Collective over the lobby: throws on all its ranks if the daemon could not start.
   void share_start(const std::optional<Failure>& failure) const;
 };

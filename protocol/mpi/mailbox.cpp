@@ -19,8 +19,8 @@ void poll_until(Time deadline, std::string_view activity, const Condition& condi
 }  // namespace
 
 Mailbox::~Mailbox() {
-  for (Transfer& transfer : leaving_) keep_for_ever(std::move(transfer.letter.bytes));
-  if (arriving_) keep_for_ever(std::move(arriving_->letter.bytes));
+  for (Transfer& transfer : leaving_) keep_for_ever(std::move(transfer.mailbox_message.bytes));
+  if (arriving_) keep_for_ever(std::move(arriving_->mailbox_message.bytes));
 }
 
 void Mailbox::send(int rank, Bytes bytes) {
@@ -33,7 +33,7 @@ bool Mailbox::flush() {
   return leaving_.empty();
 }
 
-std::optional<Letter> Mailbox::receive(std::optional<int> sender) {
+std::optional<MailboxMessage> Mailbox::receive(std::optional<int> sender) {
   if (!arriving_) {
     int found = 0;
     MPI_Message message = MPI_MESSAGE_NULL;
@@ -47,30 +47,30 @@ std::optional<Letter> Mailbox::receive(std::optional<int> sender) {
     if (size_bytes < 0 || size_bytes > limits::message_bytes)
       throw Error(Code::limit, "a message is over 1 GiB");
     arriving_ = Transfer{{status.MPI_SOURCE, Bytes(size_bytes)}, {}};
-    check(
-        MPI_Imrecv(arriving_->letter.bytes.data(), size_bytes, MPI_BYTE, &message, arriving_->request.slot()),
-        "MPI_Imrecv");
+    check(MPI_Imrecv(arriving_->mailbox_message.bytes.data(), size_bytes, MPI_BYTE, &message,
+                     arriving_->request.slot()),
+          "MPI_Imrecv");
   }
   if (!arriving_->request.test()) return std::nullopt;
-  Letter letter = std::move(arriving_->letter);
+  MailboxMessage mailbox_message = std::move(arriving_->mailbox_message);
   arriving_.reset();
-  return letter;
+  return mailbox_message;
 }
 
 void Mailbox::flush_until(Time deadline, std::string_view activity) {
   poll_until(deadline, activity, [&] { return flush(); });
 }
 
-Letter Mailbox::await(int sender, Time deadline, std::string_view activity) {
-  Letter letter;
+MailboxMessage Mailbox::await(int sender, Time deadline, std::string_view activity) {
+  MailboxMessage mailbox_message;
   poll_until(deadline, activity, [&] {
     flush();
     auto arrived = receive(sender);
-    if (arrived) letter = std::move(*arrived);
+    if (arrived) mailbox_message = std::move(*arrived);
     return arrived.has_value();
   });
   flush();
-  return letter;
+  return mailbox_message;
 }
 
 }  // namespace sluice::protocol::mpi

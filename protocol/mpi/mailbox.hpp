@@ -6,7 +6,7 @@
 
 namespace sluice::protocol::mpi {
 
-struct Letter {
+struct MailboxMessage {
   int sender = 0;
   Bytes bytes;
 };
@@ -25,15 +25,15 @@ class Mailbox {
   /// Moves the sends along, and tells whether all are done.
   bool flush();
   /// From `sender`, or from anyone.
-  std::optional<Letter> receive(std::optional<int> sender = std::nullopt);
+  std::optional<MailboxMessage> receive(std::optional<int> sender = std::nullopt);
   [[nodiscard]] bool is_receiving() const { return arriving_.has_value(); }
 
   void flush_until(Time deadline, std::string_view activity);
-  Letter await(int sender, Time deadline, std::string_view activity);
+  MailboxMessage await(int sender, Time deadline, std::string_view activity);
 
  private:
   struct Transfer {
-    Letter letter;
+    MailboxMessage mailbox_message;
     Request request;
   };
 

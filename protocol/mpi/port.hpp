@@ -24,6 +24,6 @@ class Port {
 Communicator accept(const std::string& port, const Communicator& fronts, std::chrono::seconds timeout);
 Communicator connect(const std::string& port, const Communicator& clients, std::chrono::seconds timeout);
 /// The same without a port, for two sides of one launch. `other_first` is in the lobby, and counts on rank 0.
-Communicator meet(const Communicator& lobby, int other_first, const Communicator& own_side);
+Communicator meet(const Communicator& launch_comm, int other_first, const Communicator& own_side);
 
 }  // namespace sluice::protocol::mpi

@@ -2,9 +2,9 @@
 
 namespace sluice::protocol::mpi {
 
-std::optional<Window> Window::join(const Communicator& junction, bool is_front, std::optional<int> front) {
-  Communicator all = junction.merge(!is_front);
-  all.set_patience(std::chrono::minutes(1));
+std::optional<Window> Window::join(const Communicator& comm_setup, bool is_front, std::optional<int> front) {
+  Communicator all = comm_setup.merge(!is_front);
+  all.set_time_limit(std::chrono::minutes(1));
   const Communicator ranks = all.split(front ? *front + 1 : 0);
   const bool takes_part = front && ranks.size() > 1;
   // In Open MPI 4.1, windows that are made at the same moment get the same file for their shared memory. So

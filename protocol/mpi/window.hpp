@@ -9,9 +9,9 @@ namespace sluice::protocol::mpi {
 /// target. One that is dropped without `close` is abandoned, because closing needs every rank.
 class Window {
  public:
-  /// Collective over both sides of `junction`. `front` is the caller's own place among the fronts, or that
+  /// Collective over both sides of `comm_setup`. `front` is the caller's own place among the fronts, or that
   /// of a pulling client's front. Gives nothing to those who have no part in a window.
-  static std::optional<Window> join(const Communicator& junction, bool is_front, std::optional<int> front);
+  static std::optional<Window> join(const Communicator& comm_setup, bool is_front, std::optional<int> front);
 
   Window(Window&& other) noexcept : handle_(std::exchange(other.handle_, MPI_WIN_NULL)), rank_(other.rank_) {}
   Window& operator=(Window&& other) noexcept {

@@ -36,7 +36,7 @@ std::string random_hex(std::size_t count) {
   return digits;
 }
 
-Origin own_origin() {
+ProcessLocation own_process_location() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), HOST_NAME_MAX);
   return {printable(name.data()), getpid()};

@@ -11,7 +11,7 @@ std::string host_identity();
 std::string network_identity();
 /// So many random bytes from the kernel, as hexadecimal digits.
 std::string random_hex(std::size_t count);
-Origin own_origin();
+ProcessLocation own_process_location();
 std::int64_t resident_bytes();
 
 }  // namespace sluice::protocol::os

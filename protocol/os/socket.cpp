@@ -105,8 +105,8 @@ Socket::Socket(Descriptor descriptor) : descriptor_(std::move(descriptor)) {
   watch_peer(Duration::max());
 }
 
-void Socket::watch_peer(Duration patience) {
-  const auto seconds = static_cast<int>(std::clamp(in_seconds(patience), 0.0, 30.0));
+void Socket::watch_peer(Duration time_limit) {
+  const auto seconds = static_cast<int>(std::clamp(in_seconds(time_limit), 0.0, 30.0));
   const int interval = std::max(1, seconds / 7);
   const int idle = std::max(1, seconds / 3);
   set_option(number(), SOL_SOCKET, SO_KEEPALIVE, 1);
@@ -233,7 +233,7 @@ Listener::Listener(const std::string& where) {
     throw system_error("cannot listen on " + quote(where), Code::connect);
   }
   address_ = address_of(bound, length);
-  address_.machine = own_origin().machine;
+  address_.machine = own_process_location().machine;
   if (address_.host == "0.0.0.0" || address_.host == "::") {  // Clients need one address to call.
     const AddressList own = resolve(address_.machine, 0, 0);
     address_.host = address_of(own->ai_addr, own->ai_addrlen).host;

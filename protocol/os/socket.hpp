@@ -29,8 +29,8 @@ class Socket {
 
   [[nodiscard]] bool peer_has_gone() const;
   /// A host that loses power or its link sends no end-of-file. With this, the kernel takes a silent
-  /// connection for gone after about `patience`, or after 30 s if that is less.
-  void watch_peer(Duration patience);
+  /// connection for gone after about `time_limit`, or after 30 s if that is less.
+  void watch_peer(Duration time_limit);
   /// Linux closes a dead process's sockets from the highest descriptor down. This moves to a high one, if it
   /// can, so that the peer learns of the death here first.
   void close_first_at_death();

@@ -19,22 +19,22 @@ Watchdog::Guard::~Guard() {
   watchdog_.watch_ = std::move(outer_);
 }
 
-Watchdog::Watchdog() : thread_([this] { patrol(); }) {}
+Watchdog::Watchdog() : thread_([this] { check_deadlines(); }) {}
 
 Watchdog::~Watchdog() {
   {
     const std::scoped_lock lock(mutex_);
-    dismissed_ = true;
+    is_stopped_ = true;
   }
-  dismissal_.notify_one();
+  stop_signal_.notify_one();
   thread_.join();
 }
 
-void Watchdog::patrol() {
+void Watchdog::check_deadlines() {
   // Counting beats, rather than reading the clock, forgives a job that the batch system had suspended.
   constexpr auto beat = std::chrono::milliseconds(250);
   std::unique_lock lock(mutex_);
-  while (!dismissal_.wait_for(lock, beat, [this] { return dismissed_; })) {
+  while (!stop_signal_.wait_for(lock, beat, [this] { return is_stopped_; })) {
     if (!watch_) continue;
     watch_->elapsed += beat;
     if (watch_->elapsed <= watch_->limit + beat) continue;

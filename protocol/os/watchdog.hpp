@@ -41,11 +41,11 @@ class Watchdog {
   ~Watchdog();
 
  private:
-  void patrol();
+  void check_deadlines();
 
   std::mutex mutex_;
-  std::condition_variable dismissal_;
-  bool dismissed_ = false;
+  std::condition_variable stop_signal_;
+  bool is_stopped_ = false;
   std::optional<Watch> watch_;
   std::thread thread_;
 };

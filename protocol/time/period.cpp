@@ -45,11 +45,11 @@ std::int64_t Period::months() const {
 Micros Period::length() const { return count * unit_lengths.at(static_cast<std::size_t>(unit)); }
 
 Period parse_period(std::string_view text) {
-  const std::map<std::string, std::string> adverbs{{"hourly", "1 h"}, {"hour", "1 h"},     {"daily", "1 d"},
-                                                   {"weekly", "1 w"}, {"monthly", "1 mo"}, {"yearly", "1 y"},
-                                                   {"annual", "1 y"}};
+  const std::map<std::string, std::string> frequency_words{
+      {"hourly", "1 h"},   {"hour", "1 h"},   {"daily", "1 d"}, {"weekly", "1 w"},
+      {"monthly", "1 mo"}, {"yearly", "1 y"}, {"annual", "1 y"}};
   std::string plain = lowercase(trim(with_plain_spaces(text)));
-  if (adverbs.contains(plain)) plain = adverbs.at(plain);
+  if (frequency_words.contains(plain)) plain = frequency_words.at(plain);
   const std::size_t word = plain.find_last_not_of("abcdefghijklmnopqrstuvwxyz") + 1;
   if (word == plain.size() && !attempt([&] { parse_number(plain); }))
     throw Error(Code::invalid, quote(text), " needs a unit, such as 's', 'days' or 'steps'");
@@ -97,7 +97,7 @@ Instant add(Calendar calendar, Instant instant, Period period) {
                                      start_of_month(calendar, month + 1) - one_day);
 }
 
-Ruler::Ruler(Calendar calendar, Period period, Instant start, Period offset)
+PeriodGrid::PeriodGrid(Calendar calendar, Period period, Instant start, Period offset)
     : calendar_(calendar), period_(period), shift_(offset.length()) {
   if (period.months() > 0) {
     const Date date = date_of(calendar, start);
@@ -108,12 +108,12 @@ Ruler::Ruler(Calendar calendar, Period period, Instant start, Period offset)
   }
 }
 
-Instant Ruler::at(std::int64_t index) const {
+Instant PeriodGrid::at(std::int64_t index) const {
   if (period_.months() == 0) return shift_ + index * period_.length();
   return shift_ + start_of_month(calendar_, first_month_ + index * period_.months());
 }
 
-std::int64_t Ruler::index_from(Instant instant) const {
+std::int64_t PeriodGrid::index_from(Instant instant) const {
   const Instant before = instant - 1 - shift_;
   if (period_.months() == 0) return floor_divide(before, period_.length()) + 1;
   return floor_divide(month_of(date_of(calendar_, before)) - first_month_, period_.months()) + 1;

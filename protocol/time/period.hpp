@@ -25,10 +25,10 @@ std::string format_period(Period period);
 Instant add(Calendar calendar, Instant instant, Period period);
 
 /// The edges that a period of time puts on the calendar, each with an index.
-class Ruler {
+class PeriodGrid {
  public:
   /// They count from the boundary of the period's unit at or before `start`, and are then moved by `offset`.
-  Ruler(Calendar calendar, Period period, Instant start, Period offset);
+  PeriodGrid(Calendar calendar, Period period, Instant start, Period offset);
 
   [[nodiscard]] Instant at(std::int64_t index) const;
   /// Of the first edge that is not before `instant`.

@@ -40,7 +40,7 @@ class Timetable {
   [[nodiscard]] Instant end() const { return end_; }
   [[nodiscard]] Instant epoch() const { return epoch_; }
   /// Without one, windows are counted in steps.
-  [[nodiscard]] const std::optional<Ruler>& windows() const { return windows_; }
+  [[nodiscard]] const std::optional<PeriodGrid>& windows() const { return windows_; }
 
   [[nodiscard]] const PathTemplate& path_template() const { return template_; }
   [[nodiscard]] FileSpan span_of(Instant window_end) const;
@@ -65,8 +65,8 @@ class Timetable {
   Instant begin_;
   Instant end_;
   Instant epoch_;
-  std::optional<Ruler> windows_;
-  std::optional<Ruler> files_;
+  std::optional<PeriodGrid> windows_;
+  std::optional<PeriodGrid> files_;
 };
 
 /// Finds two outputs that would have one path, among the first files of each stream.

@@ -43,7 +43,7 @@ bool wire(Input input) {
     });
   };
   attempt([&] {  // The checks that stand between a decoded request and the daemon's memory.
-    const Note note = decode_note(input);
+    const ClientMessage note = decode_client_message(input);
     const auto* request = std::get_if<Request>(&note);
     if (request == nullptr) return;
     if (const auto* begin = std::get_if<Begin>(&request->call); begin != nullptr && begin->schema) {
@@ -52,13 +52,13 @@ bool wire(Input input) {
         expect_that(variable.geometry().size_bytes() > 0, "a size overflows");
     }
     if (const auto* layout = std::get_if<DefineLayout>(&request->call)) {
-      const CellMap map(request->holding, count_cells(layout->dimensions));
+      const CellMap map(request->held_cells, count_cells(layout->dimensions));
       expect_that(map.overlaps() || map.held() <= map.cells(), "a map holds more than there is");
     }
   });
-  const int readings = int{round_trips(decode_note, encode_note)} +
+  const int readings = int{round_trips(decode_client_message, encode_client_message)} +
                        int{round_trips(decode_reply, encode_reply)} +
-                       int{round_trips(decode_answer, encode_answer)} +
+                       int{round_trips(decode_endpoint_reply, encode_endpoint_reply)} +
                        int{round_trips(daemon::decode_message, daemon::encode_message)};
   return readings > 0;
 }
@@ -76,7 +76,7 @@ bool control(Input input) {
     for (int poll = 0; poll < 4; ++poll) {
       for (const auto& event : endpoint.poll()) {
         was_heard = was_heard || event.question;
-        if (event.question) endpoint.answer(event.caller, Obeyed{});
+        if (event.question) endpoint.answer(event.caller, CommandDone{});
       }
     }
   }

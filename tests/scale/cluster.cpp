@@ -70,7 +70,7 @@ class End final : public Channel {
 };
 
 /// What all ranks have in common. Nobody looks at the payload, so one piece of memory is every buffer.
-struct Ground final : daemon::Mapper {
+struct SharedState final : daemon::Mapper {
   std::byte* map(ContextId /*context*/, const MemoryHandle& /*memory*/) override { return payload.data(); }
   void unmap(ContextId /*context*/) override {}
   void note_use(ContextId /*context*/, const MemoryHandle& /*memory*/, Extent /*extent*/,
@@ -78,32 +78,32 @@ struct Ground final : daemon::Mapper {
 
   Bytes payload = Bytes(buffer_bytes);
   VoidStorage storage;
-  daemon::Roster roster;
+  daemon::Topology topology;
   std::deque<Mailbox> mailboxes;
   const Cluster::Phase* phase = nullptr;
 };
 
 class DaemonRank final : public daemon::Host {
  public:
-  DaemonRank(Ground& ground, int self, Meter& own_meter)
+  DaemonRank(SharedState& shared_state, int self, Meter& own_meter)
       : meter(own_meter),
-        engine(ground.roster, self, {.memory_bytes = gib, .cache_bytes = 64 * mib},
-               {*this, ground.storage, ground, [] { return Time(); }}),
-        ground_(ground),
+        engine(shared_state.topology, self, {.memory_bytes = gib, .cache_bytes = 64 * mib},
+               {*this, shared_state.storage, shared_state, [] { return Time(); }}),
+        shared_state_(shared_state),
         self_(self) {}
 
-  void send(int rank, Bytes message) override { ground_.mailboxes[rank].post(meter, message); }
-  std::optional<Bytes> receive() override { return ground_.mailboxes[self_].take(meter); }
+  void send(int rank, Bytes message) override { shared_state_.mailboxes[rank].post(meter, message); }
+  std::optional<Bytes> receive() override { return shared_state_.mailboxes[self_].take(meter); }
   daemon::Memory accept(const daemon::Open& open) override {
-    return {std::span(ground_.payload).first(open.inbox_bytes), {}};
+    return {std::span(shared_state_.payload).first(open.inbox_bytes), {}};
   }
   bool is_alive(ContextId /*context*/, int /*rank*/) override { return true; }
-  void retire(const daemon::Retire& /*retire*/) override {}
-  daemon::Vitals vitals() override { return {}; }
+  void retire(const daemon::CloseChannels& /*retire*/) override {}
+  daemon::ProcessStatus process_status() override { return {}; }
   void respond(const daemon::Respond& /*response*/) override {}
   void log(const daemon::Log& log) override { expect_that(log.severity < Severity::warning, log.text); }
   void report(const daemon::Report& /*report*/) override {}
-  void draw(const daemon::Track& /*track*/) override {}
+  void draw(const daemon::TraceTrack& /*track*/) override {}
 
   /// Whether it had anything to do. Polling in vain is no work.
   bool run() {
@@ -120,21 +120,22 @@ class DaemonRank final : public daemon::Host {
   daemon::Engine engine;
 
  private:
-  Ground& ground_;
+  SharedState& shared_state_;
   int self_;
 };
 
 class ClientRank final : public client::Link {
  public:
-  ClientRank(Ground& ground, int rank, const Terms& terms, Meter& own_meter, Meter& fronts_meter)
+  ClientRank(SharedState& shared_state, int rank, const FlowLimits& flow_limits, Meter& own_meter,
+             Meter& fronts_meter)
       : meter(own_meter),
         front_end(fronts_meter, replies_, notes_),
-        ground_(ground),
+        shared_state_(shared_state),
         own_end_(meter, notes_, replies_),
-        fiber_([this, rank, terms] {
-          client::Context context(*this, {"model", rank, terms, std::chrono::minutes(1), {}});
+        fiber_([this, rank, flow_limits] {
+          client::Context context(*this, {"model", rank, flow_limits, std::chrono::minutes(1), {}});
           for (;; fiber_.yield()) {
-            (*ground_.phase)(context, rank);
+            (*shared_state_.phase)(context, rank);
             is_in_phase = false;
           }
         }) {
@@ -143,7 +144,7 @@ class ClientRank final : public client::Link {
   }
 
   Channel& channel() override { return own_end_; }
-  std::span<std::byte> staging_buffer() override { return ground_.payload; }
+  std::span<std::byte> staging_buffer() override { return shared_state_.payload; }
   void populate(Extent /*extent*/) override {}
   bool daemon_has_gone() override { return false; }
   Time time() override { return {}; }
@@ -166,7 +167,7 @@ class ClientRank final : public client::Link {
   bool is_in_phase = false;
 
  private:
-  Ground& ground_;
+  SharedState& shared_state_;
   End own_end_;
   simulation::Fiber fiber_;
 };
@@ -189,22 +190,23 @@ class SimulatedCluster final : public Cluster {
       : client_meters_(clients), daemon_meters_(2 * static_cast<std::size_t>(fronts)) {
     std::vector<int> nodes(daemon_meters_.size());
     for (int rank = 0; rank < std::ssize(nodes); ++rank) nodes[rank] = rank / ranks_per_node;
-    ground_.roster = daemon::Roster::assign(nodes, {{}});
-    ground_.mailboxes.resize(nodes.size());
+    shared_state_.topology = daemon::Topology::assign(nodes, {{}});
+    shared_state_.mailboxes.resize(nodes.size());
     for (int rank = 0; rank < std::ssize(nodes); ++rank)
-      daemon_.emplace_back(ground_, rank, daemon_meters_[rank]);
+      daemon_.emplace_back(shared_state_, rank, daemon_meters_[rank]);
 
     daemon::Engine& first = daemon_.front().engine;
-    const ContextId context = first.desk().seat({"", clients}).context;
-    const Terms terms = first.lead().admit({context,
-                                            "model",
-                                            std::vector<std::int32_t>(fronts, clients / fronts),
-                                            {Transport::push},
-                                            buffer_bytes});
+    const ContextId context = first.coordinator().assign_service({"", clients}).context;
+    const FlowLimits flow_limits = first.lead().admit({context,
+                                                       "model",
+                                                       std::vector<std::int32_t>(fronts, clients / fronts),
+                                                       {Transport::push},
+                                                       buffer_bytes});
     run_until_quiet();
     for (int rank = 0; rank < clients; ++rank) {
-      DaemonRank& front = daemon_[ground_.roster.services.front().fronts[rank / (clients / fronts)]];
-      ClientRank& client = clients_.emplace_back(ground_, rank, terms, client_meters_[rank], front.meter);
+      DaemonRank& front = daemon_[shared_state_.topology.services.front().fronts[rank / (clients / fronts)]];
+      ClientRank& client =
+          clients_.emplace_back(shared_state_, rank, flow_limits, client_meters_[rank], front.meter);
       const Charge charge(&front.meter);
       front.engine.attach({context, rank, {}, Transport::push, {}, buffer_bytes}, client.front_end,
                           std::nullopt);
@@ -214,8 +216,8 @@ class SimulatedCluster final : public Cluster {
   Cost run(const Phase& phase) override {
     std::ranges::for_each(client_meters_, &Meter::restart);
     std::ranges::for_each(daemon_meters_, &Meter::restart);
-    ground_.storage.elements = 0;
-    ground_.phase = &phase;
+    shared_state_.storage.elements = 0;
+    shared_state_.phase = &phase;
     for (ClientRank& client : clients_) {
       client.is_in_phase = true;
       client.resume();
@@ -223,7 +225,7 @@ class SimulatedCluster final : public Cluster {
     run_until_quiet();
     expect_that(std::ranges::none_of(clients_, &ClientRank::is_in_phase), "deadlock");
 
-    Cost cost{0, ground_.storage.elements, most_of(client_meters_), most_of(daemon_meters_)};
+    Cost cost{0, shared_state_.storage.elements, most_of(client_meters_), most_of(daemon_meters_)};
     for (const auto* meters : {&client_meters_, &daemon_meters_}) {
       for (const Meter& meter : *meters) cost.messages += meter.messages;
     }
@@ -247,7 +249,7 @@ class SimulatedCluster final : public Cluster {
 
   std::vector<Meter> client_meters_;
   std::vector<Meter> daemon_meters_;
-  Ground ground_;
+  SharedState shared_state_;
   std::deque<DaemonRank> daemon_;
   std::deque<ClientRank> clients_;
 };

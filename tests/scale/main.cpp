@@ -40,7 +40,7 @@ Grid tiles(std::string name, std::int64_t side, int clients) {
   return {std::move(name), side * side, "y x", cells_of};
 }
 
-/// Dealt out at random, which no real decomposition is worse than.
+/// ReadPieces out at random, which no real decomposition is worse than.
 Grid columns(std::int64_t count, int clients) {
   std::vector<std::int64_t> order(count);
   std::iota(order.begin(), order.end(), 0);
@@ -69,7 +69,7 @@ Costs measure(const Grid& grid, int clients) {
   const auto cluster = Cluster::of(clients, clients / clients_per_front);
 
   const auto set_up = [&](client::Context& context, int rank) {
-    context.greet();
+    context.open_context();
     layout = context.define_layout([&] {
       auto cells = std::make_shared<client::Cells>(grid.cells_of(rank));
       held[rank] = cells->map.held();

@@ -19,7 +19,7 @@ class VoidStorage final : public daemon::Storage {
                                                  const Schema& /*header*/) override {
     throw std::logic_error("there are no groups");
   }
-  daemon::Sighting look(const std::string& path) override { return {path, daemon::Stamp{}}; }
+  daemon::FileProbe look(const std::string& path) override { return {path, daemon::Stamp{}}; }
   std::unique_ptr<daemon::InputFile> open_input(const std::string& /*path*/,
                                                 std::optional<std::int64_t> /*records*/) override {
     return std::make_unique<Input>(*this);

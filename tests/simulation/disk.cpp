@@ -105,7 +105,7 @@ class Disk::BackFile final : public daemon::GroupFile {
     disk_.files.at(path_).schema.attributes = schema.attributes;
   }
   [[nodiscard]] const Schema& header() const override { return header_; }
-  void vouch(std::int32_t member, const daemon::Progress& /*progress*/) override {
+  void confirm(std::int32_t member, const daemon::Progress& /*progress*/) override {
     join(cat("vouch ", member));
   }
   void extend(const Schema& wanted, const std::function<void(const daemon::Writer&)>& fill) override {
@@ -225,7 +225,7 @@ class Disk::BackStorage final : public daemon::Storage {
     return BackFile::open(disk_, back_, path, schema);
   }
 
-  daemon::Sighting look(const std::string& path) override {
+  daemon::FileProbe look(const std::string& path) override {
     disk_.join(back_, "look for " + path);
     const File* file = find(path);
     if (file == nullptr) return {path, std::nullopt};

@@ -43,9 +43,9 @@ class Ensemble::Member final : public Program {
         index_(index),
         seed_(random.between(0, 1 << 30)) {
     if (!random.one_in(4)) return;
-    fate_ = static_cast<Fate>(random.between(1, 3));
-    fated_rank_ = static_cast<int>(random.between(0, ranks_ - 1));
-    fated_call_ = random.between(0, std::ssize(ensemble.steps_) - 1);
+    failure_plan_ = static_cast<FailurePlan>(random.between(1, 3));
+    failing_rank_ = static_cast<int>(random.between(0, ranks_ - 1));
+    failing_call_ = random.between(0, std::ssize(ensemble.steps_) - 1);
     ensemble.is_disturbed_ = true;
   }
 
@@ -53,11 +53,11 @@ class Ensemble::Member final : public Program {
     Rank self{context, rank};
     Random random(seed_ + rank);
     const auto failure = attempt([&] {
-      context.greet();
+      context.open_context();
       for (std::size_t i = 0; i < ensemble_.steps_.size(); ++i) {
         if (random.one_in(3))
           hooks.compute(std::chrono::microseconds(random.between(0, seed_ % 3 == 0 ? 20000 : 500)));
-        meet_fate(context, rank, i, hooks);
+        meet_failure_plan(context, rank, i, hooks);
         if (!take(self, ensemble_.steps_[i])) break;
         if (random.one_in(3)) await_all(self);
       }
@@ -71,7 +71,7 @@ class Ensemble::Member final : public Program {
   }
 
   void verify(bool was_stopped) override {
-    const bool is_excused = was_stopped || fate_ != Fate::none || ensemble_.disk_.can_fail();
+    const bool is_excused = was_stopped || failure_plan_ != FailurePlan::none || ensemble_.disk_.can_fail();
     expect_that(!failure_ || is_excused, name_, " was not spared: ", failure_.value_or(Failure{}).message);
   }
 
@@ -98,7 +98,7 @@ class Ensemble::Member final : public Program {
   bool form(Rank& self) {
     client::Context& context = self.context;
     const bool accepts = ensemble_.decliner_ != index_;
-    std::optional<client::Errands::Forming> forming;
+    std::optional<client::ControlRequests::Forming> forming;
     if (index_ == 0 && !ensemble_.is_configured_) {
       forming = context.invite(group_name, ensemble_.names());
     } else if (seed_ % 2 == 0 && !ensemble_.is_configured_) {
@@ -134,7 +134,7 @@ class Ensemble::Member final : public Program {
   }
 
   void meet(Rank& self) {
-    self.context.run_errand(Publish{}, name_, std::as_bytes(std::span(name_)));
+    self.context.run_control_request(Publish{}, name_, std::as_bytes(std::span(name_)));
     const std::string other = cat('m', (index_ + 1) % ensemble_.histories_.size());
     std::string found;
     // The other may have come and gone, and taken its key with it.

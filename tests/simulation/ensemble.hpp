@@ -18,7 +18,7 @@ class Ensemble {
   /// They must not outlive the ensemble.
   std::vector<std::unique_ptr<Program>> make_members(Random& random);
   /// An operator, or the daemon's stop, has had a hand in it.
-  void note_meddling() { is_disturbed_ = true; }
+  void note_operator_command() { is_disturbed_ = true; }
   /// After the members' own.
   void verify() const;
 

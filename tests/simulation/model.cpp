@@ -47,9 +47,9 @@ Model::Model(Random& random, std::string name, Disk& disk)
   interleave(random, std::move(plans));
   plan_reads(random);
   if (!random.one_in(4)) return;
-  fate_ = static_cast<Fate>(random.between(1, 3));
-  fated_rank_ = static_cast<int>(random.between(0, ranks_ - 1));
-  fated_call_ = random.between(0, std::ssize(calls_) - 1);
+  failure_plan_ = static_cast<FailurePlan>(random.between(1, 3));
+  failing_rank_ = static_cast<int>(random.between(0, ranks_ - 1));
+  failing_call_ = random.between(0, std::ssize(calls_) - 1);
 }
 
 std::deque<Model::Call> Model::plan_collection(Random& random, std::size_t collection) {
@@ -103,7 +103,7 @@ void Model::interleave(Random& random, std::vector<std::deque<Call>> plans) {
     for (const std::size_t frame : open) {
       if ((call.mistake == Mistake::id && involves(frames_[frame].collection, call.erring_rank)) ||
           (call.mistake != Mistake::none && frame == call.frame))
-        frames_[frame].is_spoiled = true;
+        frames_[frame].frame_has_failed = true;
     }
     plan->pop_front();
     if (plan->empty()) plans.erase(plan);
@@ -114,7 +114,7 @@ void Model::plan_reads(Random& random) {
   for (std::int64_t left = random.between(0, 5); left > 0; --left) {
     const auto at = calls_.begin() + random.between(0, std::ssize(calls_) - 1);
     const Frame& frame = frames_[at->frame];
-    const bool reads_own = at->kind == Call::Kind::commit && !frame.is_spoiled && !frame.puts.empty() &&
+    const bool reads_own = at->kind == Call::Kind::commit && !frame.frame_has_failed && !frame.puts.empty() &&
                            !owners_[frame.collection] && !disk_.can_fail() &&
                            collections_[frame.collection][frame.puts[0]].has_records;
     const std::size_t index =
@@ -122,7 +122,7 @@ void Model::plan_reads(Random& random) {
     Call call{.kind = Call::Kind::prefetch, .frame = at->frame, .variable = index, .read = reads_.size()};
     RandomRead& read = reads_.emplace_back(random, collections_[frame.collection][index], index,
                                            cat('/', name_, "/input", reads_.size()), ranks_);
-    if (reads_own) read.aim_at(frame.path, frame.record);
+    if (reads_own) read.target_of(frame.path, frame.record);
     read.create_input(disk_);
     if (!read.is_late() && random.one_in(4)) call.lazy_rank = static_cast<int>(random.between(0, ranks_ - 1));
     const auto made = calls_.insert(at + 1, call);
@@ -202,7 +202,7 @@ void Model::prefetch(Rank& self, const Call& call, const Hooks& hooks) {
     read.start(self.context, self.rank, self.layouts[frames_[call.frame].collection][call.variable]);
   });
   if (!read.is_late()) self.claimable.insert(call.read);
-  if (!call.lazy_rank || fate_ != Fate::none) return;
+  if (!call.lazy_rank || failure_plan_ != FailurePlan::none) return;
   if (self.rank != call.lazy_rank)
     return self.call([&] { read.claim(self.context, self.rank, disk_.can_fail()); });
   for (Duration pause = 1ms; pause < 60s && !read.have_others_claimed(self.rank); pause *= 2)
@@ -229,12 +229,12 @@ void Model::await(Rank& self, std::size_t index) {
 
 void Model::perform(Rank& self, const Hooks& hooks) {
   client::Context& context = self.context;
-  context.greet();
+  context.open_context();
   define(self);
   for (std::size_t i = 0; i < calls_.size(); ++i) {
     if (self.random.one_in(3)) hooks.compute(std::chrono::microseconds(self.random.between(0, 2000)));
-    if (self.rank == fated_rank_ && i == fated_call_)
-      self.call([&] { meet_fate(context, self.rank, i, hooks); });
+    if (self.rank == failing_rank_ && i == failing_call_)
+      self.call([&] { meet_failure_plan(context, self.rank, i, hooks); });
     const Call& call = calls_[i];
     const Frame& frame = frames_[call.frame];
     const Id collection = self.collections[frame.collection];
@@ -287,28 +287,29 @@ bool Model::holds(const Frame& frame, bool has_values) const {
 }
 
 void Model::verify(const Frame& frame, bool has_failed) const {
-  const std::string subject = cat("record ", frame.record, " of ", frame.path);
-  std::set<std::string> verdicts;
+  const std::string read_target = cat("record ", frame.record, " of ", frame.path);
+  std::set<std::string> control_replies;
   for (const auto& [rank, outcome] : frame.outcomes) {
-    if (!is_of_context(outcome)) verdicts.insert(outcome.value_or(Failure{}).message);
+    if (!is_of_context(outcome)) control_replies.insert(outcome.value_or(Failure{}).message);
   }
-  const bool is_acknowledged = verdicts.contains("");
-  expect_that(verdicts.size() <= 1, "the ranks disagree about ", subject);
+  const bool is_acknowledged = control_replies.contains("");
+  expect_that(control_replies.size() <= 1, "the ranks disagree about ", read_target);
   expect_that(has_failed || (std::ssize(frame.outcomes) == (owners_[frame.collection] ? 1 : ranks_) &&
-                             !verdicts.empty()),
-              subject, " got no answer");
-  expect_that(!is_acknowledged || !frame.is_spoiled, subject, " was acknowledged in spite of a bad put");
-  expect_that(is_acknowledged || frame.is_spoiled || has_failed || disk_.can_fail(), subject,
+                             !control_replies.empty()),
+              read_target, " got no answer");
+  expect_that(!is_acknowledged || !frame.frame_has_failed, read_target,
+              " was acknowledged in spite of a bad put");
+  expect_that(is_acknowledged || frame.frame_has_failed || has_failed || disk_.can_fail(), read_target,
               " failed for no reason");
 
   const auto found = disk_.files.find(frame.path);
   const bool is_there =
       found != disk_.files.end() && found->second.is_settled && found->second.settled_records > frame.record;
-  expect_that(is_there || !is_acknowledged, subject, " was acknowledged, and is lost");
+  expect_that(is_there || !is_acknowledged, read_target, " was acknowledged, and is lost");
   if (!is_there) return;
-  const bool may_have_values = is_acknowledged || verdicts.empty();
-  expect_that((may_have_values && holds(frame, true)) || (!is_acknowledged && holds(frame, false)), subject,
-              " is wrong");
+  const bool may_have_values = is_acknowledged || control_replies.empty();
+  expect_that((may_have_values && holds(frame, true)) || (!is_acknowledged && holds(frame, false)),
+              read_target, " is wrong");
   expect_that(found->second.is_published || disk_.can_fail(), frame.path, " kept its .partial name");
   for (std::size_t v = 0; v < collections_[frame.collection].size() && !disk_.can_fail(); ++v) {
     const RandomVariable& variable = collections_[frame.collection][v];
@@ -320,18 +321,18 @@ void Model::verify(const Frame& frame, bool has_failed) const {
 }
 
 void Model::verify(bool was_stopped) {
-  const bool may_fail = was_stopped || fate_ != Fate::none;
+  const bool may_fail = was_stopped || failure_plan_ != FailurePlan::none;
   for (const auto& [rank, ending] : endings_) {
     const std::string message = ending.value_or(Failure{}).message;
     expect_that(!ending || may_fail || (disk_.can_fail() && ending->code == Code::io) ||
                     message.find("/input") != std::string::npos,
                 name_, " failed: ", message);
-    const bool blames_daemon = message.find("does not answer") != std::string::npos;
-    expect_that(!blames_daemon, name_, " was left waiting: ", message);
+    const bool names_daemon_failure = message.find("does not answer") != std::string::npos;
+    expect_that(!names_daemon_failure, name_, " was left waiting: ", message);
     if (!ending || ending->code != Code::timeout) continue;
-    expect_that(
-        fate_ == Fate::stalls && message.find(cat(": rank ", fated_rank_, " has yet")) != std::string::npos,
-        name_, " blames the wrong rank: ", message);
+    expect_that(failure_plan_ == FailurePlan::stalls &&
+                    message.find(cat(": rank ", failing_rank_, " has yet")) != std::string::npos,
+                name_, " blames the wrong rank: ", message);
   }
   for (const Frame& frame : frames_) verify(frame, may_fail);
 }

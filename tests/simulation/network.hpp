@@ -10,7 +10,7 @@ namespace sluice::simulation {
 using namespace protocol;
 
 /// The simulation's time and chance.
-struct Weather {
+struct NetworkConditions {
   Random random;
   Time time{};
   std::int64_t longest_delay_us = 0;
@@ -25,15 +25,17 @@ struct Weather {
 template <class Item>
 class Queue {
  public:
-  void push(Weather& weather, Item item) { items_.push_back({weather.soon(), std::move(item)}); }
-  [[nodiscard]] bool has_due(const Weather& weather) const {
-    return !items_.empty() && items_.front().first <= weather.time;
+  void push(NetworkConditions& network_conditions, Item item) {
+    items_.push_back({network_conditions.soon(), std::move(item)});
+  }
+  [[nodiscard]] bool has_due(const NetworkConditions& network_conditions) const {
+    return !items_.empty() && items_.front().first <= network_conditions.time;
   }
   [[nodiscard]] const Item& next() const { return items_.front().second; }
   [[nodiscard]] bool is_empty() const { return items_.empty(); }
 
-  std::optional<Item> pop(const Weather& weather) {
-    if (!has_due(weather)) return std::nullopt;
+  std::optional<Item> pop(const NetworkConditions& network_conditions) {
+    if (!has_due(network_conditions)) return std::nullopt;
     std::optional<Item> item = std::move(items_.front().second);
     items_.pop_front();
     return item;
@@ -45,7 +47,7 @@ class Queue {
 
 /// What lies between one client rank and its front.
 struct Wire {
-  Weather& weather;
+  NetworkConditions& network_conditions;
   bool pushes = false;
   bool has_thread = true;
   std::span<std::byte> staging{};
@@ -65,34 +67,35 @@ class WireEnd final : public Channel {
   WireEnd(Wire& wire, std::function<void()> sleep) : wire_(wire), sleep_(std::move(sleep)) {}
 
   void send(Bytes message) override {
-    if (sleep_) return wire_.notes.push(wire_.weather, std::move(message));
-    wire_.replies.push(wire_.weather, {wire_.sent_bytes, std::move(message)});
+    if (sleep_) return wire_.notes.push(wire_.network_conditions, std::move(message));
+    wire_.replies.push(wire_.network_conditions, {wire_.sent_bytes, std::move(message)});
   }
   std::optional<Bytes> receive() override {
-    if (!sleep_) return wire_.notes.pop(wire_.weather);
+    if (!sleep_) return wire_.notes.pop(wire_.network_conditions);
     move_deliveries();
-    if (!wire_.replies.has_due(wire_.weather) || wire_.replies.next().first > wire_.delivered_bytes)
+    if (!wire_.replies.has_due(wire_.network_conditions) ||
+        wire_.replies.next().first > wire_.delivered_bytes)
       return std::nullopt;
-    return wire_.replies.pop(wire_.weather).value().second;
+    return wire_.replies.pop(wire_.network_conditions).value().second;
   }
   void deliver(std::int64_t offset, std::span<const std::byte> payload) override {
-    wire_.deliveries.push(wire_.weather, {offset, payload});
+    wire_.deliveries.push(wire_.network_conditions, {offset, payload});
     wire_.sent_bytes += std::ssize(payload);
   }
   [[nodiscard]] bool works_unattended() const override { return !wire_.pushes || wire_.has_thread; }
   void offer(std::span<const std::byte> payload) override {
-    if (wire_.pushes) wire_.offers.push(wire_.weather, payload);
+    if (wire_.pushes) wire_.offers.push(wire_.network_conditions, payload);
   }
   void fetch(std::span<std::byte> room) override { wire_.fetches.push_back(room); }
   void discard_offers() override {
-    while (wire_.fetches.empty() && wire_.offers.pop(wire_.weather)) {
+    while (wire_.fetches.empty() && wire_.offers.pop(wire_.network_conditions)) {
     }
   }
 
   Backlog progress() override {
     // The bytes are read only now, as MPI would, so a staging buffer that is reused too early shows.
     for (; !sleep_ && !wire_.is_cut && !wire_.fetches.empty(); wire_.fetches.pop_front()) {
-      const auto payload = wire_.offers.pop(wire_.weather);
+      const auto payload = wire_.offers.pop(wire_.network_conditions);
       if (!payload) break;
       expect_that(payload->size() == wire_.fetches.front().size(), "a fetch does not match its offer");
       std::ranges::copy(*payload, wire_.fetches.front().begin());
@@ -106,7 +109,8 @@ class WireEnd final : public Channel {
 
  private:
   void move_deliveries() {
-    while (const auto delivery = wire_.is_cut ? std::nullopt : wire_.deliveries.pop(wire_.weather)) {
+    while (const auto delivery =
+               wire_.is_cut ? std::nullopt : wire_.deliveries.pop(wire_.network_conditions)) {
       const auto [offset, payload] = *delivery;
       expect_that(Extent{offset, std::ssize(payload)}.lies_within(std::ssize(wire_.staging)),
                   "a delivery is beyond client.buffer");

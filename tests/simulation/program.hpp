@@ -9,7 +9,7 @@ using namespace protocol;
 class Program {
  public:
   /// What happens to one rank, at some call.
-  enum class Fate : std::uint8_t { none, dies, aborts, stalls };
+  enum class FailurePlan : std::uint8_t { none, dies, aborts, stalls };
   struct Hooks {
     std::function<void(Duration)> compute;
     std::function<void()> die;
@@ -22,7 +22,7 @@ class Program {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] int ranks() const { return ranks_; }
-  [[nodiscard]] Fate fate() const { return fate_; }
+  [[nodiscard]] FailurePlan failure_plan() const { return failure_plan_; }
 
   /// One rank's whole life after connecting.
   virtual void run(client::Context& context, int rank, const Hooks& hooks) = 0;
@@ -31,19 +31,20 @@ class Program {
 
  protected:
   /// Before each of a rank's calls.
-  void meet_fate(client::Context& context, int rank, std::size_t call, const Hooks& hooks) const {
-    const Fate fate = rank == fated_rank_ && call == fated_call_ ? fate_ : Fate::none;
-    if (fate == Fate::dies) hooks.die();
-    if (fate == Fate::aborts) context.abort("fate");
-    if (fate == Fate::stalls) hooks.compute(std::chrono::seconds(90));
+  void meet_failure_plan(client::Context& context, int rank, std::size_t call, const Hooks& hooks) const {
+    const FailurePlan failure_plan =
+        rank == failing_rank_ && call == failing_call_ ? failure_plan_ : FailurePlan::none;
+    if (failure_plan == FailurePlan::dies) hooks.die();
+    if (failure_plan == FailurePlan::aborts) context.abort("fate");
+    if (failure_plan == FailurePlan::stalls) hooks.compute(std::chrono::seconds(90));
   }
 
   // NOLINTBEGIN(readability-identifier-naming)
   std::string name_;
   int ranks_;
-  Fate fate_ = Fate::none;
-  int fated_rank_ = 0;
-  std::size_t fated_call_ = 0;
+  FailurePlan failure_plan_ = FailurePlan::none;
+  int failing_rank_ = 0;
+  std::size_t failing_call_ = 0;
   // NOLINTEND(readability-identifier-naming)
 };
 

@@ -28,7 +28,7 @@ RandomRead::RandomRead(Random& random, const RandomVariable& variable, std::size
   if (random.one_in(4)) only_rank_ = static_cast<int>(random.between(0, ranks - 1));
 }
 
-void RandomRead::aim_at(const std::string& path, std::int64_t record) {
+void RandomRead::target_of(const std::string& path, std::int64_t record) {
   kind_ = Kind::own;
   path_ = path;
   record_ = record;
@@ -90,7 +90,7 @@ void RandomRead::start(client::Context& context, int rank, Id layout) {
   kept.is_claimed = false;
 }
 
-void RandomRead::claim(client::Context& context, int rank, bool disk_can_fail) {
+void RandomRead::array_size(client::Context& context, int rank, bool disk_can_fail) {
   Array& array = arrays_.at(rank);
   const auto failure = attempt([&] { context.wait(array.ticket); });
   array.is_claimed = true;

@@ -13,7 +13,7 @@ class RandomRead {
   RandomRead(Random& random, const RandomVariable& variable, std::size_t index, std::string path, int ranks);
 
   /// Reads a committed frame of the model's own output instead.
-  void aim_at(const std::string& path, std::int64_t record);
+  void target_of(const std::string& path, std::int64_t record);
   /// A file that comes late appears only with `publish`.
   void create_input(Disk& disk) const;
   void publish(Disk& disk) const;
@@ -27,7 +27,7 @@ class RandomRead {
 
   /// Both throw the context's own failure.
   void start(client::Context& context, int rank, Id layout);
-  void claim(client::Context& context, int rank, bool disk_can_fail);
+  void array_size(client::Context& context, int rank, bool disk_can_fail);
 
  private:
   enum class Kind : std::uint8_t { plain, late, absent, wrong_count, own };

@@ -16,7 +16,7 @@ namespace sluice::simulation {
 namespace {
 
 using namespace std::chrono_literals;
-using daemon::Roster;
+using daemon::Topology;
 
 constexpr auto timeout = 40s;
 
@@ -42,16 +42,16 @@ class Buffers final : public daemon::Mapper {
 
 class ClientRank final : public client::Link {
  public:
-  ClientRank(Weather& weather, daemon::Memory memory, Program& model, ContextId context_id, int own_rank,
-             int own_front, bool pushes)
+  ClientRank(NetworkConditions& network_conditions, daemon::Memory memory, Program& model,
+             ContextId context_id, int own_rank, int own_front, bool pushes)
       : context(context_id),
         rank(own_rank),
         front(own_front),
         staging(memory),
-        wire{weather, pushes, !weather.random.one_in(3), memory.bytes},
+        wire{network_conditions, pushes, !network_conditions.random.one_in(3), memory.bytes},
         client_end_(wire, [this] { pause(timeout / 16, true); }),
         fiber_([this, &model] {
-          client::Context logic(*this, {model.name(), rank, terms.value(), timeout, {}});
+          client::Context logic(*this, {model.name(), rank, flow_limits.value(), timeout, {}});
           model.run(logic, rank, {[this](Duration length) { pause(length, false); }, [this] { die(); }});
         }) {}
 
@@ -61,13 +61,13 @@ class ClientRank final : public client::Link {
     expect_that(extent.end() <= std::ssize(staging.bytes), "client.buffer is exceeded");
   }
   bool daemon_has_gone() override { return false; }
-  Time time() override { return wire.weather.time; }
+  Time time() override { return wire.network_conditions.time; }
 
   /// Whether it ran.
   bool run() {
     const bool is_woken =
-        listens_ && (wire.replies.has_due(wire.weather) || had_offers_ != !wire.offers.is_empty());
-    if (!terms || has_ended() || (time() < wakes_at_ && !is_woken)) return false;
+        listens_ && (wire.replies.has_due(wire.network_conditions) || had_offers_ != !wire.offers.is_empty());
+    if (!flow_limits || has_ended() || (time() < wakes_at_ && !is_woken)) return false;
     fiber_.resume();
     return true;
   }
@@ -88,7 +88,7 @@ class ClientRank final : public client::Link {
   daemon::Memory staging;
   Wire wire;
   WireEnd front_end{wire, nullptr};
-  std::optional<Terms> terms;  ///< Once admitted.
+  std::optional<FlowLimits> flow_limits;  ///< Once admitted.
   bool is_attached = false;
   bool has_told_of_death = false;
 
@@ -112,9 +112,9 @@ class ClientRank final : public client::Link {
 };
 
 struct Shared {
-  Weather weather;
+  NetworkConditions network_conditions;
   bool shows_log = false;
-  Roster roster{};
+  Topology topology{};
   std::int64_t memory_bytes = mib;
   std::int64_t cache_bytes = 0;
   std::int64_t block_bytes = 0;
@@ -130,24 +130,24 @@ class DaemonRank final : public daemon::Host {
       : shared_(shared),
         self_(self),
         storage_(std::move(storage)),
-        engine(shared.roster, self,
+        engine(shared.topology, self,
                {.memory_bytes = shared.memory_bytes,
                 .cache_bytes = shared.cache_bytes,
                 .block_bytes = shared.block_bytes,
                 .groups = shared.groups},
-               {*this, *storage_, shared.buffers, [&shared] { return shared.weather.time; }}) {}
+               {*this, *storage_, shared.buffers, [&shared] { return shared.network_conditions.time; }}) {}
 
   void send(int rank, Bytes message) override {
-    shared_.post[{rank, self_}].push(shared_.weather, std::move(message));
+    shared_.post[{rank, self_}].push(shared_.network_conditions, std::move(message));
   }
 
   std::optional<Bytes> receive() override {
-    const auto ranks = static_cast<int>(shared_.roster.nodes.size());
-    const auto first = static_cast<int>(shared_.weather.random.between(0, ranks - 1));
+    const auto ranks = static_cast<int>(shared_.topology.nodes.size());
+    const auto first = static_cast<int>(shared_.network_conditions.random.between(0, ranks - 1));
     for (int i = 0; i < ranks; ++i) {
-      auto message = shared_.post[{self_, (first + i) % ranks}].pop(shared_.weather);
+      auto message = shared_.post[{self_, (first + i) % ranks}].pop(shared_.network_conditions);
       if (!message) continue;
-      account(daemon::decode_message(*message));
+      session(daemon::decode_message(*message));
       return message;
     }
     return std::nullopt;
@@ -159,18 +159,18 @@ class DaemonRank final : public daemon::Host {
     return shared_.buffers.create(open.inbox_bytes);
   }
   bool is_alive(ContextId /*context*/, int /*rank*/) override { return true; }
-  void retire(const daemon::Retire& retire) override { inboxes.erase(retire.context); }
-  daemon::Vitals vitals() override { return {}; }
+  void retire(const daemon::CloseChannels& retire) override { inboxes.erase(retire.context); }
+  daemon::ProcessStatus process_status() override { return {}; }
   void respond(const daemon::Respond& response) override {
     expect_that(shared_.callers.erase(response.caller) == 1, "a caller is answered twice");
   }
   void log(const daemon::Log& log) override {
     if (shared_.shows_log)
-      std::cerr << in_seconds(shared_.weather.time.time_since_epoch()) << " s, rank " << self_ << ": "
-                << log.text << '\n';
+      std::cerr << in_seconds(shared_.network_conditions.time.time_since_epoch()) << " s, rank " << self_
+                << ": " << log.text << '\n';
   }
   void report(const daemon::Report& /*report*/) override {}
-  void draw(const daemon::Track& /*track*/) override {}
+  void draw(const daemon::TraceTrack& /*track*/) override {}
 
   void do_job() {
     engine.do_job();
@@ -181,7 +181,7 @@ class DaemonRank final : public daemon::Host {
   }
 
  private:
-  void account(const daemon::Message& message) {
+  void session(const daemon::Message& message) {
     const auto* to_back = std::get_if<daemon::ToBack>(&message);
     if (to_back == nullptr) return;
     std::visit(Overloaded{[&](const daemon::Pieces& pieces) {
@@ -190,7 +190,7 @@ class DaemonRank final : public daemon::Host {
                           [&](const daemon::Job& job) {
                             jobs_.push_back(job.number);
                             if (daemon::call_of<Round>(job.task) != nullptr ||
-                                std::holds_alternative<daemon::Passage>(job.task))
+                                std::holds_alternative<daemon::ReadSlab>(job.task))
                               rounds_.insert(job.number);
                           }},
                *to_back);
@@ -219,22 +219,22 @@ class DaemonRank final : public daemon::Host {
 class World {
  public:
   World(std::uint64_t seed, bool shows_log)
-      : shared_{Weather{Random(seed)}, shows_log},
-        random_(shared_.weather.random),
+      : shared_{NetworkConditions{Random(seed)}, shows_log},
+        random_(shared_.network_conditions.random),
         disk_(seed + 1, random_.one_in(4) ? random_.between(5, 100) : 0) {
-    shared_.weather.longest_delay_us = std::array{0, 100, 1000}.at(random_.between(0, 2));
+    shared_.network_conditions.longest_delay_us = std::array{0, 100, 1000}.at(random_.between(0, 2));
     std::vector<int> nodes(random_.between(1, 8));
     const std::int64_t hosts = random_.between(1, 3);
     for (int& node : nodes) node = static_cast<int>(random_.between(0, hosts - 1));
-    std::vector<Roster::Wish> wishes;
+    std::vector<Topology::Spec> specs;
     for (std::int64_t left =
              random_.one_in(3) ? random_.between(1, std::min<std::int64_t>(3, std::ssize(nodes))) : 1;
          left > 0; --left) {
       const auto crew_size = static_cast<std::int32_t>(random_.between(1, 4));
-      wishes.push_back(
+      specs.push_back(
           {.name = cat("service", left), .crew_size = crew_size, .reads_by_node = random_.one_in(3)});
     }
-    shared_.roster = Roster::assign(nodes, wishes);
+    shared_.topology = Topology::assign(nodes, specs);
     shared_.cache_bytes = random_.between(0, 1) * mib;
     shared_.block_bytes = 8 * random_.between(8, 1024);
     if (random_.one_in(3)) {
@@ -242,7 +242,7 @@ class World {
       shared_.groups = ensemble_->rules();
     }
     for (int rank = 0; rank < std::ssize(nodes); ++rank) {
-      const auto crew = shared_.roster.crew_of(rank);
+      const auto crew = shared_.topology.crew_of(rank);
       daemon_.emplace_back(shared_, rank, (crew ? disk_ : no_disk_).storage_for_back(crew.value_or(0)));
     }
     for (std::int64_t left = random_.between(1, random_.one_in(16) ? 12 : 3) - (ensemble_ ? 1 : 0); left > 0;
@@ -251,7 +251,7 @@ class World {
     random_.shuffle(models_);
     stop_odds_ = random_.one_in(10) ? 300 : 0;
     has_operator_ = random_.one_in(4);
-    if (ensemble_ && (has_operator_ || stop_odds_ > 0)) ensemble_->note_meddling();
+    if (ensemble_ && (has_operator_ || stop_odds_ > 0)) ensemble_->note_operator_command();
   }
 
   void run() {
@@ -268,8 +268,9 @@ class World {
           std::ranges::any_of(clients_, &ClientRank::has_traffic) ||
           std::ranges::any_of(shared_.post, [](const auto& entry) { return !entry.second.is_empty(); });
       quiet_laps_ = has_worked ? 0 : quiet_laps_ + 1;
-      shared_.weather.time += quiet_laps_ < (has_traffic ? 200 : 20) ? Duration(250us) : Duration(100ms);
-      expect_that(shared_.weather.time < Time(20min), "deadlock");
+      shared_.network_conditions.time +=
+          quiet_laps_ < (has_traffic ? 200 : 20) ? Duration(250us) : Duration(100ms);
+      expect_that(shared_.network_conditions.time < Time(20min), "deadlock");
     }
     disk_.expect_crews_in_step();
     for (std::size_t i = 0; i < admitted_; ++i) models_[i]->verify(was_stopped_ || ended_.contains(i));
@@ -278,33 +279,33 @@ class World {
 
  private:
   void admit(Program& model) {
-    const auto& services = shared_.roster.services;
+    const auto& services = shared_.topology.services;
     const std::string wanted =
         random_.one_in(2) ? "" : services[random_.between(0, std::ssize(services) - 1)].name;
-    const auto [context, place] =
-        daemon_.front().engine.desk().seat({wanted, static_cast<std::int32_t>(model.ranks())});
+    const auto [context, place] = daemon_.front().engine.coordinator().assign_service(
+        {wanted, static_cast<std::int32_t>(model.ranks())});
     const daemon::Service& service = services[place];
     expect_that(wanted.empty() || service.name == wanted, "a context gets another service than it picked");
     const std::int64_t buffer_bytes =
         std::array{4 * kib, 5 * kib + 1, 16 * kib, 256 * kib}.at(random_.between(0, 3));
-    Enter enter{context,
-                model.name(),
-                std::vector<std::int32_t>(service.fronts.size()),
-                {Transport::shm},
-                buffer_bytes};
+    AdmitRequest admit_request{context,
+                               model.name(),
+                               std::vector<std::int32_t>(service.fronts.size()),
+                               {Transport::shm},
+                               buffer_bytes};
     const std::int64_t push_odds = std::array{1, 2, 1 << 30}.at(random_.between(0, 2));
     for (int rank = 0; rank < model.ranks(); ++rank) {
-      const std::int64_t front = random_.between(0, std::ssize(enter.clients) - 1);
+      const std::int64_t front = random_.between(0, std::ssize(admit_request.clients) - 1);
       const ClientRank& client =
-          clients_.emplace_back(shared_.weather, shared_.buffers.create(buffer_bytes), model, context, rank,
-                                service.fronts[front], random_.one_in(push_odds));
-      ++enter.clients[front];
-      if (client.wire.pushes) enter.transports = {Transport::push};
+          clients_.emplace_back(shared_.network_conditions, shared_.buffers.create(buffer_bytes), model,
+                                context, rank, service.fronts[front], random_.one_in(push_odds));
+      ++admit_request.clients[front];
+      if (client.wire.pushes) admit_request.transports = {Transport::push};
     }
-    Terms terms = daemon_[service.lead()].engine.lead().admit(enter);
-    if (random_.one_in(3)) terms.window_bytes = random_.between(1, 4 * kib);
+    FlowLimits flow_limits = daemon_[service.lead()].engine.lead().admit(admit_request);
+    if (random_.one_in(3)) flow_limits.window_bytes = random_.between(1, 4 * kib);
     for (ClientRank& client : clients_) {
-      if (client.context == context) client.terms = terms;
+      if (client.context == context) client.flow_limits = flow_limits;
     }
   }
 
@@ -329,27 +330,28 @@ class World {
 
   /// Asks for the status, and pauses, resumes and ends contexts. A pause may outlast every timeout.
   void operate() {
-    daemon::Desk& desk = daemon_.front().engine.desk();
-    const auto order = [&](Verb verb, std::size_t model) {
-      if (!attempt([&] { desk.obey(++last_caller_, {verb, models_[model]->name()}); }))
+    daemon::Coordinator& coordinator = daemon_.front().engine.coordinator();
+    const auto order = [&](OperatorAction operator_action, std::size_t model) {
+      if (!attempt([&] { coordinator.execute(++last_caller_, {operator_action, models_[model]->name()}); }))
         shared_.callers.insert(last_caller_);
     };
-    if (paused_ && shared_.weather.time >= resumes_at_)
-      order(Verb::resume, std::exchange(paused_, std::nullopt).value());
+    if (paused_ && shared_.network_conditions.time >= resumes_at_)
+      order(OperatorAction::resume, std::exchange(paused_, std::nullopt).value());
     if (admitted_ == 0 || !random_.one_in(40)) return;
     const auto model = static_cast<std::size_t>(random_.between(0, static_cast<std::int64_t>(admitted_) - 1));
     if (random_.one_in(20)) {
-      order(Verb::end, model);
+      order(OperatorAction::end, model);
       ended_.insert(model);
-    } else if (!paused_ && pauses_left_ > 0 && models_[model]->fate() == Program::Fate::none &&
+    } else if (!paused_ && pauses_left_ > 0 && models_[model]->failure_plan() == Program::FailurePlan::none &&
                random_.one_in(3)) {
-      order(Verb::pause, model);
+      order(OperatorAction::pause, model);
       --pauses_left_;
       paused_ = model;
-      resumes_at_ = shared_.weather.time + (random_.one_in(4) ? Duration(2 * timeout) : Duration(5ms));
+      resumes_at_ =
+          shared_.network_conditions.time + (random_.one_in(4) ? Duration(2 * timeout) : Duration(5ms));
     } else if (random_.one_in(4)) {
       shared_.callers.insert(++last_caller_);
-      desk.census().ask(last_caller_);
+      coordinator.status_collector().ask(last_caller_);
     }
   }
 
@@ -359,7 +361,7 @@ class World {
         admitted_ == models_.size() && std::ranges::all_of(clients_, &ClientRank::has_ended);
     if (!has_stopped_ &&
         ((are_done && shared_.callers.empty()) || (stop_odds_ > 0 && random_.one_in(stop_odds_)))) {
-      daemon_.back().engine.tell_desk(daemon::StopRequest{"the simulation says so"});
+      daemon_.back().engine.send_to_coordinator(daemon::StopRequest{"the simulation says so"});
       has_stopped_ = true;
       was_stopped_ = !are_done;
     }
@@ -370,7 +372,7 @@ class World {
     for (DaemonRank& rank : daemon_) has_worked = (!random_.one_in(4) && rank.engine.step()) || has_worked;
     // A job's collective calls hold each back until the last has come.
     bool is_slow = true;
-    for (const daemon::Crew& crew : shared_.roster.crews) {
+    for (const daemon::Crew& crew : shared_.topology.crews) {
       is_slow = !is_slow;
       if (!std::ranges::all_of(crew.backs, [&](int back) { return daemon_[back].engine.has_job(); }))
         continue;

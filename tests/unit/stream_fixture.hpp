@@ -57,7 +57,7 @@ class Model {
                  Calendar calendar = Calendar::noleap)
       : clock{calendar, instant_of(calendar, parse_date(start))} {
     const config::Settings settings = config::load({"io.yaml", "streams: " + streams, {}});
-    agreement = {.name = "model", .rules = settings.rules, .streams = settings.streams};
+    setup = {.name = "model", .rules = settings.rules, .streams = settings.streams};
     layout_.cells()->id = 1;
   }
 
@@ -68,7 +68,7 @@ class Model {
     return fields.emplace(static_cast<Id>(fields.size()), Field{&item}).first->second;
   }
 
-  [[nodiscard]] std::vector<StreamPlan> plan() const { return plan_streams(agreement, fields); }
+  [[nodiscard]] std::vector<StreamPlan> plan() const { return plan_streams(setup, fields); }
 
   /// `place` may move each stream's windows before they are used, as a restore does.
   void start(const std::function<void(Windows&)>& place = [](Windows&) {}) {
@@ -105,7 +105,7 @@ class Model {
   }
 
   ModelClock clock;
-  Agreement agreement;
+  ContextSetup setup;
   Fields fields;
   Graph graph;
   const Windows* windows = nullptr;  ///< Of the last stream.

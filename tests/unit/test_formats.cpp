@@ -26,36 +26,39 @@ std::string unspaced(std::string text) {
 TEST_CASE("protocol version 2: the handshake") {
   static_assert(protocol_version == 2);
   const std::string preamble = "01000000 74 02000000 ";
-  const auto [question, bytes] = GENERATE(table<Question, std::string>({
-      {Knock{"s", 2}, "00 01000000 73 02000000"},
-      {Enter{7, "m", {2}, {Transport::tcp}, 4096, Junction{3, true}},
+  const auto [question, bytes] = GENERATE(table<EndpointRequest, std::string>({
+      {ConnectRequest{"s", 2}, "00 01000000 73 02000000"},
+      {AdmitRequest{7, "m", {2}, {Transport::tcp}, 4096, CommSetup{3, true}},
        "01 0700000000000000 01000000 6d 01000000 02000000 01000000 04 0010000000000000 01 03000000 01"},
       {Attach{7, 3, {"h", 4}, Transport::pull, std::nullopt, 9, true, 5ns},
        "02 0700000000000000 03000000 01000000 68 04000000 03 00 0900000000000000 01 0500000000000000"},
       {Stop{}, "03"},
-      {Tap{7, 3, true}, "04 0700000000000000 03000000 01"},
-      {Query{}, "05"},
-      {Command{Verb::end, "m"}, "06 02 01000000 6d"},
+      {OpenTcpStream{7, 3, true}, "04 0700000000000000 03000000 01"},
+      {StatusQuery{}, "05"},
+      {OperatorCommand{OperatorAction::end, "m"}, "06 02 01000000 6d"},
   }));
-  CHECK(hex(encode_question("t", question)) == unspaced(preamble + bytes));
+  CHECK(hex(encode_endpoint_request("t", question)) == unspaced(preamble + bytes));
 }
 
 TEST_CASE("protocol version 2: the answers") {
-  CHECK(hex(encode_answer(Failure{Code::mismatch, "no"})) == unspaced("00 05 02000000 6e6f"));
-  const Venue venue{{{"h", {1, 2, 3, 4}, {"a", 5, "m", "n"}, 6, 7}}, "p", "M"};
-  const Welcome welcome{
-      7,  venue, {6, Transport::push, 8ns}, {{.format = Format::cdf2}, {}, {{"g", {"m"}, true, 9ns}}},
-      {}, "t"};
+  CHECK(hex(encode_endpoint_reply(Failure{Code::mismatch, "no"})) == unspaced("00 05 02000000 6e6f"));
+  const ServiceEndpoints service_endpoints{{{"h", {1, 2, 3, 4}, {"a", 5, "m", "n"}, 6, 7}}, "p", "M"};
+  const ConnectReply connect_reply{7,
+                                   service_endpoints,
+                                   {6, Transport::push, 8ns},
+                                   {{.format = Format::cdf2}, {}, {{"g", {"m"}, true, 9ns}}},
+                                   {},
+                                   "t"};
   CHECK(
-      hex(encode_answer(welcome)) ==
+      hex(encode_endpoint_reply(connect_reply)) ==
       unspaced("01 0700000000000000 01000000 01000000 68 01000000 02000000 0300000000000000 0400000000000000 "
                "01000000 61 05000000 01000000 6d 01000000 6e 06000000 07000000 01 01000000 70 01000000 4d "
                "0600000000000000 02 0800000000000000 01 01 00 00 00000000 00 000000 00000000 00000000 "
                "01000000 01000000 67 01000000 01000000 6d 01 01 0900000000000000 00000000 01000000 74"));
-  CHECK(hex(encode_answer(Admission{{1, 2, 3, true, 4}})) ==
+  CHECK(hex(encode_endpoint_reply(AdmitReply{{1, 2, 3, true, 4}})) ==
         unspaced("02 0100000000000000 02000000 0300000000000000 01 04000000"));
-  CHECK(hex(encode_answer(Obeyed{})) == "03");
-  CHECK(hex(encode_answer(Status{"1"})) == unspaced("04 01000000 31"));
+  CHECK(hex(encode_endpoint_reply(CommandDone{})) == "03");
+  CHECK(hex(encode_endpoint_reply(StatusReply{"1"})) == unspaced("04 01000000 31"));
 }
 
 TEST_CASE("protocol version 2: a stream") {
@@ -88,7 +91,7 @@ TEST_CASE("protocol version 2: the channel") {
       {{"T", Type::f32, {{"x", 2}}, 1, 0, 1, {}, 0}},
       {{"a", Type::text, {std::byte{'b'}}}}};
   const auto [call, bytes] = GENERATE_COPY(table<Call, std::string>({
-      {Hello{Notation::fortran}, "00 01"},
+      {OpenContext{Notation::fortran}, "00 01"},
       {PlanLayout{1, true}, "01 01000000 01"},
       {DefineLayout{1, {{"x", 2}}}, "02 01000000 01000000 01000000 78 0200000000000000 00"},
       {Release{1}, "03 01000000"},
@@ -102,12 +105,12 @@ TEST_CASE("protocol version 2: the channel") {
       {Round{2, {{0, {1, 2}}}, Hyperslab{{3}, {4}}},
        "05 02000000 01000000 00000000 0100000000000000 0200000000000000 "
        "01 01000000 0300000000000000 01000000 0400000000000000"},
-      {Spoil{2}, "06 02000000"},
+      {FailFrame{2}, "06 02000000"},
       {Commit{2, true}, "07 02000000 01"},
       {Close{2}, "08 02000000"},
-      {Goodbye{}, "09"},
-      {Rendezvous{}, "0b"},
-      {Errand{1, Invite{{"a"}}, "g", {std::byte{2}}, 3ns},
+      {CloseContext{}, "09"},
+      {Barrier{}, "0b"},
+      {ControlRequest{1, Invite{{"a"}}, "g", {std::byte{2}}, 3ns},
        "0c 0100000000000000 00 01000000 01000000 61 01000000 67 01000000 02 0300000000000000"},
       {Declare{"g"}, "0d 01000000 67 00000000"},
       {Read{1, {"/", "T", 2, {{"z", 3, 4}}, {{"x", 5}}}, 6, {Type::i8, true, Bytes{std::byte{7}}}, 8ns, true},
@@ -115,15 +118,15 @@ TEST_CASE("protocol version 2: the channel") {
        "01000000 01000000 7a 0300000000000000 0400000000000000 01000000 01000000 78 0500000000000000 "
        "06000000 01 01 01 01000000 07 0800000000000000 01"},
   }));
-  const Bytes message = encode_note(Request{call,
-                                            Scope::rank,
-                                            {{64, 8}},
-                                            std::nullopt,
-                                            5,
-                                            {{{0, 1}}, {-1}},
-                                            {{1, 2, 3}},
-                                            {6ns, 7ns, 9ns, 10ns},
-                                            8});
+  const Bytes message = encode_client_message(Request{call,
+                                                      Scope::rank,
+                                                      {{64, 8}},
+                                                      std::nullopt,
+                                                      5,
+                                                      {{{0, 1}}, {-1}},
+                                                      {{1, 2, 3}},
+                                                      {6ns, 7ns, 9ns, 10ns},
+                                                      8});
   CHECK(hex(message) ==
         unspaced(
             "00 " + bytes +
@@ -131,53 +134,54 @@ TEST_CASE("protocol version 2: the channel") {
             "01000000 0000000000000000 0100000000000000 01000000 ffffffff "
             "01000000 01000000 0200000000000000 0300000000000000 00000000 0600000000000000 0700000000000000 "
             "0900000000000000 0a00000000000000 0800000000000000"));
-  CHECK(std::get<Request>(decode_note(message)).call == call);
+  CHECK(std::get<Request>(decode_client_message(message)).call == call);
   for (std::size_t length = 0; length < message.size(); ++length) {
-    CHECK_THROWS_AS(decode_note(std::span(message).first(length)), Error);
+    CHECK_THROWS_AS(decode_client_message(std::span(message).first(length)), Error);
   }
 }
 
 TEST_CASE("protocol version 2: the other notes, and the replies") {
-  CHECK(hex(encode_note(Stalled{"a", 2ns, true, 3})) ==
+  CHECK(hex(encode_client_message(Stalled{"a", 2ns, true, 3})) ==
         unspaced("01 01000000 61 0200000000000000 01 0300000000000000"));
-  CHECK(hex(encode_note(Abort{"a"})) == unspaced("02 01000000 61"));
-  CHECK(hex(encode_note(Timeline{{{"a", 1ns, 2ns}}})) ==
+  CHECK(hex(encode_client_message(Abort{"a"})) == unspaced("02 01000000 61"));
+  CHECK(hex(encode_client_message(TraceBatch{{{"a", 1ns, 2ns}}})) ==
         unspaced("03 01000000 01000000 61 0100000000000000 0200000000000000"));
-  CHECK(hex(encode_note(Farewell{})) == "04");
-  CHECK(hex(encode_reply(Answered{Failure{Code::io, "a"}, 2})) == unspaced("00 01 07 01000000 61 02000000"));
-  CHECK(hex(encode_reply(Failing{{Code::lost, ""}})) == unspaced("01 0c 00000000"));
-  CHECK(hex(encode_reply(Ended{true})) == "0201");
-  CHECK(hex(encode_note(Room{1, Extent{2, 3}})) ==
+  CHECK(hex(encode_client_message(CloseChannel{})) == "04");
+  CHECK(hex(encode_reply(RequestDone{Failure{Code::io, "a"}, 2})) ==
+        unspaced("00 01 07 01000000 61 02000000"));
+  CHECK(hex(encode_reply(ContextFailing{{Code::lost, ""}})) == unspaced("01 0c 00000000"));
+  CHECK(hex(encode_reply(ContextEnded{true})) == "0201");
+  CHECK(hex(encode_client_message(ReadBuffer{1, Extent{2, 3}})) ==
         unspaced("05 0100000000000000 01 0200000000000000 0300000000000000"));
-  CHECK(hex(encode_note(Remark{Severity::error, "a"})) == unspaced("06 03 01000000 61"));
-  CHECK(hex(encode_note(Ask{true})) == "0701");
-  CHECK(hex(encode_reply(Told{"a"})) == unspaced("04 01000000 61"));
-  CHECK(hex(encode_reply(Reprieve{})) == "05");
-  CHECK(hex(encode_reply(Held{1})) == unspaced("03 00 0100000000000000"));
-  CHECK(hex(encode_reply(Located{1, Header{{{"t", 2}}, {}, {}, {"t"}}})) ==
+  CHECK(hex(encode_client_message(LogMessage{Severity::error, "a"})) == unspaced("06 03 01000000 61"));
+  CHECK(hex(encode_client_message(StatusRequest{true})) == "0701");
+  CHECK(hex(encode_reply(StatusText{"a"})) == unspaced("04 01000000 61"));
+  CHECK(hex(encode_reply(ResetDeadline{})) == "05");
+  CHECK(hex(encode_reply(ReadWaiting{1})) == unspaced("03 00 0100000000000000"));
+  CHECK(hex(encode_reply(ReadLocated{1, Header{{{"t", 2}}, {}, {}, {"t"}}})) ==
         unspaced("03 01 0100000000000000 01 01000000 01000000 74 0200000000000000 00000000 00000000 "
                  "01000000 01000000 74 00000000"));
-  CHECK(hex(encode_reply(Located{1, Excerpt{2, {{3}, {4}}, {{"x", 4}}, 0, 1, "t"}})) ==
+  CHECK(hex(encode_reply(ReadLocated{1, ReadRegion{2, {{3}, {4}}, {{"x", 4}}, 0, 1, "t"}})) ==
         unspaced("03 01 0100000000000000 02 02000000 01000000 0300000000000000 01000000 0400000000000000 "
                  "01000000 01000000 78 0400000000000000 00000000 01000000 01000000 74"));
-  CHECK(hex(encode_reply(Landed{1, {2, 3}, 4})) ==
+  CHECK(hex(encode_reply(ReadDelivered{1, {2, 3}, 4})) ==
         unspaced("03 02 0100000000000000 0200000000000000 0300000000000000 0400000000000000"));
-  CHECK(hex(encode_reply(Vacated{1, true})) == unspaced("03 03 0100000000000000 01 00"));
+  CHECK(hex(encode_reply(ReadBufferReleased{1, true})) == unspaced("03 03 0100000000000000 01 00"));
 }
 
 TEST_CASE("protocol version 2: groups") {
-  const auto [purpose, bytes] =
-      GENERATE(table<Purpose, std::string>({{Join{false}, "01 00"},
-                                            {Fence{}, "02"},
-                                            {Leave{true}, "03 01"},
-                                            {Publish{}, "04"},
-                                            {Withdraw{}, "05"},
-                                            {Lookup{2ns}, "06 0200000000000000"},
-                                            {Raise{{"a"}}, "07 01000000 01000000 61"}}));
-  CHECK(hex(encode_note(Errand{0, purpose, ""})) ==
+  const auto [operation, bytes] =
+      GENERATE(table<ControlOperation, std::string>({{Join{false}, "01 00"},
+                                                     {Fence{}, "02"},
+                                                     {Leave{true}, "03 01"},
+                                                     {Publish{}, "04"},
+                                                     {Withdraw{}, "05"},
+                                                     {Lookup{2ns}, "06 0200000000000000"},
+                                                     {RaiseEvent{{"a"}}, "07 01000000 01000000 61"}}));
+  CHECK(hex(encode_client_message(ControlRequest{0, operation, ""})) ==
         unspaced("08 0000000000000000" + bytes + "00000000 00000000 0000000000000000"));
-  CHECK(hex(encode_note(Heard{2})) == unspaced("09 0200000000000000"));
-  CHECK(hex(encode_reply(Verdict{1, "g", std::nullopt, {std::byte{2}}, {"a"}})) ==
+  CHECK(hex(encode_client_message(EventsReceived{2})) == unspaced("09 0200000000000000"));
+  CHECK(hex(encode_reply(ControlReply{1, "g", std::nullopt, {std::byte{2}}, {"a"}})) ==
         unspaced("06 0100000000000000 01000000 67 00 01000000 02 01000000 01000000 61"));
   CHECK(hex(encode_reply(Event{EventKind::raised, "a", "b", "c", {std::byte{2}}})) ==
         unspaced("07 08 01000000 61 01000000 62 01000000 63 01000000 02"));

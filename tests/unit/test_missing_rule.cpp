@@ -10,7 +10,7 @@ namespace {
 constexpr double no_limit = std::numeric_limits<double>::infinity();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
-Attribute holding(const std::string& name, Type type, const std::vector<double>& numbers) {
+Attribute held_cells(const std::string& name, Type type, const std::vector<double>& numbers) {
   Attribute attribute{name, type, Bytes(numbers.size() * size_of(type))};
   Conversion(Type::f64, type, default_fill(type).data())(reinterpret_cast<const std::byte*>(numbers.data()),
                                                          1, std::ssize(numbers), attribute.values.data());
@@ -33,7 +33,7 @@ std::pair<double, double> range_of(Type type, const std::vector<Attribute>& attr
 std::string pattern_of(Type type, const std::vector<Attribute>& attributes,
                        const std::vector<double>& numbers) {
   const MissingRule rule(type, attributes);
-  const Bytes values = holding("", type, numbers).values;
+  const Bytes values = held_cells("", type, numbers).values;
   std::vector<std::uint8_t> marks(numbers.size(), 7);
   const bool has_missing = rule.mark(values.data(), std::ssize(numbers), marks.data());
   std::string pattern;
@@ -49,24 +49,26 @@ std::string pattern_of(Type type, const std::vector<Attribute>& attributes,
 
 TEST_CASE("markers come in order, once each, from any type or from text") {
   using Numbers = std::vector<double>;
-  CHECK(markers_of(Type::f32, {holding("missing_value", Type::f64, {-9, 1e20, not_a_number, -1, 1e300}),
-                               holding("_FillValue", Type::f32, {-1})}) == Numbers{-1, -9, 1e20F});
+  CHECK(markers_of(Type::f32, {held_cells("missing_value", Type::f64, {-9, 1e20, not_a_number, -1, 1e300}),
+                               held_cells("_FillValue", Type::f32, {-1})}) == Numbers{-1, -9, 1e20F});
   CHECK(markers_of(Type::i16, {Attribute::of_text("missing_value", "-999.f, 1.5, +7 1e9")}) ==
         Numbers{-999, 7, -32767});
   CHECK(markers_of(Type::i16, {Attribute::of_text("missing_value", "see table 4")}) == Numbers{-32767});
-  CHECK(markers_of(Type::i16, {holding("_FillValue", Type::f32, {not_a_number})}).empty());
+  CHECK(markers_of(Type::i16, {held_cells("_FillValue", Type::f32, {not_a_number})}).empty());
   CHECK(markers_of(Type::text, {Attribute::of_text("_FillValue", "*")}) == Numbers{'*'});
   for (const Type type : {Type::i8, Type::u8, Type::text}) CHECK(markers_of(type, {}).empty());
 }
 
 TEST_CASE("NaN, markers and values outside the range are missing") {
   CHECK(pattern_of(Type::f32, {}, {not_a_number, 9.969209968386869e36, no_limit, 0}) == "xx..");
-  CHECK(pattern_of(Type::f64, {holding("_FillValue", Type::f64, {0})}, {-0.0, 9.969209968386869e36}) == "x.");
-  CHECK(pattern_of(Type::f32, {holding("valid_range", Type::f64, {-0.1, 0.1})},
+  CHECK(pattern_of(Type::f64, {held_cells("_FillValue", Type::f64, {0})}, {-0.0, 9.969209968386869e36}) ==
+        "x.");
+  CHECK(pattern_of(Type::f32, {held_cells("valid_range", Type::f64, {-0.1, 0.1})},
                    {-0.11, -0.1, 0.1, 0.11, no_limit}) == "x..xx");
-  CHECK(pattern_of(Type::i32, {holding("valid_min", Type::f32, {0.5}), Attribute::of_text("valid_max", "3")},
+  CHECK(pattern_of(Type::i32,
+                   {held_cells("valid_min", Type::f32, {0.5}), Attribute::of_text("valid_max", "3")},
                    {0, 1, 3, 4}) == "x..x");
-  CHECK(pattern_of(Type::u8, {holding("valid_range", Type::i32, {-5, 1000})}, {0, 255}) == "..");
+  CHECK(pattern_of(Type::u8, {held_cells("valid_range", Type::i32, {-5, 1000})}, {0, 255}) == "..");
 }
 
 TEST_CASE("a limit of a 64-bit integer is exact") {
@@ -78,36 +80,36 @@ TEST_CASE("a limit of a 64-bit integer is exact") {
 
 TEST_CASE("_Unsigned applies to markers and limits") {
   const Attribute flag = Attribute::of_text("_Unsigned", "true");
-  CHECK(range_of(Type::i8, {flag, holding("valid_range", Type::i8, {1, -6})}) == std::pair(1.0, 250.0));
-  CHECK(pattern_of(
-            Type::i16,
-            {flag, holding("valid_max", Type::i32, {65000}), holding("missing_value", Type::i32, {40000})},
-            {-1, 40000 - 65536, -32767, 5}) == "xx..");
+  CHECK(range_of(Type::i8, {flag, held_cells("valid_range", Type::i8, {1, -6})}) == std::pair(1.0, 250.0));
+  CHECK(pattern_of(Type::i16,
+                   {flag, held_cells("valid_max", Type::i32, {65000}),
+                    held_cells("missing_value", Type::i32, {40000})},
+                   {-1, 40000 - 65536, -32767, 5}) == "xx..");
 }
 
 TEST_CASE("a packed variable's range is in stored units unless its type says otherwise") {
-  const Attribute scale = holding("scale_factor", Type::f32, {0.01});
-  const Attribute offset = holding("add_offset", Type::f32, {300});
-  CHECK(range_of(Type::i16, {scale, offset, holding("valid_range", Type::i16, {150, 400})}) ==
+  const Attribute scale = held_cells("scale_factor", Type::f32, {0.01});
+  const Attribute offset = held_cells("add_offset", Type::f32, {300});
+  CHECK(range_of(Type::i16, {scale, offset, held_cells("valid_range", Type::i16, {150, 400})}) ==
         std::pair(150.0, 400.0));
-  CHECK(range_of(Type::i16, {scale, offset, holding("valid_range", Type::f32, {150, 400})}) ==
+  CHECK(range_of(Type::i16, {scale, offset, held_cells("valid_range", Type::f32, {150, 400})}) ==
         std::pair(-15000.0, 10000.0));
-  CHECK(range_of(Type::i16, {holding("scale_factor", Type::f64, {-2}),
-                             holding("valid_min", Type::f64, {10})}) == std::pair(-no_limit, -5.0));
+  CHECK(range_of(Type::i16, {held_cells("scale_factor", Type::f64, {-2}),
+                             held_cells("valid_min", Type::f64, {10})}) == std::pair(-no_limit, -5.0));
 }
 
 TEST_CASE("a range that cannot be meant marks nothing") {
   const std::pair none(-no_limit, no_limit);
-  CHECK(range_of(Type::i8, {holding("valid_range", Type::i8, {0, -1})}) == none);
-  CHECK(range_of(Type::i8, {holding("valid_range", Type::i16, {0, 255})}) == none);
-  CHECK(range_of(Type::i16, {holding("valid_min", Type::i32, {40000})}) == none);
-  CHECK(range_of(Type::f32, {holding("valid_min", Type::f32, {not_a_number})}) == none);
+  CHECK(range_of(Type::i8, {held_cells("valid_range", Type::i8, {0, -1})}) == none);
+  CHECK(range_of(Type::i8, {held_cells("valid_range", Type::i16, {0, 255})}) == none);
+  CHECK(range_of(Type::i16, {held_cells("valid_min", Type::i32, {40000})}) == none);
+  CHECK(range_of(Type::f32, {held_cells("valid_min", Type::f32, {not_a_number})}) == none);
 }
 
 TEST_CASE("rules are equal if they mark the same values") {
-  const MissingRule rule(Type::f32, {holding("_FillValue", Type::f32, {-9})});
-  CHECK(rule == MissingRule(Type::f32, {holding("_FillValue", Type::f32, {-9}),
+  const MissingRule rule(Type::f32, {held_cells("_FillValue", Type::f32, {-9})});
+  CHECK(rule == MissingRule(Type::f32, {held_cells("_FillValue", Type::f32, {-9}),
                                         Attribute::of_text("missing_value", "-9")}));
-  CHECK_FALSE(rule == MissingRule(Type::f32, {holding("_FillValue", Type::f32, {-9}),
-                                              holding("valid_min", Type::f32, {0})}));
+  CHECK_FALSE(rule == MissingRule(Type::f32, {held_cells("_FillValue", Type::f32, {-9}),
+                                              held_cells("valid_min", Type::f32, {0})}));
 }

@@ -178,12 +178,12 @@ TEST_CASE("an shm channel carries messages of any size, in order, between thread
 
 TEST_CASE("the report names what limited the run, and what would help") {
   const auto report = [](Usage usage, Duration writing, Duration fronts, bool is_attached = false) {
-    daemon::Tally tally({.is_attached = is_attached, .buffer_bytes = 4 * mib});
-    tally.note_call({.task = Call{Begin{}}}, {}, Time(0s));
-    tally.note_call({.task = Call{Commit{}}}, usage, Time(9s));
-    tally.note_front(fronts);
-    tally.note_done({.task = Call{Round{}}, .size_bytes = 2'000'000}, {.busy = writing}, Time(10s));
-    return tally.report("m", Time(10s));
+    daemon::ContextStats context_stats({.is_attached = is_attached, .buffer_bytes = 4 * mib});
+    context_stats.note_call({.task = Call{Begin{}}}, {}, Time(0s));
+    context_stats.note_call({.task = Call{Commit{}}}, usage, Time(9s));
+    context_stats.note_front(fronts);
+    context_stats.note_done({.task = Call{Round{}}, .size_bytes = 2'000'000}, {.busy = writing}, Time(10s));
+    return context_stats.report("m", Time(10s));
   };
   const Usage full_buffer{.waiting_for_buffer = 4s};
   CHECK_THAT(report({}, 2s, 0s), ContainsSubstring("limited by  nothing") && ContainsSubstring("1.0 MB/s"));
@@ -198,12 +198,12 @@ TEST_CASE("the report names what limited the run, and what would help") {
 }
 
 TEST_CASE("the report of a context that only reads counts its reading") {
-  daemon::Tally tally({});
-  tally.note_call({.task = Call{Read{}}}, {.waiting_for_tickets = 5s}, Time(0s));
-  CHECK_THAT(tally.report("m", Time(1s)), ContainsSubstring("limited by  nothing"));
-  tally.note_call({.task = Call{Read{}}}, {.waiting_for_tickets = 14s}, Time(9s));
-  tally.note_done({.task = daemon::Passage{}}, {.busy = 8s}, Time(10s));
-  CHECK_THAT(tally.report("m", Time(10s)), ContainsSubstring("the backs were reading 80%"));
+  daemon::ContextStats context_stats({});
+  context_stats.note_call({.task = Call{Read{}}}, {.waiting_for_tickets = 5s}, Time(0s));
+  CHECK_THAT(context_stats.report("m", Time(1s)), ContainsSubstring("limited by  nothing"));
+  context_stats.note_call({.task = Call{Read{}}}, {.waiting_for_tickets = 14s}, Time(9s));
+  context_stats.note_done({.task = daemon::ReadSlab{}}, {.busy = 8s}, Time(10s));
+  CHECK_THAT(context_stats.report("m", Time(10s)), ContainsSubstring("the backs were reading 80%"));
 }
 
 TEST_CASE("a user's text cannot forge a log line") { CHECK(quote("a\n\x1b[0m é") == "'a\\x0a\\x1b[0m é'"); }

@@ -14,7 +14,7 @@ using sluice::config::Key;
 void compare(const json& root, const json& own, const Key& key, const std::string& path) {
   if (own.contains("$ref"))
     return compare(root, root.at(json::json_pointer(own["$ref"].get<std::string>().substr(1))), key, path);
-  if (key.enter) key.enter(path);
+  if (key.admit_request) key.admit_request(path);
   if (key.item)
     return compare(root, (own.contains("anyOf") ? own["anyOf"][0] : own).at("items"), key.item(), path);
   if (key.named) return compare(root, own.at("additionalProperties"), key.named("a"), path + ".a");

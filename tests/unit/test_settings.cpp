@@ -71,7 +71,7 @@ TEST_CASE("a file from Windows is read like any other") {
 TEST_CASE("defaults may be spelled out, and services keep their order") {
   CHECK_NOTHROW(from("server: {connect: port, crew_size: auto, services: {}}\nfiles: {compression: none}\n"));
   const auto services = from("server: {services: {b: {ranks: 6, crew_size: 2}, a: }}").server.services;
-  CHECK((services.at(0).name == "b" && services[0].ranks == 6 && services[0].staffing.crew_size == 2));
+  CHECK((services.at(0).name == "b" && services[0].ranks == 6 && services[0].rank_counts.crew_size == 2));
   CHECK((services.at(1).name == "a" && !services[1].ranks));
 }
 

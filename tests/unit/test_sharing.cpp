@@ -10,20 +10,20 @@ namespace {
 using namespace sluice::daemon;
 using Ranks = std::vector<int>;
 
-Service only_service(std::vector<int> nodes, Roster::Wish wish = {}) {
-  return Roster::assign(std::move(nodes), {std::move(wish)}).services.at(0);
+Service only_service(std::vector<int> nodes, Topology::Spec spec = {}) {
+  return Topology::assign(std::move(nodes), {std::move(spec)}).services.at(0);
 }
 
 /// A lead whose backs do a job only when they are told to.
 class Bench {
  public:
   explicit Bench(int crews)
-      : roster_(Roster::assign(std::vector<int>(crews + 1), {{.backs_per_node = crews, .crew_size = 1}})),
-        lead_(roster_, roster_.services[0], {.memory_bytes = gib}, now, actions_) {}
+      : topology_(Topology::assign(std::vector<int>(crews + 1), {{.backs_per_node = crews, .crew_size = 1}})),
+        lead_(topology_, topology_.services[0], {.memory_bytes = gib}, now, actions_) {}
 
   void connect(ContextId context) { lead_.admit({context, "m", {1}, {Transport::shm}, mib}); }
   void call(ContextId context, const Call& call) {
-    lead_.receive(Ready{context, 0, {0, {call}}});
+    lead_.receive(StepReady{context, 0, {0, {call}}});
     lead_.advance();
   }
   void write(ContextId context, const std::string& path, int rounds) {
@@ -42,14 +42,14 @@ class Bench {
       if (next == actions_.end()) break;
       done.push_back(std::get<Job>(std::get<ToBack>(std::get<Send>(*next).message)));
       actions_.erase(next);
-      lead_.receive(Done{done.back().number});
+      lead_.receive(JobDone{done.back().number});
       lead_.advance();
     }
     return done;
   }
 
  private:
-  Roster roster_;
+  Topology topology_;
   Actions actions_;
   Lead lead_;
 };
@@ -57,7 +57,7 @@ class Bench {
 }  // namespace
 
 TEST_CASE("half of each node's ranks are backs") {
-  CHECK(Roster::assign({0}, {{}}).role_of(0) == "front+back");
+  CHECK(Topology::assign({0}, {{}}).role_of(0) == "front+back");
   CHECK(only_service({0, 0, 0}).backs == Ranks{1, 2});
   CHECK(only_service({0, 1, 0, 1}).backs == Ranks{2, 3});
   CHECK(only_service({0, 1, 2}).fronts == Ranks{0, 2});
@@ -65,30 +65,30 @@ TEST_CASE("half of each node's ranks are backs") {
 }
 
 TEST_CASE("services get consecutive ranks, and crews span the nodes") {
-  const Roster roster = Roster::assign({0, 0, 0, 1, 1, 1, 1, 1, 1}, {{"a", 6, {}, 2}, {"b"}, {"c"}});
-  CHECK(roster.services[0].fronts == Ranks{0, 3});
-  CHECK(roster.crews[0].backs == Ranks{1, 4});
-  CHECK(roster.crews[1].backs == Ranks{2, 5});
-  CHECK(roster.service_of(7).name == "b");
-  CHECK(roster.role_of(8) == "front+back");
-  CHECK_THROWS_WITH(Roster::assign({0, 0, 0}, {{"a", 2}, {"b", 2}}),
+  const Topology topology = Topology::assign({0, 0, 0, 1, 1, 1, 1, 1, 1}, {{"a", 6, {}, 2}, {"b"}, {"c"}});
+  CHECK(topology.services[0].fronts == Ranks{0, 3});
+  CHECK(topology.crews[0].backs == Ranks{1, 4});
+  CHECK(topology.crews[1].backs == Ranks{2, 5});
+  CHECK(topology.service_of(7).name == "b");
+  CHECK(topology.role_of(8) == "front+back");
+  CHECK_THROWS_WITH(Topology::assign({0, 0, 0}, {{"a", 2}, {"b", 2}}),
                     ContainsSubstring("needs 4 daemon ranks, but 3"));
-  CHECK_THROWS_WITH(Roster::assign({0, 0}, {{"a", 2}, {"b"}}), ContainsSubstring("at least 3"));
+  CHECK_THROWS_WITH(Topology::assign({0, 0}, {{"a", 2}, {"b"}}), ContainsSubstring("at least 3"));
 }
 
 TEST_CASE("a context without a choice gets the service with the fewest ranks for each back") {
-  const Roster roster = Roster::assign(std::vector<int>(6), {{"big", 4}, {"small", 2}});
+  const Topology topology = Topology::assign(std::vector<int>(6), {{"big", 4}, {"small", 2}});
   Actions actions;
   Time time;
-  Desk desk(roster, {}, [&] { return time; }, actions);
+  Coordinator coordinator(topology, {}, [&] { return time; }, actions);
   std::vector<std::size_t> chosen;
-  for (int i = 0; i < 6; ++i) chosen.push_back(desk.seat({"", 4}).service);
+  for (int i = 0; i < 6; ++i) chosen.push_back(coordinator.assign_service({"", 4}).service);
   CHECK(chosen == std::vector<std::size_t>{0, 1, 0, 0, 1, 0});
-  desk.receive(Admitted{1, "stays", 0, 4});
+  coordinator.receive(ContextAdmitted{1, "stays", 0, 4});
   time += 1min;  // The others never entered.
-  CHECK(desk.seat({"", 1}).service == 1);
-  CHECK(desk.seat({"", 1}).service == 1);
-  CHECK_THROWS_WITH(desk.seat({"smal", 1}), ContainsSubstring("did you mean 'small'"));
+  CHECK(coordinator.assign_service({"", 1}).service == 1);
+  CHECK(coordinator.assign_service({"", 1}).service == 1);
+  CHECK_THROWS_WITH(coordinator.assign_service({"smal", 1}), ContainsSubstring("did you mean 'small'"));
 }
 
 TEST_CASE("a context that floods gets every other job, and no more") {
@@ -98,7 +98,7 @@ TEST_CASE("a context that floods gets every other job, and no more") {
   bench.write(1, "/flood", 1000);
   bench.write(2, "/modest", 20);
   const std::vector<Job> jobs = bench.work(0, 5 + 2 * 23);
-  CHECK(std::ranges::count(jobs, 2, [](const Job& job) { return job.party.context; }) == 23);
+  CHECK(std::ranges::count(jobs, 2, [](const Job& job) { return job.participants.context; }) == 23);
 }
 
 TEST_CASE("a later file is written while an earlier one's crew is stuck, but gets its name after it") {
@@ -123,17 +123,19 @@ TEST_CASE("a path that is still being closed stays with its crew") {
 }
 
 TEST_CASE("a line that every rank says comes out once, and one that few say after a while") {
-  Chorus chorus(3, 2s);
+  LogAggregator log_aggregator(3, 2s);
   const Time start;
-  const auto say = [&](int rank, const char* text) { chorus.hear({1, {Severity::info, text}, rank}, start); };
+  const auto say = [&](int rank, const char* text) {
+    log_aggregator.add({1, {Severity::info, text}, rank}, start);
+  };
   for (const int rank : {2, 0, 1}) {
     say(rank, "step");
     if (rank == 2) say(rank, "odd\n");
     say(rank, "step 2");
   }
-  CHECK(describe(chorus.take_due(start).value()) == "step (3 times)");
-  CHECK_FALSE(chorus.take_due(start + 1s));
-  CHECK(describe(chorus.take_due(start + 2s).value()) == "rank 2: odd\\x0a");
-  CHECK(describe(chorus.take_due(start + 2s).value()) == "step 2 (3 times)");
-  CHECK_FALSE(chorus.take_due(Time::max()));
+  CHECK(describe(log_aggregator.take_due(start).value()) == "step (3 times)");
+  CHECK_FALSE(log_aggregator.take_due(start + 1s));
+  CHECK(describe(log_aggregator.take_due(start + 2s).value()) == "rank 2: odd\\x0a");
+  CHECK(describe(log_aggregator.take_due(start + 2s).value()) == "step 2 (3 times)");
+  CHECK_FALSE(log_aggregator.take_due(Time::max()));
 }

@@ -61,7 +61,7 @@ TEST_CASE("a file gets what its variables refer to, and reduces no coordinate") 
 TEST_CASE("before the first step, only the instants of the initial state are due") {
   Model model(
       "{a: {every: 1 min, fields: [T]}, b: {operation: max, fields: [U]}, c: {start: 1 h, fields: [V]}}");
-  const InitialDemand demand(model.agreement, model.clock);
+  const InitialDemand demand(model.setup, model.clock);
   CHECK(demand.wants(model.define("T"), false));
   CHECK_FALSE(demand.wants(model.define("U"), false));
   CHECK_FALSE(demand.wants(model.define("V"), false));
@@ -73,7 +73,7 @@ TEST_CASE("a stream knows its own later paths, and no others") {
       GENERATE("{start}", "{start:%Y-%m}", "{end:%y%j}", "{start:%Y}/{stream}{start:%m}{end:%F}");
   const std::string split = GENERATE("1 month", "7 months", "400 days");
   const Model model(cat("{s: {path: '", format, ".nc', every: 5 days, split: ", split, "}}"), "9990-03-07");
-  const Timetable timetable(model.agreement.streams.at(0), model.clock);
+  const Timetable timetable(model.setup.streams.at(0), model.clock);
   const std::vector<std::string> paths = timetable.first_paths({"c", "s"}, 30);
   const Instant time = model.clock.start + 800 * one_day;
   const auto next =

@@ -29,7 +29,8 @@ class ArrayReader final : public StateArchive {
     const std::string name = cat(prefix_, '_', suffix);
     const auto stored = std::ranges::find(header_.variables, name, &Variable::name);
     if (stored == header_.variables.end() || stored->dimensions.size() != array_.shape.size())
-      throw checkpoint_.misfit("is damaged: its variable ", quote(name), " is absent, or has another shape");
+      throw checkpoint_.mismatch("is damaged: its variable ", quote(name),
+                                 " is absent, or has another shape");
     ReadOptions options{std::vector<std::string>(), decoding};
     const std::vector<Dimension> distributed = array_.layout.dimensions();
     for (std::size_t d = 0; d < array_.shape.size(); ++d) {
@@ -56,10 +57,10 @@ Checkpoint::Checkpoint(Context& context, std::string path)
   std::int32_t whole = 0;
   context.wait(context.prefetch({path_, "whole"}, {.decoding = {Type::i32, false}},
                                 {no_layout, reinterpret_cast<std::byte*>(&whole), 1}));
-  if (whole != 1) throw misfit("is incomplete: writing it had failed");
-  const std::string& own = context.agreement().name;
+  if (whole != 1) throw mismatch("is incomplete: writing it had failed");
+  const std::string& own = context.setup().name;
   if (saved_.version > 1 && saved_.context != own) {
-    throw misfit(
+    throw mismatch(
         "is of the context ", quote(saved_.context), ", but this one is ", quote(own),
         ". Give each context its own checkpoint. A new run that starts from another's state restores "
         "none, and sets its clock to its own start");

@@ -18,10 +18,10 @@ class Checkpoint {
   template <class Action>
   void naming_itself(const Action& action) const {
     const auto failure = attempt(action);
-    if (failure) throw misfit(failure->message);
+    if (failure) throw mismatch(failure->message);
   }
   template <class... Parts>
-  [[nodiscard]] Error misfit(const Parts&... parts) const {
+  [[nodiscard]] Error mismatch(const Parts&... parts) const {
     return {Code::mismatch, "the checkpoint ", quote(path_), ' ', parts...};
   }
   [[nodiscard]] const std::string& path() const { return path_; }

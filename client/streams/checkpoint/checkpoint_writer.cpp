@@ -47,7 +47,7 @@ class CheckpointFile final : private StateArchive {
     const std::int32_t yes = 1;
     context_.put(whole, static_cast<int>(Type::i32), &yes, 1);
     for (const StatefulNode& node : nodes) {
-      if (const auto failure = save(node)) context_.spoil(whole, *failure);
+      if (const auto failure = save(node)) context_.fail_open_frame(whole, *failure);
     }
     context_.commit(collection_);
     const Ticket ticket = context_.close_file(collection_);
@@ -62,7 +62,7 @@ class CheckpointFile final : private StateArchive {
 
  private:
   static FileOptions options(const Context& context, const std::string& run) {
-    FileOptions options = context.agreement().rules.resolve("checkpoint", {});
+    FileOptions options = context.setup().rules.resolve("checkpoint", {});
     options.format = Format::cdf5;
     options.existing = Existing::overwrite;
     options.group.clear();

@@ -54,13 +54,14 @@ class Takeover {
     const std::string obstacle = match.obstacle_to_continuing(stream.plan.files[index]);
     if (!obstacle.empty() && !file && !sink.is_shared()) return;  // The changed stream begins a new file.
     if (!obstacle.empty()) {
-      throw checkpoint_.misfit("does not fit the configuration: its stream ", quote(sink.rule().name), ' ',
-                               obstacle, ", and ", quote(path), " is not complete yet. ", remedy_for_change);
+      throw checkpoint_.mismatch("does not fit the configuration: its stream ", quote(sink.rule().name), ' ',
+                                 obstacle, ", and ", quote(path), " is not complete yet. ",
+                                 remedy_for_change);
     }
     if (!sink.is_shared()) require_own(sink, path, file, *latest, is_unchanged);
     if (const std::string difference = file ? difference_in_meaning(*file, sink, match) : "";
         !difference.empty())
-      throw checkpoint_.misfit("cannot continue ", quote(path), ": ", difference, ". ", remedy_for_change);
+      throw checkpoint_.mismatch("cannot continue ", quote(path), ": ", difference, ". ", remedy_for_change);
     sink.go_on_from(*latest);
     if (!sink.is_shared()) sink.keep_variables_of(file.value());
     continued_.insert(path);
@@ -80,15 +81,15 @@ class Takeover {
       const bool is_own = mark && saved_.version > 1
                               ? mark == saved_.run
                               : (has_own_file_ || saved_.version == 1) && (is_alike || found.is_partial);
-      const std::string subject =
+      const std::string read_target =
           cat(sink.rule().place, ": ", quote(found.path_on_disk()), " already exists");
       if (is_own && file && has_earlier_records(*file, sink)) {
-        throw Error(Code::exists, subject,
+        throw Error(Code::exists, read_target,
                     ", with records from before the checkpoint that this stream cannot "
                     "continue. Move it away, or give the stream another path");
       }
       if (!is_own && stream.plan.options.existing != Existing::overwrite) {
-        throw Error(Code::exists, subject, ", and is not known to be from the run of the checkpoint ",
+        throw Error(Code::exists, read_target, ", and is not known to be from the run of the checkpoint ",
                     quote(checkpoint_.path()),
                     ". Move it away, choose another path, or set 'existing' to overwrite");
       }
@@ -118,15 +119,15 @@ class Takeover {
   }
 
   [[nodiscard]] Error foreign(const FileSink& sink, const std::string& path, std::string_view sign) const {
-    return checkpoint_.misfit("cannot continue ", quote(path), " for the stream ", quote(sink.rule().name),
-                              ", because it is another run's file: ", sign,
-                              ". Put the file of the checkpoint's run back in its place");
+    return checkpoint_.mismatch("cannot continue ", quote(path), " for the stream ", quote(sink.rule().name),
+                                ", because it is another run's file: ", sign,
+                                ". Put the file of the checkpoint's run back in its place");
   }
 
   /// Gives a file that a crash has left its final name, unless it is marked as another run's.
   void recover(const FileSink& sink, const std::string& path, const FileSink::LatestFile& latest) const {
     context_.together([&] {
-      if (context_.agreement().rank != 0 || !latest.is_written_by_run) return;
+      if (context_.setup().rank != 0 || !latest.is_written_by_run) return;
       for (const std::string& each : {path, path + ".partial"}) {
         if (os::run_of(each).value_or(saved_.run) != saved_.run)
           throw foreign(sink, each, "it has that run's mark");
@@ -144,8 +145,8 @@ class Takeover {
                   " records. Put it back, or give the stream another name to begin a new file");
     }
     if (file->records() < latest.records) {
-      throw checkpoint_.misfit("cannot continue ", quote(path), ": it has ", file->records(), " of the ",
-                               latest.records, " records that the checkpoint counts on");
+      throw checkpoint_.mismatch("cannot continue ", quote(path), ": it has ", file->records(), " of the ",
+                                 latest.records, " records that the checkpoint counts on");
     }
     if (latest.fingerprint.variables > 0 && !is_unchanged)
       throw foreign(sink, path, "its values are not those that the run wrote");
@@ -166,7 +167,7 @@ void take_over_files(Context& context, const Checkpoint& checkpoint, StreamSet& 
     for (std::size_t i = 0; i < stream.sinks.size(); ++i) takeover.look_back(stream, i);
   }
   context.together([&] {
-    if (context.agreement().rank != 0) return;
+    if (context.setup().rank != 0) return;
     for (const StreamSet::Stream& stream : streams.streams()) takeover.look_ahead(stream);
   });
   for (const StreamSet::Stream& stream : streams.streams()) {

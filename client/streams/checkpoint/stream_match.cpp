@@ -70,23 +70,24 @@ std::optional<FileSink::LatestFile> StreamMatch::latest_file(std::size_t file) c
 }
 
 std::string StreamMatch::obstacle_to_continuing(const FilePlan& file) const {
-  const auto contrast = [&](const std::string& theirs, const std::string& ours) {
+  const auto describe_difference = [&](const std::string& theirs, const std::string& ours) {
     return cat("has ", printable(theirs), ", but ", plan_.rule->place, " has ", ours);
   };
   for (const RuleLine line :
        {every_line, split_line, offset_line, start_line, epoch_line, stamp_line, files_line}) {
-    if (differs_in(line)) return contrast(saved_->rule[line], rule_[line]);
+    if (differs_in(line)) return describe_difference(saved_->rule[line], rule_[line]);
   }
-  if (!has_same_cells_) return contrast(describe_selections(saved_->rule), describe_selections(rule_));
+  if (!has_same_cells_)
+    return describe_difference(describe_selections(saved_->rule), describe_selections(rule_));
   if (saved_->has_reductions != plan_.has_reductions()) {
     const auto kind = [](bool has_reductions) { return has_reductions ? "reductions" : "instants alone"; };
-    return contrast(kind(saved_->has_reductions), kind(plan_.has_reductions()));
+    return describe_difference(kind(saved_->has_reductions), kind(plan_.has_reductions()));
   }
   for (const VariablePlan& plan : file.variables) {
     const std::string start = cat("variable ", quote(plan.name()), ", ");
-    const auto namesake = variables_.lower_bound(start);
-    if (!was_saved(plan) && namesake != variables_.end() && namesake->first.starts_with(start))
-      return contrast(namesake->first, definition_of(plan));
+    const auto same_name = variables_.lower_bound(start);
+    if (!was_saved(plan) && same_name != variables_.end() && same_name->first.starts_with(start))
+      return describe_difference(same_name->first, definition_of(plan));
   }
   return "";
 }

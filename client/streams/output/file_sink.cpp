@@ -10,7 +10,7 @@
 namespace sluice::client {
 
 void SinkEnvironment::log(Severity severity, const std::string& text) const {
-  if (context.agreement().rank == 0) context.remark(severity, text.substr(0, limits::remark_bytes));
+  if (context.setup().rank == 0) context.log_message(severity, text.substr(0, limits::log_message_bytes));
 }
 
 FileSink::FileSink(SinkEnvironment& environment, const StreamPlan& stream, const FilePlan& file,
@@ -22,7 +22,7 @@ FileSink::FileSink(SinkEnvironment& environment, const StreamPlan& stream, const
       is_coupled_(stream.part == Part::in_coupling),
       timetable_(rule_, clock),
       windows_(windows),
-      names_{is_shared() ? options_.group : context_.agreement().name, rule_.name, file.variable},
+      names_{is_shared() ? options_.group : context_.setup().name, rule_.name, file.variable},
       time_(environment.fields.unlimited_name().value_or("time"), rule_, timetable_, file),
       has_records_(file.has_records()),
       inputs_(nodes.size()) {

@@ -65,7 +65,7 @@ void OutputVariable::set_attributes(Context& context, std::vector<Attribute> att
 }
 
 void OutputVariable::put(Context& context, const Sample& sample, std::vector<double>& scratch) const {
-  if (sample.failure != nullptr) return context.spoil(id_, *sample.failure);
+  if (sample.failure != nullptr) return context.fail_open_frame(id_, *sample.failure);
   const Type type = plan_.type();
   // If the file's fill is not one of the field's markers, a real value could be equal to it.
   const bool is_fill_free = is_marker(sample.missing->rule(), fill_) || is_float(type) || !plan_.needs_fill ||
@@ -76,8 +76,8 @@ void OutputVariable::put(Context& context, const Sample& sample, std::vector<dou
       [&] { is_unchanged ? put_unchanged(context, sample) : put_converted(context, sample, scratch); });
   if (!failure) return;
   context.require_health();
-  context.spoil(id_, {failure->code, cat("variable ", quote(plan_.name()), " on rank ",
-                                         context.agreement().rank, ": ", failure->message)});
+  context.fail_open_frame(id_, {failure->code, cat("variable ", quote(plan_.name()), " on rank ",
+                                                   context.setup().rank, ": ", failure->message)});
 }
 
 void OutputVariable::put_unchanged(Context& context, const Sample& sample) const {

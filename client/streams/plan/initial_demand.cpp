@@ -8,11 +8,11 @@
 
 namespace sluice::client {
 
-InitialDemand::InitialDemand(const Agreement& agreement, ModelClock clock) {
-  for (const StreamRule& rule : agreement.streams) {
+InitialDemand::InitialDemand(const ContextSetup& setup, ModelClock clock) {
+  for (const StreamRule& rule : setup.streams) {
     bool samples_start = true;  // A rule that does not fit the clock is reported at the first step.
     attempt([&] { samples_start = Windows(rule, clock, false).samples_step(); });
-    if (!samples_start || !part_in(rule, agreement)) continue;
+    if (!samples_start || !part_in(rule, setup)) continue;
     const auto is_reduced = [&](const OutputRule& output) {
       return output.operation.value_or(rule.content.operation) != Operation::instant;
     };

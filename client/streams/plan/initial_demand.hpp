@@ -10,7 +10,7 @@ namespace sluice::client {
 /// be defined yet, so it looks at the YAML and makes no plan. When in doubt it says yes.
 class InitialDemand {
  public:
-  InitialDemand(const Agreement& agreement, ModelClock clock);
+  InitialDemand(const ContextSetup& setup, ModelClock clock);
 
   /// `is_referred_to` tells whether another field's attributes name this one.
   [[nodiscard]] bool wants(const Field& field, bool is_referred_to) const;

@@ -161,26 +161,26 @@ bool FilePlan::has_reductions() const { return std::ranges::any_of(variables, &V
 
 bool StreamPlan::has_reductions() const { return std::ranges::any_of(files, &FilePlan::has_reductions); }
 
-std::optional<Part> part_in(const StreamRule& rule, const Agreement& agreement) {
-  if (!rule.may_apply_to(agreement.name)) return std::nullopt;
-  const std::string name = agreement.options_of(rule).group;
+std::optional<Part> part_in(const StreamRule& rule, const ContextSetup& setup) {
+  if (!rule.may_apply_to(setup.name)) return std::nullopt;
+  const std::string name = setup.options_of(rule).group;
   if (name.empty()) return Part::alone;
-  const GroupRule* group = agreement.rules.find_group(name);
-  if (group != nullptr && std::ranges::count(group->members, agreement.name) == 0) return std::nullopt;
+  const GroupRule* group = setup.rules.find_group(name);
+  if (group != nullptr && std::ranges::count(group->members, setup.name) == 0) return std::nullopt;
   return group != nullptr && group->is_coupled ? Part::in_coupling : Part::in_ensemble;
 }
 
-std::vector<StreamPlan> plan_streams(const Agreement& agreement, const Fields& fields) {
+std::vector<StreamPlan> plan_streams(const ContextSetup& setup, const Fields& fields) {
   const Planner planner(fields);
   std::vector<StreamPlan> streams;
-  for (const StreamRule& rule : agreement.streams) {
-    const auto part = part_in(rule, agreement);
+  for (const StreamRule& rule : setup.streams) {
+    const auto part = part_in(rule, setup);
     if (!part) continue;
-    StreamPlan& stream = streams.emplace_back(StreamPlan{&rule, agreement.options_of(rule), *part});
+    StreamPlan& stream = streams.emplace_back(StreamPlan{&rule, setup.options_of(rule), *part});
     planner.plan(stream);
     check_slices(stream);
   }
-  require_some_output(agreement, fields, streams);
+  require_some_output(setup, fields, streams);
   return streams;
 }
 

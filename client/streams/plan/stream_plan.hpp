@@ -30,10 +30,10 @@ struct StreamPlan {
 };
 
 /// Nothing if the stream is for other contexts, by their names or by its group.
-std::optional<Part> part_in(const StreamRule& rule, const Agreement& agreement);
+std::optional<Part> part_in(const StreamRule& rule, const ContextSetup& setup);
 
 /// A plan for each stream in which this context has a part. Throws, with the place in the YAML, if a stream
 /// does not fit the fields, and also if the context has fields but nothing would be written of them.
-std::vector<StreamPlan> plan_streams(const Agreement& agreement, const Fields& fields);
+std::vector<StreamPlan> plan_streams(const ContextSetup& setup, const Fields& fields);
 
 }  // namespace sluice::client

@@ -12,24 +12,24 @@ std::vector<std::string> names_of(const Fields& fields) {
 }
 
 /// The contexts that the YAML's streams are for, by name or through a group.
-std::vector<std::string> other_contexts(const Agreement& agreement) {
+std::vector<std::string> other_contexts(const ContextSetup& setup) {
   std::set<std::string> names;
-  for (const StreamRule& rule : agreement.streams) {
+  for (const StreamRule& rule : setup.streams) {
     names.insert(rule.contexts.begin(), rule.contexts.end());
-    if (const GroupRule* group = agreement.rules.find_group(agreement.options_of(rule).group))
+    if (const GroupRule* group = setup.rules.find_group(setup.options_of(rule).group))
       names.insert(group->members.begin(), group->members.end());
   }
-  names.erase(agreement.name);
+  names.erase(setup.name);
   return {names.begin(), names.end()};
 }
 
-std::string likeliest_cause(const Agreement& agreement, const Fields& fields,
+std::string likeliest_cause(const ContextSetup& setup, const Fields& fields,
                             const std::vector<StreamPlan>& streams) {
-  if (agreement.streams.empty()) return "The configuration has no streams; give the daemon a YAML with -c.";
+  if (setup.streams.empty()) return "The configuration has no streams; give the daemon a YAML with -c.";
   std::vector<std::string> causes;
-  if (const std::vector<std::string> others = other_contexts(agreement); !others.empty()) {
+  if (const std::vector<std::string> others = other_contexts(setup); !others.empty()) {
     causes.push_back(cat("There are streams for ", some_of(others), "; did you mean ",
-                         quote(nearest(agreement.name, others)), " for ", quote(agreement.name), '?'));
+                         quote(nearest(setup.name, others)), " for ", quote(setup.name), '?'));
   }
   const auto lacks_fields = [](const StreamPlan& stream) { return !stream.absent_fields.empty(); };
   if (const auto stream = std::ranges::find_if(streams, lacks_fields); stream != streams.end()) {
@@ -54,7 +54,7 @@ Error unknown_field(const OutputRule& output, const Fields& fields) {
           ", optional: true}.)"};
 }
 
-void require_some_output(const Agreement& agreement, const Fields& fields,
+void require_some_output(const ContextSetup& setup, const Fields& fields,
                          const std::vector<StreamPlan>& streams) {
   const auto is_answer = [](const StreamPlan& stream) {
     const StreamRule& rule = *stream.rule;
@@ -62,9 +62,9 @@ void require_some_output(const Agreement& agreement, const Fields& fields,
     return !stream.files.empty() || (is_named && rule.content.outputs && stream.absent_fields.empty());
   };
   if (fields.empty() || std::ranges::any_of(streams, is_answer)) return;
-  throw Error(Code::invalid, "no stream takes any field of the context ", quote(agreement.name),
-              ", so nothing would be written. ", likeliest_cause(agreement, fields, streams),
-              " To run it without output, add a stream with {context: ", printable(agreement.name),
+  throw Error(Code::invalid, "no stream takes any field of the context ", quote(setup.name),
+              ", so nothing would be written. ", likeliest_cause(setup, fields, streams),
+              " To run it without output, add a stream with {context: ", printable(setup.name),
               ", fields: []}.");
 }
 

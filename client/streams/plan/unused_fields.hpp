@@ -10,7 +10,7 @@ Error unknown_field(const OutputRule& output, const Fields& fields);
 
 /// Throws if the context has fields and no stream takes any of them, unless the YAML says that it wants
 /// nothing of this context. The message has the likeliest cause.
-void require_some_output(const Agreement& agreement, const Fields& fields,
+void require_some_output(const ContextSetup& setup, const Fields& fields,
                          const std::vector<StreamPlan>& streams);
 
 }  // namespace sluice::client

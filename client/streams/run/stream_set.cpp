@@ -66,11 +66,11 @@ void StreamSet::define() {
 }
 
 void StreamSet::declare_to_groups() {
-  const Agreement& agreement = environment_.context.agreement();
-  if (agreement.is_attached) return;
+  const ContextSetup& setup = environment_.context.setup();
+  if (setup.is_attached) return;
   std::map<std::string, std::vector<std::pair<Id, std::string>>> groups;
   // Having no part in a stream is news too, to the members that would wait for this one.
-  for (const StreamRule& rule : agreement.streams) groups.try_emplace(agreement.options_of(rule).group);
+  for (const StreamRule& rule : setup.streams) groups.try_emplace(setup.options_of(rule).group);
   for (const FileSink* sink : sinks_) {
     if (const std::string path = sink->next_path(); !path.empty())
       groups[sink->options().group].emplace_back(sink->collection(), path);

@@ -10,17 +10,17 @@ namespace {
 
 /// Tells the daemon what this context makes of each stream, so that it finds those that nobody writes.
 void report_plans(Context& context, const std::vector<StreamPlan>& plans) {
-  if (context.agreement().is_attached) return;
+  if (context.setup().is_attached) return;
   ReportStreams report;
   for (const StreamPlan& plan : plans)
     report.streams.push_back({plan.rule->name, !plan.files.empty(), plan.absent_fields});
-  context.run_errand(std::move(report), context.agreement().name);
+  context.run_control_request(std::move(report), context.setup().name);
 }
 
-void log_streams_left_out(const Agreement& agreement, const std::vector<StreamPlan>& plans,
+void log_streams_left_out(const ContextSetup& setup, const std::vector<StreamPlan>& plans,
                           const StreamSet& streams) {
-  for (const StreamRule& rule : agreement.streams) {
-    if (rule.may_apply_to(agreement.name) && !part_in(rule, agreement))
+  for (const StreamRule& rule : setup.streams) {
+    if (rule.may_apply_to(setup.name) && !part_in(rule, setup))
       streams.log(Severity::info,
                   rule.place + ": this context is not in the stream's group, and leaves it out");
   }
@@ -34,7 +34,7 @@ void log_streams_left_out(const Agreement& agreement, const std::vector<StreamPl
 
 void check_files(Context& context, const StreamSet& streams, Instant time) {
   context.together([&] {
-    if (context.agreement().rank != 0) return;
+    if (context.setup().rank != 0) return;
     for (const StreamSet::Stream& stream : streams.streams()) refuse_existing_files(stream.sinks, time);
   });
   for (const FileSink* sink : streams.sinks()) refuse_overlap(context, *sink, time);
@@ -46,11 +46,11 @@ std::unique_ptr<StreamSet> start_streams(Context& context, const Collection& def
                                          const Fields& fields, ModelClock clock, Instant time,
                                          const Checkpoint* checkpoint) {
   const SavedRun* saved = checkpoint != nullptr ? &checkpoint->saved() : nullptr;
-  const std::string run = saved != nullptr && saved->version > 1 ? saved->run : context.agreement().run;
+  const std::string run = saved != nullptr && saved->version > 1 ? saved->run : context.setup().run;
   auto streams = std::make_unique<StreamSet>(context, definitions, run);
   std::vector<StreamPlan> plans;
   context.together([&] {
-    plans = plan_streams(context.agreement(), fields);
+    plans = plan_streams(context.setup(), fields);
     for (const StreamPlan& plan : plans) streams->add(plan, clock, saved);
   });
   const auto failure = attempt([&] {
@@ -68,7 +68,7 @@ std::unique_ptr<StreamSet> start_streams(Context& context, const Collection& def
     attempt([&] { streams->undefine(); });
     throw Error(*failure);
   }
-  log_streams_left_out(context.agreement(), plans, *streams);
+  log_streams_left_out(context.setup(), plans, *streams);
   return streams;
 }
 
@@ -76,8 +76,8 @@ void check_pooled_fields(Context& context, const StreamSet& streams) {
   const auto lacks_fields = [](const StreamSet::Stream& stream) {
     return !stream.plan.absent_fields.empty();
   };
-  if (context.agreement().is_attached || std::ranges::none_of(streams.streams(), lacks_fields)) return;
-  context.run_errand(ReportStreams{}, context.agreement().name);
+  if (context.setup().is_attached || std::ranges::none_of(streams.streams(), lacks_fields)) return;
+  context.run_control_request(ReportStreams{}, context.setup().name);
 }
 
 }  // namespace sluice::client

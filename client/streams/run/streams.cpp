@@ -118,7 +118,7 @@ void Streams::start(Instant first_time) {
 }
 
 /// Call this before a step is ended. Until the first step is believed, no record may be made from it.
-void Streams::judge_first_step(bool is_last_chance) {
+void Streams::check_first_step(bool is_last_chance) {
   if (!first_step_) return;
   const FirstStepCheck& check = *first_step_;
   const bool is_in_first_step = time() == check.first().to;
@@ -176,7 +176,7 @@ void Streams::set_time(double seconds) {
   auto failure = streams_->take_failed_record();
   if (!states_start) {
     if (first_step_) first_step_->note_later_step(step.length());
-    judge_first_step(false);
+    check_first_step(false);
     end_step();
     if (step_ == 0) first_step_.emplace(step, longest_step_);
     if (step_ > 0) longest_step_ = std::max(longest_step_, step.length());
@@ -203,7 +203,7 @@ bool Streams::is_due(Id id) {
   }
   // Any rank may ask alone, so this must not start the streams.
   if (!clock_ || checkpoint_) return true;
-  if (!initial_demand_) initial_demand_.emplace(context_.agreement(), *clock_);
+  if (!initial_demand_) initial_demand_.emplace(context_.setup(), *clock_);
   return initial_demand_->wants(field, referred_names_.contains(field.variable().name));
 }
 
@@ -252,8 +252,8 @@ void Streams::on_field(Id id, const Action& action) {
   }
   auto failure = attempt([&] { action(field); });
   if (!failure) return;
-  failure->message = cat("field ", quote(field.variable().name), " on rank ", context_.agreement().rank, ": ",
-                         failure->message);
+  failure->message =
+      cat("field ", quote(field.variable().name), " on rank ", context_.setup().rank, ": ", failure->message);
   if (failure->code != Code::out_of_order && !std::exchange(field.failure, failure))
     failed_fields_.push_back(&field);
   throw Error(*failure);
@@ -295,12 +295,12 @@ Ticket Streams::checkpoint(const std::string& path) {
   context_.require_health();
   start(time());
   // Later steps may still speak for a first step that is the only one so far.
-  judge_first_step(first_step_ && first_step_->later_steps() > 0);
+  check_first_step(first_step_ && first_step_->later_steps() > 0);
   if (step_ > 0 || has_puts_) end_step();
   raise_if(streams_->failure());
   const SavedRun run{.clock = clock(),
                      .time = time(),
-                     .context = context_.agreement().name,
+                     .context = context_.setup().name,
                      .run = streams_->run(),
                      .longest_step = longest_step_};
   const Ticket ticket = write_checkpoint(context_, path, run, *streams_);
@@ -316,9 +316,9 @@ double Streams::restore(const std::string& path) {
   Checkpoint checkpoint(context_, path);
   const SavedRun saved = checkpoint.saved();
   if (clock_ && clock_ != saved.clock) {
-    throw checkpoint.misfit("is of a run from ", saved.clock.format(saved.clock.start), " in the calendar ",
-                            name_of(saved.clock.calendar), ", but this one is from ",
-                            clock_->format(clock_->start), " in the calendar ", name_of(clock_->calendar));
+    throw checkpoint.mismatch("is of a run from ", saved.clock.format(saved.clock.start), " in the calendar ",
+                              name_of(saved.clock.calendar), ", but this one is from ",
+                              clock_->format(clock_->start), " in the calendar ", name_of(clock_->calendar));
   }
   const auto own_clock = std::exchange(clock_, saved.clock);
   checkpoint_.emplace(std::move(checkpoint));
@@ -353,11 +353,11 @@ void Streams::finish() {
     // The model has been told why its streams could not start, or it has only wanted a checkpoint's time.
     if (has_failed_to_start_ || checkpoint_) return;
     const auto is_put = [](const auto& entry) { return entry.second.has_been_put(); };
-    if (fields_.empty()) plan_streams(context_.agreement(), fields_);  // A stream may name this context.
+    if (fields_.empty()) plan_streams(context_.setup(), fields_);  // A stream may name this context.
     if (!clock_ || std::ranges::none_of(fields_, is_put)) return;
     start(time());
   }
-  judge_first_step(true);
+  check_first_step(true);
   end_step();
   streams_->reopen_files();
   if (!has_saved_windows_) streams_->graph().cut_windows_short();

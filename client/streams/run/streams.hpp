@@ -51,7 +51,7 @@ class Streams {
   void take(Field& field, Type type, const std::byte* data);
   template <class Action>
   void on_field(Id id, const Action& action);
-  void judge_first_step(bool is_last_chance);
+  void check_first_step(bool is_last_chance);
   void end_step();
   void warn_of_fields_never_put() const;
 
