@@ -3,13 +3,13 @@ client_logic_lib = static_library(
   'client-logic',
   'context/collection.cpp',
   'context/context.cpp',
-  'context/errands.cpp',
+  'context/control_requests.cpp',
   'context/events.cpp',
-  'context/frames.cpp',
+  'context/collection_writer.cpp',
   'context/layouts.cpp',
   'context/pipeline.cpp',
   'context/prefetches.cpp',
-  'context/recorder.cpp',
+  'context/trace_recorder.cpp',
   'context/stager.cpp',
   'context/tickets.cpp',
   'staging/array_shape.cpp',
@@ -74,8 +74,8 @@ client_lib = shared_library(
   override_options: 'unity_size=16',
   dependencies: [client_logic, protocol_mpi],
   # It has exit handlers, so it must never be unloaded.
-  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map', '-Wl,-z,nodelete'],
-  link_depends: 'exports.map',
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'api/exports.map', '-Wl,-z,nodelete'],
+  link_depends: 'api/exports.map',
   gnu_symbol_visibility: 'inlineshidden',
   version: meson.project_version(),
   install: true,
@@ -92,20 +92,20 @@ pkgconfig.generate(
 )
 subdir('cmake')
 if has_fortran
-  subdir('fortran')
+  subdir('bindings/fortran')
 endif
-install_subdir('python/sluice', install_dir: get_option('libdir') / 'python', exclude_directories: '__pycache__')
+install_subdir('bindings/python/sluice', install_dir: get_option('libdir') / 'python', exclude_directories: '__pycache__')
 
-executable('sluice-probe', 'probe/main.cpp', dependencies: [sluice_client, ieee_math], install: true, install_rpath: beside_programs)
+executable('sluice-probe', 'tools/probe/main.cpp', dependencies: [sluice_client, ieee_math], install: true, install_rpath: beside_programs)
 
 if netcdf.found()
   executable(
     'sluice-replay',
-    'replay/decomposition.cpp',
-    'replay/main.cpp',
-    'replay/progress_bar.cpp',
-    'replay/recoding.cpp',
-    'replay/source_file.cpp',
+    'tools/replay/decomposition.cpp',
+    'tools/replay/main.cpp',
+    'tools/replay/progress_bar.cpp',
+    'tools/replay/recoding.cpp',
+    'tools/replay/source_file.cpp',
     include_directories: root_include,
     dependencies: [sluice_client, ieee_math, protocol_netcdf, cli11],
     override_options: 'optimization=1',

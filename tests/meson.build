@@ -1,5 +1,5 @@
-fuzz_targets = static_library('fuzz-targets', 'fuzz/targets.cpp', dependencies: [daemon_files, config], build_by_default: false)
-libfuzzer = static_library('libfuzzer-entry', 'fuzz/libfuzzer.cpp', include_directories: root_include, build_by_default: false)
+fuzz_targets = static_library('fuzz-targets', 'fuzz/programs/targets.cpp', dependencies: [daemon_files, config], build_by_default: false)
+libfuzzer = static_library('libfuzzer-entry', 'fuzz/programs/libfuzzer.cpp', include_directories: root_include, build_by_default: false)
 if cpp.get_id() == 'clang' and cpp.has_link_argument('-fsanitize=fuzzer-no-link')
   executable('sluice-fuzz', link_whole: libfuzzer, link_with: fuzz_targets, link_args: '-fsanitize=fuzzer', build_by_default: false)
 endif
@@ -20,7 +20,7 @@ test_programs = [
   shared_module('no-appnum', 'system/no_appnum.cpp', dependencies: mpi, override_options: 'b_sanitize=none', build_by_default: false),
   shared_module('no-ports', 'system/no_ports.cpp', dependencies: mpi.partial_dependency(compile_args: true, includes: true), override_options: 'b_sanitize=none', build_by_default: false),
   shared_module('other-mpi', 'system/other_mpi.cpp', dependencies: mpi, override_options: 'b_sanitize=none', build_by_default: false),
-  executable('sluice-fuzz-replay', 'fuzz/replay.cpp', link_with: fuzz_targets, dependencies: protocol_mpi, build_by_default: false),
+  executable('sluice-fuzz-replay', 'fuzz/programs/replay.cpp', link_with: fuzz_targets, dependencies: protocol_mpi, build_by_default: false),
   executable(
     'sluice-simulation',
     'simulation/disk.cpp',
@@ -54,7 +54,7 @@ if catch2.found()
     'unit/test_stream_graph.cpp',
     'unit/test_stream_plans.cpp',
     link_with: main,
-    cpp_args: '-DSLUICE_SCHEMA="@0@"'.format(meson.project_source_root() / 'config/sluice.schema.json'),
+    cpp_args: '-DSLUICE_SCHEMA="@0@"'.format(meson.project_source_root() / 'config/schema/sluice.schema.json'),
     dependencies: [is_old ? catch2.partial_dependency(includes: true) : catch2, client_logic, daemon_system, config, json],
     override_options: 'optimization=0',
     build_by_default: false,

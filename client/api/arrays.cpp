@@ -5,9 +5,9 @@
 
 #include "client/api/boundary.hpp"
 #include "client/api/hints.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/mpi/info.hpp"
-#include "protocol/os/path.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/platform/mpi/info.hpp"
+#include "protocol/platform/os/path.hpp"
 
 using namespace sluice::client;
 

@@ -1,7 +1,7 @@
 // Attached mode: the engine runs inside the model's own ranks.
 #include "client/api/connection.hpp"
-#include "protocol/embedding.hpp"
-#include "protocol/os/engine_library.hpp"
+#include "protocol/channel/attached_engine.hpp"
+#include "protocol/platform/os/engine_library.hpp"
 
 namespace sluice::client {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <cstdlib>
 
-#include "protocol/contact.hpp"
-#include "protocol/mpi/info.hpp"
-#include "protocol/os/identity.hpp"
-#include "protocol/schema_rules.hpp"
-#include "protocol/wire.hpp"
+#include "protocol/model/schema_rules.hpp"
+#include "protocol/platform/mpi/info.hpp"
+#include "protocol/platform/os/identity.hpp"
+#include "protocol/wire/codec.hpp"
+#include "protocol/wire/contact.hpp"
 
 namespace sluice::client {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "client/api/hints.hpp"
 #include "client/context/link.hpp"
-#include "protocol/mpi/launch.hpp"
+#include "protocol/platform/mpi/launch.hpp"
 
 namespace sluice::client {
 

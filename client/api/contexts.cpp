@@ -3,8 +3,8 @@
 
 #include "client/api/library.hpp"
 #include "client/api/program_end.hpp"
-#include "protocol/embedding.hpp"
-#include "protocol/os/engine_library.hpp"
+#include "protocol/channel/attached_engine.hpp"
+#include "protocol/platform/os/engine_library.hpp"
 
 using namespace sluice::client;
 

@@ -6,12 +6,12 @@
 #include "protocol/channel/shm_channel.hpp"
 #include "protocol/channel/tcp_channel.hpp"
 #include "protocol/channel/threaded_channel.hpp"
-#include "protocol/control_line.hpp"
-#include "protocol/mpi/port.hpp"
-#include "protocol/os/identity.hpp"
-#include "protocol/os/shared_memory.hpp"
-#include "protocol/os/watchdog.hpp"
-#include "protocol/wire.hpp"
+#include "protocol/platform/mpi/port.hpp"
+#include "protocol/platform/os/identity.hpp"
+#include "protocol/platform/os/shared_memory.hpp"
+#include "protocol/platform/os/watchdog.hpp"
+#include "protocol/wire/codec.hpp"
+#include "protocol/wire/control_connection.hpp"
 
 namespace sluice::client {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "client/api/boundary.hpp"
 #include "client/api/hints.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/mpi/info.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/platform/mpi/info.hpp"
 
 using namespace sluice::client;
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "protocol/hint_keys.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/units.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/base/units.hpp"
+#include "protocol/model/hint_keys.hpp"
 
 namespace sluice::client {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/context/prefetches.hpp"
-#include "protocol/handshake.hpp"
+#include "protocol/wire/handshake.hpp"
 
 namespace sluice::client {
 using namespace protocol;

@@ -1,6 +1,6 @@
 #include "client/api/process.hpp"
 
-#include "protocol/handshake.hpp"
+#include "protocol/wire/handshake.hpp"
 
 namespace sluice::client {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/mpi/launch.hpp"
+#include "protocol/platform/mpi/launch.hpp"
 
 namespace sluice::client {
 using namespace protocol;

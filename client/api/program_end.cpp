@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "client/api/library.hpp"
-#include "protocol/os/watchdog.hpp"
-#include "protocol/units.hpp"
+#include "protocol/base/units.hpp"
+#include "protocol/platform/os/watchdog.hpp"
 
 namespace sluice::client {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/error.hpp"
+#include "protocol/base/error.hpp"
 
 /// What happens when a program calls MPI_Finalize or exits, and has left something connected. Its output is
 /// finished if that is possible. Any failure is printed, and the exit status is then not 0.

@@ -1,6 +1,6 @@
 // The public calls on the clock and on checkpoints.
 #include "client/api/boundary.hpp"
-#include "protocol/os/path.hpp"
+#include "protocol/platform/os/path.hpp"
 
 using namespace sluice::client;
 

@@ -3,11 +3,11 @@
 
 #include "client/api/boundary.hpp"
 #include "client/api/hints.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/mpi/info.hpp"
-#include "protocol/os/path.hpp"
-#include "protocol/strings.hpp"
-#include "protocol/units.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/base/units.hpp"
+#include "protocol/model/string_variables.hpp"
+#include "protocol/platform/mpi/info.hpp"
+#include "protocol/platform/os/path.hpp"
 
 using namespace sluice::client;
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "protocol/limits.hpp"
-#include "protocol/missing_rule.hpp"
-#include "protocol/notation.hpp"
-#include "protocol/schema_rules.hpp"
-#include "protocol/units.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/base/units.hpp"
+#include "protocol/model/missing_rule.hpp"
+#include "protocol/model/schema_rules.hpp"
+#include "protocol/text/notation.hpp"
 
 namespace sluice::client {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "protocol/limits.hpp"
-#include "protocol/os/path.hpp"
-#include "protocol/schema_rules.hpp"
-#include "protocol/units.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/base/units.hpp"
+#include "protocol/model/schema_rules.hpp"
+#include "protocol/platform/os/path.hpp"
 
 namespace sluice::client {
 namespace {

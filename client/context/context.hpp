@@ -1,10 +1,10 @@
 #pragma once
 
-#include "client/context/errands.hpp"
-#include "client/context/frames.hpp"
+#include "client/context/collection_writer.hpp"
+#include "client/context/control_requests.hpp"
 #include "client/context/prefetches.hpp"
-#include "client/context/recorder.hpp"
-#include "client/context/slots.hpp"
+#include "client/context/trace_recorder.hpp"
+#include "client/context/variable_table.hpp"
 
 namespace sluice::client {
 

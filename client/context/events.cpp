@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "protocol/limits.hpp"
+#include "protocol/base/limits.hpp"
 
 namespace sluice::client {
 

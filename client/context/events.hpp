@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "protocol/errand.hpp"
+#include "protocol/wire/control_requests.hpp"
 
 namespace sluice::client {
 using namespace protocol;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "protocol/channel/channel.hpp"
-#include "protocol/handshake.hpp"
-#include "protocol/notation.hpp"
+#include "protocol/text/notation.hpp"
+#include "protocol/wire/handshake.hpp"
 
 namespace sluice::client {
 using namespace protocol;
@@ -39,7 +39,7 @@ class Link {
   virtual void populate(Extent extent) = 0;
   virtual bool daemon_has_gone() = 0;
   virtual Time time() = 0;
-  /// Attached: see protocol/embedding.hpp.
+  /// Attached: see protocol/channel/attached_engine.hpp.
   virtual void finish_call() {}
   virtual void start_leaving() {}
 };

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "client/context/errands.hpp"
-#include "protocol/units.hpp"
+#include "client/context/control_requests.hpp"
+#include "protocol/base/units.hpp"
 
 namespace sluice::client {
 namespace {

@@ -5,8 +5,8 @@
 #include "client/context/events.hpp"
 #include "client/context/link.hpp"
 #include "client/context/tickets.hpp"
-#include "protocol/arena.hpp"
-#include "protocol/messages.hpp"
+#include "protocol/base/arena.hpp"
+#include "protocol/wire/messages.hpp"
 
 namespace sluice::client {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "protocol/limits.hpp"
+#include "protocol/base/limits.hpp"
 
 namespace sluice::client {
 namespace {

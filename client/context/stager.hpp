@@ -4,7 +4,7 @@
 
 #include "client/context/pipeline.hpp"
 #include "client/staging/packer.hpp"
-#include "protocol/chunking.hpp"
+#include "protocol/model/chunking.hpp"
 
 namespace sluice::client {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "protocol/error.hpp"
+#include "protocol/base/error.hpp"
 
 namespace sluice::client {
 using namespace protocol;

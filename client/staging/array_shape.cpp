@@ -4,8 +4,8 @@
 #include <limits>
 #include <ranges>
 
-#include "protocol/error.hpp"
-#include "protocol/notation.hpp"
+#include "protocol/base/error.hpp"
+#include "protocol/text/notation.hpp"
 
 namespace sluice::client {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/schema.hpp"
+#include "protocol/model/schema.hpp"
 
 namespace sluice::client {
 using namespace protocol;

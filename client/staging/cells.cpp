@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "protocol/limits.hpp"
-#include "protocol/notation.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/text/notation.hpp"
 
 namespace sluice::client {
 namespace {

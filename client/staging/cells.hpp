@@ -3,8 +3,8 @@
 #include <optional>
 #include <span>
 
-#include "protocol/error.hpp"
-#include "protocol/hyperslab.hpp"
+#include "protocol/base/error.hpp"
+#include "protocol/model/hyperslab.hpp"
 
 namespace sluice::client {
 using namespace protocol;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "protocol/limits.hpp"
-#include "protocol/notation.hpp"
-#include "protocol/schema_rules.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/model/schema_rules.hpp"
+#include "protocol/text/notation.hpp"
 
 namespace sluice::client {
 namespace {

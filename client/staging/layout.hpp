@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "client/staging/packer.hpp"
-#include "protocol/reading.hpp"
+#include "protocol/model/reading.hpp"
 
 namespace sluice::client {
 

@@ -7,8 +7,8 @@
 #include <ranges>
 #include <tuple>
 
-#include "protocol/bulk_copy.hpp"
-#include "protocol/limits.hpp"
+#include "protocol/base/bulk_copy.hpp"
+#include "protocol/base/limits.hpp"
 
 namespace sluice::client {
 

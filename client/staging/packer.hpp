@@ -2,7 +2,7 @@
 
 #include "client/staging/array_shape.hpp"
 #include "client/staging/cells.hpp"
-#include "protocol/conversion.hpp"
+#include "protocol/model/conversion.hpp"
 
 namespace sluice::client {
 

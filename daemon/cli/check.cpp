@@ -1,6 +1,6 @@
 #include <iostream>
 
-#include "config/load.hpp"
+#include "config/parser/load.hpp"
 #include "daemon/cli/commands.hpp"
 
 namespace sluice::daemon {

@@ -8,7 +8,7 @@
 #include <csignal>
 #include <thread>
 
-#include "protocol/os/descriptor.hpp"
+#include "protocol/platform/os/descriptor.hpp"
 
 namespace sluice::daemon {
 

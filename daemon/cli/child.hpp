@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "protocol/basics.hpp"
+#include "protocol/base/basics.hpp"
 
 namespace sluice::daemon {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/handshake.hpp"
+#include "protocol/wire/handshake.hpp"
 
 /// The subcommands. Each returns the exit status, or throws Error.
 namespace sluice::daemon {

@@ -10,8 +10,8 @@
 
 #include "daemon/cli/child.hpp"
 #include "daemon/cli/commands.hpp"
-#include "protocol/os/socket.hpp"
-#include "protocol/units.hpp"
+#include "protocol/base/units.hpp"
+#include "protocol/platform/os/socket.hpp"
 
 namespace sluice::daemon {
 namespace {

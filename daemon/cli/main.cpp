@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "daemon/cli/commands.hpp"
-#include "protocol/os/engine_library.hpp"
+#include "protocol/platform/os/engine_library.hpp"
 
 namespace {
 

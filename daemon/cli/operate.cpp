@@ -5,10 +5,10 @@
 #include <iostream>
 #include <thread>
 
-#include "config/load.hpp"
+#include "config/parser/load.hpp"
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/status_text.hpp"
-#include "protocol/control_line.hpp"
+#include "protocol/wire/control_connection.hpp"
 
 namespace sluice::daemon {
 

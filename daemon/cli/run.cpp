@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <iostream>
 
-#include "config/load.hpp"
+#include "config/parser/load.hpp"
 #include "daemon/cli/commands.hpp"
-#include "protocol/os/descriptor.hpp"
+#include "protocol/platform/os/descriptor.hpp"
 
 namespace sluice::daemon {
 namespace {

@@ -5,8 +5,8 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "protocol/text.hpp"
-#include "protocol/units.hpp"
+#include "protocol/base/units.hpp"
+#include "protocol/text/text.hpp"
 
 namespace sluice::daemon {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/messages.hpp"
+#include "daemon/core/messages/messages.hpp"
 
 namespace sluice::daemon {
 

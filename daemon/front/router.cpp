@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "daemon/back/stripes.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/schema_rules.hpp"
+#include "daemon/core/files/stripes.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/model/schema_rules.hpp"
 
 namespace sluice::daemon {
 namespace {

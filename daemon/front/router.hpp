@@ -1,9 +1,9 @@
 #pragma once
 
-#include "daemon/actions.hpp"
-#include "daemon/aligner.hpp"
+#include "daemon/core/alignment/aligner.hpp"
+#include "daemon/core/messages/actions.hpp"
+#include "daemon/core/messages/topology.hpp"
 #include "daemon/front/client.hpp"
-#include "daemon/roster.hpp"
 
 namespace sluice::daemon {
 

@@ -4,8 +4,8 @@
 #include <set>
 #include <utility>
 
-#include "protocol/arena.hpp"
-#include "protocol/units.hpp"
+#include "protocol/base/arena.hpp"
+#include "protocol/base/units.hpp"
 
 namespace sluice::daemon {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "daemon/messages.hpp"
-#include "daemon/roster.hpp"
+#include "daemon/core/messages/messages.hpp"
+#include "daemon/core/messages/topology.hpp"
 
 namespace sluice::daemon {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "daemon/back/group_header.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/schema_rules.hpp"
+#include "daemon/core/files/group_header.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/model/schema_rules.hpp"
 
 namespace sluice::daemon {
 

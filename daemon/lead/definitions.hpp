@@ -4,7 +4,7 @@
 #include <memory>
 #include <set>
 
-#include "daemon/group_messages.hpp"
+#include "daemon/core/messages/group_messages.hpp"
 
 namespace sluice::daemon {
 

@@ -5,7 +5,7 @@
 #include <ranges>
 #include <utility>
 
-#include "daemon/back/group_header.hpp"
+#include "daemon/core/files/group_header.hpp"
 
 namespace sluice::daemon {
 

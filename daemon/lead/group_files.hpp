@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/actions.hpp"
+#include "daemon/core/messages/actions.hpp"
 #include "daemon/lead/crews.hpp"
 #include "daemon/lead/definitions.hpp"
 

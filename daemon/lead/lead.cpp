@@ -4,8 +4,8 @@
 #include <numeric>
 #include <utility>
 
-#include "protocol/limits.hpp"
-#include "protocol/schema_rules.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/model/schema_rules.hpp"
 
 namespace sluice::daemon {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "daemon/lead/account.hpp"
-#include "daemon/lead/commissions.hpp"
+#include "daemon/lead/group_job_queue.hpp"
+#include "daemon/lead/lead_session.hpp"
 
 namespace sluice::daemon {
 

@@ -3,7 +3,7 @@
 #include <deque>
 #include <map>
 
-#include "daemon/messages.hpp"
+#include "daemon/core/messages/messages.hpp"
 
 namespace sluice::daemon {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "protocol/basics.hpp"
+#include "protocol/base/basics.hpp"
 
 namespace sluice::protocol {
 

@@ -3,9 +3,9 @@
 #include <thread>
 #include <utility>
 
-#include "protocol/limits.hpp"
-#include "protocol/os/doorbell.hpp"
-#include "protocol/wire.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/platform/os/doorbell.hpp"
+#include "protocol/wire/codec.hpp"
 
 namespace sluice::protocol::pull {
 namespace {

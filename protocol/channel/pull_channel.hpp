@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "protocol/channel/push_channel.hpp"
-#include "protocol/mpi/window.hpp"
+#include "protocol/platform/mpi/window.hpp"
 
 /// A channel in which the front fetches from the client's memory, through a one-sided window. On a network
 /// with RDMA the client need take no part in that. What the front sends travels as with push.

@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-#include "protocol/os/doorbell.hpp"
+#include "protocol/platform/os/doorbell.hpp"
 
 namespace sluice::protocol {
 namespace {

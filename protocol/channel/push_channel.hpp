@@ -1,7 +1,7 @@
 #pragma once
 
 #include "protocol/channel/remote_channel.hpp"
-#include "protocol/mpi/mailbox.hpp"
+#include "protocol/platform/mpi/mailbox.hpp"
 
 namespace sluice::protocol {
 

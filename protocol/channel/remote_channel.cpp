@@ -1,6 +1,6 @@
 #include "protocol/channel/remote_channel.hpp"
 
-#include "protocol/wire.hpp"
+#include "protocol/wire/codec.hpp"
 
 namespace sluice::protocol {
 namespace {

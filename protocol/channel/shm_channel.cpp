@@ -5,8 +5,8 @@
 #include <cstring>
 #include <utility>
 
-#include "protocol/limits.hpp"
-#include "protocol/wire.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/wire/codec.hpp"
 
 namespace sluice::protocol {
 

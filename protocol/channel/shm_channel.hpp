@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "protocol/channel/channel.hpp"
-#include "protocol/os/doorbell.hpp"
+#include "protocol/platform/os/doorbell.hpp"
 
 namespace sluice::protocol {
 

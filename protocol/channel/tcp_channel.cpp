@@ -5,7 +5,7 @@
 #include <array>
 #include <utility>
 
-#include "protocol/limits.hpp"
+#include "protocol/base/limits.hpp"
 
 namespace sluice::protocol {
 namespace {

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "protocol/channel/remote_channel.hpp"
-#include "protocol/os/socket.hpp"
+#include "protocol/platform/os/socket.hpp"
 
 namespace sluice::protocol {
 

@@ -7,8 +7,8 @@
 #include <thread>
 #include <variant>
 
+#include "protocol/base/error.hpp"
 #include "protocol/channel/channel.hpp"
-#include "protocol/error.hpp"
 
 namespace sluice::protocol {
 

@@ -7,9 +7,9 @@
 #include <map>
 #include <set>
 
-#include "protocol/error.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/strings.hpp"
+#include "protocol/base/error.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/model/string_variables.hpp"
 
 namespace sluice::protocol::netcdf {
 namespace {

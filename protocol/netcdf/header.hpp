@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/reading.hpp"
+#include "protocol/model/reading.hpp"
 
 /// Files that netCDF-C has open. All throw Error, on this rank alone.
 namespace sluice::protocol::netcdf {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "protocol/limits.hpp"
-#include "protocol/strings.hpp"
-#include "protocol/units.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/base/units.hpp"
+#include "protocol/model/string_variables.hpp"
 
 namespace sluice::protocol::netcdf {
 namespace {

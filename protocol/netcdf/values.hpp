@@ -1,7 +1,7 @@
 #pragma once
 
 #include "protocol/netcdf/header.hpp"
-#include "protocol/os/descriptor.hpp"
+#include "protocol/platform/os/descriptor.hpp"
 
 namespace sluice::protocol::netcdf {
 

@@ -4,8 +4,8 @@
 #include <span>
 #include <string_view>
 
+#include "protocol/model/types.hpp"
 #include "protocol/time/calendar.hpp"
-#include "protocol/types.hpp"
 
 namespace sluice::protocol {
 

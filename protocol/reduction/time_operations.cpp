@@ -2,10 +2,10 @@
 
 #include <array>
 
+#include "protocol/base/units.hpp"
 #include "protocol/reduction/extreme.hpp"
 #include "protocol/reduction/weighted_sum.hpp"
-#include "protocol/text.hpp"
-#include "protocol/units.hpp"
+#include "protocol/text/text.hpp"
 
 namespace sluice::protocol {
 namespace {

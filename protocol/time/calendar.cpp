@@ -6,9 +6,9 @@
 #include <iomanip>
 #include <tuple>
 
-#include "protocol/error.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/units.hpp"
+#include "protocol/base/error.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/base/units.hpp"
 
 namespace sluice::protocol {
 namespace {

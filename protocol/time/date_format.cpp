@@ -4,7 +4,7 @@
 #include <charconv>
 #include <iomanip>
 
-#include "protocol/error.hpp"
+#include "protocol/base/error.hpp"
 
 namespace sluice::protocol {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "protocol/error.hpp"
+#include "protocol/base/error.hpp"
 #include "protocol/time/date_format.hpp"
 
 namespace sluice::protocol {

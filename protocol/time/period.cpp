@@ -5,9 +5,9 @@
 #include <cmath>
 #include <map>
 
-#include "protocol/error.hpp"
-#include "protocol/limits.hpp"
-#include "protocol/units.hpp"
+#include "protocol/base/error.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/base/units.hpp"
 
 namespace sluice::protocol {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "daemon/loop/engine.hpp"
+#include "daemon/runtime/engine/engine.hpp"
 #include "tests/simulation/fiber.hpp"
 #include "tests/simulation/random.hpp"
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <set>
 
-#include "protocol/basics.hpp"
+#include "protocol/base/basics.hpp"
 
 namespace sluice::scale {
 

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "daemon/back/storage.hpp"
+#include "daemon/core/files/storage.hpp"
 
 namespace sluice::scale {
 using namespace protocol;

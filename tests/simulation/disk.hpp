@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "daemon/back/storage.hpp"
+#include "daemon/core/files/storage.hpp"
 #include "tests/simulation/random.hpp"
 
 namespace sluice::simulation {

@@ -2,7 +2,7 @@
 #include <iostream>
 #include <span>
 
-#include "protocol/units.hpp"
+#include "protocol/base/units.hpp"
 #include "tests/simulation/world.hpp"
 
 int main(int argc, char** argv) {

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "protocol/text.hpp"
+#include "protocol/text/text.hpp"
 
 namespace sluice::simulation {
 

@@ -90,7 +90,7 @@ void RandomRead::start(client::Context& context, int rank, Id layout) {
   kept.is_claimed = false;
 }
 
-void RandomRead::array_size(client::Context& context, int rank, bool disk_can_fail) {
+void RandomRead::claim(client::Context& context, int rank, bool disk_can_fail) {
   Array& array = arrays_.at(rank);
   const auto failure = attempt([&] { context.wait(array.ticket); });
   array.is_claimed = true;

@@ -27,7 +27,7 @@ class RandomRead {
 
   /// Both throw the context's own failure.
   void start(client::Context& context, int rank, Id layout);
-  void array_size(client::Context& context, int rank, bool disk_can_fail);
+  void claim(client::Context& context, int rank, bool disk_can_fail);
 
  private:
   enum class Kind : std::uint8_t { plain, late, absent, wrong_count, own };

@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "daemon/loop/engine.hpp"
+#include "daemon/runtime/engine/engine.hpp"
 #include "tests/simulation/ensemble.hpp"
 #include "tests/simulation/fiber.hpp"
 #include "tests/simulation/model.hpp"
@@ -147,7 +147,7 @@ class DaemonRank final : public daemon::Host {
     for (int i = 0; i < ranks; ++i) {
       auto message = shared_.post[{self_, (first + i) % ranks}].pop(shared_.network_conditions);
       if (!message) continue;
-      session(daemon::decode_message(*message));
+      account(daemon::decode_message(*message));
       return message;
     }
     return std::nullopt;
@@ -181,7 +181,7 @@ class DaemonRank final : public daemon::Host {
   }
 
  private:
-  void session(const daemon::Message& message) {
+  void account(const daemon::Message& message) {
     const auto* to_back = std::get_if<daemon::ToBack>(&message);
     if (to_back == nullptr) return;
     std::visit(Overloaded{[&](const daemon::Pieces& pieces) {

@@ -29,7 +29,7 @@ def test_both_bindings_have_every_call():
         "last_error",
         "fail_at_exit",
     }
-    in_python = "".join(path.read_text() for path in (ROOT / "client/python/sluice").glob("*.py"))
+    in_python = "".join(path.read_text() for path in (ROOT / "client/bindings/python/sluice").glob("*.py"))
     # Python looks names up in dictionaries.
     assert {call for call in calls if f'"sluice_{call}"' not in in_python} == {
         "inq_dim",
@@ -37,7 +37,9 @@ def test_both_bindings_have_every_call():
         "inq_att",
     }
     in_fortran = "".join(
-        path.read_text() for path in (ROOT / "client/fortran").glob("*.f90*") if "c_calls" not in path.name
+        path.read_text()
+        for path in (ROOT / "client/bindings/fortran").glob("*.f90*")
+        if "c_calls" not in path.name
     )
     assert not {call for call in calls if f"c_{call}(" not in in_fortran}
 

@@ -12,6 +12,7 @@ from harness import (
     EEXIST,
     EMISMATCH,
     EORDER,
+    ROOT,
     assert_all_errors,
     assert_equal,
     dataset,
@@ -173,7 +174,7 @@ def test_a_checkpoint_of_version_1_restores(lab):
         io.put(field, 6 + np.arange(4)[own] / 4)
         io.put(flag, np.int8(6))
 
-    with tarfile.open(Path(__file__).with_name("released") / "checkpoint-1.tar.gz") as archive:
+    with tarfile.open(ROOT / "tests/released" / "checkpoint-1.tar.gz") as archive:
         archive.extractall()
     with dataset("saved.nc") as file:
         assert file.sluice_checkpoint == 1

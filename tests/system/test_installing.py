@@ -88,7 +88,7 @@ def test_the_source_installs_for_every_language(lab, source):
 
 
 def test_pip_installs_the_python_binding(lab):
-    shutil.copytree(ROOT / "client/python", "checkout/client/python")
+    shutil.copytree(ROOT / "client/bindings/python", "checkout/client/bindings/python")
     shutil.copy(ROOT / "pyproject.toml", "checkout")
     lab.command(
         sys.executable,
@@ -110,7 +110,7 @@ def test_pip_installs_the_python_binding(lab):
 
 
 def test_the_json_schema_takes_the_examples_and_refuses_slips():
-    schema = json.loads((ROOT / "config/sluice.schema.json").read_text())
+    schema = json.loads((ROOT / "config/schema/sluice.schema.json").read_text())
     validator = jsonschema.Draft202012Validator(schema)
     examples = [*ROOT.glob("config/examples/*.yaml"), *ROOT.glob("docs/examples/*.yaml")]
     assert examples

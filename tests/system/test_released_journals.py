@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-from harness import assert_equal, dataset, files, read, series
+from harness import ROOT, assert_equal, dataset, files, read, series
 
-RELEASED = Path(__file__).with_name("released")
+RELEASED = ROOT / "tests/released"
 
 
 def recover(lab, name):

@@ -11,7 +11,7 @@ using Catch::Matchers::ContainsSubstring;
 #define ContainsSubstring Catch::Matchers::Contains
 #endif
 
-#include "protocol/error.hpp"
+#include "protocol/base/error.hpp"
 
 using namespace sluice::protocol;
 using namespace std::chrono_literals;

@@ -5,7 +5,7 @@
 
 #include "client/streams/plan/graph_builder.hpp"
 #include "client/streams/plan/stream_plan.hpp"
-#include "config/load.hpp"
+#include "config/parser/load.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace sluice::testing {

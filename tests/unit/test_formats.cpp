@@ -1,10 +1,10 @@
 // Golden bytes. A change that breaks one of these needs a new version, and a reader for the old one.
 #include <iomanip>
 
-#include "daemon/file/journal.hpp"
-#include "protocol/contact.hpp"
-#include "protocol/messages.hpp"
-#include "protocol/wire.hpp"
+#include "daemon/storage/durability/journal.hpp"
+#include "protocol/wire/codec.hpp"
+#include "protocol/wire/contact.hpp"
+#include "protocol/wire/messages.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace {

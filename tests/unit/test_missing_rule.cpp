@@ -1,8 +1,8 @@
 // Which stored values count as missing.
 #include <cmath>
 
-#include "protocol/conversion.hpp"
-#include "protocol/missing_rule.hpp"
+#include "protocol/model/conversion.hpp"
+#include "protocol/model/missing_rule.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace {

@@ -3,14 +3,14 @@
 #include <thread>
 #include <utility>
 
-#include "daemon/back/stripes.hpp"
-#include "daemon/lead/tally.hpp"
-#include "protocol/arena.hpp"
-#include "protocol/bulk_copy.hpp"
+#include "daemon/core/files/stripes.hpp"
+#include "daemon/lead/context_stats.hpp"
+#include "protocol/base/arena.hpp"
+#include "protocol/base/bulk_copy.hpp"
 #include "protocol/channel/shm_channel.hpp"
-#include "protocol/conversion.hpp"
-#include "protocol/hyperslab.hpp"
-#include "protocol/os/shared_memory.hpp"
+#include "protocol/model/conversion.hpp"
+#include "protocol/model/hyperslab.hpp"
+#include "protocol/platform/os/shared_memory.hpp"
 #include "tests/simulation/random.hpp"
 #include "tests/unit/checks.hpp"
 

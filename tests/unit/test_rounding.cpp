@@ -2,7 +2,7 @@
 #include <cmath>
 #include <random>
 
-#include "daemon/back/rounding.hpp"
+#include "daemon/core/files/rounding.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "config/keys.hpp"
+#include "config/parser/keys.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace {

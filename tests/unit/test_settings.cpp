@@ -1,6 +1,6 @@
-#include "config/load.hpp"
+#include "config/parser/load.hpp"
+#include "protocol/base/units.hpp"
 #include "protocol/time/path_template.hpp"
-#include "protocol/units.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace {

@@ -1,7 +1,7 @@
 // How a daemon shares out its ranks, and their time.
 #include <algorithm>
 
-#include "daemon/desk/desk.hpp"
+#include "daemon/coordinator/coordinator.hpp"
 #include "daemon/lead/lead.hpp"
 #include "tests/unit/checks.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "client/streams/output/existing_files.hpp"
-#include "protocol/os/run_mark.hpp"
+#include "protocol/platform/os/run_mark.hpp"
 
 namespace sluice::client {
 namespace {

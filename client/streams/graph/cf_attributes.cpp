@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "protocol/conversion.hpp"
-#include "protocol/error.hpp"
+#include "protocol/base/error.hpp"
+#include "protocol/model/conversion.hpp"
 
 namespace sluice::client {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/schema.hpp"
+#include "protocol/model/schema.hpp"
 
 /// Edits that keep a variable's CF attributes true when a stream changes its values.
 namespace sluice::client {

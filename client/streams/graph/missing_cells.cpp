@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "protocol/conversion.hpp"
+#include "protocol/model/conversion.hpp"
 
 namespace sluice::client {
 

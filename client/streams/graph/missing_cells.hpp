@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/missing_rule.hpp"
+#include "protocol/model/missing_rule.hpp"
 #include "protocol/reduction/accumulator.hpp"
 
 namespace sluice::client {

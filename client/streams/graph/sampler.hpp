@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/staging/layout.hpp"
-#include "protocol/stream_rule.hpp"
+#include "protocol/streams/stream_rule.hpp"
 
 namespace sluice::client {
 

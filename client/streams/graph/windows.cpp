@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "protocol/error.hpp"
-#include "protocol/limits.hpp"
+#include "protocol/base/error.hpp"
+#include "protocol/base/limits.hpp"
 
 namespace sluice::client {
 namespace {

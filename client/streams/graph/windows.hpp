@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/time/timetable.hpp"
+#include "protocol/streams/timetable.hpp"
 
 namespace sluice::client {
 using namespace protocol;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "protocol/os/path.hpp"
+#include "protocol/platform/os/path.hpp"
 
 namespace sluice::client {
 namespace {

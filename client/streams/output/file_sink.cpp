@@ -5,7 +5,7 @@
 
 #include "client/streams/graph/cf_attributes.hpp"
 #include "client/streams/plan/cf_references.hpp"
-#include "protocol/os/path.hpp"
+#include "protocol/platform/os/path.hpp"
 
 namespace sluice::client {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "protocol/text.hpp"
+#include "protocol/text/text.hpp"
 
 namespace sluice::client {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "protocol/schema.hpp"
+#include "protocol/model/schema.hpp"
 
 /// The attributes by which, in CF, one variable names others.
 namespace sluice::client {

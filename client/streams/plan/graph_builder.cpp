@@ -3,7 +3,7 @@
 #include "client/streams/steps/fixed_values.hpp"
 #include "client/streams/steps/snapshot.hpp"
 #include "client/streams/steps/time_reduction.hpp"
-#include "protocol/wire.hpp"
+#include "protocol/wire/codec.hpp"
 
 namespace sluice::client {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "client/context/link.hpp"
 #include "client/streams/plan/field.hpp"
-#include "protocol/time/timetable.hpp"
+#include "protocol/streams/timetable.hpp"
 
 namespace sluice::client {
 

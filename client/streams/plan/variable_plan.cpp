@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "protocol/conversion.hpp"
-#include "protocol/missing_rule.hpp"
+#include "protocol/model/conversion.hpp"
+#include "protocol/model/missing_rule.hpp"
 
 namespace sluice::client {
 namespace {

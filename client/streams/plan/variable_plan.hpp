@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/streams/plan/field.hpp"
-#include "protocol/stream_rule.hpp"
+#include "protocol/streams/stream_rule.hpp"
 
 namespace sluice::client {
 

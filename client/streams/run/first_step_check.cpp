@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iomanip>
 
-#include "protocol/error.hpp"
+#include "protocol/base/error.hpp"
 
 namespace sluice::client {
 namespace {

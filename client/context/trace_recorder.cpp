@@ -1,0 +1,30 @@
+#include "client/context/trace_recorder.hpp"
+
+#include <utility>
+
+#include "protocol/base/limits.hpp"
+
+namespace sluice::client {
+
+TraceRecorder::TraceRecorder(const ContextSetup& setup, Pipeline& pipeline)
+    : is_on_(setup.flow_limits.tracing && setup.rank < limits::traced_ranks), pipeline_(pipeline) {}
+
+void TraceRecorder::add(std::string_view call, Duration length) {
+  if (!is_on_) return;
+  const TraceEvent span = TraceEvent::lasting(call, length);
+  TraceEvent* last = trace_batch_.spans.empty() ? nullptr : &trace_batch_.spans.back();
+  // A burst of like calls makes one bar, and so do any beyond what one note should carry.
+  const bool is_burst = last != nullptr && last->name == span.name &&
+                        span.start - (last->start + last->length) < std::chrono::microseconds(20);
+  if (is_burst || (last != nullptr && trace_batch_.spans.size() >= 4096)) {
+    last->length = span.start + span.length - last->start;
+  } else {
+    trace_batch_.spans.push_back(span);
+  }
+}
+
+void TraceRecorder::send() {
+  if (!trace_batch_.spans.empty()) pipeline_.tell(std::exchange(trace_batch_, {}));
+}
+
+}  // namespace sluice::client

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+
+#include "config/parser/settings.hpp"
+
+namespace sluice::config {
+
+/// One key of the configuration. It takes a value, a section of further keys or a list, and some take more
+/// than one of those. Its functions throw Error.
+struct Key {
+  /// A value as the YAML has it.
+  struct Scalar {
+    std::string text;
+    bool is_quoted = false;
+  };
+
+  std::string name;
+  std::function<void(std::string_view)> set{};     ///< A value's.
+  std::vector<Key> keys{};                         ///< A section's.
+  std::function<Key(const std::string&)> named{};  ///< A section's, if the user chooses its keys.
+  std::function<Key()> item{};                     ///< A list's: adds an entry. Its brackets may be left out.
+  std::function<void(const std::vector<Scalar>&)> set_all{};  ///< Takes a value, or a list of them at once.
+  /// Comes first, with where the key stands, as in "io.yaml:3: streams.daily".
+  std::function<void(const std::string&)> admit_request{};
+
+  /// Throws, with the nearest valid name, if this section has no such key.
+  [[nodiscard]] Key child(const std::string& child_name) const;
+};
+
+template <class T, class Parser>
+Key value(std::string name, T& target, Parser parse) {
+  return {std::move(name), [&target, parse](std::string_view text) { target = parse(text); }};
+}
+Key section(std::string name, std::vector<Key> keys);
+/// The keys of `files`. `overrides` must stay where it is for as long as they are used.
+Key file_section(std::string name, FileOverrides& overrides);
+std::vector<Key> encoding_keys(Encoding& encoding);
+std::string parse_text(std::string_view text);
+/// The names in a list that is written without brackets, as in "T, U" or "T U".
+std::vector<std::string> split_names(std::string text);
+
+/// The whole tree of keys. Setting one changes `settings`.
+Key keys_of(Settings& settings);
+
+}  // namespace sluice::config

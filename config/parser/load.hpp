@@ -1,0 +1,20 @@
+#pragma once
+
+#include "config/parser/settings.hpp"
+
+namespace sluice::config {
+
+/// Where settings come from: a YAML text, if any, and then the `--set KEY=VALUE` flags.
+struct Sources {
+  std::string file_name;
+  std::string yaml;
+  std::vector<std::string> assignments;
+
+  /// `file_name` may be empty.
+  static Sources read(const std::string& file_name, std::vector<std::string> assignments);
+};
+
+/// Throws an Error that starts with the file and the line, or the flag.
+Settings load(const Sources& sources);
+
+}  // namespace sluice::config

@@ -1,0 +1,176 @@
+#include "config/parser/settings.hpp"
+
+#include <iomanip>
+
+#include "protocol/base/units.hpp"
+
+namespace sluice::config {
+namespace {
+
+std::string line(std::string_view key, const std::string& value, std::string_view meaning) {
+  return cat(std::left, std::setw(24), key, ' ', std::setw(16), value, ' ', meaning, '\n');
+}
+
+std::string_view meaning_of(Existing existing) {
+  switch (existing) {
+    case Existing::refuse: return "an existing file is an error, and is left alone";
+    case Existing::overwrite: return "an existing file is replaced once its successor is complete";
+    case Existing::append:
+    case Existing::resume: break;
+  }
+  return "records are added to an existing file";
+}
+
+std::string explain(const std::string& prefix, const Encoding& encoding) {
+  std::string text;
+  if (encoding.compression)
+    text += line(prefix + "compression", name_of(*encoding.compression), "done by the backs");
+  if (encoding.level) text += line(prefix + "compression_level", cat(*encoding.level), "deflate stops at 9");
+  if (const auto digits = encoding.significant_digits) {
+    text += line(prefix + "significant_digits", *digits == 0 ? "all" : cat(*digits),
+                 "are kept of floats, and all of coordinates");
+  }
+  return text;
+}
+
+std::string explain(const std::string& prefix, const FileOverrides& options) {
+  std::string text;
+  if (options.format) text += line(prefix + "format", name_of(*options.format), "the netCDF file format");
+  if (options.existing)
+    text += line(prefix + "existing", name_of(*options.existing), meaning_of(*options.existing));
+  if (options.sync) {
+    text += *options.sync ? line(prefix + "sync", "true", "an acknowledged frame outlives a power cut")
+                          : line(prefix + "sync", "false",
+                                 "an acknowledged frame outlives the daemon, but not a power cut");
+  }
+  text += explain(prefix, options.encoding);
+  for (const auto& [name, encoding] : options.variables)
+    text += explain(prefix + "variables." + printable(name) + '.', encoding);
+  if (options.group) text += line(prefix + "group", printable(*options.group), "its members share each file");
+  for (const auto& [key, value] : options.hints) {
+    text += line(prefix + "hints." + printable(key), printable(value), "passed to PnetCDF and MPI-IO");
+  }
+  return text;
+}
+
+std::string explain(const std::string& prefix, const RankCounts& rank_counts, bool shows_defaults) {
+  const auto one = [&](const char* key, std::optional<std::int32_t> count, const char* meaning,
+                       const char* usual) {
+    if (count) return line(prefix + key, cat(*count), meaning);
+    return shows_defaults ? line(prefix + key, "auto", usual) : "";
+  };
+  return one("backs_per_node", rank_counts.backs_per_node, "ranks on each node write files",
+             "half of each node's ranks write files") +
+         one("crew_size", rank_counts.crew_size, "backs at most share one file", "all backs share each file");
+}
+
+std::string explain(const std::vector<ServiceSettings>& services) {
+  std::string text;
+  for (const auto& [name, ranks, rank_counts] : services) {
+    const std::string prefix = "server.services." + printable(name) + '.';
+    text +=
+        line(prefix + "ranks", ranks ? cat(*ranks) : "auto",
+             ranks ? "daemon ranks serve the contexts that pick it" : "it shares the ranks that are left");
+    text += explain(prefix, rank_counts, false);
+  }
+  return text;
+}
+
+std::string explain(const OutputRule& output, Operation usual) {
+  const Operation operation = output.operation.value_or(usual);
+  return cat("  ", printable(output.variable()), ": ", name_of(operation), " of field ", quote(output.field),
+             output.type ? cat(", as ", name_of(*output.type)) : "",
+             output.packing
+                 ? cat(", packed with scale ", output.packing->scale, " and offset ", output.packing->offset)
+                 : "",
+             output.is_optional ? ", if the model has it" : "", '\n', explain("    ", output.encoding));
+}
+
+std::string first_files(const StreamRule& rule, const SampleRun& run) {
+  const Timetable timetable(rule, {run.calendar, instant_of(run.calendar, run.start)});
+  const std::string field = rule.content.outputs ? rule.content.outputs->front().variable() : "FIELD";
+  std::string text =
+      cat("  First files of a run from ", format_date(run.start), " in the calendar ", name_of(run.calendar),
+          timetable.has_file_for_each_variable() ? ", and likewise for each variable:\n" : ":\n");
+  const auto paths = timetable.first_paths(
+      {rule.file.group.value_or(rule.contexts.empty() ? run.context : rule.contexts[0]), rule.name, field},
+      3);
+  for (const std::string& path : paths) text += cat("    ", printable(path), '\n');
+  return paths.empty() ? text + "    none, since it has ended by then\n" : text;
+}
+
+std::string explain(const StreamRule& rule, const SampleRun& run) {
+  const Timing& timing = rule.timing;
+  if (rule.content.outputs && rule.content.outputs->empty()) {
+    return cat("Stream ", quote(rule.name), " lets the context ", printable(join(rule.contexts, " and ")),
+               " run without output.\n");
+  }
+  std::string text =
+      cat("Stream ", quote(rule.name), ", for ",
+          rule.contexts.empty() ? "every context that has its fields"
+                                : "the context " + printable(join(rule.contexts, " and ")),
+          ": a record every ", format_period(timing.every),
+          timing.offset.count > 0 ? ", offset by " + format_period(timing.offset) : "",
+          timing.split ? ", in a new file every " + format_period(*timing.split) : ", in one file",
+          timing.start ? ", from " + format_moment(*timing.start) : "",
+          timing.end ? ", until " + format_moment(*timing.end) : "", ".\n");
+  for (const OutputRule& output : rule.content.outputs.value_or(std::vector<OutputRule>{}))
+    text += explain(output, rule.content.operation);
+  if (!rule.content.outputs) text += cat("  ", name_of(rule.content.operation), " of every field\n");
+  for (const Slice& slice : rule.content.slices)
+    text += cat("  Only the indices ", slice.text(), " along ", quote(slice.dimension), ".\n");
+  text += cat("  Times count from ", timing.epoch ? format_date(*timing.epoch) : "the run's start",
+              ", and reductions are stamped at the ", name_of(timing.stamping), " of their windows.\n");
+  // The dates may be those of another calendar than the sample's.
+  if (const auto failure = attempt([&] { text += first_files(rule, run); }))
+    text += cat("  For a run like the sample: ", failure->message, ". See --calendar and --start.\n");
+  return text;
+}
+
+}  // namespace
+
+std::string explain(const Settings& settings, const SampleRun& run) {
+  const ServerSettings& server = settings.server;
+  const ClientDefaults& client = settings.client;
+  const FileOptions files = settings.rules.files.over({});
+  std::string text = cat(
+      line("server.contact", printable(server.contact), "where separately launched clients find the daemon"),
+      line("server.listen", printable(server.listen),
+           server.listen == "local" ? "they must run on the daemon's host" : "they reach the daemon there"),
+      server.connect == Connect::port
+          ? line("server.connect", "port", "contexts join the daemon through an MPI port")
+          : line("server.connect", "world", "contexts in the daemon's launch join it through MPI_COMM_WORLD"),
+      explain("server.", server.rank_counts, true), explain(server.services),
+      line("server.memory", format_size(server.memory_bytes), "the cap on each daemon rank's buffers"),
+      line("server.timeout", format_duration(client.timeout), "the longest wait without progress"),
+      line("server.poll.control", format_duration(server.poll_control), "between looks for new clients"),
+      line("server.poll.idle", format_duration(server.poll_idle),
+           "the longest sleep while MPI messages are likely"),
+      line("server.input.cache", format_size(server.cache_bytes),
+           "of input that each back keeps for equal reads"),
+      server.sharing == Sharing::node
+          ? line("server.input.sharing", "node", "each node reads all that it needs")
+          : line("server.input.sharing", "exchange", "each node reads a part, and sends the others theirs"),
+      line("client.buffer", format_size(client.buffer_bytes), "the cap on each rank's staging buffer"),
+      line("client.transport", name_of(client.transport),
+           client.transport == Transport::automatic
+               ? "shm on a front's host; else push in one launch, and tcp in two"
+               : "for every rank"),
+      explain("files.",
+              {files.format, files.existing, files.sync, files.hints, {}, files.encoding, files.variables}));
+  for (const auto& [name, overrides] : settings.rules.collections) {
+    text += explain("collections." + printable(name) + '.', overrides);
+  }
+  text += line("log.level", settings.log_level, "the least severe messages that are shown");
+  for (const GroupRule& group : settings.rules.groups) {
+    text += cat(
+        "\nGroup ", quote(group.name), " of the contexts ", printable(join(group.members, ", ")), ".\n  ",
+        group.is_coupled ? "Each brings its own fields" : "Each has its index along 'member'", ", and has ",
+        format_duration(group.wait_for.value_or(client.timeout)), " to connect after the first.\n");
+  }
+  for (const StreamRule& rule : settings.streams)
+    text += '\n' + explain(rule, run) + explain("  ", rule.file);
+  return text;
+}
+
+}  // namespace sluice::config

@@ -1,0 +1,81 @@
+#include "daemon/back/layouts/layout_tables.hpp"
+
+#include <algorithm>
+
+#include "protocol/text/notation.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+std::string describe_cell(std::int64_t cell, std::span<const Dimension> dimensions) {
+  std::vector<std::string> indices(dimensions.size());
+  for (std::size_t d = dimensions.size(); d-- > 0; cell /= dimensions[d].length) {
+    indices[d] = cat(printable(dimensions[d].name), '=', index_text(cell % dimensions[d].length));
+  }
+  return dimension_list(indices);
+}
+
+}  // namespace
+
+std::optional<Failure> find_overlap(std::span<const Dimension> dimensions,
+                                    const std::vector<Pieces>& fronts) {
+  struct Held {
+    Run run;
+    std::int32_t rank;
+  };
+  std::vector<Held> all;
+  for (const Pieces& front : fronts) {
+    for (const ClientPart& share : front.shares) {
+      for (const Run& run : share.held_cells.runs) all.push_back({run, share.rank});
+    }
+  }
+  std::ranges::sort(all, {}, [](const Held& held) { return std::pair(held.run.cell, held.rank); });
+  const auto first = std::ranges::adjacent_find(
+      all, [](const Held& held, const Held& next) { return held.run.end() > next.run.cell; });
+  if (first == all.end()) return std::nullopt;
+  const auto [low, high] = std::minmax(first[0].rank, first[1].rank);
+  const std::string cell = describe_cell(first[1].run.cell, dimensions);
+  return Failure{Code::invalid,
+                 cat("its layout cannot be written, because of an overlap: ",
+                     low == high ? cat("rank ", low, " holds the cell ", cell, " twice")
+                                 : cat("rank ", low, " and rank ", high, " both hold the cell ", cell))};
+}
+
+void LayoutTables::open_context(const std::vector<Pieces>& fronts) {
+  for (const Pieces& front : fronts) {
+    if (!topology_.share_memory(self_, front.front)) continue;
+    for (const ClientPart& share : front.shares) {
+      const auto [memory, offset] = share.location.value();
+      mapped_[share.rank] = {memory, offset, mapper_.map(context_, memory) + offset};
+    }
+  }
+}
+
+void LayoutTables::define(Id layout, std::int64_t cells, std::vector<Pieces> fronts) {
+  Tables& tables = layouts_[layout] = {};
+  std::int64_t held = 0;
+  for (Pieces& front : fronts) {
+    std::map<int, CellMap> clients;
+    std::vector<const CellMap*> maps;
+    for (ClientPart& share : front.shares) {
+      maps.push_back(&clients.try_emplace(share.rank, std::move(share.held_cells), cells).first->second);
+      held += maps.back()->held();
+    }
+    if (topology_.share_memory(self_, front.front)) {
+      tables.clients.merge(clients);
+    } else {
+      tables.fronts.emplace(front.front, CellMap::merged(maps, cells));
+    }
+  }
+  tables.has_holes = held < cells;
+}
+
+std::byte* LayoutTables::piece(int rank, Extent extent, bool is_writing) const {
+  const auto found = mapped_.find(rank);
+  if (found == mapped_.end()) throw Error(Code::connect, "a back cannot reach the memory of rank ", rank);
+  const Mapped& mapped = found->second;
+  mapper_.note_use(context_, mapped.memory, {mapped.offset + extent.offset, extent.size}, is_writing);
+  return mapped.bytes + extent.offset;
+}
+
+}  // namespace sluice::daemon

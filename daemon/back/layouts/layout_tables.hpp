@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+
+#include "daemon/core/messages/messages.hpp"
+#include "daemon/core/messages/topology.hpp"
+
+namespace sluice::daemon {
+
+/// Gives a back the staging buffers and inboxes on its host.
+class Mapper {
+ public:
+  Mapper() = default;
+  Mapper(const Mapper&) = delete;
+  Mapper& operator=(const Mapper&) = delete;
+  virtual ~Mapper() = default;
+
+  /// The bytes stay valid until `unmap` of the same context.
+  virtual std::byte* map(ContextId context, const MemoryHandle& memory) = 0;
+  virtual void unmap(ContextId context) = 0;
+  /// The back is about to read or write this part of it.
+  virtual void note_use(ContextId context, const MemoryHandle& memory, Extent extent, bool is_writing) = 0;
+};
+
+/// What one back knows of one party: who holds which cells, and where the pieces of those on its host lie.
+class LayoutTables {
+ public:
+  struct Tables {
+    std::map<int, CellMap> clients;  ///< Those on this host, by rank.
+    std::map<int, CellMap> fronts;   ///< Those on other hosts, each with its clients merged.
+    bool has_holes = false;
+  };
+
+  LayoutTables(const Topology& topology, int self, ContextId context, Mapper& mapper)
+      : topology_(topology), self_(self), context_(context), mapper_(mapper) {}
+
+  /// Maps the memory of the clients on this host.
+  void open_context(const std::vector<Pieces>& fronts);
+  void define(Id layout, std::int64_t cells, std::vector<Pieces> fronts);
+  void release(Id layout) { layouts_.erase(layout); }
+
+  [[nodiscard]] const Tables& tables(Id layout) const { return layouts_.at(layout); }
+  /// Where a client on this host has a piece. Throws if its memory could not be mapped.
+  [[nodiscard]] std::byte* piece(int rank, Extent extent, bool is_writing = false) const;
+
+ private:
+  struct Mapped {
+    MemoryHandle memory;
+    std::int64_t offset = 0;
+    std::byte* bytes = nullptr;
+  };
+
+  const Topology& topology_;
+  int self_;
+  ContextId context_;
+  Mapper& mapper_;
+  std::map<int, Mapped> mapped_;
+  std::map<Id, Tables> layouts_;
+};
+
+/// Names two ranks that hold one cell, if any do.
+std::optional<Failure> find_overlap(std::span<const Dimension> dimensions, const std::vector<Pieces>& fronts);
+
+}  // namespace sluice::daemon

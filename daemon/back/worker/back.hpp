@@ -1,0 +1,58 @@
+#pragma once
+
+#include "daemon/back/group/group_work.hpp"
+#include "daemon/back/read/inputs.hpp"
+#include "daemon/back/read/read_scatter.hpp"
+#include "daemon/core/messages/actions.hpp"
+#include "daemon/core/messages/policy.hpp"
+
+namespace sluice::daemon {
+
+/// A rank that writes and reads files. It does its jobs strictly in the order in which the lead sent them.
+class Back {
+ public:
+  Back(const Topology& topology, int self, Storage& storage, Mapper& mapper, const Policy& policy,
+       Clock clock, Actions& actions);
+
+  void receive(ToBack message);
+  /// Whether the next job has arrived, with all its pieces.
+  [[nodiscard]] bool has_work() const;
+  [[nodiscard]] bool is_idle() const { return jobs_.empty() && pieces_.empty(); }
+  /// Does that job, which may block in the crew's collective calls.
+  void work();
+
+ private:
+  struct ParticipantsState {
+    LayoutTables layout_tables;
+    std::map<Id, Output> outputs{};
+  };
+
+  void perform(const Job& job, const Call& call, std::vector<Pieces> fronts, JobDone& done);
+  void perform(const Job& job, const ReadSlab& read_slab, const std::vector<Pieces>& fronts, JobDone& done);
+  void perform(const Job& job, FinalizeFile finalize, const std::vector<Pieces>& fronts, JobDone& done);
+  void perform_in_group(const Job& job, const Call& call, std::vector<Pieces> fronts, JobDone& done);
+  void write(const Job& job, const Round& round, const std::vector<Pieces>& fronts,
+             const LayoutTables& layout_tables, Output& output);
+  void find(const Job& job, const Read& read, JobDone& done);
+  std::optional<Failure> end(ContextId context);
+  ParticipantsState& state_of(Participants participants);
+  Inputs::OwnFiles files_of(ContextId context);
+
+  const Topology& topology_;
+  int self_;
+  CrewPosition crew_position_;
+  ReadScatter::Turn turn_;
+  Storage& storage_;
+  Mapper& mapper_;
+  bool tracing_;
+  Clock clock_;
+  Actions& actions_;
+  std::deque<Job> jobs_;
+  std::map<JobNumber, std::vector<Pieces>> pieces_;
+  std::map<Participants, ParticipantsState> states_;
+  GroupWork groups_;
+  Inputs inputs_;
+  Bytes buffer_;
+};
+
+}  // namespace sluice::daemon

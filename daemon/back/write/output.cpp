@@ -1,0 +1,231 @@
+#include "daemon/back/write/output.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "daemon/back/write/record_times.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/model/schema_rules.hpp"
+#include "protocol/text/notation.hpp"
+
+namespace sluice::daemon {
+
+Failure Output::placed(const Failure& failure, std::optional<std::int64_t> record) const {
+  return {failure.code, cat("file ", quote(path_),
+                            record && schema_->has_records() ? cat(", record ", index_text(*record)) : "",
+                            ": ", failure.message)};
+}
+
+template <class Predicate>
+void Output::fill(File& file, std::int64_t record, const Predicate& wanted) {
+  std::vector<std::int32_t> variables;
+  for (std::int32_t i = 0; i < std::ssize(file.schema->variables); ++i) {
+    if (wanted(i, file.schema->variables[i].has_records())) variables.push_back(i);
+  }
+  write_fill(*file.schema, variables, record, crew_position_,
+             [&](std::span<const Write> batch) { file.file->write(batch); });
+}
+
+void Output::open(std::optional<std::int64_t> resumed_records) {
+  auto opened = opener_(path_, *schema_, resumed_records);
+  if (!opened) return;
+  const auto inherited = opened->inherited_records();
+  File& file = file_.emplace(
+      File{std::move(opened), schema_, inherited.value_or(0), inherited.value_or(0), inherited.has_value()});
+  for (std::int32_t i = 0; inherited && i < std::ssize(schema_->variables); ++i) file.has_values.insert(i);
+}
+
+void Output::begin(const Begin& begin) {
+  if (begin.schema) schema_ = std::make_shared<const Schema>(*begin.schema);
+  Frame& frame = frame_.emplace(Frame{begin.time_coordinates});
+  failure_.reset();
+  if (!file_) {
+    path_ = begin.path;
+    failure_ = attempt([&] { open(begin.resumed_records); });
+    // A member's records must stay beside the others', even if its first frames found no file.
+    if (file_) file_->next_record += std::exchange(missed_frames_, 0);
+    if (!file_ && !schema_->options.group.empty() && begin.record == next_record) ++missed_frames_;
+  }
+  if (file_ && !begin.resumed_records)
+    failure_ = attempt([&] { begin_in_file(*file_, frame, begin.record); });
+}
+
+void Output::begin_in_file(File& file, Frame& frame, std::int64_t wanted) {
+  // A frame that fails still uses up its record, so that later ones keep their places.
+  if (wanted != no_record) frame.record = wanted == next_record ? file.next_record++ : wanted;
+  const std::int64_t record = frame.record.value_or(file.records);
+  raise_if(file.damage);
+  raise_if(file.refusal);
+  if (record < 0 || record >= limits::records)
+    throw Error(Code::limit, "the limit is ", limits::records, " records");
+  if (file.schema != schema_) {
+    if (const auto change = structural_change(*file.schema, *schema_))
+      throw Error(Code::out_of_order, *change);
+    file.file->update_attributes(*schema_);
+    file.schema = schema_;
+  }
+  file.file->begin(record);
+  if (frame.record) file.next_record = std::max(file.next_record, record + 1);
+  for (std::int64_t skipped = file.records; schema_->has_records() && skipped < record; ++skipped) {
+    fill(file, skipped, [](std::int32_t, bool has_records) { return has_records; });
+  }
+  frame.has_begun_in_file = true;
+}
+
+std::optional<Output::Committed> Output::committed(const std::string& path) const {
+  if (!file_ || !file_->is_settled || file_->damage || file_->file->path() != path) return std::nullopt;
+  return Committed{file_->file->partial_path(), file_->records};
+}
+
+void Output::note_put(Frame& frame, std::int32_t variable, const std::optional<Hyperslab>& within) const {
+  const bool is_first = frame.put.insert(variable).second;
+  if (!within) frame.gaps.erase(variable);
+  if (within && is_first) frame.gaps[variable] = {Hyperslab::of(schema_->variables[variable].record_shape())};
+  if (within && frame.gaps.contains(variable)) subtract(frame.gaps[variable], *within);
+}
+
+void Output::round(const Round& round, const std::function<void(OutputFile&, std::int64_t)>& write_batches) {
+  if (!file_ || failure_ || file_->damage || file_->refusal || file_->schema != schema_) return;
+  for (const Slab& slab : round.slabs) {
+    // Between frames come only the remembered variables, sent again before a close.
+    if (!frame_ && schema_->variables[slab.variable].has_records()) return;
+    if (frame_) note_put(*frame_, slab.variable, round.within);
+  }
+  failure_ = attempt([&] {
+    write_batches(*file_->file, frame_ ? frame_->record.value_or(0) : 0);
+    if (frame_) return;
+    std::set<std::int32_t> variables;
+    for (const Slab& slab : round.slabs) variables.insert(slab.variable);
+    file_->file->accept(variables);
+  });
+}
+
+/// `record` is now whole, if there is one.
+void Output::settle(File& file, std::optional<std::int64_t> record) {
+  const std::int64_t records =
+      record && file.schema->has_records() ? std::max(file.records, *record + 1) : file.records;
+  file.file->settle(records);
+  file.records = records;
+  file.is_settled = true;
+}
+
+/// A group's file checks the time of every frame by itself.
+void Output::check_appended_time(File& file, const Frame& frame) const {
+  const std::int64_t record = frame.record.value_or(0);
+  const std::int64_t found_records = file.file->inherited_records().value_or(0);
+  if (file.has_good_frame || found_records == 0 || record < found_records || !schema_->options.group.empty())
+    return;
+  const auto axis = TimeAxis::of(*schema_);
+  if (!axis || !frame.put.contains(axis->time)) return;
+  file.refusal =
+      check_time_rises(*file.file, *schema_, axis->time,
+                       read_record(*file.file, *schema_, axis->time, record), record, found_records);
+  raise_if(file.refusal);
+}
+
+void Output::complete(File& file, const Frame& frame) {
+  const std::int64_t record = frame.record.value_or(0);
+  fill(file, record, [&](std::int32_t variable, bool has_records) {
+    return !frame.put.contains(variable) && (has_records ? frame.record.has_value() : !file.is_settled);
+  });
+  for (const auto& [variable, gaps] : frame.gaps) {
+    if (file.is_settled && !file.schema->variables[variable].has_records()) continue;
+    for (const Hyperslab& gap : gaps) {
+      write_fill(
+          *file.schema, {variable}, record, crew_position_,
+          [&](std::span<const Write> batch) { file.file->write(batch); }, gap);
+    }
+  }
+  check_appended_time(file, frame);
+  file.file->accept(frame.put);
+  settle(file, frame.record);
+}
+
+void Output::write_time_coordinates(File& file, const Frame& frame) const {
+  std::vector<Write> batch;
+  std::set<std::int32_t> variables;
+  for (const auto& [variable, values] : frame.time_coordinates) {
+    const Range whole{0, schema_->variables[variable].geometry().elements()};
+    if (crew_position_.index == 0)
+      batch.push_back({variable, frame.record.value_or(0), whole, values.data()});
+    variables.insert(variable);
+  }
+  file.file->write(batch);
+  file.file->accept(variables);
+}
+
+/// Leaves a failed frame reading as fill, and drops a discarded one if it is the file's last.
+void Output::undo(File& file, const Frame& frame, bool discard) {
+  const std::int64_t record = frame.record.value_or(0);
+  const bool is_new = record >= file.records;
+  file.file->reject();
+  if (discard && !file.has_committed_frame && !file.is_settled) return;  // The whole file is about to go.
+  const bool stays = !(discard || file.refusal) || !is_new;
+  // A fixed variable that has been acknowledged is not wiped: models put the same values again.
+  const auto is_half_written = [&](std::int32_t variable) {
+    return frame.put.contains(variable) && !schema_->variables[variable].has_records() &&
+           !file.has_values.contains(variable);
+  };
+  const auto failure = attempt([&] {
+    fill(file, record, [&](std::int32_t variable, bool has_records) {
+      return has_records ? stays && frame.record : !file.is_settled || is_half_written(variable);
+    });
+    if (stays && !frame.time_coordinates.empty()) write_time_coordinates(file, frame);
+    settle(file, stays ? frame.record : std::nullopt);
+  });
+  if (failure && file.is_settled && (!is_new || std::ranges::any_of(frame.put, is_half_written))) {
+    file.damage = {failure->code, cat("it was left as ", quote(path_ + ".partial"),
+                                      " for 'sluice recover', because a failed frame could not be filled: ",
+                                      failure->message)};
+  }
+}
+
+std::optional<Failure> Output::commit(const std::optional<Failure>& failed, bool discard) {
+  if (!frame_) return Failure{Code::out_of_order, "there is no frame to commit"};
+  const Frame frame = std::move(*frame_);
+  frame_.reset();
+  std::optional<Failure> failure = std::exchange(failure_, std::nullopt);
+  keep_first(failure, failed);
+  if (discard) {
+    keep_first(failure, Failure{Code::out_of_order, cat("a frame of collection ", quote(schema_->name),
+                                                        " was never committed, and has been discarded")});
+  }
+  if (file_ && frame.has_begun_in_file) {
+    File& file = *file_;
+    if (!failure) failure = attempt([&] { complete(file, frame); });
+    if (failure) {
+      undo(file, frame, discard);
+    } else {
+      file.has_values.insert(frame.put.begin(), frame.put.end());
+      file.has_good_frame = true;
+    }
+    file.has_committed_frame = file.has_committed_frame || !discard;
+  }
+  if (!failure) return std::nullopt;
+  failure = placed(*failure, frame.record);
+  keep_first(first_failure_, failure);
+  return failure;
+}
+
+std::optional<Failure> Output::close() {
+  if (frame_) commit(std::nullopt, true);
+  missed_frames_ = 0;
+  std::optional<Failure> failure = std::exchange(failure_, std::nullopt);
+  // If no file comes of it, the cause is what failed its frames. The same words keep it one report.
+  std::optional<Failure> cause = std::exchange(first_failure_, std::nullopt);
+  if (!file_) return cause;
+  const File file = std::move(*file_);
+  file_.reset();
+  if (file.damage) return placed(*file.damage, std::nullopt);
+  const bool has_no_good_frame = !file.is_settled || !file.has_committed_frame ||
+                                 (!file.has_good_frame && file.file->replaces_another());
+  if (has_no_good_frame && !file.file->inherited_records()) {
+    attempt([&] { file.file->discard(); });
+    return cause;
+  }
+  keep_first(failure, attempt([&] { file.file->publish(); }));
+  if (!failure) return std::nullopt;
+  return placed(*failure, std::nullopt);
+}
+
+}  // namespace sluice::daemon

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "daemon/coordinator/control_dispatcher.hpp"
+#include "daemon/coordinator/status_collector.hpp"
+
+namespace sluice::daemon {
+
+/// The rank that speaks for the whole daemon: it gives each context its number and its service, takes an
+/// operator's commands, keeps the groups and the directory, gathers the status, and ends the daemon when all
+/// services have closed.
+class Coordinator {
+ public:
+  struct ServiceAssignment {
+    ContextId context = 0;
+    std::size_t service = 0;
+  };
+
+  Coordinator(const Topology& topology, const Policy& policy, Clock clock, Actions& actions)
+      : topology_(topology),
+        clock_(std::move(clock)),
+        actions_(actions),
+        dispatcher_(policy, clock_, actions),
+        status_collector_(topology, policy, clock_, actions, [this] { return dispatcher_.status_report(); }) {
+  }
+  Coordinator(const Coordinator&) = delete;
+  Coordinator& operator=(const Coordinator&) = delete;
+  ~Coordinator() = default;
+
+  /// Both throw the refusal.
+  ServiceAssignment assign_service(const ConnectRequest& connect_request);
+  /// The caller gets its answer when the command has taken effect.
+  void execute(Caller caller, const OperatorCommand& command);
+  void receive(ToCoordinator message);
+  void advance();
+  [[nodiscard]] const StreamCoverage& coverage() const { return dispatcher_.coverage(); }
+  StatusCollector& status_collector() { return status_collector_; }
+
+ private:
+  struct ContextEntry {
+    int lead = 0;
+    std::int64_t ranks = 0;
+    std::string name{};
+    std::optional<Time> expected_until{};  ///< It has knocked, and has yet to enter.
+  };
+
+  [[nodiscard]] std::size_t least_loaded() const;
+  [[nodiscard]] ContextId find(const std::string& name_or_number) const;
+  void stop(const StopRequest& request);
+
+  const Topology& topology_;
+  Clock clock_;
+  Actions& actions_;
+  ControlDispatcher dispatcher_;
+  StatusCollector status_collector_;
+  std::map<ContextId, ContextEntry> contexts_;
+  ContextId last_context_ = 0;
+  std::optional<std::string> stop_reason_;
+  std::size_t closed_services_ = 0;
+};
+
+}  // namespace sluice::daemon

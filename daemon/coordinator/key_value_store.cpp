@@ -1,0 +1,94 @@
+#include "daemon/coordinator/key_value_store.hpp"
+
+#include "protocol/base/limits.hpp"
+#include "protocol/base/units.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+/// An entry counts for its bookkeeping too, which bounds the number of empty ones.
+std::int64_t cost_of(const std::string& key, const Bytes& value) {
+  return 128 + std::ssize(key) + std::ssize(value);
+}
+
+}  // namespace
+
+void KeyValueStore::require_owner(ContextId context, const std::string& key) const {
+  const auto found = entries_.find(key);
+  if (found == entries_.end() || found->second.owner == context) return;
+  throw Error(Code::exists, "the key ", quote(key), " belongs to the context ",
+              quote(notifier_.name_of(found->second.owner)));
+}
+
+void KeyValueStore::erase(const std::string& key) {
+  if (const auto old = entries_.extract(key))
+    used_bytes_[old.mapped().owner] -= cost_of(key, old.mapped().value);
+}
+
+void KeyValueStore::publish(ContextId context, const ControlRequest& control_request) {
+  const std::string& key = control_request.name;
+  require_owner(context, key);
+  const std::int64_t old_bytes = entries_.contains(key) ? cost_of(key, entries_[key].value) : 0;
+  if (used_bytes_[context] - old_bytes + cost_of(key, control_request.value) > limits::directory_bytes) {
+    throw Error(Code::limit, "with ", quote(key), ", its keys and values would exceed the limit of ",
+                format_size(limits::directory_bytes));
+  }
+  erase(key);
+  entries_[key] = {context, control_request.value};
+  used_bytes_[context] += cost_of(key, control_request.value);
+  notifier_.answer(context, {control_request.number, key});
+  std::erase_if(waiters_, [&](const auto& entry) {
+    const auto& [requester, waiter] = entry;
+    if (waiter.key == key)
+      notifier_.answer(requester, {waiter.control_request, key, std::nullopt, control_request.value});
+    return waiter.key == key;
+  });
+}
+
+void KeyValueStore::withdraw(ContextId context, const ControlRequest& control_request) {
+  if (!entries_.contains(control_request.name))
+    throw Error(Code::absent, "there is no key ", quote(control_request.name));
+  require_owner(context, control_request.name);
+  erase(control_request.name);
+  notifier_.answer(context, {control_request.number, control_request.name});
+}
+
+void KeyValueStore::look_up(ContextId context, const ControlRequest& control_request, Time time) {
+  const Duration wait_for = std::get<Lookup>(control_request.operation).wait_for;
+  if (const auto found = entries_.find(control_request.name); found != entries_.end())
+    return notifier_.answer(
+        context, {control_request.number, control_request.name, std::nullopt, found->second.value});
+  if (wait_for == Duration::zero())
+    throw Error(Code::absent, "there is no key ", quote(control_request.name));
+  waiters_[context] = {control_request.name, control_request.number, wait_for, time + wait_for};
+}
+
+void KeyValueStore::forget(ContextId context) {
+  std::erase_if(entries_, [&](const auto& entry) { return entry.second.owner == context; });
+  used_bytes_.erase(context);
+  waiters_.erase(context);
+}
+
+void KeyValueStore::advance(Time time) {
+  std::erase_if(waiters_, [&](const auto& entry) {
+    const auto& [requester, waiter] = entry;
+    if (time < waiter.deadline) return false;
+    const Failure failure{Code::timeout, cat("no context has published the key ", quote(waiter.key),
+                                             " within ", format_duration(waiter.wait_for))};
+    notifier_.answer(requester, {waiter.control_request, waiter.key, failure});
+    return true;
+  });
+}
+
+std::vector<KeyStatus> KeyValueStore::status_report() const {
+  std::vector<KeyStatus> all;
+  for (const auto& [key, entry] : entries_)
+    all.push_back({key, notifier_.name_of(entry.owner), std::ssize(entry.value)});
+  std::map<std::string, std::vector<std::string>> awaited;
+  for (const auto& [requester, waiter] : waiters_)
+    awaited[waiter.key].push_back(notifier_.name_of(requester));
+  for (auto& [key, names] : awaited) all.push_back({key, "", 0, std::move(names)});
+  return all;
+}
+
+}  // namespace sluice::daemon

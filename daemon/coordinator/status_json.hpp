@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+
+#include "daemon/core/messages/policy.hpp"
+#include "daemon/core/messages/status.hpp"
+
+namespace sluice::daemon {
+
+/// All that the desk knows of the daemon.
+struct DaemonStatus {
+  struct RankReport {
+    RankStatus status_report;
+    Time time;
+  };
+
+  const Topology& topology;
+  Policy policy;
+  Time start;
+  bool is_stopping = false;
+  std::map<int, RankReport> ranks{};  ///< The latest from each.
+};
+
+/// The format is public: see docs/operating.md.
+std::string status_json(const DaemonStatus& daemon_status, const CoordinatorStatus& own, Time time);
+
+}  // namespace sluice::daemon

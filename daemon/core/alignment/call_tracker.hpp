@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "daemon/core/messages/messages.hpp"
+
+namespace sluice::daemon {
+
+/// Follows a context's agreed calls, to know each collection's schema and to put calls into words.
+class CallTracker {
+ public:
+  void follow(const Call& call);
+  /// Null for a collection that has not begun a frame.
+  [[nodiscard]] std::shared_ptr<const Schema> schema_of(Id collection) const;
+
+  /// As in "commit frame 3 of collection 'history'".
+  [[nodiscard]] std::string describe(const Call& call) const;
+  /// Names both ranks, and the first item in which their calls differ.
+  [[nodiscard]] std::string disagreement(const RankRequest& odd, const RankRequest& usual) const;
+
+ private:
+  struct Entry {
+    std::shared_ptr<const Schema> schema;
+    std::int64_t frames = 0;
+  };
+
+  [[nodiscard]] std::string collection_name(Id collection) const;
+  [[nodiscard]] std::string frame_name(Id collection) const;
+  [[nodiscard]] std::string describe_put(const Round& round, std::size_t slab) const;
+
+  std::map<Id, Entry> collections_;
+};
+
+}  // namespace sluice::daemon

@@ -1,0 +1,81 @@
+#include "daemon/core/files/rounding.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "protocol/model/missing_rule.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+// Both are exact for all exponents of a double.
+constexpr int floor_log10_of_power_of_two(int exponent) { return (exponent * 315653) >> 20; }
+constexpr int floor_log2_of_power_of_ten(int exponent) { return (exponent * 1741647) >> 19; }
+
+template <class T>
+struct FloatFormat {
+  using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+  static constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
+  static constexpr int bias = std::numeric_limits<T>::max_exponent - 1;
+  static constexpr Bits sign = Bits{1} << (8 * sizeof(T) - 1);
+  static constexpr Bits infinity = Bits{2 * bias + 1} << fraction_bits;
+
+  /// For each biased exponent, the least value that has one more decimal digit than that power of two.
+  static const auto& next_decades() {
+    static const auto table = [] {
+      std::array<Bits, std::size_t{2} * (bias + 1)> decades{};
+      for (int biased = 0; biased < std::ssize(decades); ++biased) {
+        const long double exact = std::pow(10.0L, floor_log10_of_power_of_two(biased - bias) + 1);
+        const auto nearest = static_cast<T>(std::min<long double>(exact, std::numeric_limits<T>::max()));
+        decades.at(biased) = std::bit_cast<Bits>(nearest) + (nearest < exact ? 1 : 0);
+      }
+      return decades;
+    }();
+    return table;
+  }
+};
+
+/// It works on the bits and has no branch, so that the compiler can vectorise it.
+template <class T>
+void round_to_digits(int digits, const std::byte* __restrict values, std::int64_t count,
+                     std::byte* __restrict out) {
+  using Float = FloatFormat<T>;
+  using Bits = typename Float::Bits;
+  const Bits* const next_decades = Float::next_decades().data();
+  for (std::int64_t i = 0; i < count; ++i) {
+    const auto bits = load<Bits>(values + i * sizeof(T));
+    const Bits magnitude = bits & ~Float::sign;
+    const auto biased = static_cast<int>(magnitude >> Float::fraction_bits);
+    const int exponent = biased - Float::bias;
+    const int decade = floor_log10_of_power_of_two(exponent) + (magnitude >= next_decades[biased] ? 1 : 0);
+    const int dropped_bits =
+        std::max(0, floor_log2_of_power_of_ten(decade + 1 - digits) - exponent + Float::fraction_bits);
+    const Bits step = Bits{1} << dropped_bits;
+    const Bits nearest = (magnitude + step / 2) & ~(step - 1);
+    const Bits result = biased > 0 && nearest < Float::infinity ? nearest | (bits & Float::sign) : bits;
+    std::memcpy(out + i * sizeof(T), &result, sizeof result);
+  }
+}
+
+}  // namespace
+
+Bytes rounded(const Variable& variable, int significant_digits, const std::byte* values, std::int64_t count) {
+  const std::int64_t size = size_of(variable.type);
+  Bytes result(count * size);
+  (variable.type == Type::f32 ? round_to_digits<float> : round_to_digits<double>)(significant_digits, values,
+                                                                                  count, result.data());
+  const MissingRule rule(variable.type, variable.attributes);
+  std::vector<std::uint8_t> is_missing(count);
+  for (const std::byte* tested : {static_cast<const std::byte*>(result.data()), values}) {
+    if (!rule.mark(tested, count, is_missing.data(), MissingRule::Nan::unmarked)) continue;
+    for (std::int64_t i = 0; i < count; ++i) {
+      if (is_missing[i] != 0) std::copy_n(values + i * size, size, &result[i * size]);
+    }
+  }
+  return result;
+}
+
+}  // namespace sluice::daemon

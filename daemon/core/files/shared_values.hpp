@@ -1,0 +1,31 @@
+#pragma once
+
+#include "protocol/model/schema.hpp"
+
+/// When two members of a group agree on a variable that both write.
+namespace sluice::daemon {
+using namespace protocol;
+
+/// How a member's values stand to those in the file. A cell that holds the fill value agrees with anything:
+/// it may lie in a tile that a layout leaves out, or in a frame that has failed.
+struct Comparison {
+  struct Conflict {
+    std::string ours;
+    std::string theirs;
+  };
+
+  bool finds_values = false;  ///< The file has some.
+  bool adds_values = false;   ///< The member has some where the file has fill.
+  std::optional<Conflict> conflict{};
+};
+
+/// Floating-point values may differ in their last bits, and by the `rounding` with which the file stores
+/// them.
+Comparison compare_values(const Variable& variable, double rounding, std::span<const std::byte> ours,
+                          std::span<const std::byte> theirs);
+/// Copies our values to the cells that hold fill in `theirs`.
+void merge_values(const Variable& variable, std::span<const std::byte> ours, std::span<std::byte> theirs);
+/// One value, with all its digits.
+std::string describe_value(Type type, const std::byte* value);
+
+}  // namespace sluice::daemon

@@ -1,0 +1,102 @@
+#include "daemon/core/messages/topology.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "protocol/base/error.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+void share_ranks(std::vector<Topology::Spec>& specs, std::int64_t ranks) {
+  std::int64_t named = 0;
+  std::int64_t unnamed = 0;
+  for (const Topology::Spec& spec : specs) spec.ranks ? named += *spec.ranks : ++unnamed;
+  if (unnamed == 0 ? named != ranks : named + unnamed > ranks) {
+    throw Error(Code::invalid, "server.services needs ", unnamed == 0 ? "" : "at least ", named + unnamed,
+                " daemon ranks, but ", ranks,
+                " were launched. A service without 'ranks' takes those left over");
+  }
+  for (Topology::Spec& spec : specs) {
+    if (spec.ranks) continue;
+    spec.ranks = static_cast<std::int32_t>(divide_up(ranks - named, unnamed--));
+    named += *spec.ranks;
+  }
+}
+
+}  // namespace
+
+void Topology::add_service(const Spec& spec, int first) {
+  Service& service = services.emplace_back(Service{spec.name});
+  const int end = first + spec.ranks.value();
+  std::map<int, int> sizes;
+  for (int rank = first; rank < end; ++rank) ++sizes[nodes[rank]];
+  std::map<int, int> seen;
+  int lone_ranks = 0;
+  for (int rank = first; rank < end; ++rank) {
+    const int size = sizes[nodes[rank]];
+    const int backs = spec.backs_per_node.value_or((size + 1) / 2);
+    if (size > 1 && backs >= size) {
+      throw Error(Code::invalid, "backs_per_node is ", backs, ", which leaves no front on a node with ", size,
+                  " ranks of the service ", quote(spec.name), "; lower it, or launch more ranks");
+    }
+    const bool is_front = size == 1 ? lone_ranks++ % 2 == 0 : seen[nodes[rank]]++ < size - backs;
+    (is_front ? service.fronts : service.backs).push_back(rank);
+  }
+  if (service.backs.empty()) service.backs = service.fronts;
+
+  // The backs are dealt out in turn, so that a crew spans as many nodes, and network links, as it can.
+  const std::int64_t backs = std::ssize(service.backs);
+  const std::int64_t count = divide_up(backs, spec.crew_size.value_or(backs));
+  for (std::int64_t index = 0; index < count; ++index) {
+    const CrewId id = service.crews.emplace_back(crews.size());
+    Crew& crew = crews.emplace_back(Crew{{}, spec.reads_by_node});
+    for (std::int64_t back = index; back < backs; back += count) crew.backs.push_back(service.backs[back]);
+    if (std::ranges::any_of(service.fronts, [&](int front) { return readers_of(front, id).empty(); }))
+      crew.reads_by_node = false;
+  }
+}
+
+Topology Topology::assign(std::vector<int> nodes, std::vector<Spec> specs) {
+  Topology topology{std::move(nodes)};
+  share_ranks(specs, topology.size());
+  int first = 0;
+  for (const Spec& spec : specs) {
+    topology.add_service(spec, first);
+    first += spec.ranks.value();
+  }
+  return topology;
+}
+
+Topology Topology::attached(std::vector<int> nodes) {
+  std::vector<int> all(nodes.size());
+  std::iota(all.begin(), all.end(), 0);
+  return {std::move(nodes), {{"attached", all, all, {0}}}, {{all}}};
+}
+
+const Service& Topology::service_of(int rank) const {
+  return *std::prev(std::ranges::upper_bound(services, rank, {}, &Service::lead));
+}
+
+std::optional<CrewId> Topology::crew_of(int rank) const {
+  for (const CrewId crew : service_of(rank).crews) {
+    if (std::ranges::binary_search(crews[crew].backs, rank)) return crew;
+  }
+  return std::nullopt;
+}
+
+bool Topology::is_front(int rank) const { return std::ranges::binary_search(service_of(rank).fronts, rank); }
+
+std::vector<int> Topology::readers_of(int rank, CrewId crew) const {
+  std::vector<int> readers = crews[crew].backs;
+  if (crews[crew].reads_by_node) std::erase_if(readers, [&](int back) { return !share_memory(rank, back); });
+  return readers;
+}
+
+std::string Topology::role_of(int rank) const {
+  if (!crew_of(rank)) return "front";
+  return is_front(rank) ? "front+back" : "back";
+}
+
+}  // namespace sluice::daemon

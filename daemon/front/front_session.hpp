@@ -1,0 +1,107 @@
+#pragma once
+
+#include "daemon/core/alignment/log_aggregator.hpp"
+#include "daemon/front/read_session.hpp"
+#include "protocol/channel/channel.hpp"
+
+namespace sluice::daemon {
+
+/// One context at one front. Each step that its clients agree on is fetched, if they are remote,
+/// offered to the lead, and routed to the backs. The clients get their answers in order.
+class FrontSession {
+ public:
+  /// `inbox` is this context's own, so a stopped client holds up nobody else.
+  FrontSession(const Topology& topology, int self, Open open, Memory inbox, Clock clock, Actions& actions);
+  FrontSession(const FrontSession&) = delete;
+  FrontSession& operator=(const FrontSession&) = delete;
+  ~FrontSession() = default;
+
+  /// `staging` is the client's buffer if this front shares it.
+  void attach(const Attach& attach, std::optional<Memory> staging);
+  /// Throws if the client breaks the protocol.
+  void receive(int rank, ClientMessage note);
+  void note_backlog(int rank, const Channel::Backlog& backlog);
+  /// The rank has died, or its channel has broken.
+  void lose(int rank, const std::string& how);
+  void report_failure(const Failure& failure);
+
+  void receive(const Dispatch& dispatch);
+  void receive(const StepOutcome& outcome);
+  void receive(const StallQuery& stall_query);
+  void receive(const RelayToClient& relay) {
+    actions_.emplace_back(SendToClient{open_.context, relay.rank, relay.reply});
+  }
+  void receive(const Broadcast& broadcast) { send_to_clients(broadcast.reply); }
+  void receive(const HaltContext& halt);
+  void receive(const Finished& finished);
+  /// Any of the messages about a read.
+  template <class AboutRead>
+  void receive(const AboutRead& message) {
+    if (is_finished()) return;
+    const Time start = clock_();
+    read_session_.receive(message);
+    busy_ += clock_() - start;
+  }
+
+  /// Does whatever has become possible.
+  void advance();
+  [[nodiscard]] bool is_halted() const { return halt_.has_value(); }
+  [[nodiscard]] bool is_finished() const { return finished_at_.has_value(); }
+  [[nodiscard]] bool has_left(int rank) const { return clients_[members_.at(rank)].has_left; }
+  [[nodiscard]] FrontSessionStatus status_report() const;
+  [[nodiscard]] bool is_delivering() const { return read_session_.is_sending(); }
+  /// Whether any client has died. The others are about to, and MPI cannot survive a dead peer's payload.
+  [[nodiscard]] bool has_loss() const { return has_loss_; }
+
+ private:
+  struct Pending {
+    enum class Stage : std::uint8_t { aligned, fetching, offered, done };
+    Router::Checked checked;
+    Stage stage = Stage::aligned;
+    Extent in_inbox{};
+    RequestDone answer{};
+  };
+
+  void take(std::size_t member, Request request);
+  void align();
+  bool start_fetch(Pending& pending);
+  [[nodiscard]] std::optional<int> awaited_rank() const;
+  void fetch_and_offer();
+  void answer();
+  void send_to_clients(const Reply& reply);
+  void to_lead(ToLead message);
+  void note_busy(std::string_view activity, Time start);
+  void pass_log_messages(Time time);
+
+  const Topology& topology_;
+  int self_;
+  Open open_;
+  Clock clock_;
+  Actions& actions_;
+
+  std::vector<Client> clients_;  ///< In the aligner's order.
+  std::map<int, std::size_t> members_;
+  Aligner aligner_;
+  bool has_changes_ = false;
+  std::map<std::int32_t, Router> routers_;  ///< By party.
+  Memory inbox_;
+  Arena inbox_arena_;
+  ReadSession read_session_;
+
+  std::deque<Pending> pending_;
+  std::int64_t answered_ = 0;  ///< The number of the first of them.
+  std::size_t arrived_ = 0;    ///< How many of them have all their payload here.
+  Time fetching_since_;
+  Duration busy_{};
+
+  LogAggregator log_aggregator_;
+  std::optional<Failure> halt_;
+  Time last_message_time_;
+  bool takes_requests_ = true;
+  bool has_closed_ = false;
+  bool has_loss_ = false;
+  bool is_drained_ = false;
+  std::optional<Time> finished_at_;
+};
+
+}  // namespace sluice::daemon

@@ -1,0 +1,145 @@
+#include "daemon/lead/job_queue.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+namespace sluice::daemon {
+namespace {
+
+/// The lead never asks the file system, so it takes any two paths that end alike for what may be one file.
+std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+}  // namespace
+
+CrewId JobQueue::begin(Owned collection, Begin& begin, const Schema& schema) {
+  if (!open_.contains(collection)) {
+    CrewId crew = crews_.least_busy(round_bytes_);
+    for (const auto& [place, file] : closing_) {
+      if (last_part(file.path) == last_part(begin.path)) crew = file.crew;
+    }
+    open_[collection] = {begin.path, schema.name, crew};
+    crews_.add_load(crew, 1, 0);
+    if (crews_.ids().size() > 1) begin.schema = schema;  // This crew may not have seen it.
+  }
+  FileStatus& file = open_.at(collection);
+  ++file.frames;
+  return file.crew;
+}
+
+CrewId JobQueue::crew_of(Owned collection) const {
+  const auto found = open_.find(collection);
+  return found == open_.end() ? crews_.ids().front() : found->second.crew;
+}
+
+CrewId JobQueue::close(Owned collection) {
+  const CrewId crew = crew_of(collection);
+  if (auto entry = open_.extract(collection)) {
+    entry.mapped().is_closing = true;
+    closing_.emplace(next_place_, std::move(entry.mapped()));
+  }
+  return crew;
+}
+
+/// Only its own crew can read a file that is being written. Any other file always goes to the same crew, in
+/// whose caches equal reads then meet.
+CrewId JobQueue::reader_of(const std::string& path) const {
+  CrewId crew = crews_.ids()[std::hash<std::string>{}(path) % crews_.ids().size()];
+  for (const auto& [collection, file] : open_) {
+    if (file.path == path) return file.crew;
+    if (last_part(file.path) == last_part(path)) crew = file.crew;
+  }
+  return crew;
+}
+
+void JobQueue::add(Work work, const Schema* schema) {
+  const std::int32_t participants = work.participants.rank;
+  const CrewId everyone = crews_.ids().size() == 1 ? crews_.ids().front() : all_crews;
+  work.crew = std::visit(
+      Overloaded{[&](Begin& call) { return begin({participants, call.collection}, call, *schema); },
+                 [&](Close& call) { return close({participants, call.collection}); },
+                 [&](Read& call) { return reader_of(call.read_target.path); },
+                 [&](Release& call) {
+                   close({participants, call.id});
+                   return everyone;
+                 },
+                 [&](CloseContext&) {
+                   while (!open_.empty()) close(open_.begin()->first);
+                   return everyone;
+                 },
+                 [&](auto& call) {
+                   if constexpr (requires { call.collection; })
+                     return crew_of({participants, call.collection});
+                   return everyone;
+                 }},
+      std::get<Call>(work.task));
+  work.place = next_place_++;
+  unfinished_[*work.place] = work.crew;
+  crews_.add_load(work.crew, 0, work.size_bytes);
+  crew_queues_[work.crew].push_back(std::move(work));
+}
+
+void JobQueue::add_remote(Work& work) {
+  work.place = next_place_++;
+  unfinished_[*work.place] = work.crew = no_local_crew;
+}
+
+bool JobQueue::may_start(const Work& work) const {
+  const std::int64_t place = work.place.value();
+  const auto earlier = std::ranges::subrange(unfinished_.begin(), unfinished_.find(place));
+  // Work for all crews takes no crew's turn, so each context may have only a little of it under way.
+  if (work.crew == all_crews && std::ranges::distance(std::views::take(earlier, 4)) == 4) return false;
+  const auto comes_first = [&](const auto& crew_queue) {
+    return (work.crew == all_crews || crew_queue.first == all_crews) &&
+           crew_queue.second.front().place < place;
+  };
+  if (std::ranges::any_of(crew_queues_, comes_first)) return false;
+  // A group's work uses the context's layouts and its memory.
+  if ((call_of<Release>(work.task) != nullptr || call_of<CloseContext>(work.task) != nullptr) &&
+      std::ranges::any_of(earlier, [](const auto& entry) { return entry.second == no_local_crew; }))
+    return false;
+  const bool is_new_read = work.search && !work.search->deadline;
+  if (!is_new_read && !closing_.contains(place)) return true;
+  return std::ranges::all_of(
+      earlier, [&](const auto& entry) { return entry.second == work.crew && work.crew != all_crews; });
+}
+
+std::optional<Work> JobQueue::take(CrewId crew) {
+  const auto crew_queue = crew_queues_.find(crew);
+  if (crew_queue == crew_queues_.end() || !may_start(crew_queue->second.front())) return std::nullopt;
+  Work work = std::move(crew_queue->second.front());
+  crew_queue->second.pop_front();
+  if (crew_queue->second.empty()) crew_queues_.erase(crew_queue);
+  return work;
+}
+
+void JobQueue::finish(const Work& work) {
+  const std::int64_t place = work.place.value();
+  unfinished_.erase(place);
+  if (work.crew == no_local_crew) return;
+  crews_.add_load(work.crew, 0, -work.size_bytes);
+  while (const auto closed = closing_.extract(place)) crews_.add_load(closed.mapped().crew, -1, 0);
+}
+
+std::int64_t JobQueue::waiting() const {
+  std::int64_t count = 0;
+  for (const auto& [crew, crew_queue] : crew_queues_) count += std::ssize(crew_queue);
+  return count;
+}
+
+std::vector<CrewId> JobQueue::awaited_crews() const {
+  std::set<CrewId> crews;
+  for (const auto& [place, crew] : unfinished_) crews.insert(crew);
+  crews.erase(no_local_crew);
+  if (crews.contains(all_crews)) return crews_.ids();
+  return {crews.begin(), crews.end()};
+}
+
+std::vector<FileStatus> JobQueue::files() const {
+  std::vector<FileStatus> all;
+  for (const auto& [place, file] : closing_) all.push_back(file);
+  for (const auto& [collection, file] : open_) all.push_back(file);
+  return all;
+}
+
+}  // namespace sluice::daemon

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "daemon/runtime/engine/engine.hpp"
+#include "daemon/runtime/loop/logger.hpp"
+#include "daemon/runtime/loop/mappings.hpp"
+#include "daemon/runtime/loop/peer_messenger.hpp"
+#include "daemon/runtime/loop/setup.hpp"
+#include "daemon/storage/disk/disk_storage.hpp"
+
+namespace sluice::daemon {
+
+/// An engine inside a client rank, for one context. It is that rank's front, and one of the backs.
+class LocalEngine final : public Host {
+ public:
+  /// All of it outlives the engine.
+  struct Parts {
+    const config::Settings& settings;
+    const Attach& attach;
+    const os::SharedMemory& staging;
+    const Logger& logger;
+    os::Watchdog& watchdog;
+  };
+
+  /// Collective over `ranks`. One that `is_quiet` logs only trouble.
+  LocalEngine(const mpi::Communicator& ranks, const std::string& name, Parts parts, bool is_quiet);
+  LocalEngine(const LocalEngine&) = delete;
+  LocalEngine& operator=(const LocalEngine&) = delete;
+  ~LocalEngine() override;
+
+  [[nodiscard]] const FlowLimits& flow_limits() const { return flow_limits_.value(); }
+  void add(Bytes note) { channel_.notes.push_back(std::move(note)); }
+  std::deque<Bytes>& replies() { return channel_.replies; }
+
+  /// Tells whether anything happened.
+  bool work();
+  void sleep(Duration idle);
+  /// Works until it has nothing to do and owes the other ranks nothing, or they have been silent too long.
+  void settle();
+  void start_leaving();
+  /// The other ranks may be outside the library, so theirs is as it was when they connected.
+  std::string status();
+
+  void send(int rank, Bytes message) override { messenger_.send(rank, std::move(message)); }
+  std::optional<Bytes> receive() override { return messenger_.receive(); }
+  Memory accept(const Open& open) override;
+  bool is_alive(ContextId /*context*/, int /*rank*/) override { return true; }
+  void retire(const CloseChannels& retire) override { has_ended_in_order_ = retire.is_orderly; }
+  ProcessStatus process_status() override;
+  void respond(const Respond& /*response*/) override {}
+  void log(const Log& log) override;
+  void report(const Report& report) override;
+  void draw(const TraceTrack& /*track*/) override {}
+
+ private:
+  class FrontEnd final : public Channel {
+   public:
+    void send(Bytes message) override { replies.push_back(std::move(message)); }
+    std::optional<Bytes> receive() override;
+    void offer(std::span<const std::byte> /*payload*/) override {}
+    void fetch(std::span<std::byte> /*room*/) override {}
+    void discard_offers() override {}
+    Backlog progress() override { return {}; }
+    void sleep(Duration /*idle*/) override {}
+
+    std::deque<Bytes> notes;
+    std::deque<Bytes> replies;
+  };
+
+  Parts parts_;
+  bool is_quiet_;
+  mpi::Communicator peers_;
+  mpi::Communicator crew_;
+  PeerMessenger messenger_;
+  Topology topology_;
+  DaemonStatus daemon_status_;
+  DiskStorage storage_;
+  Mappings mappings_;
+  FrontEnd channel_;
+  Engine engine_;
+  std::optional<FlowLimits> flow_limits_;
+  std::optional<mpi::Request> all_leaving_;
+  bool has_ended_in_order_ = false;
+};
+
+}  // namespace sluice::daemon

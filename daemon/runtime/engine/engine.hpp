@@ -1,0 +1,109 @@
+#pragma once
+
+#include "daemon/back/worker/back.hpp"
+#include "daemon/coordinator/coordinator.hpp"
+#include "daemon/front/front_session.hpp"
+#include "daemon/lead/lead.hpp"
+#include "protocol/channel/channel.hpp"
+
+namespace sluice::daemon {
+
+/// The effects that a daemon rank needs: MPI and the operating system in the daemon, plain memory in the
+/// simulation.
+class Host {
+ public:
+  Host() = default;
+  Host(const Host&) = delete;
+  Host& operator=(const Host&) = delete;
+  virtual ~Host() = default;
+
+  /// Messages between daemon ranks, in order for each pair.
+  virtual void send(int rank, Bytes message) = 0;
+  virtual std::optional<Bytes> receive() = 0;
+
+  /// Accepts a context's connection, and gives its inbox. The host then attaches each client as it comes.
+  virtual Memory accept(const Open& open) = 0;
+  /// As up to date as it can be: it is asked just before MPI is let at a client's payload.
+  virtual bool is_alive(ContextId context, int rank) = 0;
+  virtual void retire(const CloseChannels& retire) = 0;
+
+  virtual ProcessStatus process_status() = 0;
+  virtual void respond(const Respond& response) = 0;
+  virtual void log(const Log& log) = 0;
+  virtual void report(const Report& report) = 0;
+  virtual void draw(const TraceTrack& track) = 0;
+};
+
+/// One daemon rank, in whichever roles it has: it feeds their logic from the host and the channels, and
+/// carries out the actions that come back.
+class Engine {
+ public:
+  struct Parts {
+    Host& host;
+    Storage& storage;
+    Mapper& mapper;
+    Clock clock;
+  };
+
+  static constexpr std::string_view death = "has died, been cut off, or exited without sluice_disconnect";
+
+  Engine(const Topology& topology, int self, const Policy& policy, Parts parts);
+
+  /// Each on the rank with that role alone.
+  Coordinator& coordinator() { return coordinator_.value(); }
+  Lead& lead() { return lead_.value(); }
+  void send_to_coordinator(ToCoordinator message) {
+    actions_.emplace_back(Send{Topology::coordinator, std::move(message)});
+  }
+  void send_to_lead(ToLead message) {
+    actions_.emplace_back(Send{topology_.service_of(self_).lead(), std::move(message)});
+  }
+  /// It may be called from another thread while this one is inside `do_job`, or in the host's `accept`.
+  RankStatus status_report();
+
+  /// `channel` stays valid until the context is retired. Throws if the rank is not expected.
+  void attach(const Attach& attach, Channel& channel, std::optional<Memory> staging);
+  void lose(ContextId context, int rank);
+
+  /// One pass over every source, which does not block. Tells whether anything happened.
+  bool step();
+  [[nodiscard]] bool has_job() const { return back_ && back_->has_work(); }
+  /// What comes of it goes out in the next step.
+  void do_job() { back_.value().work(); }
+  [[nodiscard]] bool awaits_job() const { return back_ && !back_->is_idle(); }
+
+  /// Whether the desk has ended the daemon.
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
+  [[nodiscard]] bool has_clients() const { return !contexts_.empty(); }
+  /// Whether payload is on its way in or out, which moves only while this rank polls.
+  [[nodiscard]] bool is_transferring() const { return is_transferring_; }
+
+ private:
+  struct Attached {
+    std::unique_ptr<FrontSession> front_session;
+    std::map<int, Channel*> channels{};  ///< Those that still work.
+  };
+
+  void deliver(Message message);
+  void deliver(const ToFront& message);
+  void open(const Open& open);
+  bool listen(ContextId id, FrontSession& front_session, int rank, std::int64_t most_messages);
+  bool poll_channels(ContextId id, Attached& context);
+  template <class Use>
+  void with_channel(ContextId id, int rank, const Use& use);
+  bool act();
+
+  const Topology& topology_;
+  int self_;
+  Host& host_;
+  Clock clock_;
+  Actions actions_;
+  std::optional<Coordinator> coordinator_;
+  std::optional<Lead> lead_;
+  std::map<ContextId, Attached> contexts_;
+  std::optional<Back> back_;
+  bool is_transferring_ = false;
+  bool has_ended_ = false;
+};
+
+}  // namespace sluice::daemon

@@ -1,0 +1,56 @@
+// The subcommands that need MPI and the file libraries.
+#include <csignal>
+#include <cstdlib>
+#include <iostream>
+
+#include "daemon/cli/commands.hpp"
+#include "daemon/runtime/loop/serving.hpp"
+#include "daemon/storage/disk/recovery.hpp"
+#include "protocol/platform/mpi/launch.hpp"
+#include "protocol/platform/os/watchdog.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+int serve_command(const ConfigFlags& config, const std::string& trace_path) {
+  // UCX's cross-memory attach aborts the reader when the process that it reads from has died.
+  setenv("UCX_TLS", "^cma", 0);  // NOLINT(concurrency-mt-unsafe): there is one thread yet.
+  // UCX otherwise keeps a note of every unmapping, such as each closed file's, until memory is next
+  // registered.
+  setenv("UCX_RCACHE_MAX_UNRELEASED", "16M", 0);  // NOLINT(concurrency-mt-unsafe)
+  // An input that is merely still open must not lock its owner out.
+  setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);  // NOLINT(concurrency-mt-unsafe)
+  mpi::start(MPI_THREAD_FUNNELED);
+  // Once the daemon has ended, a second signal must not make a failure of that.
+  for (const int number : {SIGTERM, SIGINT}) std::signal(number, SIG_IGN);
+  const auto failure = attempt([&] { run_daemon({config.file, config.assignments}, trace_path, false); });
+  if (failure && mpi::is_first_in_launch()) std::cerr << "sluice: " + failure->message + '\n';
+  os::Watchdog watchdog;
+  const os::Watchdog::Guard guard(watchdog, std::chrono::seconds(60),
+                                  "MPI_Finalize; every file had been closed");
+  mpi::finish();
+  return failure ? 1 : 0;
+}
+
+int recover_command(const std::vector<std::string>& partials) {
+  mpi::start(MPI_THREAD_SINGLE);
+  int status = 0;
+  for (const std::string& partial : partials) {
+    const auto self = mpi::Communicator::duplicate(MPI_COMM_SELF, std::chrono::minutes(1), "MPI");
+    if (const auto failure = attempt([&] { std::cout << recover(self, partial) << '\n'; })) {
+      std::cerr << "sluice: cannot recover " << quote(partial) << ": " << failure->message << '\n';
+      status = 1;
+    }
+  }
+  mpi::finish();
+  return status;
+}
+
+}  // namespace
+}  // namespace sluice::daemon
+
+extern "C" const sluice::daemon::EngineCommands* sluice_commands() {
+  using namespace sluice::daemon;
+  static const EngineCommands commands{SLUICE_VERSION, serve_command, recover_command};
+  return &commands;
+}

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "daemon/runtime/control/control_server.hpp"
+#include "protocol/platform/mpi/window.hpp"
+#include "protocol/platform/os/doorbell.hpp"
+#include "protocol/platform/os/shared_memory.hpp"
+#include "protocol/platform/os/watchdog.hpp"
+
+namespace sluice::daemon {
+
+/// A front's connections to its contexts, with their channels and their memory.
+class Connections {
+ public:
+  /// All outlive the connections.
+  struct Parts {
+    const mpi::Communicator& fronts;  ///< Of this service.
+    const mpi::Communicator& launch_comm;
+    os::Doorbell& doorbell;
+    os::Watchdog& watchdog;
+  };
+
+  /// Without a `port`, contexts are met in the lobby. Its name counts on the lead alone.
+  Connections(Parts parts, std::optional<std::string> port) : parts_(parts), port_(std::move(port)) {}
+  Connections(const Connections&) = delete;
+  Connections& operator=(const Connections&) = delete;
+  ~Connections();
+
+  /// Collective over the fronts, if the context has a junction. Gives its inbox.
+  Memory accept(const Open& open);
+  /// Opens the channels of the clients that have come since the last call, and tells whether any had.
+  bool attach_arrivals(ControlServer& control_server, Engine& engine, Host& host);
+  /// Gives what went wrong in MPI meanwhile.
+  std::optional<Failure> retire(const CloseChannels& retire);
+
+  /// They cannot ring the doorbell.
+  [[nodiscard]] bool has_remote_clients() const;
+
+ private:
+  struct Connection {
+    Open open;
+    mpi::Communicator comm_setup{};
+    std::optional<mpi::Window> window{};
+    std::optional<os::SharedMemory> inbox{};
+    std::vector<os::SharedMemory> staging{};
+    std::vector<std::unique_ptr<Channel>> channels{};
+    std::int32_t arrived = 0;
+    bool has_mpi_channels = false;
+  };
+
+  void join(Connection& connection, const CommSetup& comm_setup) const;
+  std::unique_ptr<Channel> open_remote_channel(Connection& connection, ControlServer::Arrival arrival,
+                                               Host& host);
+  void attach(Connection& connection, ControlServer::Arrival arrival, Engine& engine, Host& host);
+
+  Parts parts_;
+  std::optional<std::string> port_;
+  std::map<ContextId, Connection> connections_;
+};
+
+}  // namespace sluice::daemon

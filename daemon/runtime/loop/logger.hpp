@@ -1,0 +1,24 @@
+#pragma once
+
+#include <spdlog/fwd.h>
+
+#include <memory>
+
+#include "daemon/core/messages/actions.hpp"
+
+namespace sluice::daemon {
+
+/// One rank's log, on standard error.
+class Logger {
+ public:
+  /// `who` stands in each line.
+  Logger(const std::string& who, const std::string& level);
+
+  void write(const Log& log) const;
+  [[nodiscard]] bool shows(Severity severity) const;
+
+ private:
+  std::shared_ptr<spdlog::logger> logger_;
+};
+
+}  // namespace sluice::daemon

@@ -1,0 +1,216 @@
+#include "daemon/runtime/loop/server.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <iostream>
+#include <utility>
+
+#include "protocol/platform/mpi/ucx_leaks.hpp"
+#include "protocol/platform/os/identity.hpp"
+#include "protocol/wire/codec.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The first rank of the team.
+int first_rank_of(const Topology& topology, int self) {
+  return topology.is_front(self) ? topology.service_of(self).lead()
+                                 : topology.crews[topology.crew_of(self).value()].backs.front();
+}
+
+Policy traced(Policy policy, bool tracing) {
+  policy.tracing = tracing;
+  return policy;
+}
+
+}  // namespace
+
+Server::Server(const mpi::Launch& launch, config::Settings settings, const std::string& trace_path,
+               os::Watchdog& watchdog)
+    : launch_(launch),
+      settings_(std::move(settings)),
+      watchdog_(watchdog),
+      self_(launch.program.rank()),
+      messenger_(launch.program),
+      topology_(topology_of(settings_.server, messenger_.nodes())),
+      logger_(cat("rank ", self_, ' ', topology_.role_of(self_)), settings_.log_level),
+      crew_comm_(launch.program.split(first_rank_of(topology_, self_))),
+      storage_(crew_comm_, watchdog, file_time_limit(settings_)),
+      mappings_(mapped_bytes(settings_.server)),
+      engine_(topology_, self_, traced(policy_of(settings_), !trace_path.empty()),
+              {*this, storage_, mappings_, now}) {
+  crew_comm_.set_time_limit(crew_time_limit);
+  const mpi::Communicator& ranks = launch.program;
+  const bool is_coordinator = self_ == Topology::coordinator;
+  const auto token =
+      decode<std::string>(ranks.broadcast(encode(is_coordinator ? new_token() : ""), Topology::coordinator));
+  ranks.together([&] {
+    if (is_coordinator && !trace_path.empty()) trace_.emplace(trace_path);
+    if (topology_.is_front(self_)) open_control_server(token);
+  });
+  connect_reply(token);
+  ranks.together([&] {
+    if (is_coordinator) publish_contact(token);
+  });
+  engine_.send_to_coordinator(engine_.status_report());
+  if (is_coordinator) status_thread_.emplace([this] { control_server_.value().answer_queries(); });
+  log({Severity::debug, "started"});
+}
+
+Server::~Server() {  // NOLINT(bugprone-exception-escape): only running out of memory throws.
+  contact_file_.reset();
+  if (control_server_) control_server_->confirm_stop();
+}
+
+void Server::open_control_server(const std::string& token) {
+  const bool has_ports = settings_.server.connect == config::Connect::port;
+  if (const auto failure = attempt([&] {
+        if (has_ports && topology_.is_lead(self_)) port_.emplace();
+      })) {
+    throw Error(failure->code, failure->message,
+                ". With an MPI that has no ports, set server.connect to world");
+  }
+  connections_.emplace(Connections::Parts{crew_comm_, launch_.launch_comm, messenger_.doorbell(), watchdog_},
+                       has_ports ? std::optional(port_ ? port_->name() : "") : std::nullopt);
+  ControlServer& control_server = control_server_.emplace(
+      engine_, topology_.is_lead(self_), launch_.has_clients ? &launch_.launch_comm : nullptr);
+  const auto failure = attempt([&] { control_server.listen(settings_.server.listen, token); });
+  // The programs of this launch need no listener.
+  if (!launch_.has_clients || settings_.server.listen != config::ServerSettings{}.listen) raise_if(failure);
+}
+
+void Server::connect_reply(const std::string& token) {
+  const FrontAddress front_address{os::host_identity(), messenger_.doorbell_handle(),
+                                   control_server_ ? control_server_->address() : Address{},
+                                   launch_.launch_comm.rank(), launch_.node};
+  const std::vector<Bytes> all = launch_.program.gather_all(
+      encode(ServiceEndpoints{{front_address}, port_ ? std::optional(port_->name()) : std::nullopt}));
+  if (self_ != Topology::coordinator) return;
+  std::vector<ServiceEndpoints> all_endpoints;
+  for (const Service& service : topology_.services) {
+    ServiceEndpoints& service_endpoints = all_endpoints.emplace_back(
+        ServiceEndpoints{{}, decode<ServiceEndpoints>(all[service.lead()]).mpi_port, mpi::library_name()});
+    for (const int front : service.fronts)
+      service_endpoints.fronts.push_back(decode<ServiceEndpoints>(all[front]).fronts.front());
+  }
+  control_server_.value().set_connect_reply(
+      {.defaults = settings_.client, .rules = settings_.rules, .streams = settings_.streams, .token = token},
+      std::move(all_endpoints));
+}
+
+void Server::publish_contact(const std::string& token) {
+  const std::string& path = settings_.server.contact;
+  const auto failure = attempt([&] {
+    const Address address = control_server_.value().address();
+    if (address.port == 0) throw Error(Code::connect, "it cannot listen on the loopback interface");
+    contact_file_.emplace(path, Contact{address, token}, !launch_.has_clients);
+  });
+  if (!launch_.has_clients) raise_if(failure);
+  if (failure) log({Severity::warning, "'sluice status' cannot reach this daemon: " + failure->message});
+  if (settings_.server.sharing == config::Sharing::node &&
+      !std::ranges::all_of(topology_.crews, &Crew::reads_by_node)) {
+    log({Severity::warning,
+         "server.input.sharing is 'node', but some front has no back of some crew on its node; that crew "
+         "uses 'exchange'"});
+  }
+  std::vector<std::string> create_engine;
+  for (const auto& [name, fronts, backs, crews] : topology_.services) {
+    create_engine.push_back(cat(fronts.size(), " front(s) and ", backs.size(), " back(s)",
+                                crews.size() > 1 ? cat(" in ", crews.size(), " crews") : "",
+                                settings_.server.services.empty() ? "" : " as " + quote(name)));
+  }
+  log({Severity::info, cat("serving with ", join(create_engine, ", "),
+                           launch_.has_clients ? "; clients are in this launch" : "",
+                           failure ? "" : "; the contact file is " + quote(path))});
+}
+
+template <class Call>
+auto Server::covered(const Call& call) {
+  return status_thread_ ? status_thread_->cover(call) : call();
+}
+
+Memory Server::accept(const Open& open) {
+  return covered([&] { return connections_.value().accept(open); });
+}
+
+void Server::retire(const CloseChannels& retire) {
+  if (const auto failure = connections_.value().retire(retire))
+    log({Severity::warning, cat("context ", retire.context, ": disconnecting: ", failure->message)});
+}
+
+ProcessStatus Server::process_status() { return {os::own_process_location(), os::resident_bytes()}; }
+
+void Server::report(const Report& report) { std::cout << report.text << std::flush; }
+
+void Server::draw(const TraceTrack& track) {
+  if (trace_) trace_->draw(track);
+}
+
+bool Server::poll_control(const std::atomic<int>& signal) {
+  if (signal != 0 && !std::exchange(has_asked_to_stop_, true)) {
+    engine_.send_to_coordinator(
+        StopRequest{signal == SIGTERM ? "it received SIGTERM" : "it was interrupted"});
+  }
+  if (programs_ending_ && programs_ending_->test()) {
+    programs_ending_.reset();
+    if (self_ == Topology::coordinator)
+      engine_.send_to_coordinator(StopRequest{"the programs of this launch have ended"});
+  }
+  if (control_server_ && programs_ending_ && engine_.has_ended()) control_server_->confirm_stop();
+  return control_server_ && control_server_->poll();
+}
+
+bool Server::is_done() {
+  if (!engine_.has_ended() || programs_ending_) return false;
+  // Clients that are in a call get a moment to take their leave. The others learn later that we have gone.
+  if (!ended_at_) ended_at_ = now();
+  return (!engine_.has_clients() && !messenger_.is_busy()) || now() - *ended_at_ > 1s;
+}
+
+Duration Server::longest_sleep(Duration idle) {
+  const config::ServerSettings& server = settings_.server;
+  const bool is_transferring = messenger_.is_busy() || engine_.is_transferring();
+  const bool may_come_without_doorbell =
+      messenger_.has_far_ranks() || (connections_ && connections_->has_remote_clients());
+  // On a busy virtual machine, merely waking every 10 ms costs over 1% of a core.
+  const Duration at_rest = std::clamp(idle / 20, server.poll_control, 3 * server.poll_control);
+  // What cannot ring the doorbell is polled ever more rarely, but every poll.idle while a run is lively.
+  const Duration longest = idle < 200 * server.poll_idle ? std::min(server.poll_idle, at_rest) : at_rest;
+  if (is_transferring) return std::min(transfer_backoff(idle), longest);
+  return may_come_without_doorbell ? os::backoff(idle, longest) : at_rest;
+}
+
+std::optional<Failure> Server::run(const std::atomic<int>& signal) {
+  if (launch_.has_clients) programs_ending_ = launch_.launch_comm.start_barrier();
+  Time last_work = now();
+  Time next_control;
+  while (!is_done()) {
+    bool has_worked = false;
+    if (now() >= next_control) {
+      has_worked = poll_control(signal);
+      mpi::empty_unmap_queue();
+      next_control = now() + settings_.server.poll_control;
+    }
+    has_worked = (connections_ && connections_->attach_arrivals(control_server_.value(), engine_, *this)) ||
+                 has_worked;
+    {
+      const os::Watchdog::Guard guard(watchdog_, 60s,
+                                      "one call into MPI, probably for a client that died in mid-transfer");
+      has_worked = engine_.step() || has_worked;
+    }
+    if (engine_.has_job()) {
+      covered([this] { engine_.do_job(); });
+      has_worked = true;
+    }
+    if (has_worked || messenger_.doorbell().sleep(longest_sleep(now() - last_work))) last_work = now();
+  }
+  // No further context can come to a daemon that ends with the programs of its launch.
+  if (!launch_.has_clients || self_ != Topology::coordinator || has_asked_to_stop_) return std::nullopt;
+  auto failure = engine_.coordinator().coverage().first_unwritten();
+  if (failure) std::cerr << "sluice: " + failure->message + '\n';
+  return failure;
+}
+
+}  // namespace sluice::daemon

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "daemon/runtime/control/contact_file.hpp"
+#include "daemon/runtime/control/status_thread.hpp"
+#include "daemon/runtime/loop/connections.hpp"
+#include "daemon/runtime/loop/logger.hpp"
+#include "daemon/runtime/loop/mappings.hpp"
+#include "daemon/runtime/loop/peer_messenger.hpp"
+#include "daemon/runtime/loop/setup.hpp"
+#include "daemon/runtime/loop/trace_writer.hpp"
+#include "daemon/storage/disk/disk_storage.hpp"
+#include "protocol/platform/mpi/launch.hpp"
+#include "protocol/platform/mpi/port.hpp"
+
+namespace sluice::daemon {
+
+/// One rank of a real daemon: the engine's host, and the polling loop around it.
+class Server final : public Host {
+ public:
+  /// Collective over the daemon's ranks, and fails alike on all. `trace_path` may be empty.
+  Server(const mpi::Launch& launch, config::Settings settings, const std::string& trace_path,
+         os::Watchdog& watchdog);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server() override;
+
+  /// Serves until the daemon ends. `signal` is nonzero once this rank has been told to stop.
+  /// Prints and gives the failure if a stream was never written, and no context can come any more.
+  std::optional<Failure> run(const std::atomic<int>& signal);
+
+  void send(int rank, Bytes message) override { messenger_.send(rank, std::move(message)); }
+  std::optional<Bytes> receive() override { return messenger_.receive(); }
+  Memory accept(const Open& open) override;
+  bool is_alive(ContextId context, int rank) override {
+    return control_server_.value().is_alive(context, rank);
+  }
+  void retire(const CloseChannels& retire) override;
+  ProcessStatus process_status() override;
+  void respond(const Respond& response) override {
+    control_server_.value().answer(response.caller, response.answer);
+  }
+  void log(const Log& log) override { logger_.write(log); }
+  void report(const Report& report) override;
+  void draw(const TraceTrack& track) override;
+
+ private:
+  void open_control_server(const std::string& token);
+  void connect_reply(const std::string& token);
+  void publish_contact(const std::string& token);
+  template <class Call>
+  auto covered(const Call& call);
+  bool poll_control(const std::atomic<int>& signal);
+  [[nodiscard]] bool is_done();
+  Duration longest_sleep(Duration idle);
+
+  const mpi::Launch& launch_;
+  config::Settings settings_;
+  os::Watchdog& watchdog_;
+  int self_;
+  PeerMessenger messenger_;
+  Topology topology_;
+  Logger logger_;
+  mpi::Communicator crew_comm_;  ///< The service's fronts, or the crew. A lone rank is both.
+  DiskStorage storage_;
+  Mappings mappings_;
+  std::optional<TraceWriter> trace_;
+  std::optional<mpi::Port> port_;
+  std::optional<Connections> connections_;
+  Engine engine_;
+  std::optional<ControlServer> control_server_;
+  std::optional<ContactFile> contact_file_;
+  std::optional<StatusThread>
+      status_thread_;  ///< At the desk, so that the status never waits for a write or an accept.
+
+  bool has_asked_to_stop_ = false;
+  std::optional<mpi::Request> programs_ending_;  ///< Under MPMD, until they have.
+  std::optional<Time> ended_at_;
+};
+
+}  // namespace sluice::daemon

@@ -1,0 +1,87 @@
+#include "daemon/runtime/loop/serving.hpp"
+
+#include <malloc.h>
+#include <sys/resource.h>
+
+#include <cfenv>
+#include <csignal>
+#include <iostream>
+#include <thread>
+
+#include "daemon/runtime/loop/server.hpp"
+#include "protocol/platform/mpi/ucx_leaks.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::atomic<int> stop_signal = 0;
+
+/// The daemon's handling of signals, for as long as this lives.
+class Signals {
+ public:
+  Signals() {
+    stop_signal = 0;
+    for (const int number : {SIGTERM, SIGINT})
+      before_[number] = std::signal(number, [](int received) { stop_signal = received; });
+    // Both must fail one write, and not end the daemon.
+    for (const int number : {SIGXFSZ, SIGPIPE}) before_[number] = std::signal(number, SIG_IGN);
+  }
+  Signals(const Signals&) = delete;
+  Signals& operator=(const Signals&) = delete;
+  ~Signals() {
+    for (const auto& [number, handler] : before_) std::signal(number, handler);
+  }
+
+ private:
+  std::map<int, void (*)(int)> before_;
+};
+
+void tune_process() {
+  // A front holds up to three descriptors for each client.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+  // PnetCDF allocates a buffer for every write. Were each given back to the kernel, it would be faulted in
+  // anew.
+  mallopt(M_MMAP_THRESHOLD, 16 * mib);  // NOLINT(concurrency-mt-unsafe): ours is the only thread yet.
+  mallopt(M_TRIM_THRESHOLD, 32 * mib);  // NOLINT(concurrency-mt-unsafe)
+  std::fesetenv(FE_DFL_ENV);  // A library that was linked with fast math may have turned on flush-to-zero.
+  mpi::avoid_datatype_leak_from_the_start();
+}
+
+/// Ends the whole launch, since the others would wait for this rank.
+[[noreturn]] void die(const std::string& message) {
+  if (!message.empty()) std::cerr << "sluice: " + message + '\n' << std::flush;
+  std::this_thread::sleep_for(message.empty() ? 5s : 100ms);  // So that mpiexec passes the message on first.
+  mpi::abort_launch(1);
+}
+
+}  // namespace
+
+void run_daemon(const ConfigSource& source, const std::string& trace_path, bool is_embedded) {
+  mpi::return_all_errors();
+  tune_process();
+  const Signals signals;
+  os::Watchdog watchdog;
+  std::optional<Failure> failure;
+  std::string who;
+  try {
+    const auto launch = mpi::Launch::status_poll(true, ClientDefaults{}.timeout);
+    who = cat("rank ", launch.program.rank(), " cannot go on: ");
+    std::optional<Server> server;
+    failure =
+        attempt([&] { server.emplace(launch, load_settings(launch.program, source), trace_path, watchdog); });
+    if (failure && !is_embedded && launch.has_clients)
+      die(launch.program.rank() == 0 ? failure->message : "");
+    failure = attempt([&] { launch.share_start(failure); });
+    if (!failure) failure = server.value().run(stop_signal);
+  } catch (const std::exception& error) {
+    die(who + error.what());
+  }
+  raise_if(failure);
+}
+
+}  // namespace sluice::daemon

@@ -1,0 +1,56 @@
+#include "daemon/runtime/loop/setup.hpp"
+
+#include <algorithm>
+
+#include "config/parser/load.hpp"
+#include "daemon/storage/format/format.hpp"
+#include "protocol/wire/codec.hpp"
+
+namespace sluice::daemon {
+
+config::Settings load_settings(const mpi::Communicator& ranks, const ConfigSource& source) {
+  Bytes sources;
+  ranks.together([&] {
+    if (ranks.rank() == 0) sources = encode(config::Sources::read(source.file, source.assignments));
+  });
+  return config::load(decode<config::Sources>(ranks.broadcast(std::move(sources), 0)));
+}
+
+Topology topology_of(const config::ServerSettings& server, std::vector<int> nodes) {
+  const Topology::Spec usual{.backs_per_node = server.rank_counts.backs_per_node,
+                             .crew_size = server.rank_counts.crew_size,
+                             .reads_by_node = server.sharing == config::Sharing::node};
+  std::vector<Topology::Spec> specs;
+  for (const auto& [name, ranks, rank_counts] : server.services) {
+    specs.push_back({name, ranks,
+                     rank_counts.backs_per_node ? rank_counts.backs_per_node : usual.backs_per_node,
+                     rank_counts.crew_size ? rank_counts.crew_size : usual.crew_size, usual.reads_by_node});
+  }
+  return Topology::assign(std::move(nodes), specs.empty() ? std::vector{usual} : specs);
+}
+
+Policy policy_of(const config::Settings& settings) {
+  Policy policy{.memory_bytes = settings.server.memory_bytes,
+                .cache_bytes = settings.server.cache_bytes,
+                .reads_netcdf4 = netcdf4::can_read(),
+                .writes_netcdf4 = netcdf4::can_write(),
+                .groups = settings.rules.groups};
+  for (GroupRule& group : policy.groups) group.wait_for = group.wait_for.value_or(settings.client.timeout);
+  for (const StreamRule& rule : settings.streams) {
+    const GroupRule* group = settings.rules.find_group(settings.rules.resolve(rule.name, rule.file).group);
+    const auto& outputs = rule.content.outputs;
+    policy.streams.push_back({rule.name, rule.place,
+                              group != nullptr && rule.contexts.empty() ? group->members : rule.contexts,
+                              rule.pools_fields(group != nullptr && group->is_coupled),
+                              outputs && std::ranges::all_of(*outputs, &OutputRule::is_optional)});
+  }
+  return policy;
+}
+
+std::int64_t mapped_bytes(const config::ServerSettings& server) { return server.memory_bytes / 2 + 32 * mib; }
+
+Duration file_time_limit(const config::Settings& settings) {
+  return settings.client.timeout + std::max<Duration>(settings.client.timeout, std::chrono::seconds(20));
+}
+
+}  // namespace sluice::daemon

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "daemon/storage/format/format.hpp"
+#include "protocol/platform/os/descriptor.hpp"
+#include "protocol/platform/os/watchdog.hpp"
+
+namespace sluice::daemon {
+
+/// A file of any format that a crew reads, under the watchdog, and with an eye on its being changed
+/// meanwhile.
+class DiskInput final : public InputFile {
+ public:
+  /// Collective. With `records`, the daemon itself is still writing the file.
+  DiskInput(const mpi::Communicator& crew, os::Watchdog& watchdog, Duration time_limit, std::string path,
+            std::optional<std::int64_t> records);
+  DiskInput(const DiskInput&) = delete;
+  DiskInput& operator=(const DiskInput&) = delete;
+  ~DiskInput() override;
+
+  [[nodiscard]] const Header& header() const override { return file_->header(); }
+  void measure_strings(const std::optional<std::string>& variable) override;
+  void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override;
+  void rest() override { file_->rest(); }
+
+ private:
+  [[nodiscard]] os::Watchdog::Guard watch(std::string_view activity) const;
+
+  const mpi::Communicator& crew_;
+  os::Watchdog& watchdog_;
+  Duration time_limit_;
+  std::string path_;
+  bool is_being_written_;
+  os::Descriptor descriptor_;
+  Stamp stamp_;
+  std::unique_ptr<InputFile> file_;
+};
+
+/// On this rank alone. Throws if the path is not simply absent, but cannot be reached or is no regular file.
+FileProbe probe(const std::string& path);
+
+}  // namespace sluice::daemon

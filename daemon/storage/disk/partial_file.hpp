@@ -1,0 +1,95 @@
+#pragma once
+
+#include "daemon/storage/disk/open_files.hpp"
+#include "daemon/storage/durability/file_transaction.hpp"
+#include "daemon/storage/format/format.hpp"
+#include "protocol/platform/os/watchdog.hpp"
+
+namespace sluice::daemon {
+
+/// An output on disk, from its opening to its final name: a format's file on the whole crew, and its custody
+/// on the first back.
+class PartialFile final : public GroupFile, private OpenFiles::File {
+ public:
+  /// What a crew's files share.
+  struct CrewSetup {
+    const mpi::Communicator& crew;
+    os::Watchdog& watchdog;
+    Duration time_limit;  ///< The watchdog ends the daemon if one call into a file takes longer.
+    OpenFiles open_files{crew};
+    std::optional<bool> spans_hosts{};
+  };
+
+  PartialFile(CrewSetup& crew_setup, std::string path, Schema schema);
+  PartialFile(const PartialFile&) = delete;
+  PartialFile& operator=(const PartialFile&) = delete;
+  ~PartialFile() override;
+
+  /// It comes first.
+  void open(std::optional<std::int64_t> resumed_records);
+
+  [[nodiscard]] std::optional<std::int64_t> inherited_records() const override { return inherited_records_; }
+  [[nodiscard]] bool replaces_another() const override { return replaces_another_; }
+  [[nodiscard]] std::string path() const override { return names_.final; }
+  [[nodiscard]] std::string partial_path() const override { return names_.partial(); }
+  void update_attributes(const Schema& schema) override;
+  void begin(std::int64_t record) override;
+  void write(std::span<const Write> batch) override;
+  void read(const Write& place, std::byte* out) override;
+  void settle(std::int64_t records) override;
+  void publish() override;
+  void discard() override;
+
+  [[nodiscard]] const Schema& header() const override { return schema_; }
+  void confirm(std::int32_t member, const Progress& progress) override;
+  void extend(const Schema& wanted, const std::function<void(const Writer&)>& fill) override;
+  std::unique_ptr<Spool> spool() override;
+  std::unique_ptr<ParkedFile> park() override;
+
+  /// By how much, relative to its size, the file may round a value of this variable.
+  [[nodiscard]] double rounding_of(std::int32_t variable) const;
+
+ private:
+  class Parked;
+
+  void suspend() override;
+  /// Every use of the file begins with this, which opens it again if it was suspended.
+  void activate();
+  [[nodiscard]] std::unique_ptr<FormatFile> create_draft(Schema header) const;
+  void reopen();
+  void require_ownership();
+  void close(std::int64_t records);
+  [[nodiscard]] os::Watchdog::Guard watch(std::string_view activity, std::int64_t size_bytes = 0) const;
+  [[nodiscard]] FormatFile& file() const;
+  [[nodiscard]] std::string contents() const;
+  [[nodiscard]] bool is_shared() const { return !schema_.options.group.empty(); }
+  template <class Step>
+  void on_first_back(const Step& step);
+  void use_header(Schema header);
+  void open_existing(std::optional<std::int64_t> resumed_records);
+  void add_filled_variables(const Schema& header);
+  void grow_header(const Schema& header, const std::function<void(const Writer&)>& fill);
+  void rewrite_header(const Schema& wanted);
+  void rewrite_copy(const Schema& wanted, const std::function<void(const Writer&)>& fill);
+
+  CrewSetup& crew_setup_;
+  const mpi::Communicator& crew_;
+  std::string path_;
+  Schema schema_;
+  std::vector<Hint> hints_;
+  Names names_;
+  std::shared_ptr<FileTransaction> file_transaction_;  ///< On the first back.
+  std::unique_ptr<FormatFile> file_;
+  std::vector<std::int32_t> positions_;  ///< In the file, of the schema's variables.
+  std::optional<std::int64_t> inherited_records_;
+  bool replaces_another_ = false;
+  std::int64_t records_ = 0;
+  std::int64_t begun_records_ = 0;  ///< Of a group's file, where other members' frames may be open.
+  bool is_suspended_ = false;
+  std::optional<Failure> suspension_failure_;
+  OpenFileMemory memory_;
+  std::int64_t frames_since_opening_ = 0;
+  bool has_unsynced_writes_ = false;
+};
+
+}  // namespace sluice::daemon

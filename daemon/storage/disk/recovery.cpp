@@ -1,0 +1,137 @@
+#include "daemon/storage/disk/recovery.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "daemon/core/files/back_part.hpp"
+#include "daemon/storage/durability/journal.hpp"
+#include "daemon/storage/format/format.hpp"
+#include "daemon/storage/format/input_check.hpp"
+#include "protocol/platform/os/path.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+namespace fs = std::filesystem;
+
+Names names_of(const fs::path& partial) {
+  if (partial.extension() != ".partial") throw Error(Code::invalid, "its name does not end in .partial");
+  std::error_code error;
+  if (!fs::is_regular_file(partial, error)) throw Error(Code::io, "there is no such file");
+  const Names names{
+      (fs::canonical(fs::absolute(partial).parent_path()) / partial.filename()).replace_extension()};
+  if (!fs::exists(names.journal(), error)) {
+    throw Error(Code::io, "its journal ", quote(names.journal().string()),
+                " is missing, and without it nothing tells which records are complete");
+  }
+  return names;
+}
+
+void fill(FormatFile& file, bool has_records, std::int64_t record) {
+  std::vector<std::int32_t> variables;
+  for (std::int32_t i = 0; i < std::ssize(file.schema().variables); ++i) {
+    if (file.schema().variables[i].has_records() == has_records) variables.push_back(i);
+  }
+  write_fill(file.schema(), variables, record, {}, [&](std::span<const Write> batch) { file.write(batch); });
+}
+
+/// Fills what no member has vouched for, and notes in the header who is incomplete.
+std::string complete_members(FormatFile& file, const Journal& journal, const ConfirmedRecords& confirmed,
+                             const os::Descriptor& raw) {
+  const Schema header = file.schema();
+  const std::vector<Progress> members = journal.read_members(confirmed);
+  if (members.size() != members_of(header).size())
+    throw Error(Code::mismatch, "its journal is that of a group of another size");
+  const Writer write = [&](std::span<const Write> batch) { file.write(batch); };
+  for (std::int32_t member = 0; member < std::ssize(members); ++member) {
+    Progress own = members[member];
+    const BackPart unconfirmed(header, std::nullopt, {},
+                               [&](std::int32_t each) { return each == own.common; });
+    unconfirmed.fill(std::nullopt, write);
+    if (own.rewriting >= 0 && own.rewriting < confirmed.records) unconfirmed.fill(own.rewriting, write);
+    for (const BackPart share(header, member, {}); share.fill_next(own, confirmed.records, write);) {
+    }
+  }
+  journal.save_header(raw.read_at(0, file.header_bytes()), confirmed, true);
+  file.redefine(with_progress(header, members, confirmed.records));
+  const std::vector<Progress> noted = progress_of(file.schema(), confirmed.records);
+  return cat("; ", std::ranges::count(noted, 0, &Progress::is_closed), " of its ", noted.size(),
+             " members are incomplete, and what they had not written reads as fill");
+}
+
+bool is_hdf5(const fs::path& path) { return has_hdf5_signature(os::Descriptor::open(path, O_RDONLY)); }
+
+}  // namespace
+
+std::string recover(const mpi::Communicator& self, const fs::path& partial) {
+  const Names names = names_of(partial);
+  const Journal journal(names);
+  const ConfirmedRecords confirmed = journal.read();
+  if (is_hdf5(names.partial())) {
+    throw Error(Code::mismatch,
+                "it is a NetCDF-4 file, of which nothing can be trusted after a crash. Remove it",
+                fs::exists(names.final) ? "; the file with the final name is as it was last closed" : "");
+  }
+  if (confirmed.may_replace == 0 && fs::exists(names.final)) {
+    throw Error(Code::exists, quote(names.final.string()), " already exists; move it away first");
+  }
+  // The run meant to replace it, but not with less than one frame.
+  if (confirmed.has_fixed == 0 && fs::exists(names.final)) {
+    throw Error(Code::exists, "it holds no complete frame, so ", quote(names.final.string()),
+                " has been left alone");
+  }
+  const auto raw = os::Descriptor::open(names.partial(), O_RDWR);
+  raw.write_at(0, journal.saved_header(confirmed));
+
+  const auto file = open_file(self, names.partial(), Access::write, {});
+  const std::int64_t record_bytes = file->record_bytes();
+  const std::int64_t found_bytes = round_up(raw.size_bytes(), 4) - file->size_bytes(0);
+  if (confirmed.has_fixed == 1 &&
+      (found_bytes < 0 || (record_bytes > 0 && found_bytes / record_bytes < confirmed.records))) {
+    throw Error(Code::mismatch, "it has ", raw.size_bytes(), " bytes, too few for the ", confirmed.records,
+                " records in its journal; it was cut short, or the machine lost power without 'sync: true'");
+  }
+  const bool was_rewriting = confirmed.rewriting >= 0 && confirmed.rewriting < confirmed.records;
+  if (confirmed.has_fixed == 0) fill(*file, false, 0);
+  if (was_rewriting) fill(*file, true, confirmed.rewriting);
+  const std::string members = confirmed.members > 0 ? complete_members(*file, journal, confirmed, raw) : "";
+  file->note_rename(cat("/proc/self/fd/", raw.number()));
+  file->close(confirmed.records);
+  raw.sync();
+  if (!journal.is_ours() || !is_at(raw, names.partial()))
+    throw Error(Code::io, "it was removed, or taken over by another job, while it was being recovered");
+  move_file(names.partial(), names.final, confirmed.may_replace == 1);
+  unlink(names.draft().c_str());
+  journal.remove();
+  return cat(
+      "recovered ", quote(names.final.string()), " with ", confirmed.records,
+      confirmed.records == 1 ? " record" : " records", members,
+      was_rewriting ? cat("; record ", confirmed.rewriting, " was being rewritten, and reads as fill") : "",
+      confirmed.has_fixed == 0 ? "; no frame was complete, so all of it reads as fill" : "");
+}
+
+void recover_to_resume(const fs::path& path, std::optional<std::int64_t> records) {
+  std::error_code ignored;
+  const Names names{os::canonical_path(path)};
+  // The checkpoint has closed a NetCDF-4 file, so all that counts of it is under its final name.
+  if (fs::exists(names.partial(), ignored) && is_hdf5(names.partial())) {
+    const Journal lock(names);
+    unlink(names.partial().c_str());
+    lock.remove();
+  }
+  if (!fs::exists(names.partial(), ignored)) {
+    if (!records || fs::exists(names.final, ignored)) return;
+    throw Error(Code::io, "cannot continue it: there is no such file, but the checkpoint counts on its ",
+                *records, " records");
+  }
+  const std::int64_t whole = Journal(names_of(names.partial())).read().records;
+  if (whole < records.value_or(0)) {
+    throw Error(Code::mismatch, "cannot continue it: ", quote(names.partial().string()), " has ", whole,
+                " of the ", records.value(), " records that the checkpoint counts on");
+  }
+  recover(mpi::Communicator::duplicate(MPI_COMM_SELF, std::chrono::minutes(1), "MPI"), names.partial());
+}
+
+}  // namespace sluice::daemon

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "daemon/storage/disk/partial_file.hpp"
+
+namespace sluice::daemon {
+
+/// Keeps a little in memory, and the rest in a nameless file beside the output.
+class DiskSpool final : public Spool {
+ public:
+  /// `crew` and `file` outlive the spool.
+  DiskSpool(const mpi::Communicator& crew, PartialFile& file) : crew_(crew), file_(file) {}
+
+  void add(std::span<const Write> batch) override;
+  void replay(std::int32_t variable) override;
+  Comparison compare(std::int32_t variable) override;
+  void merge(std::int32_t variable) override;
+  Bytes values(std::int32_t variable) override;
+
+ private:
+  struct Entry {
+    std::int64_t batch = 0;
+    Write write;
+    std::optional<Hyperslab> within;
+    std::string bytes{};  ///< Unless they are in the overflow.
+    Extent extent{};
+  };
+  using Visitor = std::function<void(const Write&, std::span<const std::byte>)>;
+
+  /// Collective. Every back visits equally many writes, in the order of their batches, so some are empty.
+  void for_each_write(std::int32_t variable, const Visitor& visit);
+  Bytes read_file(const Write& place);
+
+  const mpi::Communicator& crew_;
+  PartialFile& file_;
+  std::int64_t batches_ = 0;
+  std::map<std::int32_t, std::vector<Entry>> entries_;  ///< By variable.
+  std::int64_t memory_bytes_ = 0;
+  os::Descriptor overflow_;
+  std::int64_t overflow_bytes_ = 0;
+  std::optional<Failure> failure_;
+};
+
+}  // namespace sluice::daemon

@@ -1,0 +1,228 @@
+#include "daemon/storage/durability/file_transaction.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "protocol/base/units.hpp"
+#include "protocol/platform/os/path.hpp"
+#include "protocol/platform/os/run_mark.hpp"
+
+namespace sluice::daemon {
+namespace {
+
+namespace fs = std::filesystem;
+
+Names prepare(const fs::path& path) {
+  Names names{os::canonical_path(path)};
+  std::error_code error;
+  fs::create_directories(names.final.parent_path(), error);
+  if (error)
+    throw Error(Code::io, "cannot create the folder ", quote(names.final.parent_path().string()), ": ",
+                error.message());
+  // A reader needs the folders that the path passes through, even those that it leaves again by "..".
+  fs::create_directories(path.parent_path(), error);
+  names.final = fs::weakly_canonical(names.final, error);
+  if (error) throw Error(Code::io, "cannot follow its path: ", error.message());
+  return names;
+}
+
+std::optional<std::uint64_t> inode_of(const fs::path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? std::optional<std::uint64_t>(status.st_ino) : std::nullopt;
+}
+
+bool is_there(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
+
+/// A full disk is found here, by one rank, and not in the middle of a collective write.
+void reserve(const os::Descriptor& file, Extent extent, std::string_view contents) {
+  const std::string what = cat("cannot reserve ", format_size(extent.size), " for ", contents);
+  // Asked first, since fallocate would take all that there is before it failed, and not every file system has
+  // it.
+  struct statvfs space{};
+  if (fstatvfs(file.number(), &space) == 0 && space.f_blocks > 0 &&
+      extent.size / static_cast<std::int64_t>(space.f_frsize) > static_cast<std::int64_t>(space.f_bfree)) {
+    errno = ENOSPC;
+    throw os::system_error(what);
+  }
+  int status = 0;
+  while ((status = fallocate(file.number(), FALLOC_FL_KEEP_SIZE, extent.offset, extent.size)) != 0 &&
+         errno == EINTR) {
+  }
+  if (status != 0 && errno != EOPNOTSUPP && errno != ENOSYS) throw os::system_error(what);
+}
+
+}  // namespace
+
+void require_run(const fs::path& path, const std::string& run) {
+  if (os::run_of(path).value_or(run) != run) {
+    throw Error(Code::exists, "it already exists, and another run has written it; move ",
+                quote(path.string()), " away, or choose another path");
+  }
+}
+
+FileTransaction::FileTransaction(const fs::path& path, const FileOptions& options)
+    : names_(prepare(path)),
+      sync_(options.sync),
+      run_(options.group.empty() ? options.run : ""),
+      journal_(names_) {
+  confirmed_.may_replace =
+      options.existing == Existing::overwrite || options.existing == Existing::resume ? 1 : 0;
+  if (const auto failure = attempt([&] { inspect(options.existing); })) {
+    if (journal_.is_empty()) journal_.remove();
+    throw Error(*failure);
+  }
+  drop_draft();
+}
+
+FileTransaction::~FileTransaction() {  // NOLINT(bugprone-exception-escape): only running out of memory
+                                       // throws.
+  attempt([&] {
+    drop_draft();
+    if (!is_there(names_.partial()) || (!inode_ && journal_.is_empty())) journal_.remove();
+  });
+}
+
+bool FileTransaction::is_partial_ours() const { return inode_ && inode_ == inode_of(names_.partial()); }
+
+void FileTransaction::require_ownership() const {
+  // Writes to a file that has been removed succeed, and would be acknowledged for nothing.
+  if (!journal_.is_ours() || (inode_ && !is_partial_ours())) {
+    throw Error(Code::io, quote(names_.partial().string()),
+                ", its journal or its folder has been removed or renamed, or another job has taken it over");
+  }
+}
+
+void FileTransaction::suspend() {
+  journal_.suspend();
+  partial_ = {};
+}
+
+void FileTransaction::resume() {
+  require_ownership();
+  journal_.resume();
+  partial_ = os::Descriptor::open(names_.partial(), O_RDWR);
+  reserved_bytes_ = partial_.size_bytes();
+}
+
+void FileTransaction::inspect(Existing existing) {
+  found_file_ = is_there(names_.final);
+  std::error_code ignored;
+  if (found_file_ && !fs::is_regular_file(names_.final, ignored)) {
+    throw Error(Code::exists, "it already exists, and is not a regular file");
+  }
+  if (found_file_ && existing == Existing::refuse) {
+    throw Error(Code::exists,
+                "it already exists; set 'existing' to overwrite or append, or choose another path");
+  }
+  if (existing == Existing::resume) {
+    require_run(names_.final, run_);
+    require_run(names_.partial(), run_);
+  }
+  if (confirmed_.may_replace == 0 && is_there(names_.partial())) {
+    throw Error(Code::exists, quote(names_.partial().string()),
+                " already exists, left by a run that crashed; run 'sluice recover' on it, or remove it");
+  }
+}
+
+void FileTransaction::hold(const fs::path& from, bool may_replace) {
+  require_ownership();
+  os::Descriptor file = os::Descriptor::open(from, O_RDWR);
+  if (!run_.empty()) os::set_run(file, run_);
+  if (sync_) file.sync();
+  journal_.write(confirmed_, sync_);
+  move_file(from, names_.partial(), may_replace);
+  partial_ = std::move(file);
+  inode_ = inode_of(stable_path());
+  if (sync_) sync_folder(names_.final);
+  reserved_bytes_ = 0;
+}
+
+void FileTransaction::register_writer(const std::vector<Progress>& members) {
+  confirmed_.members = std::ssize(members);
+  for (std::int32_t member = 0; member < confirmed_.members; ++member)
+    journal_.write(member, members[member], false);
+}
+
+void FileTransaction::adopt_draft() { hold(names_.draft(), true); }
+
+void FileTransaction::adopt_existing(std::int64_t records) {
+  confirmed_.records = records;
+  confirmed_.has_fixed = 1;
+  hold(names_.final, false);
+  reserved_bytes_ = partial_.size_bytes();
+}
+
+void FileTransaction::adopt_copy(std::int64_t records) {
+  std::error_code error;
+  fs::copy_file(names_.final, names_.draft(), fs::copy_options::overwrite_existing, error);
+  if (error)
+    throw Error(Code::io, "a NetCDF-4 file is continued in a copy, and copying it failed: ", error.message());
+  confirmed_.records = records;
+  confirmed_.has_fixed = confirmed_.may_replace = 1;
+  hold(names_.draft(), false);
+  reserved_bytes_ = partial_.size_bytes();
+}
+
+void FileTransaction::prepare_draft(std::int64_t size_bytes) const {
+  std::error_code ignored;
+  fs::permissions(names_.draft(), fs::status(names_.partial(), ignored).permissions(), ignored);
+  reserve(os::Descriptor::open(names_.draft(), O_RDWR), {0, size_bytes}, "a copy with a longer header");
+}
+
+void FileTransaction::drop_draft() const {
+  if (is_there(names_.draft()) && journal_.is_ours()) unlink(names_.draft().c_str());
+}
+
+void FileTransaction::lengthen(std::int64_t size_bytes) const {
+  if (partial_.size_bytes() < size_bytes) partial_.resize(size_bytes);
+}
+
+void FileTransaction::begin(std::int64_t record, std::int64_t size_bytes, std::string_view contents) {
+  require_ownership();
+  if (size_bytes > reserved_bytes_)
+    reserve(partial_, {reserved_bytes_, size_bytes - reserved_bytes_}, contents);
+  reserved_bytes_ = std::max(reserved_bytes_, size_bytes);
+  if (record >= confirmed_.records || confirmed_.members > 0) return;
+  ConfirmedRecords next = confirmed_;
+  next.rewriting = record;
+  journal_.write(next, sync_);
+  confirmed_ = next;
+}
+
+void FileTransaction::settle(std::int64_t records) {
+  require_ownership();
+  const ConfirmedRecords next{.records = records,
+                              .has_fixed = 1,
+                              .may_replace = confirmed_.may_replace,
+                              .members = confirmed_.members};
+  journal_.write(next, sync_);
+  confirmed_ = next;
+}
+
+void FileTransaction::confirm(std::int32_t member, const Progress& progress) const {
+  require_ownership();
+  journal_.write(member, progress, sync_);
+}
+
+void FileTransaction::save_header(std::int64_t header_bytes) const {
+  require_ownership();
+  journal_.save_header(partial_.read_at(0, header_bytes), confirmed_, sync_);
+}
+
+void FileTransaction::publish() {
+  if (sync_) partial_.sync();
+  require_ownership();
+  move_file(names_.partial(), names_.final, confirmed_.may_replace == 1);
+  if (sync_) sync_folder(names_.final);
+}
+
+void FileTransaction::discard() {
+  if (journal_.is_ours() && is_partial_ours()) unlink(names_.partial().c_str());
+}
+
+}  // namespace sluice::daemon

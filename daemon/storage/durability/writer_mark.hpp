@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "protocol/platform/os/descriptor.hpp"
+
+namespace sluice::daemon {
+
+/// The part of a journal that names the process that is writing the file. On several shared file systems
+/// `flock` succeeds on every node at once, so the lock alone does not keep a second writer away.
+///
+/// A process on the same host looks the writer up in /proc. For those on other hosts, a thread rewrites the
+/// mark every second, and a writer whose mark has not changed for some seconds counts as dead.
+class WriterMark {
+ public:
+  /// Where it lies in the journal.
+  static constexpr std::int64_t offset = 128;
+  static constexpr std::int64_t size_bytes = 128;
+
+  /// Throws if the journal has a writer that is alive. ReadResult out can take some seconds.
+  static void require_no_writer(const std::filesystem::path& journal);
+
+  /// Marks the journal that is open as `file`. Throws if another process marks it at the same moment.
+  WriterMark(const std::filesystem::path& journal, const protocol::os::Descriptor& file, bool is_new);
+  WriterMark(const WriterMark&) = delete;
+  WriterMark& operator=(const WriterMark&) = delete;
+  /// Puts back what was there before.
+  ~WriterMark();
+
+  /// Whether the journal's path still leads to a journal with this mark.
+  [[nodiscard]] bool is_in_place() const;
+  /// The journal now describes our file, so the dead writer's mark is not to be put back.
+  void forget_previous() { previous_.clear(); }
+
+  struct Entry;
+
+ private:
+  std::shared_ptr<Entry> entry_;
+  std::string previous_;
+};
+
+}  // namespace sluice::daemon

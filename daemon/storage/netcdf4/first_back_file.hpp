@@ -1,0 +1,13 @@
+#pragma once
+
+#include "daemon/storage/format/format.hpp"
+
+namespace sluice::daemon {
+
+using OpenOnCrew = std::function<std::unique_ptr<FormatFile>(const mpi::Communicator&)>;
+
+/// For a NetCDF-4 file that only one process can write. The crew's first back opens it as a crew of one, and
+/// the others send it their writes.
+std::unique_ptr<FormatFile> open_on_first_back(const mpi::Communicator& crew, const OpenOnCrew& open);
+
+}  // namespace sluice::daemon

@@ -1,0 +1,88 @@
+// NetCDF-4 input through netCDF-C.
+#include <fcntl.h>
+#include <netcdf.h>
+
+#include "daemon/storage/format/format.hpp"
+#include "daemon/storage/netcdf4/zstd_filter.hpp"
+#include "protocol/netcdf/values.hpp"
+
+namespace sluice::daemon::netcdf4 {
+namespace {
+
+using netcdf::check;
+
+/// A chunk is unpacked whole, so those that consecutive blocks cut through should stay at hand.
+constexpr std::size_t chunk_cache_bytes = 48 * mib;
+constexpr std::size_t chunk_cache_slots = 4133;
+
+class Netcdf4Input final : public InputFile {
+ public:
+  explicit Netcdf4Input(const mpi::Communicator& crew) : crew_(crew) {}
+
+  void open(const std::filesystem::path& path) {
+    crew_.together([&] {
+      register_zstd_filter();
+      // Left alone, netCDF keeps a cache for every variable that has ever been read. The setting is the whole
+      // process's, which may be the model's.
+      std::size_t usual_bytes = 0;
+      std::size_t usual_slots = 0;
+      float usual_preemption = 0;
+      check(nc_get_chunk_cache(&usual_bytes, &usual_slots, &usual_preemption), "opening it");
+      check(nc_set_chunk_cache(1, 1, 1), "opening it");
+      const auto failure = attempt([&] {
+        file_.emplace(os::Descriptor::open(path, O_RDONLY), NC_NOWRITE);
+        contents_ = netcdf::read_contents(file_->id());
+      });
+      nc_set_chunk_cache(usual_bytes, usual_slots, usual_preemption);
+      raise_if(failure);
+    });
+  }
+
+  [[nodiscard]] const Header& header() const override { return contents_.header; }
+
+  void measure_strings(const std::optional<std::string>& variable) override {
+    for (std::size_t i = 0; i < contents_.stored.size(); ++i) {
+      if (!variable || variable == contents_.header.variables[i].name) netcdf::measure_strings(contents_, i);
+    }
+  }
+
+  void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override {
+    crew_.together([&] {
+      const netcdf::StoredVariable& stored = contents_.stored.at(variable);
+      if (range.count > 0 && cached_ != variable) {
+        rest();
+        check(nc_set_var_chunk_cache(stored.group, stored.id, chunk_cache_bytes, chunk_cache_slots, 1),
+              "reading");
+        cached_ = variable;
+      }
+      for (const Hyperslab& box : within.boxes(range)) {
+        netcdf::read_values(contents_, variable, box, out);
+        out += box.elements() * size_of(contents_.header.variables[variable].type);
+      }
+    });
+  }
+
+  void rest() override {
+    if (cached_)
+      nc_set_var_chunk_cache(contents_.stored[*cached_].group, contents_.stored[*cached_].id, 1, 1, 1);
+    cached_.reset();
+  }
+
+ private:
+  const mpi::Communicator& crew_;
+  std::optional<netcdf::File> file_;
+  netcdf::Contents contents_;
+  std::optional<std::int32_t> cached_;
+};
+
+}  // namespace
+
+bool can_read() { return true; }
+
+std::unique_ptr<InputFile> open_input(const mpi::Communicator& crew, const std::filesystem::path& path) {
+  auto file = std::make_unique<Netcdf4Input>(crew);
+  file->open(path);
+  return file;
+}
+
+}  // namespace sluice::daemon::netcdf4

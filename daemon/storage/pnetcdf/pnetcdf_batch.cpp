@@ -1,0 +1,132 @@
+#include "daemon/storage/pnetcdf/pnetcdf_batch.hpp"
+
+#include <pnetcdf.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <deque>
+
+#include "daemon/storage/pnetcdf/pnetcdf_header.hpp"
+#include "protocol/platform/mpi/ucx_leaks.hpp"
+
+namespace sluice::daemon::pnetcdf {
+namespace {
+
+struct ReadCalls {
+  static constexpr auto move_box = ncmpi_get_vara;
+  static constexpr auto start_box = ncmpi_iget_vara;
+  static constexpr auto start_boxes = ncmpi_iget_varn;
+};
+
+struct WriteCalls {
+  static constexpr auto move_box = ncmpi_put_vara;
+  static constexpr auto start_box = ncmpi_iput_vara;
+  static constexpr auto start_boxes = ncmpi_iput_varn;
+};
+
+/// PnetCDF reports a failed read or write without its cause, which errno usually still has.
+bool is_cause(int error_number) {
+  constexpr std::array causes{ENOSPC, EDQUOT, EFBIG, EIO, EROFS, ESTALE, EBADF};
+  return std::ranges::find(causes, error_number) != causes.end();
+}
+
+std::string cause_of(int status, int error_number) {
+  if (!is_cause(error_number)) return ncmpi_strerror(status);
+  return cat(std::generic_category().message(error_number), " (", ncmpi_strerror(status), ')');
+}
+
+/// Whether the box is one run of bytes in the file.
+bool is_contiguous(const Hyperslab& box, const Variable& variable) {
+  bool spans_several = false;
+  for (std::size_t i = 0; i < box.count.size(); ++i) {
+    const std::int64_t length = variable.dimensions[i].length;
+    if (length == unlimited ? box.count[i] > 1 : spans_several && box.count[i] < length) return false;
+    spans_several = spans_several || box.count[i] > 1;
+  }
+  return true;
+}
+
+}  // namespace
+
+Batch::Batch(int file, const Schema& schema, DataMode mode, Direction direction)
+    : file_(file), schema_(schema), mode_(mode), direction_(direction), expected_bytes_(moved_bytes()) {
+  if (mode_ == DataMode::collective) mpi::avoid_datatype_leak();
+  errno = 0;
+}
+
+template <class Session, class Byte>
+void Batch::add(const Session& calls, std::int32_t variable, const Hyperslab& within, Range range,
+                Byte* data) {
+  if (range.count == 0) return;
+  const Variable& definition = schema_.variables[variable];
+  expected_bytes_ += range.count * size_of(definition.type);
+  const std::vector<Hyperslab> boxes = within.boxes(range);
+  std::deque<std::vector<MPI_Offset>> numbers;
+  std::vector<MPI_Offset*> starts;
+  std::vector<MPI_Offset*> counts;
+  for (const Hyperslab& box : boxes) {
+    starts.push_back(numbers.emplace_back(box.start.begin(), box.start.end()).data());
+    counts.push_back(numbers.emplace_back(box.count.begin(), box.count.end()).data());
+  }
+  // Collective calls are nonblocking, because a back with nothing to do can deadlock the blocking ones.
+  const auto new_request = [&] {
+    owners_.push_back(variable);
+    return &requests_.emplace_back(NC_REQ_NULL);
+  };
+  // As separate requests the boxes are copied once more. But given one that spans several records,
+  // ncmpi_iget_varn of PnetCDF 1.14.1 writes beyond the buffer.
+  const bool spans_records = definition.has_records() && std::ranges::any_of(boxes, [](const Hyperslab& box) {
+                               return box.count[0] > 1;
+                             });
+  if (mode_ == DataMode::collective && !spans_records) {
+    return note(calls.start_boxes(file_, variable, static_cast<int>(boxes.size()), starts.data(),
+                                  counts.data(), data, 0, MPI_DATATYPE_NULL, new_request()),
+                variable);
+  }
+  for (std::size_t i = 0; i < boxes.size(); ++i) {
+    if (mode_ == DataMode::collective) {
+      note(calls.start_box(file_, variable, starts[i], counts[i], data, 0, MPI_DATATYPE_NULL, new_request()),
+           variable);
+    } else {
+      if (!is_contiguous(boxes[i], definition)) mpi::avoid_datatype_leak();
+      note(calls.move_box(file_, variable, starts[i], counts[i], data, 0, MPI_DATATYPE_NULL), variable);
+    }
+    data += boxes[i].elements() * size_of(definition.type);
+  }
+}
+
+void Batch::read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) {
+  add(ReadCalls{}, variable, within, range, out);
+}
+
+void Batch::write(std::int32_t variable, const Hyperslab& within, Range range, const std::byte* data) {
+  add(WriteCalls{}, variable, within, range, data);
+}
+
+std::optional<Failure> Batch::finish() {
+  if (mode_ == DataMode::independent) return failure_;
+  std::vector<int> statuses(requests_.size(), NC_NOERR);
+  int status = ncmpi_wait_all(file_, static_cast<int>(requests_.size()), requests_.data(), statuses.data());
+  // OMPIO shows a failure only by a short count. That alone proves nothing: a read is short where nothing has
+  // been written yet, and an aggregator counts the bytes of other backs.
+  if (status == NC_NOERR && is_cause(errno) && moved_bytes() < expected_bytes_)
+    status = direction_ == Direction::write ? NC_EWRITE : NC_EREAD;
+  for (std::size_t i = 0; i < owners_.size(); ++i) note(statuses[i], owners_[i]);
+  if (!owners_.empty()) note(status, owners_.front());
+  return failure_ ? failure_ : attempt([&] { check(status, activity()); });
+}
+
+std::int64_t Batch::moved_bytes() const {
+  MPI_Offset total = 0;
+  (direction_ == Direction::write ? ncmpi_inq_put_size : ncmpi_inq_get_size)(file_, &total);
+  return total;
+}
+
+void Batch::note(int status, std::int32_t variable) {
+  if (status == NC_NOERR || failure_) return;
+  failure_ = {Code::io, cat(activity(), " variable ", quote(schema_.variables[variable].name),
+                            " failed: ", cause_of(status, errno))};
+}
+
+}  // namespace sluice::daemon::pnetcdf

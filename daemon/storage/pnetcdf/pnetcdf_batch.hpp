@@ -1,0 +1,42 @@
+#pragma once
+
+#include "daemon/core/files/storage.hpp"
+
+namespace sluice::daemon::pnetcdf {
+
+/// PnetCDF's two data modes.
+enum class DataMode : std::uint8_t { collective, independent };
+
+/// One back's share of a crew's reads, or of its writes. Whatever goes wrong in one of them, the back must
+/// still call `finish`.
+class Batch {
+ public:
+  enum class Direction : std::uint8_t { read, write };
+
+  Batch(int file, const Schema& schema, DataMode mode, Direction direction);
+
+  void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out);
+  void write(std::int32_t variable, const Hyperslab& within, Range range, const std::byte* data);
+  /// Collective, if the mode is. Gives this back's first failure.
+  std::optional<Failure> finish();
+
+ private:
+  template <class Session, class Byte>
+  void add(const Session& calls, std::int32_t variable, const Hyperslab& within, Range range, Byte* data);
+  [[nodiscard]] std::int64_t moved_bytes() const;
+  [[nodiscard]] std::string_view activity() const {
+    return direction_ == Direction::write ? "writing" : "reading";
+  }
+  void note(int status, std::int32_t variable);
+
+  int file_;
+  const Schema& schema_;
+  DataMode mode_;
+  Direction direction_;
+  std::int64_t expected_bytes_;  ///< What `moved_bytes` gives once all is done.
+  std::vector<int> requests_;
+  std::vector<std::int32_t> owners_;  ///< The variable of each request.
+  std::optional<Failure> failure_;
+};
+
+}  // namespace sluice::daemon::pnetcdf

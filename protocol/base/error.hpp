@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+#include "protocol/text/text.hpp"
+
+namespace sluice::protocol {
+
+/// The values are public: they are the SLUICE_E... codes, and they travel on the wire.
+enum class Code : std::uint8_t {
+  invalid = 1,
+  unknown_id = 2,
+  out_of_order = 3,
+  range = 4,
+  mismatch = 5,
+  exists = 6,
+  io = 7,
+  connect = 8,
+  timeout = 9,
+  limit = 10,
+  aborted = 11,
+  lost = 12,
+  stopped = 13,
+  mpi = 14,
+  memory = 15,
+  internal = 16,
+  absent = 17,
+};
+constexpr bool is_valid(Code code) { return code >= Code::invalid && code <= Code::absent; }
+
+/// Whether the call is at fault, rather than its file or its context.
+constexpr bool is_about_call(Code code) {
+  return code == Code::invalid || code == Code::unknown_id || code == Code::out_of_order ||
+         code == Code::range || code == Code::limit;
+}
+
+/// An error as a value, to be stored or sent to another rank.
+struct Failure {
+  Code code = Code::internal;
+  std::string message;
+};
+
+class Error : public std::runtime_error {
+ public:
+  explicit Error(const Failure& failure) : std::runtime_error(failure.message), code_(failure.code) {}
+
+  template <class... Parts>
+  Error(Code code, const Parts&... parts) : std::runtime_error(cat(parts...)), code_(code) {}
+
+  [[nodiscard]] Code code() const { return code_; }
+  [[nodiscard]] Failure failure() const { return {code_, what()}; }
+
+ private:
+  Code code_;
+};
+
+/// Runs `action` and gives its Error, if any, as a value.
+template <class Action>
+std::optional<Failure> attempt(const Action& action) {
+  try {
+    action();
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.failure();
+  }
+}
+
+inline void raise_if(const std::optional<Failure>& failure) {
+  if (failure) throw Error(*failure);
+}
+
+/// The first failure is the cause; later ones are usually its consequences.
+inline void keep_first(std::optional<Failure>& first, const std::optional<Failure>& next) {
+  if (!first) first = next;
+}
+
+}  // namespace sluice::protocol

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "protocol/model/file_options.hpp"
+#include "protocol/model/types.hpp"
+
+namespace sluice::protocol {
+
+inline constexpr std::int64_t unlimited = 0;
+inline constexpr std::string_view fill_attribute = "_FillValue";
+inline constexpr std::string_view member_dimension = "member";
+
+struct Dimension {
+  std::string name;
+  std::int64_t length = unlimited;
+  bool operator==(const Dimension&) const = default;
+};
+
+struct Attribute {
+  std::string name;
+  Type type = Type::text;
+  Bytes values;
+  bool operator==(const Attribute&) const = default;
+
+  static Attribute of_text(std::string name, std::string_view text);
+  template <class T>
+  static Attribute of_numbers(std::string name, Type type, const std::vector<T>& numbers) {
+    const auto bytes = std::as_bytes(std::span(numbers));
+    return {std::move(name), type, {bytes.begin(), bytes.end()}};
+  }
+  /// Empty unless it is text. The NUL that some writers add is left out.
+  [[nodiscard]] std::string_view text() const;
+};
+
+/// One record of a variable, seen as [outer][cells][inner]: `cells` spans the layout's dimensions, and the
+/// others are whole on every rank. A variable without a layout is one cell, which rank 0 holds.
+struct Geometry {
+  std::int64_t outer = 1;
+  std::int64_t cells = 1;
+  std::int64_t inner = 1;
+  std::int64_t element_bytes = 1;
+
+  [[nodiscard]] std::int64_t plane() const { return cells * inner; }
+  [[nodiscard]] std::int64_t plane_bytes() const { return plane() * element_bytes; }
+  [[nodiscard]] std::int64_t elements() const { return outer * plane(); }
+  [[nodiscard]] std::int64_t size_bytes() const { return elements() * element_bytes; }
+};
+
+struct Variable {
+  std::string name;
+  Type type = Type::f32;
+  std::vector<Dimension> dimensions;
+  Id layout = no_layout;
+  std::int32_t layout_first = 0;  ///< The layout's dimensions are [layout_first, layout_end) of ours.
+  std::int32_t layout_end = 0;
+  std::vector<Attribute> attributes;
+  /// In a group's collection: where the member dimension stands in the file. It is not among ours.
+  std::optional<std::int32_t> member_axis{};
+  Encoding encoding{};
+  bool operator==(const Variable&) const = default;
+
+  [[nodiscard]] bool has_records() const { return !dimensions.empty() && dimensions[0].length == unlimited; }
+  /// The dimensions of one record.
+  [[nodiscard]] std::span<const Dimension> record_shape() const {
+    return std::span(dimensions).subspan(has_records() ? 1 : 0);
+  }
+  [[nodiscard]] Geometry geometry() const;
+  [[nodiscard]] Bytes fill() const;
+};
+
+/// A collection as one file will show it.
+struct Schema {
+  std::string name;
+  FileOptions options;
+  std::vector<Dimension> dimensions;
+  std::vector<Variable> variables;
+  std::vector<Attribute> attributes;
+  bool operator==(const Schema&) const = default;
+
+  [[nodiscard]] bool has_records() const;
+};
+
+const Attribute* find_attribute(const std::vector<Attribute>& attributes, std::string_view name);
+/// Replaces the attribute of that name, or adds it.
+void set_attribute(std::vector<Attribute>& attributes, Attribute attribute);
+/// Empty unless it is there, and is text.
+std::string text_of(const std::vector<Attribute>& attributes, std::string_view name);
+/// The variables that CF's attributes of these kinds name.
+std::vector<std::string> named_in(const std::vector<Attribute>& attributes,
+                                  std::initializer_list<std::string_view> kinds);
+/// As in "float 1, 2", for a message.
+std::string describe_values(const Attribute& attribute);
+/// The number of cells in `dimensions`, none of them unlimited. Throws if that is beyond the limit.
+std::int64_t count_cells(std::span<const Dimension> dimensions);
+/// "(time, y=4, x=5)"
+std::string describe(std::span<const Dimension> dimensions);
+
+}  // namespace sluice::protocol

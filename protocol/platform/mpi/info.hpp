@@ -1,0 +1,25 @@
+#pragma once
+
+#include <mpi.h>
+
+#include "protocol/model/file_options.hpp"
+
+namespace sluice::protocol::mpi {
+
+class Info {
+ public:
+  explicit Info(const std::vector<Hint>& hints);
+  Info(const Info&) = delete;
+  Info& operator=(const Info&) = delete;
+  ~Info();
+
+  [[nodiscard]] MPI_Info handle() const { return handle_; }
+
+ private:
+  MPI_Info handle_ = MPI_INFO_NULL;
+};
+
+/// The entries of a caller's info object, which may be MPI_INFO_NULL.
+std::vector<Hint> read_hints(MPI_Info info);
+
+}  // namespace sluice::protocol::mpi

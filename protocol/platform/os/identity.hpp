@@ -1,0 +1,17 @@
+#pragma once
+
+#include "protocol/wire/handshake.hpp"
+
+/// What this process is, and where.
+namespace sluice::protocol::os {
+
+/// Equal in two processes if they can attach to each other's memory.
+std::string host_identity();
+/// Equal in two processes if they have the same loopback interface.
+std::string network_identity();
+/// So many random bytes from the kernel, as hexadecimal digits.
+std::string random_hex(std::size_t count);
+ProcessLocation own_process_location();
+std::int64_t resident_bytes();
+
+}  // namespace sluice::protocol::os

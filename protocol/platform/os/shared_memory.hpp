@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "protocol/platform/os/descriptor.hpp"
+#include "protocol/wire/handshake.hpp"
+
+namespace sluice::protocol::os {
+
+/// Memory that processes of one user on one host can share. It has no name in any file system, so however
+/// they end, nothing is left behind. A page costs nothing until it is touched.
+class SharedMemory {
+ public:
+  static SharedMemory create(std::int64_t size_bytes);
+  /// The same, for this process alone. It has no handle, and it gets huge pages where the host has them.
+  static SharedMemory create_private(std::int64_t size_bytes);
+  /// The process in `handle` must still hold the memory. After that, its death does no harm.
+  static SharedMemory attach(const MemoryHandle& handle);
+
+  [[nodiscard]] MemoryHandle handle() const;
+  [[nodiscard]] std::span<std::byte> bytes() const { return {start_.get(), start_.get_deleter().size_bytes}; }
+
+  /// Takes the page faults of `extent` now, all at once.
+  void populate(Extent extent) const;
+  /// The same while others may be writing there. Before Linux 5.14 it does nothing, and says so.
+  bool try_populate(Extent extent) const;  // NOLINT(modernize-use-nodiscard)
+  /// Takes the pages out of this process's resident set. Their content stays.
+  void evict() const;
+  /// Gives the pages back but keeps the addresses for ever, since an abandoned MPI transfer may yet touch
+  /// them.
+  void abandon() &&;
+
+ private:
+  struct Unmap {
+    std::size_t size_bytes;
+    void operator()(std::byte* start) const;
+  };
+
+  SharedMemory(Descriptor descriptor, std::int64_t size_bytes);
+
+  Descriptor descriptor_;
+  std::unique_ptr<std::byte, Unmap> start_;
+};
+
+}  // namespace sluice::protocol::os

@@ -1,0 +1,48 @@
+#include "protocol/wire/control_connection.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "protocol/base/limits.hpp"
+#include "protocol/base/units.hpp"
+
+namespace sluice::protocol {
+
+EndpointReply ControlConnection::ask(const EndpointRequest& question, Time deadline) {
+  tell(question);
+  return decode_endpoint_reply(socket_.await(limits::answer_bytes, deadline));
+}
+
+ConnectReply find_daemon(const std::filesystem::path& contact_path, Duration wait_for,
+                         const ConnectRequest& connect_request) {
+  using namespace std::chrono_literals;
+  const Time deadline = now() + wait_for;
+  for (;;) {
+    std::string_view control_reply;
+    bool is_unreachable = false;
+    try {
+      const Contact contact = read_contact(contact_path);
+      is_unreachable = !os::is_reachable(contact.control);
+      control_reply = "the file is stale: ";
+      const Time time_limit = std::max(deadline, now() + 3s);  // A live daemon may be in another's accept.
+      ControlConnection line(contact.control, contact.token, time_limit);
+      return expect<ConnectReply>(line.ask(connect_request, time_limit));
+    } catch (const Error& error) {
+      const std::string where = "the contact file " + quote(contact_path.string());
+      // A file from another host may be an old one, which a daemon that is starting here will replace.
+      if (error.code() == Code::mismatch || error.code() == Code::stopped || error.code() == Code::invalid ||
+          (is_unreachable && now() >= deadline)) {
+        throw Error(error.code(), "cannot use ", where, ": ", error.what());
+      }
+      if (now() >= deadline) {
+        throw Error(Code::connect, "found no daemon through ", where,
+                    wait_for > 0s ? " within " + format_duration(wait_for) : "", ": ", control_reply,
+                    error.what(),
+                    ". Start one with 'sluice serve', or name its contact file in SLUICE_CONTACT");
+      }
+    }
+    std::this_thread::sleep_for(20ms);
+  }
+}
+
+}  // namespace sluice::protocol

@@ -1,0 +1,26 @@
+#include "protocol/wire/messages.hpp"
+
+#include "protocol/wire/codec.hpp"
+
+namespace sluice::protocol {
+
+std::optional<Id> collection_of(const Call& call) {
+  return std::visit(
+      [](const auto& each) -> std::optional<Id> {
+        if constexpr (requires { each.collection; }) return each.collection;
+        return std::nullopt;
+      },
+      call);
+}
+
+bool has_ticket(const Call& call) {
+  return std::holds_alternative<Commit>(call) || std::holds_alternative<Close>(call);
+}
+
+Bytes encode_client_message(const ClientMessage& note) { return encode(note); }
+ClientMessage decode_client_message(std::span<const std::byte> bytes) { return decode<ClientMessage>(bytes); }
+Bytes encode_reply(const Reply& reply) { return encode(reply); }
+Reply decode_reply(std::span<const std::byte> bytes) { return decode<Reply>(bytes); }
+std::int64_t encoded_size(const Schema& schema) { return std::ssize(encode(schema)); }
+
+}  // namespace sluice::protocol
