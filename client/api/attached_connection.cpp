@@ -3,7 +3,7 @@
 #include "protocol/channel/attached_engine.hpp"
 #include "protocol/platform/os/engine_library.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 class AttachedConnection final : public Connection {
@@ -44,4 +44,4 @@ std::unique_ptr<Connection> attach(Connection::ConnectArguments connect_argument
   return std::make_unique<AttachedConnection>(std::move(connect_arguments), configuration_path);
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

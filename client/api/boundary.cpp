@@ -1,6 +1,6 @@
 #include "client/api/boundary.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 constexpr bool is_code(int number, Code code) { return number == static_cast<int>(code); }
@@ -42,6 +42,6 @@ int report_exception(Notation notation) noexcept {
   }
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client
 
-const char* sluice_last_error() { return sluice::client::last_error.c_str(); }
+const char* sluice_last_error() { return sluice::internal::client::last_error.c_str(); }

@@ -9,7 +9,7 @@
 #include "client/streams/run/streams.hpp"
 
 /// What every public call does: check its pointers, find its context, and turn exceptions into codes.
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// Keeps the message for sluice_last_error, and gives the code. Call it in a handler.
 int report_exception(Notation notation) noexcept;
@@ -122,4 +122,4 @@ inline void give(sluice_ticket* out, Ticket ticket) {
   if (out != nullptr) *out = ticket;
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -8,7 +8,7 @@
 #include "protocol/wire/codec.hpp"
 #include "protocol/wire/contact.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 /// The others outwait rank 0, which has the cause.
@@ -60,4 +60,4 @@ void Connection::agree(const ConnectArguments& connect_arguments, const ConnectR
             .run = connect_arguments.run};
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -6,7 +6,7 @@
 #include "client/context/link.hpp"
 #include "protocol/platform/mpi/launch.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// A model's link to what does its input and output.
 class Connection : public Link {
@@ -45,4 +45,4 @@ std::unique_ptr<Connection> connect_to_daemon(Connection::ConnectArguments conne
 std::unique_ptr<Connection> attach(Connection::ConnectArguments connect_arguments,
                                    const std::string& configuration_path);
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

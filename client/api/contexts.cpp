@@ -6,7 +6,7 @@
 #include "protocol/channel/attached_engine.hpp"
 #include "protocol/platform/os/engine_library.hpp"
 
-using namespace sluice::client;
+using namespace sluice::internal::client;
 
 namespace {
 

@@ -13,7 +13,7 @@
 #include "protocol/wire/codec.hpp"
 #include "protocol/wire/control_connection.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 using namespace std::chrono_literals;
@@ -278,4 +278,4 @@ std::unique_ptr<Connection> connect_to_daemon(Connection::ConnectArguments conne
   return std::make_unique<DaemonConnection>(std::move(connect_arguments));
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -6,7 +6,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/platform/mpi/info.hpp"
 
-using namespace sluice::client;
+using namespace sluice::internal::client;
 
 namespace {
 

@@ -6,7 +6,7 @@
 #include "protocol/base/units.hpp"
 #include "protocol/model/hint_keys.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 template <class Setter>
@@ -86,4 +86,4 @@ ReadOptions parse_read_hints(const std::vector<Hint>& hints, std::optional<Type>
   return parsed;
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

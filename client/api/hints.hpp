@@ -3,9 +3,7 @@
 #include "client/context/prefetches.hpp"
 #include "protocol/wire/handshake.hpp"
 
-namespace sluice::client {
-using namespace protocol;
-
+namespace sluice::internal::client {
 /// The hints of sluice_connect. Those left out take the daemon's settings.
 struct ConnectHints {
   std::optional<std::string> contact;
@@ -29,4 +27,4 @@ Duration parse_lookup_hints(const std::vector<Hint>& hints);
 /// `type` is that of the array, or nothing for reading a header.
 ReadOptions parse_read_hints(const std::vector<Hint>& hints, std::optional<Type> type);
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 auto find_context(sluice_context* handle) {
@@ -80,4 +80,4 @@ Session& session_at(sluice_context* handle) {
   return *last.calls;
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

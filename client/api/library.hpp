@@ -7,7 +7,7 @@
 #include "client/api/connection.hpp"
 #include "client/api/process.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// A context, with its connection.
 struct Connected {
@@ -36,4 +36,4 @@ struct Library {
 /// Never destroyed: at exit, MPI may be gone or a progress thread still running.
 Library& library();
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

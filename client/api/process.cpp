@@ -2,7 +2,7 @@
 
 #include "protocol/wire/handshake.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 Process::Process()
     : started_mpi_(mpi::start(MPI_THREAD_MULTIPLE)),
@@ -25,4 +25,4 @@ void Process::leave() {
   launch_ = {};
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -2,9 +2,7 @@
 
 #include "protocol/platform/mpi/launch.hpp"
 
-namespace sluice::client {
-using namespace protocol;
-
+namespace sluice::internal::client {
 /// What sluice_init has learnt and sluice_finalize must undo.
 class Process {
  public:
@@ -27,4 +25,4 @@ class Process {
   mpi::Communicator ranks_;  ///< The same ranks, for Sluice.
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -11,7 +11,7 @@
 #include "protocol/base/units.hpp"
 #include "protocol/platform/os/watchdog.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 /// How long a rank that ends out of order waits for the others, which may be waiting for it in MPI calls of
@@ -173,4 +173,4 @@ void leave_launch() {
   process->leave();
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -2,7 +2,7 @@
 #include "client/api/boundary.hpp"
 #include "protocol/platform/os/path.hpp"
 
-using namespace sluice::client;
+using namespace sluice::internal::client;
 
 int sluice_set_clock(sluice_context* context, const char* calendar, const char* start) {
   return on_context(context, "sluice_set_clock", [&](Streams& streams) {

@@ -9,7 +9,7 @@
 #include "protocol/platform/mpi/info.hpp"
 #include "protocol/platform/os/path.hpp"
 
-using namespace sluice::client;
+using namespace sluice::internal::client;
 
 namespace {
 

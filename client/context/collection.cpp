@@ -8,7 +8,7 @@
 #include "protocol/model/schema_rules.hpp"
 #include "protocol/text/notation.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 /// netCDF wants a fill value of the variable's own type.
@@ -227,4 +227,4 @@ void Collection::adopt() {
   has_changed_ = false;
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

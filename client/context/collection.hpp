@@ -7,7 +7,7 @@
 #include "client/context/stager.hpp"
 #include "client/staging/layout.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// A collection's definitions, which the model may change between frames. It talks to nobody.
 class Collection {
@@ -80,4 +80,4 @@ class Collection {
   bool has_changed_ = true;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

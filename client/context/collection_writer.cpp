@@ -7,7 +7,7 @@
 #include "protocol/platform/os/path.hpp"
 #include "protocol/text/notation.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 void check_count(const Target& target, std::int64_t count) {
   const std::int64_t expected = target.packer->count();
@@ -192,4 +192,4 @@ void CollectionWriter::close_all() {
   if (!path_.empty()) close_file();
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -2,7 +2,7 @@
 
 #include "client/context/collection.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// Throws unless `count` is the size of this rank's array.
 void check_count(const Target& target, std::int64_t count);
@@ -69,4 +69,4 @@ class CollectionWriter {
   bool frame_has_failed_ = false;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

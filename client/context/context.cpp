@@ -8,7 +8,7 @@
 #include "protocol/model/schema_rules.hpp"
 #include "protocol/platform/os/path.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 /// Runs `action`, and names the collection in its error.
@@ -450,4 +450,4 @@ void Context::declare(const std::string& group, const std::vector<std::pair<Id, 
   scopes_.stager(Scope::context).send({.call = std::move(declaration)});
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

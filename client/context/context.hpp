@@ -6,7 +6,7 @@
 #include "client/context/trace_recorder.hpp"
 #include "client/context/variable_table.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// One rank's side of a context: the public calls, on ids. It includes no MPI; the link does the effects.
 class Context {
@@ -163,4 +163,4 @@ class Context {
   bool needs_barrier_ = false;  ///< In this call, the ranks may have sent different numbers of requests.
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -4,7 +4,7 @@
 
 #include "protocol/base/limits.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 void ControlRequests::require_daemon() const {
   pipeline_.require_health();
@@ -73,7 +73,7 @@ void ControlRequests::complete(Ticket ticket, ControlReply control_reply) {
   pending_.erase(ticket);
   if (!control_reply.members.empty()) {
     memberships_.at(id_of(control_reply.name)) = {control_reply.name, control_reply.members,
-                                                  protocol::join(control_reply.members, " ")};
+                                                  internal::join(control_reply.members, " ")};
   }
   if (ticket == lookup_)
     found_.assign(reinterpret_cast<const char*>(control_reply.value.data()), control_reply.value.size());
@@ -107,4 +107,4 @@ std::int64_t ControlRequests::number_of(Ticket ticket) const {
   return found == pending_.end() ? 0 : found->second.number;
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

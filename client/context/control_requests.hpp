@@ -2,7 +2,7 @@
 
 #include "client/context/scopes.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// One rank's dealings with other contexts: its groups, and the errands that await the desk's verdict.
 class ControlRequests {
@@ -64,4 +64,4 @@ class ControlRequests {
   std::string found_;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

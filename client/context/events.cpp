@@ -4,7 +4,7 @@
 
 #include "protocol/base/limits.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 bool Events::is_wanted(const Event& event) const {
   return std::ranges::any_of(handlers_, [&](const auto& entry) { return entry.second.wants(event); });
@@ -43,4 +43,4 @@ bool Events::dispatch() {
   return true;
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

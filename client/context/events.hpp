@@ -6,9 +6,7 @@
 
 #include "protocol/wire/control_requests.hpp"
 
-namespace sluice::client {
-using namespace protocol;
-
+namespace sluice::internal::client {
 /// One rank's handlers, and the events that they have yet to hear of.
 class Events {
  public:
@@ -49,4 +47,4 @@ class Events {
   bool is_dispatching_ = false;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

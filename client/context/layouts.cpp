@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 constexpr std::string_view activity = "a layout to be defined";
@@ -117,4 +117,4 @@ void Layouts::release_unused() {
   }
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -3,7 +3,7 @@
 #include "client/context/scopes.hpp"
 #include "client/staging/layout.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// A context's layouts, and the tables that the daemon keeps for them. Reading, and a rank's work on its own,
 /// need tables of their own, which are sent on first use.
@@ -50,4 +50,4 @@ class Layouts {
   std::vector<Known> known_;  ///< Those that the daemon has tables for.
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -4,9 +4,7 @@
 #include "protocol/text/notation.hpp"
 #include "protocol/wire/handshake.hpp"
 
-namespace sluice::client {
-using namespace protocol;
-
+namespace sluice::internal::client {
 /// What connecting has settled.
 struct ContextSetup {
   std::string name;
@@ -44,4 +42,4 @@ class Link {
   virtual void start_leaving() {}
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

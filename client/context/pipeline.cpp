@@ -6,7 +6,7 @@
 #include "client/context/control_requests.hpp"
 #include "protocol/base/units.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 using namespace std::chrono_literals;
@@ -310,4 +310,4 @@ std::optional<Failure> Pipeline::finish() {
   return unreported ? unreported : failure_;
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -8,7 +8,7 @@
 #include "protocol/base/arena.hpp"
 #include "protocol/wire/messages.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 class ControlRequests;
 
@@ -141,4 +141,4 @@ class Pipeline {
   Usage usage_;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

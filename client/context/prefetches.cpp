@@ -5,7 +5,7 @@
 
 #include "protocol/base/limits.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 std::vector<Dimension> under_file_names(std::vector<Dimension> dimensions, const ReadOptions& options) {
@@ -239,4 +239,4 @@ void Prefetches::finish(Ticket ticket, const std::optional<Failure>& failure) {
   if (pending_.empty()) expect_deliveries(false);
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -2,7 +2,7 @@
 
 #include "client/context/layouts.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// What the hints of a read say.
 struct ReadOptions {
@@ -86,4 +86,4 @@ class Prefetches final : public Reader {
   Ticket last_abandoned_ = 0;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

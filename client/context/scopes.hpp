@@ -2,7 +2,7 @@
 
 #include "client/context/stager.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// What a rank has twice: once for the calls of the whole context, and once for those that it makes alone.
 /// Keeping them apart is what keeps the ranks' ids and rounds alike.
@@ -38,4 +38,4 @@ class Scopes {
   Id last_local_id_ = before_local_ids;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 bool Stager::keeps_planes(const Target& target) const {
   return target.geometry.plane_bytes() <= flow_limits_.round_bytes * target.spread;
@@ -138,4 +138,4 @@ void Stager::drop() {
   round_bytes_ = 0;
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

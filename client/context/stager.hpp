@@ -6,7 +6,7 @@
 #include "client/staging/packer.hpp"
 #include "protocol/model/chunking.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// A variable as the stager needs it.
 struct Target {
@@ -67,4 +67,4 @@ class Stager {
   std::vector<Extent> held_;      ///< For each slab: the allocation around its piece.
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

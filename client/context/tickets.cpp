@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 Ticket Tickets::issue() { return *pending_.insert(pending_.end(), ++issued_); }
 
@@ -58,4 +58,4 @@ std::optional<Failure> Tickets::first_unreported() const {
   return std::nullopt;
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

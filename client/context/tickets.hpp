@@ -5,9 +5,7 @@
 
 #include "protocol/base/error.hpp"
 
-namespace sluice::client {
-using namespace protocol;
-
+namespace sluice::internal::client {
 using Ticket = std::int64_t;
 
 /// Which tickets are done, and how. Only a failure takes memory for good.
@@ -44,4 +42,4 @@ class Tickets {
   std::set<std::string> reported_;  ///< One cause can fail several tickets, and is reported once.
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -4,7 +4,7 @@
 
 #include "protocol/base/limits.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 TraceRecorder::TraceRecorder(const ContextSetup& setup, Pipeline& pipeline)
     : is_on_(setup.flow_limits.tracing && setup.rank < limits::traced_ranks), pipeline_(pipeline) {}
@@ -27,4 +27,4 @@ void TraceRecorder::send() {
   if (!trace_batch_.spans.empty()) pipeline_.tell(std::exchange(trace_batch_, {}));
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -2,7 +2,7 @@
 
 #include "client/context/pipeline.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// This rank's part of the trace, if the daemon keeps one.
 class TraceRecorder {
@@ -19,4 +19,4 @@ class TraceRecorder {
   TraceBatch trace_batch_;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

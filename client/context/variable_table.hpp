@@ -4,7 +4,7 @@
 
 #include "client/context/collection_writer.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// Where a variable is defined.
 struct VariableRef {
@@ -53,4 +53,4 @@ class VariableTable {
   std::size_t next_ = 0;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -7,7 +7,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/text/notation.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 std::int64_t count_elements(Lengths lengths) {
   std::int64_t count = 1;
@@ -64,4 +64,4 @@ std::string ArrayShape::text() const {
              " the shape ", describe(first_block_));
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

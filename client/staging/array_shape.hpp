@@ -2,9 +2,7 @@
 
 #include "protocol/model/schema.hpp"
 
-namespace sluice::client {
-using namespace protocol;
-
+namespace sluice::internal::client {
 /// The lengths of a caller's array, slowest first. A C caller's array is flat.
 using Lengths = std::span<const std::int64_t>;
 
@@ -34,4 +32,4 @@ class ArrayShape {
   std::vector<std::int64_t> strides_;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

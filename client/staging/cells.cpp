@@ -6,7 +6,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/text/notation.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 using Row = Cells::Row;
@@ -152,4 +152,4 @@ Cells Cells::for_reading(std::span<const std::int64_t> low, std::span<const std:
   return cells;
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -6,9 +6,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/model/hyperslab.hpp"
 
-namespace sluice::client {
-using namespace protocol;
-
+namespace sluice::internal::client {
 /// The cells of a layout that this rank holds, apart from how memory is padded or ordered around them.
 /// An index list counts as one block of one dimension.
 struct Cells {
@@ -45,4 +43,4 @@ struct Cells {
                                   std::span<const std::int64_t> high) const;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -7,7 +7,7 @@
 #include "protocol/model/schema_rules.hpp"
 #include "protocol/text/notation.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 std::vector<std::string> distinct_names(std::string_view text) {
@@ -190,4 +190,4 @@ std::shared_ptr<const Packer> Layout::packer_for(const Variable& variable, const
   return last_packer_ = packer;
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

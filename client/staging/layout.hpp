@@ -6,7 +6,7 @@
 #include "client/staging/packer.hpp"
 #include "protocol/model/reading.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// The extra elements on both sides of one dimension in memory.
 struct Padding {
@@ -63,4 +63,4 @@ std::vector<Selection> selections(std::string_view names, const std::int64_t* st
 /// Either array may be null.
 std::vector<Padding> paddings(std::string_view names, const std::int64_t* low, const std::int64_t* high);
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -10,7 +10,7 @@
 #include "protocol/base/bulk_copy.hpp"
 #include "protocol/base/limits.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 Packer::Packer(const Cells& cells, const std::vector<MemoryAxis>& axes, const Geometry& geometry)
     : inner_(geometry.inner) {
@@ -185,4 +185,4 @@ void Packer::unpack(const std::byte* in, Range piece, bool listed, std::int64_t 
                    });
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

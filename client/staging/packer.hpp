@@ -4,7 +4,7 @@
 #include "client/staging/cells.hpp"
 #include "protocol/model/conversion.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// One dimension of a block as it lies in the model's memory.
 struct MemoryAxis {
@@ -80,4 +80,4 @@ class Packer {
   bool has_gaps_ = false;  ///< The list has -1 in it.
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

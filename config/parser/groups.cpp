@@ -8,7 +8,7 @@
 #include "protocol/model/schema_rules.hpp"
 #include "protocol/wire/control_requests.hpp"
 
-namespace sluice::config {
+namespace sluice::internal::config {
 namespace {
 
 /// "m{01..12}" stands for m01 to m12, as in a shell.
@@ -75,4 +75,4 @@ void check_groups(const Settings& settings) {
   }
 }
 
-}  // namespace sluice::config
+}  // namespace sluice::internal::config

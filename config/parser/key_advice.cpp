@@ -5,10 +5,8 @@
 
 #include "protocol/text/text.hpp"
 
-namespace sluice::config {
+namespace sluice::internal::config {
 namespace {
-
-using namespace protocol;
 
 struct Synonyms {
   std::string_view key;
@@ -54,4 +52,4 @@ std::string advise_on_key(const std::string& unknown, const std::vector<std::str
   return cat(guess.empty() ? "." : cat("; did you mean ", quote(guess), '?'), " Valid: ", join(valid, ", "));
 }
 
-}  // namespace sluice::config
+}  // namespace sluice::internal::config

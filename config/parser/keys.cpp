@@ -10,7 +10,7 @@
 #include "protocol/base/units.hpp"
 #include "protocol/model/schema_rules.hpp"
 
-namespace sluice::config {
+namespace sluice::internal::config {
 namespace {
 
 /// MPI's limits on an info object, in the smaller of the common libraries.
@@ -164,4 +164,4 @@ Key keys_of(Settings& settings) {
                       streams_section(settings.streams)});
 }
 
-}  // namespace sluice::config
+}  // namespace sluice::internal::config

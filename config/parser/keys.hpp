@@ -4,7 +4,7 @@
 
 #include "config/parser/settings.hpp"
 
-namespace sluice::config {
+namespace sluice::internal::config {
 
 /// One key of the configuration. It takes a value, a section of further keys or a list, and some take more
 /// than one of those. Its functions throw Error.
@@ -43,4 +43,4 @@ std::vector<std::string> split_names(std::string text);
 /// The whole tree of keys. Setting one changes `settings`.
 Key keys_of(Settings& settings);
 
-}  // namespace sluice::config
+}  // namespace sluice::internal::config

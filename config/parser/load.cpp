@@ -13,7 +13,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/platform/os/descriptor.hpp"
 
-namespace sluice::config {
+namespace sluice::internal::config {
 namespace {
 
 /// Notes where each document starts, and nothing else.
@@ -257,4 +257,4 @@ Settings load(const Sources& sources) {
   return settings;
 }
 
-}  // namespace sluice::config
+}  // namespace sluice::internal::config

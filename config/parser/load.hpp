@@ -2,7 +2,7 @@
 
 #include "config/parser/settings.hpp"
 
-namespace sluice::config {
+namespace sluice::internal::config {
 
 /// Where settings come from: a YAML text, if any, and then the `--set KEY=VALUE` flags.
 struct Sources {
@@ -17,4 +17,4 @@ struct Sources {
 /// Throws an Error that starts with the file and the line, or the flag.
 Settings load(const Sources& sources);
 
-}  // namespace sluice::config
+}  // namespace sluice::internal::config

@@ -4,7 +4,7 @@
 
 #include "protocol/base/units.hpp"
 
-namespace sluice::config {
+namespace sluice::internal::config {
 namespace {
 
 std::string line(std::string_view key, const std::string& value, std::string_view meaning) {
@@ -173,4 +173,4 @@ std::string explain(const Settings& settings, const SampleRun& run) {
   return text;
 }
 
-}  // namespace sluice::config
+}  // namespace sluice::internal::config

@@ -4,9 +4,7 @@
 #include "protocol/wire/contact.hpp"
 #include "protocol/wire/handshake.hpp"
 
-namespace sluice::config {
-using namespace protocol;
-
+namespace sluice::internal::config {
 /// How the daemon's nodes share the reading of a file.
 enum class Sharing : std::uint8_t { exchange, node };
 
@@ -56,4 +54,4 @@ struct SampleRun {
 /// What the settings mean, in sentences, for `sluice check`.
 std::string explain(const Settings& settings, const SampleRun& run = {});
 
-}  // namespace sluice::config
+}  // namespace sluice::internal::config

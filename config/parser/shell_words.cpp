@@ -7,12 +7,12 @@
 
 #include "protocol/base/error.hpp"
 
-namespace sluice::config {
+namespace sluice::internal::config {
 namespace {
 
-using protocol::Code;
-using protocol::Error;
-using protocol::quote;
+using Code;
+using Error;
+using quote;
 
 constexpr std::string_view name_letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
 
@@ -62,4 +62,4 @@ std::string expand_path(std::string_view path, bool is_template) {
   return result.append(path);
 }
 
-}  // namespace sluice::config
+}  // namespace sluice::internal::config

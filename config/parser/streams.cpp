@@ -8,7 +8,7 @@
 #include "protocol/base/units.hpp"
 #include "protocol/model/schema_rules.hpp"
 
-namespace sluice::config {
+namespace sluice::internal::config {
 namespace {
 
 auto name_parser(std::string_view kind) {
@@ -223,4 +223,4 @@ void check_streams(const std::vector<StreamRule>& streams) {
   }
 }
 
-}  // namespace sluice::config
+}  // namespace sluice::internal::config

@@ -3,10 +3,10 @@
 #include "config/parser/keys.hpp"
 #include "protocol/streams/timetable.hpp"
 
-namespace sluice::config {
+namespace sluice::internal::config {
 
 Key streams_section(std::vector<StreamRule>& streams);
 /// What no single key can show, once all are read. Throws with the place in the YAML.
 void check_streams(const std::vector<StreamRule>& streams);
 
-}  // namespace sluice::config
+}  // namespace sluice::internal::config

@@ -3,9 +3,7 @@
 #include "config/parser/load.hpp"
 #include "daemon/cli/commands.hpp"
 
-namespace sluice::daemon {
-
-using namespace protocol;
+namespace sluice::internal::daemon {
 
 int check(const ConfigFlags& config, const SampleFlags& sample) {
   const std::string meaning =
@@ -15,4 +13,4 @@ int check(const ConfigFlags& config, const SampleFlags& sample) {
   return 0;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -10,9 +10,7 @@
 
 #include "protocol/platform/os/descriptor.hpp"
 
-namespace sluice::daemon {
-
-using namespace protocol;
+namespace sluice::internal::daemon {
 
 Child::Child(std::vector<std::string> words, std::filesystem::path output) : output_(std::move(output)) {
   std::vector<char*> arguments;
@@ -50,4 +48,4 @@ std::optional<int> Child::wait(Duration time_limit) {
 
 std::string Child::output() const { return os::Descriptor::open(output_, O_RDONLY).read_at(0, 64 * kib); }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

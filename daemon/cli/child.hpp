@@ -8,7 +8,7 @@
 
 #include "protocol/base/basics.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// A command that runs beside us, with its output in a file. It is ended if it is still running when this
 /// goes.
@@ -21,7 +21,7 @@ class Child {
   ~Child();
 
   /// Its exit status, or nothing if it is still running after `time_limit`.
-  std::optional<int> wait(protocol::Duration time_limit);
+  std::optional<int> wait(Duration time_limit);
   [[nodiscard]] std::string output() const;
 
  private:
@@ -30,4 +30,4 @@ class Child {
   std::optional<int> status_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

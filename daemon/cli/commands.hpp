@@ -3,7 +3,7 @@
 #include "protocol/wire/handshake.hpp"
 
 /// The subcommands. Each returns the exit status, or throws Error.
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 struct ConfigFlags {
   std::string file;
@@ -45,9 +45,8 @@ int run_escaped(std::vector<std::string> words);
 int check(const ConfigFlags& config, const SampleFlags& sample);
 /// For these three, `contact_path` may be empty.
 int stop(const ConfigFlags& config, const std::string& contact_path);
-int command(const ConfigFlags& config, const std::string& contact_path,
-            const protocol::OperatorCommand& command);
+int command(const ConfigFlags& config, const std::string& contact_path, const OperatorCommand& command);
 int status(const ConfigFlags& config, const std::string& contact_path, StatusFlags flags);
 int doctor(const std::string& folder);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

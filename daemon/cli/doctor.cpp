@@ -13,10 +13,8 @@
 #include "protocol/base/units.hpp"
 #include "protocol/platform/os/socket.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
-
-using namespace protocol;
 using namespace std::chrono_literals;
 using Words = std::vector<std::string>;
 namespace fs = std::filesystem;
@@ -226,4 +224,4 @@ class Doctor {
 
 int doctor(const std::string& folder) { return Doctor(folder).examine(); }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

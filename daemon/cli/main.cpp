@@ -8,8 +8,8 @@
 
 namespace {
 
-using namespace sluice::daemon;
-using namespace sluice::protocol;
+using namespace sluice::internal::daemon;
+using namespace sluice::internal;
 
 void add_assignments(CLI::App& command, ConfigFlags& config) {
   command.add_option("--set", config.assignments, "Override one key, as in client.buffer=1GiB")

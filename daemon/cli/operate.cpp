@@ -10,9 +10,7 @@
 #include "daemon/cli/status_text.hpp"
 #include "protocol/wire/control_connection.hpp"
 
-namespace sluice::daemon {
-
-using namespace protocol;
+namespace sluice::internal::daemon {
 
 namespace {
 
@@ -81,4 +79,4 @@ int status(const ConfigFlags& config, const std::string& contact_path, StatusFla
   return 0;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -9,10 +9,8 @@
 #include "daemon/cli/commands.hpp"
 #include "protocol/platform/os/descriptor.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
-
-using namespace protocol;
 
 constexpr char escape = '=';
 
@@ -81,4 +79,4 @@ int run_escaped(std::vector<std::string> words) {
   execute(std::move(words));
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

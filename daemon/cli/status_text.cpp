@@ -8,10 +8,8 @@
 #include "protocol/base/units.hpp"
 #include "protocol/text/text.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
-
-using namespace protocol;
 using nlohmann::json;
 
 std::string size_at(const json& object, const char* key) {
@@ -135,4 +133,4 @@ std::string status_text(const std::string& json) {
   return text;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -2,9 +2,9 @@
 
 #include <string>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// The daemon's status, for people.
 std::string status_text(const std::string& json);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -4,7 +4,7 @@
 
 #include "protocol/base/limits.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 void ControlDispatcher::receive(const CoordinatorRequest& coordinator_request, const std::string& name) {
   if (std::holds_alternative<ContextOpened>(coordinator_request.content)) {
@@ -115,4 +115,4 @@ void ControlDispatcher::advance() {
   take_released();
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

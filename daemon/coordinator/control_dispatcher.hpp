@@ -4,7 +4,7 @@
 #include "daemon/coordinator/key_value_store.hpp"
 #include "daemon/coordinator/stream_coverage.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// The desk's part in all that goes on between contexts. It takes each petition to the registry of groups,
 /// to the directory, or to an event's audience.
@@ -40,4 +40,4 @@ class ControlDispatcher {
   StreamCoverage coverage_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

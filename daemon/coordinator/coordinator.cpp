@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// By client ranks for each back. Those that have only knocked count too, so that a crowd spreads out.
 std::size_t Coordinator::least_loaded() const {
@@ -96,4 +96,4 @@ void Coordinator::receive(ToCoordinator message) {
       message);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -3,7 +3,7 @@
 #include "daemon/coordinator/control_dispatcher.hpp"
 #include "daemon/coordinator/status_collector.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// The rank that speaks for the whole daemon: it gives each context its number and its service, takes an
 /// operator's commands, keeps the groups and the directory, gathers the status, and ends the daemon when all
@@ -58,4 +58,4 @@ class Coordinator {
   std::size_t closed_services_ = 0;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

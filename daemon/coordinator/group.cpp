@@ -6,7 +6,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 Group::Group(GroupSetup group_setup, Notifier& notifier, Actions& actions)
     : member_list_(std::move(group_setup.member_list)),
@@ -236,4 +236,4 @@ GroupStatus Group::status_report() const {
   return status_report;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

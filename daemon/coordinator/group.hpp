@@ -2,7 +2,7 @@
 
 #include "daemon/coordinator/notifier.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// One group at the desk: who has answered, who is still there, and who waits at which fence.
 class Group {
@@ -81,4 +81,4 @@ class Group {
   std::vector<Waiter> fencing_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -5,7 +5,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 Event invitation_to(const Group& group) {
@@ -265,4 +265,4 @@ std::vector<GroupStatus> GroupRegistry::status_report() const {
   return all;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -4,7 +4,7 @@
 
 #include "daemon/coordinator/group.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// The daemon's groups, by name, and the answers that have come before their invitations. The errands throw
 /// their refusal.
@@ -70,4 +70,4 @@ class GroupRegistry {
   bool is_stopping_ = false;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

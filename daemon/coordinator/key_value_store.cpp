@@ -3,7 +3,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 /// An entry counts for its bookkeeping too, which bounds the number of empty ones.
@@ -91,4 +91,4 @@ std::vector<KeyStatus> KeyValueStore::status_report() const {
   return all;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -2,7 +2,7 @@
 
 #include "daemon/coordinator/notifier.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// Small named values that contexts publish for each other. The errands throw their refusal.
 class KeyValueStore {
@@ -39,4 +39,4 @@ class KeyValueStore {
   std::map<ContextId, Waiter> waiters_;  ///< A look-up blocks, so a context has one at most.
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

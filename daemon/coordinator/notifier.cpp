@@ -4,7 +4,7 @@
 
 #include "protocol/base/limits.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 std::vector<ContextId> Notifier::contexts(std::optional<std::string_view> name) const {
   std::vector<ContextId> found;
@@ -39,4 +39,4 @@ void Notifier::note(ContextId context, EventsReceived heard) {
   unreceived -= std::clamp<std::int64_t>(heard.events, 0, unreceived);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -4,7 +4,7 @@
 
 #include "daemon/core/messages/actions.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// The desk's voice: it tells the contexts that are in good health of verdicts and events.
 class Notifier {
@@ -39,4 +39,4 @@ class Notifier {
   std::map<ContextId, Listener> listeners_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

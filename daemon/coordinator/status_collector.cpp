@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 void StatusCollector::receive(RankStatus status_report) {
   const int rank = status_report.rank;
@@ -35,4 +35,4 @@ void StatusCollector::advance() {
   }
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

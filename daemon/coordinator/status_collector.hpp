@@ -5,7 +5,7 @@
 #include "daemon/coordinator/status_json.hpp"
 #include "daemon/core/messages/actions.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// Answers those who ask for the status. It surveys all ranks, but waits only a moment: for one that is in a
 /// long write, its last word stands in.
@@ -39,4 +39,4 @@ class StatusCollector {
   Time deadline_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -8,7 +8,7 @@
 #include "protocol/model/hint_keys.hpp"
 #include "protocol/text/notation.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -223,4 +223,4 @@ std::string status_json(const DaemonStatus& daemon_status, const CoordinatorStat
   return status.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -5,7 +5,7 @@
 #include "daemon/core/messages/policy.hpp"
 #include "daemon/core/messages/status.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// All that the desk knows of the daemon.
 struct DaemonStatus {
@@ -24,4 +24,4 @@ struct DaemonStatus {
 /// The format is public: see docs/operating.md.
 std::string status_json(const DaemonStatus& daemon_status, const CoordinatorStatus& own, Time time);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

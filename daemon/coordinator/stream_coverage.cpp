@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-namespace sluice::daemon {
-using namespace protocol;
-
+namespace sluice::internal::daemon {
 namespace {
 
 constexpr std::size_t most_names_kept = 64;
@@ -84,4 +82,4 @@ std::optional<Failure> StreamCoverage::first_unwritten() const {
   return std::nullopt;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -2,7 +2,7 @@
 
 #include "daemon/core/messages/messages.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// Memory that holds payload, as this front sees it and as a back on its host can find it.
 struct Memory {
@@ -26,4 +26,4 @@ struct Client {
   [[nodiscard]] bool is_remote() const { return transport != Transport::shm; }
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 using namespace std::chrono_literals;
@@ -306,4 +306,4 @@ void FrontSession::advance() {
   if (is_drained_) to_lead(FrontDrained{open_.context, self_});
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

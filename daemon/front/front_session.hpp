@@ -4,7 +4,7 @@
 #include "daemon/front/read_session.hpp"
 #include "protocol/channel/channel.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// One context at one front. Each step that its clients agree on is fetched, if they are remote,
 /// offered to the lead, and routed to the backs. The clients get their answers in order.
@@ -104,4 +104,4 @@ class FrontSession {
   std::optional<Time> finished_at_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

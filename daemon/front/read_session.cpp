@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 constexpr std::size_t most_transfers = 16;
@@ -257,4 +257,4 @@ void ReadSession::ask() {
   }
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -3,7 +3,7 @@
 #include "daemon/front/router.hpp"
 #include "protocol/base/arena.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// One context's reads at one front. It asks for a slab whenever some clients have room for their pieces of
 /// it, so a client that offers no room holds up no other.
@@ -110,4 +110,4 @@ class ReadSession {
   Bytes image_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -6,7 +6,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/model/schema_rules.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 void require(bool condition, std::string_view fault) {
@@ -213,4 +213,4 @@ void Router::route(const Checked& checked, const Dispatch& dispatch, std::span<c
   }
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -5,7 +5,7 @@
 #include "daemon/core/messages/topology.hpp"
 #include "daemon/front/client.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// A front's knowledge of one party's layouts. It checks what the clients say against them, and makes the
 /// Pieces for the backs.
@@ -51,4 +51,4 @@ class Router {
   Bytes image_;  ///< Of one part of a stripe, while it is merged.
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -7,7 +7,7 @@
 #include "protocol/base/arena.hpp"
 #include "protocol/base/units.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 /// An inbox holds a round even with the gaps of index lists and the padding of every piece.
@@ -121,4 +121,4 @@ void Budget::release(ContextId context) {
   take_out(schemas_, schema_bytes_);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

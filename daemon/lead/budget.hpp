@@ -5,7 +5,7 @@
 #include "daemon/core/messages/messages.hpp"
 #include "daemon/core/messages/topology.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// Shares out server.memory. The lead promises for all ranks at once, as if everything landed on one of them.
 /// A quarter is for the rounds in flight, and the rest for the contexts' inboxes, their layouts' tables and
@@ -52,4 +52,4 @@ class Budget {
   std::int64_t schema_bytes_ = 0;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

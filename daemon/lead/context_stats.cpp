@@ -8,7 +8,7 @@
 
 #include "protocol/base/units.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 constexpr double meter_seconds = 2;
@@ -125,4 +125,4 @@ std::string ContextStats::report(std::string_view context_name, Time time) const
       bottleneck(time - first_transfer_.value_or(time)));
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -3,7 +3,7 @@
 #include "daemon/core/messages/status.hpp"
 #include "daemon/lead/work.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// What one context has done, for the status and the closing report.
 class ContextStats {
@@ -57,4 +57,4 @@ class ContextStats {
   Time last_done_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -4,7 +4,7 @@
 
 #include "daemon/lead/budget.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 /// Jobs without payload are small, but a context that floods with them must not get far ahead of the others.
@@ -75,4 +75,4 @@ std::vector<CrewStatus> Crews::status_report(Time time) const {
   return all;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -2,7 +2,7 @@
 
 #include "daemon/lead/work.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// A service's crews as the lead sees them: how busy each is, and the jobs that are at its backs.
 class Crews {
@@ -44,4 +44,4 @@ class Crews {
   JobNumber next_number_ = 0;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -6,7 +6,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/model/schema_rules.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 void Definitions::note(std::int32_t member, const std::string& path, const Schema& schema, bool is_fixed) {
   // A model that names each file's collection anew has no series worth keeping.
@@ -73,4 +73,4 @@ Schema Definitions::fix(const std::string& path, const MemberList& member_list) 
   return agree_on_header(contributions, pending.own.begin()->second->options);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -6,7 +6,7 @@
 
 #include "daemon/core/messages/group_messages.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// What the members of one group have said that its files will hold. A member has defined a file if it has
 /// begun or declared it, or an earlier one of the same *series*: that of a collection's name, and of the
@@ -44,4 +44,4 @@ class Definitions {
   std::set<std::int32_t> streaming_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

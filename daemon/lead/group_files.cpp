@@ -7,7 +7,7 @@
 
 #include "daemon/core/files/group_header.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 void GroupFiles::log(Severity severity, const std::string& text) {
   actions_.emplace_back(Log{severity, cat("group ", quote(member_list_.name), ": ", text)});
@@ -145,4 +145,4 @@ void GroupFiles::add_status(std::vector<GroupFileStatus>& status_report) const {
                              file.crew, awaited(file)});
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

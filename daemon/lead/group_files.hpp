@@ -4,7 +4,7 @@
 #include "daemon/lead/crews.hpp"
 #include "daemon/lead/definitions.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// One group's files at its lead, each from being defined, through being written, to being sealed.
 class GroupFiles {
@@ -64,4 +64,4 @@ class GroupFiles {
   std::set<FileId> candidates_;                          ///< For sealing.
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 void GroupJobQueue::complete(const GroupJob& group_job, const std::optional<Failure>& failure,
                              Duration busy) {
@@ -208,4 +208,4 @@ std::vector<GroupFileStatus> GroupJobQueue::status_report() const {
   return all;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -5,7 +5,7 @@
 #include "daemon/lead/budget.hpp"
 #include "daemon/lead/group_files.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// The work on groups' files that the members' homes have commissioned from this lead. Each member has a
 /// queue of its own, and takes its turns at the crews like any context.
@@ -77,4 +77,4 @@ class GroupJobQueue {
   bool has_changes_ = false;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

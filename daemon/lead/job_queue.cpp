@@ -4,7 +4,7 @@
 #include <ranges>
 #include <set>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 /// The lead never asks the file system, so it takes any two paths that end alike for what may be one file.
@@ -142,4 +142,4 @@ std::vector<FileStatus> JobQueue::files() const {
   return all;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -2,7 +2,7 @@
 
 #include "daemon/lead/crews.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// One context's agreed calls, until their jobs are done. Each file has one crew, and each crew a lane, so
 /// the work on one file can overtake that on another. It never shows: a file gets its name, and a read looks
@@ -43,4 +43,4 @@ class JobQueue {
   std::multimap<std::int64_t, FileStatus> closing_;  ///< By the place of what closes them.
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -7,7 +7,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/model/schema_rules.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 Lead::Lead(const Topology& topology, const Service& service, const Policy& policy, Clock clock,
            Actions& actions)
@@ -198,4 +198,4 @@ ServiceStatus Lead::status_report() const {
   return status_report;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

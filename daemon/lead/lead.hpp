@@ -3,7 +3,7 @@
 #include "daemon/lead/group_job_queue.hpp"
 #include "daemon/lead/lead_session.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// The front that decides for a service: it admits contexts, and numbers their jobs, so that every back of a
 /// crew makes the same collective calls in the same order.
@@ -39,4 +39,4 @@ class Lead {
   bool has_closed_ = false;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -6,7 +6,7 @@
 
 #include "protocol/base/units.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 std::int64_t size_bytes_of(const Round& round, const Schema& schema) {
@@ -391,4 +391,4 @@ ContextStatus LeadSession::status_report() const {
           std::move(queues)};
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

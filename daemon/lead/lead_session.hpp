@@ -9,7 +9,7 @@
 #include "daemon/lead/context_stats.hpp"
 #include "daemon/lead/remote_work_queue.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// One context at its lead. It aligns the fronts' offers into work, hands that out when a crew has room, and
 /// tells the fronts what came of it. If the context fails, it sees it to its end.
@@ -112,4 +112,4 @@ class LeadSession {
   ContextStats context_stats_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

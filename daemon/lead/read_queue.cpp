@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 void ReadQueue::push(SlabRequest slab_request, std::int64_t most_far_bytes) {
   const auto can_join = [&](const std::vector<SlabRequest>& job) {
@@ -61,4 +61,4 @@ std::vector<std::string> ReadQueue::awaited_files() const {
   return paths;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -5,7 +5,7 @@
 
 #include "daemon/core/messages/messages.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// What one context's reads are waiting for at the lead: a job for their next slab, or their file.
 class ReadQueue {
@@ -44,4 +44,4 @@ class ReadQueue {
   std::map<std::string, Waiters> held_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 bool RemoteWorkQueue::takes(const Work& work, const Schema* schema) const {
   const Call& call = std::get<Call>(work.task);
@@ -149,4 +149,4 @@ std::vector<std::string> RemoteWorkQueue::undefined_files() const {
   return paths;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

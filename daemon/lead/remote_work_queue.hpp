@@ -6,7 +6,7 @@
 #include "daemon/lead/budget.hpp"
 #include "daemon/lead/job_queue.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// One context's work that is done away from its home: errands, at the desk, and the work on its groups'
 /// files, at their leads. An errand goes when all earlier work is done, so a fence or a key vouches for that
@@ -83,4 +83,4 @@ class RemoteWorkQueue {
   std::map<int, std::string> awaited_paths_;  ///< By lead.
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

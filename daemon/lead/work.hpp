@@ -2,7 +2,7 @@
 
 #include "daemon/lead/read_queue.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// In the place of a crew: the work is for the desk, or for a group's lead.
 inline constexpr CrewId no_local_crew = -2;
@@ -23,4 +23,4 @@ struct Work {
   std::int32_t spread = 1;  ///< Of the layout that it plans.
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

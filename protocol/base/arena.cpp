@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 Arena::Arena(std::int64_t capacity_bytes) { release({0, round_down(capacity_bytes, alignment)}); }
 
@@ -50,4 +50,4 @@ std::vector<Extent> coalesce(std::span<const Extent> pieces) {
   return spans;
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

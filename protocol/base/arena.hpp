@@ -6,7 +6,7 @@
 
 #include "protocol/base/basics.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// Hands out the ranges of a buffer. It always takes the lowest range that fits, so a buffer's pages are
 /// touched only as far as it is really needed.
@@ -29,4 +29,4 @@ class Arena {
 /// Both ends of a channel cut a round's payload this way.
 std::vector<Extent> coalesce(std::span<const Extent> pieces);
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -6,7 +6,7 @@
 #include <functional>
 #include <vector>
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 using Bytes = std::vector<std::byte>;
 using Id = std::int32_t;         ///< A layout, collection or variable within one context.
@@ -56,4 +56,4 @@ struct Overloaded : Handlers... {
 template <class... Handlers>
 Overloaded(Handlers...) -> Overloaded<Handlers...>;
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -6,7 +6,7 @@
 #include <immintrin.h>
 #endif
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 #ifdef __x86_64__
@@ -42,4 +42,4 @@ void bulk_copy(std::byte* to, const std::byte* from, std::int64_t size_bytes) {
   std::memcpy(to, from, size_bytes);
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// memcpy, for data that this core will not read again.
 void bulk_copy(std::byte* to, const std::byte* from, std::int64_t size_bytes);
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

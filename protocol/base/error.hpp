@@ -7,7 +7,7 @@
 
 #include "protocol/text/text.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// The values are public: they are the SLUICE_E... codes, and they travel on the wire.
 enum class Code : std::uint8_t {
@@ -77,4 +77,4 @@ inline void keep_first(std::optional<Failure>& first, const std::optional<Failur
   if (!first) first = next;
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

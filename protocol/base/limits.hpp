@@ -3,7 +3,7 @@
 #include "protocol/base/basics.hpp"
 
 /// Every stated limit. docs/guarantees.md lists them for users.
-namespace sluice::protocol::limits {
+namespace sluice::internal::limits {
 
 inline constexpr std::int64_t name_bytes = 256;
 inline constexpr std::int64_t path_bytes = 4000;
@@ -46,4 +46,4 @@ inline constexpr std::int64_t least_buffer_bytes = 4 * kib;
 inline constexpr std::int64_t least_memory_bytes = mib;
 inline constexpr std::int64_t most_buffer_bytes = 1024 * gib;  ///< Of client.buffer and server.memory.
 
-}  // namespace sluice::protocol::limits
+}  // namespace sluice::internal::limits

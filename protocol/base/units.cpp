@@ -11,7 +11,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/model/conversion.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 struct Unit {
@@ -183,4 +183,4 @@ std::string format_duration(Duration duration) {
   return duration == Duration::zero() ? "0 s" : format_in(static_cast<double>(duration.count()), time_units);
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

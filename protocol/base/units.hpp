@@ -7,7 +7,7 @@
 #include "protocol/model/types.hpp"
 
 /// Values as people write them, in YAML and in hints. The parsers throw Error.
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// "512MiB", "512 MB" (decimal), "1.5 G" (binary, as Slurm reads it) or a number of bytes.
 std::int64_t parse_size(std::string_view text);
@@ -29,4 +29,4 @@ std::size_t parse_choice(std::string_view text, const std::vector<std::string>& 
 std::string format_size(std::int64_t size_bytes);
 std::string format_duration(Duration duration);
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

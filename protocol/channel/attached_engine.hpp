@@ -8,7 +8,7 @@
 
 /// The daemon's engine as a library, which a client loads only when its own ranks are to do the daemon's
 /// work. Both libraries must be of one build, since C++ objects pass between them.
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// A client rank's channel to the engine in its own process, which runs only while the channel is called.
 class AttachedEngine : public Channel {
@@ -39,4 +39,4 @@ struct EngineEntryPoints {
   void (*serve)(const std::string& configuration_path);
 };
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

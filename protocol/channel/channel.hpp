@@ -6,7 +6,7 @@
 
 #include "protocol/base/basics.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// One end of the ordered path between a client rank and its front. It carries messages both ways, and
 /// payload out of the client's staging buffer and into it. No call blocks, except `sleep`.
@@ -60,4 +60,4 @@ inline Duration transfer_backoff(Duration still) {
   return std::min<Duration>(still / 16, std::chrono::milliseconds(5));
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -7,7 +7,7 @@
 #include "protocol/platform/os/doorbell.hpp"
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::protocol::pull {
+namespace sluice::internal::pull {
 namespace {
 
 using namespace std::chrono_literals;
@@ -248,4 +248,4 @@ Channel::Backlog FrontEnd::progress() {
   return backlog;
 }
 
-}  // namespace sluice::protocol::pull
+}  // namespace sluice::internal::pull

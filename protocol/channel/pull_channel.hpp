@@ -12,7 +12,7 @@
 /// The client writes its messages, and where its payload lies, into one of two trays. Each starts with a
 /// word that says how full it is, which the front polls. A full tray is sealed with the address of the other.
 /// The front's receipts tell when a tray is free again, and only then may it be replaced by a larger one.
-namespace sluice::protocol::pull {
+namespace sluice::internal::pull {
 
 struct Receipt {
   std::int64_t descriptor_areas = 0;  ///< That it has emptied for good.
@@ -113,4 +113,4 @@ class FrontEnd final : public Channel {
   bool needs_receipt_ = false;
 };
 
-}  // namespace sluice::protocol::pull
+}  // namespace sluice::internal::pull

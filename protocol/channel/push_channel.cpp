@@ -6,7 +6,7 @@
 
 #include "protocol/platform/os/doorbell.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 using mpi::Tag;
@@ -89,4 +89,4 @@ void PushChannel::sleep(Duration idle) {
                                   : transfer_backoff(now() - last_movement_));
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

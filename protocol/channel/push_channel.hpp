@@ -3,7 +3,7 @@
 #include "protocol/channel/remote_channel.hpp"
 #include "protocol/platform/mpi/mailbox.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// A channel of nonblocking MPI messages. MPI moves a large one only while both its ends are inside MPI.
 class PushChannel final : public RemoteChannel {
@@ -41,4 +41,4 @@ class PushChannel final : public RemoteChannel {
   Time last_movement_;
 };
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -2,7 +2,7 @@
 
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 /// The last byte of each message.
@@ -39,4 +39,4 @@ void RemoteChannel::deliver(std::int64_t offset, std::span<const std::byte> payl
   offer(payload);
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -2,7 +2,7 @@
 
 #include "protocol/channel/channel.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// What the channels have in common whose ends share no memory. Payload travels beside the messages, in
 /// order. A delivery is announced among the messages, and holds back those behind it until it has arrived.
@@ -28,4 +28,4 @@ class RemoteChannel : public Channel {
   std::span<std::byte> staging_;
 };
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

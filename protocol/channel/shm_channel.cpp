@@ -8,7 +8,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// A byte queue with one writer and one reader. The counters only rise. Whatever a peer writes to them,
 /// every access stays within `data`.
@@ -118,4 +118,4 @@ std::optional<Bytes> ShmChannel::receive() {
 
 void ShmChannel::sleep(Duration /*idle*/) { own_doorbell_->sleep(std::chrono::milliseconds(50)); }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

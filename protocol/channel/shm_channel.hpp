@@ -5,7 +5,7 @@
 #include "protocol/channel/channel.hpp"
 #include "protocol/platform/os/doorbell.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// A channel in memory that both ends share: a ring of messages each way, then the staging buffer, which the
 /// daemon reads in place.
@@ -47,4 +47,4 @@ class ShmChannel final : public Channel {
   std::size_t arrived_bytes_ = 0;
 };
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -7,7 +7,7 @@
 
 #include "protocol/base/limits.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 /// Moves as much as the kernel takes or has, up to a bound that keeps a front fair. Gives how much that was.
@@ -95,4 +95,4 @@ void TcpChannel::sleep(Duration /*idle*/) {
   poll(wanted.data(), is_broken ? 0 : wanted.size(), is_broken ? 5 : 50);
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -5,7 +5,7 @@
 #include "protocol/channel/remote_channel.hpp"
 #include "protocol/platform/os/socket.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// A channel of two TCP connections, so that payload which nobody has room for holds up no message. MPI has
 /// no part in it, and so cannot be harmed by the death of either end.
@@ -39,4 +39,4 @@ class TcpChannel final : public RemoteChannel {
   bool cannot_receive_ = false;
 };
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

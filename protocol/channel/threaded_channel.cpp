@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 ThreadedChannel::ThreadedChannel(std::unique_ptr<Channel> inner)
     : inner_(std::move(inner)), thread_([this] { run(); }) {}
@@ -97,4 +97,4 @@ void ThreadedChannel::run() {
   }
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

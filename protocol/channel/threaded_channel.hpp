@@ -10,7 +10,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/channel/channel.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// A client's end with a progress thread, for a channel that moves only while it is being called. The model's
 /// thread just queues its sends, and so never waits for a transfer. With nothing pending the thread sleeps.
@@ -51,4 +51,4 @@ class ThreadedChannel final : public Channel {
   std::thread thread_;
 };
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

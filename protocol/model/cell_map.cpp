@@ -9,7 +9,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/base/limits.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 /// Scattered layouts copy one element at a time, where a call to memcpy would cost more than the copy.
@@ -245,4 +245,4 @@ void CellMap::extract_listed(const Geometry& geometry, const std::byte* in, Rang
   }
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

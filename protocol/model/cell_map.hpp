@@ -4,7 +4,7 @@
 
 #include "protocol/model/schema.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// Consecutive cells of a layout.
 struct Run {
@@ -83,4 +83,4 @@ void append_run(std::vector<Run>& runs, Run run);
 /// The same, also where they overlap.
 void unite_run(std::vector<Run>& runs, Run run);
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

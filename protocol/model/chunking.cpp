@@ -1,6 +1,6 @@
 #include "protocol/model/chunking.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 Chunking::Chunking(const Variable& variable) : shape_(variable.record_shape().size(), 1) {
   // Large enough to compress well, and small enough for a back's cache and for a reader of one level.
@@ -13,4 +13,4 @@ Chunking::Chunking(const Variable& variable) : shape_(variable.record_shape().si
   }
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -2,7 +2,7 @@
 
 #include "protocol/model/schema.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// How one record of a variable is cut into NetCDF-4 chunks. Each is a range of its elements in file order,
 /// so slabs and stripes can end where chunks do, and each chunk is compressed once, by one back.
@@ -26,4 +26,4 @@ class Chunking {
   std::int64_t period_ = 1;  ///< Those of the dimension that is cut, whose last chunk may be shorter.
 };
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

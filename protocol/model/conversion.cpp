@@ -9,7 +9,7 @@
 #include "protocol/base/bulk_copy.hpp"
 #include "protocol/base/error.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 /// Sets `out` and tells whether the value fitted. It has no early exit, so that its loop can be vectorised.
@@ -92,4 +92,4 @@ std::optional<Bytes> converted(Type from, const std::byte* value, Type to) {
   return result;
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -4,7 +4,7 @@
 
 #include "protocol/model/types.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// Copies values from one type to another. Floats become integers by rounding to the nearest, NaN becomes
 /// the integer's fill, and a value out of range is an Error.
@@ -39,4 +39,4 @@ double as_double(Type type, const std::byte* value);
 /// value.
 std::optional<Bytes> converted(Type from, const std::byte* value, Type to);
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -6,7 +6,7 @@
 #include "protocol/base/units.hpp"
 #include "protocol/model/schema_rules.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 std::vector<std::string> format_names() { return {"cdf1", "cdf2", "cdf5", "netcdf4"}; }
@@ -110,4 +110,4 @@ FileOptions FileRules::resolve(std::string_view collection, const FileOverrides&
   return options;
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

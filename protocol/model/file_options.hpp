@@ -7,7 +7,7 @@
 
 #include "protocol/base/basics.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 enum class Format : std::uint8_t { cdf1, cdf2, cdf5, netcdf4 };
 constexpr bool is_valid(Format format) { return format <= Format::netcdf4; }
@@ -105,4 +105,4 @@ struct FileRules {
   [[nodiscard]] FileOptions resolve(std::string_view collection, const FileOverrides& program) const;
 };
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -3,7 +3,7 @@
 #include "protocol/model/file_options.hpp"
 
 /// The hints that each call takes. The client checks against these, and the daemon's status lists them.
-namespace sluice::protocol::hint_keys {
+namespace sluice::internal::hint_keys {
 
 using Keys = std::vector<std::string>;
 
@@ -24,4 +24,4 @@ inline Keys collection() {
   return keys;
 }
 
-}  // namespace sluice::protocol::hint_keys
+}  // namespace sluice::internal::hint_keys

@@ -7,7 +7,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/text/notation.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 bool lies_within(std::int64_t start, std::int64_t count, std::int64_t length) {
@@ -120,4 +120,4 @@ Variable narrowed(const Variable& variable, const Hyperslab& part) {
   return result;
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

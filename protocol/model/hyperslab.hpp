@@ -2,7 +2,7 @@
 
 #include "protocol/model/cell_map.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// Some consecutive indices along a dimension, as a caller names them.
 struct Selection {
@@ -36,4 +36,4 @@ void subtract(std::vector<Hyperslab>& rest, const Hyperslab& part);
 /// `variable` with each record cut down to `part`, and without its attributes.
 Variable narrowed(const Variable& variable, const Hyperslab& part);
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -7,7 +7,7 @@
 #include "protocol/base/units.hpp"
 #include "protocol/model/conversion.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 /// A word such as "-999", "1e20" or "-999.f". It is a 64-bit integer if it is written as one.
@@ -172,4 +172,4 @@ bool MissingRule::mark(const std::byte* values, std::int64_t count, std::uint8_t
   return std::memchr(marks, 1, count) != nullptr;
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -4,7 +4,7 @@
 
 #include "protocol/model/schema.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// The type that a variable's stored bits stand for. The classic formats have no unsigned types, and say with
 /// the attribute _Unsigned that they mean one.
@@ -45,4 +45,4 @@ class MissingRule {
   long double highest_ = std::numeric_limits<long double>::infinity();
 };
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

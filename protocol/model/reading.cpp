@@ -6,7 +6,7 @@
 #include "protocol/model/string_variables.hpp"
 #include "protocol/text/notation.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 template <class Items>
@@ -153,4 +153,4 @@ std::string describe(const ReadTarget& read_target) {
              " of file ", quote(read_target.path));
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

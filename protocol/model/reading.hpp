@@ -3,7 +3,7 @@
 #include "protocol/model/hyperslab.hpp"
 
 /// What a read asks for, and what it turns out to mean in the file.
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// Those of a whole context count up from 1 alike on every rank, and a rank's own count down from -1.
 using ReadId = std::int64_t;
@@ -70,4 +70,4 @@ ReadRegion locate(const Header& header, const ReadTarget& read_target);
 /// "reading variable 'T', record 3, of file '/a.nc'"
 std::string describe(const ReadTarget& read_target);
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

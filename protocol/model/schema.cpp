@@ -8,7 +8,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/text/notation.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 Attribute Attribute::of_text(std::string name, std::string_view text) {
   const auto bytes = std::as_bytes(std::span(text));
@@ -109,4 +109,4 @@ std::string describe(std::span<const Dimension> dimensions) {
   return dimension_list(parts);
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

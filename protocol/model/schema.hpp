@@ -7,7 +7,7 @@
 #include "protocol/model/file_options.hpp"
 #include "protocol/model/types.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 inline constexpr std::int64_t unlimited = 0;
 inline constexpr std::string_view fill_attribute = "_FillValue";
@@ -98,4 +98,4 @@ std::int64_t count_cells(std::span<const Dimension> dimensions);
 /// "(time, y=4, x=5)"
 std::string describe(std::span<const Dimension> dimensions);
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

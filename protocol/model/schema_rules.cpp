@@ -10,7 +10,7 @@
 #include "protocol/model/string_variables.hpp"
 #include "protocol/text/notation.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 constexpr std::string_view remedy = "; use format: cdf5";
@@ -203,4 +203,4 @@ std::optional<std::string> structural_change(const Schema& before, const Schema&
   return std::nullopt;
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

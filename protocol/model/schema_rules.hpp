@@ -4,7 +4,7 @@
 
 /// What netCDF, the file format and our limits allow. The client checks each definition as it is made, and
 /// the daemon checks the whole again, since it indexes memory by what a schema says. All throw Error.
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// `kind` is "variable", "context" and so on, for the message.
 void check_name(std::string_view kind, std::string_view name);
@@ -20,4 +20,4 @@ void check_schema(const Schema& schema);
 /// Why one file cannot hold both schemas, or nothing if they differ in attributes at most.
 std::optional<std::string> structural_change(const Schema& before, const Schema& after);
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -4,7 +4,7 @@
 
 /// A variable of strings is a variable of characters, as CDF files hold it: those along its last dimension
 /// are one string, padded with NULs. Only NetCDF-4 files store it in another way.
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// The attributes that make strings of a variable of characters. One is for Sluice, and the other for readers
 /// of CDF files.
@@ -27,4 +27,4 @@ inline std::int64_t room_for(std::string_view string) {
   return std::ssize(string) + (string.empty() || string.ends_with(' ') ? 1 : 0);
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -8,7 +8,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/base/units.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 template <class T>
@@ -72,4 +72,4 @@ void repeat(const Bytes& value, std::int64_t count, std::byte* out) {
   }
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -5,7 +5,7 @@
 
 #include "protocol/base/basics.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// The values are netCDF's nc_type codes.
 enum class Type : std::uint8_t { i8 = 1, text, i16, i32, f32, f64, u8, u16, u32, i64, u64 };
@@ -54,4 +54,4 @@ T load(const std::byte* at) {
 /// Writes `count` copies of the one element `value`.
 void repeat(const Bytes& value, std::int64_t count, std::byte* out);
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

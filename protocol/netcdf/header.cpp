@@ -11,7 +11,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/model/string_variables.hpp"
 
-namespace sluice::protocol::netcdf {
+namespace sluice::internal::netcdf {
 namespace {
 
 /// netCDF-C gives a variable's or dimension's name of the greatest length with stray bytes behind it.
@@ -188,4 +188,4 @@ void check(int status, std::string_view what) {
 
 Contents read_contents(int file) { return ContentsReader().read(file); }
 
-}  // namespace sluice::protocol::netcdf
+}  // namespace sluice::internal::netcdf

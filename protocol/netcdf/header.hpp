@@ -3,7 +3,7 @@
 #include "protocol/model/reading.hpp"
 
 /// Files that netCDF-C has open. All throw Error, on this rank alone.
-namespace sluice::protocol::netcdf {
+namespace sluice::internal::netcdf {
 
 void check(int status, std::string_view what);
 
@@ -31,4 +31,4 @@ struct Contents {
 /// The last dimension of a variable of strings has no name and no length until it is measured.
 Contents read_contents(int file);
 
-}  // namespace sluice::protocol::netcdf
+}  // namespace sluice::internal::netcdf

@@ -9,7 +9,7 @@
 #include "protocol/base/units.hpp"
 #include "protocol/model/string_variables.hpp"
 
-namespace sluice::protocol::netcdf {
+namespace sluice::internal::netcdf {
 namespace {
 
 void read_box(const StoredVariable& stored, const Hyperslab& box, void* out) {
@@ -165,4 +165,4 @@ void measure_strings(Contents& contents) {
     measure_strings(contents, position);
 }
 
-}  // namespace sluice::protocol::netcdf
+}  // namespace sluice::internal::netcdf

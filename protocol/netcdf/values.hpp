@@ -3,7 +3,7 @@
 #include "protocol/netcdf/header.hpp"
 #include "protocol/platform/os/descriptor.hpp"
 
-namespace sluice::protocol::netcdf {
+namespace sluice::internal::netcdf {
 
 /// A file that this rank has open on its own. netCDF-C gets it by a descriptor, since it would take some
 /// paths for URLs, and a backslash for a slash.
@@ -34,4 +34,4 @@ Dimension fitting_dimension(const Contents& contents, std::size_t position);
 void measure_strings(Contents& contents, std::size_t position);
 void measure_strings(Contents& contents);
 
-}  // namespace sluice::protocol::netcdf
+}  // namespace sluice::internal::netcdf

@@ -7,7 +7,7 @@
 #include "protocol/model/types.hpp"
 #include "protocol/time/calendar.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// The part of a model's step that lies in one window.
 struct Overlap {
@@ -75,4 +75,4 @@ class Accumulator {
   virtual void restore(StateArchive& archive) = 0;
 };
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -7,7 +7,7 @@
 
 #include "protocol/reduction/vector_loop.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// Keeps each cell's least or greatest value. `IsAsGood` tells whether the value so far is to stay.
 template <class IsAsGood>
@@ -49,4 +49,4 @@ class Extreme final : public Accumulator {
 using Minimum = Extreme<std::less_equal<>>;
 using Maximum = Extreme<std::greater_equal<>>;
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -7,7 +7,7 @@
 #include "protocol/reduction/weighted_sum.hpp"
 #include "protocol/text/text.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 template <class Kind>
@@ -47,4 +47,4 @@ Operation parse_operation(std::string_view text) {
 
 std::string name_of(Operation operation) { return std::string(definition_of(operation).name); }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

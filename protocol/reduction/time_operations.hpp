@@ -5,7 +5,7 @@
 
 #include "protocol/reduction/accumulator.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// One row of the table of operations, by its position. The table is in time_operations.cpp.
 enum class Operation : std::uint8_t { instant };
@@ -40,4 +40,4 @@ bool is_valid(Operation operation);
 Operation parse_operation(std::string_view text);
 std::string name_of(Operation operation);
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

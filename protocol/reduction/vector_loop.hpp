@@ -2,7 +2,7 @@
 
 #include "protocol/reduction/accumulator.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// Takes no branch, so that a loop around it can be vectorised. NaN is never present.
 inline bool is_present(double value, MissingInterval missing) {
@@ -30,4 +30,4 @@ auto run_vector_loop(const RawValues& values, Arguments... arguments) {
   return values.type == Type::f32 ? run(float{}) : run(double{});
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -7,7 +7,7 @@
 
 #include "protocol/reduction/vector_loop.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// Adds up each cell's values. For a mean it weights each by its time in the window, and divides by that time
 /// in the end. For a sum it weights each by the fraction of its step that lies in the window.
@@ -103,4 +103,4 @@ class WeightedSum final : public Accumulator {
 using Mean = WeightedSum<true>;
 using Sum = WeightedSum<false>;
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

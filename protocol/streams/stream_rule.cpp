@@ -6,7 +6,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 std::vector<std::string> stamping_names() { return {"start", "middle", "end"}; }
@@ -84,4 +84,4 @@ bool StreamRule::may_apply_to(std::string_view context) const {
   return contexts.empty() || std::ranges::count(contexts, context) > 0;
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -7,7 +7,7 @@
 #include "protocol/time/period.hpp"
 
 /// A stream as the YAML has it. The daemon sends these to each context, which runs them.
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// Where in its window a record's time lies.
 enum class Stamping : std::uint8_t { start, middle, end };
@@ -95,4 +95,4 @@ struct StreamRule {
   }
 };
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

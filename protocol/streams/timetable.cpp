@@ -5,7 +5,7 @@
 
 #include "protocol/base/error.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 Instant resolve(const Moment& moment, ModelClock clock) {
@@ -82,4 +82,4 @@ void PathClaims::add(const StreamRule& rule, const Timetable& timetable, const P
   }
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

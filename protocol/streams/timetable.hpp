@@ -7,7 +7,7 @@
 #include "protocol/streams/stream_rule.hpp"
 #include "protocol/time/path_template.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 struct ModelClock {
   Calendar calendar = Calendar::standard;
@@ -79,4 +79,4 @@ class PathClaims {
   std::map<std::string, std::string> owners_;
 };
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -9,7 +9,7 @@
 /// from 1. Whoever makes a message seldom knows who will read it, so a message holds both wordings until it
 /// leaves Sluice, through the API or the log. They stand between control characters, which `quote` and
 /// `printable` keep out of users' text.
-namespace sluice::protocol {
+namespace sluice::internal {
 
 enum class Notation : std::uint8_t { c, fortran };
 constexpr bool is_valid(Notation notation) { return notation <= Notation::fortran; }
@@ -64,4 +64,4 @@ inline std::string order_reminder() {
   return c_or_fortran("", "; Fortran names the fastest dimension first, as in 'x y time'");
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 constexpr std::string_view blanks = " \t\r\n";
@@ -124,4 +124,4 @@ std::string suggest(std::string_view word, const std::vector<std::string>& candi
   return candidates.size() > most_listed ? guess : cat(guess, " Valid: ", join(candidates, ", "));
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// The parts, streamed into one string. The client library links no formatting library.
 template <class... Parts>
@@ -42,4 +42,4 @@ bool is_near_miss(std::string_view word, std::string_view other);
 /// "; did you mean 'x'? Valid: x, y, z", to end a message about an unknown word.
 std::string suggest(std::string_view word, const std::vector<std::string>& candidates);
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -10,7 +10,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 std::vector<std::string> calendar_names() {
@@ -162,4 +162,4 @@ Date date_of(Calendar calendar, Instant instant) {
           instant - day * one_day};
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

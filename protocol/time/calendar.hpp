@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// Model time is counted in whole microseconds, so that windows neither drift nor leave gaps.
 using Micros = std::int64_t;
@@ -46,4 +46,4 @@ constexpr std::int64_t floor_divide(std::int64_t value, std::int64_t by) {
   return value / by - (value % by < 0 ? 1 : 0);
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -6,7 +6,7 @@
 
 #include "protocol/base/error.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 std::string format_instant(std::string_view format, Calendar calendar, Instant instant) {
   const Date date = date_of(calendar, instant);
@@ -107,4 +107,4 @@ std::optional<Instant> earliest_with(const DateParts& parts, Calendar calendar, 
   return result;
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

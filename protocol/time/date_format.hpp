@@ -6,7 +6,7 @@
 #include "protocol/time/calendar.hpp"
 
 /// Writes and reads dates in formats such as "%Y-%m", in any of CF's calendars.
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// Throws if the format has an unknown code.
 std::string format_instant(std::string_view format, Calendar calendar, Instant instant);
@@ -22,4 +22,4 @@ bool read_date_parts(std::string_view& text, std::string_view format, std::size_
 /// The earliest time that has these parts, and the larger ones of `near`. Nothing if the calendar has none.
 std::optional<Instant> earliest_with(const DateParts& parts, Calendar calendar, Instant near);
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -5,7 +5,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/time/date_format.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 PathTemplate::PathTemplate(std::string_view text) {
   const std::vector<std::string> placeholders{"context", "stream", "field", "start", "end"};
@@ -97,4 +97,4 @@ std::optional<PathTemplate::NamedTime> PathTemplate::time_in(const Names& names,
   return std::nullopt;
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

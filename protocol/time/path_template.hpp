@@ -5,7 +5,7 @@
 
 #include "protocol/time/calendar.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// A stream's path, as in "out/{context}_{start:%Y-%m}.nc". What is put in for a name stays text.
 class PathTemplate {
@@ -50,4 +50,4 @@ class PathTemplate {
   std::vector<Part> parts_;
 };
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

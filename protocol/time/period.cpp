@@ -9,7 +9,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 using PeriodUnit = Period::Unit;
@@ -119,4 +119,4 @@ std::int64_t PeriodGrid::index_from(Instant instant) const {
   return floor_divide(month_of(date_of(calendar_, before)) - first_month_, period_.months()) + 1;
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -2,7 +2,7 @@
 
 #include "protocol/time/calendar.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// So many steps, or so many of one unit of time.
 struct Period {
@@ -42,4 +42,4 @@ class PeriodGrid {
   Micros shift_ = 0;  ///< From the start of a month, or from the start of the calendar.
 };
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

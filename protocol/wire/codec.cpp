@@ -1,6 +1,6 @@
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 void Encoder::append(const void* data, std::size_t size_bytes) {
   const auto* first = static_cast<const std::byte*>(data);
@@ -18,4 +18,4 @@ const std::byte* Decoder::take(std::size_t size_bytes) {
   return data;
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -13,7 +13,7 @@
 
 /// The encoding of every message. Numbers are little-endian at their own width, a string or vector has a
 /// 32-bit count, an optional or variant has a one-byte tag, and a struct is its fields in order.
-namespace sluice::protocol {
+namespace sluice::internal {
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -149,4 +149,4 @@ T decode(std::span<const std::byte> bytes) {
   return value;
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

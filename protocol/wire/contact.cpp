@@ -11,7 +11,7 @@
 #include "protocol/base/units.hpp"
 #include "protocol/platform/os/descriptor.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 constexpr std::string_view signature = "sluice-contact";
@@ -78,4 +78,4 @@ void write_contact(const std::filesystem::path& path, const Contact& contact) {
   }
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

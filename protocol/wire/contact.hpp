@@ -5,7 +5,7 @@
 
 #include "protocol/wire/handshake.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// All that is needed to reach a daemon.
 struct Contact {
@@ -26,4 +26,4 @@ Contact read_contact(const std::filesystem::path& path);
 /// Atomic, and readable by the owner alone.
 void write_contact(const std::filesystem::path& path, const Contact& contact);
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -6,7 +6,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 EndpointReply ControlConnection::ask(const EndpointRequest& question, Time deadline) {
   tell(question);
@@ -45,4 +45,4 @@ ConnectReply find_daemon(const std::filesystem::path& contact_path, Duration wai
   }
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

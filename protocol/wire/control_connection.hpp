@@ -3,7 +3,7 @@
 #include "protocol/platform/os/socket.hpp"
 #include "protocol/wire/contact.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// A caller's connection to a daemon's control endpoint.
 class ControlConnection {
@@ -26,4 +26,4 @@ class ControlConnection {
 ConnectReply find_daemon(const std::filesystem::path& contact_path, Duration wait_for,
                          const ConnectRequest& connect_request = {});
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

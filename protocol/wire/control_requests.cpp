@@ -6,7 +6,7 @@
 #include "protocol/base/units.hpp"
 #include "protocol/model/schema_rules.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 std::string describe(const ControlRequest& control_request) {
   const std::string name = quote(control_request.name);
@@ -76,4 +76,4 @@ void check_control_request(const ControlRequest& control_request) {
              control_request.operation);
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -6,7 +6,7 @@
 #include "protocol/model/file_options.hpp"
 
 /// What a context asks of the daemon about other contexts, and what it is told of them.
-namespace sluice::protocol {
+namespace sluice::internal {
 
 struct Invite {
   std::vector<std::string> members;
@@ -107,4 +107,4 @@ std::string describe(const ControlRequest& control_request);
 void check_control_request(const ControlRequest& control_request);
 void check_members(const std::vector<std::string>& members);
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <tuple>
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// Converts to anything, to count how many initialisers a struct takes.
 struct AnyField {
@@ -39,4 +39,4 @@ auto fields_of(Struct& value) {
   // clang-format on
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

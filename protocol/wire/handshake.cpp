@@ -3,7 +3,7 @@
 #include "protocol/base/units.hpp"
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 namespace {
 
 /// Starts every question, in every protocol version.
@@ -56,4 +56,4 @@ EndpointRequest decode_endpoint_request(std::string_view token, std::span<const 
 Bytes encode_endpoint_reply(const EndpointReply& answer) { return encode(answer); }
 EndpointReply decode_endpoint_reply(std::span<const std::byte> bytes) { return decode<EndpointReply>(bytes); }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

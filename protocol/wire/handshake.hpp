@@ -7,7 +7,7 @@
 #include "protocol/streams/stream_rule.hpp"
 
 /// What is said before there is a channel: at the control endpoint or, in an MPMD launch, in the lobby.
-namespace sluice::protocol {
+namespace sluice::internal {
 
 inline constexpr std::uint32_t protocol_version = 2;
 
@@ -158,4 +158,4 @@ Expected expect(EndpointReply answer) {
   throw Error(Code::connect, "the daemon answered out of turn");
 }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

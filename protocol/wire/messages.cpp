@@ -2,7 +2,7 @@
 
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::protocol {
+namespace sluice::internal {
 
 std::optional<Id> collection_of(const Call& call) {
   return std::visit(
@@ -23,4 +23,4 @@ Bytes encode_reply(const Reply& reply) { return encode(reply); }
 Reply decode_reply(std::span<const std::byte> bytes) { return decode<Reply>(bytes); }
 std::int64_t encoded_size(const Schema& schema) { return std::ssize(encode(schema)); }
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -9,7 +9,7 @@
 
 /// What a client rank and its front say to each other over their channel.
 /// A change to any of these needs a new protocol_version.
-namespace sluice::protocol {
+namespace sluice::internal {
 
 /// Who takes part in a call: every rank of the context, or one rank alone.
 enum class Scope : std::uint8_t { context, rank };
@@ -249,4 +249,4 @@ Bytes encode_reply(const Reply& reply);
 Reply decode_reply(std::span<const std::byte> bytes);
 std::int64_t encoded_size(const Schema& schema);
 
-}  // namespace sluice::protocol
+}  // namespace sluice::internal

@@ -7,7 +7,7 @@
 #include "tests/simulation/fiber.hpp"
 #include "tests/simulation/random.hpp"
 
-namespace sluice::scale {
+namespace sluice::internal::scale {
 namespace {
 
 using simulation::expect_that;
@@ -260,4 +260,4 @@ std::unique_ptr<Cluster> Cluster::of(int clients, int fronts) {
   return std::make_unique<SimulatedCluster>(clients, fronts);
 }
 
-}  // namespace sluice::scale
+}  // namespace sluice::internal::scale

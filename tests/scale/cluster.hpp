@@ -7,7 +7,7 @@
 #include "tests/scale/meter.hpp"
 #include "tests/scale/void_storage.hpp"
 
-namespace sluice::scale {
+namespace sluice::internal::scale {
 
 /// The real logic of one context and a daemon with default settings, in one thread. The daemon has nodes of
 /// its own, with four fronts and four backs on each. Messages take no time, and no payload crosses a channel.
@@ -34,4 +34,4 @@ class Cluster {
   virtual Cost run(const Phase& phase) = 0;
 };
 
-}  // namespace sluice::scale
+}  // namespace sluice::internal::scale

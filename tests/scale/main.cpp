@@ -10,7 +10,7 @@
 #include "tests/scale/cluster.hpp"
 #include "tests/simulation/random.hpp"
 
-namespace sluice::scale {
+namespace sluice::internal::scale {
 namespace {
 
 using simulation::expect_that;
@@ -164,14 +164,14 @@ void run(bool is_quick) {
 }
 
 }  // namespace
-}  // namespace sluice::scale
+}  // namespace sluice::internal::scale
 
 int main(int argc, char** argv) {
   try {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
     const bool is_quick = arguments == std::vector<std::string>{"--quick"};
     if (!is_quick && !arguments.empty()) throw std::invalid_argument("usage: sluice-scale [--quick]");
-    sluice::scale::run(is_quick);
+    sluice::internal::scale::run(is_quick);
     return 0;
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

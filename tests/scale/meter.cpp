@@ -6,7 +6,7 @@
 #include <new>
 #include <utility>
 
-namespace sluice::scale {
+namespace sluice::internal::scale {
 namespace {
 
 Meter* payer = nullptr;
@@ -22,17 +22,17 @@ struct alignas(std::max_align_t) Receipt {
 Charge::Charge(Meter* meter) : before_(std::exchange(payer, meter)) {}
 Charge::~Charge() { payer = before_; }
 
-protocol::Duration processor_time() {
+Duration processor_time() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
-}  // namespace sluice::scale
+}  // namespace sluice::internal::scale
 
 // NOLINTBEGIN(*-no-malloc, *-inconsistent-declaration-parameter-name)
 [[gnu::noinline]] void* operator new(std::size_t size_bytes, const std::nothrow_t& /*tag*/) noexcept {
-  using namespace sluice::scale;
+  using namespace sluice::internal::scale;
   auto* receipt = static_cast<Receipt*>(std::malloc(sizeof(Receipt) + size_bytes));
   if (receipt == nullptr) std::abort();
   *receipt = {payer, static_cast<std::int64_t>(size_bytes)};
@@ -45,7 +45,7 @@ void* operator new(std::size_t size_bytes) { return operator new(size_bytes, std
 
 [[gnu::noinline]] void operator delete(void* memory) noexcept {
   if (memory == nullptr) return;
-  auto* receipt = static_cast<sluice::scale::Receipt*>(memory) - 1;
+  auto* receipt = static_cast<sluice::internal::scale::Receipt*>(memory) - 1;
   if (receipt->payer != nullptr) receipt->payer->heap_bytes -= receipt->size_bytes;
   std::free(receipt);
 }

@@ -5,13 +5,13 @@
 
 #include "protocol/base/basics.hpp"
 
-namespace sluice::scale {
+namespace sluice::internal::scale {
 
 /// What one simulated rank has cost since the last `restart`.
 struct Meter {
   std::int64_t messages = 0;  ///< Sent and received.
   std::set<int> clients_heard{};
-  protocol::Duration work{};
+  Duration work{};
   std::int64_t heap_bytes = 0;  ///< All that it has allocated and nobody has freed.
   std::int64_t peak_heap_bytes = 0;
 
@@ -30,6 +30,6 @@ class [[nodiscard]] Charge {
   Meter* before_;
 };
 
-protocol::Duration processor_time();
+Duration processor_time();
 
-}  // namespace sluice::scale
+}  // namespace sluice::internal::scale

@@ -4,9 +4,7 @@
 
 #include "daemon/core/files/storage.hpp"
 
-namespace sluice::scale {
-using namespace protocol;
-
+namespace sluice::internal::scale {
 /// Counts the bytes that go in and out, and keeps only the latest schema. All backs share it.
 class VoidStorage final : public daemon::Storage {
  public:
@@ -68,4 +66,4 @@ class VoidStorage final : public daemon::Storage {
   Header header_;
 };
 
-}  // namespace sluice::scale
+}  // namespace sluice::internal::scale

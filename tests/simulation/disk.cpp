@@ -6,7 +6,7 @@
 
 #include "protocol/base/error.hpp"
 
-namespace sluice::simulation {
+namespace sluice::internal::simulation {
 
 namespace {
 
@@ -275,4 +275,4 @@ void Disk::expect_crews_in_step() const {
   }
 }
 
-}  // namespace sluice::simulation
+}  // namespace sluice::internal::simulation

@@ -5,9 +5,7 @@
 #include "daemon/core/files/storage.hpp"
 #include "tests/simulation/random.hpp"
 
-namespace sluice::simulation {
-using namespace protocol;
-
+namespace sluice::internal::simulation {
 /// Files in memory, shared by all crews, with failures. What was never written reads as garbage.
 class Disk {
  public:
@@ -65,4 +63,4 @@ class Disk {
   std::multimap<std::size_t, Row> rows_;  ///< Of the job at hand, by call.
 };
 
-}  // namespace sluice::simulation
+}  // namespace sluice::internal::simulation

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace sluice::simulation {
+namespace sluice::internal::simulation {
 namespace {
 
 using namespace std::chrono_literals;
@@ -301,4 +301,4 @@ void Ensemble::verify() const {
   }
 }
 
-}  // namespace sluice::simulation
+}  // namespace sluice::internal::simulation

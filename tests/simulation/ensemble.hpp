@@ -3,7 +3,7 @@
 #include "tests/simulation/disk.hpp"
 #include "tests/simulation/program.hpp"
 
-namespace sluice::simulation {
+namespace sluice::internal::simulation {
 
 /// A random group: how it forms, what its members write and where they fence, and how it ends.
 class Ensemble {
@@ -53,4 +53,4 @@ class Ensemble {
   bool is_disturbed_ = false;
 };
 
-}  // namespace sluice::simulation
+}  // namespace sluice::internal::simulation

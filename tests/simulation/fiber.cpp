@@ -6,7 +6,7 @@
 #include <sanitizer/common_interface_defs.h>
 #endif
 
-namespace sluice::simulation {
+namespace sluice::internal::simulation {
 namespace {
 
 constexpr std::size_t stack_bytes = std::size_t{256} * 1024;
@@ -76,4 +76,4 @@ void Fiber::kill() {
   has_ended_ = true;
 }
 
-}  // namespace sluice::simulation
+}  // namespace sluice::internal::simulation

@@ -6,7 +6,7 @@
 #include <functional>
 #include <memory>
 
-namespace sluice::simulation {
+namespace sluice::internal::simulation {
 
 /// Runs code that blocks, one stretch at a time, on the caller's thread.
 class Fiber {
@@ -40,4 +40,4 @@ class Fiber {
   std::exception_ptr thrown_;
 };
 
-}  // namespace sluice::simulation
+}  // namespace sluice::internal::simulation

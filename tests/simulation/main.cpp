@@ -10,9 +10,9 @@ int main(int argc, char** argv) {
   std::int64_t seed = -1;
   try {
     if (arguments.size() != 3) throw std::invalid_argument("usage: sluice-simulation FIRST_SEED COUNT");
-    const std::int64_t first = sluice::protocol::parse_integer(arguments[1], 0, std::int64_t{1} << 60);
-    const std::int64_t count = sluice::protocol::parse_integer(arguments[2], 1, std::int64_t{1} << 60);
-    for (seed = first; seed < first + count; ++seed) sluice::simulation::simulate(seed, count == 1);
+    const std::int64_t first = sluice::internal::parse_integer(arguments[1], 0, std::int64_t{1} << 60);
+    const std::int64_t count = sluice::internal::parse_integer(arguments[2], 1, std::int64_t{1} << 60);
+    for (seed = first; seed < first + count; ++seed) sluice::internal::simulation::simulate(seed, count == 1);
     std::cout << count << " seeds passed\n";
     return 0;
   } catch (const std::exception& error) {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <set>
 
-namespace sluice::simulation {
+namespace sluice::internal::simulation {
 
 using namespace std::chrono_literals;
 
@@ -337,4 +337,4 @@ void Model::verify(bool was_stopped) {
   for (const Frame& frame : frames_) verify(frame, may_fail);
 }
 
-}  // namespace sluice::simulation
+}  // namespace sluice::internal::simulation

@@ -3,7 +3,7 @@
 #include "tests/simulation/program.hpp"
 #include "tests/simulation/reading.hpp"
 
-namespace sluice::simulation {
+namespace sluice::internal::simulation {
 
 /// A random program for one context, what each of its ranks does, and what its files must then hold.
 class Model final : public Program {
@@ -63,4 +63,4 @@ class Model final : public Program {
   std::map<int, std::optional<Failure>> endings_;  ///< What disconnect gave.
 };
 
-}  // namespace sluice::simulation
+}  // namespace sluice::internal::simulation

@@ -6,9 +6,7 @@
 #include "protocol/channel/channel.hpp"
 #include "tests/simulation/random.hpp"
 
-namespace sluice::simulation {
-using namespace protocol;
-
+namespace sluice::internal::simulation {
 /// The simulation's time and chance.
 struct NetworkConditions {
   Random random;
@@ -123,4 +121,4 @@ class WireEnd final : public Channel {
   std::function<void()> sleep_;
 };
 
-}  // namespace sluice::simulation
+}  // namespace sluice::internal::simulation

@@ -2,9 +2,7 @@
 
 #include "client/context/context.hpp"
 
-namespace sluice::simulation {
-using namespace protocol;
-
+namespace sluice::internal::simulation {
 /// What one context's ranks do, and what must then be true.
 class Program {
  public:
@@ -48,4 +46,4 @@ class Program {
   // NOLINTEND(readability-identifier-naming)
 };
 
-}  // namespace sluice::simulation
+}  // namespace sluice::internal::simulation

@@ -7,7 +7,7 @@
 
 #include "protocol/text/text.hpp"
 
-namespace sluice::simulation {
+namespace sluice::internal::simulation {
 
 /// The same numbers from the same seed with every standard library, which its distributions do not promise.
 class Random {
@@ -29,10 +29,10 @@ class Random {
   std::mt19937_64 engine_;
 };
 
-/// A broken invariant. It is no protocol::Error, so that the code under test does not handle it.
+/// A broken invariant. It is no Error, so that the code under test does not handle it.
 template <class... Parts>
 void expect_that(bool condition, const Parts&... parts) {
-  if (!condition) throw std::logic_error(protocol::cat(parts...));
+  if (!condition) throw std::logic_error(cat(parts...));
 }
 
-}  // namespace sluice::simulation
+}  // namespace sluice::internal::simulation

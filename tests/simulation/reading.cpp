@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sluice::simulation {
+namespace sluice::internal::simulation {
 namespace {
 
 constexpr std::int64_t input_records = 3;
@@ -102,4 +102,4 @@ void RandomRead::claim(client::Context& context, int rank, bool disk_can_fail) {
   expect_that(failure || array.data == expected(rank), "rank ", rank, " read wrong values from ", path_);
 }
 
-}  // namespace sluice::simulation
+}  // namespace sluice::internal::simulation

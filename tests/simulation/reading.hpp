@@ -4,7 +4,7 @@
 #include "tests/simulation/disk.hpp"
 #include "tests/simulation/shapes.hpp"
 
-namespace sluice::simulation {
+namespace sluice::internal::simulation {
 
 /// One read in a model's program, and what it must bring.
 class RandomRead {
@@ -54,4 +54,4 @@ class RandomRead {
 /// Whether it is the whole context that has failed.
 bool is_of_context(const std::optional<Failure>& failure);
 
-}  // namespace sluice::simulation
+}  // namespace sluice::internal::simulation

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-namespace sluice::simulation {
+namespace sluice::internal::simulation {
 
 double value_at(std::size_t variable, std::int64_t record, std::int64_t position) {
   return static_cast<double>((position * 7 + record * 1009 + static_cast<std::int64_t>(variable) * 101) %
@@ -198,4 +198,4 @@ std::vector<std::int64_t> RandomVariable::places_of(int rank, bool is_read,
   return places;
 }
 
-}  // namespace sluice::simulation
+}  // namespace sluice::internal::simulation

@@ -4,9 +4,7 @@
 #include "tests/simulation/random.hpp"
 
 /// Random layouts and variables, with a naive account of where each element of a rank's array belongs.
-namespace sluice::simulation {
-using namespace protocol;
-
+namespace sluice::internal::simulation {
 struct RandomLayout {
   struct Rank {
     std::vector<std::int64_t> starts;
@@ -62,4 +60,4 @@ struct RandomVariable {
                                                       const std::vector<Selection>& selections) const;
 };
 
-}  // namespace sluice::simulation
+}  // namespace sluice::internal::simulation

@@ -12,7 +12,7 @@
 #include "tests/simulation/model.hpp"
 #include "tests/simulation/network.hpp"
 
-namespace sluice::simulation {
+namespace sluice::internal::simulation {
 namespace {
 
 using namespace std::chrono_literals;
@@ -410,4 +410,4 @@ class World {
 
 void simulate(std::uint64_t seed, bool shows_log) { World(seed, shows_log).run(); }
 
-}  // namespace sluice::simulation
+}  // namespace sluice::internal::simulation

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace sluice::simulation {
+namespace sluice::internal::simulation {
 
 /// Runs the real client, front, lead and back logic in one process, with everything else drawn from `seed`:
 /// the ranks and their hosts, the caps, the programs, the delays and the faults. Throws std::logic_error if
@@ -10,4 +10,4 @@ namespace sluice::simulation {
 /// differ.
 void simulate(std::uint64_t seed, bool shows_log);
 
-}  // namespace sluice::simulation
+}  // namespace sluice::internal::simulation

@@ -12,6 +12,3 @@ using Catch::Matchers::ContainsSubstring;
 #endif
 
 #include "protocol/base/error.hpp"
-
-using namespace sluice::protocol;
-using namespace std::chrono_literals;

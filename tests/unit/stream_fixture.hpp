@@ -8,8 +8,7 @@
 #include "config/parser/load.hpp"
 #include "tests/unit/checks.hpp"
 
-namespace sluice::testing {
-using namespace client;
+namespace sluice::internal::client::testing {
 
 /// Stands for a missing value, since NaN is not equal to itself.
 inline constexpr double none = -1e300;
@@ -126,4 +125,4 @@ inline std::vector<double> even_steps(int count, double length) {
   return times;
 }
 
-}  // namespace sluice::testing
+}  // namespace sluice::internal::client::testing

@@ -7,6 +7,9 @@
 #include "protocol/wire/messages.hpp"
 #include "tests/unit/checks.hpp"
 
+using namespace sluice::internal;
+using namespace std::chrono_literals;
+
 namespace {
 
 std::string hex(const Bytes& bytes) {
@@ -195,7 +198,7 @@ TEST_CASE("contact file version 1") {
 }
 
 TEST_CASE("journal version 2") {
-  using namespace sluice::daemon;
+  using namespace sluice::internal::daemon;
   const std::string text =
       "sluice-journal 2\nrecords 12\nrewriting 3\nhas-fixed 1\nmay-replace 0\nheader-bytes 40\n";
   const std::string entry = format_journal({12, 3, 1, 0, 40});

@@ -5,6 +5,8 @@
 #include "protocol/model/missing_rule.hpp"
 #include "tests/unit/checks.hpp"
 
+using namespace sluice::internal;
+
 namespace {
 
 constexpr double no_limit = std::numeric_limits<double>::infinity();

@@ -14,7 +14,9 @@
 #include "tests/simulation/random.hpp"
 #include "tests/unit/checks.hpp"
 
-using namespace sluice;
+using namespace sluice::internal;
+using namespace std::chrono_literals;
+
 using simulation::Random;
 
 namespace {

@@ -5,13 +5,15 @@
 #include "daemon/core/files/rounding.hpp"
 #include "tests/unit/checks.hpp"
 
+using namespace sluice::internal;
+
 namespace {
 
 template <class T>
 std::vector<T> after_rounding(const std::vector<T>& values, int digits,
                               const std::vector<Attribute>& attributes = {}) {
   const Variable variable{.type = sizeof(T) == 4 ? Type::f32 : Type::f64, .attributes = attributes};
-  const Bytes bytes = sluice::daemon::rounded(
+  const Bytes bytes = sluice::internal::daemon::rounded(
       variable, digits, reinterpret_cast<const std::byte*>(values.data()), std::ssize(values));
   std::vector<T> result(values.size());
   std::memcpy(result.data(), bytes.data(), bytes.size());

@@ -6,10 +6,12 @@
 #include "config/parser/keys.hpp"
 #include "tests/unit/checks.hpp"
 
+using namespace sluice::internal;
+
 namespace {
 
 using nlohmann::json;
-using sluice::config::Key;
+using sluice::internal::config::Key;
 
 void compare(const json& root, const json& own, const Key& key, const std::string& path) {
   if (own.contains("$ref"))
@@ -32,6 +34,6 @@ void compare(const json& root, const json& own, const Key& key, const std::strin
 
 TEST_CASE("the JSON Schema has the parser's keys") {
   const json schema = json::parse(std::ifstream(SLUICE_SCHEMA));
-  sluice::config::Settings settings;
-  compare(schema, schema, sluice::config::keys_of(settings), "");
+  sluice::internal::config::Settings settings;
+  compare(schema, schema, sluice::internal::config::keys_of(settings), "");
 }

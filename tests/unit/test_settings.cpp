@@ -3,10 +3,13 @@
 #include "protocol/time/path_template.hpp"
 #include "tests/unit/checks.hpp"
 
+using namespace sluice::internal;
+using namespace std::chrono_literals;
+
 namespace {
 
-sluice::config::Settings from(const std::string& yaml, std::vector<std::string> assignments = {}) {
-  return sluice::config::load({"io.yaml", yaml, std::move(assignments)});
+sluice::internal::config::Settings from(const std::string& yaml, std::vector<std::string> assignments = {}) {
+  return sluice::internal::config::load({"io.yaml", yaml, std::move(assignments)});
 }
 
 }  // namespace
@@ -193,5 +196,6 @@ TEST_CASE("anchors and merges work") {
 }
 
 TEST_CASE("an endless file is refused") {
-  CHECK_THROWS_WITH(sluice::config::Sources::read("/dev/zero", {}), ContainsSubstring("limit of 1 MiB"));
+  CHECK_THROWS_WITH(sluice::internal::config::Sources::read("/dev/zero", {}),
+                    ContainsSubstring("limit of 1 MiB"));
 }

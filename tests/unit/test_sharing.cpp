@@ -5,9 +5,12 @@
 #include "daemon/lead/lead.hpp"
 #include "tests/unit/checks.hpp"
 
+using namespace sluice::internal;
+using namespace std::chrono_literals;
+
 namespace {
 
-using namespace sluice::daemon;
+using namespace sluice::internal::daemon;
 using Ranks = std::vector<int>;
 
 Service only_service(std::vector<int> nodes, Topology::Spec spec = {}) {

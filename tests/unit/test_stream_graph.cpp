@@ -2,7 +2,7 @@
 #include "client/streams/run/first_step_check.hpp"
 #include "tests/unit/stream_fixture.hpp"
 
-namespace sluice::testing {
+namespace sluice::internal::client::testing {
 namespace {
 
 using Numbers = std::vector<double>;
@@ -184,4 +184,4 @@ TEST_CASE("a first step is believed once another is a third as long") {
   CHECK(FirstStepCheck({0, 30}, 10).is_plausible());
 }
 
-}  // namespace sluice::testing
+}  // namespace sluice::internal::client::testing

@@ -3,7 +3,7 @@
 #include "client/streams/plan/initial_demand.hpp"
 #include "tests/unit/stream_fixture.hpp"
 
-namespace sluice::testing {
+namespace sluice::internal::client::testing {
 namespace {
 
 /// A checkpoint 3 s into the run, of the model's first stream.
@@ -129,4 +129,4 @@ TEST_CASE("a restored stream keeps the state of what is unchanged") {
   CHECK_THAT(match.obstacle_to_continuing(plan.files[0]), ContainsSubstring(obstacle));
 }
 
-}  // namespace sluice::testing
+}  // namespace sluice::internal::client::testing

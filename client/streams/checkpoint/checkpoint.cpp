@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 /// Reads one node's arrays.
@@ -91,4 +91,4 @@ void Checkpoint::load(StreamSet& streams) const {
   }
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

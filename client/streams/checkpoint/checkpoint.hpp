@@ -2,7 +2,7 @@
 
 #include "client/streams/run/stream_set.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// A checkpoint from which a run is being restored.
 class Checkpoint {
@@ -33,4 +33,4 @@ class Checkpoint {
   SavedRun saved_;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

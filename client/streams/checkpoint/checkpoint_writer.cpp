@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 /// A node with state, and what the names of its arrays start with.
@@ -142,4 +142,4 @@ Ticket write_checkpoint(Context& context, const std::string& path, SavedRun save
   return ticket;
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

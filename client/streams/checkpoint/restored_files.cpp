@@ -5,7 +5,7 @@
 #include "client/streams/output/existing_files.hpp"
 #include "protocol/platform/os/run_mark.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 /// The first attribute in which the stored numbers of a variable would mean something else, as in "variable
@@ -184,4 +184,4 @@ void take_over_files(Context& context, const Checkpoint& checkpoint, StreamSet& 
   }
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 constexpr std::size_t numbers_of_file = 5;
@@ -224,4 +224,4 @@ std::string array_prefix(std::size_t stream, std::size_t reduction) {
   return cat('s', stream, '_', reduction);
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -3,7 +3,7 @@
 #include "client/streams/output/file_sink.hpp"
 
 /// What a checkpoint's attributes say. docs/streams.md has the format.
-namespace sluice::client {
+namespace sluice::internal::client {
 
 struct SavedVariable {
   std::string definition;  ///< As `definition_of` gives it. A variable is matched by this.
@@ -65,4 +65,4 @@ std::string definition_of(const VariablePlan& plan);
 /// What the names of a stream's arrays start with, for its reduction of that number.
 std::string array_prefix(std::size_t stream, std::size_t reduction);
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 const SavedStream* find_stream(const SavedRun& saved, const std::string& name) {
@@ -132,4 +132,4 @@ void keep_saved_types(const SavedRun& saved, StreamPlan& plan) {
   }
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -2,7 +2,7 @@
 
 #include "client/streams/checkpoint/saved_run.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// Compares one stream of a restored run with what the checkpoint has under the same name.
 class StreamMatch {
@@ -42,4 +42,4 @@ class StreamMatch {
 /// continues their files, so it does the same.
 void keep_saved_types(const SavedRun& saved, StreamPlan& plan);
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -5,7 +5,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/model/conversion.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 bool is_among(const std::string& name, std::initializer_list<std::string_view> names) {
@@ -54,4 +54,4 @@ void change_type(std::vector<Attribute>& attributes, Type from, Type to) {
   if (fill) set_attribute(attributes, {std::string(fill_attribute), to, *fill});
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -3,9 +3,7 @@
 #include "protocol/model/schema.hpp"
 
 /// Edits that keep a variable's CF attributes true when a stream changes its values.
-namespace sluice::client {
-using namespace protocol;
-
+namespace sluice::internal::client {
 void remove_attributes(std::vector<Attribute>& attributes, std::initializer_list<std::string_view> names);
 /// Adds words to the end of a text attribute, which need not exist yet.
 void append_words(std::vector<Attribute>& attributes, const std::string& name, const std::string& words);
@@ -21,4 +19,4 @@ Attribute in_type_of_values(const Attribute& given, Type type);
 /// it.
 void change_type(std::vector<Attribute>& attributes, Type from, Type to);
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

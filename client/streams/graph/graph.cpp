@@ -1,6 +1,6 @@
 #include "client/streams/graph/graph.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 const Windows& Graph::share(const Windows& windows) {
   const Windows*& known = windows_by_key_[windows.key()];
@@ -48,4 +48,4 @@ void Graph::start_at(Instant time) {
   for (Schedule& schedule : schedules_) schedule.windows.start_at(time);
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

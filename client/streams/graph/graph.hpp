@@ -5,7 +5,7 @@
 
 #include "client/streams/graph/node.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// Owns the nodes and sinks of a context's streams, and takes them through the model's steps.
 class Graph {
@@ -58,4 +58,4 @@ class Graph {
   std::map<std::tuple<const Node*, const Windows*, std::string>, Node*> shared_;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

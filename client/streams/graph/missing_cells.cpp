@@ -4,7 +4,7 @@
 
 #include "protocol/model/conversion.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 MissingCells::MissingCells(Type type, const std::vector<Attribute>& attributes)
     : type_(type), rule_(type, attributes) {
@@ -49,4 +49,4 @@ void MissingCells::replace_with_nan(std::span<double> values, Type original) con
   for (double& value : values) value = rounded(value) < lowest || rounded(value) > highest ? nan : value;
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

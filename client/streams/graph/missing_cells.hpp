@@ -3,9 +3,7 @@
 #include "protocol/model/missing_rule.hpp"
 #include "protocol/reduction/accumulator.hpp"
 
-namespace sluice::client {
-using namespace protocol;
-
+namespace sluice::internal::client {
 /// Applies a field's MissingRule to the model's arrays, which need not have the field's type. A double that
 /// is put into a float field is missing if the nearest float is.
 class MissingCells {
@@ -28,4 +26,4 @@ class MissingCells {
   std::vector<double> markers_;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 bool Node::wants(std::size_t /*input*/) const {
   return std::ranges::any_of(consumers_, [](const Edge& edge) { return edge.consumer->wants(edge.input); });
@@ -14,4 +14,4 @@ void Node::send(const Sample& sample) const {
   }
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

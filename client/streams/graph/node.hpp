@@ -4,7 +4,7 @@
 #include "client/streams/graph/sampler.hpp"
 #include "client/streams/graph/windows.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// This rank's values of one field at one time, on their way from one node to the next. The receiver only
 /// borrows them.
@@ -76,4 +76,4 @@ class Node : public Consumer {
   std::vector<Edge> consumers_;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -2,7 +2,7 @@
 
 #include "client/streams/graph/node.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// A node's own copy of a sample, for use after the sender has moved on.
 class SampleCopy {
@@ -29,4 +29,4 @@ class SampleCopy {
   std::optional<Sample> sample_;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -4,7 +4,7 @@
 #include <map>
 #include <ranges>
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 /// Which of the cut's indices, counted from 0, lie among `count` from `start`.
@@ -125,4 +125,4 @@ void Sampler::copy(const std::byte* data, Type type, Bytes& out) const {
   }
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

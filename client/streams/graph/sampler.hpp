@@ -3,7 +3,7 @@
 #include "client/staging/layout.hpp"
 #include "protocol/streams/stream_rule.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// Picks what a stream takes out of a field's array: the selected cells, without halos, block after block and
 /// each in the file's order of dimensions. That is the order of an array on the stream's own layout.
@@ -44,4 +44,4 @@ Cells selected_cells(const Cells& cells, std::span<const Cut> cuts);
 /// Whether they leave all.
 bool selects_all(const Cells& cells, std::span<const Cut> cuts);
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

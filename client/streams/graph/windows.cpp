@@ -6,7 +6,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/base/limits.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 /// A window that is counted in steps has this edge until its last step begins.
@@ -121,4 +121,4 @@ std::optional<Window> Windows::cut_short() const {
   return Window{position_.opened, step_.to, step_.to, edge, false};
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

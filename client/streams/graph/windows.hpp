@@ -2,9 +2,7 @@
 
 #include "protocol/streams/timetable.hpp"
 
-namespace sluice::client {
-using namespace protocol;
-
+namespace sluice::internal::client {
 /// The time that a step's values stand for: after `from`, up to and including `to`. The two are equal for the
 /// model's initial state.
 struct Step {
@@ -88,4 +86,4 @@ class Windows {
   Step step_;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -7,7 +7,7 @@
 
 #include "protocol/platform/os/path.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 constexpr std::string_view partial_suffix = ".partial";
@@ -88,4 +88,4 @@ void refuse_overlap(Context& context, const FileSink& sink, Instant time) {
   if (end > axis.seconds_at(start)) throw sink.overlap_error(end, axis.seconds_at(start));
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

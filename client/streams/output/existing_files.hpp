@@ -4,7 +4,7 @@
 
 /// Looks for files that are in a stream's way at the first step, so that a run does not meet them months
 /// later. The daemon still has the last word when it creates each file.
-namespace sluice::client {
+namespace sluice::internal::client {
 
 struct ExistingFile {
   const FileSink* sink = nullptr;
@@ -23,4 +23,4 @@ void refuse_existing_files(const std::vector<FileSink*>& sinks, Instant time);
 /// Collective. Throws if the sink would append to a file whose records run beyond `time`.
 void refuse_overlap(Context& context, const FileSink& sink, Instant time);
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -7,7 +7,7 @@
 #include "client/streams/plan/cf_references.hpp"
 #include "protocol/platform/os/path.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 void SinkEnvironment::log(Severity severity, const std::string& text) const {
   if (context.setup().rank == 0) context.log_message(severity, text.substr(0, limits::log_message_bytes));
@@ -324,4 +324,4 @@ FileSink::LatestFile FileSink::secure() {
   return latest_;
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

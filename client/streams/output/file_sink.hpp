@@ -3,7 +3,7 @@
 #include "client/streams/output/output_variable.hpp"
 #include "client/streams/output/written_file.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// What the sinks of one context share.
 struct SinkEnvironment {
@@ -130,4 +130,4 @@ class FileSink final : public Consumer {
   std::optional<Instant> last_step_;  ///< That has had a record.
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

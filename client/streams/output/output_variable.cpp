@@ -6,7 +6,7 @@
 
 #include "client/streams/graph/cf_attributes.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 /// A double holds every integer up to this.
@@ -152,4 +152,4 @@ void OutputVariable::keep_clear_of_markers(std::span<double> values) const {
   }
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

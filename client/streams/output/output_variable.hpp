@@ -4,7 +4,7 @@
 #include "client/streams/graph/node.hpp"
 #include "client/streams/plan/variable_plan.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// One variable of a stream's files. It gives a node's arrays the file's type, packing and fill.
 class OutputVariable {
@@ -38,4 +38,4 @@ class OutputVariable {
 void update_attributes(Context& context, Id target, std::vector<Attribute>& current,
                        std::vector<Attribute> wanted);
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 TimeAxis::TimeAxis(std::string name, const StreamRule& rule, const Timetable& timetable, const FilePlan& file)
     : name_(std::move(name)),
@@ -89,4 +89,4 @@ Context::Times TimeAxis::times_of(const Window& window) const {
   return times;
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -4,7 +4,7 @@
 #include "client/streams/graph/windows.hpp"
 #include "client/streams/plan/stream_plan.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// The time coordinates of a stream's files: `time`, its bounds, and the time of instants beside reductions.
 class TimeAxis {
@@ -45,4 +45,4 @@ class TimeAxis {
   Id instant_time_ = 0;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 constexpr std::int64_t sampled_values = 4096;
@@ -88,4 +88,4 @@ WrittenFile::Fingerprint WrittenFile::fingerprint(std::int64_t record, std::int6
   return {variables, static_cast<std::int64_t>(hash)};
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

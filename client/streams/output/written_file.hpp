@@ -2,7 +2,7 @@
 
 #include "client/streams/output/time_axis.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// Reads a little of a file that a stream has written before, through the daemon.
 class WrittenFile {
@@ -43,4 +43,4 @@ class WrittenFile {
   Header header_;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

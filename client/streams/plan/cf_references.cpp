@@ -4,7 +4,7 @@
 
 #include "protocol/text/text.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 /// One "label: name name" of an attribute. A plain list of names has no label.
@@ -70,4 +70,4 @@ void resolve_references(std::vector<Attribute>& attributes, const std::set<std::
   }
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -5,9 +5,7 @@
 #include "protocol/model/schema.hpp"
 
 /// The attributes by which, in CF, one variable names others.
-namespace sluice::client {
-using namespace protocol;
-
+namespace sluice::internal::client {
 /// The variables that belong in the same file as one with these attributes.
 std::vector<std::string> referred_names(const std::vector<Attribute>& attributes);
 
@@ -22,4 +20,4 @@ struct Unresolved {
 void resolve_references(std::vector<Attribute>& attributes, const std::set<std::string>& present,
                         Unresolved& unresolved);
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

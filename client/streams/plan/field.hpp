@@ -2,7 +2,7 @@
 
 #include "client/context/collection.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// A field of the model, and what has been put of it.
 struct Field {
@@ -18,4 +18,4 @@ struct Field {
 };
 using Fields = std::map<Id, Field>;
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -5,7 +5,7 @@
 #include "client/streams/steps/time_reduction.hpp"
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 std::string key_of(std::span<const Cut> cuts) {
@@ -59,4 +59,4 @@ Node& GraphBuilder::add(const VariablePlan& plan, const Windows& windows, const 
                       [&] { return std::make_unique<Snapshot>(selected, windows, kind, time_); });
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -5,7 +5,7 @@
 #include "client/streams/steps/field_source.hpp"
 #include "client/streams/steps/select.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// Adds the nodes that make a planned variable to a graph. Variables that need equal nodes share them.
 class GraphBuilder {
@@ -33,4 +33,4 @@ class GraphBuilder {
   std::map<std::pair<const Cells*, std::string>, Layout> layouts_;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

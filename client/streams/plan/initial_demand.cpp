@@ -6,7 +6,7 @@
 #include "client/streams/plan/cf_references.hpp"
 #include "client/streams/plan/stream_plan.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 InitialDemand::InitialDemand(const ContextSetup& setup, ModelClock clock) {
   for (const StreamRule& rule : setup.streams) {
@@ -40,4 +40,4 @@ bool InitialDemand::wants(const Field& field, bool is_referred_to) const {
          (wants_some_ && is_referred_to);
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -4,7 +4,7 @@
 #include "client/streams/plan/field.hpp"
 #include "protocol/streams/timetable.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// Answers `sluice_is_due` before the streams have started. Any rank may ask alone, and not all fields need
 /// be defined yet, so it looks at the YAML and makes no plan. When in doubt it says yes.
@@ -21,4 +21,4 @@ class InitialDemand {
   bool wants_all_ = false;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -6,7 +6,7 @@
 #include "client/streams/plan/unused_fields.hpp"
 #include "protocol/time/path_template.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 /// A stream has a time coordinate of its own, which takes the place of this one.
@@ -184,4 +184,4 @@ std::vector<StreamPlan> plan_streams(const ContextSetup& setup, const Fields& fi
   return streams;
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

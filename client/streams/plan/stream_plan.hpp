@@ -4,7 +4,7 @@
 #include "client/streams/plan/variable_plan.hpp"
 
 /// Decides which variables each stream's files have in this context. It talks to nobody.
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// One series of files. A stream has several if its path has {field}.
 struct FilePlan {
@@ -36,4 +36,4 @@ std::optional<Part> part_in(const StreamRule& rule, const ContextSetup& setup);
 /// does not fit the fields, and also if the context has fields but nothing would be written of them.
 std::vector<StreamPlan> plan_streams(const ContextSetup& setup, const Fields& fields);
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

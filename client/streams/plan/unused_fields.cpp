@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 std::vector<std::string> names_of(const Fields& fields) {
@@ -68,4 +68,4 @@ void require_some_output(const ContextSetup& setup, const Fields& fields,
               ", fields: []}.");
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

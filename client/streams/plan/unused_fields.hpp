@@ -3,7 +3,7 @@
 #include "client/streams/plan/stream_plan.hpp"
 
 /// The errors for a YAML whose names do not meet the model's.
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// For an entry whose field the context has not defined.
 Error unknown_field(const OutputRule& output, const Fields& fields);
@@ -13,4 +13,4 @@ Error unknown_field(const OutputRule& output, const Fields& fields);
 void require_some_output(const ContextSetup& setup, const Fields& fields,
                          const std::vector<StreamPlan>& streams);
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

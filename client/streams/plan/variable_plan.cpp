@@ -6,7 +6,7 @@
 #include "protocol/model/conversion.hpp"
 #include "protocol/model/missing_rule.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 constexpr std::array<std::string_view, 2> marker_names{fill_attribute, "missing_value"};
@@ -79,4 +79,4 @@ void VariablePlan::check() const {
     throw refuse("has the attribute _Unsigned; give it an unsigned type instead");
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -3,7 +3,7 @@
 #include "client/streams/plan/field.hpp"
 #include "protocol/streams/stream_rule.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// What a stream makes of one field, for one variable of its files.
 struct VariablePlan {
@@ -34,4 +34,4 @@ struct VariablePlan {
 /// Whether an attribute of this name decides which values are missing, or what the others stand for.
 bool affects_values(std::string_view attribute);
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

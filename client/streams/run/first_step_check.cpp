@@ -5,7 +5,7 @@
 
 #include "protocol/base/error.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 /// A model with an adaptive step may halve it, and months differ in length.
@@ -43,4 +43,4 @@ Failure FirstStepCheck::refusal(ModelClock clock, bool is_restored) const {
           ") before it")};
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

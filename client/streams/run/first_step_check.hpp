@@ -2,7 +2,7 @@
 
 #include "client/streams/graph/windows.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// Notices a model that did not run the time before its first step.
 ///
@@ -30,4 +30,4 @@ class FirstStepCheck {
   std::int64_t later_steps_ = 0;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -5,7 +5,7 @@
 
 #include "client/streams/plan/cf_references.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 void StreamSet::add(StreamPlan plan, ModelClock clock, const SavedRun* saved) {
   const StreamRule& rule = *plan.rule;
@@ -117,4 +117,4 @@ std::optional<Failure> StreamSet::take_failed_record() {
   return failure;
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

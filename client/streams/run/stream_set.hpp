@@ -5,7 +5,7 @@
 #include "client/streams/checkpoint/stream_match.hpp"
 #include "client/streams/plan/graph_builder.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// The streams of one context from their start on: the graph, with a sink for each series of files.
 class StreamSet {
@@ -66,4 +66,4 @@ class StreamSet {
   std::map<const Cells*, Id> layouts_;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

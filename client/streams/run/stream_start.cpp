@@ -5,7 +5,7 @@
 #include "client/streams/checkpoint/restored_files.hpp"
 #include "client/streams/output/existing_files.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 /// Tells the daemon what this context makes of each stream, so that it finds those that nobody writes.
@@ -80,4 +80,4 @@ void check_pooled_fields(Context& context, const StreamSet& streams) {
   context.run_control_request(ReportStreams{}, context.setup().name);
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

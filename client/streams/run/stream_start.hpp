@@ -2,7 +2,7 @@
 
 #include "client/streams/checkpoint/checkpoint.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// Collective. Plans and builds a context's streams, and checks them against the files on disk and against
 /// the other contexts. `time` is that of the first step, and `checkpoint` is null in a new run. If it throws,
@@ -15,4 +15,4 @@ std::unique_ptr<StreamSet> start_streams(Context& context, const Collection& def
 /// context's streams needs.
 void check_pooled_fields(Context& context, const StreamSet& streams);
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -8,7 +8,7 @@
 #include "client/streams/checkpoint/checkpoint_writer.hpp"
 #include "client/streams/plan/cf_references.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 std::string seconds_text(Micros length) {
@@ -367,4 +367,4 @@ void Streams::finish() {
   check_pooled_fields(context_, *streams_);
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -4,7 +4,7 @@
 #include "client/streams/run/first_step_check.hpp"
 #include "client/streams/run/stream_start.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// The public calls on a context's fields and its clock. The streams start at the first step, when the
 /// definitions are taken to be complete, and they write through the context's collections.
@@ -83,4 +83,4 @@ class Streams {
   Bytes scratch_;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

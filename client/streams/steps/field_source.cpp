@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 constexpr std::string_view missing_value = "missing_value";
@@ -65,4 +65,4 @@ void FieldSource::take(std::size_t /*input*/, const Sample& sample) {
   send({sample.data, sample.type, nullptr, &missing_, sample.failure});
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -2,7 +2,7 @@
 
 #include "client/streams/graph/node.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// Where a field of the model enters the graph. It passes on the model's array as it is, halos included.
 class FieldSource final : public Node {
@@ -26,4 +26,4 @@ class FieldSource final : public Node {
   std::optional<Attribute> fill_;  ///< A file's _FillValue cannot change, so it is chosen once.
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

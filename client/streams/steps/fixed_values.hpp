@@ -2,7 +2,7 @@
 
 #include "client/streams/graph/sample_copy.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// Keeps a field without a time dimension for the whole run, since every new file needs it.
 class FixedValues final : public Node {
@@ -20,4 +20,4 @@ class FixedValues final : public Node {
   SampleCopy copy_;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

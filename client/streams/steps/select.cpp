@@ -2,7 +2,7 @@
 
 #include "client/streams/graph/cf_attributes.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 Subset::Subset(const Variable& variable, const Layout& layout, std::span<const Cut> cuts, Layout selected)
     : sampler(layout, variable, cuts), layout(std::move(selected)) {
@@ -30,4 +30,4 @@ void Select::take(std::size_t /*input*/, const Sample& sample) {
   send(selected);
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

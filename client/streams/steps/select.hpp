@@ -2,7 +2,7 @@
 
 #include "client/streams/graph/node.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// The cells of a model's array that a stream takes. Fields of one shape on one layout share it.
 struct Subset {
@@ -29,4 +29,4 @@ class Select final : public Node {
   std::shared_ptr<const Subset> subset_;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

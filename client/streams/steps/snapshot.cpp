@@ -2,7 +2,7 @@
 
 #include "client/streams/graph/cf_attributes.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 Snapshot::Snapshot(const Node& input, const Windows& windows, Kind kind, std::string time)
     : Node(input.array()),
@@ -32,4 +32,4 @@ void Snapshot::end_window(const Window& window) {
   if (copy_.sample() && (window.is_at_edge || kind_ == Kind::last_step)) send(*copy_.sample());
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -2,7 +2,7 @@
 
 #include "client/streams/graph/sample_copy.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// Gives a field as it was in the step that ended each window.
 class Snapshot final : public Node {
@@ -29,4 +29,4 @@ class Snapshot final : public Node {
   SampleCopy copy_;
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

@@ -7,7 +7,7 @@
 
 #include "client/streams/graph/cf_attributes.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 namespace {
 
 /// So many values are converted at a time. They stay in the processor's cache until they are added.
@@ -99,4 +99,4 @@ void TimeReduction::save(StateArchive& archive) {
   raise_if(failure_);
 }
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

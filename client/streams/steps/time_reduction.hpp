@@ -3,7 +3,7 @@
 #include "client/streams/graph/sample_copy.hpp"
 #include "protocol/reduction/time_operations.hpp"
 
-namespace sluice::client {
+namespace sluice::internal::client {
 
 /// Reduces a field over each window, to its mean for example. Its results are doubles, with NaN where a cell
 /// has had no value.
@@ -37,4 +37,4 @@ class TimeReduction final : public Node {
   bool has_sent_result_ = false;    ///< The accumulator still holds the last window's result.
 };
 
-}  // namespace sluice::client
+}  // namespace sluice::internal::client

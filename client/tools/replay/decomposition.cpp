@@ -98,7 +98,7 @@ std::optional<RankPart> Decomposition::mapped(const SourceVariable& variable) co
 std::optional<RankPart> Decomposition::share_of(const SourceVariable& variable) const {
   const std::size_t rank = variable.shape.size();
   const bool repeats_dimension = std::set(variable.names.begin(), variable.names.end()).size() < rank;
-  if (variable.type == protocol::Type::text || rank == 0 || repeats_dimension) return std::nullopt;
+  if (variable.type == internal::Type::text || rank == 0 || repeats_dimension) return std::nullopt;
   if (auto share = mapped(variable)) return share;
 
   // The two neighbouring dimensions with the most cells stand for the horizontal.

@@ -59,7 +59,7 @@ class Replay {
       }
     }
     if (!source_.empty_variables().empty() && rank_ == 0) {
-      std::cerr << "sluice-replay: left out " << protocol::some_of(source_.empty_variables())
+      std::cerr << "sluice-replay: left out " << internal::some_of(source_.empty_variables())
                 << ", which have no values: only the record dimension can have length 0\n";
     }
     for (const auto& [name, length] : source_.dimensions()) collection_.define_dimension(name, length);
@@ -119,7 +119,7 @@ class Replay {
   /// Variables of one shape share a layout.
   const Part* part_for(const SourceVariable& variable) {
     const auto [entry, is_new] =
-        parts_.try_emplace({joined(variable.names), variable.type == protocol::Type::text});
+        parts_.try_emplace({joined(variable.names), variable.type == internal::Type::text});
     Part& part = entry->second;
     if (is_new) part.share = decomposition_.share_of(variable);
     if (is_new && part.share) {
@@ -133,7 +133,7 @@ class Replay {
   }
 
   void copy_attributes(sluice_id target, const Attributes& attributes) {
-    for (const protocol::Attribute& attribute : attributes) {
+    for (const internal::Attribute& attribute : attributes) {
       // Some tools copy this note of NetCDF-4's into CDF files. It is not true of the output.
       if (attribute.name == "_NCProperties") continue;
       const auto [name, type, values] = within(types_, attribute);
@@ -147,7 +147,7 @@ class Replay {
   void send_frame(std::int64_t record, ProgressBar& bar) {
     const bool lacks_records =
         source_.records() == 0 && std::ranges::any_of(variables_, &Replayed::has_records);
-    collection_.begin(options_.output, lacks_records ? protocol::no_record : protocol::next_record);
+    collection_.begin(options_.output, lacks_records ? internal::no_record : internal::next_record);
     for (const Replayed& each : variables_) {
       if (each.has_records() ? record >= source_.records() : record > 0) continue;
       const SourceVariable& variable = *each.source;

@@ -6,15 +6,15 @@
 namespace sluice::replay {
 namespace {
 
-using protocol::Attribute;
-using protocol::fill_attribute;
-using protocol::MissingRule;
-using protocol::Type;
+using internal::Attribute;
+using internal::fill_attribute;
+using internal::MissingRule;
+using internal::Type;
 
 bool has_type(TypeSet types, Type type) { return types == TypeSet::all || type <= Type::f64; }
 
 long double number_at(Type type, const std::byte* value) {
-  return visit_type(type, [&]<class T>(T) { return static_cast<long double>(protocol::load<T>(value)); });
+  return visit_type(type, [&]<class T>(T) { return static_cast<long double>(internal::load<T>(value)); });
 }
 
 /// Nothing unless `type` holds the number exactly.
@@ -51,10 +51,10 @@ Attribute within(TypeSet types, const Attribute& attribute) {
   std::vector<std::string> words;
   for (std::size_t at = 0; at < attribute.values.size(); at += size_of(attribute.type)) {
     words.push_back(visit_type(attribute.type, [&]<class T>(T) {
-      return protocol::cat(+protocol::load<T>(&attribute.values[at]));
+      return internal::cat(+internal::load<T>(&attribute.values[at]));
     }));
   }
-  return Attribute::of_text(attribute.name, protocol::join(words, " "));
+  return Attribute::of_text(attribute.name, internal::join(words, " "));
 }
 
 Recoding::Recoding(const SourceFile& file, const SourceVariable& variable, TypeSet types)
@@ -77,7 +77,7 @@ Recoding::Recoding(const SourceFile& file, const SourceVariable& variable, TypeS
   for (const Type type : candidates) {
     if (try_type(file, type)) return;
   }
-  throw protocol::Error(protocol::Code::range, "variable ", protocol::quote(variable.name),
+  throw internal::Error(internal::Code::range, "variable ", internal::quote(variable.name),
                         " has values that no type of the output's format holds exactly; use format: cdf5");
 }
 

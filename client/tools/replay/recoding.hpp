@@ -9,7 +9,7 @@ namespace sluice::replay {
 enum class TypeSet : std::uint8_t { classic, all };
 
 /// The attribute in a type of the set that holds its values exactly, or else as text.
-protocol::Attribute within(TypeSet types, const protocol::Attribute& attribute);
+internal::Attribute within(TypeSet types, const internal::Attribute& attribute);
 
 /// How a variable is written when the output cannot have its type or its _FillValue. Every valid value stays
 /// what it is, and the same cells are missing. Other variables are left as they are.
@@ -18,20 +18,20 @@ class Recoding {
   /// It may read the variable. Throws if no type of the set can hold it.
   Recoding(const SourceFile& file, const SourceVariable& variable, TypeSet types);
 
-  [[nodiscard]] protocol::Type type() const { return type_; }
+  [[nodiscard]] internal::Type type() const { return type_; }
   [[nodiscard]] const Attributes& attributes() const { return attributes_; }
   [[nodiscard]] Bytes apply(Bytes values) const;
 
  private:
   [[nodiscard]] std::optional<Bytes> recast(const std::byte* value) const;
   [[nodiscard]] std::optional<Bytes> unused_value(const SourceFile& file) const;
-  bool try_type(const SourceFile& file, protocol::Type type);
+  bool try_type(const SourceFile& file, internal::Type type);
   void recast_attributes();
 
   const SourceVariable& source_;
-  protocol::MissingRule rule_;
-  protocol::Type meant_;
-  protocol::Type type_;
+  internal::MissingRule rule_;
+  internal::Type meant_;
+  internal::Type type_;
   Attributes attributes_;
   std::optional<Bytes> fill_;  ///< Unless the values are left as they are.
 };

@@ -11,22 +11,22 @@
 namespace sluice::replay {
 namespace {
 
-using protocol::attempt;
-using protocol::Code;
-using protocol::Dimension;
-using protocol::quote;
-using protocol::Type;
+using internal::attempt;
+using internal::Code;
+using internal::Dimension;
+using internal::quote;
+using internal::Type;
 
 /// Of the unlimited dimensions that stand first wherever they are used, the one with the most variables. One
 /// that has records comes before any that has none.
-Dimension choose_record_dimension(const protocol::Header& header) {
+Dimension choose_record_dimension(const internal::Header& header) {
   Dimension best;
   std::pair<bool, std::int64_t> best_rank{false, -1};
   for (const Dimension& dimension : header.dimensions) {
     if (!header.is_unlimited(dimension.name)) continue;
     std::int64_t uses = 0;
     std::int64_t first_places = 0;
-    for (const protocol::Variable& variable : header.variables) {
+    for (const internal::Variable& variable : header.variables) {
       uses += std::ranges::count(variable.dimensions, dimension);
       first_places += !variable.dimensions.empty() && variable.dimensions[0] == dimension ? 1 : 0;
     }
@@ -40,7 +40,7 @@ Dimension choose_record_dimension(const protocol::Header& header) {
 
 Shape as_integers(Type type, const Bytes& values) {
   Shape integers(values.size() / size_of(type));
-  protocol::Conversion(type, Type::i64, default_fill(Type::i64).data())(
+  internal::Conversion(type, Type::i64, default_fill(Type::i64).data())(
       values.data(), 1, std::ssize(integers), reinterpret_cast<std::byte*>(integers.data()));
   return integers;
 }
@@ -53,16 +53,16 @@ std::int64_t product(const Shape& shape) {
 
 SourceFile::SourceFile(std::string path) : path_(std::move(path)) {
   const auto failure = attempt([&] {
-    file_.emplace(protocol::os::Descriptor::open(path_, O_RDONLY), NC_NOWRITE);
-    contents_ = protocol::netcdf::read_contents(file_->id());
+    file_.emplace(internal::os::Descriptor::open(path_, O_RDONLY), NC_NOWRITE);
+    contents_ = internal::netcdf::read_contents(file_->id());
     measure_strings(contents_);
   });
-  if (failure) throw protocol::Error(failure->code, "cannot read ", quote(path_), ": ", failure->message);
+  if (failure) throw internal::Error(failure->code, "cannot read ", quote(path_), ": ", failure->message);
   require_classic_model();
   record_dimension_ = choose_record_dimension(contents_.header);
   for (const Dimension& dimension : contents_.header.dimensions) {
     if (dimension == record_dimension_) {
-      dimensions_.push_back({dimension.name, protocol::unlimited});
+      dimensions_.push_back({dimension.name, internal::unlimited});
     } else if (dimension.length > 0) {
       dimensions_.push_back(dimension);
     }
@@ -72,18 +72,18 @@ SourceFile::SourceFile(std::string path) : path_(std::move(path)) {
 
 void SourceFile::require_classic_model() const {
   const auto refuse = [&](const std::string& what) {
-    throw protocol::Error(Code::mismatch, quote(path_), " has ", what,
+    throw internal::Error(Code::mismatch, quote(path_), " has ", what,
                           ", which Sluice cannot write; replay a copy without them");
   };
   if (contents_.has_groups) refuse("groups");
   if (const auto& names = contents_.header.unreadable_variables; !names.empty())
-    refuse("variables of compound, opaque or variable-length types, " + protocol::some_of(names));
+    refuse("variables of compound, opaque or variable-length types, " + internal::some_of(names));
   if (const auto& names = contents_.unreadable_attributes; !names.empty())
-    refuse("attributes of compound, opaque or variable-length types, " + protocol::some_of(names));
+    refuse("attributes of compound, opaque or variable-length types, " + internal::some_of(names));
 }
 
 void SourceFile::add_variable(std::size_t position) {
-  const protocol::Variable& stored = contents_.header.variables[position];
+  const internal::Variable& stored = contents_.header.variables[position];
   SourceVariable variable{
       .position = position, .name = stored.name, .type = stored.type, .attributes = stored.attributes};
   for (const Dimension& dimension : stored.dimensions) {
@@ -101,10 +101,10 @@ void SourceFile::add_variable(std::size_t position) {
   }
 }
 
-Bytes SourceFile::read(const SourceVariable& variable, const protocol::Hyperslab& box) const {
+Bytes SourceFile::read(const SourceVariable& variable, const internal::Hyperslab& box) const {
   Bytes values(box.elements() * size_of(variable.type));
   if (const auto failure = attempt([&] { read_values(contents_, variable.position, box, values.data()); })) {
-    throw protocol::Error(failure->code, "cannot read variable ", quote(variable.name), " of ", quote(path_),
+    throw internal::Error(failure->code, "cannot read variable ", quote(variable.name), " of ", quote(path_),
                           ": ", failure->message);
   }
   return values;
@@ -112,7 +112,7 @@ Bytes SourceFile::read(const SourceVariable& variable, const protocol::Hyperslab
 
 Bytes SourceFile::read(const SourceVariable& variable, std::int64_t record, const Shape& start,
                        const Shape& count) const {
-  protocol::Hyperslab box{start, count};
+  internal::Hyperslab box{start, count};
   if (!variable.record_dimension.empty()) {
     box.start.insert(box.start.begin(), record);
     box.count.insert(box.count.begin(), 1);
@@ -122,7 +122,7 @@ Bytes SourceFile::read(const SourceVariable& variable, std::int64_t record, cons
 
 void SourceFile::scan(const SourceVariable& variable, const std::function<void(const Bytes&)>& visit) const {
   constexpr std::int64_t most_at_once = 1 << 20;
-  const auto whole = protocol::Hyperslab::of(contents_.header.variables[variable.position].dimensions);
+  const auto whole = internal::Hyperslab::of(contents_.header.variables[variable.position].dimensions);
   for (std::int64_t first = 0; first < whole.elements(); first += most_at_once) {
     for (const auto& box : whole.boxes({first, std::min(most_at_once, whole.elements() - first)}))
       visit(read(variable, box));
@@ -136,7 +136,7 @@ Shape SourceFile::integers(const std::string& variable) const {
 }
 
 Shape SourceFile::integer_attribute(const std::string& name) const {
-  const protocol::Attribute* found = find_attribute(attributes(), name);
+  const internal::Attribute* found = find_attribute(attributes(), name);
   return found == nullptr ? Shape{} : as_integers(found->type, found->values);
 }
 

@@ -5,15 +5,15 @@
 namespace sluice::replay {
 
 using Shape = std::vector<std::int64_t>;
-using protocol::Bytes;
-using Attributes = std::vector<protocol::Attribute>;
+using internal::Bytes;
+using Attributes = std::vector<internal::Attribute>;
 
 std::int64_t product(const Shape& shape);
 
 struct SourceVariable {
   std::size_t position = 0;  ///< In the file's header.
   std::string name;
-  protocol::Type type = protocol::Type::f32;
+  internal::Type type = internal::Type::f32;
   std::string record_dimension;    ///< Empty for a fixed variable.
   std::vector<std::string> names;  ///< Of the other dimensions.
   Shape shape;
@@ -27,7 +27,7 @@ class SourceFile {
   explicit SourceFile(std::string path);
 
   /// The length of the record dimension is given as `unlimited`.
-  [[nodiscard]] const std::vector<protocol::Dimension>& dimensions() const { return dimensions_; }
+  [[nodiscard]] const std::vector<internal::Dimension>& dimensions() const { return dimensions_; }
   [[nodiscard]] const std::vector<SourceVariable>& variables() const { return variables_; }
   [[nodiscard]] const Attributes& attributes() const { return contents_.header.attributes; }
   [[nodiscard]] std::int64_t records() const { return record_dimension_.length; }
@@ -46,13 +46,13 @@ class SourceFile {
  private:
   void require_classic_model() const;
   void add_variable(std::size_t position);
-  [[nodiscard]] Bytes read(const SourceVariable& variable, const protocol::Hyperslab& box) const;
+  [[nodiscard]] Bytes read(const SourceVariable& variable, const internal::Hyperslab& box) const;
 
   std::string path_;
-  std::optional<protocol::netcdf::File> file_;
-  protocol::netcdf::Contents contents_;
-  protocol::Dimension record_dimension_;
-  std::vector<protocol::Dimension> dimensions_;
+  std::optional<internal::netcdf::File> file_;
+  internal::netcdf::Contents contents_;
+  internal::Dimension record_dimension_;
+  std::vector<internal::Dimension> dimensions_;
   std::vector<SourceVariable> variables_;
   std::vector<std::string> empty_variables_;
 };

@@ -5,7 +5,7 @@
 
 #include "daemon/back/group/member_file.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 GroupOutput::GroupOutput(Storage& storage, CrewPosition crew_position, std::string path, Schema header)
     : storage_(storage),
@@ -294,4 +294,4 @@ bool GroupOutput::finalize(std::int64_t most_bytes) {
   return true;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

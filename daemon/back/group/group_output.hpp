@@ -5,7 +5,7 @@
 #include "daemon/core/files/back_part.hpp"
 #include "protocol/base/error.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// A group's file at one back. Each member writes its own part through a MemberFile, and nobody fills what it
 /// has yet to write until the seal, so a member that is far ahead costs only its own bytes. The common
@@ -86,4 +86,4 @@ class GroupOutput {
   std::optional<Failure> damage_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

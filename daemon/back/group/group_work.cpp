@@ -1,6 +1,6 @@
 #include "daemon/back/group/group_work.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 /// Further files that await their slower members are closed meanwhile.
@@ -64,4 +64,4 @@ void GroupWork::finalize(const Job& job, JobDone& done) {
   if (!done.has_more) files_.erase(id);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -6,7 +6,7 @@
 #include "daemon/back/layouts/layout_tables.hpp"
 #include "daemon/back/write/output.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// The groups' files at one back, and the members' collections that are writing them.
 class GroupWork {
@@ -42,4 +42,4 @@ class GroupWork {
   std::map<std::pair<ContextId, Id>, Part> parts_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

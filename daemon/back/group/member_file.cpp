@@ -7,7 +7,7 @@
 #include "daemon/core/files/append_rules.hpp"
 #include "protocol/text/notation.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 MemberFile::MemberFile(GroupOutput& group, GroupOutput::Start start, Schema definition)
     : group_(group),
@@ -225,4 +225,4 @@ void MemberFile::publish() {
   group_.close(member_, !start_ || start_->is_restored);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

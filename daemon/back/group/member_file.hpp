@@ -3,7 +3,7 @@
 #include "daemon/back/group/group_output.hpp"
 #include "daemon/back/write/record_times.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// One member's part of a group's file, as if it were a file of its own with the member's schema.
 ///
@@ -66,4 +66,4 @@ class MemberFile final : public OutputFile {
   bool has_closed_ = false;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

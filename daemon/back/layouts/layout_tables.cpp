@@ -4,7 +4,7 @@
 
 #include "protocol/text/notation.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 std::string describe_cell(std::int64_t cell, std::span<const Dimension> dimensions) {
@@ -78,4 +78,4 @@ std::byte* LayoutTables::piece(int rank, Extent extent, bool is_writing) const {
   return mapped.bytes + extent.offset;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

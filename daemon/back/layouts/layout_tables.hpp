@@ -5,7 +5,7 @@
 #include "daemon/core/messages/messages.hpp"
 #include "daemon/core/messages/topology.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// Gives a back the staging buffers and inboxes on its host.
 class Mapper {
@@ -61,4 +61,4 @@ class LayoutTables {
 /// Names two ranks that hold one cell, if any do.
 std::optional<Failure> find_overlap(std::span<const Dimension> dimensions, const std::vector<Pieces>& fronts);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 Cache::Buffer Cache::evict(std::list<Block>::iterator block) {
   Buffer buffer = std::move(block->buffer);
@@ -44,4 +44,4 @@ void Cache::forget(const Stamp& file) {
   while (entry != index_.end() && entry->first.file_version.stamp.is_of(file)) evict((entry++)->second);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -5,7 +5,7 @@
 
 #include "daemon/core/files/storage.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// The blocks that one back has read lately, as they are stored. A block always goes to the same back, so
 /// this is what serves equal reads with one.
@@ -52,4 +52,4 @@ class Cache {
   std::map<Key, std::list<Block>::iterator> index_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -4,7 +4,7 @@
 
 #include "daemon/back/read/value_decoder.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 constexpr std::size_t most_open = 8;
@@ -79,4 +79,4 @@ InputFile& Inputs::file_of(const ReadSlab& read_slab, const OwnFiles& own_files)
   return open(place);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -4,7 +4,7 @@
 #include "daemon/back/write/output.hpp"
 #include "daemon/core/messages/messages.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// The files that one back has open for reading, and its cache of them. All contexts share both. Every back
 /// of the crew opens and closes alike, since all see the same jobs and the same files.
@@ -44,4 +44,4 @@ class Inputs {
   Cache cache_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -4,7 +4,7 @@
 
 #include "daemon/back/read/value_decoder.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 ReadScatter::ReadScatter(const Topology& topology, const LayoutTables& layout_tables, const Job& job,
                          const std::vector<Pieces>& fronts)
@@ -87,4 +87,4 @@ void ReadScatter::send(Actions& actions) {
   for (auto& [front, read_pieces] : far_) actions.emplace_back(Send{front, ToFront{std::move(read_pieces)}});
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -4,7 +4,7 @@
 #include "daemon/back/read/cache.hpp"
 #include "daemon/core/messages/actions.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// Reads one back's blocks of one slab, and hands the pieces on: straight into the rooms of those on its
 /// host, and merged to each front on another.
@@ -40,4 +40,4 @@ class ReadScatter {
   std::int64_t read_bytes_ = 0;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -8,7 +8,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/model/conversion.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 template <class Stored, class Unpacked>
@@ -112,4 +112,4 @@ const std::byte* ValueDecoder::decode(const std::byte* stored, std::int64_t coun
   return values_.data();
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -3,9 +3,7 @@
 #include "protocol/model/missing_rule.hpp"
 #include "protocol/model/reading.hpp"
 
-namespace sluice::daemon {
-using namespace protocol;
-
+namespace sluice::internal::daemon {
 /// Turns a variable's stored values into those that a read asks for, marking the missing cells, unpacking
 /// the others in the precision that xarray uses, and converting all.
 class ValueDecoder {
@@ -36,4 +34,4 @@ class ValueDecoder {
   Bytes values_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -4,7 +4,7 @@
 
 #include "daemon/back/write/assembler.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 CrewPosition position_among(const std::vector<int>& backs, int self) {
@@ -181,4 +181,4 @@ std::optional<Failure> Back::end(ContextId context) {
   return failure;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

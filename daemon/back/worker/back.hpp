@@ -6,7 +6,7 @@
 #include "daemon/core/messages/actions.hpp"
 #include "daemon/core/messages/policy.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// A rank that writes and reads files. It does its jobs strictly in the order in which the lead sent them.
 class Back {
@@ -55,4 +55,4 @@ class Back {
   Bytes buffer_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

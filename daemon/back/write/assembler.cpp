@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 std::map<std::size_t, std::vector<Assembler::Source>> Assembler::sources_of(
     const std::vector<Pieces>& fronts) const {
@@ -68,4 +68,4 @@ void Assembler::write(const std::vector<Pieces>& fronts, Bytes& buffer, OutputFi
   }
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

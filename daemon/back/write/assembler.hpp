@@ -3,7 +3,7 @@
 #include "daemon/back/layouts/layout_tables.hpp"
 #include "daemon/core/files/stripes.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// Fills one back's stripe of one round from the pieces.
 class Assembler {
@@ -39,4 +39,4 @@ class Assembler {
   Stripes stripes_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -8,7 +8,7 @@
 #include "protocol/model/schema_rules.hpp"
 #include "protocol/text/notation.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 Failure Output::placed(const Failure& failure, std::optional<std::int64_t> record) const {
   return {failure.code, cat("file ", quote(path_),
@@ -228,4 +228,4 @@ std::optional<Failure> Output::close() {
   return placed(*failure, std::nullopt);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

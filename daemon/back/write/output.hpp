@@ -6,7 +6,7 @@
 #include "daemon/core/files/storage.hpp"
 #include "protocol/wire/messages.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// One collection at one back: which file and record a frame goes to, and what is filled when something is
 /// missing or fails. Every back of the crew decides alike, since all see the same jobs and the same errors.
@@ -82,4 +82,4 @@ class Output {
   std::optional<Failure> first_failure_;  ///< Of this file's frames.
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -8,7 +8,7 @@
 #include "protocol/model/conversion.hpp"
 #include "protocol/text/notation.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 std::optional<TimeAxis> TimeAxis::of(const Schema& schema) {
   const std::vector<Variable>& all = schema.variables;
@@ -69,4 +69,4 @@ std::optional<Failure> check_time_rises(OutputFile& file, const Schema& schema, 
   return std::nullopt;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

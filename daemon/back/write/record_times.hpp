@@ -3,7 +3,7 @@
 #include "daemon/core/files/storage.hpp"
 
 /// The times of a file's records.
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// The positions in a schema of the unlimited dimension's coordinate, and of its bounds.
 struct TimeAxis {
@@ -24,4 +24,4 @@ Bytes read_record(OutputFile& file, const Schema& schema, std::int32_t variable,
 std::optional<Failure> check_time_rises(OutputFile& file, const Schema& schema, std::int32_t time,
                                         const Bytes& value, std::int64_t record, std::int64_t records);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -4,7 +4,7 @@
 
 #include "protocol/base/limits.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 /// Ranks differ in their claims only if they pad differently, or are wrong. Each checks its own as well.
@@ -99,4 +99,4 @@ std::string Aligner::describe_next() const {
   return ahead == queues_.end() ? "" : call_trackers_.at(all_ranks).describe(ahead->front().request.call);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

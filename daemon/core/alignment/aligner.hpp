@@ -5,7 +5,7 @@
 
 #include "daemon/core/alignment/call_tracker.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// Lines up the requests of several members, which must all make the same calls. A front aligns its clients,
 /// and the lead aligns the fronts in the same way, so no rank hears from every client.
@@ -49,4 +49,4 @@ class Aligner {
   std::map<std::int32_t, CallTracker> call_trackers_{{all_ranks, {}}};  ///< By party.
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

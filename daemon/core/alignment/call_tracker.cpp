@@ -4,7 +4,7 @@
 
 #include "protocol/text/notation.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 /// Two descriptions of the same item, one for each rank.
@@ -118,7 +118,7 @@ std::string CallTracker::describe(const Call& call) const {
           [](const OpenContext&) { return cat("connect"); },
           [](const PlanLayout& plan) { return cat("define a layout, with id ", plan.layout); },
           [](const DefineLayout& layout) {
-            return "define a layout of shape " + protocol::describe(layout.dimensions);
+            return "define a layout of shape " + internal::describe(layout.dimensions);
           },
           [](const Release& release) { return cat("free id ", release.id); }, describe_begin,
           [&](const Round& round) { return describe_put(round, 0); },
@@ -129,7 +129,7 @@ std::string CallTracker::describe(const Call& call) const {
           },
           [&](const Close& close) { return "close the file of " + collection_name(close.collection); },
           [](const Barrier&) { return cat("make the put or the read that the other ranks are in"); },
-          [](const ControlRequest& control_request) { return protocol::describe(control_request); },
+          [](const ControlRequest& control_request) { return internal::describe(control_request); },
           [](const Declare& declare) { return "start the streams of the group " + quote(declare.group); },
           [](const CloseContext&) { return cat("disconnect"); },
           [](const Read& read) { return describe_read(read); }},
@@ -162,4 +162,4 @@ std::string CallTracker::disagreement(const RankRequest& odd, const RankRequest&
              " to ", calls.second, ". Every rank must make the same calls in the same order");
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -5,7 +5,7 @@
 
 #include "daemon/core/messages/messages.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// Follows a context's agreed calls, to know each collection's schema and to put calls into words.
 class CallTracker {
@@ -32,4 +32,4 @@ class CallTracker {
   std::map<Id, Entry> collections_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

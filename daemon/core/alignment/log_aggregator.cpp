@@ -1,6 +1,6 @@
 #include "daemon/core/alignment/log_aggregator.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 constexpr std::int64_t most_held_bytes = 256 * kib;
@@ -42,4 +42,4 @@ std::string describe(const LogRecord& log_record) {
                                : cat(text, " (", log_record.count, " times)");
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -5,7 +5,7 @@
 
 #include "daemon/core/messages/messages.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// Holds one context's remarks for a while, so that one which every rank makes comes out once. A front does
 /// it for its clients, and the lead for the fronts. The order of first appearance is kept.
@@ -35,4 +35,4 @@ class LogAggregator {
 /// Its line in the log, after the context's name.
 std::string describe(const LogRecord& log_record);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -7,7 +7,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/model/schema_rules.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 void merge(std::vector<Attribute>& file, const std::vector<Attribute>& before,
@@ -68,8 +68,8 @@ Schema with_new_variables(Schema file, const Schema& collection) {
         file.dimensions.push_back(dimension);
       } else if (*known != dimension) {
         throw Error(Code::mismatch, "cannot add variable ", quote(ours.name), ": it needs the dimension ",
-                    protocol::describe({&dimension, 1}), ", but the file has ",
-                    protocol::describe({&*known, 1}));
+                    internal::describe({&dimension, 1}), ", but the file has ",
+                    internal::describe({&*known, 1}));
       }
     }
     check_variable(ours, file.options.format);
@@ -116,4 +116,4 @@ Schema with_attributes(Schema file, const std::vector<std::int32_t>& positions, 
   return file;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -5,9 +5,7 @@
 #include "protocol/model/schema.hpp"
 
 /// How a collection's schema relates to the header of a file, which may be older and hold more.
-namespace sluice::daemon {
-using namespace protocol;
-
+namespace sluice::internal::daemon {
 /// Variables that differ in one of these store numbers that mean different things.
 inline constexpr std::array meanings{"scale_factor", "add_offset", "units", "calendar", "missing_value"};
 
@@ -33,4 +31,4 @@ std::vector<std::int32_t> match_variables(const Schema& collection, const Schema
 Schema with_attributes(Schema file, const std::vector<std::int32_t>& positions, const Schema& before,
                        const Schema& after);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 BackPart::BackPart(const Schema& header, std::optional<std::int32_t> member, CrewPosition crew_position,
                    const Filter& is_wanted)
@@ -52,4 +52,4 @@ std::optional<std::int64_t> BackPart::fill_next(Progress& progress, std::int64_t
   return fill(progress.records++, write);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

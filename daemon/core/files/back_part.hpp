@@ -2,7 +2,7 @@
 
 #include "daemon/core/files/storage.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// Some variables of a group's file, as far as they are one member's or are common, for filling them.
 class BackPart {
@@ -34,4 +34,4 @@ class BackPart {
   std::vector<std::int32_t> recorded_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -8,7 +8,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/model/schema_rules.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 constexpr const char* members_attribute = "sluice_members";
@@ -319,4 +319,4 @@ bool is_member_index(const Variable& variable) {
          text_of(variable.attributes, "long_name") == index_title;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

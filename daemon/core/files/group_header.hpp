@@ -5,9 +5,7 @@
 /// The header of a group's file: how it comes of the members' definitions, and what it says about them. A
 /// variable either has the member dimension, or belongs to one member, or is *common* to all. docs/groups.md
 /// has the attributes.
-namespace sluice::daemon {
-using namespace protocol;
-
+namespace sluice::internal::daemon {
 /// What can be trusted of one member's part. The rest of it is filled when the file is sealed.
 struct Progress {
   std::int64_t records = 0;
@@ -62,4 +60,4 @@ bool is_common(const Variable& variable);
 /// Whether it is the coordinate that Sluice has added, whose values are the members' indices.
 bool is_member_index(const Variable& variable);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -8,7 +8,7 @@
 
 #include "protocol/model/missing_rule.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 // Both are exact for all exponents of a double.
@@ -78,4 +78,4 @@ Bytes rounded(const Variable& variable, int significant_digits, const std::byte*
   return result;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

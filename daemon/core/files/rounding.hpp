@@ -2,9 +2,7 @@
 
 #include "protocol/model/schema.hpp"
 
-namespace sluice::daemon {
-using namespace protocol;
-
+namespace sluice::internal::daemon {
 /// Rounds values of a float or double variable so that they compress better, by the Granular BitRound method:
 /// each goes to the nearest multiple of the largest power of two that is no more than one unit of its last
 /// significant decimal digit.
@@ -12,4 +10,4 @@ using namespace protocol;
 /// A value stays as it is if it is missing, infinite or subnormal, or if it would become missing or infinite.
 Bytes rounded(const Variable& variable, int significant_digits, const std::byte* values, std::int64_t count);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 template <class T>
@@ -73,4 +73,4 @@ std::string describe_value(Type type, const std::byte* value) {
   });
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -3,9 +3,7 @@
 #include "protocol/model/schema.hpp"
 
 /// When two members of a group agree on a variable that both write.
-namespace sluice::daemon {
-using namespace protocol;
-
+namespace sluice::internal::daemon {
 /// How a member's values stand to those in the file. A cell that holds the fill value agrees with anything:
 /// it may lie in a tile that a layout leaves out, or in a frame that has failed.
 struct Comparison {
@@ -28,4 +26,4 @@ void merge_values(const Variable& variable, std::span<const std::byte> ours, std
 /// One value, with all its digits.
 std::string describe_value(Type type, const std::byte* value);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -2,7 +2,7 @@
 
 #include "daemon/core/files/stripes.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 void write_fill(const Schema& schema, const std::vector<std::int32_t>& variables, std::int64_t record,
                 CrewPosition crew_position, const Writer& write, const std::optional<Hyperslab>& within) {
@@ -24,4 +24,4 @@ void write_fill(const Schema& schema, const std::vector<std::int32_t>& variables
   }
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -8,9 +8,7 @@
 #include "daemon/core/files/shared_values.hpp"
 #include "protocol/model/reading.hpp"
 
-namespace sluice::daemon {
-using namespace protocol;
-
+namespace sluice::internal::daemon {
 /// Values in this machine's byte order, for consecutive elements of one record.
 struct Write {
   std::int32_t variable = 0;  ///< Its position in the schema.
@@ -186,4 +184,4 @@ void write_fill(const Schema& schema, const std::vector<std::int32_t>& variables
                 CrewPosition crew_position, const Writer& write,
                 const std::optional<Hyperslab>& within = std::nullopt);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 constexpr std::int64_t preferred_batch_bytes = mib;
@@ -77,4 +77,4 @@ std::vector<Stripes::Part> Stripes::between(std::int64_t first_batch, std::int64
   return parts;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

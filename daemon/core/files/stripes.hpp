@@ -3,9 +3,7 @@
 #include "protocol/model/chunking.hpp"
 #include "protocol/wire/messages.hpp"
 
-namespace sluice::daemon {
-using namespace protocol;
-
+namespace sluice::internal::daemon {
 /// How a crew shares a round: each back gets one contiguous stripe, and writes it in batches that stay in
 /// cache. Fronts and backs work this out alike.
 ///
@@ -50,4 +48,4 @@ class Stripes {
   std::int64_t batch_bytes_ = 1;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

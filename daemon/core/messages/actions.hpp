@@ -5,7 +5,7 @@
 #include "daemon/core/messages/messages.hpp"
 
 /// What the logic of lead, front and back asks to have done. The engine does it.
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 struct Send {
   int rank = 0;
@@ -51,4 +51,4 @@ using Actions = std::deque<Action>;
 /// How every message about a context starts.
 inline std::string about(std::string_view context_name) { return cat("context ", quote(context_name), ": "); }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -4,9 +4,7 @@
 
 /// What daemon ranks say to each other about groups. The desk knows who is in which. A member's own lead, its
 /// *home*, aligns its calls, and commissions the work on the group's files from the group's lead.
-namespace sluice::daemon {
-using namespace protocol;
-
+namespace sluice::internal::daemon {
 using GroupId = std::int64_t;  ///< Never reused in a daemon's life.
 using FileId = std::int64_t;   ///< Of a group's file. It is unique in a service.
 
@@ -122,4 +120,4 @@ struct MemberAssignment {
 /// Fills what the members have left unwritten, and gives the file its name. It may take several jobs.
 struct FinalizeFile {};
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -4,7 +4,7 @@
 
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 bool has_pieces(const Call& call) {
   return std::holds_alternative<OpenContext>(call) || std::holds_alternative<DefineLayout>(call) ||
@@ -23,4 +23,4 @@ std::string_view activity_of(const Task& task) {
 Bytes encode_message(const Message& message) { return encode(message); }
 Message decode_message(std::span<const std::byte> bytes) { return decode<Message>(bytes); }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

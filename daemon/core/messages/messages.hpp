@@ -8,9 +8,7 @@
 ///   front -StepReady-> lead -Dispatch-> front -Pieces-> back -JobDone-> lead -StepOutcome-> front,
 /// and the lead sends each back the Job as it sends the Dispatch. A slab of a read goes
 ///   front -SlabRequest-> lead -DispatchRead-> front -Pieces-> back -JobDone-> lead -SlabServed-> front.
-namespace sluice::daemon {
-using namespace protocol;
-
+namespace sluice::internal::daemon {
 using JobNumber = std::int64_t;  ///< Unique in a service.
 using Caller = std::int64_t;     ///< Someone at the desk's door.
 
@@ -287,4 +285,4 @@ std::string_view activity_of(const Task& task);
 Bytes encode_message(const Message& message);
 Message decode_message(std::span<const std::byte> bytes);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -2,7 +2,7 @@
 
 #include "protocol/model/file_options.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// A stream of the YAML, which some context is expected to write.
 struct ExpectedStream {
@@ -23,9 +23,9 @@ struct Policy {
   bool reads_netcdf4 = false;
   bool writes_netcdf4 = false;
   /// Input is read in blocks of as much as stays in a processor's cache until it has been handed on.
-  std::int64_t block_bytes = 2 * protocol::mib;
-  std::vector<protocol::GroupRule> groups{};  ///< Each has its `wait_for`.
+  std::int64_t block_bytes = 2 * mib;
+  std::vector<GroupRule> groups{};  ///< Each has its `wait_for`.
   std::vector<ExpectedStream> streams{};
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -5,7 +5,7 @@
 #include "protocol/wire/handshake.hpp"
 
 /// What each daemon rank tells the desk about itself when the status is asked for.
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 struct ClientStatus {
   std::int32_t rank = 0;
@@ -105,4 +105,4 @@ struct CoordinatorStatus {
   std::vector<KeyStatus> keys;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

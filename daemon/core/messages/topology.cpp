@@ -6,7 +6,7 @@
 
 #include "protocol/base/error.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 void share_ranks(std::vector<Topology::Spec>& specs, std::int64_t ranks) {
@@ -99,4 +99,4 @@ std::string Topology::role_of(int rank) const {
   return is_front(rank) ? "front+back" : "back";
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

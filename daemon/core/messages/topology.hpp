@@ -6,9 +6,7 @@
 
 #include "protocol/base/basics.hpp"
 
-namespace sluice::daemon {
-using namespace protocol;
-
+namespace sluice::internal::daemon {
 using CrewId = std::int32_t;  ///< Unique in the daemon.
 inline constexpr CrewId all_crews = -1;
 
@@ -70,4 +68,4 @@ struct Topology {
   void add_service(const Spec& spec, int first);
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -6,7 +6,7 @@
 #include "protocol/platform/mpi/ucx_leaks.hpp"
 #include "protocol/platform/os/identity.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 /// The context's work goes to an engine that all its ranks share. That of this rank alone goes to another, in
@@ -124,10 +124,10 @@ class AttachedChannel final : public AttachedEngine {
 };
 
 }  // namespace
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon
 
-extern "C" const sluice::protocol::EngineEntryPoints* sluice_embedding() {
-  using namespace sluice::daemon;
+extern "C" const sluice::internal::EngineEntryPoints* sluice_embedding() {
+  using namespace sluice::internal::daemon;
   static const EngineEntryPoints embedding{
       SLUICE_VERSION,
       [](const mpi::Communicator& ranks, const EngineEntryPoints::Spec& spec)

@@ -9,7 +9,7 @@ namespace {
 /// HDF5 registers its shutdown with MPI_Finalize as it starts. Starting it when the engine is loaded lets the
 /// client register afterwards, and so run first. A client that is left connected at exit calls MPI_Finalize.
 [[gnu::constructor]] void start_hdf5() {
-  if (!sluice::protocol::mpi::is_running()) return;
+  if (!sluice::internal::mpi::is_running()) return;
   H5dont_atexit();
   H5open();
 }

@@ -5,7 +5,7 @@
 #include "protocol/platform/os/identity.hpp"
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 using namespace std::chrono_literals;
@@ -118,4 +118,4 @@ void LocalEngine::report(const Report& report) {
   if (!is_quiet_ && parts_.logger.shows(Severity::info)) std::cerr << report.text << std::flush;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

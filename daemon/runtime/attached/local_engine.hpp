@@ -7,7 +7,7 @@
 #include "daemon/runtime/loop/setup.hpp"
 #include "daemon/storage/disk/disk_storage.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// An engine inside a client rank, for one context. It is that rank's front, and one of the backs.
 class LocalEngine final : public Host {
@@ -82,4 +82,4 @@ class LocalEngine final : public Host {
   bool has_ended_in_order_ = false;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -2,7 +2,7 @@
 
 #include "protocol/wire/control_connection.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 ContactFile::ContactFile(std::filesystem::path path, const Contact& contact, bool must_succeed)
     : path_(std::move(path)), token_(contact.token) {
@@ -28,4 +28,4 @@ ContactFile::~ContactFile() {
   });
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

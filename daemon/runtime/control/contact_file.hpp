@@ -2,9 +2,7 @@
 
 #include "protocol/wire/contact.hpp"
 
-namespace sluice::daemon {
-using namespace protocol;
-
+namespace sluice::internal::daemon {
 /// The daemon's contact file, for as long as it is published.
 class ContactFile {
  public:
@@ -20,4 +18,4 @@ class ContactFile {
   std::string token_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

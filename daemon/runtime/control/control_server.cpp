@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 ControlServer::ControlServer(Engine& engine, bool is_lead, const mpi::Communicator* launch_comm)
     : engine_(engine), is_lead_(is_lead) {
@@ -152,4 +152,4 @@ bool ControlServer::is_alive(ContextId context, int rank) const {
   return found == liveness_sockets_.end() || endpoint_.value().is_connected(found->second);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

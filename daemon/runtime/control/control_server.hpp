@@ -8,7 +8,7 @@
 #include "daemon/runtime/engine/engine.hpp"
 #include "protocol/platform/mpi/mailbox.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// A front's control traffic, at its endpoint and, under MPMD, in the lobby. Every front takes in its clients
 /// here and watches their lifelines. A lead also hears those who enter, and the desk all the rest.
@@ -69,4 +69,4 @@ class ControlServer {
   std::vector<Caller> stop_callers_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

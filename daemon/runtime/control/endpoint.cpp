@@ -8,7 +8,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/platform/os/identity.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 constexpr std::ptrdiff_t most_unauthenticated = 256;
@@ -93,4 +93,4 @@ std::optional<os::Socket> Endpoint::hand_over(Caller caller) {
   return entry ? std::optional(std::move(entry.mapped().socket)) : std::nullopt;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -5,7 +5,7 @@
 #include "daemon/core/messages/messages.hpp"
 #include "protocol/platform/os/socket.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// A front's control endpoint. A connection is a stranger until it has shown the token, and strangers are
 /// limited in number, in time and in what they can send. Nothing here blocks.
@@ -46,4 +46,4 @@ class Endpoint {
 /// 256 random bits, in hexadecimal.
 std::string new_token();
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

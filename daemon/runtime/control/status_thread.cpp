@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 StatusThread::~StatusThread() {
   {
@@ -38,4 +38,4 @@ void StatusThread::run() {
   }
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

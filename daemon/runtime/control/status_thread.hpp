@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// A thread that stands in for the loop while that is held up in one long call. It makes no MPI call.
 class StatusThread {
@@ -46,4 +46,4 @@ class StatusThread {
   std::thread thread_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

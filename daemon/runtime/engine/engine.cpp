@@ -3,7 +3,7 @@
 #include <limits>
 #include <utility>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 /// So that one source that floods cannot keep the loop from the others.
@@ -181,4 +181,4 @@ bool Engine::step() {
   return act() || has_worked;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

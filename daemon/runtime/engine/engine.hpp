@@ -6,7 +6,7 @@
 #include "daemon/lead/lead.hpp"
 #include "protocol/channel/channel.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// The effects that a daemon rank needs: MPI and the operating system in the daemon, plain memory in the
 /// simulation.
@@ -106,4 +106,4 @@ class Engine {
   bool has_ended_ = false;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -9,7 +9,7 @@
 #include "protocol/platform/mpi/launch.hpp"
 #include "protocol/platform/os/watchdog.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 int serve_command(const ConfigFlags& config, const std::string& trace_path) {
@@ -47,10 +47,10 @@ int recover_command(const std::vector<std::string>& partials) {
 }
 
 }  // namespace
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon
 
-extern "C" const sluice::daemon::EngineCommands* sluice_commands() {
-  using namespace sluice::daemon;
+extern "C" const sluice::internal::daemon::EngineCommands* sluice_commands() {
+  using namespace sluice::internal::daemon;
   static const EngineCommands commands{SLUICE_VERSION, serve_command, recover_command};
   return &commands;
 }

@@ -9,7 +9,7 @@
 #include "protocol/channel/tcp_channel.hpp"
 #include "protocol/platform/mpi/port.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 using namespace std::chrono_literals;
@@ -126,4 +126,4 @@ bool Connections::has_remote_clients() const {
   });
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -6,7 +6,7 @@
 #include "protocol/platform/os/shared_memory.hpp"
 #include "protocol/platform/os/watchdog.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// A front's connections to its contexts, with their channels and their memory.
 class Connections {
@@ -57,4 +57,4 @@ class Connections {
   std::map<ContextId, Connection> connections_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -7,7 +7,7 @@
 
 #include "protocol/text/notation.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 spdlog::level::level_enum level_of(Severity severity) {
@@ -30,4 +30,4 @@ void Logger::write(const Log& log) const {
 
 bool Logger::shows(Severity severity) const { return logger_->should_log(level_of(severity)); }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

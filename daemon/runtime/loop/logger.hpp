@@ -6,7 +6,7 @@
 
 #include "daemon/core/messages/actions.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// One rank's log, on standard error.
 class Logger {
@@ -21,4 +21,4 @@ class Logger {
   std::shared_ptr<spdlog::logger> logger_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 std::byte* Mappings::map(ContextId context, const MemoryHandle& memory) {
   auto found = mappings_.find({context, memory.inode});
@@ -38,4 +38,4 @@ void Mappings::note_use(ContextId context, const MemoryHandle& memory, Extent ex
   if (is_writing && resident_bytes_ > before_bytes) shared.try_populate(extent);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -3,7 +3,7 @@
 #include "daemon/back/layouts/layout_tables.hpp"
 #include "protocol/platform/os/shared_memory.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// A back's view of staging buffers and inboxes. The pages belong to others, but those that it has used count
 /// in its resident set, so it lets go of them whenever they could exceed `resident_bytes`.
@@ -27,4 +27,4 @@ class Mappings final : public Mapper {
   std::map<std::pair<ContextId, std::uint64_t>, Mapping> mappings_;  ///< By context and inode.
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

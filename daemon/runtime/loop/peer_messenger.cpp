@@ -5,7 +5,7 @@
 #include "protocol/platform/os/identity.hpp"
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 PeerMessenger::PeerDoorbell& PeerMessenger::doorbell_in(const os::SharedMemory& memory) {
   return *reinterpret_cast<PeerDoorbell*>(memory.bytes().data());
@@ -59,4 +59,4 @@ bool PeerMessenger::is_busy() {
   return !mailbox_.flush() || mailbox_.is_receiving() || doorbell_in(own_).messages > 0;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -7,9 +7,7 @@
 #include "protocol/platform/os/doorbell.hpp"
 #include "protocol/platform/os/shared_memory.hpp"
 
-namespace sluice::daemon {
-using namespace protocol;
-
+namespace sluice::internal::daemon {
 /// Messages between daemon ranks. They travel by MPI, which cannot wake a sleeper, so a sender on the same
 /// host also rings the receiver's doorbell.
 class PeerMessenger {
@@ -42,4 +40,4 @@ class PeerMessenger {
   std::map<int, os::SharedMemory> neighbours_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

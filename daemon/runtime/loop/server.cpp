@@ -9,7 +9,7 @@
 #include "protocol/platform/os/identity.hpp"
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 using namespace std::chrono_literals;
@@ -213,4 +213,4 @@ std::optional<Failure> Server::run(const std::atomic<int>& signal) {
   return failure;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

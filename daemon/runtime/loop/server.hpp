@@ -12,7 +12,7 @@
 #include "protocol/platform/mpi/launch.hpp"
 #include "protocol/platform/mpi/port.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// One rank of a real daemon: the engine's host, and the polling loop around it.
 class Server final : public Host {
@@ -77,4 +77,4 @@ class Server final : public Host {
   std::optional<Time> ended_at_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

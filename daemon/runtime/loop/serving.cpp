@@ -11,7 +11,7 @@
 #include "daemon/runtime/loop/server.hpp"
 #include "protocol/platform/mpi/ucx_leaks.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 using namespace std::chrono_literals;
@@ -84,4 +84,4 @@ void run_daemon(const ConfigSource& source, const std::string& trace_path, bool 
   raise_if(failure);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -6,7 +6,7 @@
 #include "daemon/storage/format/format.hpp"
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 config::Settings load_settings(const mpi::Communicator& ranks, const ConfigSource& source) {
   Bytes sources;
@@ -53,4 +53,4 @@ Duration file_time_limit(const config::Settings& settings) {
   return settings.client.timeout + std::max<Duration>(settings.client.timeout, std::chrono::seconds(20));
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

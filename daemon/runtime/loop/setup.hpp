@@ -6,7 +6,7 @@
 #include "protocol/platform/mpi/communicator.hpp"
 
 /// From the settings to what an engine's parts are made with.
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 struct ConfigSource {
   std::string file;
@@ -24,4 +24,4 @@ Duration file_time_limit(const config::Settings& settings);
 /// For a crew's collective calls. A back that gave up would leave its crew out of step.
 inline constexpr Duration crew_time_limit = std::chrono::hours(24 * 365);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

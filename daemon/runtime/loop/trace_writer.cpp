@@ -6,7 +6,7 @@
 
 #include "protocol/platform/os/descriptor.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 using Json = nlohmann::json;
@@ -48,4 +48,4 @@ void TraceWriter::draw(const TraceTrack& track) {
   }
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

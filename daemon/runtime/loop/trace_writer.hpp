@@ -5,7 +5,7 @@
 
 #include "daemon/core/messages/messages.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// Writes the timeline in Chrome's trace event format, which Perfetto opens. Events go out as they come, so
 /// the trace costs no memory.
@@ -28,4 +28,4 @@ class TraceWriter {
   std::map<std::pair<std::size_t, int>, std::size_t> threads_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -8,7 +8,7 @@
 #include "daemon/storage/format/input_check.hpp"
 #include "protocol/platform/os/path.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 std::int64_t nanoseconds(const timespec& time) {
@@ -94,4 +94,4 @@ void DiskInput::read(std::int32_t variable, const Hyperslab& within, Range range
   });
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -4,7 +4,7 @@
 #include "protocol/platform/os/descriptor.hpp"
 #include "protocol/platform/os/watchdog.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// A file of any format that a crew reads, under the watchdog, and with an eye on its being changed
 /// meanwhile.
@@ -38,4 +38,4 @@ class DiskInput final : public InputFile {
 /// On this rank alone. Throws if the path is not simply absent, but cannot be reached or is no regular file.
 FileProbe probe(const std::string& path);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

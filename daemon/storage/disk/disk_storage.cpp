@@ -5,7 +5,7 @@
 #include "protocol/platform/os/path.hpp"
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 std::unique_ptr<OutputFile> DiskStorage::open(const std::string& path, const Schema& schema,
                                               std::optional<std::int64_t> resumed_records) {
@@ -55,4 +55,4 @@ std::unique_ptr<InputFile> DiskStorage::open_input(const std::string& path,
                                      records);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

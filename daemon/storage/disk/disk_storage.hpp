@@ -2,7 +2,7 @@
 
 #include "daemon/storage/disk/partial_file.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// Real files.
 class DiskStorage final : public Storage {
@@ -25,4 +25,4 @@ class DiskStorage final : public Storage {
   PartialFile::CrewSetup crew_setup_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -7,7 +7,7 @@
 
 #include "protocol/base/units.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 /// Of the 128 MiB that a rank may take beyond server.memory, open files get this much, and a single one more.
@@ -90,4 +90,4 @@ std::vector<Hint> with_small_buffer(std::vector<Hint> users) {
   return users;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -6,9 +6,7 @@
 #include "protocol/model/schema.hpp"
 #include "protocol/platform/mpi/communicator.hpp"
 
-namespace sluice::daemon {
-using namespace protocol;
-
+namespace sluice::internal::daemon {
 /// Keeps the outputs that a crew has open within its memory and its descriptors, by closing those that were
 /// used least recently until they are needed again. Every back of the crew makes the same calls, and so
 /// closes the same files.
@@ -65,4 +63,4 @@ struct OpenFileMemory {
 /// The user's hints for MPI-IO, behind one that keeps ROMIO from allocating 16 MiB for every open file.
 std::vector<Hint> with_small_buffer(std::vector<Hint> users);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -14,7 +14,7 @@
 #include "protocol/platform/os/identity.hpp"
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 /// An older file may be in a format that cannot hold the collection's attributes.
@@ -407,4 +407,4 @@ void PartialFile::discard() {
   on_first_back([](FileTransaction& file_transaction) { file_transaction.discard(); });
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

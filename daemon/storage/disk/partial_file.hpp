@@ -5,7 +5,7 @@
 #include "daemon/storage/format/format.hpp"
 #include "protocol/platform/os/watchdog.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// An output on disk, from its opening to its final name: a format's file on the whole crew, and its custody
 /// on the first back.
@@ -92,4 +92,4 @@ class PartialFile final : public GroupFile, private OpenFiles::File {
   bool has_unsynced_writes_ = false;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

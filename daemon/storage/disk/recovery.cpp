@@ -11,7 +11,7 @@
 #include "daemon/storage/format/input_check.hpp"
 #include "protocol/platform/os/path.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 namespace fs = std::filesystem;
@@ -134,4 +134,4 @@ void recover_to_resume(const fs::path& path, std::optional<std::int64_t> records
   recover(mpi::Communicator::duplicate(MPI_COMM_SELF, std::chrono::minutes(1), "MPI"), names.partial());
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

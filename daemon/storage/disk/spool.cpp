@@ -4,7 +4,7 @@
 
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 constexpr std::int64_t most_spooled_bytes = 64 * kib;
@@ -113,4 +113,4 @@ Bytes DiskSpool::values(std::int32_t variable) {
   return all;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

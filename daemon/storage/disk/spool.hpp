@@ -2,7 +2,7 @@
 
 #include "daemon/storage/disk/partial_file.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// Keeps a little in memory, and the rest in a nameless file beside the output.
 class DiskSpool final : public Spool {
@@ -40,4 +40,4 @@ class DiskSpool final : public Spool {
   std::optional<Failure> failure_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -9,7 +9,7 @@
 #include "protocol/platform/os/path.hpp"
 #include "protocol/platform/os/run_mark.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 namespace fs = std::filesystem;
@@ -225,4 +225,4 @@ void FileTransaction::discard() {
   if (journal_.is_ours() && is_partial_ours()) unlink(names_.partial().c_str());
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -3,7 +3,7 @@
 #include "daemon/storage/durability/journal.hpp"
 #include "protocol/model/file_options.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// Throws if the file is there, and is marked with another run.
 void require_run(const std::filesystem::path& path, const std::string& run);
@@ -72,4 +72,4 @@ class FileTransaction {
   std::int64_t reserved_bytes_ = 0;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

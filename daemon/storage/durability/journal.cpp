@@ -11,7 +11,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 constexpr std::string_view signature = "sluice-journal";
@@ -196,4 +196,4 @@ void sync_folder(const std::filesystem::path& file) {
   os::Descriptor::open(file.parent_path(), O_RDONLY | O_DIRECTORY).sync();
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

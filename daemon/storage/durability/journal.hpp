@@ -6,9 +6,7 @@
 #include "daemon/storage/durability/writer_mark.hpp"
 #include "protocol/platform/os/descriptor.hpp"
 
-namespace sluice::daemon {
-using namespace protocol;
-
+namespace sluice::internal::daemon {
 /// The names that an output goes by.
 struct Names {
   std::filesystem::path final;
@@ -71,4 +69,4 @@ bool is_at(const os::Descriptor& file, const std::filesystem::path& path);
 void move_file(const std::filesystem::path& from, const std::filesystem::path& to, bool may_replace);
 void sync_folder(const std::filesystem::path& file);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -14,9 +14,7 @@
 
 #include "protocol/platform/os/identity.hpp"
 
-namespace sluice::daemon {
-using namespace protocol;
-
+namespace sluice::internal::daemon {
 struct WriterMark::Entry {
   std::string journal;
   std::string line;  ///< The first line of the mark. No other mark has the same.
@@ -248,4 +246,4 @@ bool WriterMark::is_in_place() const {
   return read_mark(open_if_there(entry_->journal, O_RDONLY)).starts_with(entry_->line);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -5,7 +5,7 @@
 
 #include "protocol/platform/os/descriptor.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// The part of a journal that names the process that is writing the file. On several shared file systems
 /// `flock` succeeds on every node at once, so the lock alone does not keep a second writer away.
@@ -22,7 +22,7 @@ class WriterMark {
   static void require_no_writer(const std::filesystem::path& journal);
 
   /// Marks the journal that is open as `file`. Throws if another process marks it at the same moment.
-  WriterMark(const std::filesystem::path& journal, const protocol::os::Descriptor& file, bool is_new);
+  WriterMark(const std::filesystem::path& journal, const os::Descriptor& file, bool is_new);
   WriterMark(const WriterMark&) = delete;
   WriterMark& operator=(const WriterMark&) = delete;
   /// Puts back what was there before.
@@ -40,4 +40,4 @@ class WriterMark {
   std::string previous_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -9,7 +9,7 @@
 #include "protocol/platform/mpi/launch.hpp"
 #include "protocol/platform/mpi/ucx_leaks.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 /// Backs whose hosts each have a folder of this name would otherwise each fill a file of their own.
@@ -86,4 +86,4 @@ Hyperslab target_of(const Write& write, const Variable& variable) {
   return target;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

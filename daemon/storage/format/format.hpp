@@ -5,7 +5,7 @@
 #include "daemon/core/files/storage.hpp"
 #include "protocol/platform/mpi/communicator.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// A file in some netCDF format, open on a whole crew. Calls are collective, and fail alike on every back,
 /// unless they say otherwise. It knows nothing of .partial names or of what has been acknowledged.
@@ -84,4 +84,4 @@ std::vector<Hint> with_default_hints(const std::vector<Hint>& users);
 /// The hyperslab of the whole variable whose elements a write's range counts.
 Hyperslab target_of(const Write& write, const Variable& variable);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

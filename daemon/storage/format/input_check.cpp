@@ -6,7 +6,7 @@
 
 #include "protocol/base/basics.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 constexpr std::string_view hdf5_signature = "\211HDF\r\n\032\n";
@@ -60,4 +60,4 @@ bool is_netcdf4(const os::Descriptor& file) {
   return true;
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

@@ -8,7 +8,7 @@
 #include "protocol/platform/os/descriptor.hpp"
 #include "protocol/text/text.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 /// What to call a file before MPI-IO, for as long as it is open. Older ROMIO and PnetCDF take all up to a
 /// path's first colon for the kind of file system, and then open or clobber whatever the rest names. netCDF-C
@@ -18,8 +18,8 @@ class MpiIoName {
   MpiIoName() = default;
   MpiIoName(const std::filesystem::path& path, bool creates) : text_(path) {
     if (!confuses_mpi_io(path)) return;
-    file_ = protocol::os::Descriptor::open(path, creates ? O_WRONLY | O_CREAT : O_PATH);
-    text_ = protocol::cat("/proc/self/fd/", file_.number());
+    file_ = os::Descriptor::open(path, creates ? O_WRONLY | O_CREAT : O_PATH);
+    text_ = cat("/proc/self/fd/", file_.number());
   }
 
   /// Whether the file is named by a descriptor.
@@ -30,8 +30,8 @@ class MpiIoName {
   [[nodiscard]] const char* text() const { return text_.c_str(); }
 
  private:
-  protocol::os::Descriptor file_;
+  os::Descriptor file_;
   std::string text_;
 };
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

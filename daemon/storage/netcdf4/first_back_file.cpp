@@ -2,7 +2,7 @@
 
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
 
 class FirstBackFile final : public FormatFile {
@@ -111,4 +111,4 @@ std::unique_ptr<FormatFile> open_on_first_back(const mpi::Communicator& crew, co
   return std::make_unique<FirstBackFile>(crew, open);
 }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

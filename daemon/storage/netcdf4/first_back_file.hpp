@@ -2,7 +2,7 @@
 
 #include "daemon/storage/format/format.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 
 using OpenOnCrew = std::function<std::unique_ptr<FormatFile>(const mpi::Communicator&)>;
 
@@ -10,4 +10,4 @@ using OpenOnCrew = std::function<std::unique_ptr<FormatFile>(const mpi::Communic
 /// the others send it their writes.
 std::unique_ptr<FormatFile> open_on_first_back(const mpi::Communicator& crew, const OpenOnCrew& open);
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

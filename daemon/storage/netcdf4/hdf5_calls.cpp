@@ -2,7 +2,7 @@
 
 #include <hdf5.h>
 
-namespace sluice::daemon::netcdf4 {
+namespace sluice::internal::daemon::netcdf4 {
 namespace {
 
 /// Owns one of HDF5's ids.
@@ -62,4 +62,4 @@ bool can_be_written_in_parallel(const os::Descriptor& descriptor) {
   return true;
 }
 
-}  // namespace sluice::daemon::netcdf4
+}  // namespace sluice::internal::daemon::netcdf4

@@ -16,7 +16,7 @@
 #include "protocol/model/schema_rules.hpp"
 #include "protocol/model/string_variables.hpp"
 
-namespace sluice::daemon::netcdf4 {
+namespace sluice::internal::daemon::netcdf4 {
 namespace {
 
 using netcdf::check;
@@ -161,4 +161,4 @@ void change_header(int file, const Schema& from, const Schema& to) {
     define_variable(file, to.variables[id], is_shared, digits[id]);
 }
 
-}  // namespace sluice::daemon::netcdf4
+}  // namespace sluice::internal::daemon::netcdf4

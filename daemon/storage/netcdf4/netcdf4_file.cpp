@@ -22,7 +22,7 @@
 #include "protocol/platform/os/descriptor.hpp"
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::daemon::netcdf4 {
+namespace sluice::internal::daemon::netcdf4 {
 namespace {
 
 using netcdf::check;
@@ -351,4 +351,4 @@ std::unique_ptr<FormatFile> open(const mpi::Communicator& crew, const std::files
   return crew.sum({is_serial ? 1 : 0}).front() > 0 ? open_on_first_back(crew, open_on) : open_on(crew);
 }
 
-}  // namespace sluice::daemon::netcdf4
+}  // namespace sluice::internal::daemon::netcdf4

@@ -6,7 +6,7 @@
 #include "daemon/storage/netcdf4/zstd_filter.hpp"
 #include "protocol/netcdf/values.hpp"
 
-namespace sluice::daemon::netcdf4 {
+namespace sluice::internal::daemon::netcdf4 {
 namespace {
 
 using netcdf::check;
@@ -85,4 +85,4 @@ std::unique_ptr<InputFile> open_input(const mpi::Communicator& crew, const std::
   return file;
 }
 
-}  // namespace sluice::daemon::netcdf4
+}  // namespace sluice::internal::daemon::netcdf4

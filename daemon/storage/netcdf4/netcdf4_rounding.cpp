@@ -9,7 +9,7 @@
 #include "protocol/model/conversion.hpp"
 #include "protocol/text/text.hpp"
 
-namespace sluice::daemon::netcdf4 {
+namespace sluice::internal::daemon::netcdf4 {
 namespace {
 
 /// The variables that say where or when other values lie, which CF forbids to quantize.
@@ -68,4 +68,4 @@ std::vector<Attribute> with_rounding_attribute(std::vector<Attribute> attributes
   return attributes;
 }
 
-}  // namespace sluice::daemon::netcdf4
+}  // namespace sluice::internal::daemon::netcdf4

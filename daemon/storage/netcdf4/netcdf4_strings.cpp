@@ -7,7 +7,7 @@
 
 #include "protocol/model/string_variables.hpp"
 
-namespace sluice::daemon::netcdf4 {
+namespace sluice::internal::daemon::netcdf4 {
 namespace {
 
 /// Where the characters of `box` lie among all the variable's.
@@ -114,4 +114,4 @@ void declare_string_dimension(int file, int variable, const Dimension& dimension
                 "writing strings");
 }
 
-}  // namespace sluice::daemon::netcdf4
+}  // namespace sluice::internal::daemon::netcdf4

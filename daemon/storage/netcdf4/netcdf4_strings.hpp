@@ -5,9 +5,7 @@
 
 #include "protocol/netcdf/values.hpp"
 
-namespace sluice::daemon::netcdf4 {
-using namespace protocol;
-
+namespace sluice::internal::daemon::netcdf4 {
 /// Parallel HDF5 cannot write strings. So one back keeps their characters on disk while the file is open, and
 /// writes them when the crew has closed it.
 class PendingStrings {
@@ -36,4 +34,4 @@ class PendingStrings {
 /// Keeps the last dimension of a variable of strings in an attribute.
 void declare_string_dimension(int file, int variable, const Dimension& dimension);
 
-}  // namespace sluice::daemon::netcdf4
+}  // namespace sluice::internal::daemon::netcdf4

@@ -2,7 +2,7 @@
 #include "daemon/storage/format/format.hpp"
 #include "daemon/storage/netcdf4/zstd_filter.hpp"
 
-namespace sluice::daemon::netcdf4 {
+namespace sluice::internal::daemon::netcdf4 {
 namespace {
 
 Error refusal() {
@@ -26,4 +26,4 @@ std::unique_ptr<FormatFile> open(const mpi::Communicator& /*crew*/, const std::f
   throw refusal();
 }
 
-}  // namespace sluice::daemon::netcdf4
+}  // namespace sluice::internal::daemon::netcdf4

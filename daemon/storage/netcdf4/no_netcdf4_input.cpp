@@ -1,7 +1,7 @@
 // For a build without netCDF-C.
 #include "daemon/storage/format/format.hpp"
 
-namespace sluice::daemon::netcdf4 {
+namespace sluice::internal::daemon::netcdf4 {
 
 bool can_read() { return false; }
 
@@ -12,4 +12,4 @@ std::unique_ptr<InputFile> open_input(const mpi::Communicator& /*crew*/,
       "it is a NetCDF-4 file, and this daemon was built without netCDF-C; convert it with 'nccopy -k cdf5'");
 }
 
-}  // namespace sluice::daemon::netcdf4
+}  // namespace sluice::internal::daemon::netcdf4

@@ -7,7 +7,7 @@
 
 #include "protocol/base/error.hpp"
 
-namespace sluice::daemon::netcdf4 {
+namespace sluice::internal::daemon::netcdf4 {
 namespace {
 
 constexpr std::size_t largest_chunk_bytes = 0xffff'ffff;  // HDF5's own limit.
@@ -41,8 +41,7 @@ void register_zstd_filter() {
                                  .decoder_present = 1,
                                  .name = "zstd",
                                  .filter = filter};
-  if (H5Zregister(&description) < 0)
-    throw protocol::Error(protocol::Code::io, "HDF5 refused the zstd filter");
+  if (H5Zregister(&description) < 0) throw Error(Code::io, "HDF5 refused the zstd filter");
 }
 
-}  // namespace sluice::daemon::netcdf4
+}  // namespace sluice::internal::daemon::netcdf4

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace sluice::daemon::netcdf4 {
+namespace sluice::internal::daemon::netcdf4 {
 
 /// Zstandard's number in HDF5's registry of filters. Its one parameter is the level.
 inline constexpr unsigned zstd_filter = 32015;
@@ -8,4 +8,4 @@ inline constexpr unsigned zstd_filter = 32015;
 /// Gives HDF5 that filter. netCDF-C expects it as a plug-in, which neither conda-forge nor Debian ships.
 void register_zstd_filter();
 
-}  // namespace sluice::daemon::netcdf4
+}  // namespace sluice::internal::daemon::netcdf4

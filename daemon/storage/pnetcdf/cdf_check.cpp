@@ -9,10 +9,8 @@
 #include "protocol/model/types.hpp"
 #include "protocol/platform/os/descriptor.hpp"
 
-namespace sluice::daemon {
+namespace sluice::internal::daemon {
 namespace {
-
-using namespace protocol;
 
 /// Follows the grammar of the netCDF classic formats, and keeps nothing but the dimensions' lengths.
 class Walker {
@@ -125,4 +123,4 @@ class Walker {
 
 void check_cdf_header(const std::filesystem::path& path) { Walker(path).walk(); }
 
-}  // namespace sluice::daemon
+}  // namespace sluice::internal::daemon

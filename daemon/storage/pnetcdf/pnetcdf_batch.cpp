@@ -10,7 +10,7 @@
 #include "daemon/storage/pnetcdf/pnetcdf_header.hpp"
 #include "protocol/platform/mpi/ucx_leaks.hpp"
 
-namespace sluice::daemon::pnetcdf {
+namespace sluice::internal::daemon::pnetcdf {
 namespace {
 
 struct ReadCalls {
@@ -129,4 +129,4 @@ void Batch::note(int status, std::int32_t variable) {
                             " failed: ", cause_of(status, errno))};
 }
 
-}  // namespace sluice::daemon::pnetcdf
+}  // namespace sluice::internal::daemon::pnetcdf

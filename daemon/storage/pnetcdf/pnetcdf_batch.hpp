@@ -2,7 +2,7 @@
 
 #include "daemon/core/files/storage.hpp"
 
-namespace sluice::daemon::pnetcdf {
+namespace sluice::internal::daemon::pnetcdf {
 
 /// PnetCDF's two data modes.
 enum class DataMode : std::uint8_t { collective, independent };
@@ -39,4 +39,4 @@ class Batch {
   std::optional<Failure> failure_;
 };
 
-}  // namespace sluice::daemon::pnetcdf
+}  // namespace sluice::internal::daemon::pnetcdf

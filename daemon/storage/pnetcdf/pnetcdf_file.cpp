@@ -17,7 +17,7 @@
 #include "protocol/platform/mpi/ucx_leaks.hpp"
 #include "protocol/platform/os/descriptor.hpp"
 
-namespace sluice::daemon::pnetcdf {
+namespace sluice::internal::daemon::pnetcdf {
 namespace {
 
 /// Left free behind a header, with as much again as its attributes take, so that attributes can grow without
@@ -266,4 +266,4 @@ std::unique_ptr<FormatFile> open(const mpi::Communicator& crew, const std::files
   return file;
 }
 
-}  // namespace sluice::daemon::pnetcdf
+}  // namespace sluice::internal::daemon::pnetcdf

@@ -8,7 +8,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/model/schema_rules.hpp"
 
-namespace sluice::daemon::pnetcdf {
+namespace sluice::internal::daemon::pnetcdf {
 namespace {
 
 using Name = std::array<char, NC_MAX_NAME + 1>;
@@ -138,4 +138,4 @@ std::int64_t attribute_bytes(const Schema& schema) {
   return sum;
 }
 
-}  // namespace sluice::daemon::pnetcdf
+}  // namespace sluice::internal::daemon::pnetcdf

@@ -3,9 +3,7 @@
 #include "protocol/model/schema.hpp"
 
 /// Between a Schema and the header of a file that PnetCDF has open. All throw Error, on this rank alone.
-namespace sluice::daemon::pnetcdf {
-using namespace protocol;
-
+namespace sluice::internal::daemon::pnetcdf {
 void check(int status, std::string_view what);
 
 Schema read_header(int file);
@@ -14,4 +12,4 @@ void change_header(int file, const Schema& from, const Schema& to);
 /// What all the attributes take in the header.
 std::int64_t attribute_bytes(const Schema& schema);
 
-}  // namespace sluice::daemon::pnetcdf
+}  // namespace sluice::internal::daemon::pnetcdf

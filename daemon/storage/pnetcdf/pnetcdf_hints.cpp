@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-namespace sluice::daemon::pnetcdf {
+namespace sluice::internal::daemon::pnetcdf {
 namespace {
 
 constexpr const char* variable = "PNETCDF_HINTS";
@@ -51,4 +51,4 @@ std::vector<Hint> FinalHints::behind(std::vector<Hint> others) const {
   return others;
 }
 
-}  // namespace sluice::daemon::pnetcdf
+}  // namespace sluice::internal::daemon::pnetcdf

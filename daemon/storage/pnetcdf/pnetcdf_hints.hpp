@@ -5,7 +5,7 @@
 
 #include "daemon/storage/format/format.hpp"
 
-namespace sluice::daemon::pnetcdf {
+namespace sluice::internal::daemon::pnetcdf {
 
 /// The few hints of ours that must win over the user's. PNETCDF_HINTS outranks a call's own hints, and is
 /// read when a file is opened and when its definitions end, so they are appended to it while this lives.
@@ -28,4 +28,4 @@ class FinalHints {
 /// Whether the user's hints, or PNETCDF_HINTS, may ask for some backs to write on behalf of others.
 bool may_aggregate(const std::vector<Hint>& users);
 
-}  // namespace sluice::daemon::pnetcdf
+}  // namespace sluice::internal::daemon::pnetcdf

@@ -6,7 +6,7 @@
 #include "protocol/platform/mpi/retry.hpp"
 #include "protocol/wire/codec.hpp"
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 namespace {
 
 /// Runs a collective on `buffer`. One that times out may still write there, so the buffer is then leaked.
@@ -169,4 +169,4 @@ void Communicator::disconnect(bool is_within_launch) {
   check(MPI_Comm_disconnect(&handle), "MPI_Comm_disconnect");
 }
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

@@ -10,7 +10,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/platform/mpi/request.hpp"
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 
 /// Every tag that Sluice uses.
 enum class Tag : std::uint8_t { question, answer, comm_setup, note, reply, payload, opening, receipt, peer };
@@ -71,4 +71,4 @@ class Communicator {
   std::function<bool(int)> is_alive_;
 };
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

@@ -5,7 +5,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/platform/mpi/request.hpp"
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 
 Info::Info(const std::vector<Hint>& hints) {
   for (const auto& [key, value] : hints) {  // MPI would abort on these.
@@ -36,4 +36,4 @@ std::vector<Hint> read_hints(MPI_Info info) {
   return hints;
 }
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

@@ -4,7 +4,7 @@
 
 #include "protocol/model/file_options.hpp"
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 
 class Info {
  public:
@@ -22,4 +22,4 @@ class Info {
 /// The entries of a caller's info object, which may be MPI_INFO_NULL.
 std::vector<Hint> read_hints(MPI_Info info);
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

@@ -5,7 +5,7 @@
 
 #include "protocol/platform/mpi/programs.hpp"
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 
 std::string library_version() {
   // The MPI that the model has loaded may have a longer limit than ours.
@@ -113,4 +113,4 @@ void Launch::share_start(const std::optional<Failure>& failure) const {
   raise_if(coordinator && has_clients ? launch_comm.first_failure(failure) : failure);
 }
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

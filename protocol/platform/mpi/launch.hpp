@@ -2,7 +2,7 @@
 
 #include "protocol/platform/mpi/communicator.hpp"
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 
 /// Starts MPI unless it is running, and tells whether it did.
 bool start(int thread_level);
@@ -38,4 +38,4 @@ struct Launch {
   void share_start(const std::optional<Failure>& failure) const;
 };
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

@@ -5,7 +5,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/platform/os/doorbell.hpp"
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 namespace {
 
 template <class Condition>
@@ -73,4 +73,4 @@ MailboxMessage Mailbox::await(int sender, Time deadline, std::string_view activi
   return mailbox_message;
 }
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

@@ -4,7 +4,7 @@
 
 #include "protocol/platform/mpi/communicator.hpp"
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 
 struct MailboxMessage {
   int sender = 0;
@@ -44,4 +44,4 @@ class Mailbox {
   std::optional<Transfer> arriving_;
 };
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

@@ -4,7 +4,7 @@
 
 #include "protocol/platform/mpi/info.hpp"
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 
 Port::Port() {
   // With UCX, MPICH's port names are longer than MPI_MAX_PORT_NAME. This key says that there is room.
@@ -38,4 +38,4 @@ Communicator meet(const Communicator& launch_comm, int other_first, const Commun
   return Communicator(joined, {});
 }
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

@@ -4,7 +4,7 @@
 
 #include "protocol/platform/mpi/communicator.hpp"
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 
 class Port {
  public:
@@ -26,4 +26,4 @@ Communicator connect(const std::string& port, const Communicator& clients, std::
 /// The same without a port, for two sides of one launch. `other_first` is in the lobby, and counts on rank 0.
 Communicator meet(const Communicator& launch_comm, int other_first, const Communicator& own_side);
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 namespace {
 
 std::int64_t launchers_number() {
@@ -62,4 +62,4 @@ int program_number(const Communicator& launch) {
   return static_cast<int>(1 + number_of(words));
 }
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

@@ -2,9 +2,9 @@
 
 #include "protocol/platform/mpi/communicator.hpp"
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 
 /// Collective over all ranks of a launch. Gives a number, from 1 on, that the ranks of one program share.
 int program_number(const Communicator& launch);
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

@@ -8,7 +8,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/platform/os/doorbell.hpp"
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 
 void check(int status, std::string_view call) {
   if (status == MPI_SUCCESS) return;
@@ -67,4 +67,4 @@ void Request::wait(Time deadline, std::string_view activity) {
   }
 }
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

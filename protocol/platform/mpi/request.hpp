@@ -7,7 +7,7 @@
 
 #include "protocol/base/basics.hpp"
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 
 #ifdef OPEN_MPI
 inline constexpr bool is_open_mpi = true;
@@ -47,4 +47,4 @@ class Request {
   MPI_Request handle_ = MPI_REQUEST_NULL;
 };
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

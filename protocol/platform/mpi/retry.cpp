@@ -6,7 +6,7 @@
 
 #include "protocol/base/error.hpp"
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 
 #ifdef MPIX_ERR_EAGAIN
 namespace {
@@ -48,4 +48,4 @@ int retry_while(const std::function<bool()>& /*is_alive*/, const std::function<i
 }
 #endif
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

@@ -8,7 +8,7 @@
 #include "protocol/platform/mpi/communicator.hpp"
 #include "protocol/platform/mpi/launch.hpp"
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 namespace {
 
 bool is_daemon_rank = false;
@@ -51,4 +51,4 @@ void empty_unmap_queue() {
   check(MPI_Win_free(&window), "MPI_Win_free");
 }
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

@@ -1,7 +1,7 @@
 #pragma once
 
 /// Workarounds for two leaks of MPICH over UCX. With another MPI they do nothing.
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 
 /// Call it before a library commits datatypes that are not contiguous. MPICH 5.0 frees its record of such a
 /// type only if the record's address, cut to an `int`, is positive. So this has the heap go on at addresses
@@ -18,4 +18,4 @@ bool should_avoid_datatypes();
 /// nothing.
 void empty_unmap_queue();
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

@@ -1,6 +1,6 @@
 #include "protocol/platform/mpi/window.hpp"
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 
 std::optional<Window> Window::join(const Communicator& comm_setup, bool is_front, std::optional<int> front) {
   Communicator all = comm_setup.merge(!is_front);
@@ -70,4 +70,4 @@ Request Window::start_get(int rank, std::int64_t address, std::span<std::byte> r
   return request;
 }
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

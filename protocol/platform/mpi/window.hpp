@@ -2,7 +2,7 @@
 
 #include "protocol/platform/mpi/communicator.hpp"
 
-namespace sluice::protocol::mpi {
+namespace sluice::internal::mpi {
 
 /// A dynamic one-sided window between a front, which is its rank 0, and those of its clients that pull. All
 /// hold a shared passive-target lock on all for its whole life, since taking or releasing one waits for the
@@ -43,4 +43,4 @@ class Window {
   int rank_;
 };
 
-}  // namespace sluice::protocol::mpi
+}  // namespace sluice::internal::mpi

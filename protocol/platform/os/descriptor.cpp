@@ -12,7 +12,7 @@
 
 #include "protocol/base/units.hpp"
 
-namespace sluice::protocol::os {
+namespace sluice::internal::os {
 
 Error system_error(std::string_view what, Code code) {
   const int number = errno;
@@ -88,4 +88,4 @@ std::string read_file(const std::filesystem::path& path, std::int64_t most_bytes
   throw Error(Code::limit, quote(path.string()), " is larger than the limit of ", format_size(most_bytes));
 }
 
-}  // namespace sluice::protocol::os
+}  // namespace sluice::internal::os

@@ -6,7 +6,7 @@
 
 #include "protocol/base/error.hpp"
 
-namespace sluice::protocol::os {
+namespace sluice::internal::os {
 
 /// "`what`: " and the text of errno.
 Error system_error(std::string_view what, Code code = Code::io);
@@ -44,4 +44,4 @@ class Descriptor {
 /// The whole of a file or a pipe, which must not be larger than `most_bytes`.
 std::string read_file(const std::filesystem::path& path, std::int64_t most_bytes);
 
-}  // namespace sluice::protocol::os
+}  // namespace sluice::internal::os

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-namespace sluice::protocol::os {
+namespace sluice::internal::os {
 
 Doorbell& Doorbell::at(std::byte* memory) { return *reinterpret_cast<Doorbell*>(memory); }
 
@@ -28,4 +28,4 @@ Duration backoff(Duration idle, Duration longest) {
   return std::min(std::max<Duration>(idle / 4, std::chrono::microseconds(20)), longest);
 }
 
-}  // namespace sluice::protocol::os
+}  // namespace sluice::internal::os

@@ -4,7 +4,7 @@
 
 #include "protocol/base/basics.hpp"
 
-namespace sluice::protocol::os {
+namespace sluice::internal::os {
 
 /// Lets one process sleep until any other has work for it. It lives in shared memory, and all zeros is a
 /// valid state. A ring is remembered until the next sleep, so none is lost.
@@ -25,4 +25,4 @@ class Doorbell {
 /// nothing has happened, so that the delay stays in proportion and a long wait costs no CPU.
 Duration backoff(Duration idle, Duration longest);
 
-}  // namespace sluice::protocol::os
+}  // namespace sluice::internal::os

@@ -6,7 +6,7 @@
 
 #include "protocol/base/error.hpp"
 
-namespace sluice::protocol::os {
+namespace sluice::internal::os {
 namespace {
 
 constexpr const char* engine_library = "libsluice-engine.so";
@@ -43,4 +43,4 @@ void require_own_version(std::string_view version) {
                 ", and what loads it of " SLUICE_VERSION);
 }
 
-}  // namespace sluice::protocol::os
+}  // namespace sluice::internal::os

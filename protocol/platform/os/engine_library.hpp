@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-namespace sluice::protocol::os {
+namespace sluice::internal::os {
 
 /// Loads libsluice-engine.so, from beside the caller's own file if it is there, and calls this function of
 /// it.
@@ -18,4 +18,4 @@ const Table& load_engine() {
   return *table;
 }
 
-}  // namespace sluice::protocol::os
+}  // namespace sluice::internal::os

@@ -8,7 +8,7 @@
 
 #include "protocol/platform/os/descriptor.hpp"
 
-namespace sluice::protocol::os {
+namespace sluice::internal::os {
 namespace {
 
 std::uint64_t namespace_number(const char* path) {
@@ -49,4 +49,4 @@ std::int64_t resident_bytes() {
   return resident_pages * getpagesize();
 }
 
-}  // namespace sluice::protocol::os
+}  // namespace sluice::internal::os

@@ -3,7 +3,7 @@
 #include "protocol/wire/handshake.hpp"
 
 /// What this process is, and where.
-namespace sluice::protocol::os {
+namespace sluice::internal::os {
 
 /// Equal in two processes if they can attach to each other's memory.
 std::string host_identity();
@@ -14,4 +14,4 @@ std::string random_hex(std::size_t count);
 ProcessLocation own_process_location();
 std::int64_t resident_bytes();
 
-}  // namespace sluice::protocol::os
+}  // namespace sluice::internal::os

@@ -5,7 +5,7 @@
 #include "protocol/base/error.hpp"
 #include "protocol/base/limits.hpp"
 
-namespace sluice::protocol::os {
+namespace sluice::internal::os {
 
 std::string absolute_path(std::string_view path) {
   if (std::ssize(path) > limits::path_bytes) {
@@ -47,4 +47,4 @@ std::string canonical_path(const std::string& path) {
   return path;
 }
 
-}  // namespace sluice::protocol::os
+}  // namespace sluice::internal::os

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace sluice::protocol::os {
+namespace sluice::internal::os {
 
 /// A caller's path of a file, from this process's working directory. Throws if it cannot be one.
 std::string absolute_path(std::string_view path);
@@ -11,4 +11,4 @@ std::string absolute_path(std::string_view path);
 /// nor a link's target need exist. A path that cannot be followed is given back as it is.
 std::string canonical_path(const std::string& path);
 
-}  // namespace sluice::protocol::os
+}  // namespace sluice::internal::os

@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-namespace sluice::protocol::os {
+namespace sluice::internal::os {
 namespace {
 
 constexpr const char* run_attribute = "user.sluice.run";
@@ -24,4 +24,4 @@ std::optional<std::string> run_of(const std::filesystem::path& path) {
   return run.substr(0, size_bytes);
 }
 
-}  // namespace sluice::protocol::os
+}  // namespace sluice::internal::os

@@ -7,7 +7,7 @@
 
 #include "protocol/base/units.hpp"
 
-namespace sluice::protocol::os {
+namespace sluice::internal::os {
 namespace {
 
 constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which older headers lack.
@@ -92,4 +92,4 @@ void SharedMemory::abandon() && {
                                               MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
-}  // namespace sluice::protocol::os
+}  // namespace sluice::internal::os

@@ -6,7 +6,7 @@
 #include "protocol/platform/os/descriptor.hpp"
 #include "protocol/wire/handshake.hpp"
 
-namespace sluice::protocol::os {
+namespace sluice::internal::os {
 
 /// Memory that processes of one user on one host can share. It has no name in any file system, so however
 /// they end, nothing is left behind. A page costs nothing until it is touched.
@@ -43,4 +43,4 @@ class SharedMemory {
   std::unique_ptr<std::byte, Unmap> start_;
 };
 
-}  // namespace sluice::protocol::os
+}  // namespace sluice::internal::os

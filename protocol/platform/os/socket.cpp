@@ -17,7 +17,7 @@
 
 #include "protocol/platform/os/identity.hpp"
 
-namespace sluice::protocol::os {
+namespace sluice::internal::os {
 namespace {
 
 using Length = std::uint32_t;
@@ -247,4 +247,4 @@ std::optional<Socket> Listener::accept() {
   return Socket(std::move(accepted));
 }
 
-}  // namespace sluice::protocol::os
+}  // namespace sluice::internal::os

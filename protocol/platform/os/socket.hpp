@@ -6,7 +6,7 @@
 #include "protocol/platform/os/descriptor.hpp"
 #include "protocol/wire/handshake.hpp"
 
-namespace sluice::protocol::os {
+namespace sluice::internal::os {
 
 /// A TCP connection that carries messages, each behind a 32-bit length. Only `connect` and `await` block.
 class Socket {
@@ -66,4 +66,4 @@ class Listener {
   Address address_;
 };
 
-}  // namespace sluice::protocol::os
+}  // namespace sluice::internal::os

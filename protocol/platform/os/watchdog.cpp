@@ -7,7 +7,7 @@
 #include "protocol/base/units.hpp"
 #include "protocol/text/text.hpp"
 
-namespace sluice::protocol::os {
+namespace sluice::internal::os {
 
 Watchdog::Guard::Guard(Watchdog& watchdog, Duration limit, std::string activity) : watchdog_(watchdog) {
   const std::scoped_lock lock(watchdog_.mutex_);
@@ -45,4 +45,4 @@ void Watchdog::check_deadlines() {
   }
 }
 
-}  // namespace sluice::protocol::os
+}  // namespace sluice::internal::os

@@ -8,7 +8,7 @@
 
 #include "protocol/base/basics.hpp"
 
-namespace sluice::protocol::os {
+namespace sluice::internal::os {
 
 /// Ends the process, with a message, when a call into MPI or the file system does not return.
 class Watchdog {
@@ -50,4 +50,4 @@ class Watchdog {
   std::thread thread_;
 };
 
-}  // namespace sluice::protocol::os
+}  // namespace sluice::internal::os

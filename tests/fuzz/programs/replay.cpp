@@ -9,9 +9,9 @@
 
 namespace {
 
-using namespace sluice::protocol;
+using namespace sluice::internal;
 
-void replay(sluice::fuzz::Target target, const std::filesystem::path& path) {
+void replay(sluice::internal::fuzz::Target target, const std::filesystem::path& path) {
   std::string text = os::read_file(path, mib);
   const auto input = std::as_writable_bytes(std::span(text));
   if (target(input) == path.filename().string().starts_with("bad"))
@@ -32,7 +32,7 @@ int main(int argc, char** argv) {
   try {
     if (arguments.size() < 3) throw std::invalid_argument("too few arguments");
     for (const char* path : arguments.subspan(2))
-      replay(sluice::fuzz::targets().at(arguments[1]), current = path);
+      replay(sluice::internal::fuzz::targets().at(arguments[1]), current = path);
     if (mpi::is_running()) mpi::finish();
     std::cout << arguments.size() - 2 << " files replayed\n";
     return 0;

@@ -19,10 +19,8 @@
 #include "protocol/model/schema_rules.hpp"
 #include "protocol/platform/mpi/launch.hpp"
 
-namespace sluice::fuzz {
+namespace sluice::internal::fuzz {
 namespace {
-
-using namespace protocol;
 using Input = std::span<const std::byte>;
 
 void expect_that(bool condition, const char* what) {
@@ -140,4 +138,4 @@ const std::map<std::string, Target>& targets() {
   return all;
 }
 
-}  // namespace sluice::fuzz
+}  // namespace sluice::internal::fuzz
