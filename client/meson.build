@@ -8,6 +8,8 @@ client_logic_lib = static_library(
   'context/collection_writer.cpp',
   'context/layouts.cpp',
   'context/pipeline.cpp',
+  'context/front_connection.cpp',
+  'context/staging_buffer.cpp',
   'context/prefetches.cpp',
   'context/trace_recorder.cpp',
   'context/stager.cpp',

@@ -13,11 +13,13 @@ protocol_lib = static_library(
   'wire/handshake.cpp',
   'model/hyperslab.cpp',
   'wire/messages.cpp',
+  'wire/calls.cpp',
   'model/missing_rule.cpp',
   'model/reading.cpp',
   'model/schema.cpp',
   'model/schema_rules.cpp',
   'streams/stream_rule.cpp',
+  'streams/description.cpp',
   'text/text.cpp',
   'model/types.cpp',
   'base/units.cpp',
@@ -44,10 +46,10 @@ protocol_lib = static_library(
   cpp_args: vectorise + '-DSLUICE_LIBRARIES_FROM_PROGRAMS="../@0@"'.format(get_option('libdir')),
   override_options: 'unity_size=20',
   include_directories: root_include,
-  dependencies: [ieee_math, threads, dependency('dl')],
+  dependencies: [boost, ieee_math, threads, dependency('dl')],
   gnu_symbol_visibility: 'inlineshidden',
 )
-protocol = declare_dependency(link_with: protocol_lib, include_directories: root_include, dependencies: [ieee_math, threads])
+protocol = declare_dependency(link_with: protocol_lib, include_directories: root_include, dependencies: [boost, ieee_math, threads])
 
 protocol_mpi_lib = static_library(
   'protocol-mpi',

@@ -13,41 +13,35 @@ using namespace sluice::internal::client;
 
 namespace {
 
-const Collection::Item& item_of(Context& self, Streams& streams, Id var) {
-  return streams.has_field(var) ? streams.item_of(var) : self.item_of(var);
-}
-
 /// If `check` throws, the put fails with that cause, and so does its frame or window.
 template <class Check>
-void before_put(Context& self, Streams& streams, Id var, const Check& check) {
-  if (const auto cause = attempt([&] { check(item_of(self, streams, var)); }))
-    streams.has_field(var) ? streams.refuse_put(var, *cause) : self.refuse_put(var, *cause);
+void before_put(VariableOwner& owner, Id var, const Check& check) {
+  if (const auto cause = attempt([&] { check(owner.item_of(var)); })) owner.refuse_put(var, *cause);
 }
 
 int put_whole(sluice_context* context, Id var, int type, const void* data, Lengths lengths) {
-  return on_context(context, "sluice_put", [&](Context& self, Streams& streams) {
+  return on_context(context, "sluice_put", [&](Session& session) {
+    VariableOwner& owner = session.owner_of_variable(var);
     if (lengths.size() > 1)
-      before_put(self, streams, var, [&](const auto& item) { item.target.packer->shape().check(lengths); });
-    const std::int64_t count = count_elements(lengths);
-    streams.has_field(var) ? streams.put(var, type, data, count) : self.put(var, type, data, count);
+      before_put(owner, var, [&](const auto& item) { item.target.packer->shape().check(lengths); });
+    owner.put(var, type, data, count_elements(lengths));
   });
 }
 
 int put_part(sluice_context* context, Id var, const char* dims, const int64_t* starts, const int64_t* counts,
              int type, const void* data, Lengths lengths) {
-  return on_context(context, "sluice_put_hyperslab", [&](Context& self, Streams& streams) {
-    if (streams.has_field(var))
-      streams.refuse_put(var,
-                         {Code::invalid, "a field is put whole; a stream's 'select' takes a part of it"});
-    self.put_hyperslab(
+  return on_context(context, "sluice_put_hyperslab", [&](Session& session) {
+    VariableOwner& owner = session.owner_of_variable(var);
+    owner.put_hyperslab(
         var, [&] { return selections(required(dims, "dims"), starts, counts); }, type, data, lengths);
   });
 }
 
 /// Only a binding knows the type of its caller's pointer.
 int reserve_room(sluice_context* context, Id var, std::optional<int> type, Lengths lengths, void** data) {
-  return on_context<Order::lending>(context, "sluice_reserve", [&](Context& self, Streams& streams) {
-    before_put(self, streams, var, [&](const Collection::Item& item) {
+  return on_context<Order::lending>(context, "sluice_reserve", [&](Session& session) {
+    VariableOwner& owner = session.owner_of_variable(var);
+    before_put(owner, var, [&](const Collection::Item& item) {
       *required(data, "data") = nullptr;
       if (type && type_from_code(*type) != item.variable.type) {
         throw Error(Code::invalid, "the pointer must have the type of the variable, which is ",
@@ -55,8 +49,7 @@ int reserve_room(sluice_context* context, Id var, std::optional<int> type, Lengt
       }
       item.target.packer->shape().check(lengths);
     });
-    if (!streams.has_field(var)) return self.reserve(var, count_elements(lengths), data);
-    *data = streams.reserve(var, count_elements(lengths));
+    *data = owner.reserve(var, count_elements(lengths));
   });
 }
 
@@ -87,8 +80,9 @@ int sluice_binding_reserve(sluice_context* context, sluice_id var, int type, int
 }
 
 int sluice_binding_refuse_put(sluice_context* context, sluice_id var, const char* cause) {
-  return on_context(context, "sluice_put", [&](Context& self, Streams& streams) {
-    before_put(self, streams, var, [&](const auto& /*item*/) {
+  return on_context(context, "sluice_put", [&](Session& session) {
+    VariableOwner& owner = session.owner_of_variable(var);
+    before_put(owner, var, [&](const auto& /*item*/) {
       throw Error(Code::invalid, printable(required(cause, "cause")));
     });
   });
@@ -100,22 +94,21 @@ int sluice_binding_prefetch(sluice_context* context, const char* path, const cha
                             sluice_ticket* ticket) {
   return on_context(context, "sluice_prefetch", [&](Context& self) {
     required(ticket, "ticket");
-    ReadTarget read_target{os::absolute_path(required(path, "path")), required(var, "var"), record,
-                           selections(required(dims, "dims"), starts, counts)};
-    if (std::ssize(*read_target.variable) > limits::path_bytes)
+    ReadTarget target{os::absolute_path(required(path, "path")), required(var, "var"), record,
+                      selections(required(dims, "dims"), starts, counts)};
+    if (std::ssize(*target.variable) > limits::path_bytes)
       throw Error(Code::limit, "the variable's name is longer than the limit of ", limits::path_bytes,
                   " bytes");
     const ReadOptions options = parse_read_hints(mpi::read_hints(hints), type_from_code(type));
     const Destination destination{
         layout, static_cast<std::byte*>(data), count_elements(Lengths(shape, ndims)), {shape, shape + ndims}};
-    *ticket = self.prefetch(std::move(read_target), options, destination);
+    *ticket = self.prefetch(std::move(target), options, destination);
   });
 }
 
 int sluice_binding_missing_value(sluice_context* context, sluice_id var, void* value) {
   return guarded([&] {
-    Session& calls = session_at(context);
-    std::ranges::copy(item_of(calls.context, calls.streams, var).fill,
+    std::ranges::copy(session_at(context).owner_of_variable(var).item_of(var).fill,
                       static_cast<std::byte*>(required(value, "value")));
   });
 }

@@ -20,6 +20,19 @@ struct Session {
   Streams streams{context};
   std::atomic<std::thread::id> caller{};  ///< The thread that is in a call, if any is.
 
+  /// Who answers the calls on a variable or on a collection's definitions.
+  VariableOwner& owner_of(Id id) {
+    if (id == fields_collection) return streams;
+    return owner_of_variable(id);
+  }
+  VariableOwner& owner_of_variable(Id id) {
+    if (streams.has_field(id)) return streams;
+    return context;
+  }
+  VariableOwner& owner_of_collection(Id id) {
+    if (id == fields_collection) return streams;
+    return context;
+  }
   [[nodiscard]] bool is_in_call() const { return caller.load() != std::thread::id(); }
 };
 Session& session_at(sluice_context* handle);
@@ -85,7 +98,8 @@ class InCall {
 
 void require_no_handler(const Context& context, std::string_view call);
 
-/// `action` takes the context, its streams, or both. The handlers run after it, whether or not it fails.
+/// `action` takes the Context, its Streams or the whole Session. The handlers run after it, whether or not it
+/// fails.
 template <Order order = Order::ordered, class Action>
 int on_context(sluice_context* handle, std::string_view call, const Action& action) noexcept {
   Notation notation = Notation::c;
@@ -102,7 +116,7 @@ int on_context(sluice_context* handle, std::string_view call, const Action& acti
       } else if constexpr (std::is_invocable_v<Action, Streams&>) {
         action(calls.streams);
       } else {
-        action(calls.context, calls.streams);
+        action(calls);
       }
     });
     if ((order == Order::ordered || order == Order::any) && calls.context.events().has_handlers())

@@ -5,6 +5,7 @@
 #include "protocol/model/schema_rules.hpp"
 #include "protocol/platform/mpi/info.hpp"
 #include "protocol/platform/os/identity.hpp"
+#include "protocol/streams/description.hpp"
 #include "protocol/wire/codec.hpp"
 #include "protocol/wire/contact.hpp"
 
@@ -56,7 +57,7 @@ void Connection::agree(const ConnectArguments& connect_arguments, const ConnectR
             .rank = connect_arguments.ranks.rank(),
             .timeout = connect_arguments.hints.timeout.value_or(connect_reply.defaults.timeout),
             .rules = connect_reply.rules,
-            .streams = connect_reply.streams,
+            .streams = decode_streams(connect_reply.streams),
             .run = connect_arguments.run};
 }
 

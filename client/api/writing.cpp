@@ -25,9 +25,7 @@ std::span<const std::int64_t> array(const std::int64_t* values, std::int64_t cou
 }  // namespace
 
 int sluice_free(sluice_context* context, sluice_id id) {
-  return on_context(context, "sluice_free", [&](Context& self, Streams& streams) {
-    streams.owns(id) ? streams.free(id) : self.free(id);
-  });
+  return on_context(context, "sluice_free", [&](Session& session) { session.owner_of(id).free(id); });
 }
 
 int sluice_layout_blocks(sluice_context* context, const char* dims, const int64_t* shape, int64_t nblocks,
@@ -81,43 +79,37 @@ int sluice_def_collection(sluice_context* context, const char* name, MPI_Info hi
 }
 
 int sluice_def_dim(sluice_context* context, sluice_id collection, const char* name, int64_t length) {
-  return on_context(context, "sluice_def_dim", [&](Context& self, Streams& streams) {
-    const Dimension dimension{required(name, "name"), length};
-    collection == SLUICE_FIELDS ? streams.define_dimension(dimension)
-                                : self.define_dimension(collection, dimension);
+  return on_context(context, "sluice_def_dim", [&](Session& session) {
+    session.owner_of_collection(collection).define_dimension(collection, {required(name, "name"), length});
   });
 }
 
 int sluice_def_var(sluice_context* context, sluice_id collection, const char* name, int type,
                    const char* dims, sluice_id layout, sluice_id* var) {
-  return on_context(context, "sluice_def_var", [&](Context& self, Streams& streams) {
+  return on_context(context, "sluice_def_var", [&](Session& session) {
     required(var, "var");
     required(name, "name");
     required(dims, "dims");
-    const bool is_field = collection == SLUICE_FIELDS;
+    VariableOwner& owner = session.owner_of_collection(collection);
     const Type stored = type == SLUICE_STRING ? Type::text : type_from_code(type);
-    *var = is_field ? streams.define_field(name, stored, dims, layout)
-                    : self.define_variable(collection, name, stored, dims, layout);
+    *var = owner.define_variable(collection, name, stored, dims, layout);
     if (type != SLUICE_STRING) return;
-    for (const Attribute& attribute : string_attributes())
-      is_field ? streams.set_attribute(*var, attribute.name, attribute) : self.set_attribute(*var, attribute);
+    for (const Attribute& attribute : string_attributes()) owner.set_attribute(*var, attribute);
   });
 }
 
 int sluice_set_var_hints(sluice_context* context, sluice_id var, MPI_Info hints) {
-  return on_context(context, "sluice_set_var_hints", [&](Context& self, Streams& streams) {
+  return on_context(context, "sluice_set_var_hints", [&](Session& session) {
     const Encoding encoding = parse_variable_hints(mpi::read_hints(hints));
-    streams.has_field(var) ? streams.set_encoding(var, encoding) : self.set_encoding(var, encoding);
+    session.owner_of_variable(var).set_encoding(var, encoding);
   });
 }
 
 int sluice_put_att(sluice_context* context, sluice_id target, const char* name, int type, int64_t n,
                    const void* values) {
-  return on_context(context, "sluice_put_att", [&](Context& self, Streams& streams) {
+  return on_context(context, "sluice_put_att", [&](Session& session) {
     required(name, "name");
-    if (values == nullptr && n == 0)
-      return streams.owns(target) ? streams.set_attribute(target, name, std::nullopt)
-                                  : self.remove_attribute(target, name);
+    if (values == nullptr && n == 0) return session.owner_of(target).remove_attribute(target, name);
     const Type checked = type_from_code(type);
     if (n < 0) throw Error(Code::invalid, "attribute ", quote(name), " cannot have ", n, " values");
     if (n > limits::attribute_bytes / size_of(checked)) {
@@ -126,8 +118,7 @@ int sluice_put_att(sluice_context* context, sluice_id target, const char* name, 
     }
     const auto* first = static_cast<const std::byte*>(required(values, "values"));
     const Attribute attribute{name, checked, Bytes(first, first + n * size_of(checked))};
-    streams.owns(target) ? streams.set_attribute(target, name, attribute)
-                         : self.set_attribute(target, attribute);
+    session.owner_of(target).set_attribute(target, attribute);
   });
 }
 

@@ -67,16 +67,15 @@ Collection::KnownDimension& Collection::mention(const Dimension& dimension) {
 
 void Collection::define_dimension(const Dimension& dimension) {
   check_dimension(dimension, options_.format);
-  const std::string read_target = "dimension " + quote(dimension.name);
+  const std::string target = "dimension " + quote(dimension.name);
   if (dimension.name.find(' ') != std::string::npos) {
-    throw Error(Code::invalid, read_target,
-                " has a space in its name, so no list of dimensions could name it");
+    throw Error(Code::invalid, target, " has a space in its name, so no list of dimensions could name it");
   }
   if (dimension.name == member_dimension && dimension.length == unlimited && !group().empty())
-    throw Error(Code::invalid, read_target, " cannot be unlimited: its length is the size of the group");
+    throw Error(Code::invalid, target, " cannot be unlimited: its length is the size of the group");
   const auto known = dimensions_.find(dimension.name);
   if (known != dimensions_.end() && known->second.length != dimension.length && known->second.users > 0) {
-    throw Error(Code::invalid, read_target, " has length ", known->second.length,
+    throw Error(Code::invalid, target, " has length ", known->second.length,
                 " and is in use, so it cannot get length ", dimension.length);
   }
   if (known == dimensions_.end() && std::ssize(dimensions_) >= limits::collection_dimensions) {
@@ -84,7 +83,7 @@ void Collection::define_dimension(const Dimension& dimension) {
   }
   if (const auto other = unlimited_name();
       dimension.length == unlimited && other && other != dimension.name) {
-    throw Error(Code::invalid, read_target, " cannot be unlimited, because ", quote(*other), " is");
+    throw Error(Code::invalid, target, " cannot be unlimited, because ", quote(*other), " is");
   }
   mention(dimension).is_explicit = true;
 }

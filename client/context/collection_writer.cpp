@@ -64,7 +64,7 @@ void CollectionWriter::begin(const std::string& path, std::int64_t record,
   Begin call{collection_.id(), sent_path_, record, std::move(changed), resumed_records};
   for (const auto& [item, values] : time_coordinates)
     call.time_coordinates.push_back({item->target.variable, values});
-  stager_.send({.call = std::move(call)});
+  stager_.send(std::move(call));
   ++frames_;
   ++frames_in_file_;
   in_frame_ = true;
@@ -149,8 +149,7 @@ void CollectionWriter::fail_open_frame(Item* item, const Failure& failure) {
   if (item != nullptr) note_put(*item);
   stager_.turn_to(collection_.id());
   stager_.drop();
-  if (!std::exchange(frame_has_failed_, true))
-    stager_.send({.call = FailFrame{collection_.id()}, .failure = failure});
+  if (!std::exchange(frame_has_failed_, true)) stager_.send(FailFrame{collection_.id(), {failure}});
 }
 
 void CollectionWriter::repeat(const Item& item) {
@@ -172,7 +171,7 @@ Ticket CollectionWriter::commit() {
 
 Ticket CollectionWriter::end_frame(bool discard) {
   in_frame_ = false;
-  return stager_.send_for_ticket({.call = Commit{collection_.id(), discard}});
+  return stager_.send_for_ticket(Commit{collection_.id(), discard});
 }
 
 Ticket CollectionWriter::close_file() {
@@ -184,7 +183,7 @@ Ticket CollectionWriter::close_file() {
     if (frames_in_file_ > 1 && item.is_remembered() && item.put_in_file == files_) repeat(item);
   }
   path_.clear();
-  return stager_.send_for_ticket({.call = Close{collection_.id()}});
+  return stager_.send_for_ticket(Close{collection_.id()});
 }
 
 void CollectionWriter::close_all() {

@@ -58,7 +58,7 @@ void Context::finish_attached_call() {
 }
 
 void Context::open_context() {
-  raise_if(pipeline_.wait(pipeline_.send_for_ticket({.call = OpenContext{setup_.notation}}),
+  raise_if(pipeline_.wait(pipeline_.send_for_ticket({.call = OpenContext{{setup_.notation}}}),
                           "the other ranks to connect"));
   pipeline_.events().note_connection();
   link_.finish_call();
@@ -150,7 +150,7 @@ void Context::free(Id id) {
     CollectionWriter& frames = writer_at(id);
     for (const auto& item : frames.definitions().items()) staged_bytes_ -= item.staged_bytes();
     frames.close_all();
-    frames.stager().send({.call = Release{id}});
+    frames.stager().send(Release{id});
     variables_.remove_all_of(frames);
     collections_.erase(id);
   } else if (layouts_.contains(id)) {
@@ -199,7 +199,7 @@ Id Context::define_checkpoint(const FileOptions& options) {
 void Context::together(const std::function<void()>& action) {
   const auto own = attempt(action);
   pipeline_.require_health();
-  const Ticket ticket = scopes_.stager(Scope::context).send_for_ticket({.call = Barrier{}, .failure = own});
+  const Ticket ticket = scopes_.stager(Scope::context).send_for_ticket(Barrier{{own}});
   raise_if(pipeline_.wait(ticket, "the other ranks to start their streams"));
 }
 
@@ -228,7 +228,7 @@ Id Context::define_variable(Id collection, const std::string& name, Type type, s
   const Id id = scopes_.new_id(scope);
   variables_.add(id, {&frames, item});
   staged_bytes_ += item->staged_bytes();
-  pipeline_.prepare(staged_bytes_);  // So that the first step costs no more than the later ones.
+  pipeline_.buffer().populate(staged_bytes_);  // So that the first step costs no more than the later ones.
   return id;
 }
 
@@ -244,7 +244,7 @@ void Context::set_attribute(Id target, Attribute attribute) {
   about(*owner.frames, [&] { definitions.set_attribute(owner.item, std::move(attribute)); });
 }
 
-void Context::remove_attribute(Id target, std::string_view name) {
+void Context::remove_attribute(Id target, const std::string& name) {
   const VariableRef owner = attribute_owner(target);
   owner.frames->definitions().remove_attribute(owner.item, name);
 }
@@ -314,8 +314,8 @@ void Context::put(Id variable, int type, const void* data, std::int64_t count) {
   });
 }
 
-void Context::put_hyperslab(Id variable, const std::function<std::vector<Selection>()>& select, int type,
-                            const void* data, Lengths lengths) {
+void Context::put_hyperslab(Id variable, const Selector& select, int type, const void* data,
+                            Lengths lengths) {
   in_frame(variable, [&](VariableRef ref) {
     ref.frames->put_hyperslab(*ref.item, select(), type_from_code(type), static_cast<const std::byte*>(data),
                               lengths);
@@ -326,10 +326,9 @@ void Context::refuse_put(Id variable, const Failure& cause) {
   in_frame(variable, [&](VariableRef /*slot*/) { throw Error(cause); });
 }
 
-void Context::reserve(Id variable, std::int64_t count, void** data) {
+void* Context::reserve(Id variable, std::int64_t count) {
+  void* data = nullptr;
   in_frame(variable, [&](VariableRef ref) {
-    if (data == nullptr) throw Error(Code::invalid, "data is NULL");
-    *data = nullptr;
     ref.frames->check_put(*ref.item, count);
     const Target& target = ref.item->target;
     // A rank whose data is ignored may fill the room all the same.
@@ -347,8 +346,9 @@ void Context::reserve(Id variable, std::int64_t count, void** data) {
         !ref.frames->frame_has_failed() && stager.can_lend(target) ? stager.lend(target) : std::nullopt;
     if (!lent) scratch_.resize(std::max({std::ssize(scratch_), size_bytes, std::int64_t{1}}));
     reservation_ = {ref, lent};
-    *data = lent ? buffer.data() + lent->offset : scratch_.data();
+    data = lent ? buffer.data() + lent->offset : scratch_.data();
   });
+  return data;
 }
 
 void Context::settle_reservation() {
@@ -381,11 +381,11 @@ Ticket Context::close_file(Id collection) {
   return about(frames, [&] { return frames.close_file(); });
 }
 
-Ticket Context::prefetch(ReadTarget read_target, const ReadOptions& options, const Destination& destination) {
+Ticket Context::prefetch(ReadTarget target, const ReadOptions& options, const Destination& destination) {
   pipeline_.require_health();
   if (destination.layout != no_layout) require_layout(destination.layout);
   needs_barrier_ = needs_barrier_ || options.scope == Scope::context;
-  return prefetches_.start(std::move(read_target), options, destination);
+  return prefetches_.start(std::move(target), options, destination);
 }
 
 Header Context::inquire(const std::string& path, const ReadOptions& options) {
@@ -447,7 +447,7 @@ void Context::declare(const std::string& group, const std::vector<std::pair<Id, 
   for (const auto& [collection, path] : files)
     declaration.definitions.push_back(
         {os::canonical_path(path), writer_at(collection).collection().schema()});
-  scopes_.stager(Scope::context).send({.call = std::move(declaration)});
+  scopes_.stager(Scope::context).send(std::move(declaration));
 }
 
 }  // namespace sluice::internal::client

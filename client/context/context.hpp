@@ -4,12 +4,13 @@
 #include "client/context/control_requests.hpp"
 #include "client/context/prefetches.hpp"
 #include "client/context/trace_recorder.hpp"
+#include "client/context/variable_owner.hpp"
 #include "client/context/variable_table.hpp"
 
 namespace sluice::internal::client {
 
 /// One rank's side of a context: the public calls, on ids. It includes no MPI; the link does the effects.
-class Context {
+class Context final : public VariableOwner {
  public:
   /// Marks one public call for as long as it lives: counts its time, and takes over what was reserved.
   class [[nodiscard]] Entry {
@@ -29,7 +30,7 @@ class Context {
   Context(Link& link, ContextSetup setup);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
-  ~Context() = default;
+  ~Context() override = default;
 
   /// Waits until the daemon has every rank's channel.
   void open_context();
@@ -41,29 +42,27 @@ class Context {
   void abort(std::string_view reason);
   const std::string& query();
   void log_message(Severity severity, std::string_view text);
-  void free(Id id);
+  void free(Id id) override;
 
   /// If `make` throws on any rank, the call fails on all.
   Id define_layout(const std::function<Layout()>& make) { return layouts_.define(make); }
   Id define_view(Id layout, std::vector<Padding> order);
   Id define_collection(const std::string& name, const FileOverrides& hints, Scope scope = Scope::context);
-  void define_dimension(Id collection, const Dimension& dimension);
+  void define_dimension(Id collection, const Dimension& dimension) override;
   Id define_variable(Id collection, const std::string& name, Type type, std::string_view dimensions,
-                     Id layout);
-  /// It has no effect but in NetCDF-4, since the YAML has the last word on the format.
-  void set_encoding(Id variable, const Encoding& encoding);
-  void set_attribute(Id target, Attribute attribute);
-  void remove_attribute(Id target, std::string_view name);
+                     Id layout) override;
+  void set_encoding(Id variable, const Encoding& encoding) override;
+  void set_attribute(Id target, Attribute attribute) override;
+  void remove_attribute(Id target, const std::string& name) override;
 
   /// `path` is absolute.
   void begin(Id collection, const std::string& path, std::int64_t record);
-  void put(Id variable, int type, const void* data, std::int64_t count);
-  void put_hyperslab(Id variable, const std::function<std::vector<Selection>()>& select, int type,
-                     const void* data, Lengths lengths);
-  void reserve(Id variable, std::int64_t count, void** data);
-  [[nodiscard]] const Collection::Item& item_of(Id variable) { return *variable_at(variable).item; }
-  /// Fails a put of this variable with a cause that was found before the put, and throws it.
-  void refuse_put(Id variable, const Failure& cause);
+  void put(Id variable, int type, const void* data, std::int64_t count) override;
+  void put_hyperslab(Id variable, const Selector& select, int type, const void* data,
+                     Lengths lengths) override;
+  void* reserve(Id variable, std::int64_t count) override;
+  [[nodiscard]] const Collection::Item& item_of(Id variable) override { return *variable_at(variable).item; }
+  void refuse_put(Id variable, const Failure& cause) override;
   void fail_frame(Id collection, std::string_view reason);
   Ticket commit(Id collection);
   /// For a model that does not look at its tickets: throws if a file was refused several commits ago.
@@ -71,7 +70,7 @@ class Context {
   Ticket close_file(Id collection);
 
   /// The subject's path is absolute.
-  Ticket prefetch(ReadTarget read_target, const ReadOptions& options, const Destination& destination);
+  Ticket prefetch(ReadTarget target, const ReadOptions& options, const Destination& destination);
   Header inquire(const std::string& path, const ReadOptions& options);
 
   /// Groups, the directory and events. A call without a ticket waits for its verdict.

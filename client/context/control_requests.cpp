@@ -35,7 +35,7 @@ Ticket ControlRequests::send(ControlOperation operation, const std::string& name
   const Ticket ticket = pipeline_.tickets().issue();
   if (std::holds_alternative<Lookup>(control_request.operation)) lookup_ = ticket;
   pending_[ticket] = {++last_number_, link_.time() + held};
-  scopes_.stager(Scope::context).send({.call = std::move(control_request)});
+  scopes_.stager(Scope::context).send(std::move(control_request));
   return ticket;
 }
 
@@ -84,7 +84,8 @@ void ControlRequests::take(ControlReply control_reply) {
   if (control_reply.control_request != 0) {
     const auto found = std::ranges::find(pending_, control_reply.control_request,
                                          [](const auto& entry) { return entry.second.number; });
-    if (found == pending_.end()) throw Error(Code::internal, "it answered an errand that was never sent");
+    if (found == pending_.end())
+      throw Error(Code::internal, "it answered a control request that was never sent");
     return complete(found->first, std::move(control_reply));
   }
   Answers& answers = joins_[control_reply.name];

@@ -5,7 +5,7 @@
 namespace sluice::internal::client {
 
 /// One rank's dealings with other contexts: its groups, and the errands that await the desk's verdict.
-class ControlRequests {
+class ControlRequests final : public ControlListener {
  public:
   struct Membership {
     std::string group;
@@ -32,11 +32,9 @@ class ControlRequests {
   /// What the last look-up found.
   [[nodiscard]] const std::string& found() const { return found_; }
 
-  void take(ControlReply control_reply);
-  /// Whether the desk has a deadline of its own for this ticket, which has yet to pass.
-  [[nodiscard]] bool is_held(Ticket ticket) const;
-  /// The errand's number, or 0.
-  [[nodiscard]] std::int64_t number_of(Ticket ticket) const;
+  void take(ControlReply control_reply) override;
+  [[nodiscard]] bool is_held(Ticket ticket) const override;
+  [[nodiscard]] std::int64_t number_of(Ticket ticket) const override;
 
  private:
   struct Pending {

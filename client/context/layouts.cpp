@@ -12,13 +12,11 @@ constexpr std::int64_t small_table_bytes = 64 * kib;
 
 Layout whole(bool is_holder) { return {std::make_shared<Cells>(Cells::whole(is_holder)), {}}; }
 
-Request plan_of(PlanLayout call, const CellMap& map, const std::optional<Failure>& failure) {
+PlanLayout plan_of(Id id, bool is_for_reading, const CellMap& map, const std::optional<Failure>& failure) {
   const auto staged = static_cast<double>(std::max(map.held(), std::ssize(map.held_cells().list)));
-  return {
-      .call = call,
-      .failure = failure,
-      .table_bytes = map.held_cells().size_bytes(),
-      .share = static_cast<std::int64_t>(std::ceil(staged / static_cast<double>(map.cells()) * whole_share))};
+  const auto share =
+      static_cast<std::int64_t>(std::ceil(staged / static_cast<double>(map.cells()) * whole_share));
+  return {id, is_for_reading, {{map.held_cells().size_bytes(), share}}, {failure}};
 }
 
 }  // namespace
@@ -39,10 +37,9 @@ void Layouts::send_tables(const std::shared_ptr<Cells>& cells, Scope scope,
   Stager& stager = scopes_.stager(scope);
   const Id id = scopes_.new_id(scope);
   const HeldCells& held_cells = cells->map.held_cells();
-  raise_if(pipeline_.wait(stager.send_for_ticket(plan_of({id}, cells->map, failure)), activity));
+  raise_if(pipeline_.wait(stager.send_for_ticket(plan_of(id, false, cells->map, failure)), activity));
   cells->spread = pipeline_.spread();
-  const Ticket ticket =
-      stager.send_for_ticket({.call = DefineLayout{id, cells->dimensions}, .held_cells = held_cells});
+  const Ticket ticket = stager.send_for_ticket(DefineLayout{id, cells->dimensions, false, {held_cells}});
   cells->overlap = pipeline_.wait(ticket, activity);
   pipeline_.require_health();
   cells->id = id;
@@ -92,15 +89,14 @@ std::shared_ptr<Layout> Layouts::for_reading(Id id, Scope scope) {
 
   Stager& stager = scopes_.stager(scope);
   const HeldCells& held_cells = cells.map.held_cells();
-  const Request plan = plan_of({cells.id, true}, cells.map, failure);
+  const PlanLayout plan = plan_of(cells.id, true, cells.map, failure);
   bool is_refused = failure.has_value();
   if (held_cells.size_bytes() <= small_table_bytes) {
     stager.send(plan);
   } else {
     is_refused = pipeline_.wait(stager.send_for_ticket(plan), activity).has_value();
   }
-  stager.send({.call = DefineLayout{cells.id, cells.dimensions, true},
-               .held_cells = is_refused ? HeldCells{} : held_cells});
+  stager.send(DefineLayout{cells.id, cells.dimensions, true, {is_refused ? HeldCells{} : held_cells}});
   return layout;
 }
 
@@ -112,7 +108,7 @@ void Layouts::release_unused() {
       ++known;
       continue;
     }
-    scopes_.stager(known->scope).send({.call = Release{known->cells->id}});
+    scopes_.stager(known->scope).send(Release{known->cells->id});
     known = known_.erase(known);
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "protocol/channel/channel.hpp"
+#include "protocol/streams/stream_rule.hpp"
 #include "protocol/text/notation.hpp"
 #include "protocol/wire/handshake.hpp"
 

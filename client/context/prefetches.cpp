@@ -26,49 +26,48 @@ void check_array(const Destination& destination) {
 
 }  // namespace
 
-Ticket Prefetches::start(ReadTarget read_target, const ReadOptions& options, const Destination& destination) {
+Ticket Prefetches::start(ReadTarget target, const ReadOptions& options, const Destination& destination) {
   const auto layout = layouts_.for_reading(destination.layout, options.scope);
-  read_target.layout_dimensions = under_file_names(layout->cells()->dimensions, options);
+  target.layout_dimensions = under_file_names(layout->cells()->dimensions, options);
   Pending pending{
-      {0, std::move(read_target), layout->cells()->id, options.decoding, options.wait_for, options.refresh},
+      {0, std::move(target), layout->cells()->id, options.decoding, options.wait_for, options.refresh},
       destination};
-  Request request;
-  request.failure = attempt([&] {
+  std::optional<Failure>& failure = pending.read.failure.value;
+  failure = attempt([&] {
     if (std::ssize(pending_) >= limits::pending_reads) deliver();
     if (std::ssize(pending_) >= limits::pending_reads)
       throw Error(Code::limit, "too many reads are under way: the limit is ", limits::pending_reads);
     if (destination.layout == no_layout && destination.data == nullptr && options.scope == Scope::context)
       return;
     check_array(destination);
-    ArraySize& array_size = request.array_sizes.emplace_back(layout->array_size());
+    ArraySize& array_size = pending.read.array_sizes.value.emplace_back(layout->array_size());
     array_size.rank = setup_.rank;
     array_size.count = destination.count;
     pending.layout = layout;
     pending.left_bytes = destination.count * size_of(options.decoding.type);
   });
-  if (!request.failure) return send(std::move(pending), std::move(request), options.scope);
+  if (!failure) return send(std::move(pending), options.scope);
 
-  request.failure->message.insert(0, cat("on rank ", setup_.rank, ": "));
-  const Error error(request.failure->code, describe(pending.read.read_target), ": ",
-                    request.failure->message);
-  pipeline_.tickets().mark_reported(send(std::move(pending), std::move(request), options.scope));
+  failure->message.insert(0, cat("on rank ", setup_.rank, ": "));
+  const Error error(failure->code, describe(pending.read.target), ": ", failure->message);
+  pipeline_.tickets().mark_reported(send(std::move(pending), options.scope));
   throw Error(error.failure());
 }
 
 Header Prefetches::inquire(const std::string& path, const ReadOptions& options) {
-  const Read read{.read_target = {path}, .wait_for = options.wait_for, .refresh = options.refresh};
-  raise_if(pipeline_.wait(send({read}, {}, options.scope), "a file's header"));
+  const Read read{.target = {path}, .wait_for = options.wait_for, .refresh = options.refresh};
+  raise_if(pipeline_.wait(send({read}, options.scope), "a file's header"));
   return std::move(header_);
 }
 
-Ticket Prefetches::send(Pending pending, Request request, Scope scope) {
+Ticket Prefetches::send(Pending pending, Scope scope) {
   pending.read.id = scopes_.new_read(scope);
-  request.call = pending.read;
+  Call call = pending.read;
   const Ticket ticket = pipeline_.tickets().issue();
   const bool wants_buffer = pending.layout != nullptr;
   tickets_[pending.read.id] = ticket;
   pending_.emplace(ticket, std::move(pending));
-  scopes_.stager(scope).send(std::move(request));
+  scopes_.stager(scope).send(std::move(call));
   if (!wants_buffer || !pending_.contains(ticket)) return ticket;
   unbuffered_.insert(ticket);
   offer_buffers(std::nullopt);
@@ -92,8 +91,8 @@ void Prefetches::await_layout(Id layout) {
 void Prefetches::await_overwritten(const std::string& path, std::int64_t record) {
   std::vector<Ticket> readers;
   for (const auto& [ticket, pending] : pending_) {
-    const ReadTarget& read_target = pending.read.read_target;
-    if (read_target.path == path && (record != next_record || read_target.record == all_records))
+    const ReadTarget& target = pending.read.target;
+    if (target.path == path && (record != next_record || target.record == all_records))
       readers.push_back(ticket);
   }
   for (const Ticket ticket : readers) pipeline_.await(ticket, "the reads of a file that is being rewritten");
@@ -204,7 +203,7 @@ void Prefetches::handle(Ticket ticket, Pending& pending, ReadLocated& located) {
     return finish(ticket, std::nullopt);
   pending.failure = attempt([&] { plan_copy(pending, *read_region); });
   if (!pending.failure) return;
-  pending.failure->message.insert(0, describe(pending.read.read_target) + ": ");
+  pending.failure->message.insert(0, describe(pending.read.target) + ": ");
   unbuffered_.erase(ticket);
   pipeline_.tell(ReadBuffer{located.read, std::nullopt});
 }
@@ -226,14 +225,14 @@ void Prefetches::handle(Ticket ticket, Pending& pending, const ReadBufferRelease
     if (pending.failure || !is_abandoned(ticket)) finish(ticket, pending.failure);
     return;
   }
-  pipeline_.release(std::exchange(pending.buffer, std::nullopt).value());
+  pipeline_.buffer().release(std::exchange(pending.buffer, std::nullopt).value());
   if (!pending.failure && !is_abandoned(ticket)) unbuffered_.insert(ticket);
 }
 
 void Prefetches::finish(Ticket ticket, const std::optional<Failure>& failure) {
   pipeline_.tickets().complete(ticket, failure);
   const auto entry = pending_.extract(ticket);
-  if (entry.mapped().buffer) pipeline_.release(*entry.mapped().buffer);
+  if (entry.mapped().buffer) pipeline_.buffer().release(*entry.mapped().buffer);
   tickets_.erase(entry.mapped().read.id);
   unbuffered_.erase(ticket);
   if (pending_.empty()) expect_deliveries(false);

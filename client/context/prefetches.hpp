@@ -23,14 +23,14 @@ struct Destination {
 
 /// This rank's reads, from the call to the last piece. Each offers the daemon one room at a time: space for
 /// all that is still to come if there is so much, so that the read needs no further call.
-class Prefetches final : public Reader {
+class Prefetches final : public ReadListener {
  public:
   /// None of them is used before the first read.
   Prefetches(Link& link, const ContextSetup& setup, Pipeline& pipeline, Scopes& scopes, Layouts& layouts)
       : link_(link), setup_(setup), pipeline_(pipeline), scopes_(scopes), layouts_(layouts) {}
 
   /// If it throws for this rank's `data` or `count`, the other ranks' tickets fail.
-  Ticket start(ReadTarget read_target, const ReadOptions& options, const Destination& destination);
+  Ticket start(ReadTarget target, const ReadOptions& options, const Destination& destination);
   Header inquire(const std::string& path, const ReadOptions& options);
   /// Waits until no read uses this layout.
   void await_layout(Id layout);
@@ -61,7 +61,7 @@ class Prefetches final : public Reader {
     [[nodiscard]] bool may_be_held() const { return read.wait_for > Duration::zero() && !packer; }
   };
 
-  Ticket send(Pending pending, Request request, Scope scope);
+  Ticket send(Pending pending, Scope scope);
   bool offer_buffer(Ticket ticket, bool must_succeed);
   void handle(Ticket ticket, Pending& pending, const ReadWaiting& held);
   void handle(Ticket ticket, Pending& pending, ReadLocated& located);

@@ -11,7 +11,7 @@ bool Stager::keeps_planes(const Target& target) const {
   return target.geometry.plane_bytes() <= flow_limits_.round_bytes * target.spread;
 }
 
-/// Calls `stage` for each slab, which must add one entry to both pieces_ and held_.
+/// Calls `stage` for each slab, which must add one entry to both round_.pieces.value and held_.
 template <class Stage>
 void Stager::cut(const Target& target, const Stage& stage) {
   const Geometry& geometry = target.geometry;
@@ -46,7 +46,7 @@ void Stager::put(const Target& target, const std::byte* data, const Conversion& 
     const auto extent = allocate(size_bytes);
     if (!extent) throw Error(Code::internal, "the staging buffer has no room for one piece");
     held_.push_back(*extent);
-    pieces_.push_back({held_.back().offset, size_bytes});
+    round_.pieces.value.push_back({held_.back().offset, size_bytes});
     target.packer->pack(data, piece, map.is_listed(target.geometry, slab), convert,
                         buffer_.data() + held_.back().offset);
   });
@@ -67,10 +67,11 @@ void Stager::put_lent(const Target& target, Extent lent) {
   std::int64_t unclaimed = lent.offset;
   cut(target, [&](Range slab) {
     const Range piece = target.cells->map.piece(target.geometry, slab);
-    pieces_.push_back({lent.offset + piece.first * element_bytes, piece.count * element_bytes});
+    round_.pieces.value.push_back({lent.offset + piece.first * element_bytes, piece.count * element_bytes});
     // Rounds are answered in order, so a line that two pieces share goes with the later one.
     const bool is_last = slab.end() == target.geometry.elements();
-    const std::int64_t end = is_last ? lent.end() : round_down(pieces_.back().end(), Arena::alignment);
+    const std::int64_t end =
+        is_last ? lent.end() : round_down(round_.pieces.value.back().end(), Arena::alignment);
     held_.push_back({unclaimed, end - unclaimed});
     unclaimed = end;
   });
@@ -88,10 +89,10 @@ void Stager::compact() {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t i) { return held_[i].offset; });
   for (const std::size_t i : order) {
-    pipeline_.release(held_[i]);
-    const Extent moved = pipeline_.allocate_now(held_[i].size).value_or(held_[i]);
+    pipeline_.buffer().release(held_[i]);
+    const Extent moved = pipeline_.buffer().allocate(held_[i].size).value_or(held_[i]);
     std::memmove(buffer_.data() + moved.offset, buffer_.data() + held_[i].offset, moved.size);
-    pieces_[i].offset += moved.offset - held_[i].offset;
+    round_.pieces.value[i].offset += moved.offset - held_[i].offset;
     held_[i] = moved;
   }
 }
@@ -108,22 +109,20 @@ void Stager::turn_to(const Target& target) {
   round_.within = target.within;
 }
 
-void Stager::send(Request request) {
+void Stager::send(Call call) {
   flush();
-  request.scope = scope_;
-  pipeline_.send(std::move(request));
+  pipeline_.send({std::move(call), scope_});
 }
 
-Ticket Stager::send_for_ticket(Request request) {
+Ticket Stager::send_for_ticket(Call call) {
   flush();
-  request.scope = scope_;
-  return pipeline_.send_for_ticket(std::move(request));
+  return pipeline_.send_for_ticket({std::move(call), scope_});
 }
 
 void Stager::flush() {
   if (round_.slabs.empty()) return;
   // Copies, so that the vectors keep their capacity for the next round.
-  Request request{.call = round_, .scope = scope_, .pieces = pieces_};
+  Request request{round_, scope_};
   std::vector<Extent> held = held_;
   held_.clear();
   drop();
@@ -131,9 +130,9 @@ void Stager::flush() {
 }
 
 void Stager::drop() {
-  for (const Extent& extent : held_) pipeline_.release(extent);
+  for (const Extent& extent : held_) pipeline_.buffer().release(extent);
   held_.clear();
-  pieces_.clear();
+  round_.pieces.value.clear();
   round_.slabs.clear();
   round_bytes_ = 0;
 }

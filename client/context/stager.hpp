@@ -29,8 +29,8 @@ class Stager {
       : pipeline_(pipeline), buffer_(buffer), flow_limits_(flow_limits), scope_(scope) {}
 
   /// Any other call of this scope, behind the puts before it.
-  void send(Request request);
-  Ticket send_for_ticket(Request request);
+  void send(Call call);
+  Ticket send_for_ticket(Call call);
   [[nodiscard]] Scope scope() const { return scope_; }
 
   void put(const Target& target, const std::byte* data, const Conversion& convert);
@@ -63,8 +63,8 @@ class Stager {
 
   Round round_;
   std::int64_t round_bytes_ = 0;  ///< As they count towards the terms.
-  std::vector<Extent> pieces_;    ///< For each slab.
-  std::vector<Extent> held_;      ///< For each slab: the allocation around its piece.
+
+  std::vector<Extent> held_;  ///< For each slab: the allocation around its piece.
 };
 
 }  // namespace sluice::internal::client

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "protocol/streams/stream_rule.hpp"
 #include "protocol/streams/timetable.hpp"
 #include "protocol/wire/contact.hpp"
 #include "protocol/wire/handshake.hpp"

@@ -92,16 +92,16 @@ void FrontSession::receive(int rank, ClientMessage note) {
 }
 
 void FrontSession::take(std::size_t member, Request request) {
-  if (!takes_requests_) return;
+  if (!takes_requests()) return;
   Client& client = clients_[member];
-  for (const Extent& piece : request.pieces) {
+  for (const Extent& piece : staged_pieces(request.call)) {
     if (!piece.lies_within(client.buffer_bytes))
       throw Error(Code::invalid, "a piece lies outside the staging buffer");
     client.staged_bytes += piece.size;
   }
   ++client.requests;
   const auto* read = std::get_if<Read>(&request.call);
-  if (read != nullptr && !request.array_sizes.empty()) read_session_.expect(member, read->id);
+  if (read != nullptr && !read->array_sizes.value.empty()) read_session_.expect(member, read->id);
   aligner_.push(member, {client.rank, std::move(request)});
   has_changes_ = true;
   last_message_time_ = clock_();
@@ -133,7 +133,7 @@ void FrontSession::align() {
     }
   });
   if (!failure) return;
-  takes_requests_ = false;
+  if (takes_requests()) enter(stage_ == Stage::running ? Stage::broken : Stage::draining);
   report_failure(*failure);
 }
 
@@ -143,7 +143,8 @@ bool FrontSession::start_fetch(Pending& pending) {
   std::vector<std::vector<Extent>> spans(step.offers.size());
   std::int64_t size_bytes = 0;
   for (std::size_t i = 0; i < spans.size(); ++i) {
-    if (clients_[step.first_member + i].is_remote()) spans[i] = coalesce(step.offers[i].request.pieces);
+    if (clients_[step.first_member + i].is_remote())
+      spans[i] = coalesce(staged_pieces(step.offers[i].request.call));
     for (const Extent& span : spans[i]) size_bytes += round_up(span.size, Arena::alignment);
   }
   if (size_bytes > 0 && has_loss_) return false;
@@ -153,7 +154,7 @@ bool FrontSession::start_fetch(Pending& pending) {
   std::int64_t offset = room->offset;
   for (std::size_t i = 0; i < spans.size(); ++i) {
     Client& client = clients_[step.first_member + i];
-    auto piece = step.offers[i].request.pieces.begin();
+    auto piece = staged_pieces(step.offers[i].request.call).begin();
     for (const Extent& span : spans[i]) {
       actions_.emplace_back(Fetch{open_.context, client.rank, inbox_.bytes.subspan(offset, span.size)});
       ++client.fetching;
@@ -163,7 +164,8 @@ bool FrontSession::start_fetch(Pending& pending) {
       }
       offset += round_up(span.size, Arena::alignment);
     }
-    for (Extent& each : step.offers[i].request.pieces) each.offset = each.size == 0 ? 0 : each.offset;
+    for (Extent& each : staged_pieces(step.offers[i].request.call))
+      each.offset = each.size == 0 ? 0 : each.offset;
   }
   pending.stage = Pending::Stage::fetching;
   fetching_since_ = clock_();
@@ -207,7 +209,7 @@ void FrontSession::answer() {
       actions_.emplace_back(SendToClient{open_.context, offer.rank, oldest.answer});
       Client& client = clients_[members_.at(offer.rank)];
       --client.requests;
-      for (const Extent& piece : offer.request.pieces) client.staged_bytes -= piece.size;
+      for (const Extent& piece : staged_pieces(offer.request.call)) client.staged_bytes -= piece.size;
     }
     inbox_arena_.release(oldest.in_inbox);
     --arrived_;
@@ -254,13 +256,13 @@ void FrontSession::receive(const StallQuery& stall_query) {
 
 void FrontSession::receive(const HaltContext& halt) {
   halt_ = halt.failure;
+  enter(stage_ == Stage::running ? Stage::halting : Stage::draining);
   last_message_time_ = clock_();
   send_to_clients(ContextFailing{halt.failure});
 }
 
 void FrontSession::receive(const Finished& /*finished*/) {
-  finished_at_ = clock_();
-  takes_requests_ = false;
+  enter(Stage::finished);
   send_to_clients(ContextEnded{has_closed_});
 }
 
@@ -279,31 +281,42 @@ FrontSessionStatus FrontSession::status_report() const {
   return status_report;
 }
 
+void FrontSession::enter(Stage stage) {
+  stage_ = stage;
+  stage_start_ = clock_();
+}
+
 void FrontSession::advance() {
-  pass_log_messages(halt_ || finished_at_ ? Time::max() : clock_());
+  pass_log_messages(stage_ >= Stage::halting ? Time::max() : clock_());
   read_session_.release_inbox_blocks();
-  if (finished_at_) {
-    const bool all_left = std::ranges::all_of(clients_, &Client::has_left);
-    const bool all_came = std::ssize(clients_) == open_.clients;
-    const bool is_clean = all_left && all_came && !read_session_.is_sending();
-    if (has_loss_ || is_clean || (all_left && clock_() - *finished_at_ > grace)) {
-      actions_.emplace_back(CloseChannels{open_.context, is_clean, has_closed_});
-    }
-    return;
-  }
-  if (is_drained_) return;
+  if (stage_ == Stage::finished) return close_channels_if_due();
+  if (stage_ == Stage::drained) return;
   align();
   fetch_and_offer();
-  if (!halt_ && !has_loss_ && !has_closed_) read_session_.ask();
-  if (!halt_) return;
+  if (stage_ >= Stage::halting) return drain();
+  if (!has_loss_ && !has_closed_) read_session_.ask();
+}
+
+void FrontSession::drain() {
   const Time time = clock_();
   if (awaited_rank()) last_message_time_ = time;
-  if (std::ranges::none_of(clients_, &Client::is_remote) || time - last_message_time_ > quiet_time)
-    takes_requests_ = false;
+  const bool may_send_more =
+      std::ranges::any_of(clients_, &Client::is_remote) && time - last_message_time_ <= quiet_time;
+  if (stage_ == Stage::halting && !may_send_more) enter(Stage::draining);
+
+  const bool has_offered_all = stage_ == Stage::draining && arrived_ == pending_.size();
   const bool is_stuck = awaited_rank() && time - fetching_since_ > grace;
-  is_drained_ = (!takes_requests_ && arrived_ == pending_.size()) || has_loss_ || is_stuck;
-  if (is_drained_) takes_requests_ = false;
-  if (is_drained_) to_lead(FrontDrained{open_.context, self_});
+  if (!has_offered_all && !has_loss_ && !is_stuck) return;
+  enter(Stage::drained);
+  to_lead(FrontDrained{open_.context, self_});
+}
+
+void FrontSession::close_channels_if_due() {
+  const bool all_left = std::ranges::all_of(clients_, &Client::has_left);
+  const bool all_came = std::ssize(clients_) == open_.clients;
+  const bool is_clean = all_left && all_came && !read_session_.is_sending();
+  if (has_loss_ || is_clean || (all_left && clock_() - stage_start_ > grace))
+    actions_.emplace_back(CloseChannels{open_.context, is_clean, has_closed_});
 }
 
 }  // namespace sluice::internal::daemon

@@ -46,7 +46,7 @@ class FrontSession {
   /// Does whatever has become possible.
   void advance();
   [[nodiscard]] bool is_halted() const { return halt_.has_value(); }
-  [[nodiscard]] bool is_finished() const { return finished_at_.has_value(); }
+  [[nodiscard]] bool is_finished() const { return stage_ == Stage::finished; }
   [[nodiscard]] bool has_left(int rank) const { return clients_[members_.at(rank)].has_left; }
   [[nodiscard]] FrontSessionStatus status_report() const;
   [[nodiscard]] bool is_delivering() const { return read_session_.is_sending(); }
@@ -54,6 +54,15 @@ class FrontSession {
   [[nodiscard]] bool has_loss() const { return has_loss_; }
 
  private:
+  /// The session's life cycle. It only moves forward, and may skip stages.
+  enum class Stage : std::uint8_t {
+    running,
+    broken,    ///< The clients have disagreed. No more requests are taken, and the lead's halt is awaited.
+    halting,   ///< The context has failed, but what remote clients had committed may still arrive.
+    draining,  ///< No more requests are taken. Those that are complete are still offered to the lead.
+    drained,   ///< The lead knows that nothing more will come from this front.
+    finished,  ///< The files are closed, and only the channels are left to close.
+  };
   struct Pending {
     enum class Stage : std::uint8_t { aligned, fetching, offered, done };
     Router::Checked checked;
@@ -62,6 +71,10 @@ class FrontSession {
     RequestDone answer{};
   };
 
+  void enter(Stage stage);
+  [[nodiscard]] bool takes_requests() const { return stage_ == Stage::running || stage_ == Stage::halting; }
+  void drain();
+  void close_channels_if_due();
   void take(std::size_t member, Request request);
   void align();
   bool start_fetch(Pending& pending);
@@ -95,13 +108,12 @@ class FrontSession {
   Duration busy_{};
 
   LogAggregator log_aggregator_;
-  std::optional<Failure> halt_;
+  Stage stage_ = Stage::running;
+  Time stage_start_;
   Time last_message_time_;
-  bool takes_requests_ = true;
-  bool has_closed_ = false;
+  std::optional<Failure> halt_;  ///< Why the context has failed. A rank that attaches late is told too.
+  bool has_closed_ = false;      ///< All clients have called CloseContext.
   bool has_loss_ = false;
-  bool is_drained_ = false;
-  std::optional<Time> finished_at_;
 };
 
 }  // namespace sluice::internal::daemon

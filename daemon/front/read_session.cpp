@@ -154,7 +154,7 @@ void ReadSession::settle(Key key) {
     auto& [member, receiver] = *entry;
     if (receiver.is_buffer_full && !receiver.is_buffer_used) {
       keep_first(receiver.failure,
-                 Failure{Code::invalid, describe(reading.read.read_target) + ": the array is too small"});
+                 Failure{Code::invalid, describe(reading.read.target) + ": the array is too small"});
       receiver.has_quit = true;
     }
     const bool is_end = receiver.has_quit || receiver.next == reading.geometry.elements();

@@ -54,7 +54,8 @@ Router::Checked Router::check(Aligner::Step step) {
   };
   const auto on_layout = [&](const DefineLayout& layout) {
     const std::int64_t cells = count_cells(layout.dimensions);
-    for (RankRequest& offer : offers) maps.emplace_back(std::move(offer.request.held_cells), cells);
+    for (RankRequest& offer : offers)
+      maps.emplace_back(std::move(std::get<DefineLayout>(offer.request.call).cells.value), cells);
     checked.maps = {define(layout.layout, std::move(maps), cells)};
   };
   const auto on_declare = [&](const Declare& declare) {
@@ -64,20 +65,20 @@ Router::Checked Router::check(Aligner::Step step) {
     }
   };
   const Call& call = checked.step.call();
-  require(checked.step.participants() == all_ranks ||
-              !(std::holds_alternative<CloseContext>(call) || std::holds_alternative<ControlRequest>(call) ||
-                std::holds_alternative<Declare>(call)),
+  require(checked.step.participants() == all_ranks || !kind_of(call).needs_all_ranks,
           "it made a collective call alone");
-  const bool is_open_context = std::holds_alternative<OpenContext>(checked.step.call());
-  require(is_open_context != layouts_.contains(no_layout), "it must say hello first, and once");
-  std::visit(Overloaded{on_open_context, on_layout, on_declare,
-                        [&](const Begin& begin) { check_begin(begin, checked); },
-                        [&](const Round& round) { check_round(round, checked); },
-                        [&](const Release& release) {
-                          if (release.id != no_layout) layouts_.erase(release.id);
-                        },
-                        [&](const Read& read) { check_read(read, checked); }, [](const auto&) {}},
-             checked.step.call());
+  const bool is_open_context = std::holds_alternative<OpenContext>(call);
+  require(is_open_context != layouts_.contains(no_layout), "it must open the context first, and once");
+  std::visit(
+      Overloaded{on_open_context, on_layout, on_declare,
+                 [&](const Begin& begin) { check_begin(begin, checked); },
+                 [&](const Round& round) { check_round(round, checked); },
+                 [&](const Release& release) {
+                   if (release.id != no_layout) layouts_.erase(release.id);
+                 },
+                 [&](const Read& read) { check_read(read, checked); },
+                 Ignore<PlanLayout, FailFrame, Commit, Close, CloseContext, Barrier, ControlRequest>{}},
+      call);
   return checked;
 }
 
@@ -90,7 +91,7 @@ void Router::check_begin(const Begin& begin, Checked& checked) const {
   for (const auto& [position, values] : begin.time_coordinates) {
     require(position >= 0 && position < std::ssize(schema->variables) &&
                 std::ssize(values) == schema->variables[position].geometry().size_bytes(),
-            "a landmark does not fit its variable");
+            "a time coordinate does not fit its variable");
   }
   if (schema->options.group.empty()) return;
   require(checked.step.participants() == all_ranks, "it writes a group's file alone");
@@ -122,7 +123,7 @@ void Router::check_round(const Round& round, Checked& checked) const {
                 layout->second->merged.cells() == geometry.cells,
             "a variable's layout does not fit it");
     for (std::size_t client = 0; client < offers.size(); ++client) {
-      const auto& pieces = offers[client].request.pieces;
+      const auto pieces = staged_pieces(offers[client].request.call);
       const Range expected = layout->second->clients[client].piece(geometry, range);
       require(
           pieces.size() == round.slabs.size() && pieces[i].size == expected.count * geometry.element_bytes,
@@ -138,15 +139,15 @@ void Router::check_round(const Round& round, Checked& checked) const {
 }
 
 void Router::check_read(const Read& read, Checked& checked) const {
-  require_absolute(read.read_target.path);
+  require_absolute(read.target.path);
   require(read.wait_for >= Duration::zero() && read.wait_for <= limits::duration,
           "it waits too long for a file");
   require(!read.decoding.missing || std::ssize(*read.decoding.missing) == size_of(read.decoding.type),
           "its missing value has the wrong size");
-  if (!read.read_target.variable) return;
+  if (!read.target.variable) return;
   const auto layout = layouts_.find(read.layout);
   require(layout != layouts_.end() &&
-              layout->second->merged.cells() == count_cells(read.read_target.layout_dimensions) &&
+              layout->second->merged.cells() == count_cells(read.target.layout_dimensions) &&
               !layout->second->repeats,
           "a read's layout does not fit it");
   checked.maps = {layout->second};
@@ -163,8 +164,8 @@ Bytes Router::merge(const Checked& checked, std::span<const Client> clients, Cre
     if (size_bytes == 0) continue;
     image_.resize(std::max(std::ssize(image_), range.count * geometry.element_bytes));
     for (std::size_t client = 0; client < clients.size(); ++client) {
-      const std::byte* piece =
-          clients[client].memory.bytes.data() + checked.step.offers[client].request.pieces[slab].offset;
+      const std::byte* piece = clients[client].memory.bytes.data() +
+                               staged_pieces(checked.step.offers[client].request.call)[slab].offset;
       maps.clients[client].place(geometry, round.slabs[slab].range, piece, range, image_.data());
     }
     merged.resize(merged.size() + size_bytes);
@@ -179,7 +180,7 @@ std::vector<ClientPart> Router::parts_of(const Checked& checked, const Maps* map
   for (const RankRequest& offer : checked.step.offers) {
     ClientPart& share = shares.emplace_back(ClientPart{offer.rank});
     if (maps != nullptr) share.held_cells = maps->clients[shares.size() - 1].held_cells();
-    for (const Extent& piece : offer.request.pieces) share.offsets.push_back(piece.offset);
+    for (const Extent& piece : staged_pieces(offer.request.call)) share.offsets.push_back(piece.offset);
   }
   return shares;
 }

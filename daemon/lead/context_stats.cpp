@@ -42,7 +42,7 @@ void ContextStats::note_done(const Work& work, const JobDone& done, Time time) {
   // Crews work at once, and the report is about the time that has passed.
   const Duration passed = time - std::exchange(last_done_, time);
   const Duration busy = setup_.has_several_crews ? std::min(done.busy, passed) : done.busy;
-  if (std::holds_alternative<ReadSlab>(work.task) || work.search) {
+  if (std::holds_alternative<ReadSlab>(work.task) || call_of<Read>(work.task) != nullptr) {
     reading_.add(done.read_bytes, busy, time);
   } else if (first_frame_) {
     writing_.add(work.size_bytes, busy, time);

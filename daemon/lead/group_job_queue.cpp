@@ -51,7 +51,7 @@ void GroupJobQueue::receive(GroupJob group_job) {
   const auto route = member.files.at(*collection);
   if (std::holds_alternative<Close>(call)) member.files.erase(*collection);
   if (const auto* refusal = std::get_if<Failure>(&route))
-    return complete(group_job, has_ticket(call) ? std::optional(*refusal) : std::nullopt);
+    return complete(group_job, kind_of(call).ends_output ? std::optional(*refusal) : std::nullopt);
   File* file = std::get<File*>(route);
   crews_.add_load(file->crew, 0, group_job.sizes.written_bytes);
   member.queue.push_back({std::move(group_job), group, file});
@@ -127,10 +127,10 @@ void GroupJobQueue::advance() {
   });
 }
 
-void GroupJobQueue::add_turns(std::set<ContextId>& turns) const {
-  if (!finalizing_.empty()) turns.insert(finalize_turn);
+void GroupJobQueue::add_turns(Scheduler::Turns& turns) {
+  if (!finalizing_.empty()) turns[finalize_turn].push_back(this);
   for (const auto& [context, member] : members_) {
-    if (!member.queue.empty()) turns.insert(context);
+    if (!member.queue.empty()) turns[context].push_back(this);
   }
 }
 
@@ -154,13 +154,13 @@ std::optional<Work> GroupJobQueue::take(ContextId turn, CrewId crew) {
             .senders = group_job.senders,
             .failure = group_job.failure,
             .size_bytes = group_job.sizes.written_bytes,
+            .round_bytes = group_job.sizes.round_bytes,
             .crew = crew,
             .place = group_job.place,
             .assignment =
                 MemberAssignment{file->id, group_job.position.member,
-                                 std::exchange(file->header, std::nullopt), group_job.position.has_rejoined},
-            .round_bytes = group_job.sizes.round_bytes,
-            .wants_tables = begin != nullptr && begin->schema && group_job.home_lead != self_};
+                                 std::exchange(file->header, std::nullopt), group_job.position.has_rejoined,
+                                 begin != nullptr && begin->schema && group_job.home_lead != self_}};
   member.running.emplace(*work.place, std::move(member.queue.front()));
   member.queue.pop_front();
   has_changes_ = true;

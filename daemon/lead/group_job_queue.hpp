@@ -4,12 +4,13 @@
 
 #include "daemon/lead/budget.hpp"
 #include "daemon/lead/group_files.hpp"
+#include "daemon/lead/scheduler.hpp"
 
 namespace sluice::internal::daemon {
 
 /// The work on groups' files that the members' homes have commissioned from this lead. Each member has a
 /// queue of its own, and takes its turns at the crews like any context.
-class GroupJobQueue {
+class GroupJobQueue final : public WorkSource {
  public:
   /// In the place of a context: the turn of the files that are being sealed.
   static constexpr ContextId finalize_turn = 0;
@@ -24,8 +25,8 @@ class GroupJobQueue {
   void advance();
 
   /// Adds those that may have work for a crew.
-  void add_turns(std::set<ContextId>& turns) const;
-  std::optional<Work> take(ContextId turn, CrewId crew);
+  void add_turns(Scheduler::Turns& turns);
+  std::optional<Work> take(ContextId turn, CrewId crew) override;
   void conclude(const Crews::Running& job);
 
   [[nodiscard]] bool is_empty() const { return groups_.empty(); }

@@ -58,7 +58,7 @@ void JobQueue::add(Work work, const Schema* schema) {
   work.crew = std::visit(
       Overloaded{[&](Begin& call) { return begin({participants, call.collection}, call, *schema); },
                  [&](Close& call) { return close({participants, call.collection}); },
-                 [&](Read& call) { return reader_of(call.read_target.path); },
+                 [&](Read& call) { return reader_of(call.target.path); },
                  [&](Release& call) {
                    close({participants, call.id});
                    return everyone;
@@ -98,7 +98,8 @@ bool JobQueue::may_start(const Work& work) const {
   if ((call_of<Release>(work.task) != nullptr || call_of<CloseContext>(work.task) != nullptr) &&
       std::ranges::any_of(earlier, [](const auto& entry) { return entry.second == no_local_crew; }))
     return false;
-  const bool is_new_read = work.search && !work.search->deadline;
+  // No front awaits a second look for a file.
+  const bool is_new_read = call_of<Read>(work.task) != nullptr && !work.senders.empty();
   if (!is_new_read && !closing_.contains(place)) return true;
   return std::ranges::all_of(
       earlier, [&](const auto& entry) { return entry.second == work.crew && work.crew != all_crews; });

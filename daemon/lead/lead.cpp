@@ -11,11 +11,11 @@ namespace sluice::internal::daemon {
 
 Lead::Lead(const Topology& topology, const Service& service, const Policy& policy, Clock clock,
            Actions& actions)
-    : topology_(topology),
-      service_(service),
+    : service_(service),
       shared_{service.lead(),     policy, std::move(clock), actions, {service, policy.memory_bytes},
               {topology, service}},
-      group_jobs_(service.lead(), shared_.crews, shared_.budget, shared_.clock, actions) {}
+      group_jobs_(service.lead(), shared_.crews, shared_.budget, shared_.clock, actions),
+      scheduler_(topology, service, shared_) {}
 
 FlowLimits Lead::admit(const AdmitRequest& admit_request) {
   if (stop_reason_) throw Error(Code::stopped, *stop_reason_);
@@ -117,7 +117,7 @@ void Lead::take(const GroupPlacement& placement) {
 }
 
 void Lead::end_the_failed() {
-  for (auto& [id, session] : sessions_) session.resume();
+  for (auto& [id, session] : sessions_) session.note_all_ranks_present();
 }
 
 void Lead::take(JobDone done) {
@@ -131,62 +131,14 @@ void Lead::take(JobDone done) {
 }
 
 void Lead::advance() {
-  std::set<ContextId> turns;
-  for (auto& [id, session] : sessions_) {
-    session.advance();
-    turns.insert(id);
-  }
+  for (auto& [id, session] : sessions_) session.advance();
   group_jobs_.advance();
+  Scheduler::Turns turns;
   group_jobs_.add_turns(turns);
-  const std::vector<CrewId>& crews = service_.crews;
-  if (crews.size() > 1) take_turns(all_crews, turns);
-  for (const CrewId crew : crews) take_turns(crew, turns);
+  for (auto& [id, session] : sessions_) turns[id].push_back(&session);
+  scheduler_.start_jobs(turns);
   if (stop_reason_ && sessions_.empty() && group_jobs_.is_empty() && !std::exchange(has_closed_, true))
     shared_.actions.emplace_back(Send{Topology::coordinator, ToCoordinator{ServiceClosed{}}});
-}
-
-/// The contexts take turns at each crew, one job each, until a whole lap finds none.
-void Lead::take_turns(CrewId crew, const std::set<ContextId>& turns) {
-  ContextId& last_served = last_served_[crew];
-  for (std::size_t idle = 0; idle < turns.size() && (crew == all_crews || shared_.crews.has_room(crew));) {
-    const auto next = turns.upper_bound(last_served);
-    last_served = next == turns.end() ? *turns.begin() : *next;
-    std::optional<Work> work = group_jobs_.take(last_served, crew);
-    if (const auto session = sessions_.find(last_served); !work && session != sessions_.end())
-      work = session->second.take(crew);
-    idle = work ? 0 : idle + 1;
-    if (work) start(std::move(*work));
-  }
-}
-
-void Lead::start(Work work) {
-  const ContextId id = work.participants.context;
-  const JobNumber number = shared_.crews.next_number();
-  const auto* call = std::get_if<Call>(&work.task);
-  // Only a front that the backs wait for is told. A group's lead could otherwise be overtaken by the
-  // StepOutcome.
-  const bool wants_pieces = call == nullptr || has_pieces(*call) || work.wants_tables;
-  const std::span<const Sender> senders(work.senders.data(), wants_pieces ? work.senders.size() : 0);
-  for (const auto [front, own_number] : senders) {
-    shared_.actions.emplace_back(
-        Send{front, call != nullptr ? ToFront{Dispatch{id, own_number, number, work.crew, work.wants_tables}}
-                                    : ToFront{DispatchRead{id, own_number, number}}});
-  }
-  const auto fronts = static_cast<std::int32_t>(senders.size());
-  // A back's view of its clients' buffers may take half of its memory.
-  const std::int64_t cache_bytes = std::min(shared_.policy.cache_bytes, shared_.budget.free_bytes() / 3);
-  const Job job{number,
-                work.participants,
-                work.task,
-                work.failure,
-                fronts,
-                work.round_bytes,
-                cache_bytes,
-                work.assignment,
-                shared_.budget.free_bytes() / 2};
-  for (const int back : topology_.backs_of(service_, work.crew))
-    shared_.actions.emplace_back(Send{back, ToBack{job}});
-  shared_.crews.start(std::move(work), shared_.clock());
 }
 
 ServiceStatus Lead::status_report() const {

@@ -5,8 +5,8 @@
 
 namespace sluice::internal::daemon {
 
-/// The front that decides for a service: it admits contexts, and numbers their jobs, so that every back of a
-/// crew makes the same collective calls in the same order.
+/// The front that decides for a service: it admits contexts, passes each message to the context or the
+/// group that it is about, and runs the scheduler.
 class Lead {
  public:
   Lead(const Topology& topology, const Service& service, const Policy& policy, Clock clock, Actions& actions);
@@ -24,17 +24,15 @@ class Lead {
   void take(JobDone done);
   void take(const StopRequest& request);
   void take(const GroupPlacement& placement);
-  void take_turns(CrewId crew, const std::set<ContextId>& turns);
-  void start(Work work);
+
   template <class Message>
   bool pass_on(ContextId context, Message&& message);
 
-  const Topology& topology_;
   const Service& service_;
-  LeadSession::ServiceState shared_;
+  ServiceState shared_;
   std::map<ContextId, LeadSession> sessions_;
   GroupJobQueue group_jobs_;
-  std::map<CrewId, ContextId> last_served_;
+  Scheduler scheduler_;
   std::optional<std::string> stop_reason_;
   bool has_closed_ = false;
 };

@@ -2,114 +2,101 @@
 
 #include <set>
 
-#include "daemon/core/alignment/aligner.hpp"
-#include "daemon/core/alignment/log_aggregator.hpp"
-#include "daemon/core/messages/actions.hpp"
-#include "daemon/core/messages/policy.hpp"
+#include "daemon/lead/call_preparer.hpp"
 #include "daemon/lead/context_stats.hpp"
-#include "daemon/lead/remote_work_queue.hpp"
+#include "daemon/lead/input_search.hpp"
+#include "daemon/lead/scheduler.hpp"
+#include "daemon/lead/slab_queue.hpp"
+#include "daemon/lead/stall_diagnoser.hpp"
 
 namespace sluice::internal::daemon {
 
-/// One context at its lead. It aligns the fronts' offers into work, hands that out when a crew has room, and
-/// tells the fronts what came of it. If the context fails, it sees it to its end.
-class LeadSession {
+/// One context at its lead. It aligns the fronts' requests into work, gives that to the scheduler, and tells
+/// the fronts the outcomes. If the context fails, it has all that was committed written before the files are
+/// closed.
+class LeadSession final : public WorkSource {
  public:
-  /// What a service's accounts share.
-  struct ServiceState {
-    int self = 0;
-    Policy policy;
-    Clock clock;
-    Actions& actions;
-    Budget budget;
-    Crews crews;
-  };
-
-  /// `fronts` are those with clients.
-  LeadSession(ServiceState& shared, const AdmitRequest& admit_request, std::vector<int> fronts,
-              const FlowLimits& flow_limits);
+  /// `fronts` are those that have clients of this context.
+  LeadSession(ServiceState& shared, const AdmitRequest& request, std::vector<int> fronts,
+              const FlowLimits& limits);
 
   void receive(StepReady ready);
-  void receive(const ContextFailed& context_failed) { fail(context_failed.failure); }
-  void receive(StallReport stall);
+  void receive(const ContextFailed& failed) { fail(failed.failure); }
+  void receive(const StallReport& stall);
   void receive(const FrontDrained& drained);
-  void receive(SlabRequest slab_request) {
-    reads_.push(std::move(slab_request), 2 * flow_limits_.round_bytes);
-  }
-  void receive(LogRecord log_record);
-  void receive(const ContextCommand& order);
-  void receive(const ForwardedNote& forwarded_note);
+  void receive(SlabRequest request) { slabs_.push(std::move(request)); }
+  void receive(LogRecord record) { log_.add(std::move(record), shared_.clock()); }
+  void receive(const ContextCommand& command);
+  void receive(const ForwardedNote& note);
   void receive(const Broadcast& broadcast);
   void receive(const GroupPlacement& placement) { remote_work_.receive(placement); }
   void receive(const AwaitingDefinitions& awaiting);
-  void receive(const GroupJobDone& job_done);
-  /// The whole daemon is stopping.
+  void receive(const GroupJobDone& done) { finish_remote(remote_work_.receive(done)); }
+
+  /// Raises the event that the whole daemon is stopping.
   void warn_of_stop(const std::string& reason);
+  /// Fails the context, unless it is ending already.
   void stop(const std::string& reason);
-  void resume() { is_paused_ = false; }
+  /// All ranks of an attached context have come to disconnect, so its files can be closed even if it has
+  /// failed.
+  void note_all_ranks_present() { hold_ = Hold::none; }
 
-  /// Turns what has been offered into work, and logs the remarks that are due.
+  /// Turns the requests that have come into work.
   void advance();
-  /// The next work for this crew, or for all_crews.
-  std::optional<Work> take(CrewId crew);
-  /// Tells whether that was the context's last job.
+  std::optional<Work> take(ContextId context, CrewId crew) override;
+  /// Takes a finished job, and tells whether it was the context's last.
   bool conclude(Crews::Running job);
-
   [[nodiscard]] ContextStatus status_report() const;
 
  private:
-  using Owned = std::pair<std::int32_t, Id>;  ///< A party, and one of its ids.
-  struct ReadingLayout {
-    std::optional<Failure> refusal;
-    std::int32_t spread = 1;
+  /// The life cycle. A context may fail in any stage, and then goes on to `ending` once its fronts have
+  /// drained.
+  enum class Stage : std::uint8_t { opening, open, ending };
+  /// Why no new job may start.
+  enum class Hold : std::uint8_t {
+    none,
+    paused,          ///< By an operator.
+    awaiting_ranks,  ///< An attached context has failed. Its ranks are its backs, and may be computing.
   };
 
+  [[nodiscard]] bool is_healthy() const { return !failure_ && stage_ != Stage::ending; }
   void set_paused(bool pauses);
+  void fail(const Failure& failure);
   void align();
   void take_step(const Aligner::Step& step);
-  void prepare(Work& work, const Aligner::Step& step, const Request& request);
   void schedule(Work work, const Schema* schema = nullptr);
   std::optional<Work> take_read_slab(CrewId crew);
   void note_done(const Work& work, const JobDone& done);
-  void report(const Work& work, std::optional<Failure> failure);
-  void conclude_search(Crews::Running& job);
+  void finish_remote(const RemoteWorkQueue::Finished& finished);
+  void answer(const Work& work, std::optional<Failure> failure);
   void end();
-  void fail(const Failure& failure);
-  void log(Severity severity, const std::string& text);
-  void log_log_messages(Time time);
-  Failure logged(Failure failure);
-  void send(int front, ToFront message);
 
   ServiceState& shared_;
   ContextId id_;
-  std::string name_;
   std::vector<int> fronts_;  ///< In the aligner's order.
-  FlowLimits flow_limits_;
+  std::int64_t round_bytes_;
 
-  Aligner aligner_;
-  bool has_changes_ = false;
-  bool can_align_ = true;
-  std::map<Owned, Failure> failed_frames_;  ///< The cause waits here for the commit.
-  std::map<Owned, ReadingLayout> reading_layouts_;
-  JobQueue job_queue_;
-  RemoteWorkQueue remote_work_;
-  ReadQueue reads_;
-  std::map<CrewId, bool> is_turn_of_reads_;
-  std::int64_t running_ = 0;
-  std::int64_t awaited_ = 0;  ///< Work, running or not, whose outcome a front awaits.
-
-  std::set<int> drained_;
+  Stage stage_ = Stage::opening;
+  Hold hold_ = Hold::none;
   std::optional<Failure> failure_;
-  bool is_open_ = false;
-  Notation notation_ = Notation::c;
-  bool is_paused_ = false;
-  bool is_ending_ = false;  ///< Its last job is on the agenda.
-  std::vector<Caller> end_callers_;
-  Duration warned_{};  ///< The longest stall that has been looked into since its last job.
-  Time renewed_;       ///< When all its ranks were last told something that renews their deadlines.
-  LogAggregator log_aggregator_;
+  std::set<int> drained_fronts_;
+  std::vector<Caller> end_callers_;  ///< The operators who wait for `sluice end` to take effect.
 
-  ContextStats context_stats_;
+  ContextLog log_;
+  ContextStats stats_;
+  Aligner aligner_;
+  bool has_new_requests_ = false;
+  bool can_align_ = true;  ///< It is false once the fronts have disagreed.
+  CallPreparer preparer_;
+  JobQueue jobs_;
+  RemoteWorkQueue remote_work_;
+  InputSearch inputs_;
+  SlabQueue slabs_;
+  StallDiagnoser stalls_;
+
+  std::map<CrewId, bool> is_turn_of_slabs_;  ///< Slabs of reads and other work alternate at each crew.
+  std::int64_t running_jobs_ = 0;
+  std::int64_t awaited_work_ = 0;  ///< Work, running or not, whose outcome a front awaits.
 };
 
 }  // namespace sluice::internal::daemon

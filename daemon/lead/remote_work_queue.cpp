@@ -46,7 +46,7 @@ void RemoteWorkQueue::close_all(const std::optional<Failure>& failure) {
   for (Work& control_request : control_requests_) control_request.failure = failure;
 }
 
-void RemoteWorkQueue::coordinator_request(decltype(CoordinatorRequest::content) content) {
+void RemoteWorkQueue::send_to_coordinator(decltype(CoordinatorRequest::content) content) {
   actions_.emplace_back(Send{Topology::coordinator,
                              ToCoordinator{CoordinatorRequest{context_, home_lead_, std::move(content)}}});
 }
@@ -60,7 +60,7 @@ std::optional<RemoteWorkQueue::Route> RemoteWorkQueue::route_of(const Waiting& w
   }
   const auto collection = collection_of(call);
   if (!collection || !routes_.contains(*collection)) {
-    if (!std::exchange(is_locating_, true)) coordinator_request(LocateGroup{waiting.group});
+    if (!std::exchange(is_locating_, true)) send_to_coordinator(LocateGroup{waiting.group});
     if (!placement_) return std::nullopt;
     Route route = std::exchange(placement_, std::nullopt).value().result;
     is_locating_ = false;
@@ -91,7 +91,7 @@ bool RemoteWorkQueue::send_group_job(std::vector<Finished>& finished) {
     sent_.emplace(group_job.place, Sent{std::move(work), position->lead});
     return true;
   }
-  const auto failure = has_ticket(call) ? std::optional(std::get<Failure>(*route)) : std::nullopt;
+  const auto failure = kind_of(call).ends_output ? std::optional(std::get<Failure>(*route)) : std::nullopt;
   job_queue_.finish(work);
   work.size_bytes = 0;
   finished.push_back({std::move(work), {.failure = failure}});
@@ -106,7 +106,7 @@ bool RemoteWorkQueue::send_control_request(std::vector<Finished>& finished) {
       !awaited_paths_.empty() && !std::holds_alternative<Leave>(control_request.operation);
   if (!work.failure && !may_overtake && !job_queue_.is_first(work)) return false;
   last_control_request_ = control_request.number;
-  if (!work.failure) coordinator_request(control_request);
+  if (!work.failure) send_to_coordinator(control_request);
   job_queue_.finish(work);
   finished.push_back({std::move(work)});
   control_requests_.pop_front();
@@ -134,7 +134,7 @@ RemoteWorkQueue::Finished RemoteWorkQueue::receive(const GroupJobDone& job_done)
 bool RemoteWorkQueue::pass_on(const StallReport& stall) {
   const auto& [activity, waited, expired, control_request] = stall.stalled;
   if (control_request > 0 && control_request <= last_control_request_) {
-    coordinator_request(RequestOverdue{control_request, waited, expired});
+    send_to_coordinator(RequestOverdue{control_request, waited, expired});
     return true;
   }
   if (sent_.empty()) return false;

@@ -38,7 +38,7 @@ class RemoteWorkQueue {
   /// Passes it on to whoever is holding things up, if that is the desk or a group's lead. Tells whether it
   /// is.
   bool pass_on(const StallReport& stall);
-  void coordinator_request(decltype(CoordinatorRequest::content) content);
+  void send_to_coordinator(decltype(CoordinatorRequest::content) content);
 
   [[nodiscard]] std::int64_t waiting() const {
     return std::ssize(control_requests_) + std::ssize(group_jobs_);

@@ -1,26 +1,24 @@
 #pragma once
 
-#include "daemon/lead/read_queue.hpp"
+#include "daemon/core/messages/messages.hpp"
 
 namespace sluice::internal::daemon {
 
-/// In the place of a crew: the work is for the desk, or for a group's lead.
+/// Stands in the place of a crew for work that the coordinator or a group's lead does.
 inline constexpr CrewId no_local_crew = -2;
 
-/// A job as the lead keeps it, before and after it gets its number.
+/// A job as the lead keeps it, before and after it gets its number. What is particular to its kind is in
+/// `task`.
 struct Work {
   Participants participants;
   Task task;
-  std::vector<Sender> senders{};
+  std::vector<Sender> senders{};     ///< The fronts that await its outcome.
   std::optional<Failure> failure{};  ///< What is known to have gone wrong already.
-  std::optional<ReadQueue::Search> search{};
-  std::int64_t size_bytes = 0;  ///< That it writes.
+  std::int64_t size_bytes = 0;       ///< How much it writes.
+  std::int64_t round_bytes = 0;      ///< The context's limit on a round.
   CrewId crew = all_crews;
-  std::optional<std::int64_t> place{};  ///< In its context's agenda. A ReadSlab has none.
-  std::optional<MemberAssignment> assignment{};
-  std::int64_t round_bytes = 0;
-  bool wants_tables = false;
-  std::int32_t spread = 1;  ///< Of the layout that it plans.
+  std::optional<std::int64_t> place{};  ///< Its position in the context's JobQueue. A ReadSlab has none.
+  std::optional<MemberAssignment> assignment{};  ///< Only work on a group's file has one.
 };
 
 }  // namespace sluice::internal::daemon

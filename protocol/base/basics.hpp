@@ -56,4 +56,13 @@ struct Overloaded : Handlers... {
 template <class... Handlers>
 Overloaded(Handlers...) -> Overloaded<Handlers...>;
 
+/// A handler for `Overloaded` that does nothing with these alternatives. Unlike a generic lambda, it does not
+/// accept one that is added later.
+template <class... Alternatives>
+struct Ignore {
+  template <class T>
+    requires(std::is_same_v<T, Alternatives> || ...)
+  void operator()(const T& /*alternative*/) const {}
+};
+
 }  // namespace sluice::internal

@@ -9,7 +9,6 @@
 
 #include "protocol/base/error.hpp"
 #include "protocol/base/limits.hpp"
-#include "protocol/model/conversion.hpp"
 
 namespace sluice::internal {
 namespace {
@@ -147,25 +146,6 @@ double parse_number(std::string_view text) {
   if (error != std::errc{} || end != digits.data() + digits.size())
     throw Error(Code::invalid, quote(text), " is not a number");
   return value;
-}
-
-Bytes parse_value(std::string_view text, Type type) {
-  const Bytes fill = default_fill(type);
-  Bytes value = fill;
-  const auto convert_from = [&](Type from, auto number) {
-    Conversion(from, type, fill.data())(reinterpret_cast<const std::byte*>(&number), 1, 1, value.data());
-    return value;
-  };
-  // A double cannot hold every 64-bit integer.
-  const std::string_view digits = trim(text);
-  const auto is_whole = [&](auto& number) {
-    const char* const last = std::to_address(digits.end());
-    const auto [end, error] = std::from_chars(std::to_address(digits.begin()), last, number);
-    return error == std::errc{} && end == last;
-  };
-  if (std::int64_t number = 0; is_whole(number)) return convert_from(Type::i64, number);
-  if (std::uint64_t number = 0; is_whole(number)) return convert_from(Type::u64, number);
-  return convert_from(Type::f64, parse_number(text));
 }
 
 std::size_t parse_choice(std::string_view text, const std::vector<std::string>& choices) {

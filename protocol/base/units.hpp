@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "protocol/model/types.hpp"
+#include "protocol/base/basics.hpp"
 
 /// Values as people write them, in YAML and in hints. The parsers throw Error.
 namespace sluice::internal {
@@ -21,8 +21,7 @@ bool parse_flag(std::string_view text);
 std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most);
 /// Also "nan", "inf", and Fortran's "1.0d20".
 double parse_number(std::string_view text);
-/// One value of a numeric type, converted as a put would.
-Bytes parse_value(std::string_view text, Type type);
+
 /// The position of `text` among `choices`, in any letter case.
 std::size_t parse_choice(std::string_view text, const std::vector<std::string>& choices);
 

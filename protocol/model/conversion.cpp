@@ -6,8 +6,10 @@
 #include <limits>
 #include <utility>
 
+#include <charconv>
 #include "protocol/base/bulk_copy.hpp"
 #include "protocol/base/error.hpp"
+#include "protocol/base/units.hpp"
 
 namespace sluice::internal {
 namespace {
@@ -90,6 +92,25 @@ std::optional<Bytes> converted(Type from, const std::byte* value, Type to) {
   Bytes result = fill;
   if (attempt([&] { Conversion(from, to, fill.data())(value, 1, 1, result.data()); })) return std::nullopt;
   return result;
+}
+
+Bytes parse_value(std::string_view text, Type type) {
+  const Bytes fill = default_fill(type);
+  Bytes value = fill;
+  const auto convert_from = [&](Type from, auto number) {
+    Conversion(from, type, fill.data())(reinterpret_cast<const std::byte*>(&number), 1, 1, value.data());
+    return value;
+  };
+  // A double cannot hold every 64-bit integer.
+  const std::string_view digits = trim(text);
+  const auto is_whole = [&](auto& number) {
+    const char* const last = std::to_address(digits.end());
+    const auto [end, error] = std::from_chars(std::to_address(digits.begin()), last, number);
+    return error == std::errc{} && end == last;
+  };
+  if (std::int64_t number = 0; is_whole(number)) return convert_from(Type::i64, number);
+  if (std::uint64_t number = 0; is_whole(number)) return convert_from(Type::u64, number);
+  return convert_from(Type::f64, parse_number(text));
 }
 
 }  // namespace sluice::internal

@@ -39,4 +39,7 @@ double as_double(Type type, const std::byte* value);
 /// value.
 std::optional<Bytes> converted(Type from, const std::byte* value, Type to);
 
+/// Reads one value of a numeric type from text, and converts it as a put would.
+Bytes parse_value(std::string_view text, Type type);
+
 }  // namespace sluice::internal

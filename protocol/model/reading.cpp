@@ -36,27 +36,27 @@ bool uses_unlimited_dimension(const Header& header) {
 /// The variable's first unlimited dimension. In many files no variable has one, and its first stands in for
 /// it.
 std::optional<std::size_t> record_position(const Header& header, const Variable& variable,
-                                           const ReadTarget& read_target) {
+                                           const ReadTarget& target) {
   for (std::size_t d = 0; d + (holds_strings(variable) ? 1 : 0) < variable.dimensions.size(); ++d) {
     const std::string& name = variable.dimensions[d].name;
-    if (has_named(read_target.layout_dimensions, name)) continue;
+    if (has_named(target.layout_dimensions, name)) continue;
     if (header.is_unlimited(name) || (d == 0 && !uses_unlimited_dimension(header))) return d;
   }
   return std::nullopt;
 }
 
-void take_record(ReadRegion& read_region, std::size_t position, const ReadTarget& read_target) {
+void take_record(ReadRegion& read_region, std::size_t position, const ReadTarget& target) {
   const auto [name, records] = read_region.shape[position];
-  if (std::ranges::count(read_target.selections, name, &Selection::dimension) > 0) {
+  if (std::ranges::count(target.selections, name, &Selection::dimension) > 0) {
     throw Error(Code::invalid, "both the record and the hyperslab select along ", quote(name),
                 "; pass SLUICE_NONE as the record");
   }
-  if (read_target.record < 0 || read_target.record >= records) {
+  if (target.record < 0 || target.record >= records) {
     throw Error(Code::mismatch, "the record is out of range: the file has ", records,
                 records == 1 ? " record" : " records", " along ", quote(name),
                 records > 1 ? cat(", from ", index_text(0), " to ", index_text(records - 1)) : "");
   }
-  read_region.hyperslab.start[position] = read_target.record;
+  read_region.hyperslab.start[position] = target.record;
   read_region.hyperslab.count[position] = 1;
   read_region.shape.erase(read_region.shape.begin() + static_cast<std::ptrdiff_t>(position));
 }
@@ -111,31 +111,31 @@ void ReadRegion::check(const ArraySize& array_size) const {
               " elements, halos included");
 }
 
-ReadRegion locate(const Header& header, const ReadTarget& read_target) {
-  ReadRegion read_region{.variable = find_variable(header, read_target.variable.value())};
+ReadRegion locate(const Header& header, const ReadTarget& target) {
+  ReadRegion read_region{.variable = find_variable(header, target.variable.value())};
   const Variable& variable = header.variables[read_region.variable];
-  read_region.hyperslab = Hyperslab::of(variable.dimensions, read_target.selections);
+  read_region.hyperslab = Hyperslab::of(variable.dimensions, target.selections);
   for (const Dimension& dimension : variable.dimensions)
     read_region.shape.push_back({dimension.name, read_region.hyperslab.count[read_region.shape.size()]});
 
-  const auto position = record_position(header, variable, read_target);
-  if (position && read_target.record != all_records) {
-    take_record(read_region, *position, read_target);
+  const auto position = record_position(header, variable, target);
+  if (position && target.record != all_records) {
+    take_record(read_region, *position, target);
   } else if (position) {
     read_region.record_dimension = variable.dimensions[*position].name;
-  } else if (read_target.record != all_records && read_target.record != 0) {
+  } else if (target.record != all_records && target.record != 0) {
     throw Error(Code::mismatch, "the record is out of range: the variable has the dimensions ",
                 describe(variable.dimensions), " and no records; pass SLUICE_NONE");
   }
 
-  const auto found = std::ranges::search(read_region.shape, read_target.layout_dimensions);
-  if (found.size() != read_target.layout_dimensions.size()) {
-    const bool lacks_name = std::ranges::any_of(read_target.layout_dimensions, [&](const Dimension& each) {
+  const auto found = std::ranges::search(read_region.shape, target.layout_dimensions);
+  if (found.size() != target.layout_dimensions.size()) {
+    const bool lacks_name = std::ranges::any_of(target.layout_dimensions, [&](const Dimension& each) {
       return !has_named(variable.dimensions, each.name);
     });
-    throw Error(Code::mismatch, "expected the layout's dimensions ", describe(read_target.layout_dimensions),
+    throw Error(Code::mismatch, "expected the layout's dimensions ", describe(target.layout_dimensions),
                 ", together and in order, but found ",
-                describe(read_target.selections.empty() ? variable.dimensions : read_region.shape),
+                describe(target.selections.empty() ? variable.dimensions : read_region.shape),
                 lacks_name ? "; the hint 'dims' gives the file's names for them" : order_reminder());
   }
   read_region.layout_first = static_cast<std::int32_t>(found.begin() - read_region.shape.begin());
@@ -146,11 +146,11 @@ ReadRegion locate(const Header& header, const ReadTarget& read_target) {
   return read_region;
 }
 
-std::string describe(const ReadTarget& read_target) {
-  if (!read_target.variable) return "reading the header of file " + quote(read_target.path);
-  return cat("reading variable ", quote(*read_target.variable),
-             read_target.record == all_records ? "" : cat(", record ", index_text(read_target.record), ','),
-             " of file ", quote(read_target.path));
+std::string describe(const ReadTarget& target) {
+  if (!target.variable) return "reading the header of file " + quote(target.path);
+  return cat("reading variable ", quote(*target.variable),
+             target.record == all_records ? "" : cat(", record ", index_text(target.record), ','),
+             " of file ", quote(target.path));
 }
 
 }  // namespace sluice::internal

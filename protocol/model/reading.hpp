@@ -65,9 +65,9 @@ struct ReadRegion {
 };
 
 /// Throws, with what was expected and what was found, unless the file has it.
-ReadRegion locate(const Header& header, const ReadTarget& read_target);
+ReadRegion locate(const Header& header, const ReadTarget& target);
 
 /// "reading variable 'T', record 3, of file '/a.nc'"
-std::string describe(const ReadTarget& read_target);
+std::string describe(const ReadTarget& target);
 
 }  // namespace sluice::internal

@@ -122,31 +122,31 @@ void check_variable(const Variable& variable, Format format) {
   check_type("variable", variable.name, variable.type, format);
   check_count("dimensions of one variable", std::ssize(variable.dimensions), limits::variable_dimensions);
   check_attributes(variable.attributes, format);
-  const std::string read_target = "variable " + quote(variable.name);
+  const std::string target = "variable " + quote(variable.name);
   for (const Dimension& dimension : variable.record_shape()) {
     if (dimension.length == unlimited) {
-      throw Error(Code::invalid, read_target, ": the unlimited dimension ", quote(dimension.name),
-                  " must come ", c_or_fortran("first", "last"), order_reminder());
+      throw Error(Code::invalid, target, ": the unlimited dimension ", quote(dimension.name), " must come ",
+                  c_or_fortran("first", "last"), order_reminder());
     }
   }
   if (variable.layout_first < 0 || variable.layout_first > variable.layout_end ||
       variable.layout_end > std::ssize(variable.dimensions)) {
-    throw Error(Code::invalid, read_target, ": its layout's dimensions are not among its own");
+    throw Error(Code::invalid, target, ": its layout's dimensions are not among its own");
   }
   if (const auto axis = variable.member_axis;
       axis && (*axis < (variable.has_records() ? 1 : 0) || *axis > std::ssize(variable.dimensions))) {
-    throw Error(Code::invalid, read_target, ": the unlimited dimension must come ",
+    throw Error(Code::invalid, target, ": the unlimited dimension must come ",
                 c_or_fortran("before", "after"), " 'member'");
   }
   std::int64_t size_bytes = 0;
   if (const auto failure = attempt([&] { size_bytes = count_cells(variable.record_shape()); })) {
-    throw Error(failure->code, read_target, ": ", failure->message);
+    throw Error(failure->code, target, ": ", failure->message);
   }
   size_bytes *= size_of(variable.type);
   const std::int64_t most_bytes =
       format >= Format::cdf5 ? limits::variable_bytes : (format == Format::cdf2 ? uint32_limit : int32_limit);
   if (size_bytes > most_bytes) {
-    throw Error(Code::limit, read_target, " takes ", format_size(size_bytes),
+    throw Error(Code::limit, target, " takes ", format_size(size_bytes),
                 variable.has_records() ? " a record" : "", ", and the limit in ", name_of(format),
                 " files is ", format_size(most_bytes), format >= Format::cdf5 ? "" : remedy);
   }

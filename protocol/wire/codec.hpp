@@ -7,9 +7,9 @@
 #include <string>
 #include <variant>
 
+#include <boost/pfr/core.hpp>
 #include "protocol/base/basics.hpp"
 #include "protocol/base/error.hpp"
-#include "protocol/wire/fields.hpp"
 
 /// The encoding of every message. Numbers are little-endian at their own width, a string or vector has a
 /// 32-bit count, an optional or variant has a one-byte tag, and a struct is its fields in order.
@@ -37,7 +37,7 @@ class Encoder {
         for (const auto& element : value) put(element);
       }
     } else {
-      std::apply([&](const auto&... fields) { (put(fields), ...); }, fields_of(value));
+      boost::pfr::for_each_field(value, [this](const auto& field) { put(field); });
     }
   }
 
@@ -78,7 +78,7 @@ class Decoder {
     } else if constexpr (Sequence<T>) {
       get_sequence(value);
     } else {
-      std::apply([&](auto&... fields) { (get(fields), ...); }, fields_of(value));
+      boost::pfr::for_each_field(value, [this](auto& field) { get(field); });
     }
   }
 

@@ -4,7 +4,8 @@
 #include <variant>
 
 #include "protocol/base/error.hpp"
-#include "protocol/streams/stream_rule.hpp"
+#include "protocol/model/file_options.hpp"
+#include "protocol/platform/os/handles.hpp"
 
 /// What is said before there is a channel: at the control endpoint or, in an MPMD launch, in the lobby.
 namespace sluice::internal {
@@ -19,27 +20,6 @@ constexpr bool is_over_mpi(Transport transport) {
 std::vector<std::string> transport_names();
 std::string name_of(Transport transport);
 Transport parse_transport(std::string_view text);
-
-struct Address {
-  std::string host;  ///< Numeric.
-  std::int32_t port = 0;
-  std::string machine{};  ///< The listener's host name, for messages.
-  std::string network{};  ///< Of a loopback address: where it is valid, as os::network_identity has it.
-};
-
-/// Where an operator finds a process.
-struct ProcessLocation {
-  std::string machine;
-  std::int32_t process = 0;
-};
-
-/// How another process on the same host finds a piece of shared memory.
-struct MemoryHandle {
-  std::int32_t process = 0;
-  std::int32_t descriptor = 0;
-  std::int64_t size_bytes = 0;
-  std::uint64_t inode = 0;
-};
 
 // Questions.
 
@@ -119,7 +99,7 @@ struct ConnectReply {
   ServiceEndpoints service_endpoints;
   ClientDefaults defaults;
   FileRules rules;
-  std::vector<StreamRule> streams{};
+  Bytes streams{};      ///< From encode_streams, which has a version of its own.
   std::string token{};  ///< For the fronts' endpoints.
 };
 /// The limits under which a context sends.

@@ -4,19 +4,6 @@
 
 namespace sluice::internal {
 
-std::optional<Id> collection_of(const Call& call) {
-  return std::visit(
-      [](const auto& each) -> std::optional<Id> {
-        if constexpr (requires { each.collection; }) return each.collection;
-        return std::nullopt;
-      },
-      call);
-}
-
-bool has_ticket(const Call& call) {
-  return std::holds_alternative<Commit>(call) || std::holds_alternative<Close>(call);
-}
-
 Bytes encode_client_message(const ClientMessage& note) { return encode(note); }
 ClientMessage decode_client_message(std::span<const std::byte> bytes) { return decode<ClientMessage>(bytes); }
 Bytes encode_reply(const Reply& reply) { return encode(reply); }

@@ -287,29 +287,28 @@ bool Model::holds(const Frame& frame, bool has_values) const {
 }
 
 void Model::verify(const Frame& frame, bool has_failed) const {
-  const std::string read_target = cat("record ", frame.record, " of ", frame.path);
+  const std::string target = cat("record ", frame.record, " of ", frame.path);
   std::set<std::string> control_replies;
   for (const auto& [rank, outcome] : frame.outcomes) {
     if (!is_of_context(outcome)) control_replies.insert(outcome.value_or(Failure{}).message);
   }
   const bool is_acknowledged = control_replies.contains("");
-  expect_that(control_replies.size() <= 1, "the ranks disagree about ", read_target);
+  expect_that(control_replies.size() <= 1, "the ranks disagree about ", target);
   expect_that(has_failed || (std::ssize(frame.outcomes) == (owners_[frame.collection] ? 1 : ranks_) &&
                              !control_replies.empty()),
-              read_target, " got no answer");
-  expect_that(!is_acknowledged || !frame.frame_has_failed, read_target,
-              " was acknowledged in spite of a bad put");
-  expect_that(is_acknowledged || frame.frame_has_failed || has_failed || disk_.can_fail(), read_target,
+              target, " got no answer");
+  expect_that(!is_acknowledged || !frame.frame_has_failed, target, " was acknowledged in spite of a bad put");
+  expect_that(is_acknowledged || frame.frame_has_failed || has_failed || disk_.can_fail(), target,
               " failed for no reason");
 
   const auto found = disk_.files.find(frame.path);
   const bool is_there =
       found != disk_.files.end() && found->second.is_settled && found->second.settled_records > frame.record;
-  expect_that(is_there || !is_acknowledged, read_target, " was acknowledged, and is lost");
+  expect_that(is_there || !is_acknowledged, target, " was acknowledged, and is lost");
   if (!is_there) return;
   const bool may_have_values = is_acknowledged || control_replies.empty();
-  expect_that((may_have_values && holds(frame, true)) || (!is_acknowledged && holds(frame, false)),
-              read_target, " is wrong");
+  expect_that((may_have_values && holds(frame, true)) || (!is_acknowledged && holds(frame, false)), target,
+              " is wrong");
   expect_that(found->second.is_published || disk_.can_fail(), frame.path, " kept its .partial name");
   for (std::size_t v = 0; v < collections_[frame.collection].size() && !disk_.can_fail(); ++v) {
     const RandomVariable& variable = collections_[frame.collection][v];

@@ -81,15 +81,14 @@ class Takeover {
       const bool is_own = mark && saved_.version > 1
                               ? mark == saved_.run
                               : (has_own_file_ || saved_.version == 1) && (is_alike || found.is_partial);
-      const std::string read_target =
-          cat(sink.rule().place, ": ", quote(found.path_on_disk()), " already exists");
+      const std::string target = cat(sink.rule().place, ": ", quote(found.path_on_disk()), " already exists");
       if (is_own && file && has_earlier_records(*file, sink)) {
-        throw Error(Code::exists, read_target,
+        throw Error(Code::exists, target,
                     ", with records from before the checkpoint that this stream cannot "
                     "continue. Move it away, or give the stream another path");
       }
       if (!is_own && stream.plan.options.existing != Existing::overwrite) {
-        throw Error(Code::exists, read_target, ", and is not known to be from the run of the checkpoint ",
+        throw Error(Code::exists, target, ", and is not known to be from the run of the checkpoint ",
                     quote(checkpoint_.path()),
                     ". Move it away, choose another path, or set 'existing' to overwrite");
       }

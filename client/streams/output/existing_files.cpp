@@ -54,16 +54,16 @@ void refuse_existing_files(const std::vector<FileSink*>& sinks, Instant time) {
   if (sinks.empty() || sinks.front()->is_shared()) return;
   for (const ExistingFile& file : find_existing_files(sinks, time)) {
     const Existing policy = file.sink->options().existing;
-    const std::string read_target =
+    const std::string target =
         cat(file.sink->rule().place, ": ", quote(file.path_on_disk()), " already exists");
     if (file.is_partial && policy != Existing::overwrite) {
       throw Error(
-          Code::exists, read_target,
+          Code::exists, target,
           ". Another run is writing it, or has crashed; then run 'sluice recover' on it, or remove it");
     }
     if (policy == Existing::refuse) {
       throw Error(
-          Code::exists, read_target,
+          Code::exists, target,
           ", and the stream would come to write it. Move it away, choose another path, give the stream "
           "an earlier 'end', or set 'existing' to overwrite or append");
     }

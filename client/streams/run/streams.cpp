@@ -31,12 +31,13 @@ const ModelClock& Streams::clock() const {
   return *clock_;
 }
 
-void Streams::define_dimension(const Dimension& dimension) {
+void Streams::define_dimension(Id /*collection*/, const Dimension& dimension) {
   context_.require_health();
   definitions_.define_dimension(dimension);
 }
 
-Id Streams::define_field(const std::string& name, Type type, std::string_view dimensions, Id layout) {
+Id Streams::define_variable(Id /*collection*/, const std::string& name, Type type,
+                            std::string_view dimensions, Id layout) {
   context_.require_health();
   Collection::Item& item = definitions_.define_variable(name, type, dimensions, context_.layout_at(layout));
   if (streams_ && streams_->would_have_taken(item.variable)) {
@@ -61,7 +62,7 @@ void Streams::check_attribute_change(const Field& field, const std::string& name
               "; set it when you define the field");
 }
 
-void Streams::set_attribute(Id target, const std::string& name, std::optional<Attribute> value) {
+void Streams::change_attribute(Id target, const std::string& name, std::optional<Attribute> value) {
   context_.require_health();
   const Field* field = target == fields_collection ? nullptr : &field_at(target);
   if (field != nullptr) check_attribute_change(*field, name, value ? &*value : nullptr);

@@ -8,29 +8,37 @@ namespace sluice::internal::client {
 
 /// The public calls on a context's fields and its clock. The streams start at the first step, when the
 /// definitions are taken to be complete, and they write through the context's collections.
-class Streams {
+class Streams final : public VariableOwner {
  public:
   /// `context` outlives the streams.
   explicit Streams(Context& context) : context_(context), definitions_(fields_collection, "fields", {}) {}
 
   [[nodiscard]] bool has_field(Id id) const { return fields_.contains(id); }
-  [[nodiscard]] bool owns(Id id) const { return id == fields_collection || has_field(id); }
-  [[nodiscard]] const Collection::Item& item_of(Id id) { return *field_at(id).item; }
-  void define_dimension(const Dimension& dimension);
-  Id define_field(const std::string& name, Type type, std::string_view dimensions, Id layout);
-  /// Without a value, it removes the attribute.
-  void set_attribute(Id target, const std::string& name, std::optional<Attribute> value);
-  void set_encoding(Id id, const Encoding& encoding);
-  void free(Id id);
+
+  [[nodiscard]] const Collection::Item& item_of(Id id) override { return *field_at(id).item; }
+  void define_dimension(Id collection, const Dimension& dimension) override;
+  Id define_variable(Id collection, const std::string& name, Type type, std::string_view dimensions,
+                     Id layout) override;
+  void set_attribute(Id target, Attribute attribute) override {
+    change_attribute(target, attribute.name, attribute);
+  }
+  void remove_attribute(Id target, const std::string& name) override {
+    change_attribute(target, name, std::nullopt);
+  }
+  void set_encoding(Id id, const Encoding& encoding) override;
+  void free(Id id) override;
 
   void set_clock(std::string_view calendar, std::string_view start);
   /// It moves the time on even if it throws the failure of an earlier record.
   void set_time(double seconds);
   bool is_due(Id id);
-  void put(Id id, int type, const void* data, std::int64_t count);
-  /// Fails a put of this field with a cause that was found before the put, and throws it.
-  void refuse_put(Id id, const Failure& cause);
-  void* reserve(Id id, std::int64_t count);
+  void put(Id id, int type, const void* data, std::int64_t count) override;
+  void put_hyperslab(Id id, const Selector& /*select*/, int /*type*/, const void* /*data*/,
+                     Lengths /*lengths*/) override {
+    refuse_put(id, {Code::invalid, "a field is put whole; a stream's 'select' takes a part of it"});
+  }
+  void refuse_put(Id id, const Failure& cause) override;
+  void* reserve(Id id, std::int64_t count) override;
   /// Puts what was reserved. Every other call comes after it.
   void settle_reservation();
 
@@ -46,6 +54,7 @@ class Streams {
   [[nodiscard]] const ModelClock& clock() const;
   [[nodiscard]] Instant time() const { return clock().start + elapsed_; }
   void start(Instant first_time);
+  void change_attribute(Id target, const std::string& name, std::optional<Attribute> value);
   void check_attribute_change(const Field& field, const std::string& name, const Attribute* value) const;
   void check_put(const Field& field, std::int64_t count) const;
   void take(Field& field, Type type, const std::byte* data);

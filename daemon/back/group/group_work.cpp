@@ -10,8 +10,8 @@ constexpr std::int64_t finalize_file_bytes = 8 * mib;
 
 }  // namespace
 
-void GroupWork::begin(const Job& job, const Begin& begin, std::vector<Pieces> fronts) {
-  const auto& [id, member, header, has_rejoined] = job.assignment.value();
+void GroupWork::add_part(const Job& job, const Begin& begin, std::vector<Pieces> fronts) {
+  const auto& [id, member, header, has_rejoined, needs_layouts] = job.assignment.value();
   if (header) files_.try_emplace(id, File{begin.path, {storage_, crew_position_, begin.path, *header}});
   const auto open = [&file = files_.at(id).output, index = member, back = has_rejoined](
                         const std::string&, const Schema& schema,
@@ -20,7 +20,7 @@ void GroupWork::begin(const Job& job, const Begin& begin, std::vector<Pieces> fr
   };
   const ContextId context = job.participants.context;
   Part& part = parts_.try_emplace({context, begin.collection}, Part{{open, crew_position_}}).first->second;
-  if (!fronts.empty()) {
+  if (needs_layouts) {
     LayoutTables& layout_tables = part.layout_tables.emplace(topology_, self_, context, mapper_);
     // If this back alone cannot map the memory, it must still open the file with the others.
     attempt([&] { layout_tables.open_context(fronts); });
@@ -32,7 +32,6 @@ void GroupWork::begin(const Job& job, const Begin& begin, std::vector<Pieces> fr
                            std::move(tables));
     }
   }
-  part.output.begin(begin);
 }
 
 std::optional<Failure> GroupWork::close(const Job& job, Id collection) {

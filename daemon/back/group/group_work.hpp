@@ -21,7 +21,8 @@ class GroupWork {
   GroupWork(const Topology& topology, int self, CrewPosition crew_position, Storage& storage, Mapper& mapper)
       : topology_(topology), self_(self), crew_position_(crew_position), storage_(storage), mapper_(mapper) {}
 
-  void begin(const Job& job, const Begin& begin, std::vector<Pieces> fronts);
+  /// Makes the part that a Begin is for, unless it exists, and takes the layouts that have come with it.
+  void add_part(const Job& job, const Begin& begin, std::vector<Pieces> fronts);
   Part& part_of(const Job& job, Id collection) { return parts_.at({job.participants.context, collection}); }
   std::optional<Failure> close(const Job& job, Id collection);
   void finalize(const Job& job, JobDone& done);

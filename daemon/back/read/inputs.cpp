@@ -50,19 +50,19 @@ InputFile& Inputs::open(const Place& place) {
 }
 
 ReadResult Inputs::find(const Read& read, JobNumber job, const OwnFiles& own_files) {
-  Place place = look(read.read_target.path, own_files);
+  Place place = look(read.target.path, own_files);
   if (place.is_fresh) place.file_version.nonce = job + 1;
   if (read.refresh) cache_.forget(place.file_version.stamp);
   const Open* known = find_cached(place.file_version.stamp);
   const bool is_current = known != nullptr && known->file_version == place.file_version && !read.refresh;
   InputFile& file = is_current ? *known->file : open(place);
-  const auto unmeasured = attempt([&] { file.measure_strings(read.read_target.variable); });
+  const auto unmeasured = attempt([&] { file.measure_strings(read.target.variable); });
   if (unmeasured) return {place.file_version, *unmeasured};
   const Header& header = file.header();
-  if (!read.read_target.variable) return {place.file_version, header};
+  if (!read.target.variable) return {place.file_version, header};
   ReadRegion read_region;
   const auto failure = attempt([&] {
-    read_region = locate(header, read.read_target);
+    read_region = locate(header, read.target);
     static_cast<void>(ValueDecoder(header.variables[read_region.variable], read.decoding));
   });
   if (failure) return {place.file_version, *failure};
@@ -72,7 +72,7 @@ ReadResult Inputs::find(const Read& read, JobNumber job, const OwnFiles& own_fil
 InputFile& Inputs::file_of(const ReadSlab& read_slab, const OwnFiles& own_files) {
   const Open* known = find_cached(read_slab.file_version.stamp);
   if (known != nullptr && serves(known->file_version, read_slab.file_version)) return *known->file;
-  Place place = look(read_slab.read.read_target.path, own_files);
+  Place place = look(read_slab.read.target.path, own_files);
   if (!serves(place.file_version, read_slab.file_version))
     throw Error(Code::io, "the file has changed while it was being read");
   if (place.is_fresh) place.file_version.nonce = -1;

@@ -74,24 +74,26 @@ Back::ParticipantsState& Back::state_of(Participants participants) {
       .first->second;
 }
 
-void Back::write(const Job& job, const Round& round, const std::vector<Pieces>& fronts,
-                 const LayoutTables& layout_tables, Output& output) {
-  output.round(round, [&](OutputFile& file, std::int64_t record) {
-    Assembler(layout_tables, crew_position_, round, output.schema(), job.round_bytes)
-        .write(fronts, buffer_, file, record);
-  });
+Output& Back::output_of(const Job& job, Id collection) {
+  if (job.assignment) return groups_.part_of(job, collection).output;
+  return state_of(job.participants)
+      .outputs.try_emplace(collection, std::bind_front(&Storage::open, &storage_), crew_position_)
+      .first->second;
 }
 
-void Back::perform_in_group(const Job& job, const Call& call, std::vector<Pieces> fronts, JobDone& done) {
-  if (const auto* begin = std::get_if<Begin>(&call)) return groups_.begin(job, *begin, std::move(fronts));
-  const Id collection = collection_of(call).value();
-  auto& [output, layout_tables] = groups_.part_of(job, collection);
-  if (const auto* round = std::get_if<Round>(&call))
-    write(job, *round, fronts, layout_tables ? *layout_tables : state_of(job.participants).layout_tables,
-          output);
-  if (const auto* commit = std::get_if<Commit>(&call))
-    done.failure = output.commit(job.failure, commit->discard);
-  if (std::holds_alternative<Close>(call)) done.failure = groups_.close(job, collection);
+const LayoutTables& Back::layouts_of(const Job& job, Id collection) {
+  if (job.assignment) {
+    if (const auto& own = groups_.part_of(job, collection).layout_tables) return *own;
+  }
+  return state_of(job.participants).layout_tables;
+}
+
+void Back::write(const Job& job, const Round& round, const std::vector<Pieces>& fronts) {
+  Output& output = output_of(job, round.collection);
+  output.round(round, [&](OutputFile& file, std::int64_t record) {
+    Assembler(layouts_of(job, round.collection), crew_position_, round, output.schema(), job.round_bytes)
+        .write(fronts, buffer_, file, record);
+  });
 }
 
 void Back::perform(const Job& job, FinalizeFile /*seal*/, const std::vector<Pieces>& /*fronts*/,
@@ -100,39 +102,41 @@ void Back::perform(const Job& job, FinalizeFile /*seal*/, const std::vector<Piec
 }
 
 void Back::perform(const Job& job, const Call& call, std::vector<Pieces> fronts, JobDone& done) {
-  if (job.assignment) return perform_in_group(job, call, std::move(fronts), done);
-  ParticipantsState& state = state_of(job.participants);
-  LayoutTables& layout_tables = state.layout_tables;
   std::optional<Failure>& failure = done.failure;
-  const auto output = [&](Id collection) -> Output& {
-    return state.outputs.try_emplace(collection, std::bind_front(&Storage::open, &storage_), crew_position_)
-        .first->second;
+  const auto on_open = [&](const OpenContext&) {
+    LayoutTables& layouts = state_of(job.participants).layout_tables;
+    failure = attempt([&] { layouts.open_context(fronts); });
+    layouts.define(no_layout, 1, std::move(fronts));
   };
-  const auto define = [&](const DefineLayout& layout) {
+  const auto on_layout = [&](const DefineLayout& layout) {
     if (self_ == topology_.service_of(self_).backs.front() && !layout.is_for_reading)
       failure = find_overlap(layout.dimensions, fronts);
-    layout_tables.define(layout.layout, count_cells(layout.dimensions), std::move(fronts));
+    state_of(job.participants)
+        .layout_tables.define(layout.layout, count_cells(layout.dimensions), std::move(fronts));
   };
-  std::visit(Overloaded{[&](const OpenContext&) {
-                          failure = attempt([&] { layout_tables.open_context(fronts); });
-                          layout_tables.define(no_layout, 1, std::move(fronts));
-                        },
-                        [&](const PlanLayout&) { failure = job.failure; }, define,
-                        [&](const Release& release) {
-                          layout_tables.release(release.id);
-                          if (auto entry = state.outputs.extract(release.id))
-                            failure = entry.mapped().close();
-                        },
-                        [&](const Begin& begin) { output(begin.collection).begin(begin); },
-                        [&](const Round& round) {
-                          write(job, round, fronts, layout_tables, output(round.collection));
-                        },
-                        [&](const Commit& commit) {
-                          failure = output(commit.collection).commit(job.failure, commit.discard);
-                        },
-                        [&](const Close& close) { failure = output(close.collection).close(); },
+  const auto on_release = [&](const Release& release) {
+    ParticipantsState& state = state_of(job.participants);
+    state.layout_tables.release(release.id);
+    if (auto entry = state.outputs.extract(release.id)) failure = entry.mapped().close();
+  };
+  const auto on_begin = [&](const Begin& begin) {
+    if (job.assignment) groups_.add_part(job, begin, std::move(fronts));
+    output_of(job, begin.collection).begin(begin);
+  };
+  const auto on_commit = [&](const Commit& commit) {
+    failure = output_of(job, commit.collection).commit(job.failure, commit.discard);
+  };
+  const auto on_close = [&](const Close& close) {
+    failure =
+        job.assignment ? groups_.close(job, close.collection) : output_of(job, close.collection).close();
+  };
+  std::visit(Overloaded{on_open, on_layout, on_release, on_begin, on_commit, on_close,
+                        [&](const PlanLayout&) { failure = job.failure; },
+                        [&](const Round& round) { write(job, round, fronts); },
                         [&](const CloseContext&) { failure = end(job.participants.context); },
-                        [&](const Read& read) { find(job, read, done); }, [](const auto&) {}},
+                        [&](const Read& read) { find(job, read, done); },
+                        // These never become jobs.
+                        Ignore<FailFrame, Barrier, ControlRequest, Declare>{}},
              call);
 }
 

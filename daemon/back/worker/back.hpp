@@ -30,9 +30,10 @@ class Back {
   void perform(const Job& job, const Call& call, std::vector<Pieces> fronts, JobDone& done);
   void perform(const Job& job, const ReadSlab& read_slab, const std::vector<Pieces>& fronts, JobDone& done);
   void perform(const Job& job, FinalizeFile finalize, const std::vector<Pieces>& fronts, JobDone& done);
-  void perform_in_group(const Job& job, const Call& call, std::vector<Pieces> fronts, JobDone& done);
-  void write(const Job& job, const Round& round, const std::vector<Pieces>& fronts,
-             const LayoutTables& layout_tables, Output& output);
+  /// These two find a collection's output and tables, whether its file is its own or a group's.
+  Output& output_of(const Job& job, Id collection);
+  const LayoutTables& layouts_of(const Job& job, Id collection);
+  void write(const Job& job, const Round& round, const std::vector<Pieces>& fronts);
   void find(const Job& job, const Read& read, JobDone& done);
   std::optional<Failure> end(ContextId context);
   ParticipantsState& state_of(Participants participants);

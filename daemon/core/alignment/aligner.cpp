@@ -16,25 +16,52 @@ RankRequest take_oldest(std::deque<RankRequest>& queue) {
   return offer;
 }
 
+void add_array_sizes(std::vector<ArraySize>& all, const std::vector<ArraySize>& more) {
+  for (const ArraySize& size : more) {
+    const auto is_known = [&](const ArraySize& known) { return known.is_like(size); };
+    if (all.size() < most_array_sizes && std::ranges::none_of(all, is_known)) all.push_back(size);
+  }
+}
+
+/// Replaces the PerRank parts of `merged` by ones that stand for all the requests.
+void merge_rank_parts(Call& merged, const std::vector<RankRequest>& requests) {
+  const auto merge = [&]<class Kind>(Kind& all, const auto& add) {
+    all.failure = {};
+    for (const RankRequest& each : requests) {
+      const Kind& own = std::get<Kind>(each.request.call);
+      keep_first(all.failure.value, own.failure.value);
+      add(own);
+    }
+  };
+  const auto on_plan = [&](PlanLayout& all) {
+    LayoutCost& sum = all.cost.value = {};
+    merge(all, [&](const PlanLayout& own) {
+      sum.table_bytes += std::clamp<std::int64_t>(own.cost.value.table_bytes, 0, limits::most_buffer_bytes);
+      sum.share += std::clamp<std::int64_t>(own.cost.value.share, 0, whole_share);
+    });
+  };
+  const auto on_read = [&](Read& all) {
+    all.array_sizes = {};
+    merge(all, [&](const Read& own) { add_array_sizes(all.array_sizes.value, own.array_sizes.value); });
+  };
+  std::visit(Overloaded{on_plan, on_read, [&](Barrier& all) { merge(all, [](const Barrier&) {}); },
+                        // The backs get these from the fronts, and the lead does not need them.
+                        [](DefineLayout& all) { all.cells = {}; }, [](Round& all) { all.pieces = {}; },
+                        Ignore<OpenContext, Release, Begin, FailFrame, Commit, Close, CloseContext,
+                               ControlRequest, Declare>{}},
+             merged);
+}
+
 }  // namespace
 
 RankRequest Aligner::Step::merged() const {
   const RankRequest& lowest = *std::ranges::min_element(offers, {}, &RankRequest::rank);
-  RankRequest all{lowest.rank, {.call = lowest.request.call, .scope = lowest.request.scope}};
-  Request& sum = all.request;
+  RankRequest all{lowest.rank, lowest.request};
+  merge_rank_parts(all.request.call, offers);
   for (const RankRequest& offer : offers) {
-    const Request& request = offer.request;
-    keep_first(sum.failure, request.failure);
-    sum.table_bytes += std::clamp<std::int64_t>(request.table_bytes, 0, limits::most_buffer_bytes);
-    sum.share += std::clamp<std::int64_t>(request.share, 0, whole_share);
-    for (const ArraySize& array_size : request.array_sizes) {
-      const auto is_known = [&](const ArraySize& known) { return known.is_like(array_size); };
-      if (sum.array_sizes.size() < most_array_sizes && std::ranges::none_of(sum.array_sizes, is_known))
-        sum.array_sizes.push_back(array_size);
-    }
     for (const auto part : {&Usage::in_library, &Usage::waiting_for_buffer, &Usage::waiting_for_window,
                             &Usage::waiting_for_tickets})
-      sum.usage.*part = std::max(sum.usage.*part, request.usage.*part);
+      all.request.usage.*part = std::max(all.request.usage.*part, offer.request.usage.*part);
   }
   return all;
 }

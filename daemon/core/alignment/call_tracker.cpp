@@ -60,9 +60,9 @@ std::string describe_part(const Hyperslab& part) {
 }
 
 std::string describe_read(const Read& read) {
-  std::string text = "start " + describe(read.read_target);
-  if (!read.read_target.variable) return text;
-  for (const auto& [dimension, start, count] : read.read_target.selections)
+  std::string text = "start " + describe(read.target);
+  if (!read.target.variable) return text;
+  for (const auto& [dimension, start, count] : read.target.selections)
     text += cat(", ", count, " from ", index_text(start), " along ", quote(dimension));
   return cat(text, " as ", name_of(read.decoding.type));
 }

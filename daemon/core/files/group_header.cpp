@@ -92,16 +92,16 @@ class Merger {
   }
 
   void merge(Variable& known, const Variable& own) const {
-    const std::string read_target = "variable " + quote(own.name);
+    const std::string target = "variable " + quote(own.name);
     if (known.type != own.type || known.dimensions != own.dimensions)
-      throw disagreement(cat(read_target, " as ", shape_of(own)), "it as " + shape_of(known));
+      throw disagreement(cat(target, " as ", shape_of(own)), "it as " + shape_of(known));
     if (const std::string owner = owner_of(known); !owner.empty() && owner != member_)
-      throw disagreement(read_target, cat("it as one that ", quote(owner), " alone writes"));
+      throw disagreement(target, cat("it as one that ", quote(owner), " alone writes"));
     const auto fill_of = [](const Variable& each) { return describe_values({"", each.type, each.fill()}); };
     if (known.fill() != own.fill())
-      throw disagreement(cat("the _FillValue ", fill_of(own), " for ", read_target), fill_of(known));
+      throw disagreement(cat("the _FillValue ", fill_of(own), " for ", target), fill_of(known));
     if (const auto found = difference_in_meaning(own, known))
-      throw disagreement(cat(found->ours, " as attribute ", quote(found->attribute), " of ", read_target),
+      throw disagreement(cat(found->ours, " as attribute ", quote(found->attribute), " of ", target),
                          found->theirs);
     std::vector<Attribute> more = own.attributes;
     remove_attribute(more, fill_attribute);

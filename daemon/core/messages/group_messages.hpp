@@ -116,6 +116,8 @@ struct MemberAssignment {
   std::int32_t member = 0;
   std::optional<Schema> header{};  ///< With the file's first job: what its members have agreed on.
   bool has_rejoined = false;       ///< As in MemberPosition.
+  bool needs_layouts =
+      false;  ///< The job is a Begin of a context in another service, whose layouts the backs lack.
 };
 /// Fills what the members have left unwritten, and gives the file its name. It may take several jobs.
 struct FinalizeFile {};

@@ -6,18 +6,11 @@
 
 namespace sluice::internal::daemon {
 
-bool has_pieces(const Call& call) {
-  return std::holds_alternative<OpenContext>(call) || std::holds_alternative<DefineLayout>(call) ||
-         std::holds_alternative<Round>(call);
-}
-
 std::string_view activity_of(const Task& task) {
-  constexpr std::array<std::string_view, std::variant_size_v<Call>> names{
-      "connect", "plan layout", "define layout", "free",       "begin",      "write",  "spoil",
-      "commit",  "close",       "disconnect",    "open input", "rendezvous", "errand", "declare"};
-  const auto* call = std::get_if<Call>(&task);
-  if (std::holds_alternative<FinalizeFile>(task)) return "seal";
-  return call != nullptr ? names.at(call->index()) : "read";
+  return std::visit(Overloaded{[](const Call& call) { return kind_of(call).activity; },
+                               [](const ReadSlab&) -> std::string_view { return "read"; },
+                               [](const FinalizeFile&) -> std::string_view { return "finalize"; }},
+                    task);
 }
 
 Bytes encode_message(const Message& message) { return encode(message); }

@@ -273,8 +273,6 @@ struct StatusPoll {};
 struct Exit {};
 using Message = std::variant<ToCoordinator, ToLead, ToFront, ToBack, StatusPoll, Exit>;
 
-/// Whether the fronts send Pieces for it.
-bool has_pieces(const Call& call);
 /// The task's call, if it is of this kind.
 template <class Kind>
 const Kind* call_of(const Task& task) {

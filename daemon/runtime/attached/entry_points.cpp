@@ -5,6 +5,7 @@
 #include "daemon/runtime/loop/serving.hpp"
 #include "protocol/platform/mpi/ucx_leaks.hpp"
 #include "protocol/platform/os/identity.hpp"
+#include "protocol/streams/description.hpp"
 
 namespace sluice::internal::daemon {
 namespace {
@@ -19,7 +20,7 @@ class AttachedChannel final : public AttachedEngine {
         connect_reply_{.context = 1,
                        .defaults = settings_.client,
                        .rules = settings_.rules,
-                       .streams = settings_.streams},
+                       .streams = encode_streams(settings_.streams)},
         attach_{.context = connect_reply_.context,
                 .rank = ranks.rank(),
                 .process_location = os::own_process_location(),

@@ -7,6 +7,7 @@
 
 #include "protocol/platform/mpi/ucx_leaks.hpp"
 #include "protocol/platform/os/identity.hpp"
+#include "protocol/streams/description.hpp"
 #include "protocol/wire/codec.hpp"
 
 namespace sluice::internal::daemon {
@@ -95,9 +96,11 @@ void Server::connect_reply(const std::string& token) {
     for (const int front : service.fronts)
       service_endpoints.fronts.push_back(decode<ServiceEndpoints>(all[front]).fronts.front());
   }
-  control_server_.value().set_connect_reply(
-      {.defaults = settings_.client, .rules = settings_.rules, .streams = settings_.streams, .token = token},
-      std::move(all_endpoints));
+  control_server_.value().set_connect_reply({.defaults = settings_.client,
+                                             .rules = settings_.rules,
+                                             .streams = encode_streams(settings_.streams),
+                                             .token = token},
+                                            std::move(all_endpoints));
 }
 
 void Server::publish_contact(const std::string& token) {

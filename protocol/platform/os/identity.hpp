@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/wire/handshake.hpp"
+#include "protocol/platform/os/handles.hpp"
 
 /// What this process is, and where.
 namespace sluice::internal::os {

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "protocol/platform/os/descriptor.hpp"
-#include "protocol/wire/handshake.hpp"
+#include "protocol/platform/os/handles.hpp"
 
 namespace sluice::internal::os {
 

@@ -50,7 +50,7 @@ bool wire(Input input) {
         expect_that(variable.geometry().size_bytes() > 0, "a size overflows");
     }
     if (const auto* layout = std::get_if<DefineLayout>(&request->call)) {
-      const CellMap map(request->held_cells, count_cells(layout->dimensions));
+      const CellMap map(layout->cells.value, count_cells(layout->dimensions));
       expect_that(map.overlaps() || map.held() <= map.cells(), "a map holds more than there is");
     }
   });

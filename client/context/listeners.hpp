@@ -1,0 +1,44 @@
+#pragma once
+
+#include "client/context/tickets.hpp"
+#include "protocol/wire/messages.hpp"
+
+/// What a Pipeline needs of the work whose replies come outside the order of requests.
+namespace sluice::internal::client {
+
+/// The reads that are under way. They take staging space too, and every wait keeps them moving.
+class ReadListener {
+ public:
+  ReadListener() = default;
+  ReadListener(const ReadListener&) = delete;
+  ReadListener& operator=(const ReadListener&) = delete;
+  virtual ~ReadListener() = default;
+
+  /// Only queues the reply.
+  virtual void take(ReadReply reply) = 0;
+  /// Copies what has arrived into the model's arrays, which frees buffers and completes tickets.
+  virtual void deliver() = 0;
+  /// Gives the daemon as many buffers as there is space for. The read of this ticket, if any, comes first.
+  virtual void offer_buffers(std::optional<Ticket> awaited) = 0;
+  /// Whether any buffer will come back even if no awaited file appears.
+  [[nodiscard]] virtual bool has_buffers_due() const = 0;
+  /// Whether the ticket's read is waiting for its file, as it was asked to.
+  [[nodiscard]] virtual bool is_held(Ticket ticket) const = 0;
+};
+
+/// The control requests that await the coordinator's reply.
+class ControlListener {
+ public:
+  ControlListener() = default;
+  ControlListener(const ControlListener&) = delete;
+  ControlListener& operator=(const ControlListener&) = delete;
+  virtual ~ControlListener() = default;
+
+  virtual void take(ControlReply reply) = 0;
+  /// Whether the coordinator has a deadline of its own for this ticket, which has not passed yet.
+  [[nodiscard]] virtual bool is_held(Ticket ticket) const = 0;
+  /// The number of the ticket's control request, or 0 if it has none.
+  [[nodiscard]] virtual std::int64_t number_of(Ticket ticket) const = 0;
+};
+
+}  // namespace sluice::internal::client

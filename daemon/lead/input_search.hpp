@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+
+#include "daemon/lead/context_log.hpp"
+#include "daemon/lead/service_state.hpp"
+
+namespace sluice::internal::daemon {
+
+/// Follows one context's reads until their files are found, and tells the fronts what was found. If a file is
+/// absent and the read may wait for it, the file is looked for again and again until the read's deadline.
+class InputSearch {
+ public:
+  /// Both outlive the search.
+  InputSearch(const ServiceState& shared, ContextLog& log) : shared_(shared), log_(log) {}
+
+  /// `work` is a Read that the ranks have agreed on, and `spread` is that of its layout.
+  void add(const Work& work, std::int32_t spread);
+  /// Takes the result of one look for a file.
+  void conclude(const Work& work, JobDone done);
+  /// Gives the work of looking again for a file, if that is due. Each path has one look at a time.
+  std::optional<Work> take_due(Time time);
+  [[nodiscard]] std::vector<std::string> awaited_files() const;
+
+ private:
+  struct Search {
+    std::vector<Sender> senders;
+    std::int32_t spread = 1;
+    std::optional<Time> deadline{};  ///< It is set once the file has been found absent.
+  };
+  /// The reads that wait for one path.
+  struct Waiters {
+    std::multimap<Time, Work> looks;  ///< By deadline.
+    Time next_look;
+  };
+
+  void hold(const Work& work, Time deadline, Time time);
+  void release(const std::string& path);
+  void check(const Read& read, ReadResult& found);
+
+  const ServiceState& shared_;
+  ContextLog& log_;
+  std::map<std::pair<Participants, ReadId>, Search> searches_;
+  std::map<std::string, Waiters> held_;
+};
+
+}  // namespace sluice::internal::daemon

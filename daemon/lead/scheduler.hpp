@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+
+#include "daemon/lead/service_state.hpp"
+
+namespace sluice::internal::daemon {
+
+/// A queue of work that takes turns at the crews.
+class WorkSource {
+ public:
+  WorkSource() = default;
+  WorkSource(const WorkSource&) = delete;
+  WorkSource& operator=(const WorkSource&) = delete;
+  virtual ~WorkSource() = default;
+
+  /// Takes out this context's next work for a crew, or for all_crews, if any may start now.
+  virtual std::optional<Work> take(ContextId context, CrewId crew) = 0;
+};
+
+/// Decides which work each crew does next, numbers it as a job, and sends it to the fronts and the backs.
+/// Every back of a crew thus makes the same collective calls in the same order.
+class Scheduler {
+ public:
+  /// The sources of each context, in the order in which they are asked.
+  using Turns = std::map<ContextId, std::vector<WorkSource*>>;
+
+  /// All three outlive the scheduler.
+  Scheduler(const Topology& topology, const Service& service, ServiceState& shared)
+      : topology_(topology), service_(service), shared_(shared) {}
+
+  /// Starts as many jobs as the crews have room for. The contexts take turns, one job each.
+  void start_jobs(const Turns& turns);
+
+ private:
+  void start_jobs(CrewId crew, const Turns& turns);
+  void start(Work work);
+
+  const Topology& topology_;
+  const Service& service_;
+  ServiceState& shared_;
+  std::map<CrewId, ContextId> last_served_;
+};
+
+}  // namespace sluice::internal::daemon

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "daemon/core/alignment/aligner.hpp"
+#include "daemon/lead/remote_work_queue.hpp"
+#include "daemon/lead/service_state.hpp"
+
+namespace sluice::internal::daemon {
+
+/// Finds out why a rank of one context is blocked. The lead may know the cause itself. Otherwise it passes
+/// the report on to the front, the group's lead or the coordinator that does, and the report comes back with
+/// a cause.
+class StallDiagnoser {
+ public:
+  /// All outlive the diagnoser. `fronts` are in the aligner's order.
+  StallDiagnoser(const ServiceState& shared, const std::vector<int>& fronts, const Aligner& aligner,
+                 RemoteWorkQueue& remote_work)
+      : shared_(shared), fronts_(fronts), aligner_(aligner), remote_work_(remote_work) {}
+
+  /// Some call has been answered, so the next report is looked into anew.
+  void note_progress() { longest_wait_ = {}; }
+  /// All ranks are being sent something that restarts their deadlines.
+  void note_new_deadlines();
+  /// Whether some rank has reported a stall since the last progress.
+  [[nodiscard]] bool has_stalled() const { return longest_wait_ > Duration::zero(); }
+  /// Whether the report has crossed the message that restarted the rank's deadline.
+  [[nodiscard]] bool is_outdated(const StallReport& stall) const {
+    return shared_.clock() - deadlines_renewed_ < stall.stalled.waited / 2;
+  }
+
+  /// Gives a sentence with the cause, unless the report has been passed on or repeats another rank's.
+  std::optional<std::string> diagnose(StallReport stall, bool has_work_at_backs);
+
+ private:
+  const ServiceState& shared_;
+  const std::vector<int>& fronts_;
+  const Aligner& aligner_;
+  RemoteWorkQueue& remote_work_;
+  Duration longest_wait_{};  ///< Of the reports since the last progress.
+  Time deadlines_renewed_;
+};
+
+}  // namespace sluice::internal::daemon
