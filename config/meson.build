@@ -1,6 +1,7 @@
 config_lib = static_library(
   'config',
   'parser/groups.cpp',
+  'parser/json_schema.cpp',
   'parser/key_advice.cpp',
   'parser/keys.cpp',
   'parser/load.cpp',
@@ -8,9 +9,8 @@ config_lib = static_library(
   'parser/shell_words.cpp',
   'parser/streams.cpp',
   override_options: 'optimization=1',
-  dependencies: [protocol, dependency('yaml-cpp', include_type: 'system')],
+  dependencies: [protocol, json, dependency('yaml-cpp', include_type: 'system')],
 )
 config = declare_dependency(link_with: config_lib, dependencies: protocol)
 
-install_data('sluice.schema.json')
 install_subdir('examples', install_dir: get_option('datadir') / 'sluice')

@@ -141,7 +141,7 @@ shared_module(
   install: true,
 )
 
-executable(
+sluice_program = executable(
   'sluice',
   'cli/check.cpp',
   'cli/child.cpp',
@@ -153,4 +153,12 @@ executable(
   dependencies: [config, cli11, fmt, json],
   override_options: 'optimization=1',
   install: true,
+)
+
+custom_target(
+  command: [sluice_program, 'schema'],
+  output: 'sluice.schema.json',
+  capture: true,
+  install: true,
+  install_dir: get_option('datadir') / 'sluice',
 )

@@ -37,12 +37,18 @@ Key group_section(GroupRule& group) {
     }
     check_members(group.members);
   };
-  const auto parse_kind = [](std::string_view text) {
-    return parse_choice(text, {"ensemble", "coupled"}) == 1;
-  };
-  return section(group.name, {{.name = "members", .set_all = set_members},
-                              value("kind", group.is_coupled, parse_kind),
-                              value("wait_for", group.wait_for, parse_interval)});
+  return section(
+      group.name, "A group.",
+      {{.name = "members",
+        .help = {"Names of contexts, or ranges of them. Their order gives each its index.",
+                 "m{01..20}",
+                 {},
+                 true},
+        .set_all = set_members},
+       choice("kind", group.is_coupled, {"ensemble", "coupled"},
+              "An ensemble has a member dimension. The parts of a coupled model bring their own fields."),
+       value("wait_for", group.wait_for, parse_interval,
+             {"How long after the first member the last may connect.", "1 h"})});
 }
 
 }  // namespace
@@ -56,7 +62,7 @@ Key groups_section(std::vector<GroupRule>& groups) {
       throw Error(Code::limit, "too many groups: the limit is ", limits::groups);
     return group_section(groups.emplace_back(GroupRule{name}));
   };
-  return {.name = "groups", .named = group};
+  return {.name = "groups", .help = {"Contexts that write files together."}, .named = group};
 }
 
 void check_groups(const Settings& settings) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <map>
 #include "config/parser/groups.hpp"
 #include "config/parser/key_advice.hpp"
 #include "config/parser/shell_words.hpp"
@@ -22,6 +23,12 @@ std::optional<std::int32_t> parse_ranks(std::string_view text) {
   return static_cast<std::int32_t>(parse_integer(text, 1, 1 << 20));
 }
 
+std::vector<Key> rank_count_keys(RankCounts& counts) {
+  return {value("backs_per_node", counts.backs_per_node, parse_ranks,
+                {"How many of a node's daemon ranks write and read files.", "3"}),
+          value("crew_size", counts.crew_size, parse_ranks, {"The most backs that share one file.", "3"})};
+}
+
 Key services_section(std::vector<ServiceSettings>& services) {
   const auto service = [&services](const std::string& name) {
     check_name("service", name);
@@ -29,16 +36,41 @@ Key services_section(std::vector<ServiceSettings>& services) {
     if (index == limits::services) throw Error(Code::limit, "too many services: the limit is ", index);
     ServiceSettings& own =
         index == std::ssize(services) ? services.emplace_back(ServiceSettings{name}) : services[index];
-    return section(name, {value("ranks", own.ranks, parse_ranks),
-                          value("backs_per_node", own.rank_counts.backs_per_node, parse_ranks),
-                          value("crew_size", own.rank_counts.crew_size, parse_ranks)});
+    std::vector<Key> keys = rank_count_keys(own.rank_counts);
+    keys.insert(keys.begin(), value("ranks", own.ranks, parse_ranks, {"How many daemon ranks it has.", "3"}));
+    return section(name, "A service.", std::move(keys));
   };
-  return {.name = "services", .named = service};
+  return {.name = "services", .help = {"Named sets of fronts and backs."}, .named = service};
 }
 
-std::string parse_level(std::string_view text) {
+Key level_key(std::string& level) {
   const std::vector<std::string> levels{"trace", "debug", "info", "warning", "error", "critical", "off"};
-  return lowercase(text) == "warn" ? "warning" : levels[parse_choice(text, levels)];
+  const auto parse = [levels](std::string_view text) {
+    return lowercase(text) == "warn" ? "warning" : levels[parse_choice(text, levels)];
+  };
+  Key key = value("level", level, parse, {"The least severe messages that are shown.", "debug", levels});
+  key.help.choices.emplace_back("warn");
+  return key;
+}
+
+/// Describes the keys that FileOverrides::set and Encoding::set parse, which are a program's hints too.
+Key::Help file_help(const std::string& key) {
+  static const std::map<std::string, Key::Help> all{
+      {"format",
+       {"The file format.",
+        "cdf2",
+        {"cdf1", "cdf2", "cdf5", "netcdf4", "cdf-1", "cdf-2", "cdf-5", "netcdf-4"}}},
+      {"existing",
+       {"What happens to a file that is there already.", "append", {"refuse", "overwrite", "append"}}},
+      {"sync", {"Whether a ticket waits until the frame would survive a power cut.", "true"}},
+      {"compression",
+       {"The compression of NetCDF-4.", "zstd", {"none", "deflate", "zstd", "zlib", "gzip", "zstandard"}}},
+      {"compression_level",
+       {"From 1 to 22. By default 1 for deflate, which stops at 9, and 3 for zstd.", "5"}},
+      {"significant_digits", {"How many decimal digits of floats NetCDF-4 keeps: 1 to 15, or all.", "4"}},
+      {"group", {"The group whose members share each file.", "ensemble"}},
+  };
+  return all.at(key);
 }
 
 Key collections_section(std::vector<CollectionOverrides>& collections) {
@@ -49,20 +81,17 @@ Key collections_section(std::vector<CollectionOverrides>& collections) {
     if (index == 8 * limits::collections)
       throw Error(Code::limit, "too many collections: the limit is ", index);
     if (index == std::ssize(collections)) collections.push_back({name, {}});
-    return file_section(name, collections[index].overrides);
+    return file_section(name, "A collection.", collections[index].overrides);
   };
-  return {.name = "collections", .named = collection};
+  return {.name = "collections",
+          .help = {"File settings by collection. They override `files` and the program's hints."},
+          .named = collection};
 }
 
 Key server_section(ServerSettings& server, Duration& timeout) {
   const auto parse_memory = [](std::string_view text) { return parse_cap(text, limits::least_memory_bytes); };
   const auto parse_cache = [](std::string_view text) { return parse_cap(text, 0); };
-  const auto parse_sharing = [](std::string_view text) {
-    return static_cast<Sharing>(parse_choice(text, {"exchange", "node"}));
-  };
-  const auto parse_connect = [](std::string_view text) {
-    return static_cast<Connect>(parse_choice(text, {"port", "world"}));
-  };
+
   const auto parse_poll = [](std::string_view text) {
     const Duration interval = parse_interval(text);
     if (interval > std::chrono::seconds(1))
@@ -73,24 +102,34 @@ Key server_section(ServerSettings& server, Duration& timeout) {
   const auto parse_listen = [](std::string_view text) {
     return lowercase(trim(text)) == "local" ? "local" : parse_text(text);
   };
-  return section(
-      "server",
-      {value("contact", server.contact, parse_contact), value("listen", server.listen, parse_listen),
-       value("connect", server.connect, parse_connect),
-       value("backs_per_node", server.rank_counts.backs_per_node, parse_ranks),
-       value("crew_size", server.rank_counts.crew_size, parse_ranks),
-       value("memory", server.memory_bytes, parse_memory), value("timeout", timeout, parse_interval),
-       section("poll", {value("control", server.poll_control, parse_poll),
-                        value("idle", server.poll_idle, parse_poll)}),
-       section("input", {value("cache", server.cache_bytes, parse_cache),
-                         value("sharing", server.sharing, parse_sharing)}),
-       services_section(server.services)});
+  std::vector<Key> keys{
+      value("contact", server.contact, parse_contact,
+            {"The file in which the daemon publishes its address and token.", "run/sluice.contact"}),
+      value("listen", server.listen, parse_listen,
+            {"local, or the interface or address for clients on other hosts.", "ib0"}),
+      choice("connect", server.connect, {"port", "world"},
+             "How clients join the daemon. world is for an MPI without ports."),
+      value("memory", server.memory_bytes, parse_memory,
+            {"The cap on each daemon rank's buffers and tables.", "4 GiB"}),
+      value("timeout", timeout, parse_interval, {"The longest wait without progress.", "20 min"}),
+      section("poll", "How often a daemon rank looks for work.",
+              {value("control", server.poll_control, parse_poll,
+                     {"The time between looks for new and dead clients.", "50 ms"}),
+               value("idle", server.poll_idle, parse_poll,
+                     {"The longest sleep while MPI messages are likely.", "2 ms"})}),
+      section(
+          "input", "How files are read.",
+          {value("cache", server.cache_bytes, parse_cache, {"The size of each back's cache.", "256 MiB"}),
+           choice("sharing", server.sharing, {"exchange", "node"}, "How the daemon's nodes share a read.")}),
+      services_section(server.services)};
+  std::ranges::move(rank_count_keys(server.rank_counts), std::inserter(keys, keys.begin() + 3));
+  return section("server", "The daemon.", std::move(keys));
 }
 
 }  // namespace
 
-Key section(std::string name, std::vector<Key> keys) {
-  return {.name = std::move(name), .keys = std::move(keys)};
+Key section(std::string name, std::string meaning, std::vector<Key> keys) {
+  return {.name = std::move(name), .help = {std::move(meaning)}, .keys = std::move(keys)};
 }
 
 std::string parse_text(std::string_view text) {
@@ -109,17 +148,19 @@ std::vector<std::string> split_names(std::string text) {
 std::vector<Key> encoding_keys(Encoding& encoding) {
   std::vector<Key> keys;
   for (const std::string& key : Encoding::keys())
-    keys.push_back({key, [&encoding, key](std::string_view text) { encoding.set(key, text); }});
+    keys.push_back(
+        {key, file_help(key), [&encoding, key](std::string_view text) { encoding.set(key, text); }});
   return keys;
 }
 
-Key file_section(std::string name, FileOverrides& overrides) {
+Key file_section(std::string name, std::string meaning, FileOverrides& overrides) {
   std::vector<Key> keys;
   for (const std::string& key : FileOverrides::keys()) {
-    keys.push_back({key, [&overrides, key](std::string_view text) { overrides.set(key, text); }});
+    keys.push_back(
+        {key, file_help(key), [&overrides, key](std::string_view text) { overrides.set(key, text); }});
   }
   const auto hint = [&overrides](const std::string& key) {
-    return Key{key, [&overrides, key](std::string_view text) {
+    return Key{key, {"A hint.", "8"}, [&overrides, key](std::string_view text) {
                  if (key.empty() || key.size() > longest_hint_key || text.size() > longest_hint_value) {
                    throw Error(Code::limit, "MPI allows hints of 1 to ", longest_hint_key,
                                " bytes with values of up to ", longest_hint_value);
@@ -127,13 +168,16 @@ Key file_section(std::string name, FileOverrides& overrides) {
                  overrides.hints.push_back({key, parse_text(text)});
                }};
   };
-  keys.push_back({.name = "hints", .named = hint});
+  keys.push_back({.name = "hints", .help = {"Hints for MPI-IO and PnetCDF."}, .named = hint});
   const auto variable = [&overrides](const std::string& key) {
     check_name("variable", key);
-    return section(key, encoding_keys(overrides.variables.emplace_back(VariableEncoding{key}).encoding));
+    return section(key, "A variable.",
+                   encoding_keys(overrides.variables.emplace_back(VariableEncoding{key}).encoding));
   };
-  keys.push_back({.name = "variables", .named = variable});
-  return section(std::move(name), std::move(keys));
+  keys.push_back({.name = "variables",
+                  .help = {"How NetCDF-4 stores single variables, by their names."},
+                  .named = variable});
+  return section(std::move(name), std::move(meaning), std::move(keys));
 }
 
 Key Key::child(const std::string& child_name) const {
@@ -153,15 +197,19 @@ Key Key::child(const std::string& child_name) const {
 
 Key keys_of(Settings& settings) {
   const auto parse_buffer = [](std::string_view text) { return parse_cap(text, limits::least_buffer_bytes); };
-  Key files = file_section("files", settings.rules.files);
+  Key files = file_section("files", "How files are written.", settings.rules.files);
   std::erase_if(files.keys, [](const Key& key) { return key.name == "group"; });
-  return section("", {server_section(settings.server, settings.client.timeout),
-                      section("client", {value("buffer", settings.client.buffer_bytes, parse_buffer),
-                                         value("transport", settings.client.transport, parse_transport)}),
-                      std::move(files), collections_section(settings.rules.collections),
-                      groups_section(settings.rules.groups),
-                      section("log", {value("level", settings.log_level, parse_level)}),
-                      streams_section(settings.streams)});
+  Key client = section("client", "Defaults for the clients.",
+                       {value("buffer", settings.client.buffer_bytes, parse_buffer,
+                              {"The cap on each rank's staging buffer.", "2 GiB"}),
+                        value("transport", settings.client.transport, parse_transport,
+                              {"How data reaches a front.", "push", transport_names()})});
+  return section(
+      "", "Every key is optional. `sluice check` has the last word.",
+      {server_section(settings.server, settings.client.timeout), std::move(client), std::move(files),
+       collections_section(settings.rules.collections), groups_section(settings.rules.groups),
+       section("log", "The daemon's log.", {level_key(settings.log_level)}),
+       streams_section(settings.streams)});
 }
 
 }  // namespace sluice::internal::config

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "config/parser/settings.hpp"
+#include "protocol/base/units.hpp"
 
 namespace sluice::internal::config {
 
@@ -15,26 +16,44 @@ struct Key {
     bool is_quoted = false;
   };
 
+  /// What the JSON Schema says about the key.
+  struct Help {
+    std::string meaning;
+    std::string example{};               ///< A value other than the default. The tests parse it.
+    std::vector<std::string> choices{};  ///< All the words that it takes, if they are few.
+    bool is_required = false;
+  };
+
   std::string name;
+  Help help{};
   std::function<void(std::string_view)> set{};     ///< A value's.
   std::vector<Key> keys{};                         ///< A section's.
   std::function<Key(const std::string&)> named{};  ///< A section's, if the user chooses its keys.
   std::function<Key()> item{};                     ///< A list's: adds an entry. Its brackets may be left out.
   std::function<void(const std::vector<Scalar>&)> set_all{};  ///< Takes a value, or a list of them at once.
   /// Comes first, with where the key stands, as in "io.yaml:3: streams.daily".
-  std::function<void(const std::string&)> admit_request{};
+  std::function<void(const std::string&)> on_enter{};
 
   /// Throws, with the nearest valid name, if this section has no such key.
   [[nodiscard]] Key child(const std::string& child_name) const;
 };
 
 template <class T, class Parser>
-Key value(std::string name, T& target, Parser parse) {
-  return {std::move(name), [&target, parse](std::string_view text) { target = parse(text); }};
+Key value(std::string name, T& target, Parser parse, Key::Help help) {
+  return {std::move(name), std::move(help),
+          [&target, parse](std::string_view text) { target = parse(text); }};
 }
-Key section(std::string name, std::vector<Key> keys);
+/// A key that takes one of a few words. They are in the order of the enumeration `T`.
+template <class T>
+Key choice(std::string name, T& target, const std::vector<std::string>& words, std::string meaning) {
+  return value(std::move(name), target,
+               [words](std::string_view text) { return static_cast<T>(parse_choice(text, words)); },
+               {std::move(meaning), words.back(), words});
+}
+
+Key section(std::string name, std::string meaning, std::vector<Key> keys);
 /// The keys of `files`. `overrides` must stay where it is for as long as they are used.
-Key file_section(std::string name, FileOverrides& overrides);
+Key file_section(std::string name, std::string meaning, FileOverrides& overrides);
 std::vector<Key> encoding_keys(Encoding& encoding);
 std::string parse_text(std::string_view text);
 /// The names in a list that is written without brackets, as in "T, U" or "T U".

@@ -109,7 +109,7 @@ class Reader {
     if (depth > limits::yaml_depth) fail(mark, path, {Code::limit, "the nesting is too deep"});
     count_entry(mark, path);
     const std::string_view kind = node.IsMap() ? "a map" : "a list";
-    if (key.admit_request) key.admit_request(place_of(mark, path));
+    if (key.on_enter) key.on_enter(place_of(mark, path));
     if (key.item) {
       if (node.IsNull()) fail(mark, path, {Code::invalid, "it has no value"});
       for (const YAML::Node& entry : items_of(node))
@@ -201,8 +201,8 @@ void assign(const Key& root, const std::string& assignment) {
   for (std::size_t first = 0; first <= path.size();) {
     const std::size_t end = std::min(path.find('.', first), path.size());
     reader.at(nowhere, path.substr(0, end), [&] { key = key.child(path.substr(first, end - first)); });
-    if (key.admit_request && end < path.size() && !key.item)
-      key.admit_request(reader.place_of(nowhere, path.substr(0, end)));
+    if (key.on_enter && end < path.size() && !key.item)
+      key.on_enter(reader.place_of(nowhere, path.substr(0, end)));
     first = end + 1;
   }
   if (key.set) {

@@ -76,6 +76,13 @@ std::string explain(const std::vector<ServiceSettings>& services) {
   return text;
 }
 
+std::string explain(std::string_view indent, const std::vector<Attribute>& attributes) {
+  std::string text;
+  for (const Attribute& attribute : attributes)
+    text += cat(indent, "Attribute ", quote(attribute.name), " = ", describe_values(attribute), '\n');
+  return text;
+}
+
 std::string explain(const OutputRule& output, Operation usual) {
   const Operation operation = output.operation.value_or(usual);
   return cat("  ", printable(output.variable()), ": ", name_of(operation), " of field ", quote(output.field),
@@ -83,7 +90,8 @@ std::string explain(const OutputRule& output, Operation usual) {
              output.packing
                  ? cat(", packed with scale ", output.packing->scale, " and offset ", output.packing->offset)
                  : "",
-             output.is_optional ? ", if the model has it" : "", '\n', explain("    ", output.encoding));
+             output.is_optional ? ", if the model has it" : "", '\n', explain("    ", output.encoding),
+             explain("    ", output.attributes));
 }
 
 std::string first_files(const StreamRule& rule, const SampleRun& run) {
@@ -121,6 +129,7 @@ std::string explain(const StreamRule& rule, const SampleRun& run) {
     text += cat("  Only the indices ", slice.text(), " along ", quote(slice.dimension), ".\n");
   text += cat("  Times count from ", timing.epoch ? format_date(*timing.epoch) : "the run's start",
               ", and reductions are stamped at the ", name_of(timing.stamping), " of their windows.\n");
+  text += explain("  ", rule.content.attributes);
   // The dates may be those of another calendar than the sample's.
   if (const auto failure = attempt([&] { text += first_files(rule, run); }))
     text += cat("  For a run like the sample: ", failure->message, ". See --calendar and --start.\n");

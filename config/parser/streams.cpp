@@ -38,17 +38,19 @@ Attribute parse_attribute(const std::string& name, const std::vector<Key::Scalar
 Key attributes_section(std::vector<Attribute>& attributes) {
   const auto attribute = [&attributes](const std::string& name) {
     check_name("attribute", name);
-    return Key{.name = name, .set_all = [&attributes, name](const std::vector<Key::Scalar>& scalars) {
+    return Key{.name = name,
+               .help = {"An attribute.", "text"},
+               .set_all = [&attributes, name](const std::vector<Key::Scalar>& scalars) {
                  std::erase_if(attributes, [&](const Attribute& each) { return each.name == name; });
                  attributes.push_back(parse_attribute(name, scalars));
                }};
   };
-  return {.name = "attributes", .named = attribute};
+  return {.name = "attributes", .help = {"Attributes. They override the model's."}, .named = attribute};
 }
 
 Key pack_section(std::optional<Packing>& packing) {
-  const auto number = [&packing](std::string name, double Packing::* member) {
-    return Key{std::move(name), [&packing, member](std::string_view text) {
+  const auto number = [&packing](std::string name, double Packing::* member, std::string meaning) {
+    return Key{std::move(name), {std::move(meaning), "0.01"}, [&packing, member](std::string_view text) {
                  const double given = parse_number(text);
                  if (!std::isfinite(given) || (given == 0 && member == &Packing::scale))
                    throw Error(Code::invalid, "it cannot be ", given);
@@ -56,43 +58,63 @@ Key pack_section(std::optional<Packing>& packing) {
                  (*packing).*member = given;
                }};
   };
-  return section("pack", {number("scale", &Packing::scale), number("offset", &Packing::offset)});
+  return section("pack", "Stores (value - offset) / scale.",
+                 {number("scale", &Packing::scale, "By default 1."),
+                  number("offset", &Packing::offset, "By default 0.")});
+}
+
+Key operation_key(auto& target) {
+  Key key = value("operation", target, parse_operation, {"What is computed from each window.", "max"});
+  for (const TimeOperation& operation : time_operations()) {
+    key.help.choices.emplace_back(operation.name);
+    key.help.choices.emplace_back(operation.alias);
+  }
+  return key;
 }
 
 Key output_item(OutputRule& output) {
-  Key item = value("field", output.field, name_parser("field"));
-  item.keys = {value("field", output.field, name_parser("field")),
-               value("as", output.name, name_parser("variable")),
-               value("operation", output.operation, parse_operation),
-               value("type", output.type, parse_type),
-               value("optional", output.is_optional, parse_flag),
-               pack_section(output.packing),
-               attributes_section(output.attributes)};
+  Key item = value("field", output.field, name_parser("field"), {"The name of a field.", "U"});
+  item.keys = {
+      item,
+      value("as", output.name, name_parser("variable"), {"Its name in the file.", "tas"}),
+      operation_key(output.operation),
+      value("type", output.type, parse_type, {"Its type in the file.", "short"}),
+      value("optional", output.is_optional, parse_flag, {"Whether the model may lack the field.", "true"}),
+      pack_section(output.packing),
+      attributes_section(output.attributes)};
   std::ranges::move(encoding_keys(output.encoding), std::back_inserter(item.keys));
-  item.admit_request = [&output](const std::string& place) { output.place = place; };
+  item.on_enter = [&output](const std::string& place) { output.place = place; };
   return item;
 }
 
 Key fields_list(std::optional<std::vector<OutputRule>>& outputs) {
   return {.name = "fields",
+          .help = {"What the stream writes. By default it is every field that is not fixed."},
           .item = [&outputs] { return output_item(outputs.value().emplace_back()); },
-          .admit_request = [&outputs](const std::string&) { outputs.emplace(); }};
+          .on_enter = [&outputs](const std::string&) { outputs.emplace(); }};
 }
 
 Key contexts_list(std::vector<std::string>& contexts) {
   return {.name = "context",
-          .item = [&contexts] { return value("context", contexts.emplace_back(), name_parser("context")); },
-          .admit_request = [&contexts](const std::string&) { contexts.clear(); }};
+          .help = {"By default, every context that has the fields."},
+          .item =
+              [&contexts] {
+                return value("context", contexts.emplace_back(), name_parser("context"),
+                             {"The name of a context.", "ocean"});
+              },
+          .on_enter = [&contexts](const std::string&) { contexts.clear(); }};
 }
 
 Key select_section(std::vector<Slice>& slices) {
   const auto slice = [&slices](const std::string& dimension) {
-    return Key{dimension, [&slices, dimension](std::string_view text) {
+    return Key{dimension,
+               {"An index, or a range as in Python.", "0:10:2"},
+               [&slices, dimension](std::string_view text) {
                  std::erase_if(slices, [&](const Slice& each) { return each.dimension == dimension; });
                  slices.push_back(Slice::parse(dimension, text));
                }};
   };
-  return {.name = "select", .named = slice};
+  return {.name = "select", .help = {"The indices to keep, by dimension."}, .named = slice};
 }
 
 Period parse_every(std::string_view text) {
@@ -117,18 +139,26 @@ Key stream_section(StreamRule& rule) {
   const auto parse_offset = [](std::string_view text) {
     return in_time(parse_period(trim(text) == "0" ? "0 s" : text));
   };
-  Key stream = file_section(rule.name, rule.file);
+  Key stream = file_section(rule.name, "A stream.", rule.file);
   stream.keys.insert(
       stream.keys.begin(),
-      {contexts_list(rule.contexts), value("path", rule.path, parse_path),
-       value("every", timing.every, parse_every),
-       value("split", timing.split, [](std::string_view text) { return in_time(parse_every(text)); }),
-       value("offset", timing.offset, parse_offset), value("start", timing.start, parse_moment),
-       value("end", timing.end, parse_moment), value("epoch", timing.epoch, parse_date),
-       value("stamp", timing.stamping, parse_stamping),
-       value("operation", rule.content.operation, parse_operation), select_section(rule.content.slices),
+      {contexts_list(rule.contexts),
+       value("path", rule.path, parse_path,
+             {"A template with {context}, {stream}, {field}, {start:FORMAT} and {end:FORMAT}.",
+              "out/{stream}_{start}.nc"}),
+       value("every", timing.every, parse_every, {"The length of a window.", "6 h"}),
+       value("split", timing.split, [](std::string_view text) { return in_time(parse_every(text)); },
+             {"The time that each file covers.", "1 year"}),
+       value("offset", timing.offset, parse_offset, {"Moves the edges of windows and files.", "1 h"}),
+       value("start", timing.start, parse_moment, {"A date, or a time after the run's start.", "10 days"}),
+       value("end", timing.end, parse_moment, {"A date, or a time after the run's start.", "20 days"}),
+       value("epoch", timing.epoch, parse_date,
+             {"The date from which the file's times count.", "1850-01-01"}),
+       choice("stamp", timing.stamping, stamping_names(),
+              "Where in its window the time of a reduction lies."),
+       operation_key(rule.content.operation), select_section(rule.content.slices),
        fields_list(rule.content.outputs), attributes_section(rule.content.attributes)});
-  stream.admit_request = [&rule](const std::string& place) {
+  stream.on_enter = [&rule](const std::string& place) {
     if (rule.place.empty()) rule.place = place;
   };
   return stream;
@@ -193,13 +223,13 @@ Key streams_section(std::vector<StreamRule>& streams) {
       throw Error(Code::limit, "too many streams: the limit is ", limits::streams);
     return stream_section(streams.emplace_back(StreamRule{.name = name}));
   };
-  return {.name = "streams", .named = stream};
+  return {.name = "streams", .help = {"Rules that turn a model's fields into files."}, .named = stream};
 }
 
 void check_streams(const std::vector<StreamRule>& streams) {
   // Streams without a context may turn out to be for different ones, and those with dates of their own for
   // different times. Then each context looks again, at its first step.
-  std::map<std::string, PathClaims> array_sizes;
+  std::map<std::string, PathClaims> claims;
   for (const StreamRule& rule : streams) {
     check_outputs(rule);
     check_timing(rule);
@@ -214,7 +244,7 @@ void check_streams(const std::vector<StreamRule>& streams) {
       std::string conflicting = is_open && !outputs.empty() ? cat("field ", outputs[0].field) : "";
       if (rule.file.group) conflicting = cat("member ", context);  // The members mean to share their files.
       PathClaims& peers =
-          array_sizes[may_differ ? cat("stream ", rule.name, rule.file.group ? context : "") : conflicting];
+          claims[may_differ ? cat("stream ", rule.name, rule.file.group ? context : "") : conflicting];
       for (std::size_t i = 0; i < (has_variable_files ? outputs.size() : 1); ++i)
         peers.add(
             rule, *timetable,

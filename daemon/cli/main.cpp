@@ -3,6 +3,7 @@
 #include <iostream>
 #include <memory>
 
+#include "config/parser/json_schema.hpp"
 #include "daemon/cli/commands.hpp"
 #include "protocol/platform/os/engine_library.hpp"
 
@@ -103,6 +104,10 @@ int dispatch(int argc, char** argv) {
       ->capture_default_str();
   checking->add_option("--calendar", sample.calendar, "and this calendar")->capture_default_str();
   checking->add_option("--start", sample.start, "and a run that starts then")->capture_default_str();
+  add("schema", "Print the JSON Schema of the configuration, for editors", [] {
+    std::cout << config::json_schema();
+    return 0;
+  });
   add_operating(app, config, action);
   add("recover", "Make FILE from the complete records in FILE.partial",
       [&] { return os::load_engine<EngineCommands>().recover(partials); })

@@ -7,15 +7,8 @@
 #include "protocol/base/units.hpp"
 
 namespace sluice::internal {
-namespace {
 
 std::vector<std::string> stamping_names() { return {"start", "middle", "end"}; }
-
-}  // namespace
-
-Stamping parse_stamping(std::string_view text) {
-  return static_cast<Stamping>(parse_choice(text, stamping_names()));
-}
 std::string name_of(Stamping stamping) { return stamping_names().at(static_cast<std::size_t>(stamping)); }
 
 Moment parse_moment(std::string_view text) {

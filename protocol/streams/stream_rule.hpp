@@ -12,7 +12,7 @@ namespace sluice::internal {
 /// Where in its window a record's time lies.
 enum class Stamping : std::uint8_t { start, middle, end };
 constexpr bool is_valid(Stamping stamping) { return stamping <= Stamping::end; }
-Stamping parse_stamping(std::string_view text);
+std::vector<std::string> stamping_names();
 std::string name_of(Stamping stamping);
 
 /// A date, or a time after the run's start.

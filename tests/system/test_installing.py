@@ -109,8 +109,8 @@ def test_pip_installs_the_python_binding(lab):
     assert Path(f"site/sluice-{version}.dist-info").exists()
 
 
-def test_the_json_schema_takes_the_examples_and_refuses_slips():
-    schema = json.loads((ROOT / "config/schema/sluice.schema.json").read_text())
+def test_the_json_schema_takes_the_examples_and_refuses_slips(lab):
+    schema = json.loads(lab.command("sluice", "schema"))
     validator = jsonschema.Draft202012Validator(schema)
     examples = [*ROOT.glob("config/examples/*.yaml"), *ROOT.glob("docs/examples/*.yaml")]
     assert examples
