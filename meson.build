@@ -52,8 +52,8 @@ ieee_math = declare_dependency(compile_args: no_fast_math, link_args: no_fast_ma
 
 root_include = include_directories('.')
 threads = dependency('threads')
-# Only the headers of Boost.PFR, which lists the fields of a message.
-boost = dependency('boost', version: '>=1.75', include_type: 'system')
+# Boost.PFR lists the fields of a message. It is only headers, and has no pkg-config file.
+cpp.has_header('boost/pfr/core.hpp', required: true)
 mpi = dependency('mpi', language: 'c', method: 'config-tool', include_type: 'system')
 
 pnetcdf = dependency('pnetcdf', include_type: 'system', required: false)

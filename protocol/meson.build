@@ -46,15 +46,15 @@ protocol_lib = static_library(
   cpp_args: vectorise + '-DSLUICE_LIBRARIES_FROM_PROGRAMS="../@0@"'.format(get_option('libdir')),
   override_options: 'unity_size=20',
   include_directories: root_include,
-  dependencies: [boost, ieee_math, threads, dependency('dl')],
+  dependencies: [ieee_math, threads, dependency('dl')],
   gnu_symbol_visibility: 'inlineshidden',
 )
-protocol = declare_dependency(link_with: protocol_lib, include_directories: root_include, dependencies: [boost, ieee_math, threads])
+protocol = declare_dependency(link_with: protocol_lib, include_directories: root_include, dependencies: [ieee_math, threads])
 
 protocol_mpi_lib = static_library(
   'protocol-mpi',
-  'channel/pull_channel.cpp',
-  'channel/push_channel.cpp',
+  'mpi_channel/pull_channel.cpp',
+  'mpi_channel/push_channel.cpp',
   'platform/mpi/communicator.cpp',
   'platform/mpi/info.cpp',
   'platform/mpi/launch.cpp',

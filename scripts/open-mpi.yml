@@ -15,6 +15,7 @@ dependencies:
   - cli11=2.7
   - yaml-cpp=0.8
   - nlohmann_json=3.12
+  - libboost-headers=1.91
   - python=3.11
   - numpy=2.4
   - mpi4py=4.1

@@ -33,6 +33,7 @@ requirements:
     - cli11
     - yaml-cpp
     - nlohmann_json
+    - libboost-headers
     - python 3.11.*
     - pip
     - setuptools

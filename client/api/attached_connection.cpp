@@ -1,6 +1,6 @@
 // Attached mode: the engine runs inside the model's own ranks.
 #include "client/api/connection.hpp"
-#include "protocol/channel/attached_engine.hpp"
+#include "protocol/mpi_channel/attached_engine.hpp"
 #include "protocol/platform/os/engine_library.hpp"
 
 namespace sluice::internal::client {

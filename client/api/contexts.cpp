@@ -3,9 +3,10 @@
 
 #include "client/api/library.hpp"
 #include "client/api/program_end.hpp"
-#include "protocol/channel/attached_engine.hpp"
+#include "protocol/mpi_channel/attached_engine.hpp"
 #include "protocol/platform/os/engine_library.hpp"
 
+using namespace sluice::internal;
 using namespace sluice::internal::client;
 
 namespace {

@@ -2,10 +2,10 @@
 #include <algorithm>
 
 #include "client/api/connection.hpp"
-#include "protocol/channel/pull_channel.hpp"
 #include "protocol/channel/shm_channel.hpp"
 #include "protocol/channel/tcp_channel.hpp"
 #include "protocol/channel/threaded_channel.hpp"
+#include "protocol/mpi_channel/pull_channel.hpp"
 #include "protocol/platform/mpi/port.hpp"
 #include "protocol/platform/os/identity.hpp"
 #include "protocol/platform/os/shared_memory.hpp"

@@ -6,6 +6,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/platform/mpi/info.hpp"
 
+using namespace sluice::internal;
 using namespace sluice::internal::client;
 
 namespace {

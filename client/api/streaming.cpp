@@ -2,6 +2,7 @@
 #include "client/api/boundary.hpp"
 #include "protocol/platform/os/path.hpp"
 
+using namespace sluice::internal;
 using namespace sluice::internal::client;
 
 int sluice_set_clock(sluice_context* context, const char* calendar, const char* start) {

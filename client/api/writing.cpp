@@ -9,6 +9,7 @@
 #include "protocol/platform/mpi/info.hpp"
 #include "protocol/platform/os/path.hpp"
 
+using namespace sluice::internal;
 using namespace sluice::internal::client;
 
 namespace {

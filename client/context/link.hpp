@@ -38,7 +38,7 @@ class Link {
   virtual void populate(Extent extent) = 0;
   virtual bool daemon_has_gone() = 0;
   virtual Time time() = 0;
-  /// Attached: see protocol/channel/attached_engine.hpp.
+  /// Attached: see protocol/mpi_channel/attached_engine.hpp.
   virtual void finish_call() {}
   virtual void start_leaving() {}
 };

@@ -10,10 +10,6 @@
 namespace sluice::internal::config {
 namespace {
 
-using Code;
-using Error;
-using quote;
-
 constexpr std::string_view name_letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
 
 std::string value_of(std::string_view name) {

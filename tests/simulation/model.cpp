@@ -122,7 +122,7 @@ void Model::plan_reads(Random& random) {
     Call call{.kind = Call::Kind::prefetch, .frame = at->frame, .variable = index, .read = reads_.size()};
     RandomRead& read = reads_.emplace_back(random, collections_[frame.collection][index], index,
                                            cat('/', name_, "/input", reads_.size()), ranks_);
-    if (reads_own) read.target_of(frame.path, frame.record);
+    if (reads_own) read.read_back(frame.path, frame.record);
     read.create_input(disk_);
     if (!read.is_late() && random.one_in(4)) call.lazy_rank = static_cast<int>(random.between(0, ranks_ - 1));
     const auto made = calls_.insert(at + 1, call);
@@ -185,8 +185,7 @@ void Model::put(Rank& self, const Call& call, const std::vector<Selection>& part
     if (type != variable.type || std::ssize(data) > 2 * kib || self.random.one_in(2)) {
       return self.call([&] { self.context.put(id, static_cast<int>(type), data.data(), count); });
     }
-    void* room = nullptr;
-    self.call([&] { self.context.reserve(id, count, &room); });
+    void* room = self.call([&] { return self.context.reserve(id, count); });
     std::ranges::copy(data, static_cast<std::byte*>(room));
   });
   if (is_of_context(failure)) throw Error(*failure);

@@ -28,7 +28,7 @@ RandomRead::RandomRead(Random& random, const RandomVariable& variable, std::size
   if (random.one_in(4)) only_rank_ = static_cast<int>(random.between(0, ranks - 1));
 }
 
-void RandomRead::target_of(const std::string& path, std::int64_t record) {
+void RandomRead::read_back(const std::string& path, std::int64_t record) {
   kind_ = Kind::own;
   path_ = path;
   record_ = record;

@@ -13,7 +13,7 @@ class RandomRead {
   RandomRead(Random& random, const RandomVariable& variable, std::size_t index, std::string path, int ranks);
 
   /// Reads a committed frame of the model's own output instead.
-  void target_of(const std::string& path, std::int64_t record);
+  void read_back(const std::string& path, std::int64_t record);
   /// A file that comes late appears only with `publish`.
   void create_input(Disk& disk) const;
   void publish(Disk& disk) const;

@@ -1,17 +1,27 @@
-"""The C interface through ctypes, for the models that the tests launch. It adds no checks of its own."""
+"""The C interface through ctypes, for the models that the tests launch.
+
+It checks only that each call fits the header.
+"""
 
 import ctypes as c
 import json
 import os
 import time
 
+import c_header
+import library
 import numpy as np
-from library import MPI, Failed, call
+from library import MPI, Failed
 
 NONE, NEXT, FIELDS = -1, -2, 0
 TYPES = {"i1": 1, "S1": 2, "i2": 3, "i4": 4, "f4": 5, "f8": 6, "u1": 7, "u2": 8, "u4": 9, "i8": 10, "u8": 11}
 
 Handle = c.c_uint if MPI._sizeof(MPI.Comm) == c.sizeof(c.c_int) else c.c_void_p
+
+
+def call(name, *arguments):
+    c_header.check_arguments("sluice_" + name, arguments)
+    library.call(name, *arguments)
 
 
 def error_of(function, *arguments, **keywords):

@@ -268,7 +268,7 @@ contains
     call sluice_checkpoint(io, 'saved.nc', ticket)
     call sluice_wait(io, ticket, stat, message)
     call require_error(SLUICE_EINVAL, 'bad.nc')
-    call sluice_connect(comm, 'other', other)
+    call sluice_connect(comm, 'fortran', other)
     call sluice_restore(other, 'saved.nc', seconds)
     call require(seconds == 60, 'a restored time')
     call MPI_Barrier(comm, ierror) ! The abort would fail a rank that is still restoring.

@@ -7,6 +7,7 @@ import time
 import tracemalloc
 from pathlib import Path
 
+import c_header
 import numpy as np
 import pytest
 import sluice
@@ -161,7 +162,7 @@ def use_streams(comm):
         io.set_time(60)
         assert not io.fields.define_variable("F", "f4", "time").is_due()
         io.checkpoint("saved.nc").wait()
-    with pytest.raises(KeyError), sluice.Context(None, "restored") as io:
+    with pytest.raises(KeyError), sluice.Context(None, "first") as io:
         assert io.restore("saved.nc") == 60
         io.comm.Barrier()  # The abort would fail a rank that is still restoring.
         raise KeyError("enough")
@@ -169,7 +170,19 @@ def use_streams(comm):
         io.set_time(120)
 
 
+def check_every_call_against_the_header():
+    library = sluice._library.library()
+    for name in c_header.FUNCTIONS.keys() - {"sluice_last_error"}:
+
+        def checked(*arguments, name=name, function=getattr(library, name)):  # noqa: B008
+            c_header.check_arguments(name, arguments)
+            return function(*arguments)
+
+        setattr(library, name, checked)
+
+
 def main():
+    check_every_call_against_the_header()
     comm = sluice.init()
     assert comm.size == 2 < MPI.COMM_WORLD.size
     with sluice.Context(comm, "python", timeout="1 min") as io, sluice.Context(comm, "second") as other:

@@ -12,7 +12,8 @@ EXAMPLES = ROOT / "docs/examples"
 
 
 def launch(lab, ranks, *program, **keywords):
-    return lab.command("sluice", "run", "-n", ranks, "--", *program, **keywords)
+    no_output = "streams.none={context: [fortran, kinds, first], fields: []}"
+    return lab.command("sluice", "run", "-n", ranks, "--set", no_output, "--", *program, **keywords)
 
 
 def test_both_bindings_have_every_call():

@@ -6,6 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import c_header
 import netCDF4
 import numpy as np
 import pytest
@@ -160,9 +161,7 @@ def test_the_client_library_is_thin(lab):
     needed = set(re.findall(r"NEEDED.*\[lib([^.]+)", lab.command("readelf", "-d", library)))
     assert "mpi" in needed and needed <= {"mpi", "stdc++", "gcc_s", "m", "c", "pthread", "dl"}
     exported = {line.split()[-1] for line in lab.command("nm", "-D", "--defined-only", library).splitlines()}
-    assert exported == set(
-        re.findall(r"SLUICE_API .*?(sluice_\w+)\(", (ROOT / "client/include/sluice/sluice.h").read_text())
-    )
+    assert exported == set(c_header.FUNCTIONS)
 
 
 def test_setup_says_what_to_install(lab):

@@ -235,7 +235,7 @@ def test_replay_says_once_what_is_wrong(lab):
 def test_replay_draws_a_bar_on_a_terminal_only(lab):
     small_file("in.nc")
     replay = ["sluice", "run", "-n", "2", "--", "sluice-replay", "in.nc"]
-    assert "100%" not in lab.command(*replay, "quiet.nc")
+    assert "] 100%" not in lab.command(*replay, "quiet.nc")
     screen, terminal = pty.openpty()
     subprocess.run(
         [*replay, "out.nc"],

@@ -2,6 +2,7 @@
 #include <iomanip>
 
 #include "daemon/storage/durability/journal.hpp"
+#include "protocol/streams/description.hpp"
 #include "protocol/wire/codec.hpp"
 #include "protocol/wire/contact.hpp"
 #include "protocol/wire/messages.hpp"
@@ -64,26 +65,16 @@ TEST_CASE("protocol version 2: the answers") {
   CHECK(hex(encode_endpoint_reply(StatusReply{"1"})) == unspaced("04 01000000 31"));
 }
 
-TEST_CASE("protocol version 2: a stream") {
+TEST_CASE("stream description version 1") {
   const Period two_days{Period::Unit::day, 2};
   const StreamRule rule{
-      "p",
-      "n",
-      {"c"},
-      "f",
-      {},
-      {two_days, two_days, two_days, Date{3, 4, 5, 6}, two_days, std::nullopt, Stamping::end},
-      {parse_operation("sum"),
-       {{"x", 7, std::nullopt, 8}},
-       {{{"q", "T", "U", parse_operation("min"), Type::i16, Packing{2, 0}}}}}};
-  CHECK(hex(encode(rule)) ==
-        unspaced("01000000 70 01000000 6e 01000000 01000000 63 01 01000000 66 00 00 00 00000000 "
-                 "00 000000 00000000 "
-                 "06 0200000000000000 01 06 0200000000000000 06 0200000000000000 "
-                 "01 00 03000000 04000000 05000000 0600000000000000 01 01 06 0200000000000000 00 02 "
-                 "04 01000000 01000000 78 01 0700000000000000 00 0800000000000000 "
-                 "01 01000000 01000000 71 01000000 54 01 01000000 55 01 02 01 03 "
-                 "01 0000000000000040 0000000000000000 00000000 000000 00 00000000"));
+      "p", "n", {"c"},
+      "f", {},  {two_days, two_days, two_days, Date{3, 4, 5, 6}, two_days, std::nullopt, Stamping::end}};
+  Bytes bytes = encode_streams({rule});
+  CHECK(hex(bytes).starts_with(unspaced("01000000 01000000 01000000 70 01000000 6e")));
+  CHECK(encode_streams(decode_streams(bytes)) == bytes);
+  bytes[0] = std::byte{2};
+  CHECK_THROWS_WITH(decode_streams(bytes), ContainsSubstring("describes its streams in version 2"));
 }
 
 TEST_CASE("protocol version 2: the channel") {
@@ -94,9 +85,11 @@ TEST_CASE("protocol version 2: the channel") {
       {{"T", Type::f32, {{"x", 2}}, 1, 0, 1, {}, 0}},
       {{"a", Type::text, {std::byte{'b'}}}}};
   const auto [call, bytes] = GENERATE_COPY(table<Call, std::string>({
-      {OpenContext{Notation::fortran}, "00 01"},
-      {PlanLayout{1, true}, "01 01000000 01"},
-      {DefineLayout{1, {{"x", 2}}}, "02 01000000 01000000 01000000 78 0200000000000000 00"},
+      {OpenContext{{Notation::fortran}}, "00 01"},
+      {PlanLayout{1, true, {{5, 8}}}, "01 01000000 01 0500000000000000 0800000000000000 00"},
+      {DefineLayout{1, {{"x", 2}}, false, {{{{0, 1}}, {-1}}}},
+       "02 01000000 01000000 01000000 78 0200000000000000 00 "
+       "01000000 0000000000000000 0100000000000000 01000000 ffffffff"},
       {Release{1}, "03 01000000"},
       {Begin{2, "/", next_record, schema, std::nullopt, {{3, {std::byte{4}}}}},
        "04 02000000 01000000 2f feffffffffffffff 01 01000000 73 02 02 01 01000000 01000000 6b 01000000 76 "
@@ -105,38 +98,32 @@ TEST_CASE("protocol version 2: the channel") {
        "01000000 01000000 54 05 01000000 01000000 78 0200000000000000 01000000 00000000 01000000 00000000 "
        "01 00000000 000000 "
        "01000000 01000000 61 02 01000000 62 00 01000000 03000000 01000000 04"},
-      {Round{2, {{0, {1, 2}}}, Hyperslab{{3}, {4}}},
+      {Round{2, {{0, {1, 2}}}, Hyperslab{{3}, {4}}, {{{64, 8}}}},
        "05 02000000 01000000 00000000 0100000000000000 0200000000000000 "
-       "01 01000000 0300000000000000 01000000 0400000000000000"},
-      {FailFrame{2}, "06 02000000"},
+       "01 01000000 0300000000000000 01000000 0400000000000000 01000000 4000000000000000 0800000000000000"},
+      {FailFrame{2, {{Code::io, "a"}}}, "06 02000000 07 01000000 61"},
       {Commit{2, true}, "07 02000000 01"},
       {Close{2}, "08 02000000"},
       {CloseContext{}, "09"},
-      {Barrier{}, "0b"},
+      {Barrier{}, "0b 00"},
       {ControlRequest{1, Invite{{"a"}}, "g", {std::byte{2}}, 3ns},
        "0c 0100000000000000 00 01000000 01000000 61 01000000 67 01000000 02 0300000000000000"},
       {Declare{"g"}, "0d 01000000 67 00000000"},
-      {Read{1, {"/", "T", 2, {{"z", 3, 4}}, {{"x", 5}}}, 6, {Type::i8, true, Bytes{std::byte{7}}}, 8ns, true},
+      {Read{1,
+            {"/", "T", 2, {{"z", 3, 4}}, {{"x", 5}}},
+            6,
+            {Type::i8, true, Bytes{std::byte{7}}},
+            8ns,
+            true,
+            {{{1, 2, 3}}}},
        "0a 0100000000000000 01000000 2f 01 01000000 54 0200000000000000 "
        "01000000 01000000 7a 0300000000000000 0400000000000000 01000000 01000000 78 0500000000000000 "
-       "06000000 01 01 01 01000000 07 0800000000000000 01"},
+       "06000000 01 01 01 01000000 07 0800000000000000 01 "
+       "01000000 01000000 0200000000000000 0300000000000000 00000000 00"},
   }));
-  const Bytes message = encode_client_message(Request{call,
-                                                      Scope::rank,
-                                                      {{64, 8}},
-                                                      std::nullopt,
-                                                      5,
-                                                      {{{0, 1}}, {-1}},
-                                                      {{1, 2, 3}},
-                                                      {6ns, 7ns, 9ns, 10ns},
-                                                      8});
+  const Bytes message = encode_client_message(Request{call, Scope::rank, {6ns, 7ns, 9ns, 10ns}});
   CHECK(hex(message) ==
-        unspaced(
-            "00 " + bytes +
-            "01 01000000 4000000000000000 0800000000000000 00 0500000000000000 "
-            "01000000 0000000000000000 0100000000000000 01000000 ffffffff "
-            "01000000 01000000 0200000000000000 0300000000000000 00000000 0600000000000000 0700000000000000 "
-            "0900000000000000 0a00000000000000 0800000000000000"));
+        unspaced("00 " + bytes + "01 0600000000000000 0700000000000000 0900000000000000 0a00000000000000"));
   CHECK(std::get<Request>(decode_client_message(message)).call == call);
   for (std::size_t length = 0; length < message.size(); ++length) {
     CHECK_THROWS_AS(decode_client_message(std::span(message).first(length)), Error);
@@ -151,7 +138,7 @@ TEST_CASE("protocol version 2: the other notes, and the replies") {
         unspaced("03 01000000 01000000 61 0100000000000000 0200000000000000"));
   CHECK(hex(encode_client_message(CloseChannel{})) == "04");
   CHECK(hex(encode_reply(RequestDone{Failure{Code::io, "a"}, 2})) ==
-        unspaced("00 01 07 01000000 61 02000000"));
+        unspaced("00 01 07 01000000 61 01 02000000"));
   CHECK(hex(encode_reply(ContextFailing{{Code::lost, ""}})) == unspaced("01 0c 00000000"));
   CHECK(hex(encode_reply(ContextEnded{true})) == "0201");
   CHECK(hex(encode_client_message(ReadBuffer{1, Extent{2, 3}})) ==

@@ -8,24 +8,24 @@ namespace sluice::internal::daemon {
 namespace {
 
 /// Two descriptions of the same item, one for each rank.
-using Difference = std::pair<std::string, std::string>;
+using TwoDescriptions = std::pair<std::string, std::string>;
 
 /// The first position at which two lists differ, described for each.
 template <class Item, class Describe>
-Difference describe_difference(const std::vector<Item>& ours, const std::vector<Item>& theirs,
-                               const std::string& absent, const Describe& describe) {
+TwoDescriptions describe_difference(const std::vector<Item>& ours, const std::vector<Item>& theirs,
+                                    const std::string& absent, const Describe& describe) {
   const auto [our, their] = std::ranges::mismatch(ours, theirs);
   return {our == ours.end() ? absent : describe(*our), their == theirs.end() ? absent : describe(*their)};
 }
 
-Difference describe_difference(const std::vector<Attribute>& ours, const std::vector<Attribute>& theirs,
-                               const std::string& owner) {
+TwoDescriptions describe_difference(const std::vector<Attribute>& ours, const std::vector<Attribute>& theirs,
+                                    const std::string& owner) {
   return describe_difference(ours, theirs, "no further attribute" + owner, [&](const Attribute& attribute) {
     return cat("attribute ", quote(attribute.name), owner, " = ", describe_values(attribute));
   });
 }
 
-Difference describe_difference(const Schema& ours, const Schema& theirs) {
+TwoDescriptions describe_difference(const Schema& ours, const Schema& theirs) {
   const auto signature = [](const Variable& variable) {
     return cat("variable ", quote(variable.name), " of type ", name_of(variable.type), " and shape ",
                describe(variable.dimensions),
@@ -139,7 +139,7 @@ std::string CallTracker::describe(const Call& call) const {
 std::string CallTracker::disagreement(const RankRequest& odd, const RankRequest& usual) const {
   const Call& ours = odd.request.call;
   const Call& theirs = usual.request.call;
-  Difference calls{describe(ours), describe(theirs)};
+  TwoDescriptions calls{describe(ours), describe(theirs)};
   if (std::holds_alternative<Round>(ours) && std::holds_alternative<Round>(theirs)) {
     const auto& our = std::get<Round>(ours);
     const auto& their = std::get<Round>(theirs);

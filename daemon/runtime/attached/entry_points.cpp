@@ -1,5 +1,5 @@
 // The entry of libsluice-engine, and a client's channel to the engines in its own process.
-#include "protocol/channel/attached_engine.hpp"
+#include "protocol/mpi_channel/attached_engine.hpp"
 
 #include "daemon/runtime/attached/local_engine.hpp"
 #include "daemon/runtime/loop/serving.hpp"
@@ -128,6 +128,7 @@ class AttachedChannel final : public AttachedEngine {
 }  // namespace sluice::internal::daemon
 
 extern "C" const sluice::internal::EngineEntryPoints* sluice_embedding() {
+  using namespace sluice::internal;
   using namespace sluice::internal::daemon;
   static const EngineEntryPoints embedding{
       SLUICE_VERSION,

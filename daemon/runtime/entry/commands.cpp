@@ -50,6 +50,7 @@ int recover_command(const std::vector<std::string>& partials) {
 }  // namespace sluice::internal::daemon
 
 extern "C" const sluice::internal::daemon::EngineCommands* sluice_commands() {
+  using namespace sluice::internal;
   using namespace sluice::internal::daemon;
   static const EngineCommands commands{SLUICE_VERSION, serve_command, recover_command};
   return &commands;

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "protocol/base/limits.hpp"
-#include "protocol/channel/pull_channel.hpp"
 #include "protocol/channel/shm_channel.hpp"
 #include "protocol/channel/tcp_channel.hpp"
+#include "protocol/mpi_channel/pull_channel.hpp"
 #include "protocol/platform/mpi/port.hpp"
 
 namespace sluice::internal::daemon {

@@ -1,4 +1,4 @@
-#include "protocol/channel/push_channel.hpp"
+#include "protocol/mpi_channel/push_channel.hpp"
 
 #include <algorithm>
 #include <thread>

@@ -3,7 +3,7 @@
 #include <array>
 #include <memory>
 
-#include "protocol/channel/push_channel.hpp"
+#include "protocol/mpi_channel/push_channel.hpp"
 #include "protocol/platform/mpi/window.hpp"
 
 /// A channel in which the front fetches from the client's memory, through a one-sided window. On a network

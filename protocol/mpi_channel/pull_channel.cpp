@@ -1,4 +1,4 @@
-#include "protocol/channel/pull_channel.hpp"
+#include "protocol/mpi_channel/pull_channel.hpp"
 
 #include <thread>
 #include <utility>
