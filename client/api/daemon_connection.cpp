@@ -143,7 +143,7 @@ class DaemonConnection final : public Connection {
     attach_ = {
         .context = connect_reply_.context,
         .rank = ranks_.rank(),
-        .origin = os::own_process_location(),
+        .process_location = os::own_process_location(),
         .transport = wanted,
         .buffer_bytes = connect_arguments_.hints.buffer_bytes.value_or(connect_reply_.defaults.buffer_bytes),
         .has_progress_thread = mpi::allows_threads(),
