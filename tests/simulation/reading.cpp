@@ -1,6 +1,7 @@
 #include "tests/simulation/reading.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace sluice::internal::simulation {
 namespace {
@@ -68,8 +69,10 @@ Bytes RandomRead::expected(int rank) const {
   for (std::size_t i = 0; i < places.size(); ++i) {
     if (places[i] < 0) continue;
     store(type_, value_at(index_, std::max<std::int64_t>(record_, 0), places[i]), &values[i * size]);
-    if (kind_ == Kind::own && !variable_.is_held[places[i]])
-      repeat(default_fill(type_), 1, &values[i * size]);
+    if (kind_ != Kind::own || variable_.is_held[places[i]]) continue;
+    // Nobody wrote this cell, so it is missing.
+    is_float(type_) ? store(type_, std::nan(""), &values[i * size])
+                    : repeat(default_fill(type_), 1, &values[i * size]);
   }
   return values;
 }
