@@ -39,8 +39,8 @@ int put_part(sluice_context* context, Id var, const char* dims, const int64_t* s
 }
 
 /// Only a binding knows the type of its caller's pointer.
-int reserve_room(sluice_context* context, Id var, std::optional<int> type, Lengths lengths, void** data) {
-  return on_context<Order::lending>(context, "sluice_reserve", [&](Session& session) {
+int reserve_buffer(sluice_context* context, Id var, std::optional<int> type, Lengths lengths, void** data) {
+  return on_context<Order::reserving>(context, "sluice_reserve", [&](Session& session) {
     VariableOwner& owner = session.owner_of_variable(var);
     before_put(owner, var, [&](const Collection::Item& item) {
       *required(data, "data") = nullptr;
@@ -72,12 +72,12 @@ int sluice_binding_put(sluice_context* context, sluice_id var, const char* dims,
 }
 
 int sluice_reserve(sluice_context* context, sluice_id var, int64_t count, void** data) {
-  return reserve_room(context, var, std::nullopt, Lengths(&count, 1), data);
+  return reserve_buffer(context, var, std::nullopt, Lengths(&count, 1), data);
 }
 
 int sluice_binding_reserve(sluice_context* context, sluice_id var, int type, int ndims, const int64_t* shape,
                            void** data) {
-  return reserve_room(context, var, type, Lengths(shape, ndims), data);
+  return reserve_buffer(context, var, type, Lengths(shape, ndims), data);
 }
 
 int sluice_binding_refuse_put(sluice_context* context, sluice_id var, const char* cause) {

@@ -8,40 +8,39 @@ namespace {
 
 class AttachedConnection final : public Connection {
  public:
-  AttachedConnection(ConnectArguments connect_arguments, const std::string& configuration_path) {
-    connect_arguments.ranks.together([&] {
-      if (!connect_arguments.hints.service.empty())
+  AttachedConnection(ConnectArguments arguments, const std::string& configuration_path) {
+    arguments.ranks.together([&] {
+      if (!arguments.hints.service.empty())
         throw Error(Code::invalid, "hint 'service': services need a daemon, and this context is attached");
       os::load_engine<EngineEntryPoints>();
     });
-    attachment_ = os::load_engine<EngineEntryPoints>().attach(
-        connect_arguments.ranks,
-        {connect_arguments.name, configuration_path, connect_arguments.hints.buffer_bytes});
-    agree(connect_arguments, attachment_->connect_reply());
-    agreed().flow_limits = attachment_->flow_limits();
-    agreed().is_attached = true;
-    ranks_ = std::move(connect_arguments.ranks);
+    engine_ = os::load_engine<EngineEntryPoints>().attach(
+        arguments.ranks, {arguments.name, configuration_path, arguments.hints.buffer_bytes});
+    fill_setup(arguments, engine_->connect_reply());
+    mutable_setup().flow_limits = engine_->flow_limits();
+    mutable_setup().is_attached = true;
+    ranks_ = std::move(arguments.ranks);
   }
 
-  void part(bool /*is_orderly*/) override { attachment_->finish_call(); }
+  void disconnect(bool /*is_orderly*/) override { engine_->finish_call(); }
   [[nodiscard]] const mpi::Communicator& ranks() const override { return ranks_; }
-  Channel& channel() override { return *attachment_; }
-  std::span<std::byte> staging_buffer() override { return attachment_->staging_buffer(); }
-  void populate(Extent extent) override { attachment_->populate(extent); }
+  Channel& channel() override { return *engine_; }
+  std::span<std::byte> staging_buffer() override { return engine_->staging_buffer(); }
+  void populate(Extent extent) override { engine_->populate(extent); }
   bool daemon_has_gone() override { return false; }
-  void finish_call() override { attachment_->finish_call(); }
-  void start_leaving() override { attachment_->start_leaving(); }
+  void finish_call() override { engine_->finish_call(); }
+  void start_leaving() override { engine_->start_leaving(); }
 
  private:
   mpi::Communicator ranks_;
-  std::unique_ptr<AttachedEngine> attachment_;
+  std::unique_ptr<AttachedEngine> engine_;
 };
 
 }  // namespace
 
-std::unique_ptr<Connection> attach(Connection::ConnectArguments connect_arguments,
+std::unique_ptr<Connection> attach(Connection::ConnectArguments arguments,
                                    const std::string& configuration_path) {
-  return std::make_unique<AttachedConnection>(std::move(connect_arguments), configuration_path);
+  return std::make_unique<AttachedConnection>(std::move(arguments), configuration_path);
 }
 
 }  // namespace sluice::internal::client

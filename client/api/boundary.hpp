@@ -69,10 +69,10 @@ int guarded(const Action& action, const Notation& notation = Notation::c) noexce
 
 /// How a call gets on with event handlers.
 enum class Order : std::uint8_t {
-  ordered,  ///< A handler may not make it, as ranks run their handlers at different times.
-  any,      ///< A handler may.
-  quiet,    ///< A handler may, and it runs none.
-  lending,  ///< It is ordered and runs none, because a handler's calls would take back what it has lent.
+  ordered,    ///< A handler may not make it, as ranks run their handlers at different times.
+  any,        ///< A handler may.
+  quiet,      ///< A handler may, and it runs none.
+  reserving,  ///< It is ordered and runs none, because a handler's calls would take back what it has lent.
 };
 
 /// Makes this thread the context's caller for as long as it lives, and throws if another thread is. It takes
@@ -80,7 +80,8 @@ enum class Order : std::uint8_t {
 /// instant.
 class InCall {
  public:
-  explicit InCall(Session& calls) : caller_(calls.caller), before_(caller_.load(std::memory_order_acquire)) {
+  explicit InCall(Session& session)
+      : caller_(session.caller), before_(caller_.load(std::memory_order_acquire)) {
     if (before_ != std::thread::id() && before_ != std::this_thread::get_id()) {
       throw Error(Code::out_of_order,
                   "another thread is in a call on this context; use a lock, or a context for each thread");
@@ -104,23 +105,23 @@ template <Order order = Order::ordered, class Action>
 int on_context(sluice_context* handle, std::string_view call, const Action& action) noexcept {
   Notation notation = Notation::c;
   const auto run = [&] {
-    Session& calls = session_at(handle);
-    notation = calls.context.setup().notation;
-    const InCall in_call(calls);
-    if (order == Order::ordered || order == Order::lending) require_no_handler(calls.context, call);
-    const Context::Entry entry(calls.context, call);
-    calls.streams.settle_reservation();
+    Session& session = session_at(handle);
+    notation = session.context.setup().notation;
+    const InCall in_call(session);
+    if (order == Order::ordered || order == Order::reserving) require_no_handler(session.context, call);
+    const Context::Entry entry(session.context, call);
+    session.streams.settle_reservation();
     const auto failure = attempt([&] {
       if constexpr (std::is_invocable_v<Action, Context&>) {
-        action(calls.context);
+        action(session.context);
       } else if constexpr (std::is_invocable_v<Action, Streams&>) {
-        action(calls.streams);
+        action(session.streams);
       } else {
-        action(calls);
+        action(session);
       }
     });
-    if ((order == Order::ordered || order == Order::any) && calls.context.events().has_handlers())
-      calls.context.run_handlers({});
+    if ((order == Order::ordered || order == Order::any) && session.context.events().has_handlers())
+      session.context.run_handlers({});
     raise_if(failure);
   };
   return guarded(run, notation);
@@ -132,7 +133,7 @@ T* required(T* pointer, std::string_view name) {
   return pointer;
 }
 
-inline void give(sluice_ticket* out, Ticket ticket) {
+inline void set_ticket(sluice_ticket* out, Ticket ticket) {
   if (out != nullptr) *out = ticket;
 }
 

@@ -33,32 +33,31 @@ std::unique_ptr<Connection> Connection::open(MPI_Comm ranks, const char* name, M
   own.set_time_limit(timeout + parsed.wait_for + extra_time_limit);
   raise_if(own.first_failure(bad_argument));
 
-  struct Heading {
+  struct Identity {
     std::string name;
     std::string contact;
     std::string run;
   };
   const std::string contact = parsed.contact.value_or(launch != nullptr ? "" : default_contact());
-  const auto first = decode<Heading>(own.broadcast(encode(Heading{name, contact, os::random_hex(16)}), 0));
+  const auto first = decode<Identity>(own.broadcast(encode(Identity{name, contact, os::random_hex(16)}), 0));
   own.together([&] {
     if (first.name != name)
       throw Error(Code::mismatch, "rank ", own.rank(), " names the context ", quote(name),
                   ", but rank 0 names it ", quote(first.name));
   });
-  ConnectArguments connect_arguments{std::move(own), first.name, std::move(parsed),
-                                     first.contact,  launch,     first.run};
+  ConnectArguments arguments{std::move(own), first.name, std::move(parsed), first.contact, launch, first.run};
   const auto configuration_path = attached_configuration(first.contact);
-  return configuration_path ? attach(std::move(connect_arguments), *configuration_path)
-                            : connect_to_daemon(std::move(connect_arguments));
+  return configuration_path ? attach(std::move(arguments), *configuration_path)
+                            : connect_to_daemon(std::move(arguments));
 }
 
-void Connection::agree(const ConnectArguments& connect_arguments, const ConnectReply& connect_reply) {
-  setup_ = {.name = connect_arguments.name,
-            .rank = connect_arguments.ranks.rank(),
-            .timeout = connect_arguments.hints.timeout.value_or(connect_reply.defaults.timeout),
+void Connection::fill_setup(const ConnectArguments& arguments, const ConnectReply& connect_reply) {
+  setup_ = {.name = arguments.name,
+            .rank = arguments.ranks.rank(),
+            .timeout = arguments.hints.timeout.value_or(connect_reply.defaults.timeout),
             .rules = connect_reply.rules,
             .streams = decode_streams(connect_reply.streams),
-            .run = connect_arguments.run};
+            .run = arguments.run};
 }
 
 }  // namespace sluice::internal::client

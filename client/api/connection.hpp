@@ -30,19 +30,19 @@ class Connection : public Link {
   [[nodiscard]] virtual const mpi::Communicator& ranks() const = 0;
   /// Disconnects. Nothing may be pending on the channel. Without this, whatever MPI may still use is left to
   /// it.
-  virtual void part(bool is_orderly) = 0;
+  virtual void disconnect(bool is_orderly) = 0;
   Time time() final { return now(); }
 
  protected:
-  void agree(const ConnectArguments& connect_arguments, const ConnectReply& connect_reply);
-  ContextSetup& agreed() { return setup_; }
+  void fill_setup(const ConnectArguments& arguments, const ConnectReply& connect_reply);
+  ContextSetup& mutable_setup() { return setup_; }
 
  private:
   ContextSetup setup_;
 };
 
-std::unique_ptr<Connection> connect_to_daemon(Connection::ConnectArguments connect_arguments);
-std::unique_ptr<Connection> attach(Connection::ConnectArguments connect_arguments,
+std::unique_ptr<Connection> connect_to_daemon(Connection::ConnectArguments arguments);
+std::unique_ptr<Connection> attach(Connection::ConnectArguments arguments,
                                    const std::string& configuration_path);
 
 }  // namespace sluice::internal::client

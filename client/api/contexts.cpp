@@ -23,8 +23,9 @@ int connect_context(MPI_Comm comm, const char* name, MPI_Info hints, Notation no
       throw Error(Code::invalid,
                   "MPI_COMM_WORLD includes the daemon's ranks; use the communicator from sluice_init");
     }
-    auto connected = std::make_unique<Connected>(Connection::open(comm, name, hints, launch), notation);
-    if (const auto failure = attempt([&] { connected->calls.context.open_context(); })) {
+    auto connected =
+        std::make_unique<ConnectedContext>(Connection::open(comm, name, hints, launch), notation);
+    if (const auto failure = attempt([&] { connected->session.context.open_context(); })) {
       attempt([&] { connected->disconnect(); });
       throw Error(*failure);
     }
@@ -61,7 +62,7 @@ int sluice_finalize() {
   return guarded([] {
     if (!library().process) throw Error(Code::out_of_order, "sluice_finalize needs a sluice_init before it");
     for (const auto& [handle, connected] : library().contexts)
-      require_no_handler(connected->calls.context, "sluice_finalize");
+      require_no_handler(connected->session.context, "sluice_finalize");
     const bool ends_mpi = library().process->started_mpi();
     auto failure = attempt([] { library().disconnect_all(); });
     keep_first(failure, attempt(leave_launch));

@@ -22,7 +22,7 @@ using namespace std::chrono_literals;
 constexpr auto connect_limit = 60s;
 
 template <class Action>
-void watched(const std::string& activity, const Action& action) {
+void with_watchdog(const std::string& activity, const Action& action) {
   os::Watchdog watchdog;
   const os::Watchdog::Guard guard(watchdog, connect_limit, activity);
   action();
@@ -30,26 +30,26 @@ void watched(const std::string& activity, const Action& action) {
 
 class DaemonConnection final : public Connection {
  public:
-  explicit DaemonConnection(ConnectArguments connect_arguments)
-      : connect_arguments_(std::move(connect_arguments)), ranks_(connect_arguments_.ranks) {
-    connect_reply_ = from_first_rank<ConnectReply>([&] { return connect_request(); });
-    if (connect_reply_.service_endpoints.mpi_library != mpi::library_name()) {
+  explicit DaemonConnection(ConnectArguments arguments)
+      : arguments_(std::move(arguments)), ranks_(arguments_.ranks) {
+    reply_ = from_first_rank<ConnectReply>([&] { return request_context(); });
+    if (reply_.service_endpoints.mpi_library != mpi::library_name()) {
       throw Error(Code::mismatch, "the model runs on ", mpi::library_name(), " and the daemon on ",
-                  printable(connect_reply_.service_endpoints.mpi_library),
-                  "; build both with one MPI library");
+                  printable(reply_.service_endpoints.mpi_library), "; build both with one MPI library");
     }
-    agree(connect_arguments_, connect_reply_);
+    fill_setup(arguments_, reply_);
     ranks_.set_time_limit(setup().timeout + 10s);
     ranks_.together([&] {
       choose_front();
-      if (!is_in_launch() || attach_.transport == Transport::tcp) open_lines();
+      if (!is_in_launch() || attach_.transport == Transport::tcp) open_sockets();
     });
-    const AdmitRequest admit_request = context_stats();
-    agreed().flow_limits = from_first_rank<FlowLimits>([&] { return be_admitted(admit_request); });
+    const AdmitRequest admit_request = make_admit_request();
+    mutable_setup().flow_limits =
+        from_first_rank<FlowLimits>([&] { return request_admission(admit_request); });
     if (!liveness_socket_) send_over_mpi(front().launch_rank, attach_);
     if (admit_request.comm_setup)
-      watched("MPI_Comm_connect to the daemon, which may have died",
-              [&] { join(*admit_request.comm_setup); });
+      with_watchdog("MPI_Comm_connect to the daemon, which may have died",
+                    [&] { join(*admit_request.comm_setup); });
     open_channel();
   }
   DaemonConnection(const DaemonConnection&) = delete;
@@ -57,18 +57,18 @@ class DaemonConnection final : public Connection {
 
   ~DaemonConnection() override {  // NOLINT(bugprone-exception-escape): only running out of memory throws.
     if (channel_)
-      watched("waiting for MPI to return from a send to the lost daemon", [&] { channel_.reset(); });
+      with_watchdog("waiting for MPI to return from a send to the lost daemon", [&] { channel_.reset(); });
     const bool has_closed_channel =
-        comm_setup_.release() == MPI_COMM_NULL && (!window_ || window_->is_closed());
+        intercomm_.release() == MPI_COMM_NULL && (!window_ || window_->is_closed());
     if (!has_closed_channel && is_over_mpi(attach_.transport)) std::move(memory_.value()).abandon();
   }
 
-  void part(bool is_orderly) override {
-    if (comm_setup_.handle() == MPI_COMM_NULL) return channel_.reset();
-    watched("MPI_Comm_disconnect from the daemon, which may have died", [&] {
+  void disconnect(bool is_orderly) override {
+    if (intercomm_.handle() == MPI_COMM_NULL) return channel_.reset();
+    with_watchdog("MPI_Comm_disconnect from the daemon, which may have died", [&] {
       if (window_ && is_orderly) window_->close();
       channel_.reset();
-      comm_setup_.disconnect(is_in_launch());
+      intercomm_.disconnect(is_in_launch());
     });
   }
 
@@ -81,12 +81,11 @@ class DaemonConnection final : public Connection {
   bool daemon_has_gone() override { return liveness_socket_ && liveness_socket_->daemon_has_gone(); }
 
  private:
-  [[nodiscard]] bool is_in_launch() const { return connect_arguments_.contact.empty(); }
-  [[nodiscard]] const FrontAddress& front() const { return connect_reply_.service_endpoints.fronts[front_]; }
+  [[nodiscard]] bool is_in_launch() const { return arguments_.contact.empty(); }
+  [[nodiscard]] const FrontAddress& front() const { return reply_.service_endpoints.fronts[front_]; }
   [[nodiscard]] std::int64_t staging_offset() const { return attach_.shared ? ShmChannel::header_bytes : 0; }
   [[nodiscard]] Time deadline() const {
-    return now() +
-           std::max<Duration>(connect_arguments_.hints.timeout.value_or(connect_reply_.defaults.timeout), 5s);
+    return now() + std::max<Duration>(arguments_.hints.timeout.value_or(reply_.defaults.timeout), 5s);
   }
 
   template <class Result, class Action>
@@ -98,56 +97,54 @@ class DaemonConnection final : public Connection {
     return decode<Result>(ranks_.broadcast(std::move(result), 0));
   }
 
-  void send_over_mpi(int rank, const EndpointRequest& question) {
-    mpi::Mailbox mailbox(connect_arguments_.launch->launch_comm, mpi::Tag::question, mpi::Tag::answer);
-    mailbox.send(rank, encode_endpoint_request("", question));
+  void send_over_mpi(int rank, const EndpointRequest& request) {
+    mpi::Mailbox mailbox(arguments_.launch->launch_comm, mpi::Tag::question, mpi::Tag::answer);
+    mailbox.send(rank, encode_endpoint_request("", request));
     mailbox.flush_until(deadline(), "the daemon of this launch to listen");
   }
 
-  EndpointReply ask_over_mpi(int rank, const EndpointRequest& question) {
-    send_over_mpi(rank, question);
-    mpi::Mailbox mailbox(connect_arguments_.launch->launch_comm, mpi::Tag::question, mpi::Tag::answer);
+  EndpointReply ask_over_mpi(int rank, const EndpointRequest& request) {
+    send_over_mpi(rank, request);
+    mpi::Mailbox mailbox(arguments_.launch->launch_comm, mpi::Tag::question, mpi::Tag::answer);
     return decode_endpoint_reply(
         mailbox.await(rank, deadline(), "the daemon of this launch to answer").bytes);
   }
 
-  ConnectReply connect_request() {
-    const ConnectRequest question{connect_arguments_.hints.service, ranks_.size()};
+  ConnectReply request_context() {
+    const ConnectRequest request{arguments_.hints.service, ranks_.size()};
     if (is_in_launch())
-      return expect<ConnectReply>(ask_over_mpi(connect_arguments_.launch->coordinator.value(), question));
-    return find_daemon(connect_arguments_.contact, connect_arguments_.hints.wait_for, question);
+      return expect<ConnectReply>(ask_over_mpi(arguments_.launch->coordinator.value(), request));
+    return find_daemon(arguments_.contact, arguments_.hints.wait_for, request);
   }
 
   [[nodiscard]] std::vector<int> fronts_on_this_host(bool uses_mpi) const {
     const std::string host = os::host_identity();
     std::vector<int> near;
-    for (int each = 0; each < std::ssize(connect_reply_.service_endpoints.fronts); ++each) {
-      const FrontAddress& front_address = connect_reply_.service_endpoints.fronts[each];
-      if (front_address.host == host && (!uses_mpi || front_address.node == connect_arguments_.launch->node))
+    for (int each = 0; each < std::ssize(reply_.service_endpoints.fronts); ++each) {
+      const FrontAddress& front_address = reply_.service_endpoints.fronts[each];
+      if (front_address.host == host && (!uses_mpi || front_address.node == arguments_.launch->node))
         near.push_back(each);
     }
     return near;
   }
 
   void choose_front() {
-    const std::int64_t fronts = std::ssize(connect_reply_.service_endpoints.fronts);
+    const std::int64_t fronts = std::ssize(reply_.service_endpoints.fronts);
     const std::int64_t rank = ranks_.rank();
-    const std::int64_t turn =
-        connect_reply_.context - 1;  // So that small contexts do not all meet at the lead.
+    const std::int64_t rotation = reply_.context - 1;  // So that small contexts do not all meet at the lead.
     // Neighbouring ranks share a front, so that its pieces merge into long runs.
-    front_ = static_cast<int>((rank * fronts / ranks_.size() + turn) % fronts);
-    const Transport wanted = connect_arguments_.hints.transport.value_or(connect_reply_.defaults.transport);
+    front_ = static_cast<int>((rank * fronts / ranks_.size() + rotation) % fronts);
+    const Transport wanted = arguments_.hints.transport.value_or(reply_.defaults.transport);
     const std::vector<int> near = fronts_on_this_host(is_in_launch() && wanted != Transport::shm);
-    if (!near.empty() && std::ssize(near) < fronts) front_ = near[(rank + turn) % std::ssize(near)];
+    if (!near.empty() && std::ssize(near) < fronts) front_ = near[(rank + rotation) % std::ssize(near)];
 
-    attach_ = {
-        .context = connect_reply_.context,
-        .rank = ranks_.rank(),
-        .process_location = os::own_process_location(),
-        .transport = wanted,
-        .buffer_bytes = connect_arguments_.hints.buffer_bytes.value_or(connect_reply_.defaults.buffer_bytes),
-        .has_progress_thread = mpi::allows_threads(),
-        .timeout = setup().timeout};
+    attach_ = {.context = reply_.context,
+               .rank = ranks_.rank(),
+               .process_location = os::own_process_location(),
+               .transport = wanted,
+               .buffer_bytes = arguments_.hints.buffer_bytes.value_or(reply_.defaults.buffer_bytes),
+               .has_progress_thread = mpi::allows_threads(),
+               .timeout = setup().timeout};
     if (wanted == Transport::automatic || wanted == Transport::shm) {
       const auto failure = attempt([&] { share_memory(!near.empty()); });
       if (failure && wanted == Transport::shm)
@@ -157,11 +154,11 @@ class DaemonConnection final : public Connection {
       const Transport far = is_in_launch() ? Transport::push : Transport::tcp;
       attach_.transport = failure ? far : Transport::shm;
     }
-    if (is_over_mpi(attach_.transport) && !is_in_launch() && !connect_reply_.service_endpoints.mpi_port) {
+    if (is_over_mpi(attach_.transport) && !is_in_launch() && !reply_.service_endpoints.mpi_port) {
       throw Error(Code::invalid, "a separately launched model needs an MPI port for transport ",
                   name_of(wanted), ", and the daemon has server.connect: world; use auto or tcp");
     }
-    if (is_over_mpi(attach_.transport) && !is_in_launch() && !mpi::joins_launches()) {
+    if (is_over_mpi(attach_.transport) && !is_in_launch() && !mpi::can_connect_launches()) {
       throw Error(
           Code::connect, "for transport ", name_of(wanted),
           ", Open MPI joins separate launches only through its name server; start ompi-server and export "
@@ -177,14 +174,13 @@ class DaemonConnection final : public Connection {
         memory_.emplace(os::SharedMemory::create(ShmChannel::header_bytes + attach_.buffer_bytes)).handle();
   }
 
-  ControlConnection connect_to_endpoint(const FrontAddress& front_address,
-                                        const EndpointRequest& first_word) {
-    ControlConnection line(front_address.control, connect_reply_.token, now() + 10s);
-    line.tell(first_word);
-    return line;
+  ControlConnection connect_to_endpoint(const FrontAddress& front_address, const EndpointRequest& request) {
+    ControlConnection connection(front_address.control, reply_.token, now() + 10s);
+    connection.send(request);
+    return connection;
   }
 
-  void open_lines() {
+  void open_sockets() {
     liveness_socket_ = connect_to_endpoint(front(), attach_);
     liveness_socket_->socket().watch_peer(setup().timeout);
     // Once MPI has seen its own socket close, the front's next read from a window would never return.
@@ -198,17 +194,16 @@ class DaemonConnection final : public Connection {
                                            staging_buffer());
   }
 
-  AdmitRequest context_stats() {
-    const std::size_t fronts = connect_reply_.service_endpoints.fronts.size();
+  AdmitRequest make_admit_request() {
+    const std::size_t fronts = reply_.service_endpoints.fronts.size();
     std::vector<std::int64_t> counts(fronts + transport_names().size());
     counts[front_] = counts[fronts + static_cast<std::size_t>(attach_.transport)] = 1;
     counts = ranks_.sum(std::move(counts));
-    AdmitRequest admit_request{
-        connect_reply_.context,
-        connect_arguments_.name,
-        {counts.begin(), counts.begin() + std::ssize(connect_reply_.service_endpoints.fronts)},
-        {},
-        ranks_.minimum({attach_.buffer_bytes}).front()};
+    AdmitRequest admit_request{reply_.context,
+                               arguments_.name,
+                               {counts.begin(), counts.begin() + std::ssize(reply_.service_endpoints.fronts)},
+                               {},
+                               ranks_.minimum({attach_.buffer_bytes}).front()};
     for (std::size_t i = fronts; i < counts.size(); ++i) {
       if (counts[i] > 0) admit_request.transports.push_back(static_cast<Transport>(i - fronts));
     }
@@ -216,29 +211,28 @@ class DaemonConnection final : public Connection {
       return std::ranges::count(admit_request.transports, transport) > 0;
     };
     // With tcp, the daemon's MPI is not even to know of these ranks.
-    const bool can_join = is_in_launch() || (connect_reply_.service_endpoints.mpi_port && !mpi::is_open_mpi);
+    const bool can_join = is_in_launch() || (reply_.service_endpoints.mpi_port && !mpi::is_open_mpi);
     if (std::ranges::any_of(admit_request.transports, is_over_mpi) || (can_join && !uses(Transport::tcp)))
-      admit_request.comm_setup = {is_in_launch() ? connect_arguments_.launch->launch_comm.rank() : -1,
+      admit_request.comm_setup = {is_in_launch() ? arguments_.launch->launch_comm.rank() : -1,
                                   uses(Transport::pull)};
     return admit_request;
   }
 
-  FlowLimits be_admitted(const AdmitRequest& admit_request) {
-    const FrontAddress& lead = connect_reply_.service_endpoints.fronts.front();
+  FlowLimits request_admission(const AdmitRequest& admit_request) {
+    const FrontAddress& lead = reply_.service_endpoints.fronts.front();
     if (is_in_launch()) return expect<AdmitReply>(ask_over_mpi(lead.launch_rank, admit_request)).flow_limits;
-    return expect<AdmitReply>(lead_line_.emplace(lead.control, connect_reply_.token, now() + 10s)
-                                  .ask(admit_request, deadline()))
+    return expect<AdmitReply>(
+               lead_socket_.emplace(lead.control, reply_.token, now() + 10s).ask(admit_request, deadline()))
         .flow_limits;
   }
 
   void join(const CommSetup& comm_setup) {
-    const ServiceEndpoints& service_endpoints = connect_reply_.service_endpoints;
-    comm_setup_ = service_endpoints.mpi_port
-                      ? mpi::connect(*service_endpoints.mpi_port, ranks_, 5s)
-                      : mpi::meet(connect_arguments_.launch->launch_comm,
-                                  service_endpoints.fronts.front().launch_rank, ranks_);
+    const ServiceEndpoints& service_endpoints = reply_.service_endpoints;
+    intercomm_ = service_endpoints.mpi_port ? mpi::connect(*service_endpoints.mpi_port, ranks_, 5s)
+                                            : mpi::meet(arguments_.launch->launch_comm,
+                                                        service_endpoints.fronts.front().launch_rank, ranks_);
     if (!comm_setup.has_windows) return;
-    window_ = mpi::Window::join(comm_setup_, false,
+    window_ = mpi::Window::join(intercomm_, false,
                                 attach_.transport == Transport::pull ? std::optional(front_) : std::nullopt);
   }
 
@@ -249,24 +243,24 @@ class DaemonConnection final : public Connection {
       return;
     }
     if (attach_.transport == Transport::push)
-      remote_ = std::make_unique<PushChannel>(comm_setup_, front_, staging_buffer());
+      remote_ = std::make_unique<PushChannel>(intercomm_, front_, staging_buffer());
     if (attach_.transport == Transport::pull)
-      remote_ = std::make_unique<pull::ClientEnd>(comm_setup_, front_, window_.value(), staging_buffer());
+      remote_ = std::make_unique<pull::ClientEnd>(intercomm_, front_, window_.value(), staging_buffer());
     const bool has_thread = attach_.has_progress_thread || attach_.transport == Transport::tcp;
     channel_ = has_thread ? std::make_unique<ThreadedChannel>(std::move(remote_)) : std::move(remote_);
   }
 
-  ConnectArguments connect_arguments_;
+  ConnectArguments arguments_;
   mpi::Communicator& ranks_;
-  ConnectReply connect_reply_;
+  ConnectReply reply_;
   int front_ = 0;
   Attach attach_;
-  std::optional<ControlConnection> lead_line_;  ///< Rank 0's. It stays open, as a lifeline to the lead.
+  std::optional<ControlConnection> lead_socket_;  ///< Rank 0's. It stays open, as a lifeline to the lead.
   std::optional<ControlConnection> liveness_socket_;
 
   std::optional<os::SharedMemory> front_doorbell_;
   std::optional<os::SharedMemory> memory_;
-  mpi::Communicator comm_setup_;
+  mpi::Communicator intercomm_;
   std::optional<mpi::Window> window_;
   std::unique_ptr<Channel> remote_;  ///< Until it becomes the channel.
   std::unique_ptr<Channel> channel_;
@@ -274,8 +268,8 @@ class DaemonConnection final : public Connection {
 
 }  // namespace
 
-std::unique_ptr<Connection> connect_to_daemon(Connection::ConnectArguments connect_arguments) {
-  return std::make_unique<DaemonConnection>(std::move(connect_arguments));
+std::unique_ptr<Connection> connect_to_daemon(Connection::ConnectArguments arguments) {
+  return std::make_unique<DaemonConnection>(std::move(arguments));
 }
 
 }  // namespace sluice::internal::client

@@ -21,9 +21,9 @@ static_assert(is_kind(SLUICE_EVENT_INVITED, EventKind::invited) &&
               is_kind(SLUICE_EVENT_STOPPING, EventKind::stopping) &&
               is_kind(SLUICE_EVENT_RAISED, EventKind::raised));
 
-void give_both(sluice_id* group, sluice_ticket* formed, ControlRequests::Forming forming) {
+void set_group_and_ticket(sluice_id* group, sluice_ticket* formed, ControlRequests::Forming forming) {
   if (group != nullptr) *group = forming.group;
-  give(formed, forming.ticket);
+  set_ticket(formed, forming.ticket);
 }
 
 std::span<const std::byte> value_of(const Context& context, const void* value, std::int64_t size) {
@@ -38,14 +38,14 @@ int sluice_group_invite(sluice_context* context, const char* name, const char* m
                         sluice_ticket* formed) {
   return on_context(context, "sluice_group_invite", [&](Context& self) {
     required(name, "name");
-    give_both(group, formed, self.invite(name, split_words(required(members, "members"))));
+    set_group_and_ticket(group, formed, self.invite(name, split_words(required(members, "members"))));
   });
 }
 
 int sluice_group_join(sluice_context* context, const char* name, int accept, sluice_id* group,
                       sluice_ticket* formed) {
   return on_context<Order::any>(context, "sluice_group_join", [&](Context& self) {
-    give_both(group, formed, self.join(required(name, "name"), accept != 0));
+    set_group_and_ticket(group, formed, self.join(required(name, "name"), accept != 0));
   });
 }
 
@@ -63,7 +63,8 @@ int sluice_group_members(sluice_context* context, sluice_id group, const char** 
 }
 
 int sluice_group_fence(sluice_context* context, sluice_id group, sluice_ticket* ticket) {
-  return on_context(context, "sluice_group_fence", [&](Context& self) { give(ticket, self.fence(group)); });
+  return on_context(context, "sluice_group_fence",
+                    [&](Context& self) { set_ticket(ticket, self.fence(group)); });
 }
 
 int sluice_group_leave(sluice_context* context, sluice_id group) {
@@ -85,13 +86,13 @@ int sluice_add_handler(sluice_context* context, int kind, sluice_handler handler
     const Id made = self.add_handler(wanted, [=](const Event& event) {
       const std::string message = in_notation(event.message, notation);
       const std::string value(reinterpret_cast<const char*>(event.value.data()), event.value.size());
-      const sluice_event told{static_cast<int>(event.kind),
-                              event.name.c_str(),
-                              event.source.c_str(),
-                              message.c_str(),
-                              value.c_str(),
-                              std::ssize(value)};
-      handler(context, &told, argument);
+      const sluice_event c_event{static_cast<int>(event.kind),
+                                 event.name.c_str(),
+                                 event.source.c_str(),
+                                 message.c_str(),
+                                 value.c_str(),
+                                 std::ssize(value)};
+      handler(context, &c_event, argument);
     });
     if (id != nullptr) *id = made;
   });

@@ -18,34 +18,34 @@ ContextSetup with_notation(ContextSetup setup, Notation notation) {
 
 }  // namespace
 
-Connected::Connected(std::unique_ptr<Connection> opened, Notation notation)
-    : connection(std::move(opened)), calls{{*connection, with_notation(connection->setup(), notation)}} {}
+ConnectedContext::ConnectedContext(std::unique_ptr<Connection> opened, Notation notation)
+    : connection(std::move(opened)), session{{*connection, with_notation(connection->setup(), notation)}} {}
 
-void Connected::disconnect(bool runs_handlers) {
-  Context& context = calls.context;
+void ConnectedContext::disconnect(bool runs_handlers) {
+  Context& context = session.context;
   std::optional<Failure> failure;
   {
     const Context::Entry entry(context, "sluice_disconnect");
     context.abandon_reads();
-    calls.streams.settle_reservation();
-    const auto stop_failure = attempt([this] { calls.streams.finish(); });
+    session.streams.settle_reservation();
+    const auto stop_failure = attempt([this] { session.streams.finish(); });
     failure = attempt([&] { context.disconnect(); });
     keep_first(failure, stop_failure);
     if (runs_handlers) context.run_handlers({});
   }
   if (const auto closing_state = context.closing_state())
-    keep_first(failure, attempt([&] { connection->part(closing_state->is_orderly); }));
+    keep_first(failure, attempt([&] { connection->disconnect(closing_state->is_orderly); }));
   if (failure) throw Error(failure->code, in_notation(failure->message, context.setup().notation));
 }
 
-sluice_context* Library::add(std::unique_ptr<Connected> connected) {
+sluice_context* Library::add(std::unique_ptr<ConnectedContext> connected) {
   const std::scoped_lock lock(mutex);
   last_handle += alignof(std::max_align_t);
   contexts[last_handle] = std::move(connected);
   return reinterpret_cast<sluice_context*>(last_handle);  // NOLINT(performance-no-int-to-ptr)
 }
 
-std::unique_ptr<Connected> Library::remove(sluice_context* handle) {
+std::unique_ptr<ConnectedContext> Library::remove(sluice_context* handle) {
   const std::scoped_lock lock(mutex);
   auto entry = contexts.extract(find_context(handle));
   ++disconnections;
@@ -69,15 +69,15 @@ Library& library() {
 Session& session_at(sluice_context* handle) {
   struct Remembered {
     sluice_context* handle = nullptr;
-    Session* calls = nullptr;
+    Session* session = nullptr;
     std::uint64_t disconnections = 0;
   };
   thread_local Remembered last;
   if (handle == nullptr || last.handle != handle || last.disconnections != library().disconnections) {
     const std::scoped_lock lock(library().mutex);
-    last = {handle, &find_context(handle)->second->calls, library().disconnections};
+    last = {handle, &find_context(handle)->second->session, library().disconnections};
   }
-  return *last.calls;
+  return *last.session;
 }
 
 }  // namespace sluice::internal::client

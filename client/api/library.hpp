@@ -10,11 +10,11 @@
 namespace sluice::internal::client {
 
 /// A context, with its connection.
-struct Connected {
+struct ConnectedContext {
   std::unique_ptr<Connection> connection;
-  Session calls;
+  Session session;
 
-  Connected(std::unique_ptr<Connection> opened, Notation notation);
+  ConnectedContext(std::unique_ptr<Connection> opened, Notation notation);
   /// Throws the first failure not yet reported, in the context's notation.
   void disconnect(bool runs_handlers = true);
 };
@@ -22,13 +22,13 @@ struct Connected {
 /// A sluice_context pointer is a number that is never reused, so a stale one is an error and not a crash.
 struct Library {
   std::mutex mutex;
-  std::map<std::uintptr_t, std::unique_ptr<Connected>> contexts;
+  std::map<std::uintptr_t, std::unique_ptr<ConnectedContext>> contexts;
   std::uintptr_t last_handle = 0;
   std::atomic<std::uint64_t> disconnections = 0;
   std::unique_ptr<Process> process;
 
-  sluice_context* add(std::unique_ptr<Connected> connected);
-  std::unique_ptr<Connected> remove(sluice_context* handle);
+  sluice_context* add(std::unique_ptr<ConnectedContext> connected);
+  std::unique_ptr<ConnectedContext> remove(sluice_context* handle);
   /// Throws the first failure, once all are disconnected.
   void disconnect_all(bool runs_handlers = true);
 };

@@ -67,11 +67,11 @@ void at_mpi_finalize() {
 /// context could do that only with all its ranks.
 void abort_contexts(const std::string& reason) {
   for (const auto& entry : library().contexts) {
-    Session& calls = entry.second->calls;
-    if (calls.is_in_call() || calls.context.setup().is_attached) continue;
+    Session& session = entry.second->session;
+    if (session.is_in_call() || session.context.setup().is_attached) continue;
     attempt([&] {
-      calls.context.abort(reason);
-      calls.context.disconnect();
+      session.context.abort(reason);
+      session.context.disconnect();
     });
   }
 }
@@ -90,9 +90,9 @@ void await_other_ranks() {
 void disconnect_at_exit() {
   const auto& contexts = library().contexts;
   const bool is_in_call =
-      std::ranges::any_of(contexts, [](const auto& entry) { return entry.second->calls.is_in_call(); });
+      std::ranges::any_of(contexts, [](const auto& entry) { return entry.second->session.is_in_call(); });
   if (is_in_call || attempt(await_other_ranks)) {
-    const ContextSetup& setup = contexts.begin()->second->calls.context.setup();
+    const ContextSetup& setup = contexts.begin()->second->session.context.setup();
     const std::string reason =
         cat("it has exited without sluice_disconnect",
             is_in_call ? ", in the middle of a call"

@@ -56,13 +56,13 @@ class FileInfo {
 };
 
 /// Those that the model has not freed, so that a stale pointer is an error and not a crash.
-struct Infos {
+struct FileInfoTable {
   std::mutex mutex;
   std::map<const sluice_file_info*, std::unique_ptr<FileInfo>> alive;
 };
 
-Infos& infos() {
-  static auto* const instance = new Infos;
+FileInfoTable& infos() {
+  static auto* const instance = new FileInfoTable;
   return *instance;
 }
 

@@ -24,7 +24,7 @@ int sluice_is_due(sluice_context* context, sluice_id field, int* due) {
 
 int sluice_checkpoint(sluice_context* context, const char* path, sluice_ticket* ticket) {
   return on_context(context, "sluice_checkpoint", [&](Streams& streams) {
-    give(ticket, streams.checkpoint(os::absolute_path(required(path, "path"))));
+    set_ticket(ticket, streams.checkpoint(os::absolute_path(required(path, "path"))));
   });
 }
 

@@ -137,14 +137,14 @@ int sluice_fail_frame(sluice_context* context, sluice_id collection, const char*
 
 int sluice_commit(sluice_context* context, sluice_id collection, sluice_ticket* ticket) {
   return on_context(context, "sluice_commit", [&](Context& self) {
-    give(ticket, self.commit(collection));
+    set_ticket(ticket, self.commit(collection));
     self.raise_overlooked_refusal();
   });
 }
 
 int sluice_close_file(sluice_context* context, sluice_id collection, sluice_ticket* ticket) {
   return on_context(context, "sluice_close_file",
-                    [&](Context& self) { give(ticket, self.close_file(collection)); });
+                    [&](Context& self) { set_ticket(ticket, self.close_file(collection)); });
 }
 
 int sluice_wait(sluice_context* context, sluice_ticket ticket) {

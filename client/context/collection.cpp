@@ -141,7 +141,7 @@ Collection::Item& Collection::define_variable(const std::string& name, Type type
     variable.layout_end = static_cast<std::int32_t>(found.end() - variable.dimensions.begin());
   });
   check_variable(variable, options_.format);
-  check_room(variable, record_bytes_, options_.format);
+  check_start_offset(variable, record_bytes_, options_.format);
   Target target{.collection = id_, .geometry = variable.geometry(), .cells = layout.cells()};
   if (options_.format == Format::netcdf4) target.chunking.emplace(variable);
   // Chunks are not shared evenly among the backs, and a group's crew may be smaller than this service's.
@@ -220,7 +220,7 @@ Schema Collection::schema() const {
   return schema;
 }
 
-void Collection::adopt() {
+void Collection::mark_schema_sent() {
   std::int32_t position = 0;
   for (Item& item : items_) item.target.variable = position++;
   has_changed_ = false;

@@ -54,7 +54,7 @@ class Collection {
   /// The same, if it has changed since the last `adopt`.
   [[nodiscard]] std::optional<Schema> changed_schema() const;
   /// Notes that the daemon now has the current schema.
-  void adopt();
+  void mark_schema_sent();
 
  private:
   struct KnownDimension {

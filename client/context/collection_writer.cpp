@@ -58,7 +58,7 @@ void CollectionWriter::begin(const std::string& path, std::int64_t record,
     ++files_;
   }
   if (changed) {
-    collection_.adopt();
+    collection_.mark_schema_sent();
     schema_ = changed;
   }
   Begin call{collection_.id(), sent_path_, record, std::move(changed), resumed_records};
@@ -89,26 +89,26 @@ void CollectionWriter::check_put(const Item& item, std::int64_t count) const {
   check_count(item.target, count);
 }
 
-void CollectionWriter::note_put(Item& item) const {
+void CollectionWriter::mark_put(Item& item) const {
   item.put_in_frame = frames_;
   item.put_in_file = files_;
 }
 
-void CollectionWriter::put(Item& item, Type type, const std::byte* data, std::optional<Extent> lent) {
+void CollectionWriter::put(Item& item, Type type, const std::byte* data, std::optional<Extent> reserved) {
   const Conversion convert(type, item.variable.type, item.fill.data());
   if (item.is_remembered()) {
     Bytes values(item.target.packer->count() * convert.to_bytes());
     convert(data, 1, item.target.packer->count(), values.data());
     item.remembered = std::move(values);
   }
-  note_put(item);
-  if (lent) return stager_.put_lent(item.target, *lent);
+  mark_put(item);
+  if (reserved) return stager_.put_reserved(item.target, *reserved);
   stage(item.target, data, convert);
 }
 
 void CollectionWriter::stage(const Target& target, const std::byte* data, const Conversion& convert) {
   // Even in a spoiled frame, other collections' rounds must end where the other ranks' do.
-  frame_has_failed_ ? stager_.turn_to(collection_.id()) : stager_.put(target, data, convert);
+  frame_has_failed_ ? stager_.switch_to(collection_.id()) : stager_.put(target, data, convert);
 }
 
 void CollectionWriter::put_hyperslab(Item& item, std::span<const Selection> selections, Type type,
@@ -138,7 +138,7 @@ void CollectionWriter::put_hyperslab(Item& item, std::span<const Selection> sele
     data += length * convert.from_bytes();
   }
   item.remembered = std::move(values);
-  note_put(item);
+  mark_put(item);
   target = item.target;
   target.within = Hyperslab::of(variable.record_shape());
   stage(target, item.remembered.data(), Conversion(variable.type, variable.type, item.fill.data()));
@@ -146,8 +146,8 @@ void CollectionWriter::put_hyperslab(Item& item, std::span<const Selection> sele
 
 void CollectionWriter::fail_open_frame(Item* item, const Failure& failure) {
   if (!in_frame_) return;
-  if (item != nullptr) note_put(*item);
-  stager_.turn_to(collection_.id());
+  if (item != nullptr) mark_put(*item);
+  stager_.switch_to(collection_.id());
   stager_.drop();
   if (!std::exchange(frame_has_failed_, true)) stager_.send(FailFrame{collection_.id(), {failure}});
 }
@@ -163,7 +163,7 @@ Ticket CollectionWriter::commit() {
     for (Item& item : collection_.items()) {
       if (!item.is_remembered() || item.put_in_file == 0 || item.put_in_file == files_) continue;
       if (!frame_has_failed_) repeat(item);
-      note_put(item);
+      mark_put(item);
     }
   }
   return end_frame(false);

@@ -38,7 +38,7 @@ class CollectionWriter {
   void put_hyperslab(Item& item, std::span<const Selection> selections, Type type, const std::byte* data,
                      Lengths lengths);
   /// `data` is in the model's memory, or else `lent` is the staging space that the model has filled.
-  void put(Item& item, Type type, const std::byte* data, std::optional<Extent> lent = std::nullopt);
+  void put(Item& item, Type type, const std::byte* data, std::optional<Extent> reserved = std::nullopt);
   /// Fails the open frame on all ranks, if there is one. `item` may be null.
   void fail_open_frame(Item* item, const Failure& failure);
   [[nodiscard]] bool has_shared_frame() const { return in_frame_ && stager_.scope() == Scope::context; }
@@ -51,7 +51,7 @@ class CollectionWriter {
  private:
   void require_frame_for(const Item& item) const;
   void stage(const Target& target, const std::byte* data, const Conversion& convert);
-  void note_put(Item& item) const;
+  void mark_put(Item& item) const;
   void repeat(const Item& item);
   Ticket end_frame(bool discard);
 

@@ -13,12 +13,12 @@ namespace {
 
 /// Runs `action`, and names the collection in its error.
 template <class Action>
-auto about(const CollectionWriter& frames, const Action& action) {
+auto with_collection_name(const CollectionWriter& writer, const Action& action) {
   try {
     return action();
   } catch (const Error& error) {
     if (!is_about_call(error.code())) throw;
-    throw Error(error.code(), "collection ", quote(frames.name()), ": ", error.what());
+    throw Error(error.code(), "collection ", quote(writer.name()), ": ", error.what());
   }
 }
 
@@ -60,7 +60,7 @@ void Context::finish_attached_call() {
 void Context::open_context() {
   raise_if(pipeline_.wait(pipeline_.send_for_ticket({.call = OpenContext{{setup_.notation}}}),
                           "the other ranks to connect"));
-  pipeline_.events().note_connection();
+  pipeline_.events().mark_connected();
   link_.finish_call();
 }
 
@@ -68,7 +68,7 @@ void Context::disconnect() {
   abandon_reads();
   // An Error here is the context's own failure, which `finish` reports.
   attempt([&] {
-    for (auto& [id, frames] : collections_) frames.close_all();
+    for (auto& [id, writer] : collections_) writer.close_all();
     trace_recorder_.send();
     pipeline_.send({.call = CloseContext{}});
   });
@@ -77,13 +77,13 @@ void Context::disconnect() {
 }
 
 void Context::abort(std::string_view reason) {
-  pipeline_.tell(Abort{std::string(reason.substr(0, 4 * kib))});
+  pipeline_.send_message(Abort{std::string(reason.substr(0, 4 * kib))});
   pipeline_.fail({Code::aborted, cat("context ", quote(setup_.name), ": rank ", setup_.rank,
                                      " aborted: ", printable(reason.substr(0, 4 * kib)))});
 }
 
 const std::string& Context::query() {
-  status_ = pipeline_.ask({true}, "the daemon's status");
+  status_ = pipeline_.request_status({true}, "the daemon's status");
   return status_;
 }
 
@@ -91,9 +91,10 @@ void Context::log_message(Severity severity, std::string_view text) {
   if (std::ssize(text) > limits::log_message_bytes)
     throw Error(Code::limit, "a line for the log is over the limit of ", limits::log_message_bytes, " bytes");
   if (pipeline_.has_ended()) pipeline_.require_health();
-  pipeline_.tell(LogMessage{severity, std::string(text)});
+  pipeline_.send_message(LogMessage{severity, std::string(text)});
   // LogMessages take no room in the window, so this is what bounds them.
-  if (++log_messages_ % 64 == 0) pipeline_.ask({false}, "the daemon to take earlier lines for its log");
+  if (++log_messages_ % 64 == 0)
+    pipeline_.request_status({false}, "the daemon to take earlier lines for its log");
 }
 
 void Context::throw_unknown(Id id, std::string_view wanted) const {
@@ -141,17 +142,17 @@ VariableRef Context::attribute_owner(Id id) {
 void Context::free(Id id) {
   pipeline_.require_health();
   if (variables_.contains(id)) {
-    const auto [frames, item] = variable_at(id);
-    Collection& collection = frames->definitions();
+    const auto [writer, item] = variable_at(id);
+    Collection& collection = writer->definitions();
     staged_bytes_ -= item->staged_bytes();
     collection.remove_variable(*item);
     variables_.remove(id);
   } else if (collections_.contains(id)) {
-    CollectionWriter& frames = writer_at(id);
-    for (const auto& item : frames.definitions().items()) staged_bytes_ -= item.staged_bytes();
-    frames.close_all();
-    frames.stager().send(Release{id});
-    variables_.remove_all_of(frames);
+    CollectionWriter& writer = writer_at(id);
+    for (const auto& item : writer.definitions().items()) staged_bytes_ -= item.staged_bytes();
+    writer.close_all();
+    writer.stager().send(Release{id});
+    variables_.remove_all_of(writer);
     collections_.erase(id);
   } else if (layouts_.contains(id)) {
     prefetches_.await_layout(id);
@@ -212,21 +213,22 @@ void Context::recover(const std::string& path, std::int64_t records) {
 }
 
 void Context::define_dimension(Id collection, const Dimension& dimension) {
-  CollectionWriter& frames = writer_at(collection);
-  Collection& definitions = frames.definitions();
-  about(frames, [&] { definitions.define_dimension(dimension); });
+  CollectionWriter& writer = writer_at(collection);
+  Collection& definitions = writer.definitions();
+  with_collection_name(writer, [&] { definitions.define_dimension(dimension); });
 }
 
 Id Context::define_variable(Id collection, const std::string& name, Type type, std::string_view dimensions,
                             Id layout) {
-  CollectionWriter& frames = writer_at(collection);
-  Collection& definitions = frames.definitions();
-  const Scope scope = frames.stager().scope();
+  CollectionWriter& writer = writer_at(collection);
+  Collection& definitions = writer.definitions();
+  const Scope scope = writer.stager().scope();
   if (layout != no_layout) require_layout(layout);
   Layout& chosen = layouts_.for_writing(layout, scope);
-  auto* item = about(frames, [&] { return &definitions.define_variable(name, type, dimensions, chosen); });
+  auto* item = with_collection_name(
+      writer, [&] { return &definitions.define_variable(name, type, dimensions, chosen); });
   const Id id = scopes_.new_id(scope);
-  variables_.add(id, {&frames, item});
+  variables_.add(id, {&writer, item});
   staged_bytes_ += item->staged_bytes();
   pipeline_.buffer().populate(staged_bytes_);  // So that the first step costs no more than the later ones.
   return id;
@@ -235,101 +237,101 @@ Id Context::define_variable(Id collection, const std::string& name, Type type, s
 void Context::set_encoding(Id variable, const Encoding& encoding) {
   pipeline_.require_health();
   const VariableRef ref = variable_at(variable);
-  ref.frames->definitions().set_encoding(*ref.item, encoding);
+  ref.writer->definitions().set_encoding(*ref.item, encoding);
 }
 
 void Context::set_attribute(Id target, Attribute attribute) {
   const VariableRef owner = attribute_owner(target);
-  Collection& definitions = owner.frames->definitions();
-  about(*owner.frames, [&] { definitions.set_attribute(owner.item, std::move(attribute)); });
+  Collection& definitions = owner.writer->definitions();
+  with_collection_name(*owner.writer, [&] { definitions.set_attribute(owner.item, std::move(attribute)); });
 }
 
 void Context::remove_attribute(Id target, const std::string& name) {
   const VariableRef owner = attribute_owner(target);
-  owner.frames->definitions().remove_attribute(owner.item, name);
+  owner.writer->definitions().remove_attribute(owner.item, name);
 }
 
 void Context::begin(Id collection, const std::string& path, std::int64_t record) {
   pipeline_.poll();
-  CollectionWriter& frames = writer_at(collection);
-  if (frames.path() == path) prefetches_.await_overwritten(path, record);
-  about(frames, [&] { frames.begin(path, record); });
+  CollectionWriter& writer = writer_at(collection);
+  if (writer.path() == path) prefetches_.await_overwritten(path, record);
+  with_collection_name(writer, [&] { writer.begin(path, record); });
 }
 
 void Context::begin_at(Id collection, const std::string& path, const Times& times) {
   pipeline_.poll();
-  CollectionWriter& frames = writer_at(collection);
+  CollectionWriter& writer = writer_at(collection);
   CollectionWriter::TimeCoordinates time_coordinates;
   for (const auto& [variable, values] : times) {
     const auto bytes = std::as_bytes(std::span(values));
     time_coordinates.emplace_back(variable_at(variable).item, Bytes(bytes.begin(), bytes.end()));
   }
-  about(frames, [&] { frames.begin(path, next_record, time_coordinates); });
+  with_collection_name(writer, [&] { writer.begin(path, next_record, time_coordinates); });
   for (const auto& [variable, values] : times)
     put(variable, static_cast<int>(Type::f64), values.data(), std::ssize(values));
 }
 
 Ticket Context::resume(Id collection, const std::string& path, std::int64_t records) {
-  CollectionWriter& frames = writer_at(collection);
-  frames.begin(path, next_record, {}, records);
-  return frames.commit();
+  CollectionWriter& writer = writer_at(collection);
+  writer.begin(path, next_record, {}, records);
+  return writer.commit();
 }
 
 void Context::fail_open_frame(Id variable, const Failure& failure) {
   const VariableRef ref = variable_at(variable);
-  ref.frames->fail_open_frame(ref.item, failure);
+  ref.writer->fail_open_frame(ref.item, failure);
 }
 
 /// Runs a put. If it fails, so does its frame; for an unknown variable, every open frame.
 template <class Action>
-void Context::in_frame(Id variable, const Action& action) {
+void Context::run_put(Id variable, const Action& action) {
   pipeline_.require_health();
   VariableRef ref;
   auto failure = attempt([&] {
     ref = variable_at(variable);
-    needs_barrier_ = needs_barrier_ || ref.frames->has_shared_frame();
+    needs_barrier_ = needs_barrier_ || ref.writer->has_shared_frame();
     action(ref);
   });
   if (!failure) return;
   pipeline_.require_health();
   const std::string what = ref.item != nullptr ? "variable " + quote(ref.item->variable.name) : "a put";
   failure->message = cat(what, " on rank ", setup_.rank, ": ", failure->message);
-  if (ref.frames != nullptr) {
-    ref.frames->fail_open_frame(ref.item, *failure);
+  if (ref.writer != nullptr) {
+    ref.writer->fail_open_frame(ref.item, *failure);
   } else {
     scopes_.stager(Scope::context).drop();
-    for (auto& [id, frames] : collections_) {
-      needs_barrier_ = needs_barrier_ || frames.has_shared_frame();
-      frames.fail_open_frame(nullptr, *failure);
+    for (auto& [id, writer] : collections_) {
+      needs_barrier_ = needs_barrier_ || writer.has_shared_frame();
+      writer.fail_open_frame(nullptr, *failure);
     }
   }
   throw Error(*failure);
 }
 
 void Context::put(Id variable, int type, const void* data, std::int64_t count) {
-  in_frame(variable, [&](VariableRef ref) {
-    ref.frames->check_put(*ref.item, count);
+  run_put(variable, [&](VariableRef ref) {
+    ref.writer->check_put(*ref.item, count);
     check_data(ref.item->target, data);
-    ref.frames->put(*ref.item, type_from_code(type), static_cast<const std::byte*>(data));
+    ref.writer->put(*ref.item, type_from_code(type), static_cast<const std::byte*>(data));
   });
 }
 
 void Context::put_hyperslab(Id variable, const Selector& select, int type, const void* data,
                             Lengths lengths) {
-  in_frame(variable, [&](VariableRef ref) {
-    ref.frames->put_hyperslab(*ref.item, select(), type_from_code(type), static_cast<const std::byte*>(data),
+  run_put(variable, [&](VariableRef ref) {
+    ref.writer->put_hyperslab(*ref.item, select(), type_from_code(type), static_cast<const std::byte*>(data),
                               lengths);
   });
 }
 
 void Context::refuse_put(Id variable, const Failure& cause) {
-  in_frame(variable, [&](VariableRef /*slot*/) { throw Error(cause); });
+  run_put(variable, [&](VariableRef /*ref*/) { throw Error(cause); });
 }
 
 void* Context::reserve(Id variable, std::int64_t count) {
   void* data = nullptr;
-  in_frame(variable, [&](VariableRef ref) {
-    ref.frames->check_put(*ref.item, count);
+  run_put(variable, [&](VariableRef ref) {
+    ref.writer->check_put(*ref.item, count);
     const Target& target = ref.item->target;
     // A rank whose data is ignored may fill the room all the same.
     const std::int64_t size_bytes =
@@ -341,44 +343,44 @@ void* Context::reserve(Id variable, std::int64_t count) {
                   " in one piece, more than half of the ", format_size(std::ssize(buffer)),
                   " staging buffer; use sluice_put, or raise client.buffer");
     }
-    Stager& stager = ref.frames->stager();
-    const auto lent =
-        !ref.frames->frame_has_failed() && stager.can_lend(target) ? stager.lend(target) : std::nullopt;
-    if (!lent) scratch_.resize(std::max({std::ssize(scratch_), size_bytes, std::int64_t{1}}));
-    reservation_ = {ref, lent};
-    data = lent ? buffer.data() + lent->offset : scratch_.data();
+    Stager& stager = ref.writer->stager();
+    const auto reserved =
+        !ref.writer->frame_has_failed() && stager.can_reserve(target) ? stager.reserve(target) : std::nullopt;
+    if (!reserved) scratch_.resize(std::max({std::ssize(scratch_), size_bytes, std::int64_t{1}}));
+    reservation_ = {ref, reserved};
+    data = reserved ? buffer.data() + reserved->offset : scratch_.data();
   });
   return data;
 }
 
 void Context::settle_reservation() {
   if (!reservation_) return;
-  const auto [ref, lent] = *reservation_;
+  const auto [ref, reserved] = *reservation_;
   reservation_.reset();
-  const std::byte* data = lent ? link_.staging_buffer().data() + lent->offset : scratch_.data();
+  const std::byte* data = reserved ? link_.staging_buffer().data() + reserved->offset : scratch_.data();
   // Only the context's own failure can arise here, and the call that follows reports that.
-  attempt([&] { ref.frames->put(*ref.item, ref.item->variable.type, data, lent); });
+  attempt([&] { ref.writer->put(*ref.item, ref.item->variable.type, data, reserved); });
 }
 
 void Context::fail_frame(Id collection, std::string_view reason) {
-  CollectionWriter& frames = writer_at(collection);
-  frames.require_frame();
-  frames.fail_open_frame(nullptr,
+  CollectionWriter& writer = writer_at(collection);
+  writer.require_frame();
+  writer.fail_open_frame(nullptr,
                          {Code::aborted, cat("rank ", setup_.rank, " has failed the frame: ",
                                              printable(reason.substr(0, limits::log_message_bytes)))});
 }
 
 Ticket Context::commit(Id collection) {
-  CollectionWriter& frames = writer_at(collection);
+  CollectionWriter& writer = writer_at(collection);
   trace_recorder_.send();
-  const Ticket ticket = about(frames, [&] { return frames.commit(); });
+  const Ticket ticket = with_collection_name(writer, [&] { return writer.commit(); });
   prefetches_.offer_buffers(std::nullopt);  // The frame's puts may have taken their space.
   return ticket;
 }
 
 Ticket Context::close_file(Id collection) {
-  CollectionWriter& frames = writer_at(collection);
-  return about(frames, [&] { return frames.close_file(); });
+  CollectionWriter& writer = writer_at(collection);
+  return with_collection_name(writer, [&] { return writer.close_file(); });
 }
 
 Ticket Context::prefetch(ReadTarget target, const ReadOptions& options, const Destination& destination) {
@@ -407,13 +409,13 @@ const ControlRequests::Membership& Context::membership(Id group) const {
 void Context::leave(Id group, bool dissolves) {
   pipeline_.require_health();
   const std::string name = membership(group).group;
-  for (const auto& [id, frames] : collections_) {
-    if (frames.collection().group() == name && frames.is_in_frame())
-      throw Error(Code::out_of_order, "collection ", quote(frames.name()),
+  for (const auto& [id, writer] : collections_) {
+    if (writer.collection().group() == name && writer.is_in_frame())
+      throw Error(Code::out_of_order, "collection ", quote(writer.name()),
                   " has an open frame; commit it first");
   }
-  for (auto& [id, frames] : collections_) {
-    if (frames.collection().group() == name) frames.close_all();
+  for (auto& [id, writer] : collections_) {
+    if (writer.collection().group() == name) writer.close_all();
   }
   run_control_request(Leave{dissolves}, name);
 }

@@ -128,7 +128,7 @@ class Context final : public VariableOwner {
  private:
   struct Reservation {
     VariableRef ref;
-    std::optional<Extent> lent;  ///< Without it, the model fills `scratch_`.
+    std::optional<Extent> reserved;  ///< Without it, the model fills `scratch_`.
   };
 
   [[noreturn]] void throw_unknown(Id id, std::string_view wanted) const;
@@ -138,7 +138,7 @@ class Context final : public VariableOwner {
   VariableRef variable_at(Id id);
   VariableRef attribute_owner(Id id);
   template <class Action>
-  void in_frame(Id variable, const Action& action);
+  void run_put(Id variable, const Action& action);
   void settle_reservation();
   void finish_attached_call();
 

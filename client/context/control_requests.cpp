@@ -22,20 +22,20 @@ Id ControlRequests::id_of(const std::string& group) {
 Ticket ControlRequests::send(ControlOperation operation, const std::string& name,
                              std::span<const std::byte> value) {
   require_daemon();
-  ControlRequest control_request{last_number_ + 1, std::move(operation), name, {}, setup_.timeout};
-  check_control_request(control_request);
+  ControlRequest request{last_number_ + 1, std::move(operation), name, {}, setup_.timeout};
+  check_control_request(request);
   // The desk refuses a value that is too long, so that all ranks get the error.
   if (setup_.rank == 0) {
     value = value.first(std::min<std::size_t>(value.size(), limits::value_bytes + 1));
-    control_request.value.assign(value.begin(), value.end());
+    request.value.assign(value.begin(), value.end());
   }
   Duration held{};
-  if (std::holds_alternative<Invite>(control_request.operation)) held = setup_.timeout;
-  if (const auto* lookup = std::get_if<Lookup>(&control_request.operation)) held = lookup->wait_for;
+  if (std::holds_alternative<Invite>(request.operation)) held = setup_.timeout;
+  if (const auto* lookup = std::get_if<Lookup>(&request.operation)) held = lookup->wait_for;
   const Ticket ticket = pipeline_.tickets().issue();
-  if (std::holds_alternative<Lookup>(control_request.operation)) lookup_ = ticket;
+  if (std::holds_alternative<Lookup>(request.operation)) lookup_ = ticket;
   pending_[ticket] = {++last_number_, link_.time() + held};
-  scopes_.stager(Scope::context).send(std::move(control_request));
+  scopes_.stager(Scope::context).send(std::move(request));
   return ticket;
 }
 
@@ -51,51 +51,49 @@ ControlRequests::Forming ControlRequests::invite(const std::string& group, std::
 
 ControlRequests::Forming ControlRequests::join(const std::string& group, bool accepts) {
   require_daemon();
-  const ControlRequest control_request{0, Join{accepts}, group, {}, setup_.timeout};
-  check_control_request(control_request);
+  const ControlRequest request{0, Join{accepts}, group, {}, setup_.timeout};
+  check_control_request(request);
   if (std::ssize(pending_) >= limits::control_requests)
     throw Error(Code::limit, "too many fences and joins are waiting: the limit is ",
                 limits::control_requests);
   const Forming forming{id_of(group), pipeline_.tickets().issue()};
-  Answers& answers = joins_[group];
-  if (answers.control_replies.empty()) {
-    answers.tickets.push_back(forming.ticket);
+  JoinQueue& queue = joins_[group];
+  if (queue.replies.empty()) {
+    queue.tickets.push_back(forming.ticket);
     pending_[forming.ticket] = {0, link_.time() + setup_.timeout};
   } else {
-    complete(forming.ticket, std::move(answers.control_replies.front()));
-    answers.control_replies.pop_front();
+    complete(forming.ticket, std::move(queue.replies.front()));
+    queue.replies.pop_front();
   }
-  if (setup_.rank == 0) pipeline_.tell(control_request);
+  if (setup_.rank == 0) pipeline_.send_message(request);
   return forming;
 }
 
-void ControlRequests::complete(Ticket ticket, ControlReply control_reply) {
+void ControlRequests::complete(Ticket ticket, ControlReply reply) {
   pending_.erase(ticket);
-  if (!control_reply.members.empty()) {
-    memberships_.at(id_of(control_reply.name)) = {control_reply.name, control_reply.members,
-                                                  internal::join(control_reply.members, " ")};
+  if (!reply.members.empty()) {
+    memberships_.at(id_of(reply.name)) = {reply.name, reply.members, internal::join(reply.members, " ")};
   }
-  if (ticket == lookup_)
-    found_.assign(reinterpret_cast<const char*>(control_reply.value.data()), control_reply.value.size());
-  pipeline_.tickets().complete(ticket, control_reply.failure);
+  if (ticket == lookup_) found_.assign(reinterpret_cast<const char*>(reply.value.data()), reply.value.size());
+  pipeline_.tickets().complete(ticket, reply.failure);
 }
 
-void ControlRequests::take(ControlReply control_reply) {
-  if (control_reply.control_request != 0) {
-    const auto found = std::ranges::find(pending_, control_reply.control_request,
+void ControlRequests::take(ControlReply reply) {
+  if (reply.control_request != 0) {
+    const auto found = std::ranges::find(pending_, reply.control_request,
                                          [](const auto& entry) { return entry.second.number; });
     if (found == pending_.end())
       throw Error(Code::internal, "it answered a control request that was never sent");
-    return complete(found->first, std::move(control_reply));
+    return complete(found->first, std::move(reply));
   }
-  Answers& answers = joins_[control_reply.name];
-  if (answers.tickets.empty()) {
+  JoinQueue& queue = joins_[reply.name];
+  if (queue.tickets.empty()) {
     // A rank that leaves the joining to rank 0 never asks for them.
-    if (answers.control_replies.size() == 16) answers.control_replies.pop_front();
-    return answers.control_replies.push_back(std::move(control_reply));
+    if (queue.replies.size() == 16) queue.replies.pop_front();
+    return queue.replies.push_back(std::move(reply));
   }
-  complete(answers.tickets.front(), std::move(control_reply));
-  answers.tickets.pop_front();
+  complete(queue.tickets.front(), std::move(reply));
+  queue.tickets.pop_front();
 }
 
 bool ControlRequests::is_held(Ticket ticket) const {

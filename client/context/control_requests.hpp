@@ -32,7 +32,7 @@ class ControlRequests final : public ControlListener {
   /// What the last look-up found.
   [[nodiscard]] const std::string& found() const { return found_; }
 
-  void take(ControlReply control_reply) override;
+  void take(ControlReply reply) override;
   [[nodiscard]] bool is_held(Ticket ticket) const override;
   [[nodiscard]] std::int64_t number_of(Ticket ticket) const override;
 
@@ -41,14 +41,14 @@ class ControlRequests final : public ControlListener {
     std::int64_t number = 0;
     Time held_until{};
   };
-  struct Answers {
+  struct JoinQueue {
     std::deque<Ticket> tickets;
-    std::deque<ControlReply> control_replies;  ///< That came before this rank's call.
+    std::deque<ControlReply> replies;  ///< That came before this rank's call.
   };
 
   void require_daemon() const;
   Id id_of(const std::string& group);
-  void complete(Ticket ticket, ControlReply control_reply);
+  void complete(Ticket ticket, ControlReply reply);
 
   Link& link_;
   const ContextSetup& setup_;
@@ -56,7 +56,7 @@ class ControlRequests final : public ControlListener {
   Scopes& scopes_;
   std::map<Id, Membership> memberships_;
   std::map<Ticket, Pending> pending_;
-  std::map<std::string, Answers> joins_;
+  std::map<std::string, JoinQueue> joins_;
   std::int64_t last_number_ = 0;
   Ticket lookup_ = 0;
   std::string found_;

@@ -21,7 +21,7 @@ class Events {
   /// An event that no handler wants is dropped. But an invitation waits for one, and so does whatever comes
   /// before the model has had its first chance to add any.
   void take(Event event);
-  void note_connection() { is_connecting_ = false; }
+  void mark_connected() { is_connecting_ = false; }
   /// Runs the handlers, unless one is running. Tells whether any ran.
   bool dispatch();
   [[nodiscard]] bool is_dispatching() const { return is_dispatching_; }

@@ -21,7 +21,7 @@ class FrontConnection {
   void send(Bytes request, std::span<const Extent> payload, bool is_quiet);
   void send(const ClientMessage& message);
   /// Whether the last request moves on only while this rank polls.
-  [[nodiscard]] bool needs_polling() const { return backlog_.needs_us; }
+  [[nodiscard]] bool needs_polling() const { return backlog_.needs_polling; }
 
   /// Takes in the replies that have come, and tells whether any was progress. An event is not.
   bool poll();

@@ -56,14 +56,14 @@ void Pipeline::enqueue(Request request, RequestWindow::Entry entry) {
     wait_until("the daemon to read a message", [&] { return !connection_.needs_polling(); });
 }
 
-void Pipeline::tell(const ClientMessage& note) {
+void Pipeline::send_message(const ClientMessage& message) {
   connection_.check_daemon_alive();
-  connection_.send(note);
+  connection_.send(message);
 }
 
-std::string Pipeline::ask(StatusRequest question, std::string_view activity) {
+std::string Pipeline::request_status(StatusRequest request, std::string_view activity) {
   status_text_.reset();
-  if (!has_ended()) tell(question);
+  if (!has_ended()) send_message(request);
   wait_until(activity, [&] { return status_text_.has_value(); });
   if (!status_text_)
     throw Error(connection_.failure().value_or(Failure{Code::lost, "the context has ended"}));
@@ -158,8 +158,8 @@ void Pipeline::wait_until(std::string_view activity, const std::function<bool()>
     }
     const Duration waited = link_.time() - since;
     if (next_quarter <= 4 && waited >= timeout / 4 * next_quarter) {
-      tell(Stalled{std::string(activity), timeout / 4 * next_quarter, next_quarter == 4,
-                   awaited ? control_requests_.number_of(*awaited) : 0});
+      send_message(Stalled{std::string(activity), timeout / 4 * next_quarter, next_quarter == 4,
+                           awaited ? control_requests_.number_of(*awaited) : 0});
       if (next_quarter++ == 4) since = link_.time() - timeout;  // A suspended process still gets its grace.
     } else if (waited > timeout + grace) {
       return time_out(activity);

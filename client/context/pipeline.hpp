@@ -20,9 +20,9 @@ class Pipeline {
   void send(Request request, std::vector<Extent> held = {});
   Ticket send_for_ticket(Request request);
   /// A note outside the order of requests.
-  void tell(const ClientMessage& note);
+  void send_message(const ClientMessage& message);
   /// Waits to be told.
-  std::string ask(StatusRequest question, std::string_view activity);
+  std::string request_status(StatusRequest request, std::string_view activity);
   void await_answers();
 
   /// Waits for staging space. Gives nothing if no answer is due that could free more.

@@ -129,7 +129,7 @@ bool Prefetches::offer_buffer(Ticket ticket, bool must_succeed) {
   }
   unbuffered_.erase(ticket);
   expect_deliveries(true);
-  pipeline_.tell(ReadBuffer{pending.read.id, pending.buffer});
+  pipeline_.send_message(ReadBuffer{pending.read.id, pending.buffer});
   return true;
 }
 
@@ -177,14 +177,14 @@ void Prefetches::handle(Ticket /*ticket*/, Pending& pending, const ReadWaiting& 
   pending.held_until = link_.time() + pending.read.wait_for;
 }
 
-void Prefetches::plan_copy(Pending& pending, const ReadRegion& read_region) {
+void Prefetches::plan_copy(Pending& pending, const ReadRegion& region) {
   const Cells& cells = *pending.layout->cells();
   Variable variable{.type = pending.read.decoding.type,
-                    .dimensions = read_region.shape,
-                    .layout_first = read_region.layout_first,
-                    .layout_end = read_region.layout_end};
-  std::ranges::copy(cells.dimensions, variable.dimensions.begin() + read_region.layout_first);
-  auto packer = pending.layout->packer_for(variable, read_region.record_dimension);
+                    .dimensions = region.shape,
+                    .layout_first = region.layout_first,
+                    .layout_end = region.layout_end};
+  std::ranges::copy(cells.dimensions, variable.dimensions.begin() + region.layout_first);
+  auto packer = pending.layout->packer_for(variable, region.record_dimension);
   if (packer->count() != pending.destination.count) {
     throw Error(Code::invalid, "count is ", pending.destination.count, ", but this rank's array has ",
                 packer->count(), " elements, halos included");
@@ -198,14 +198,14 @@ void Prefetches::handle(Ticket ticket, Pending& pending, ReadLocated& located) {
   pending.held_until.reset();
   if (const auto* failure = std::get_if<Failure>(&located.result)) return finish(ticket, *failure);
   if (auto* header = std::get_if<Header>(&located.result)) header_ = std::move(*header);
-  const auto* read_region = std::get_if<ReadRegion>(&located.result);
-  if (read_region == nullptr || !pending.layout || read_region->hyperslab.elements() == 0)
+  const auto* region = std::get_if<ReadRegion>(&located.result);
+  if (region == nullptr || !pending.layout || region->hyperslab.elements() == 0)
     return finish(ticket, std::nullopt);
-  pending.failure = attempt([&] { plan_copy(pending, *read_region); });
+  pending.failure = attempt([&] { plan_copy(pending, *region); });
   if (!pending.failure) return;
   pending.failure->message.insert(0, describe(pending.read.target) + ": ");
   unbuffered_.erase(ticket);
-  pipeline_.tell(ReadBuffer{located.read, std::nullopt});
+  pipeline_.send_message(ReadBuffer{located.read, std::nullopt});
 }
 
 void Prefetches::handle(Ticket ticket, Pending& pending, const ReadDelivered& delivered) {

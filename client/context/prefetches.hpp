@@ -67,7 +67,7 @@ class Prefetches final : public ReadListener {
   void handle(Ticket ticket, Pending& pending, ReadLocated& located);
   void handle(Ticket ticket, Pending& pending, const ReadDelivered& delivered);
   void handle(Ticket ticket, Pending& pending, const ReadBufferReleased& released);
-  static void plan_copy(Pending& pending, const ReadRegion& read_region);
+  static void plan_copy(Pending& pending, const ReadRegion& region);
   void finish(Ticket ticket, const std::optional<Failure>& failure);
   [[nodiscard]] bool is_abandoned(Ticket ticket) const { return ticket <= last_abandoned_; }
   void expect_deliveries(bool expects);

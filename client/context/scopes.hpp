@@ -23,7 +23,7 @@ class Scopes {
   }
 
  private:
-  struct One {
+  struct PerScope {
     Stager stager;
     Id last_id = 0;
     ReadId last_read = 0;
@@ -31,10 +31,10 @@ class Scopes {
   static constexpr Id before_rank_ids = 1'000'000'000;
   static constexpr Id before_local_ids = 2'000'000'000;
 
-  One& of(Scope scope) { return scope == Scope::context ? context_ : rank_; }
+  PerScope& of(Scope scope) { return scope == Scope::context ? context_ : rank_; }
 
-  One context_;
-  One rank_;
+  PerScope context_;
+  PerScope rank_;
   Id last_local_id_ = before_local_ids;
 };
 

@@ -18,10 +18,10 @@ void Stager::cut(const Target& target, const Stage& stage) {
   const std::int64_t grain = keeps_planes(target) ? geometry.plane() : 1;
   const std::int64_t spread = keeps_planes(target) ? target.spread : 1;
   for (std::int64_t first = 0; first < geometry.elements();) {
-    const std::int64_t room =
+    const std::int64_t capacity =
         round_down((flow_limits_.round_bytes - round_bytes_) * spread / geometry.element_bytes, grain);
-    Range slab{first, std::min(room, geometry.elements() - first)};
-    const bool is_full = slab.count == room;
+    Range slab{first, std::min(capacity, geometry.elements() - first)};
+    const bool is_full = slab.count == capacity;
     if (target.chunking && !target.within && slab.end() < geometry.elements()) {
       // A chunk is cut only if no round can hold it.
       const std::int64_t whole = target.chunking->start_of(target.chunking->index_of(slab.end())) - first;
@@ -38,7 +38,7 @@ void Stager::cut(const Target& target, const Stage& stage) {
 }
 
 void Stager::put(const Target& target, const std::byte* data, const Conversion& convert) {
-  turn_to(target);
+  switch_to(target);
   const CellMap& map = target.cells->map;
   cut(target, [&](Range slab) {
     const Range piece = map.piece(target.geometry, slab);
@@ -52,26 +52,27 @@ void Stager::put(const Target& target, const std::byte* data, const Conversion& 
   });
 }
 
-bool Stager::can_lend(const Target& target) const {
+bool Stager::can_reserve(const Target& target) const {
   const bool listed = keeps_planes(target) && !target.cells->map.held_cells().list.empty();
   return target.packer->is_verbatim(listed);
 }
 
-std::optional<Extent> Stager::lend(const Target& target) {
-  turn_to(target);
+std::optional<Extent> Stager::reserve(const Target& target) {
+  switch_to(target);
   return allocate(target.packer->count() * target.geometry.element_bytes);
 }
 
-void Stager::put_lent(const Target& target, Extent lent) {
+void Stager::put_reserved(const Target& target, Extent reserved) {
   const std::int64_t element_bytes = target.geometry.element_bytes;
-  std::int64_t unclaimed = lent.offset;
+  std::int64_t unclaimed = reserved.offset;
   cut(target, [&](Range slab) {
     const Range piece = target.cells->map.piece(target.geometry, slab);
-    round_.pieces.value.push_back({lent.offset + piece.first * element_bytes, piece.count * element_bytes});
+    round_.pieces.value.push_back(
+        {reserved.offset + piece.first * element_bytes, piece.count * element_bytes});
     // Rounds are answered in order, so a line that two pieces share goes with the later one.
     const bool is_last = slab.end() == target.geometry.elements();
     const std::int64_t end =
-        is_last ? lent.end() : round_down(round_.pieces.value.back().end(), Arena::alignment);
+        is_last ? reserved.end() : round_down(round_.pieces.value.back().end(), Arena::alignment);
     held_.push_back({unclaimed, end - unclaimed});
     unclaimed = end;
   });
@@ -97,15 +98,15 @@ void Stager::compact() {
   }
 }
 
-void Stager::turn_to(Id collection) {
+void Stager::switch_to(Id collection) {
   if (round_.collection != collection) flush();
   round_.collection = collection;
 }
 
-void Stager::turn_to(const Target& target) {
+void Stager::switch_to(const Target& target) {
   // Hyperslabs may overlap, and the later one must win.
   if (round_.within || target.within) flush();
-  turn_to(target.collection);
+  switch_to(target.collection);
   round_.within = target.within;
 }
 

@@ -36,13 +36,13 @@ class Stager {
   void put(const Target& target, const std::byte* data, const Conversion& convert);
 
   /// Whether the model can fill the staging buffer directly, which needs its array in the staged order.
-  [[nodiscard]] bool can_lend(const Target& target) const;
+  [[nodiscard]] bool can_reserve(const Target& target) const;
   /// Room for the model's whole array, if there is any. It must be put before anything else is staged.
-  std::optional<Extent> lend(const Target& target);
-  void put_lent(const Target& target, Extent lent);
+  std::optional<Extent> reserve(const Target& target);
+  void put_reserved(const Target& target, Extent reserved);
 
   /// A round is for one collection, so turning to another sends it.
-  void turn_to(Id collection);
+  void switch_to(Id collection);
   /// Forgets the round that has not been sent.
   void drop();
   /// Moves that round to the start of the buffer.
@@ -52,7 +52,7 @@ class Stager {
   template <class Stage>
   void cut(const Target& target, const Stage& stage);
   [[nodiscard]] bool keeps_planes(const Target& target) const;
-  void turn_to(const Target& target);
+  void switch_to(const Target& target);
   void flush();
   std::optional<Extent> allocate(std::int64_t size_bytes);
 

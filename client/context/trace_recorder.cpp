@@ -12,19 +12,19 @@ TraceRecorder::TraceRecorder(const ContextSetup& setup, Pipeline& pipeline)
 void TraceRecorder::add(std::string_view call, Duration length) {
   if (!is_on_) return;
   const TraceEvent span = TraceEvent::lasting(call, length);
-  TraceEvent* last = trace_batch_.spans.empty() ? nullptr : &trace_batch_.spans.back();
+  TraceEvent* last = batch_.spans.empty() ? nullptr : &batch_.spans.back();
   // A burst of like calls makes one bar, and so do any beyond what one note should carry.
   const bool is_burst = last != nullptr && last->name == span.name &&
                         span.start - (last->start + last->length) < std::chrono::microseconds(20);
-  if (is_burst || (last != nullptr && trace_batch_.spans.size() >= 4096)) {
+  if (is_burst || (last != nullptr && batch_.spans.size() >= 4096)) {
     last->length = span.start + span.length - last->start;
   } else {
-    trace_batch_.spans.push_back(span);
+    batch_.spans.push_back(span);
   }
 }
 
 void TraceRecorder::send() {
-  if (!trace_batch_.spans.empty()) pipeline_.tell(std::exchange(trace_batch_, {}));
+  if (!batch_.spans.empty()) pipeline_.send_message(std::exchange(batch_, {}));
 }
 
 }  // namespace sluice::internal::client

@@ -16,7 +16,7 @@ class TraceRecorder {
  private:
   bool is_on_;
   Pipeline& pipeline_;
-  TraceBatch trace_batch_;
+  TraceBatch batch_;
 };
 
 }  // namespace sluice::internal::client

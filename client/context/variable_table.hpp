@@ -8,7 +8,7 @@ namespace sluice::internal::client {
 
 /// Where a variable is defined.
 struct VariableRef {
-  CollectionWriter* frames = nullptr;
+  CollectionWriter* writer = nullptr;
   Collection::Item* item = nullptr;
 };
 
@@ -20,8 +20,8 @@ class VariableTable {
   void remove(Id id) {
     std::erase_if(entries_, [&](const Entry& entry) { return entry.id == id; });
   }
-  void remove_all_of(const CollectionWriter& frames) {
-    std::erase_if(entries_, [&](const Entry& entry) { return entry.ref.frames == &frames; });
+  void remove_all_of(const CollectionWriter& writer) {
+    std::erase_if(entries_, [&](const Entry& entry) { return entry.ref.writer == &writer; });
   }
   [[nodiscard]] bool contains(Id id) const {
     return std::ranges::binary_search(entries_, id, {}, &Entry::id);

@@ -13,7 +13,7 @@ using Row = Cells::Row;
 
 /// Sorts rows into file order, gives them their slots, and returns the runs that they make. With `unites`,
 /// rows that overlap share their slots.
-std::vector<Run> settle_rows(std::vector<Row>& rows, bool unites = false) {
+std::vector<Run> assign_slots(std::vector<Row>& rows, bool unites = false) {
   std::ranges::sort(rows, {}, &Row::cell);
   std::vector<Run> runs;
   std::int64_t slots = 0;
@@ -85,7 +85,7 @@ Cells Cells::from_blocks(std::vector<Dimension> dimensions, std::span<const std:
     check_block(cells, block);
     add_rows(cells, cells.blocks.emplace_back(block));
   }
-  cells.map = CellMap({settle_rows(cells.file_rows), {}}, total);
+  cells.map = CellMap({assign_slots(cells.file_rows), {}}, total);
   return cells;
 }
 
@@ -108,7 +108,7 @@ Cells Cells::from_indices(std::vector<Dimension> dimensions, std::span<const std
     ++held;
   }
   const bool in_file_order = held == length && std::ranges::is_sorted(indices);
-  HeldCells held_cells{settle_rows(cells.file_rows), {}};
+  HeldCells held_cells{assign_slots(cells.file_rows), {}};
   // The bounds on the list's length keep a piece within its slab's size, which the buffers count on.
   if (!in_file_order && length <= std::min(total, 2 * held) &&
       total <= std::numeric_limits<std::int32_t>::max()) {
@@ -148,7 +148,7 @@ Cells Cells::for_reading(std::span<const std::int64_t> low, std::span<const std:
     }
     add_rows(cells, inside);
   }
-  cells.map = CellMap({settle_rows(cells.file_rows, true), map.held_cells().list}, map.cells());
+  cells.map = CellMap({assign_slots(cells.file_rows, true), map.held_cells().list}, map.cells());
   return cells;
 }
 

@@ -16,7 +16,7 @@ namespace sluice::internal {
 class Channel {
  public:
   struct Backlog {
-    bool needs_us = false;             ///< Something sent moves only while this end calls `progress`.
+    bool needs_polling = false;        ///< Something sent moves only while this end calls `progress`.
     bool sending = false;              ///< Something sent or offered has yet to leave.
     std::int64_t fetching = 0;         ///< Fetches that have not arrived. They arrive in order.
     bool has_moved = false;            ///< Some payload has left or arrived in this call.
@@ -37,7 +37,7 @@ class Channel {
   /// The client's end: this part of the staging buffer is ready.
   virtual void offer(std::span<const std::byte> payload) = 0;
   /// The front's end, unless it shares the staging buffer: brings the next offer into `room`.
-  virtual void fetch(std::span<std::byte> room) = 0;
+  virtual void fetch(std::span<std::byte> buffer) = 0;
   /// The front's end: throws away what is on offer, so that the client's sends can finish.
   virtual void discard_offers() = 0;
 

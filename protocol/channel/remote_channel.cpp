@@ -6,22 +6,22 @@ namespace sluice::internal {
 namespace {
 
 /// The last byte of each message.
-constexpr std::byte plain{0};
-constexpr std::byte broadcast{1};
+constexpr std::byte plain_tag{0};
+constexpr std::byte delivery_tag{1};
 
 }  // namespace
 
 void RemoteChannel::send(Bytes message) {
-  message.push_back(plain);
+  message.push_back(plain_tag);
   send_message(std::move(message));
 }
 
 std::optional<Bytes> RemoteChannel::receive() {
-  while (!is_clients_end() || finish_fetches()) {
+  while (!is_client_end() || finish_fetches()) {
     auto message = receive_message();
     if (!message) break;
     if (message->empty()) throw Error(Code::invalid, "a message is malformed");
-    const bool is_plain = message->back() == plain;
+    const bool is_plain = message->back() == plain_tag;
     message->pop_back();
     if (is_plain) return message;
     const auto place = decode<Extent>(*message);
@@ -34,7 +34,7 @@ std::optional<Bytes> RemoteChannel::receive() {
 
 void RemoteChannel::deliver(std::int64_t offset, std::span<const std::byte> payload) {
   Bytes message = encode(Extent{offset, std::ssize(payload)});
-  message.push_back(broadcast);
+  message.push_back(delivery_tag);
   send_message(std::move(message));
   offer(payload);
 }

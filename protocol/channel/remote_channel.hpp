@@ -17,7 +17,7 @@ class RemoteChannel : public Channel {
   /// Only the client's end has the `staging` buffer.
   explicit RemoteChannel(std::span<std::byte> staging) : staging_(staging) {}
 
-  [[nodiscard]] bool is_clients_end() const { return !staging_.empty(); }
+  [[nodiscard]] bool is_client_end() const { return !staging_.empty(); }
 
  private:
   virtual void send_message(Bytes message) = 0;

@@ -30,11 +30,11 @@ struct ShmChannel::Ring {
     return size;
   }
 
-  std::size_t read(std::span<std::byte> room) {
+  std::size_t read(std::span<std::byte> buffer) {
     const std::size_t at = taken % capacity;
-    const std::size_t size = std::min({room.size(), used(), capacity - at});
+    const std::size_t size = std::min({buffer.size(), used(), capacity - at});
     if (size == 0) return 0;
-    std::copy_n(data.begin() + at, size, room.begin());
+    std::copy_n(data.begin() + at, size, buffer.begin());
     taken += size;
     return size;
   }
@@ -91,7 +91,7 @@ bool ShmChannel::write_unsent() {
 
 Channel::Backlog ShmChannel::progress() {
   if (write_unsent()) peer_doorbell_->ring();
-  return {.needs_us = !unsent_.empty(), .sending = !unsent_.empty()};
+  return {.needs_polling = !unsent_.empty(), .sending = !unsent_.empty()};
 }
 
 /// Continues to fill `whole`, and tells whether it is full.

@@ -23,7 +23,7 @@ class ShmChannel final : public Channel {
   void send_quietly(Bytes message) override;
   std::optional<Bytes> receive() override;
   void offer(std::span<const std::byte> /*payload*/) override {}
-  void fetch(std::span<std::byte> /*room*/) override {}
+  void fetch(std::span<std::byte> /*buffer*/) override {}
   void discard_offers() override {}
   Backlog progress() override;
   void sleep(Duration idle) override;

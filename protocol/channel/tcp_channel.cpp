@@ -28,22 +28,22 @@ std::int64_t move_some(std::deque<std::span<Byte>>& queue, const Move& move) {
 
 /// The front closes its end when it is done with it. Whether that was a death, the client learns from its
 /// lifeline, after it has read the last words.
-template <class Use>
-void TcpChannel::use(bool& is_broken, const Use& action) {
+template <class Action>
+void TcpChannel::try_socket(bool& is_broken, const Action& action) {
   if (is_broken) return;
   const auto failure = attempt(action);
   is_broken = failure.has_value();
-  if (!is_clients_end()) raise_if(failure);
+  if (!is_client_end()) raise_if(failure);
 }
 
 void TcpChannel::send_message(Bytes message) {
-  use(cannot_send_, [&] { messages_.send(message); });
+  try_socket(cannot_send_, [&] { messages_.send(message); });
   has_unsent_messages_ = true;
 }
 
 std::optional<Bytes> TcpChannel::receive_message() {
   std::optional<Bytes> message;
-  use(cannot_receive_, [&] { message = messages_.receive(limits::message_bytes); });
+  try_socket(cannot_receive_, [&] { message = messages_.receive(limits::message_bytes); });
   return message;
 }
 
@@ -51,28 +51,29 @@ void TcpChannel::offer(std::span<const std::byte> payload) {
   if (!payload.empty()) sends_.push_back(payload);
 }
 
-void TcpChannel::fetch(std::span<std::byte> room) {
-  if (!room.empty()) fetches_.push_back(room);
+void TcpChannel::fetch(std::span<std::byte> buffer) {
+  if (!buffer.empty()) fetches_.push_back(buffer);
 }
 
 bool TcpChannel::finish_fetches() {
-  use(cannot_receive_, [&] {
-    has_moved_ = move_some(fetches_, [&](auto room) { return payload_.read_some(room); }) > 0 || has_moved_;
+  try_socket(cannot_receive_, [&] {
+    has_moved_ =
+        move_some(fetches_, [&](auto buffer) { return payload_.read_some(buffer); }) > 0 || has_moved_;
   });
   return fetches_.empty();
 }
 
 void TcpChannel::discard_offers() {
-  std::array<std::byte, 64 * kib> waste{};
+  std::array<std::byte, 64 * kib> discarded{};
   // The client may have closed this connection while its farewell is still on the other.
   attempt([&] {
-    for (int reads = 0; reads < 64 && fetches_.empty() && payload_.read_some(waste) > 0; ++reads)
+    for (int reads = 0; reads < 64 && fetches_.empty() && payload_.read_some(discarded) > 0; ++reads)
       has_moved_ = true;
   });
 }
 
 Channel::Backlog TcpChannel::progress() {
-  use(cannot_send_, [&] {
+  try_socket(cannot_send_, [&] {
     has_unsent_messages_ = !messages_.flush();
     const std::int64_t size_bytes = move_some(sends_, [&](auto rest) { return payload_.write_some(rest); });
     sent_bytes_ += size_bytes;

@@ -16,7 +16,7 @@ class TcpChannel final : public RemoteChannel {
       : RemoteChannel(staging), messages_(std::move(messages)), payload_(std::move(payload)) {}
 
   void offer(std::span<const std::byte> payload) override;
-  void fetch(std::span<std::byte> room) override;
+  void fetch(std::span<std::byte> buffer) override;
   void discard_offers() override;
   Backlog progress() override;
   void sleep(Duration idle) override;
@@ -25,8 +25,8 @@ class TcpChannel final : public RemoteChannel {
   void send_message(Bytes message) override;
   std::optional<Bytes> receive_message() override;
   bool finish_fetches() override;
-  template <class Use>
-  void use(bool& is_broken, const Use& action);
+  template <class Action>
+  void try_socket(bool& is_broken, const Action& action);
 
   os::Socket messages_;
   os::Socket payload_;

@@ -24,7 +24,7 @@ class ThreadedChannel final : public Channel {
   void send(Bytes message) override;
   std::optional<Bytes> receive() override;
   void offer(std::span<const std::byte> payload) override;
-  void fetch(std::span<std::byte> /*room*/) override {}
+  void fetch(std::span<std::byte> /*buffer*/) override {}
   void discard_offers() override {}
   void expect_deliveries(bool expects) override;
   Backlog progress() override;

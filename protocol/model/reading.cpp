@@ -45,8 +45,8 @@ std::optional<std::size_t> record_position(const Header& header, const Variable&
   return std::nullopt;
 }
 
-void take_record(ReadRegion& read_region, std::size_t position, const ReadTarget& target) {
-  const auto [name, records] = read_region.shape[position];
+void take_record(ReadRegion& region, std::size_t position, const ReadTarget& target) {
+  const auto [name, records] = region.shape[position];
   if (std::ranges::count(target.selections, name, &Selection::dimension) > 0) {
     throw Error(Code::invalid, "both the record and the hyperslab select along ", quote(name),
                 "; pass SLUICE_NONE as the record");
@@ -56,9 +56,9 @@ void take_record(ReadRegion& read_region, std::size_t position, const ReadTarget
                 records == 1 ? " record" : " records", " along ", quote(name),
                 records > 1 ? cat(", from ", index_text(0), " to ", index_text(records - 1)) : "");
   }
-  read_region.hyperslab.start[position] = target.record;
-  read_region.hyperslab.count[position] = 1;
-  read_region.shape.erase(read_region.shape.begin() + static_cast<std::ptrdiff_t>(position));
+  region.hyperslab.start[position] = target.record;
+  region.hyperslab.count[position] = 1;
+  region.shape.erase(region.shape.begin() + static_cast<std::ptrdiff_t>(position));
 }
 
 }  // namespace
@@ -112,38 +112,38 @@ void ReadRegion::check(const ArraySize& array_size) const {
 }
 
 ReadRegion locate(const Header& header, const ReadTarget& target) {
-  ReadRegion read_region{.variable = find_variable(header, target.variable.value())};
-  const Variable& variable = header.variables[read_region.variable];
-  read_region.hyperslab = Hyperslab::of(variable.dimensions, target.selections);
+  ReadRegion region{.variable = find_variable(header, target.variable.value())};
+  const Variable& variable = header.variables[region.variable];
+  region.hyperslab = Hyperslab::of(variable.dimensions, target.selections);
   for (const Dimension& dimension : variable.dimensions)
-    read_region.shape.push_back({dimension.name, read_region.hyperslab.count[read_region.shape.size()]});
+    region.shape.push_back({dimension.name, region.hyperslab.count[region.shape.size()]});
 
   const auto position = record_position(header, variable, target);
   if (position && target.record != all_records) {
-    take_record(read_region, *position, target);
+    take_record(region, *position, target);
   } else if (position) {
-    read_region.record_dimension = variable.dimensions[*position].name;
+    region.record_dimension = variable.dimensions[*position].name;
   } else if (target.record != all_records && target.record != 0) {
     throw Error(Code::mismatch, "the record is out of range: the variable has the dimensions ",
                 describe(variable.dimensions), " and no records; pass SLUICE_NONE");
   }
 
-  const auto found = std::ranges::search(read_region.shape, target.layout_dimensions);
+  const auto found = std::ranges::search(region.shape, target.layout_dimensions);
   if (found.size() != target.layout_dimensions.size()) {
     const bool lacks_name = std::ranges::any_of(target.layout_dimensions, [&](const Dimension& each) {
       return !has_named(variable.dimensions, each.name);
     });
     throw Error(Code::mismatch, "expected the layout's dimensions ", describe(target.layout_dimensions),
                 ", together and in order, but found ",
-                describe(target.selections.empty() ? variable.dimensions : read_region.shape),
+                describe(target.selections.empty() ? variable.dimensions : region.shape),
                 lacks_name ? "; the hint 'dims' gives the file's names for them" : order_reminder());
   }
-  read_region.layout_first = static_cast<std::int32_t>(found.begin() - read_region.shape.begin());
-  read_region.layout_end = static_cast<std::int32_t>(found.end() - read_region.shape.begin());
-  std::vector<Dimension> nonempty = read_region.shape;
+  region.layout_first = static_cast<std::int32_t>(found.begin() - region.shape.begin());
+  region.layout_end = static_cast<std::int32_t>(found.end() - region.shape.begin());
+  std::vector<Dimension> nonempty = region.shape;
   std::erase_if(nonempty, [](const Dimension& each) { return each.length == 0; });
   count_cells(nonempty);
-  return read_region;
+  return region;
 }
 
 std::string describe(const ReadTarget& target) {

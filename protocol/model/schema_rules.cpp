@@ -153,7 +153,7 @@ void check_variable(const Variable& variable, Format format) {
   for (const Dimension& dimension : variable.dimensions) check_dimension(dimension, format);
 }
 
-void check_room(const Variable& variable, std::int64_t earlier_bytes, Format format) {
+void check_start_offset(const Variable& variable, std::int64_t earlier_bytes, Format format) {
   if (format == Format::cdf1 && earlier_bytes > int32_limit - limits::schema_bytes) {
     throw Error(Code::limit, "variable ", quote(variable.name),
                 " would start beyond the 2 GiB that cdf1 files ", "can address", remedy);

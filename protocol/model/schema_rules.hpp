@@ -14,7 +14,7 @@ void check_dimension(const Dimension& dimension, Format format);
 void check_attribute(const Attribute& attribute, Format format);
 void check_variable(const Variable& variable, Format format);
 /// CDF-1 stores where each variable starts in 31 bits. `earlier_bytes` is one record of all the others.
-void check_room(const Variable& variable, std::int64_t earlier_bytes, Format format);
+void check_start_offset(const Variable& variable, std::int64_t earlier_bytes, Format format);
 void check_schema(const Schema& schema);
 
 /// Why one file cannot hold both schemas, or nothing if they differ in attributes at most.

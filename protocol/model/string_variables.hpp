@@ -23,7 +23,7 @@ inline std::string_view unpadded(std::string_view characters) {
 }
 
 /// The fewest characters from which `unpadded` gives this string back.
-inline std::int64_t room_for(std::string_view string) {
+inline std::int64_t padded_length(std::string_view string) {
   return std::ssize(string) + (string.empty() || string.ends_with(' ') ? 1 : 0);
 }
 

@@ -18,40 +18,40 @@ using mpi::Window;
 struct Opening {
   std::int32_t rank = 0;  ///< In the window.
   std::int64_t staging_address = 0;
-  std::int64_t descriptor_area_address = 0;
+  std::int64_t outbox_address = 0;
 };
-struct Seal {
-  std::int64_t next_descriptor_area_address = 0;
+struct EndMarker {
+  std::int64_t next_outbox_address = 0;
 };
 /// What a tray holds: a message, an offer in the staging buffer, or its end.
-using Entry = std::variant<Bytes, Extent, Seal>;
+using Entry = std::variant<Bytes, Extent, EndMarker>;
 
 constexpr std::int64_t word_bytes = sizeof(std::int64_t);
-constexpr std::int64_t seal_bytes = 1 + sizeof(Seal);
-constexpr std::int64_t usual_descriptor_area_bytes = 64 * kib;
+constexpr std::int64_t end_marker_bytes = 1 + sizeof(EndMarker);
+constexpr std::int64_t usual_outbox_bytes = 64 * kib;
 /// The staging buffer joins the window as it grows, since a network may pin what is attached. It does so in
 /// regions that end at this size times a power of two, and no get crosses a multiple of it.
 constexpr std::int64_t get_bytes = mib;
 
 }  // namespace
 
-ClientEnd::ClientEnd(const mpi::Communicator& comm_setup, int front, const Window& window,
+ClientEnd::ClientEnd(const mpi::Communicator& intercomm, int front, const Window& window,
                      std::span<std::byte> staging)
     : window_(window),
       front_(front),
       staging_(staging),
-      replies_(comm_setup, front, staging),
-      handshake_(comm_setup, Tag::opening, Tag::receipt),
-      descriptor_areas_{Bytes(usual_descriptor_area_bytes), Bytes(usual_descriptor_area_bytes)} {
-  for (Bytes& each : descriptor_areas_) window.attach(each);
-  window.publish(Window::address_of(descriptor_area().data()), 0);
+      replies_(intercomm, front, staging),
+      handshake_(intercomm, Tag::opening, Tag::receipt),
+      outboxes_{Bytes(usual_outbox_bytes), Bytes(usual_outbox_bytes)} {
+  for (Bytes& each : outboxes_) window.attach(each);
+  window.publish(Window::address_of(outbox().data()), 0);
   handshake_.send(front, encode(Opening{window.rank(), Window::address_of(staging.data()),
-                                        Window::address_of(descriptor_area().data())}));
+                                        Window::address_of(outbox().data())}));
 }
 
 ClientEnd::~ClientEnd() {
   if (window_.is_closed()) return;
-  for (Bytes& each : descriptor_areas_) mpi::keep_for_ever(std::move(each));
+  for (Bytes& each : outboxes_) mpi::leak_buffer(std::move(each));
 }
 
 void ClientEnd::send(Bytes message) {
@@ -73,21 +73,20 @@ void ClientEnd::offer(std::span<const std::byte> payload) {
 }
 
 /// Seals this tray and goes on in the other, if the front is done with that.
-bool ClientEnd::turn(std::int64_t entry_bytes) {
-  if (receipt_.descriptor_areas < sealed_) return false;
-  Bytes& next = descriptor_areas_.at((sealed_ + 1) % 2);
-  const std::int64_t size_bytes =
-      std::max(usual_descriptor_area_bytes, word_bytes + entry_bytes + seal_bytes);
+bool ClientEnd::switch_outbox(std::int64_t entry_bytes) {
+  if (receipt_.outboxes < ended_outboxes_) return false;
+  Bytes& next = outboxes_.at((ended_outboxes_ + 1) % 2);
+  const std::int64_t size_bytes = std::max(usual_outbox_bytes, word_bytes + entry_bytes + end_marker_bytes);
   if (std::ssize(next) != size_bytes) {
     window_.detach(next);
     next = Bytes(size_bytes);
     window_.attach(next);
   }
   window_.publish(Window::address_of(next.data()), 0);
-  std::ranges::copy(encode(Entry{Seal{Window::address_of(next.data())}}),
-                    descriptor_area().begin() + word_bytes + used_bytes_);
-  window_.publish(Window::address_of(descriptor_area().data()), used_bytes_ + seal_bytes);
-  ++sealed_;
+  std::ranges::copy(encode(Entry{EndMarker{Window::address_of(next.data())}}),
+                    outbox().begin() + word_bytes + used_bytes_);
+  window_.publish(Window::address_of(outbox().data()), used_bytes_ + end_marker_bytes);
+  ++ended_outboxes_;
   used_bytes_ = 0;
   return true;
 }
@@ -96,14 +95,13 @@ void ClientEnd::write_unsent() {
   const std::size_t before = unsent_.size();
   for (; !unsent_.empty(); unsent_.pop_front()) {
     const Bytes& entry = unsent_.front();
-    const bool fits =
-        word_bytes + used_bytes_ + std::ssize(entry) + seal_bytes <= std::ssize(descriptor_area());
-    if (!fits && !turn(std::ssize(entry))) break;
-    std::ranges::copy(entry, descriptor_area().begin() + word_bytes + used_bytes_);
+    const bool fits = word_bytes + used_bytes_ + std::ssize(entry) + end_marker_bytes <= std::ssize(outbox());
+    if (!fits && !switch_outbox(std::ssize(entry))) break;
+    std::ranges::copy(entry, outbox().begin() + word_bytes + used_bytes_);
     used_bytes_ += std::ssize(entry);
   }
   if (unsent_.size() == before) return;
-  window_.publish(Window::address_of(descriptor_area().data()), used_bytes_);
+  window_.publish(Window::address_of(outbox().data()), used_bytes_);
   last_movement_ = now();
 }
 
@@ -111,15 +109,15 @@ Channel::Backlog ClientEnd::progress() {
   handshake_.flush();
   Backlog backlog = replies_.progress();
   // Without RDMA, these calls are also what lets MPI answer the front's gets, a fragment at a time.
-  for (int looks = receipt_.entries < entries_ ? 16 : 1; looks > 0; --looks) {
-    while (const auto mailbox_message = handshake_.receive(front_)) {
-      receipt_ = decode<Receipt>(mailbox_message->bytes);
+  for (int polls = receipt_.entries < entries_ ? 16 : 1; polls > 0; --polls) {
+    while (const auto message = handshake_.receive(front_)) {
+      receipt_ = decode<Receipt>(message->bytes);
       backlog.has_moved = true;
       last_movement_ = now();
     }
   }
   write_unsent();
-  backlog.needs_us = !unsent_.empty();
+  backlog.needs_polling = !unsent_.empty();
   backlog.sending = receipt_.entries < entries_;
   return backlog;
 }
@@ -129,70 +127,70 @@ void ClientEnd::sleep(Duration idle) {
   std::this_thread::sleep_for(transfer_backoff(now() - last_movement_));
 }
 
-FrontEnd::FrontEnd(const mpi::Communicator& comm_setup, int client, const Window& window,
+FrontEnd::FrontEnd(const mpi::Communicator& intercomm, int client, const Window& window,
                    std::function<bool()> is_alive)
     : window_(window),
       client_(client),
       is_alive_(std::move(is_alive)),
-      replies_(comm_setup, client),
-      handshake_(comm_setup, Tag::receipt, Tag::opening) {}
+      replies_(intercomm, client),
+      handshake_(intercomm, Tag::receipt, Tag::opening) {}
 
 FrontEnd::~FrontEnd() {
   if (stage_ == Stage::polling || stage_ == Stage::getting) {
-    mpi::keep_for_ever(std::move(got_));
-    [[maybe_unused]] const std::int64_t* const kept = word_.release();
+    mpi::leak_buffer(std::move(fetched_));
+    [[maybe_unused]] const std::int64_t* const kept = fill_level_.release();
   }
 }
 
 void FrontEnd::unpack() {
-  taken_bytes_ += std::ssize(got_);
-  for (Decoder decoder(got_); !decoder.is_done();) {
+  taken_bytes_ += std::ssize(fetched_);
+  for (Decoder decoder(fetched_); !decoder.is_done();) {
     std::visit(Overloaded{[&](Bytes&& message) {
                             messages_.push_back(std::move(message));
                             ++receipt_.entries;
                           },
                           [&](const Extent& offer) { offers_.push_back(offer); },
-                          [&](const Seal& seal) {
-                            descriptor_area_address_ = seal.next_descriptor_area_address;
+                          [&](const EndMarker& marker) {
+                            outbox_address_ = marker.next_outbox_address;
                             taken_bytes_ = 0;
-                            ++receipt_.descriptor_areas;
+                            ++receipt_.outboxes;
                           }},
                decoder.next<Entry>());
   }
-  got_ = {};
+  fetched_ = {};
   needs_receipt_ = true;
 }
 
 /// Tells whether it got a stage further.
 bool FrontEnd::advance() {
   if (stage_ == Stage::unopened) {
-    const auto mailbox_message = handshake_.receive(client_);
-    if (!mailbox_message) return false;
-    const auto opening = decode<Opening>(mailbox_message->bytes);
+    const auto message = handshake_.receive(client_);
+    if (!message) return false;
+    const auto opening = decode<Opening>(message->bytes);
     target_ = opening.rank;
     staging_address_ = opening.staging_address;
-    descriptor_area_address_ = opening.descriptor_area_address;
+    outbox_address_ = opening.outbox_address;
     last_progress_ = now();
-    stage_ = Stage::resting;
-  } else if (stage_ == Stage::resting) {
+    stage_ = Stage::idle;
+  } else if (stage_ == Stage::idle) {
     if (now() < next_poll_ || !is_alive_()) return false;
-    request_ = window_.start_load(target_, descriptor_area_address_, *word_);
+    request_ = window_.start_load(target_, outbox_address_, *fill_level_);
     stage_ = Stage::polling;
   } else if (!request_.test()) {
     return false;
   } else if (stage_ == Stage::getting) {
-    stage_ = Stage::resting;
+    stage_ = Stage::idle;
     last_progress_ = now();
     unpack();
-  } else if (*word_ == taken_bytes_) {
-    stage_ = Stage::resting;
+  } else if (*fill_level_ == taken_bytes_) {
+    stage_ = Stage::idle;
     next_poll_ = now() + os::backoff(now() - last_progress_, 10ms);
   } else {
     if (!is_alive_()) return false;
-    if (*word_ < taken_bytes_ || *word_ > limits::message_bytes)
+    if (*fill_level_ < taken_bytes_ || *fill_level_ > limits::message_bytes)
       throw Error(Code::invalid, "a tray is malformed");
-    got_.resize(*word_ - taken_bytes_);
-    request_ = window_.start_get(target_, descriptor_area_address_ + word_bytes + taken_bytes_, got_);
+    fetched_.resize(*fill_level_ - taken_bytes_);
+    request_ = window_.start_get(target_, outbox_address_ + word_bytes + taken_bytes_, fetched_);
     stage_ = Stage::getting;
   }
   return true;
@@ -209,15 +207,15 @@ std::optional<Bytes> FrontEnd::receive() {
   return message;
 }
 
-void FrontEnd::fetch(std::span<std::byte> room) {
-  if (offers_.empty() || offers_.front().size != std::ssize(room))
+void FrontEnd::fetch(std::span<std::byte> buffer) {
+  if (offers_.empty() || offers_.front().size != std::ssize(buffer))
     throw Error(Code::invalid, "a client broke the protocol: its payload is not on offer");
   const Extent offer = offers_.front();
   offers_.pop_front();
   for (std::int64_t at = offer.offset; at < offer.end();) {
     const std::int64_t end = std::min(offer.end(), round_up(at + 1, get_bytes));
     fetches_.push_back(
-        {window_.start_get(target_, staging_address_ + at, room.subspan(at - offer.offset, end - at)),
+        {window_.start_get(target_, staging_address_ + at, buffer.subspan(at - offer.offset, end - at)),
          end == offer.end()});
     at = end;
   }

@@ -15,14 +15,14 @@
 namespace sluice::internal::pull {
 
 struct Receipt {
-  std::int64_t descriptor_areas = 0;  ///< That it has emptied for good.
-  std::int64_t entries = 0;  ///< Messages that it has taken, and offers that it has fetched or discarded.
+  std::int64_t outboxes = 0;  ///< That it has emptied for good.
+  std::int64_t entries = 0;   ///< Messages that it has taken, and offers that it has fetched or discarded.
 };
 
 class ClientEnd final : public Channel {
  public:
   /// `comm_setup` and `window` outlive the channel, and `front` is a rank in the first.
-  ClientEnd(const mpi::Communicator& comm_setup, int front, const mpi::Window& window,
+  ClientEnd(const mpi::Communicator& intercomm, int front, const mpi::Window& window,
             std::span<std::byte> staging);
   ClientEnd(const ClientEnd&) = delete;
   ClientEnd& operator=(const ClientEnd&) = delete;
@@ -31,15 +31,15 @@ class ClientEnd final : public Channel {
   void send(Bytes message) override;
   std::optional<Bytes> receive() override { return replies_.receive(); }
   void offer(std::span<const std::byte> payload) override;
-  void fetch(std::span<std::byte> /*room*/) override {}
+  void fetch(std::span<std::byte> /*buffer*/) override {}
   void discard_offers() override {}
   [[nodiscard]] bool works_unattended() const override { return false; }
   Backlog progress() override;
   void sleep(Duration idle) override;
 
  private:
-  Bytes& descriptor_area() { return descriptor_areas_.at(sealed_ % 2); }
-  bool turn(std::int64_t entry_bytes);
+  Bytes& outbox() { return outboxes_.at(ended_outboxes_ % 2); }
+  bool switch_outbox(std::int64_t entry_bytes);
   void write_unsent();
 
   const mpi::Window& window_;
@@ -47,8 +47,8 @@ class ClientEnd final : public Channel {
   std::span<std::byte> staging_;
   PushChannel replies_;
   mpi::Mailbox handshake_;
-  std::array<Bytes, 2> descriptor_areas_;
-  std::int64_t sealed_ = 0;
+  std::array<Bytes, 2> outboxes_;
+  std::int64_t ended_outboxes_ = 0;
   std::int64_t used_bytes_ = 0;
   std::int64_t attached_bytes_ = 0;  ///< Of the staging buffer.
   std::deque<Bytes> unsent_;
@@ -61,7 +61,7 @@ class FrontEnd final : public Channel {
  public:
   /// `comm_setup` and `window` outlive the channel, and `client` is a rank in the first. `is_alive` is asked
   /// before each look at its trays, because MPI may never get over a request to a dead rank.
-  FrontEnd(const mpi::Communicator& comm_setup, int client, const mpi::Window& window,
+  FrontEnd(const mpi::Communicator& intercomm, int client, const mpi::Window& window,
            std::function<bool()> is_alive);
   FrontEnd(const FrontEnd&) = delete;
   FrontEnd& operator=(const FrontEnd&) = delete;
@@ -70,7 +70,7 @@ class FrontEnd final : public Channel {
   void send(Bytes message) override { replies_.send(std::move(message)); }
   std::optional<Bytes> receive() override;
   void offer(std::span<const std::byte> /*payload*/) override {}
-  void fetch(std::span<std::byte> room) override;
+  void fetch(std::span<std::byte> buffer) override;
   void discard_offers() override;
   void deliver(std::int64_t offset, std::span<const std::byte> payload) override {
     replies_.deliver(offset, payload);
@@ -79,7 +79,7 @@ class FrontEnd final : public Channel {
   void sleep(Duration /*idle*/) override {}
 
  private:
-  enum class Stage : std::uint8_t { unopened, resting, polling, getting };
+  enum class Stage : std::uint8_t { unopened, idle, polling, getting };
   struct Part {
     mpi::Request request;
     bool ends_offer = false;
@@ -97,12 +97,12 @@ class FrontEnd final : public Channel {
 
   int target_ = 0;  ///< The client, in the window.
   std::int64_t staging_address_ = 0;
-  std::int64_t descriptor_area_address_ = 0;
+  std::int64_t outbox_address_ = 0;
   std::int64_t taken_bytes_ = 0;  ///< Of that tray.
   Stage stage_ = Stage::unopened;
   mpi::Request request_;
-  std::unique_ptr<std::int64_t> word_ = std::make_unique<std::int64_t>();
-  Bytes got_;
+  std::unique_ptr<std::int64_t> fill_level_ = std::make_unique<std::int64_t>();
+  Bytes fetched_;
   Time last_progress_;
   Time next_poll_;
 

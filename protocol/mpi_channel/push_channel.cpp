@@ -29,8 +29,8 @@ PushChannel::PushChannel(const mpi::Communicator& communicator, int peer, std::s
     : RemoteChannel(staging),
       communicator_(communicator),
       peer_(peer),
-      messages_(communicator, staging.empty() ? Tag::reply : Tag::note,
-                staging.empty() ? Tag::note : Tag::reply),
+      messages_(communicator, staging.empty() ? Tag::reply : Tag::client_message,
+                staging.empty() ? Tag::client_message : Tag::reply),
       discarded_(communicator, Tag::payload, Tag::payload) {}
 
 /// One test may move as little as one fragment of a part.
@@ -47,8 +47,8 @@ std::int64_t PushChannel::pop_done(std::deque<Part>& parts) {
 }
 
 std::optional<Bytes> PushChannel::receive_message() {
-  auto mailbox_message = messages_.receive(peer_);
-  return mailbox_message ? std::optional(std::move(mailbox_message->bytes)) : std::nullopt;
+  auto message = messages_.receive(peer_);
+  return message ? std::optional(std::move(message->bytes)) : std::nullopt;
 }
 
 bool PushChannel::finish_fetches() {
@@ -62,8 +62,8 @@ void PushChannel::offer(std::span<const std::byte> payload) {
   last_movement_ = now();
 }
 
-void PushChannel::fetch(std::span<std::byte> room) {
-  start_parts(room, fetches_,
+void PushChannel::fetch(std::span<std::byte> buffer) {
+  start_parts(buffer, fetches_,
               [&](auto part) { return communicator_.start_receive(part, peer_, Tag::payload); });
   last_movement_ = now();
 }

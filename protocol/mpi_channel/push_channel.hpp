@@ -13,7 +13,7 @@ class PushChannel final : public RemoteChannel {
   PushChannel(const mpi::Communicator& communicator, int peer, std::span<std::byte> staging = {});
 
   void offer(std::span<const std::byte> payload) override;
-  void fetch(std::span<std::byte> room) override;
+  void fetch(std::span<std::byte> buffer) override;
   void discard_offers() override;
   Backlog progress() override;
   void sleep(Duration idle) override;

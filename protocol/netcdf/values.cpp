@@ -142,7 +142,7 @@ Dimension fitting_dimension(const Contents& contents, std::size_t position) {
   count_cells(nonempty);  // It throws if they are too many to count.
   std::int64_t length = 1;
   for_each_string(contents.stored[position], Hyperslab::of(dimensions.first(dimensions.size() - 1)),
-                  [&](std::string_view string) { length = std::max(length, room_for(string)); });
+                  [&](std::string_view string) { length = std::max(length, padded_length(string)); });
   Dimension dimension{cat("string", length), length};
   while (clashes(contents.header, dimension)) dimension.name += '_';
   return dimension;

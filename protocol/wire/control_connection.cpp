@@ -8,25 +8,25 @@
 
 namespace sluice::internal {
 
-EndpointReply ControlConnection::ask(const EndpointRequest& question, Time deadline) {
-  tell(question);
-  return decode_endpoint_reply(socket_.await(limits::answer_bytes, deadline));
+EndpointReply ControlConnection::ask(const EndpointRequest& request, Time deadline) {
+  send(request);
+  return decode_endpoint_reply(socket_.await(limits::endpoint_reply_bytes, deadline));
 }
 
 ConnectReply find_daemon(const std::filesystem::path& contact_path, Duration wait_for,
-                         const ConnectRequest& connect_request) {
+                         const ConnectRequest& request) {
   using namespace std::chrono_literals;
   const Time deadline = now() + wait_for;
   for (;;) {
-    std::string_view control_reply;
+    std::string_view diagnosis;
     bool is_unreachable = false;
     try {
       const Contact contact = read_contact(contact_path);
       is_unreachable = !os::is_reachable(contact.control);
-      control_reply = "the file is stale: ";
+      diagnosis = "the file is stale: ";
       const Time time_limit = std::max(deadline, now() + 3s);  // A live daemon may be in another's accept.
-      ControlConnection line(contact.control, contact.token, time_limit);
-      return expect<ConnectReply>(line.ask(connect_request, time_limit));
+      ControlConnection connection(contact.control, contact.token, time_limit);
+      return expect<ConnectReply>(connection.ask(request, time_limit));
     } catch (const Error& error) {
       const std::string where = "the contact file " + quote(contact_path.string());
       // A file from another host may be an old one, which a daemon that is starting here will replace.
@@ -36,7 +36,7 @@ ConnectReply find_daemon(const std::filesystem::path& contact_path, Duration wai
       }
       if (now() >= deadline) {
         throw Error(Code::connect, "found no daemon through ", where,
-                    wait_for > 0s ? " within " + format_duration(wait_for) : "", ": ", control_reply,
+                    wait_for > 0s ? " within " + format_duration(wait_for) : "", ": ", diagnosis,
                     error.what(),
                     ". Start one with 'sluice serve', or name its contact file in SLUICE_CONTACT");
       }

@@ -11,8 +11,8 @@ class ControlConnection {
   ControlConnection(const Address& address, std::string token, Time deadline)
       : socket_(os::Socket::connect(address, deadline)), token_(std::move(token)) {}
 
-  void tell(const EndpointRequest& question) { socket_.send(encode_endpoint_request(token_, question)); }
-  EndpointReply ask(const EndpointRequest& question, Time deadline);
+  void send(const EndpointRequest& request) { socket_.send(encode_endpoint_request(token_, request)); }
+  EndpointReply ask(const EndpointRequest& request, Time deadline);
   os::Socket& socket() { return socket_; }
   [[nodiscard]] bool daemon_has_gone() const { return socket_.peer_has_gone(); }
 
@@ -24,6 +24,6 @@ class ControlConnection {
 /// Knocks at the daemon in a contact file. A file that is missing or stale is tried again until `wait_for`
 /// is up, since the daemon may be starting.
 ConnectReply find_daemon(const std::filesystem::path& contact_path, Duration wait_for,
-                         const ConnectRequest& connect_request = {});
+                         const ConnectRequest& request = {});
 
 }  // namespace sluice::internal

@@ -8,8 +8,8 @@
 
 namespace sluice::internal {
 
-std::string describe(const ControlRequest& control_request) {
-  const std::string name = quote(control_request.name);
+std::string describe(const ControlRequest& request) {
+  const std::string name = quote(request.name);
   return std::visit(
       Overloaded{[&](const Invite& invite) {
                    return cat("invite ", quote(join(invite.members, " ")), " to the group ", name);
@@ -24,7 +24,7 @@ std::string describe(const ControlRequest& control_request) {
                  [&](const Lookup&) { return "look up the key " + name; },
                  [&](const RaiseEvent&) { return "raise the event " + name; },
                  [](const ReportStreams&) { return cat("start or end its streams, with the same fields"); }},
-      control_request.operation);
+      request.operation);
 }
 
 void check_members(const std::vector<std::string>& members) {
@@ -41,25 +41,24 @@ void check_members(const std::vector<std::string>& members) {
   }
 }
 
-void check_control_request(const ControlRequest& control_request) {
+void check_control_request(const ControlRequest& request) {
   const auto check_text = [&](std::string_view kind, std::int64_t most_value_bytes) {
-    if (control_request.name.empty() || !is_utf8(control_request.name))
-      throw Error(Code::invalid, "the ", kind, ' ', quote(control_request.name),
-                  " is empty, or is not UTF-8");
-    if (std::ssize(control_request.name) > limits::name_bytes)
+    if (request.name.empty() || !is_utf8(request.name))
+      throw Error(Code::invalid, "the ", kind, ' ', quote(request.name), " is empty, or is not UTF-8");
+    if (std::ssize(request.name) > limits::name_bytes)
       throw Error(Code::limit, "the ", kind, " is longer than the limit of ", limits::name_bytes, " bytes");
-    if (std::ssize(control_request.value) > most_value_bytes) {
-      throw Error(Code::limit, "the value of the ", kind, ' ', quote(control_request.name),
-                  " is over the limit of ", format_size(most_value_bytes));
+    if (std::ssize(request.value) > most_value_bytes) {
+      throw Error(Code::limit, "the value of the ", kind, ' ', quote(request.name), " is over the limit of ",
+                  format_size(most_value_bytes));
     }
   };
   const auto check_duration = [](Duration duration) {
     if (duration < Duration::zero() || duration > limits::duration)
       throw Error(Code::limit, "a wait cannot be that long");
   };
-  check_duration(control_request.timeout);
+  check_duration(request.timeout);
   std::visit(Overloaded{[&](const Invite& invite) {
-                          check_name("group", control_request.name);
+                          check_name("group", request.name);
                           check_members(invite.members);
                         },
                         [&](const Publish&) { check_text("key", limits::value_bytes); },
@@ -72,8 +71,8 @@ void check_control_request(const ControlRequest& control_request) {
                           check_text("event", limits::event_bytes);
                           if (!raise.audience.empty()) check_members(raise.audience);
                         },
-                        [&](const auto&) { check_name("group", control_request.name); }},
-             control_request.operation);
+                        [&](const auto&) { check_name("group", request.name); }},
+             request.operation);
 }
 
 }  // namespace sluice::internal

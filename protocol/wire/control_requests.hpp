@@ -102,9 +102,9 @@ struct EventsReceived {
 };
 
 /// As in "fence the group 'ensemble'".
-std::string describe(const ControlRequest& control_request);
+std::string describe(const ControlRequest& request);
 /// Throws if a name or a size is not allowed.
-void check_control_request(const ControlRequest& control_request);
+void check_control_request(const ControlRequest& request);
 void check_members(const std::vector<std::string>& members);
 
 }  // namespace sluice::internal

@@ -30,10 +30,10 @@ Transport parse_transport(std::string_view text) {
   return static_cast<Transport>(parse_choice(text, transport_names()));
 }
 
-Bytes encode_endpoint_request(std::string_view token, const EndpointRequest& question) {
+Bytes encode_endpoint_request(std::string_view token, const EndpointRequest& request) {
   Encoder encoder;
   encoder.put(Preamble{std::string(token), protocol_version});
-  encoder.put(question);
+  encoder.put(request);
   return encoder.take();
 }
 
@@ -48,12 +48,12 @@ EndpointRequest decode_endpoint_request(std::string_view token, std::span<const 
                 " and the daemon version ", protocol_version,
                 "; use the library and the daemon of one Sluice release");
   }
-  auto question = decoder.next<EndpointRequest>();
+  auto request = decoder.next<EndpointRequest>();
   decoder.finish();
-  return question;
+  return request;
 }
 
-Bytes encode_endpoint_reply(const EndpointReply& answer) { return encode(answer); }
+Bytes encode_endpoint_reply(const EndpointReply& reply) { return encode(reply); }
 EndpointReply decode_endpoint_reply(std::span<const std::byte> bytes) { return decode<EndpointReply>(bytes); }
 
 }  // namespace sluice::internal

@@ -124,17 +124,17 @@ struct StatusReply {
 /// A Failure comes first in every protocol version, so that any two versions can say that they differ.
 using EndpointReply = std::variant<Failure, ConnectReply, AdmitReply, CommandDone, StatusReply>;
 
-Bytes encode_endpoint_request(std::string_view token, const EndpointRequest& question);
+Bytes encode_endpoint_request(std::string_view token, const EndpointRequest& request);
 /// Throws unless the sender has `token` and speaks this version.
 EndpointRequest decode_endpoint_request(std::string_view token, std::span<const std::byte> bytes);
-Bytes encode_endpoint_reply(const EndpointReply& answer);
+Bytes encode_endpoint_reply(const EndpointReply& reply);
 EndpointReply decode_endpoint_reply(std::span<const std::byte> bytes);
 
 /// The answer as the kind that was expected. Throws the daemon's refusal.
 template <class Expected>
-Expected expect(EndpointReply answer) {
-  if (const auto* failure = std::get_if<Failure>(&answer)) throw Error(*failure);
-  if (auto* expected = std::get_if<Expected>(&answer)) return std::move(*expected);
+Expected expect(EndpointReply reply) {
+  if (const auto* failure = std::get_if<Failure>(&reply)) throw Error(*failure);
+  if (auto* expected = std::get_if<Expected>(&reply)) return std::move(*expected);
   throw Error(Code::connect, "the daemon answered out of turn");
 }
 

@@ -4,7 +4,7 @@
 
 namespace sluice::internal {
 
-Bytes encode_client_message(const ClientMessage& note) { return encode(note); }
+Bytes encode_client_message(const ClientMessage& message) { return encode(message); }
 ClientMessage decode_client_message(std::span<const std::byte> bytes) { return decode<ClientMessage>(bytes); }
 Bytes encode_reply(const Reply& reply) { return encode(reply); }
 Reply decode_reply(std::span<const std::byte> bytes) { return decode<Reply>(bytes); }

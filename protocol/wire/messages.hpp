@@ -118,7 +118,7 @@ struct ResetDeadline {};
 using Reply = std::variant<RequestDone, ContextFailing, ContextEnded, ReadReply, StatusText, ResetDeadline,
                            ControlReply, Event>;
 
-Bytes encode_client_message(const ClientMessage& note);
+Bytes encode_client_message(const ClientMessage& message);
 ClientMessage decode_client_message(std::span<const std::byte> bytes);
 Bytes encode_reply(const Reply& reply);
 Reply decode_reply(std::span<const std::byte> bytes);

@@ -112,18 +112,18 @@ contains
     call finish(c_group_dissolve(context%handle, int_of(group)), stat, errmsg)
   end subroutine
 
-  subroutine run_handler(handle, told, argument) bind(C, name="")
+  subroutine run_handler(handle, raw, argument) bind(C, name="")
     type(c_ptr), value :: handle, argument
-    type(c_event), intent(in) :: told
+    type(c_event), intent(in) :: raw
     type(registration), pointer :: own
     type(sluice_event) :: event
 
     call c_f_pointer(argument, own)
-    event%kind = told%kind
-    event%name = from_c(told%name)
-    event%source = from_c(told%source)
-    event%message = from_c(told%message)
-    event%value = from_c(told%value, told%size)
+    event%kind = raw%kind
+    event%name = from_c(raw%name)
+    event%source = from_c(raw%source)
+    event%message = from_c(raw%message)
+    event%value = from_c(raw%value, raw%size)
     call own%handler(sluice_context(handle), event)
   end subroutine
 

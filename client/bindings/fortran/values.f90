@@ -104,7 +104,7 @@ contains
   end subroutine
 
   ! `rank` is that of the caller's pointer.
-  subroutine reserve_room(context, var, type, lengths, rank, room, stat, errmsg)
+  subroutine reserve_buffer(context, var, type, lengths, rank, room, stat, errmsg)
     type(sluice_context), intent(in) :: context
     class(*), intent(in) :: var
     integer, intent(in) :: type, rank

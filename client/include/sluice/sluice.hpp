@@ -286,9 +286,9 @@ class Variable : public detail::Attributed {
   }
   /// Room to fill before the next call on this context.
   [[nodiscard]] T* reserve(std::size_t count) const {
-    void* room = nullptr;
-    detail::check(sluice_reserve(context(), id(), static_cast<std::int64_t>(count), &room));
-    return static_cast<T*>(room);
+    void* buffer = nullptr;
+    detail::check(sluice_reserve(context(), id(), static_cast<std::int64_t>(count), &buffer));
+    return static_cast<T*>(buffer);
   }
   void set_hints(const Hints& hints) const {
     detail::check(sluice_set_var_hints(context(), id(), detail::Info(hints).handle()));

@@ -28,7 +28,7 @@ class Decomposition {
   /// Takes the maps of an E3SM-IO decomposition file. They win over the style wherever their shape fits.
   void load_maps(const SourceFile& file, const std::string& path);
   /// Nothing for a variable that rank 0 writes alone.
-  [[nodiscard]] std::optional<RankPart> share_of(const SourceVariable& variable) const;
+  [[nodiscard]] std::optional<RankPart> part_of(const SourceVariable& variable) const;
   [[nodiscard]] bool has_map_for(const SourceVariable& variable) const {
     return mapped(variable).has_value();
   }

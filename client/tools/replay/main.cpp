@@ -103,7 +103,7 @@ class Replay {
   }
 
   struct Part {
-    std::optional<RankPart> share;
+    std::optional<RankPart> rank_part;
     Layout layout{};
   };
   struct Replayed {
@@ -121,13 +121,14 @@ class Replay {
     const auto [entry, is_new] =
         parts_.try_emplace({joined(variable.names), variable.type == internal::Type::text});
     Part& part = entry->second;
-    if (is_new) part.share = decomposition_.share_of(variable);
-    if (is_new && part.share) {
-      const RankPart& share = *part.share;
-      const std::string names = joined(std::span(variable.names).subspan(share.first, share.shape.size()));
-      const std::vector<Block> blocks{{share.start, share.count}};
-      part.layout = share.indices ? context_.layout_indices(names, share.shape, *share.indices)
-                                  : context_.layout_blocks(names, share.shape, blocks);
+    if (is_new) part.rank_part = decomposition_.part_of(variable);
+    if (is_new && part.rank_part) {
+      const RankPart& rank_part = *part.rank_part;
+      const std::string names =
+          joined(std::span(variable.names).subspan(rank_part.first, rank_part.shape.size()));
+      const std::vector<Block> blocks{{rank_part.start, rank_part.count}};
+      part.layout = rank_part.indices ? context_.layout_indices(names, rank_part.shape, *rank_part.indices)
+                                      : context_.layout_blocks(names, rank_part.shape, blocks);
     }
     return &part;
   }
@@ -152,8 +153,8 @@ class Replay {
       if (each.has_records() ? record >= source_.records() : record > 0) continue;
       const SourceVariable& variable = *each.source;
       Bytes values;
-      if (each.part->share) {
-        values = each.part->share->read(source_, variable, record);
+      if (each.part->rank_part) {
+        values = each.part->rank_part->read(source_, variable, record);
       } else if (rank_ == 0) {
         values = source_.read(variable, record, Shape(variable.shape.size()), variable.shape);
       }

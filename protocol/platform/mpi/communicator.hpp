@@ -13,7 +13,17 @@
 namespace sluice::internal::mpi {
 
 /// Every tag that Sluice uses.
-enum class Tag : std::uint8_t { question, answer, comm_setup, note, reply, payload, opening, receipt, peer };
+enum class Tag : std::uint8_t {
+  question,
+  answer,
+  intercomm,
+  client_message,
+  reply,
+  payload,
+  opening,
+  receipt,
+  peer
+};
 
 /// Owns a communicator, whose errors are returned rather than fatal. The collectives sleep as they wait, and
 /// throw after `time_limit`.

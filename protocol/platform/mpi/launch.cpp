@@ -31,7 +31,7 @@ std::string library_name() {
   return name;
 }
 
-bool joins_launches() {
+bool can_connect_launches() {
   return !is_open_mpi || std::getenv("OMPI_MCA_pmix_server_uri") != nullptr;  // NOLINT(concurrency-mt-unsafe)
 }
 

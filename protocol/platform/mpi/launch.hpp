@@ -18,7 +18,7 @@ std::string library_version();
 /// As in "MPICH 5.0". Throws if it is not the kind of MPI that Sluice was built with.
 std::string library_name();
 /// Whether its ports can join two launches. Open MPI's need a name server.
-bool joins_launches();
+bool can_connect_launches();
 /// Before the first file is opened. OMPIO, Open MPI's own MPI-IO, reports a failed write poorly.
 void prefer_romio();
 bool is_first_in_launch();

@@ -19,8 +19,8 @@ void poll_until(Time deadline, std::string_view activity, const Condition& condi
 }  // namespace
 
 Mailbox::~Mailbox() {
-  for (Transfer& transfer : leaving_) keep_for_ever(std::move(transfer.mailbox_message.bytes));
-  if (arriving_) keep_for_ever(std::move(arriving_->mailbox_message.bytes));
+  for (Transfer& transfer : leaving_) leak_buffer(std::move(transfer.message.bytes));
+  if (arriving_) leak_buffer(std::move(arriving_->message.bytes));
 }
 
 void Mailbox::send(int rank, Bytes bytes) {
@@ -36,25 +36,25 @@ bool Mailbox::flush() {
 std::optional<MailboxMessage> Mailbox::receive(std::optional<int> sender) {
   if (!arriving_) {
     int found = 0;
-    MPI_Message message = MPI_MESSAGE_NULL;
+    MPI_Message matched = MPI_MESSAGE_NULL;
     MPI_Status status;
     // A probe fails when any peer has died, not only the one probed. The lifelines tell which.
     const int outcome = MPI_Improbe(sender.value_or(MPI_ANY_SOURCE), static_cast<int>(incoming_),
-                                    communicator_.handle(), &found, &message, &status);
+                                    communicator_.handle(), &found, &matched, &status);
     if (outcome != MPI_SUCCESS || found == 0) return std::nullopt;
     int size_bytes = 0;
     check(MPI_Get_count(&status, MPI_BYTE, &size_bytes), "MPI_Get_count");
     if (size_bytes < 0 || size_bytes > limits::message_bytes)
       throw Error(Code::limit, "a message is over 1 GiB");
     arriving_ = Transfer{{status.MPI_SOURCE, Bytes(size_bytes)}, {}};
-    check(MPI_Imrecv(arriving_->mailbox_message.bytes.data(), size_bytes, MPI_BYTE, &message,
+    check(MPI_Imrecv(arriving_->message.bytes.data(), size_bytes, MPI_BYTE, &matched,
                      arriving_->request.slot()),
           "MPI_Imrecv");
   }
   if (!arriving_->request.test()) return std::nullopt;
-  MailboxMessage mailbox_message = std::move(arriving_->mailbox_message);
+  MailboxMessage message = std::move(arriving_->message);
   arriving_.reset();
-  return mailbox_message;
+  return message;
 }
 
 void Mailbox::flush_until(Time deadline, std::string_view activity) {
@@ -62,15 +62,15 @@ void Mailbox::flush_until(Time deadline, std::string_view activity) {
 }
 
 MailboxMessage Mailbox::await(int sender, Time deadline, std::string_view activity) {
-  MailboxMessage mailbox_message;
+  MailboxMessage message;
   poll_until(deadline, activity, [&] {
     flush();
     auto arrived = receive(sender);
-    if (arrived) mailbox_message = std::move(*arrived);
+    if (arrived) message = std::move(*arrived);
     return arrived.has_value();
   });
   flush();
-  return mailbox_message;
+  return message;
 }
 
 }  // namespace sluice::internal::mpi

@@ -33,7 +33,7 @@ class Mailbox {
 
  private:
   struct Transfer {
-    MailboxMessage mailbox_message;
+    MailboxMessage message;
     Request request;
   };
 

@@ -33,7 +33,7 @@ Communicator connect(const std::string& port, const Communicator& clients, std::
 Communicator meet(const Communicator& launch_comm, int other_first, const Communicator& own_side) {
   MPI_Comm joined = MPI_COMM_NULL;
   check(MPI_Intercomm_create(own_side.handle(), 0, launch_comm.handle(), other_first,
-                             static_cast<int>(Tag::comm_setup), &joined),
+                             static_cast<int>(Tag::intercomm), &joined),
         "MPI_Intercomm_create");
   return Communicator(joined, {});
 }

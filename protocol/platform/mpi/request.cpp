@@ -37,7 +37,7 @@ bool allows_threads() {
   return level == MPI_THREAD_MULTIPLE;
 }
 
-void keep_for_ever(Bytes bytes) {
+void leak_buffer(Bytes bytes) {
   static std::mutex mutex;
   static auto* const kept = new std::vector<Bytes>;
   const std::scoped_lock lock(mutex);

@@ -22,7 +22,7 @@ int as_count(std::size_t count);
 bool is_running();
 bool allows_threads();
 /// MPI may yet touch the buffer of an abandoned transfer.
-void keep_for_ever(Bytes bytes);
+void leak_buffer(Bytes bytes);
 
 /// A nonblocking operation. One that is dropped while pending is abandoned, not awaited, since its peer may
 /// be dead. Its buffer must then never be freed.

@@ -2,8 +2,8 @@
 
 namespace sluice::internal::mpi {
 
-std::optional<Window> Window::join(const Communicator& comm_setup, bool is_front, std::optional<int> front) {
-  Communicator all = comm_setup.merge(!is_front);
+std::optional<Window> Window::join(const Communicator& intercomm, bool is_front, std::optional<int> front) {
+  Communicator all = intercomm.merge(!is_front);
   all.set_time_limit(std::chrono::minutes(1));
   const Communicator ranks = all.split(front ? *front + 1 : 0);
   const bool takes_part = front && ranks.size() > 1;
@@ -62,10 +62,10 @@ Request Window::start_load(int rank, std::int64_t address, std::int64_t& word) c
   return request;
 }
 
-Request Window::start_get(int rank, std::int64_t address, std::span<std::byte> room) const {
+Request Window::start_get(int rank, std::int64_t address, std::span<std::byte> buffer) const {
   Request request;
-  const int count = as_count(room.size());
-  check(MPI_Rget(room.data(), count, MPI_BYTE, rank, address, count, MPI_BYTE, handle_, request.slot()),
+  const int count = as_count(buffer.size());
+  check(MPI_Rget(buffer.data(), count, MPI_BYTE, rank, address, count, MPI_BYTE, handle_, request.slot()),
         "MPI_Rget");
   return request;
 }

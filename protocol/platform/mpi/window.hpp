@@ -11,7 +11,7 @@ class Window {
  public:
   /// Collective over both sides of `comm_setup`. `front` is the caller's own place among the fronts, or that
   /// of a pulling client's front. Gives nothing to those who have no part in a window.
-  static std::optional<Window> join(const Communicator& comm_setup, bool is_front, std::optional<int> front);
+  static std::optional<Window> join(const Communicator& intercomm, bool is_front, std::optional<int> front);
 
   Window(Window&& other) noexcept : handle_(std::exchange(other.handle_, MPI_WIN_NULL)), rank_(other.rank_) {}
   Window& operator=(Window&& other) noexcept {
@@ -34,7 +34,7 @@ class Window {
   void publish(std::int64_t address, std::int64_t word) const;
 
   [[nodiscard]] Request start_load(int rank, std::int64_t address, std::int64_t& word) const;
-  [[nodiscard]] Request start_get(int rank, std::int64_t address, std::span<std::byte> room) const;
+  [[nodiscard]] Request start_get(int rank, std::int64_t address, std::span<std::byte> buffer) const;
 
  private:
   Window(MPI_Win handle, int rank) : handle_(handle), rank_(rank) {}

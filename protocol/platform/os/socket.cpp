@@ -169,8 +169,8 @@ std::size_t Socket::write_some(std::span<const std::byte> bytes) {
   return std::max<ssize_t>(sent, 0);
 }
 
-std::size_t Socket::read_some(std::span<std::byte> room) {
-  const ssize_t got = recv(number(), room.data(), room.size(), 0);
+std::size_t Socket::read_some(std::span<std::byte> buffer) {
+  const ssize_t got = recv(number(), buffer.data(), buffer.size(), 0);
   if (got == 0) throw Error(Code::connect, "the other side closed the connection");
   if (got < 0 && errno != EAGAIN && errno != EINTR) throw system_error("the connection broke", Code::connect);
   return std::max<ssize_t>(got, 0);

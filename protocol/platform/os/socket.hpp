@@ -25,7 +25,7 @@ class Socket {
   Bytes await(std::int64_t most_bytes, Time deadline);
   /// For a connection that carries bare bytes instead. Both give how many the kernel took or had.
   std::size_t write_some(std::span<const std::byte> bytes);
-  std::size_t read_some(std::span<std::byte> room);
+  std::size_t read_some(std::span<std::byte> buffer);
 
   [[nodiscard]] bool peer_has_gone() const;
   /// A host that loses power or its link sends no end-of-file. With this, the kernel takes a silent

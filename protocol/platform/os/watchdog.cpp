@@ -32,12 +32,12 @@ Watchdog::~Watchdog() {
 
 void Watchdog::check_deadlines() {
   // Counting beats, rather than reading the clock, forgives a job that the batch system had suspended.
-  constexpr auto beat = std::chrono::milliseconds(250);
+  constexpr auto tick = std::chrono::milliseconds(250);
   std::unique_lock lock(mutex_);
-  while (!stop_signal_.wait_for(lock, beat, [this] { return is_stopped_; })) {
+  while (!stop_signal_.wait_for(lock, tick, [this] { return is_stopped_; })) {
     if (!watch_) continue;
-    watch_->elapsed += beat;
-    if (watch_->elapsed <= watch_->limit + beat) continue;
+    watch_->elapsed += tick;
+    if (watch_->elapsed <= watch_->limit + tick) continue;
     const std::string message = cat("sluice: watchdog: gave up after ", format_duration(watch_->limit),
                                     " of ", watch_->activity, "; ending this process\n");
     std::fputs(message.c_str(), stderr);

@@ -27,7 +27,7 @@ from ._arrays import (
 )
 from ._errors import Error, Invalid
 from ._library import NEXT, NONE, Hint, PathLike, call, info, text
-from ._masks import Room, without_mask
+from ._masks import ReservedArray, without_mask
 from ._session import Session, Ticket
 
 STRING = 12
@@ -119,13 +119,15 @@ class Variable(Attributed):
         """Instead of put: room to fill before the next call on this context, and not to touch afterwards."""
         with self._refusing_put():
             lengths = integers(shape).ravel().tolist()
-        room = self._session.make(
+        pointer = self._session.make(
             ctypes.c_void_p, "sluice_binding_reserve", self._id, code_of(self.dtype), *shape_of(lengths)
         )
-        memory = (ctypes.c_char * (math.prod(lengths) * self.dtype.itemsize)).from_address(room)
-        self._session.lent = lent = np.frombuffer(memoryview(memory), self.dtype).reshape(lengths).view(Room)
-        lent.missing = self._missing_value()
-        return lent
+        memory = (ctypes.c_char * (math.prod(lengths) * self.dtype.itemsize)).from_address(pointer)
+        self._session.reserved = reserved = (
+            np.frombuffer(memoryview(memory), self.dtype).reshape(lengths).view(ReservedArray)
+        )
+        reserved.missing = self._missing_value()
+        return reserved
 
     @contextlib.contextmanager
     def _refusing_put(self) -> Iterator[None]:

@@ -29,7 +29,7 @@ def without_mask(array: Array, missing: Array, width: int | None = None) -> Arra
     return as_values(np.where(mask, np.nan, data.astype("f8")))
 
 
-class Room(np.ndarray[Any, Any]):
+class ReservedArray(np.ndarray[Any, Any]):
     """What `reserve` gives. A plain array would drop the mask of what is assigned to it."""
 
     missing: Array | None

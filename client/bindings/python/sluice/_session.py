@@ -16,12 +16,12 @@ class Session:
         self.callbacks: list[object] = []
         self.raised: BaseException | None = None  # By a handler.
         self.is_in_handler = False
-        self.lent: Array | None = None
+        self.reserved: Array | None = None
 
     def call(self, name: str, *arguments: object) -> None:
-        if self.lent is not None:
-            self.lent.flags.writeable = False
-            self.lent = None
+        if self.reserved is not None:
+            self.reserved.flags.writeable = False
+            self.reserved = None
         try:
             call(name, self.handle, *arguments)
         finally:
