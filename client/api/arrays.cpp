@@ -38,7 +38,7 @@ int put_part(sluice_context* context, Id var, const char* dims, const int64_t* s
   });
 }
 
-/// Only a binding knows the type of its caller's pointer.
+/// `type` is the type of the caller's pointer, which only a binding knows.
 int reserve_buffer(sluice_context* context, Id var, std::optional<int> type, Lengths lengths, void** data) {
   return on_context<Order::reserving>(context, "sluice_reserve", [&](Session& session) {
     VariableOwner& owner = session.owner_of_variable(var);

@@ -6,6 +6,7 @@
 namespace sluice::internal::client {
 namespace {
 
+/// The connection of a context that has no daemon.
 class AttachedConnection final : public Connection {
  public:
   AttachedConnection(ConnectArguments arguments, const std::string& configuration_path) {

@@ -8,19 +8,22 @@
 
 #include "client/streams/run/streams.hpp"
 
-/// What every public call does: check its pointers, find its context, and turn exceptions into codes.
+/// The steps that every public call shares: checking its pointers, finding its context, and turning
+/// exceptions into codes.
 namespace sluice::internal::client {
 
-/// Keeps the message for sluice_last_error, and gives the code. Call it in a handler.
+/// Stores the current exception's message for sluice_last_error, and returns its code. Call it in a catch
+/// block.
 int report_exception(Notation notation) noexcept;
 
-/// What a sluice_context stands for.
+/// The object behind a sluice_context handle.
 struct Session {
   Context context;
   Streams streams{context};
   std::atomic<std::thread::id> caller{};  ///< The thread that is in a call, if any is.
 
-  /// Who answers the calls on a variable or on a collection's definitions.
+  /// These three return the object that handles the calls on an id: the streams for fields, and otherwise the
+  /// context.
   VariableOwner& owner_of(Id id) {
     if (id == fields_collection) return streams;
     return owner_of_variable(id);
@@ -35,6 +38,7 @@ struct Session {
   }
   [[nodiscard]] bool is_in_call() const { return caller.load() != std::thread::id(); }
 };
+/// Returns the session of a handle. Throws if the handle is null or has been disconnected.
 Session& session_at(sluice_context* handle);
 
 /// Gives a call the default floating-point modes. Many models trap exceptions, which merely comparing a NaN
@@ -55,7 +59,8 @@ class FloatTrapsOff {
   bool was_trapping_;
 };
 
-/// `action` may set `notation`, which is read when it fails.
+/// Runs `action`, and turns an exception into an error code. `notation` is read only after a failure, so
+/// `action` may set it.
 template <class Action>
 int guarded(const Action& action, const Notation& notation = Notation::c) noexcept {
   const FloatTrapsOff traps_off;
@@ -67,17 +72,20 @@ int guarded(const Action& action, const Notation& notation = Notation::c) noexce
   }
 }
 
-/// How a call gets on with event handlers.
+/// Whether an event handler may make a call, and whether the call runs the handlers.
 enum class Order : std::uint8_t {
-  ordered,    ///< A handler may not make it, as ranks run their handlers at different times.
-  any,        ///< A handler may.
-  quiet,      ///< A handler may, and it runs none.
-  reserving,  ///< It is ordered and runs none, because a handler's calls would take back what it has lent.
+  /// It runs handlers. A handler may not make it, because ranks run their handlers at different times.
+  ordered,
+  any,    ///< It runs handlers, and a handler may make it.
+  quiet,  ///< It runs no handlers, and a handler may make it.
+  /// A handler may not make it. It runs no handlers, because their calls would take back the memory that it
+  /// has reserved.
+  reserving,
 };
 
-/// Makes this thread the context's caller for as long as it lives, and throws if another thread is. It takes
-/// no lock, which would wait for the model's pending stores, so it misses calls that start at the same
-/// instant.
+/// Marks this thread as the context's caller for as long as this object lives. Throws if another thread is
+/// the caller. It takes no lock, because that would wait for the model's pending stores, so it can miss two
+/// calls that start at the same instant.
 class InCall {
  public:
   explicit InCall(Session& session)
@@ -97,10 +105,11 @@ class InCall {
   std::thread::id before_;
 };
 
+/// Throws if an event handler is running.
 void require_no_handler(const Context& context, std::string_view call);
 
-/// `action` takes the Context, its Streams or the whole Session. The handlers run after it, whether or not it
-/// fails.
+/// Runs one public call on a context, and returns its code. `action` takes the Context, its Streams or the
+/// whole Session. If `order` allows it, the handlers run afterwards, even if `action` fails.
 template <Order order = Order::ordered, class Action>
 int on_context(sluice_context* handle, std::string_view call, const Action& action) noexcept {
   Notation notation = Notation::c;
@@ -127,12 +136,14 @@ int on_context(sluice_context* handle, std::string_view call, const Action& acti
   return guarded(run, notation);
 }
 
+/// Returns `pointer`. Throws if it is null.
 template <class T>
 T* required(T* pointer, std::string_view name) {
   if (pointer == nullptr) throw Error(Code::invalid, name, " is NULL");
   return pointer;
 }
 
+/// Stores a ticket, unless the caller has passed NULL for it.
 inline void set_ticket(sluice_ticket* out, Ticket ticket) {
   if (out != nullptr) *out = ticket;
 }

@@ -12,14 +12,14 @@
 namespace sluice::internal::client {
 namespace {
 
-/// The others outwait rank 0, which has the cause.
+/// The other ranks wait this much longer than rank 0, because rank 0 knows the cause of a failure.
 constexpr auto extra_time_limit = std::chrono::seconds(10);
 
 }  // namespace
 
 std::unique_ptr<Connection> Connection::open(MPI_Comm ranks, const char* name, MPI_Info hints,
                                              const mpi::Launch* launch) {
-  // So that the jobs of an ensemble can run one program.
+  // The variable lets the jobs of an ensemble run the same program under different names.
   const char* const chosen = std::getenv("SLUICE_CONTEXT");  // NOLINT(concurrency-mt-unsafe)
   if (chosen != nullptr && *chosen != '\0') name = chosen;
   ConnectHints parsed;

@@ -8,7 +8,7 @@
 
 namespace sluice::internal::client {
 
-/// A model's link to what does its input and output.
+/// A model's connection to a daemon, or to the engine in its own process.
 class Connection : public Link {
  public:
   /// What the ranks know once they have all come to connect.
@@ -16,20 +16,20 @@ class Connection : public Link {
     mpi::Communicator ranks;
     std::string name;
     ConnectHints hints;
-    std::string contact;        ///< Rank 0's. It is empty for the daemon of this launch.
-    const mpi::Launch* launch;  ///< Null unless it has a daemon.
+    std::string contact;        ///< Rank 0's contact. It is empty for the daemon of this launch.
+    const mpi::Launch* launch;  ///< It is null unless the launch has a daemon.
     std::string run;            ///< See ContextSetup.
   };
 
-  /// Collective: it succeeds on every rank, or throws the same Error on all.
+  /// Connects. It is collective: it succeeds on every rank, or throws the same Error on all.
   static std::unique_ptr<Connection> open(MPI_Comm ranks, const char* name, MPI_Info hints,
                                           const mpi::Launch* launch);
 
   [[nodiscard]] const ContextSetup& setup() const { return setup_; }
-  /// The context's ranks, in a communicator of Sluice's own.
+  /// Returns the context's ranks, in a communicator that belongs to Sluice.
   [[nodiscard]] virtual const mpi::Communicator& ranks() const = 0;
-  /// Disconnects. Nothing may be pending on the channel. Without this, whatever MPI may still use is left to
-  /// it.
+  /// Disconnects. Nothing may be pending on the channel. If this is not called, whatever MPI may still use is
+  /// never freed.
   virtual void disconnect(bool is_orderly) = 0;
   Time time() final { return now(); }
 
@@ -42,6 +42,7 @@ class Connection : public Link {
 };
 
 std::unique_ptr<Connection> connect_to_daemon(Connection::ConnectArguments arguments);
+/// Starts an engine in the model's own ranks, and connects to it.
 std::unique_ptr<Connection> attach(Connection::ConnectArguments arguments,
                                    const std::string& configuration_path);
 

@@ -18,9 +18,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Once the daemon has said that it is accepting, MPI needs moments, even for thousands of ranks.
+/// Once the daemon has said that it is accepting, MPI connects quickly, even for thousands of ranks.
 constexpr auto connect_limit = 60s;
 
+/// Runs `action`, and ends the process if it takes longer than connect_limit.
 template <class Action>
 void with_watchdog(const std::string& activity, const Action& action) {
   os::Watchdog watchdog;
@@ -28,6 +29,7 @@ void with_watchdog(const std::string& activity, const Action& action) {
   action();
 }
 
+/// A connection to a daemon. The constructor performs the whole handshake.
 class DaemonConnection final : public Connection {
  public:
   explicit DaemonConnection(ConnectArguments arguments)
@@ -88,6 +90,7 @@ class DaemonConnection final : public Connection {
     return now() + std::max<Duration>(arguments_.hints.timeout.value_or(reply_.defaults.timeout), 5s);
   }
 
+  /// Runs `action` on rank 0, and gives its result or its Error to all ranks.
   template <class Result, class Action>
   Result from_first_rank(const Action& action) {
     Bytes result;
@@ -131,7 +134,8 @@ class DaemonConnection final : public Connection {
   void choose_front() {
     const std::int64_t fronts = std::ssize(reply_.service_endpoints.fronts);
     const std::int64_t rank = ranks_.rank();
-    const std::int64_t rotation = reply_.context - 1;  // So that small contexts do not all meet at the lead.
+    // The offset keeps small contexts from all choosing the lead.
+    const std::int64_t rotation = reply_.context - 1;
     // Neighbouring ranks share a front, so that its pieces merge into long runs.
     front_ = static_cast<int>((rank * fronts / ranks_.size() + rotation) % fronts);
     const Transport wanted = arguments_.hints.transport.value_or(reply_.defaults.transport);
@@ -150,7 +154,8 @@ class DaemonConnection final : public Connection {
       if (failure && wanted == Transport::shm)
         throw Error(failure->code, "rank ", rank, " cannot use transport shm: ", failure->message,
                     "; use auto");
-      // MPI does not always survive the death of a peer, which in one launch ends all anyway.
+      // MPI does not always survive the death of a peer. Within one launch that does not matter, because a
+      // death ends all ranks anyway.
       const Transport far = is_in_launch() ? Transport::push : Transport::tcp;
       attach_.transport = failure ? far : Transport::shm;
     }
@@ -194,6 +199,7 @@ class DaemonConnection final : public Connection {
                                            staging_buffer());
   }
 
+  /// Collects the ranks' choices of front and transport. It is collective.
   AdmitRequest make_admit_request() {
     const std::size_t fronts = reply_.service_endpoints.fronts.size();
     std::vector<std::int64_t> counts(fronts + transport_names().size());
@@ -210,7 +216,7 @@ class DaemonConnection final : public Connection {
     const auto uses = [&](Transport transport) {
       return std::ranges::count(admit_request.transports, transport) > 0;
     };
-    // With tcp, the daemon's MPI is not even to know of these ranks.
+    // If any rank uses tcp, avoid an MPI connection, so that the daemon's MPI does not know these ranks.
     const bool can_join = is_in_launch() || (reply_.service_endpoints.mpi_port && !mpi::is_open_mpi);
     if (std::ranges::any_of(admit_request.transports, is_over_mpi) || (can_join && !uses(Transport::tcp)))
       admit_request.comm_setup = {is_in_launch() ? arguments_.launch->launch_comm.rank() : -1,
@@ -255,14 +261,15 @@ class DaemonConnection final : public Connection {
   ConnectReply reply_;
   int front_ = 0;
   Attach attach_;
-  std::optional<ControlConnection> lead_socket_;  ///< Rank 0's. It stays open, as a lifeline to the lead.
+  /// Only rank 0 has it. It stays open, as a liveness socket to the lead.
+  std::optional<ControlConnection> lead_socket_;
   std::optional<ControlConnection> liveness_socket_;
 
   std::optional<os::SharedMemory> front_doorbell_;
   std::optional<os::SharedMemory> memory_;
   mpi::Communicator intercomm_;
   std::optional<mpi::Window> window_;
-  std::unique_ptr<Channel> remote_;  ///< Until it becomes the channel.
+  std::unique_ptr<Channel> remote_;  ///< It holds a remote channel until open_channel takes it over.
   std::unique_ptr<Channel> channel_;
 };
 

@@ -4,7 +4,7 @@
 #include "protocol/wire/handshake.hpp"
 
 namespace sluice::internal::client {
-/// The hints of sluice_connect. Those left out take the daemon's settings.
+/// The hints of sluice_connect. For those that are left out, the daemon's settings apply.
 struct ConnectHints {
   std::optional<std::string> contact;
   Duration wait_for = std::chrono::seconds(10);
@@ -14,6 +14,7 @@ struct ConnectHints {
   std::optional<Transport> transport;
 };
 
+/// The hints of sluice_def_collection.
 struct CollectionHints {
   FileOverrides file;
   Scope scope = Scope::context;
@@ -22,7 +23,7 @@ struct CollectionHints {
 ConnectHints parse_connect_hints(const std::vector<Hint>& hints);
 CollectionHints parse_collection_hints(const std::vector<Hint>& hints);
 Encoding parse_variable_hints(const std::vector<Hint>& hints);
-/// Gives `wait_for`.
+/// Returns the value of `wait_for`.
 Duration parse_lookup_hints(const std::vector<Hint>& hints);
 /// `type` is that of the array, or nothing for reading a header.
 ReadOptions parse_read_hints(const std::vector<Hint>& hints, std::optional<Type> type);

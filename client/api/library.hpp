@@ -15,11 +15,13 @@ struct ConnectedContext {
   Session session;
 
   ConnectedContext(std::unique_ptr<Connection> opened, Notation notation);
-  /// Throws the first failure not yet reported, in the context's notation.
+  /// Disconnects, and throws the first failure that has not been reported. The message is in the context's
+  /// notation.
   void disconnect(bool runs_handlers = true);
 };
 
-/// A sluice_context pointer is a number that is never reused, so a stale one is an error and not a crash.
+/// The library's global state. A sluice_context pointer is really a number that is never reused, so using a
+/// stale one is an error and not a crash.
 struct Library {
   std::mutex mutex;
   std::map<std::uintptr_t, std::unique_ptr<ConnectedContext>> contexts;
@@ -29,11 +31,11 @@ struct Library {
 
   sluice_context* add(std::unique_ptr<ConnectedContext> connected);
   std::unique_ptr<ConnectedContext> remove(sluice_context* handle);
-  /// Throws the first failure, once all are disconnected.
+  /// Disconnects all contexts, and then throws the first failure.
   void disconnect_all(bool runs_handlers = true);
 };
 
-/// Never destroyed: at exit, MPI may be gone or a progress thread still running.
+/// The object is never destroyed, because at exit MPI may be gone or a progress thread may still be running.
 Library& library();
 
 }  // namespace sluice::internal::client

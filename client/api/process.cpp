@@ -9,7 +9,7 @@ Process::Process()
       launch_(mpi::Launch::status_poll(false, ClientDefaults{}.timeout)),
       program_(launch_.program.release()),
       ranks_(mpi::Communicator::duplicate(program_, ClientDefaults{}.timeout, "the program's other ranks")) {
-  // The model expects of its communicator what it would of MPI_COMM_WORLD.
+  // The model expects its communicator to handle errors as MPI_COMM_WORLD does.
   mpi::copy_error_handler(program_);
   launch_.share_start(std::nullopt);
 }
@@ -19,7 +19,8 @@ void Process::await_program(Time deadline) const {
 }
 
 void Process::leave() {
-  // No deadline: another program of the launch may compute for hours yet, and if one dies, mpiexec ends all.
+  // There is no deadline, because another program of the launch may compute for hours. If one dies, mpiexec
+  // ends all.
   if (launch_.coordinator)
     launch_.launch_comm.start_barrier().wait(Time::max(), "the launch's other programs");
   launch_ = {};

@@ -3,25 +3,25 @@
 #include "protocol/platform/mpi/launch.hpp"
 
 namespace sluice::internal::client {
-/// What sluice_init has learnt and sluice_finalize must undo.
+/// The state that sluice_init sets up and sluice_finalize undoes.
 class Process {
  public:
-  /// Starts MPI if need be, and surveys the launch.
+  /// Starts MPI if it is not running, and finds out what the launch consists of.
   Process();
 
   [[nodiscard]] MPI_Comm program() const { return program_; }
-  /// Null unless it has a daemon.
+  /// Returns null unless the launch has a daemon.
   [[nodiscard]] const mpi::Launch* launch() const { return launch_.coordinator ? &launch_ : nullptr; }
   [[nodiscard]] bool started_mpi() const { return started_mpi_; }
   /// Waits until all this program's ranks have called it. Throws at the deadline.
   void await_program(Time deadline) const;
-  /// Lets a daemon in our launch end, once every program has.
+  /// Leaves the launch. A daemon in the same launch can end once every program has called this.
   void leave();
 
  private:
   bool started_mpi_;
   mpi::Launch launch_;
-  MPI_Comm program_;         ///< The model's to use, and to free if it likes.
+  MPI_Comm program_;         ///< It belongs to the model, which may free it.
   mpi::Communicator ranks_;  ///< The same ranks, for Sluice.
 };
 

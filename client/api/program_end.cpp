@@ -14,13 +14,15 @@
 namespace sluice::internal::client {
 namespace {
 
-/// How long a rank that ends out of order waits for the others, which may be waiting for it in MPI calls of
-/// their own.
+/// How long a rank that ends without disconnecting waits for the others, which may be waiting for it in their
+/// own MPI calls.
 constexpr Duration exit_time_limit = std::chrono::seconds(10);
 
-/// It has no destructor, since it is used after all destructors have run.
+/// What is known about how the program ends. It has no destructor, because it is used after all destructors
+/// have run.
 struct ProgramEnd {
-  std::atomic<pid_t> watcher = 0;  ///< A forked child inherits the exit handlers, but no context.
+  /// The process that set up the exit handling. A forked child inherits the exit handlers, but no context.
+  std::atomic<pid_t> watcher = 0;
   std::atomic<bool> watches_finalize = false;
   std::atomic<bool> has_attached = false;
   std::atomic<bool> has_failed = false;
@@ -52,7 +54,8 @@ void fail_at_exit_if_thrown(const Action& action) noexcept {
   print_failure(
       "a rank is exiting, and others of its program are not, so the launch ends here. "
       "Call sluice_disconnect and sluice_finalize on every rank");
-  std::this_thread::sleep_for(std::chrono::milliseconds(100));  // So that mpiexec passes the message on.
+  // This gives mpiexec time to forward the message.
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
   mpi::abort_launch(EXIT_FAILURE);
 }
 
@@ -63,8 +66,8 @@ void at_mpi_finalize() {
   fail_at_exit_if_thrown(leave_launch);
 }
 
-/// Has the daemon close the files with their complete frames, before the launcher ends it. An attached
-/// context could do that only with all its ranks.
+/// Aborts the contexts, so that the daemon closes the files with their complete frames before the launcher
+/// ends it. An attached context is skipped, because it would need all its ranks for that.
 void abort_contexts(const std::string& reason) {
   for (const auto& entry : library().contexts) {
     Session& session = entry.second->session;
@@ -101,7 +104,7 @@ void disconnect_at_exit() {
     throw Error(Code::aborted, "context ", quote(setup.name), ", rank ", setup.rank, ": ", reason,
                 ". The output is incomplete. Call sluice_disconnect and sluice_finalize on every rank");
   }
-  // The handlers' data may be gone by now.
+  // No event handlers run, because their data may have been destroyed by now.
   fail_at_exit_if_thrown([] { library().disconnect_all(false); });
 }
 
@@ -110,7 +113,8 @@ void finish_at_exit() {
   const bool shares_launch = all.process && all.process->launch() != nullptr;
   if (all.contexts.empty() && !shares_launch) return;
   disconnect_at_exit();
-  // It is too late to end MPI in good order: MPICH has run the exit handler that signs off from its launcher.
+  // It is too late to end MPI cleanly, because MPICH has already run the exit handler that disconnects it
+  // from its launcher.
   fail_at_exit({Code::out_of_order,
                 cat("the program has exited without ", all.process ? "sluice_finalize" : "sluice_disconnect",
                     " and MPI_Finalize, which MPI takes for a failure",

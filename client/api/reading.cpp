@@ -55,7 +55,8 @@ class FileInfo {
   sluice_file_info info_{};
 };
 
-/// Those that the model has not freed, so that a stale pointer is an error and not a crash.
+/// The headers that the model has not freed. They are tracked so that a stale pointer is an error and not a
+/// crash.
 struct FileInfoTable {
   std::mutex mutex;
   std::map<const sluice_file_info*, std::unique_ptr<FileInfo>> alive;

@@ -14,7 +14,7 @@ using namespace sluice::internal::client;
 
 namespace {
 
-/// `count` items of `width` values each.
+/// Checks a caller's array of `count` items with `width` values each, and returns it as a span.
 std::span<const std::int64_t> array(const std::int64_t* values, std::int64_t count, std::size_t width,
                                     std::string_view name) {
   if (count < 0 || count > limits::variable_bytes)

@@ -11,7 +11,7 @@
 namespace sluice::internal::client {
 namespace {
 
-/// netCDF wants a fill value of the variable's own type.
+/// Converts a _FillValue to the variable's own type, as netCDF requires.
 Attribute as_fill_of(const Variable& variable, const Attribute& given) {
   if (std::ssize(given.values) != size_of(given.type)) {
     throw Error(Code::invalid, "the _FillValue of variable ", quote(variable.name), " must be one value");
@@ -144,7 +144,8 @@ Collection::Item& Collection::define_variable(const std::string& name, Type type
   check_start_offset(variable, record_bytes_, options_.format);
   Target target{.collection = id_, .geometry = variable.geometry(), .cells = layout.cells()};
   if (options_.format == Format::netcdf4) target.chunking.emplace(variable);
-  // Chunks are not shared evenly among the backs, and a group's crew may be smaller than this service's.
+  // The spread is not used with chunks, which are not shared evenly among the backs, or in a group, whose
+  // crew may be smaller than this service's.
   if (!target.chunking && group().empty()) target.spread = cells.spread;
   about_variable([&] { target.packer = layout.packer_for(variable); });
 

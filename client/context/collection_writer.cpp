@@ -107,7 +107,7 @@ void CollectionWriter::put(Item& item, Type type, const std::byte* data, std::op
 }
 
 void CollectionWriter::stage(const Target& target, const std::byte* data, const Conversion& convert) {
-  // Even in a spoiled frame, other collections' rounds must end where the other ranks' do.
+  // Even in a failed frame, other collections' rounds must end at the same point as on the other ranks.
   frame_has_failed_ ? stager_.switch_to(collection_.id()) : stager_.put(target, data, convert);
 }
 

@@ -11,7 +11,7 @@
 namespace sluice::internal::client {
 namespace {
 
-/// Runs `action`, and names the collection in its error.
+/// Runs `action`, and adds the collection's name to an error about the call.
 template <class Action>
 auto with_collection_name(const CollectionWriter& writer, const Action& action) {
   try {
@@ -92,7 +92,7 @@ void Context::log_message(Severity severity, std::string_view text) {
     throw Error(Code::limit, "a line for the log is over the limit of ", limits::log_message_bytes, " bytes");
   if (pipeline_.has_ended()) pipeline_.require_health();
   pipeline_.send_message(LogMessage{severity, std::string(text)});
-  // LogMessages take no room in the window, so this is what bounds them.
+  // Log messages do not count towards the request window, so this wait is what limits them.
   if (++log_messages_ % 64 == 0)
     pipeline_.request_status({false}, "the daemon to take earlier lines for its log");
 }
@@ -205,7 +205,7 @@ void Context::together(const std::function<void()>& action) {
 }
 
 void Context::recover(const std::string& path, std::int64_t records) {
-  // The daemon only recovers a file that a collection without variables resumes.
+  // The daemon recovers a file without writing to it only if a collection without variables resumes it.
   const Id collection = add_collection("recovery", {}, Scope::context);
   const auto failure = attempt([&] { wait(resume(collection, path, records)); });
   free(collection);
@@ -230,7 +230,8 @@ Id Context::define_variable(Id collection, const std::string& name, Type type, s
   const Id id = scopes_.new_id(scope);
   variables_.add(id, {&writer, item});
   staged_bytes_ += item->staged_bytes();
-  pipeline_.buffer().populate(staged_bytes_);  // So that the first step costs no more than the later ones.
+  // This keeps the first step from costing more than the later ones.
+  pipeline_.buffer().populate(staged_bytes_);
   return id;
 }
 
@@ -282,7 +283,7 @@ void Context::fail_open_frame(Id variable, const Failure& failure) {
   ref.writer->fail_open_frame(ref.item, failure);
 }
 
-/// Runs a put. If it fails, so does its frame; for an unknown variable, every open frame.
+/// Runs a put. If it fails, its frame fails too. If the variable is unknown, every open frame fails.
 template <class Action>
 void Context::run_put(Id variable, const Action& action) {
   pipeline_.require_health();
@@ -333,7 +334,7 @@ void* Context::reserve(Id variable, std::int64_t count) {
   run_put(variable, [&](VariableRef ref) {
     ref.writer->check_put(*ref.item, count);
     const Target& target = ref.item->target;
-    // A rank whose data is ignored may fill the room all the same.
+    // A rank whose data is ignored may still fill the memory that it gets.
     const std::int64_t size_bytes =
         std::clamp<std::int64_t>(count, 0, std::max(target.packer->count(), target.geometry.elements())) *
         target.geometry.element_bytes;
@@ -374,7 +375,7 @@ Ticket Context::commit(Id collection) {
   CollectionWriter& writer = writer_at(collection);
   trace_recorder_.send();
   const Ticket ticket = with_collection_name(writer, [&] { return writer.commit(); });
-  prefetches_.offer_buffers(std::nullopt);  // The frame's puts may have taken their space.
+  prefetches_.offer_buffers(std::nullopt);  // The frame's puts may have taken the space that the reads need.
   return ticket;
 }
 

@@ -9,10 +9,12 @@
 
 namespace sluice::internal::client {
 
-/// One rank's side of a context: the public calls, on ids. It includes no MPI; the link does the effects.
+/// One rank's part of a context. It implements the public calls, and refers to objects by their ids. It
+/// includes no MPI, and reaches the outside world only through its Link.
 class Context final : public VariableOwner {
  public:
-  /// Marks one public call for as long as it lives: counts its time, and takes over what was reserved.
+  /// Lives for the duration of one public call. It measures the call's time, and first puts any data from an
+  /// earlier `reserve`.
   class [[nodiscard]] Entry {
    public:
     Entry(Context& context, std::string_view call);
@@ -34,12 +36,13 @@ class Context final : public VariableOwner {
 
   /// Waits until the daemon has every rank's channel.
   void open_context();
-  /// From now on no call touches the arrays of unclaimed reads.
+  /// After this, no call writes to the arrays of the reads that are still pending.
   void abandon_reads() { prefetches_.abandon(); }
-  /// The last call. It throws the first failure not yet reported.
+  /// Ends the context, and throws the first failure that has not been reported. No call may follow.
   void disconnect();
   [[nodiscard]] std::optional<ContextEnded> closing_state() const { return pipeline_.closing_state(); }
   void abort(std::string_view reason);
+  /// Returns the daemon's status as JSON. It stays valid until the next query.
   const std::string& query();
   void log_message(Severity severity, std::string_view text);
   void free(Id id) override;
@@ -55,7 +58,7 @@ class Context final : public VariableOwner {
   void set_attribute(Id target, Attribute attribute) override;
   void remove_attribute(Id target, const std::string& name) override;
 
-  /// `path` is absolute.
+  /// Opens a frame. `path` is absolute.
   void begin(Id collection, const std::string& path, std::int64_t record);
   void put(Id variable, int type, const void* data, std::int64_t count) override;
   void put_hyperslab(Id variable, const Selector& select, int type, const void* data,
@@ -69,11 +72,12 @@ class Context final : public VariableOwner {
   void raise_overlooked_refusal() { raise_if(pipeline_.tickets().overlooked_refusal()); }
   Ticket close_file(Id collection);
 
-  /// The subject's path is absolute.
+  /// Starts a read. The target's path is absolute.
   Ticket prefetch(ReadTarget target, const ReadOptions& options, const Destination& destination);
   Header inquire(const std::string& path, const ReadOptions& options);
 
-  /// Groups, the directory and events. A call without a ticket waits for its verdict.
+  /// The following calls are for groups, the directory and events. A call that returns no ticket waits for
+  /// the coordinator's reply.
   ControlRequests::Forming invite(const std::string& group, std::vector<std::string> members) {
     return control_requests_.invite(group, std::move(members));
   }
@@ -82,53 +86,59 @@ class Context final : public VariableOwner {
   }
   [[nodiscard]] const ControlRequests::Membership& membership(Id group) const;
   Ticket fence(Id group) { return control_requests_.send(Fence{}, membership(group).group); }
-  /// Closes this context's files of the group first.
+  /// Closes this context's files of the group, and then leaves or dissolves it.
   void leave(Id group, bool dissolves);
   void run_control_request(ControlOperation operation, const std::string& name,
                            std::span<const std::byte> value = {});
-  /// It stays valid until the next look-up.
+  /// Returns the value of a key. It stays valid until the next look-up.
   const std::string& look_up(const std::string& key, Duration wait_for);
   Id add_handler(std::optional<EventKind> kind, Events::Handler handler);
   void remove_handler(Id handler);
   void run_handlers(Duration longest) { pipeline_.run_handlers(longest); }
   [[nodiscard]] const Events& events() const { return pipeline_.events(); }
 
-  /// What streams need beyond the public calls.
+  /// The following calls are what streams need in addition to the public calls.
   [[nodiscard]] const ContextSetup& setup() const { return setup_; }
+  /// Throws if the context has failed.
   void require_health() const { pipeline_.require_health(); }
   Id new_id() { return scopes_.new_id(Scope::context); }
   Layout& layout_at(Id id);
   Id adopt_layout(Layout layout) { return layouts_.adopt(std::move(layout)); }
   Id define_collection(const std::string& name, const FileOptions& options, Scope scope);
-  /// The same, but it does not count towards the limit of collections. Free it before defining another.
+  /// Defines a collection that does not count towards the limit of collections. Free it before defining
+  /// another.
   Id define_checkpoint(const FileOptions& options);
   /// Collective. If `action` throws on any rank, this throws the same on all.
   void together(const std::function<void()>& action);
-  /// Collective. If a crash has left the file as .partial, gives it its final name, with so many records.
+  /// Collective. If a crash has left the file as .partial, gives it its final name and keeps its first
+  /// `records`.
   void recover(const std::string& path, std::int64_t records);
-  /// Tells a group of the first files of these collections, which are all that this context's streams have.
+  /// Tells a group about the first files of these collections. They must be all the collections that this
+  /// context's streams have in the group.
   void declare(const std::string& group, const std::vector<std::pair<Id, std::string>>& files);
-  /// Has a fixed variable sent again before each close, in case the frame that carried it has failed.
+  /// Makes a fixed variable be sent again before each close, in case the frame that carried it has failed.
   void remember(Id variable) { variable_at(variable).item->is_resent = true; }
-  /// Begins the next record, and puts these doubles. They stay even if the frame fails.
+  /// The values of some time variables, by their ids.
   using Times = std::map<Id, std::vector<double>>;
+  /// Begins the next record, and puts `times`. They are written even if the frame fails.
   void begin_at(Id collection, const std::string& path, const Times& times);
-  /// Goes on with a file after its first `records`, and drops the others.
+  /// Continues a file after its first `records`, and drops the later records.
   Ticket resume(Id collection, const std::string& path, std::int64_t records);
   /// Fails the frame as a failed put of this variable would.
   void fail_open_frame(Id variable, const Failure& failure);
   Tickets& tickets() { return pipeline_.tickets(); }
 
   void wait(Ticket ticket);
+  /// Like `wait`, but runs the event handlers meanwhile.
   void wait_with_handlers(Ticket ticket);
   bool test(Ticket ticket) { return pipeline_.test(ticket); }
-  /// The outcome of a ticket that is done.
+  /// Throws the failure of a ticket that is done, if it has one.
   void report(Ticket ticket) { raise_if(pipeline_.outcome(ticket)); }
 
  private:
   struct Reservation {
     VariableRef ref;
-    std::optional<Extent> reserved;  ///< Without it, the model fills `scratch_`.
+    std::optional<Extent> reserved;  ///< Space in the staging buffer. Without it, the model fills `scratch_`.
   };
 
   [[noreturn]] void throw_unknown(Id id, std::string_view wanted) const;
@@ -153,13 +163,14 @@ class Context final : public VariableOwner {
 
   std::map<Id, CollectionWriter> collections_;
   VariableTable variables_;
-  std::int64_t staged_bytes_ = 0;  ///< Of one frame of every collection.
+  std::int64_t staged_bytes_ = 0;  ///< The staging space for one frame of every collection.
 
   std::optional<Reservation> reservation_;
   Bytes scratch_;
   std::string status_;
   std::int64_t log_messages_ = 0;
-  bool needs_barrier_ = false;  ///< In this call, the ranks may have sent different numbers of requests.
+  /// It is set if the ranks may have sent different numbers of requests in this call.
+  bool needs_barrier_ = false;
 };
 
 }  // namespace sluice::internal::client

@@ -24,7 +24,7 @@ Ticket ControlRequests::send(ControlOperation operation, const std::string& name
   require_daemon();
   ControlRequest request{last_number_ + 1, std::move(operation), name, {}, setup_.timeout};
   check_control_request(request);
-  // The desk refuses a value that is too long, so that all ranks get the error.
+  // The coordinator refuses a value that is too long, so that all ranks get the error.
   if (setup_.rank == 0) {
     value = value.first(std::min<std::size_t>(value.size(), limits::value_bytes + 1));
     request.value.assign(value.begin(), value.end());
@@ -88,7 +88,7 @@ void ControlRequests::take(ControlReply reply) {
   }
   JoinQueue& queue = joins_[reply.name];
   if (queue.tickets.empty()) {
-    // A rank that leaves the joining to rank 0 never asks for them.
+    // The queue is limited, because a rank that leaves the joining to rank 0 never takes these replies.
     if (queue.replies.size() == 16) queue.replies.pop_front();
     return queue.replies.push_back(std::move(reply));
   }

@@ -4,32 +4,34 @@
 
 namespace sluice::internal::client {
 
-/// One rank's dealings with other contexts: its groups, and the errands that await the desk's verdict.
+/// Tracks one rank's groups, and its control requests that are waiting for the coordinator's reply.
 class ControlRequests final : public ControlListener {
  public:
+  /// What this rank knows about one of its groups.
   struct Membership {
     std::string group;
-    std::vector<std::string> members{};  ///< Once it has formed.
-    std::string text{};                  ///< The same, separated by spaces.
+    std::vector<std::string> members{};  ///< It is empty until the group has formed.
+    std::string text{};                  ///< The members, separated by spaces.
   };
+  /// A group's id, and the ticket that is done when the group has formed.
   struct Forming {
     Id group = 0;
     Ticket ticket = 0;
   };
 
-  /// All outlive the errands.
+  /// All arguments must outlive this object.
   ControlRequests(Link& link, const ContextSetup& setup, Pipeline& pipeline, Scopes& scopes)
       : link_(link), setup_(setup), pipeline_(pipeline), scopes_(scopes) {}
 
   Forming invite(const std::string& group, std::vector<std::string> members);
-  /// Rank 0's answer counts. A rank's nth call for a group gets the outcome of rank 0's nth.
+  /// Only rank 0's answer is used. A rank's nth call for a group gets the outcome of rank 0's nth call.
   Forming join(const std::string& group, bool accepts);
-  /// Collective. `value` is ignored but on rank 0.
+  /// Sends a request. It is collective, and only rank 0's `value` is used.
   Ticket send(ControlOperation operation, const std::string& name, std::span<const std::byte> value = {});
 
   [[nodiscard]] bool contains(Id id) const { return memberships_.contains(id); }
   [[nodiscard]] const Membership& at(Id id) const { return memberships_.at(id); }
-  /// What the last look-up found.
+  /// Returns the value that the last look-up found.
   [[nodiscard]] const std::string& found() const { return found_; }
 
   void take(ControlReply reply) override;
@@ -41,9 +43,10 @@ class ControlRequests final : public ControlListener {
     std::int64_t number = 0;
     Time held_until{};
   };
+  /// Matches this rank's joins of one group with the replies to rank 0's joins.
   struct JoinQueue {
     std::deque<Ticket> tickets;
-    std::deque<ControlReply> replies;  ///< That came before this rank's call.
+    std::deque<ControlReply> replies;  ///< The replies that arrived before this rank's call.
   };
 
   void require_daemon() const;

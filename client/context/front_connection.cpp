@@ -56,7 +56,7 @@ bool FrontConnection::take_replies() {
 }
 
 bool FrontConnection::poll() {
-  // This is asked first, so that whatever the daemon sent before it went is still read below.
+  // This is checked first, so that whatever the daemon sent before it ended is still read below.
   bool has_gone = false;
   if (const Time time = link_.time(); time >= next_liveness_check_) {
     next_liveness_check_ = time + 20ms;
@@ -65,8 +65,8 @@ bool FrontConnection::poll() {
   bool progressed = take_replies();
   if (!has_gone) return progressed;
 
-  // MPI takes several polls to deliver the daemon's last messages, which may say that it has stopped in
-  // order.
+  // MPI takes several polls to deliver the daemon's last messages, which may say that it has stopped
+  // normally.
   for (const Time start = link_.time(); !has_ended() && link_.time() - start < 200ms;) {
     sleep({});
     progressed = take_replies() || progressed;
@@ -89,7 +89,7 @@ void FrontConnection::finish_sending() {
 }
 
 void FrontConnection::close() {
-  // The front lets go of the channel at CloseChannel, so every earlier send must have left by then.
+  // The front releases the channel when it gets CloseChannel, so every earlier send must have left by then.
   finish_sending();
   check_daemon_alive();
   send(CloseChannel{});

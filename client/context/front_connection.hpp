@@ -20,10 +20,10 @@ class FrontConnection {
   /// Sends a request with the staged data that it refers to. A quiet one does not wake the front.
   void send(Bytes request, std::span<const Extent> payload, bool is_quiet);
   void send(const ClientMessage& message);
-  /// Whether the last request moves on only while this rank polls.
+  /// Whether the last request advances only while this rank polls.
   [[nodiscard]] bool needs_polling() const { return backlog_.needs_polling; }
 
-  /// Takes in the replies that have come, and tells whether any was progress. An event is not.
+  /// Handles the replies that have arrived, and returns whether any counts as progress. An event does not.
   bool poll();
   /// Sleeps until a reply may have come. The longer it has been quiet, the longer it may sleep.
   void sleep(Duration quiet_for);
@@ -46,7 +46,7 @@ class FrontConnection {
   enum class State : std::uint8_t {
     open,
     ended,    ///< The daemon has closed the context's files.
-    closed,   ///< And this rank has closed the channel.
+    closed,   ///< This rank has also closed the channel.
     cut_off,  ///< The daemon cannot be reached.
   };
 

@@ -5,8 +5,8 @@
 
 namespace sluice::internal::client {
 
-/// A context's layouts, and the tables that the daemon keeps for them. Reading, and a rank's work on its own,
-/// need tables of their own, which are sent on first use.
+/// Holds a context's layouts, and tracks the tables of cells that the daemon keeps for them. Reading, and the
+/// work of one rank alone, need separate tables, which are sent on first use.
 class Layouts {
  public:
   Layouts(Pipeline& pipeline, Scopes& scopes, int rank);
@@ -14,18 +14,19 @@ class Layouts {
   /// If `make` throws on any rank, the call fails on all.
   Id define(const std::function<Layout()>& make);
   Id define_view(Id id, std::vector<Padding> order);
-  /// One that has the cells of another.
+  /// Adds a layout that shares the cells of an existing one, and returns its id.
   Id adopt(Layout layout);
   [[nodiscard]] bool contains(Id id) const { return id != no_layout && layouts_.contains(id); }
 
-  /// For both, `id` is one of these layouts, or no_layout.
+  /// Returns the layout with which to write in this scope. `id` is one of these layouts, or no_layout.
   Layout& for_writing(Id id, Scope scope);
-  /// This waits for no other rank, unless the tables are large. If the daemon refuses them, the reads fail.
+  /// Returns the layout with which to read. `id` is as in `for_writing`. This waits for no other rank, unless
+  /// the tables are large. If the daemon refuses the tables, the reads fail.
   std::shared_ptr<Layout> for_reading(Id id, Scope scope);
 
-  /// No read may still be using it.
+  /// Removes a layout. No read may still be using it.
   void free(Id id);
-  /// Has the daemon forget the tables that nothing needs any more.
+  /// Tells the daemon to free the tables that are no longer used.
   void release_unused();
 
  private:
@@ -47,7 +48,7 @@ class Layouts {
   Scopes& scopes_;
   int rank_;
   std::map<Id, Entry> layouts_;
-  std::vector<Known> known_;  ///< Those that the daemon has tables for.
+  std::vector<Known> known_;  ///< The cells for which the daemon has tables.
 };
 
 }  // namespace sluice::internal::client

@@ -6,7 +6,7 @@
 #include "protocol/wire/handshake.hpp"
 
 namespace sluice::internal::client {
-/// What connecting has settled.
+/// The settings that were fixed when the context connected.
 struct ContextSetup {
   std::string name;
   int rank = 0;
@@ -14,17 +14,18 @@ struct ContextSetup {
   Duration timeout{};
   FileRules rules;
   std::vector<StreamRule> streams{};
-  bool is_attached = false;         ///< Then nothing moves between calls, and every call finishes its work.
-  Notation notation = Notation::c;  ///< That of the caller's language.
-  std::string
-      run{};  ///< Random, and the same on every rank. It marks the files of a run that is not restored.
+  bool is_attached = false;         ///< If so, nothing moves between calls, and every call finishes its work.
+  Notation notation = Notation::c;  ///< The notation of the caller's language.
+  /// A random identifier that is the same on every rank. It marks the files of a run that is not restored.
+  std::string run{};
 
   [[nodiscard]] FileOptions options_of(const StreamRule& rule) const {
     return rules.resolve(rule.name, rule.file);
   }
 };
 
-/// All that a context needs of the world: MPI and shared memory in a model, plain memory in the simulation.
+/// A context's interface to the outside world. A model implements it with MPI and shared memory, and the
+/// simulation with plain memory.
 class Link {
  public:
   Link() = default;
@@ -34,11 +35,11 @@ class Link {
 
   virtual Channel& channel() = 0;
   virtual std::span<std::byte> staging_buffer() = 0;
-  /// The staging buffer grows to include this extent.
+  /// Takes the page faults of this part of the staging buffer now.
   virtual void populate(Extent extent) = 0;
   virtual bool daemon_has_gone() = 0;
   virtual Time time() = 0;
-  /// Attached: see protocol/mpi_channel/attached_engine.hpp.
+  /// These two matter only in attached mode. See protocol/mpi_channel/attached_engine.hpp.
   virtual void finish_call() {}
   virtual void start_leaving() {}
 };

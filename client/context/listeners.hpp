@@ -3,7 +3,7 @@
 #include "client/context/tickets.hpp"
 #include "protocol/wire/messages.hpp"
 
-/// What a Pipeline needs of the work whose replies come outside the order of requests.
+/// The interfaces through which a Pipeline passes on the replies that arrive outside the order of requests.
 namespace sluice::internal::client {
 
 /// The reads that are under way. They take staging space too, and every wait keeps them moving.
@@ -18,9 +18,10 @@ class ReadListener {
   virtual void take(ReadReply reply) = 0;
   /// Copies what has arrived into the model's arrays, which frees buffers and completes tickets.
   virtual void deliver() = 0;
-  /// Gives the daemon as many buffers as there is space for. The read of this ticket, if any, comes first.
+  /// Offers the daemon as many read buffers as there is space for. The read of the `awaited` ticket comes
+  /// first.
   virtual void offer_buffers(std::optional<Ticket> awaited) = 0;
-  /// Whether any buffer will come back even if no awaited file appears.
+  /// Whether any read buffer will be freed even if none of the files that reads are waiting for appears.
   [[nodiscard]] virtual bool has_buffers_due() const = 0;
   /// Whether the ticket's read is waiting for its file, as it was asked to.
   [[nodiscard]] virtual bool is_held(Ticket ticket) const = 0;

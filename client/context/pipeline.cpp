@@ -35,8 +35,8 @@ void Pipeline::enqueue(Request request, RequestWindow::Entry entry) {
     enqueue({OpenContext{{setup_.notation}}, Scope::rank}, {});
   request.usage = usage_;
   const std::vector<Extent> payload = coalesce(staged_pieces(request.call));
-  // Nothing comes of a Begin until its rounds follow, and a front with work under way looks again when that
-  // is done. Neither needs to wake the front.
+  // Two requests need not wake the front. A Begin has no effect until its rounds follow. A Round can wait if
+  // the front has other work under way, because the front polls again when that is done.
   const bool is_quiet = std::holds_alternative<Begin>(request.call) ||
                         (std::holds_alternative<Round>(request.call) && window_.count() > 2);
   Bytes message = encode_client_message(std::move(request));
@@ -139,8 +139,9 @@ void Pipeline::time_out(std::string_view activity) {
 
 void Pipeline::wait_until(std::string_view activity, const std::function<bool()>& is_met,
                           std::optional<Ticket> awaited) {
-  // The daemon knows who is holding things up. It is asked at a half and at three quarters of the timeout,
-  // to log warnings, and at the end, to fail the context. Its answer gets a little longer to arrive.
+  // The daemon knows which rank is causing a delay. This rank sends it Stalled at a half and at three
+  // quarters of the timeout, so that it logs warnings, and at the end, so that it fails the context. The
+  // daemon's reply then gets a grace period in which to arrive.
   const Duration timeout = setup_.timeout;
   const Duration grace = std::clamp<Duration>(timeout, 1s, 5s);
   Time since = link_.time();
@@ -160,7 +161,8 @@ void Pipeline::wait_until(std::string_view activity, const std::function<bool()>
     if (next_quarter <= 4 && waited >= timeout / 4 * next_quarter) {
       send_message(Stalled{std::string(activity), timeout / 4 * next_quarter, next_quarter == 4,
                            awaited ? control_requests_.number_of(*awaited) : 0});
-      if (next_quarter++ == 4) since = link_.time() - timeout;  // A suspended process still gets its grace.
+      // A process that was suspended still gets its grace period.
+      if (next_quarter++ == 4) since = link_.time() - timeout;
     } else if (waited > timeout + grace) {
       return time_out(activity);
     }
@@ -174,7 +176,8 @@ std::optional<Failure> Pipeline::outcome(Ticket ticket) {
 
 void Pipeline::await(Ticket ticket, std::string_view activity, const std::function<bool()>& is_met) {
   if (is_done(ticket)) return;
-  // A back that fills a new read buffer would otherwise take its page faults, while this rank sleeps.
+  // Take the page faults now, while this rank has nothing to do. Otherwise the back that fills a new read
+  // buffer would take them.
   buffer_.populate_used();
   const Time start = link_.time();
   wait_until(activity, is_met, ticket);

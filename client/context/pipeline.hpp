@@ -8,43 +8,49 @@
 
 namespace sluice::internal::client {
 
-/// Sends a rank's requests in order, passes each reply to what awaits it, and does all the waiting. Every
-/// wait has a deadline, and keeps the reads moving.
+/// Sends a rank's requests in order, passes each reply to the object that expects it, and does all the
+/// waiting. Every wait has a deadline, and keeps the reads moving.
 class Pipeline {
  public:
   /// `compact` moves the round that has not been sent to the start of the staging buffer.
   Pipeline(Link& link, const ContextSetup& setup, ReadListener& reads, ControlListener& control_requests,
            std::function<void()> compact);
 
-  /// Waits for room in the window. `held` is released when the request is answered.
+  /// Sends a request, after waiting for space in the window. The staging space `held` is freed when the
+  /// request is answered.
   void send(Request request, std::vector<Extent> held = {});
+  /// Sends a request, and returns a ticket that its answer completes.
   Ticket send_for_ticket(Request request);
-  /// A note outside the order of requests.
+  /// Sends a message outside the order of requests.
   void send_message(const ClientMessage& message);
-  /// Waits to be told.
+  /// Sends a StatusRequest, and waits for the text of its reply.
   std::string request_status(StatusRequest request, std::string_view activity);
+  /// Waits until all requests are answered, or the context has failed.
   void await_answers();
 
-  /// Waits for staging space. Gives nothing if no answer is due that could free more.
+  /// Allocates staging space, and waits for it if necessary. Returns nothing if there is too little and no
+  /// pending answer could free more.
   std::optional<Extent> allocate(std::int64_t size_bytes);
-  /// Space that is free now. With `must_succeed`, the buffer is compacted if nothing else would make any.
+  /// Allocates staging space without waiting. With `must_succeed`, the buffer is compacted if nothing else
+  /// would free space.
   std::optional<Extent> allocate_now(std::int64_t size_bytes, std::int64_t least_offset, bool must_succeed);
   StagingBuffer& buffer() { return buffer_; }
 
-  /// Takes in the replies that have come, and tells whether any was progress.
+  /// Handles the replies that have arrived, and returns whether any counts as progress.
   bool poll();
-  /// Both give the ticket's failure to the caller, which counts as reporting it.
+  /// Waits for a ticket, and returns its `outcome`. `activity` says what is waited for, in messages.
   std::optional<Failure> wait(Ticket ticket, std::string_view activity);
+  /// Returns the failure of a ticket that is done. That counts as reporting the failure.
   [[nodiscard]] std::optional<Failure> outcome(Ticket ticket);
   [[nodiscard]] bool is_done(Ticket ticket) const {
-    // Attached, a failed context does no more until it is disconnected.
+    // In attached mode, a failed context does no more work until it is disconnected.
     return !tickets_.is_pending(ticket) || has_ended() || (connection_.failure() && setup_.is_attached);
   }
-  /// The same as `wait`, but it leaves a failure to be reported later.
+  /// Like `wait`, but leaves a failure to be reported later.
   void await(Ticket ticket, std::string_view activity);
-  /// The same as `wait`, and it runs the handlers meanwhile.
+  /// Like `wait`, but runs the event handlers meanwhile.
   std::optional<Failure> wait_with_handlers(Ticket ticket, std::string_view activity);
-  /// Runs the handlers of the events that have come, or of the first to come within `longest`.
+  /// Runs the handlers for the events that have arrived. If there are none, waits up to `longest` for one.
   void run_handlers(Duration longest = {});
   Events& events() { return events_; }
   [[nodiscard]] const Events& events() const { return events_; }
@@ -54,13 +60,15 @@ class Pipeline {
 
   /// Fails the context on this rank. The caller tells the daemon.
   void fail(const Failure& failure) { connection_.fail(failure); }
+  /// Throws if the context has failed.
   void require_health() const { raise_if(connection_.failure()); }
-  /// Waits for the context's end and takes leave. Gives the first failure that has not been reported.
+  /// Waits for the context's end, and closes the channel. Returns the first failure that has not been
+  /// reported.
   std::optional<Failure> finish();
   /// How the context ended, if `finish` left nothing pending on the channel.
   [[nodiscard]] std::optional<ContextEnded> closing_state() const { return connection_.closing_state(); }
 
-  /// What the latest answer to a PlanLayout has said.
+  /// Returns the spread from the latest answer to a PlanLayout.
   [[nodiscard]] std::int32_t spread() const { return spread_; }
   Usage& usage() { return usage_; }
 

@@ -71,7 +71,7 @@ Ticket Prefetches::send(Pending pending, Scope scope) {
   if (!wants_buffer || !pending_.contains(ticket)) return ticket;
   unbuffered_.insert(ticket);
   offer_buffers(std::nullopt);
-  if (unbuffered_.contains(ticket)) {  // Earlier reads may have landed, and their copy is due in any case.
+  if (unbuffered_.contains(ticket)) {  // Earlier reads may have arrived, and must be copied in any case.
     pipeline_.poll();
     deliver();
     offer_buffers(std::nullopt);
@@ -115,8 +115,8 @@ void Prefetches::expect_deliveries(bool expects) { link_.channel().expect_delive
 
 bool Prefetches::offer_buffer(Ticket ticket, bool must_succeed) {
   Pending& pending = pending_.at(ticket);
-  // A read that waits for its file keeps to the top of the buffer, and leaves enough for a round of puts and
-  // one slab of another read.
+  // A read that may wait for its file uses only the top third of the staging buffer. That leaves enough for a
+  // round of puts and one slab of another read.
   const std::int64_t buffer_bytes = std::ssize(link_.staging_buffer());
   const std::int64_t least_offset = pending.may_be_held() ? buffer_bytes - buffer_bytes / 3 : 0;
   const std::int64_t least_bytes = std::min(pending.left_bytes, setup_.flow_limits.round_bytes);
@@ -138,7 +138,7 @@ void Prefetches::offer_buffers(std::optional<Ticket> awaited) {
   if (awaited && unbuffered_.contains(*awaited) && !offer_buffer(*awaited, true) &&
       !pending_.at(*awaited).may_be_held())
     return;
-  // Pieces that nobody takes in would fill the front's inbox, and hold up the other ranks.
+  // Pieces that this rank does not receive would fill the front's inbox, and delay the other ranks.
   if (!link_.channel().works_unattended()) return;
   bool is_top_full = false;
   for (auto next = unbuffered_.begin(); next != unbuffered_.end();) {
@@ -161,7 +161,7 @@ bool Prefetches::is_held(Ticket ticket) const {
 }
 
 void Prefetches::deliver() {
-  // Once the context has ended every ticket counts as done, and its array is the model's again.
+  // Once the context has ended, every ticket counts as done, and its array belongs to the model again.
   if (pipeline_.has_ended()) abandon();
   for (; !replies_.empty(); replies_.pop_front()) {
     std::visit(

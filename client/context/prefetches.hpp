@@ -4,9 +4,9 @@
 
 namespace sluice::internal::client {
 
-/// What the hints of a read say.
+/// The hints of a read.
 struct ReadOptions {
-  std::optional<std::vector<std::string>> dimensions{};  ///< The file's names for the layout's.
+  std::optional<std::vector<std::string>> dimensions{};  ///< The file's names for the layout's dimensions.
   Decoding decoding{};
   Duration wait_for{};
   bool refresh = false;
@@ -21,15 +21,16 @@ struct Destination {
   std::vector<std::int64_t> lengths{};  ///< Slowest first.
 };
 
-/// This rank's reads, from the call to the last piece. Each offers the daemon one room at a time: space for
-/// all that is still to come if there is so much, so that the read needs no further call.
+/// Tracks this rank's reads, from the call to the last piece. Each read offers the daemon one buffer at a
+/// time. If there is enough space, the buffer holds all the remaining values, so that the read needs no
+/// further call.
 class Prefetches final : public ReadListener {
  public:
-  /// None of them is used before the first read.
+  /// None of the arguments is used before the first read.
   Prefetches(Link& link, const ContextSetup& setup, Pipeline& pipeline, Scopes& scopes, Layouts& layouts)
       : link_(link), setup_(setup), pipeline_(pipeline), scopes_(scopes), layouts_(layouts) {}
 
-  /// If it throws for this rank's `data` or `count`, the other ranks' tickets fail.
+  /// Starts a read. If it throws because of this rank's `data` or `count`, the other ranks' tickets fail.
   Ticket start(ReadTarget target, const ReadOptions& options, const Destination& destination);
   Header inquire(const std::string& path, const ReadOptions& options);
   /// Waits until no read uses this layout.
@@ -37,7 +38,7 @@ class Prefetches final : public ReadListener {
   /// Waits for the reads whose values a frame for this record of the file could change.
   void await_overwritten(const std::string& path, std::int64_t record);
   void await_all();
-  /// Nothing more is copied into the arrays of the reads so far, which may be gone.
+  /// Stops copying into the arrays of the reads so far, which may have been freed.
   void abandon();
 
   void take(ReadReply reply) override { replies_.push_back(std::move(reply)); }
@@ -50,13 +51,14 @@ class Prefetches final : public ReadListener {
   struct Pending {
     Read read;
     Destination destination{};
-    std::shared_ptr<Layout> layout{};  ///< Null if this rank wants no values.
-    std::int64_t left_bytes = 0;       ///< Until it is located, an upper bound.
+    std::shared_ptr<Layout> layout{};  ///< It is null if this rank wants no values.
+    /// The bytes still to come. It is an upper bound until the read is located.
+    std::int64_t left_bytes = 0;
     std::optional<Extent> buffer{};
     std::optional<Time> held_until{};
     Geometry geometry{};
-    std::shared_ptr<const Packer> packer{};  ///< Once it is located.
-    std::optional<Failure> failure{};        ///< On this rank alone.
+    std::shared_ptr<const Packer> packer{};  ///< It is set once the read is located.
+    std::optional<Failure> failure{};        ///< A failure on this rank alone.
 
     [[nodiscard]] bool may_be_held() const { return read.wait_for > Duration::zero() && !packer; }
   };
@@ -80,9 +82,9 @@ class Prefetches final : public ReadListener {
 
   std::map<Ticket, Pending> pending_;
   std::map<ReadId, Ticket> tickets_;
-  std::set<Ticket> unbuffered_;
+  std::set<Ticket> unbuffered_;  ///< The reads that are waiting for a buffer.
   std::deque<ReadReply> replies_;
-  Header header_;  ///< The last one that came.
+  Header header_;  ///< The last header that arrived.
   Ticket last_abandoned_ = 0;
 };
 

@@ -4,8 +4,8 @@
 
 namespace sluice::internal::client {
 
-/// What a rank has twice: once for the calls of the whole context, and once for those that it makes alone.
-/// Keeping them apart is what keeps the ranks' ids and rounds alike.
+/// Holds a stager and counters for each scope: one set for the calls of the whole context, and one for the
+/// calls that this rank makes alone. Keeping them separate keeps the ids and rounds equal on all ranks.
 class Scopes {
  public:
   Scopes(Pipeline& pipeline, std::span<std::byte> buffer, const FlowLimits& flow_limits)
@@ -14,7 +14,8 @@ class Scopes {
 
   Stager& stager(Scope scope) { return of(scope).stager; }
   Id new_id(Scope scope) { return ++of(scope).last_id; }
-  /// Ranks make groups and handlers at times of their own.
+  /// Returns an id for a group or a handler. These have their own counter, because ranks make them at
+  /// different times.
   Id new_local_id() { return ++last_local_id_; }
   ReadId new_read(Scope scope) { return of(scope).last_read += scope == Scope::context ? 1 : -1; }
   [[nodiscard]] bool has_made(Id id) const {

@@ -11,7 +11,8 @@ bool Stager::keeps_planes(const Target& target) const {
   return target.geometry.plane_bytes() <= flow_limits_.round_bytes * target.spread;
 }
 
-/// Calls `stage` for each slab, which must add one entry to both round_.pieces.value and held_.
+/// Divides a variable into slabs, and calls `stage` for each. That must add one entry to both
+/// round_.pieces.value and held_.
 template <class Stage>
 void Stager::cut(const Target& target, const Stage& stage) {
   const Geometry& geometry = target.geometry;
@@ -69,7 +70,7 @@ void Stager::put_reserved(const Target& target, Extent reserved) {
     const Range piece = target.cells->map.piece(target.geometry, slab);
     round_.pieces.value.push_back(
         {reserved.offset + piece.first * element_bytes, piece.count * element_bytes});
-    // Rounds are answered in order, so a line that two pieces share goes with the later one.
+    // Rounds are answered in order, so an alignment unit that two pieces share is freed with the later one.
     const bool is_last = slab.end() == target.geometry.elements();
     const std::int64_t end =
         is_last ? reserved.end() : round_down(round_.pieces.value.back().end(), Arena::alignment);
@@ -79,12 +80,13 @@ void Stager::put_reserved(const Target& target, Extent reserved) {
 }
 
 std::optional<Extent> Stager::allocate(std::int64_t size_bytes) {
-  // Space that is freed now is reused while it is still mapped and warm.
+  // Polling first frees space, which is then reused while it is still mapped and in the cache.
   if (held_.empty()) pipeline_.poll();
   return pipeline_.allocate(size_bytes);
 }
 
-/// The terms keep a round within three eighths of the buffer, so this always makes room for its next piece.
+/// The flow limits keep a round within three eighths of the buffer, so this always makes space for its next
+/// piece.
 void Stager::compact() {
   std::vector<std::size_t> order(held_.size());
   std::iota(order.begin(), order.end(), 0);
@@ -122,7 +124,7 @@ Ticket Stager::send_for_ticket(Call call) {
 
 void Stager::flush() {
   if (round_.slabs.empty()) return;
-  // Copies, so that the vectors keep their capacity for the next round.
+  // These are copied and not moved, so that the vectors keep their capacity for the next round.
   Request request{round_, scope_};
   std::vector<Extent> held = held_;
   held_.clear();

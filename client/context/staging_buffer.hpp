@@ -5,18 +5,18 @@
 
 namespace sluice::internal::client {
 
-/// Hands out the space of a rank's staging buffer. It never waits.
+/// Allocates the space of a rank's staging buffer. It never waits.
 class StagingBuffer {
  public:
   explicit StagingBuffer(Link& link) : link_(link), arena_(std::ssize(link.staging_buffer())) {}
 
-  /// Gives free space at `least_offset` or above, if there is any.
+  /// Allocates space at `least_offset` or above, if there is enough.
   std::optional<Extent> allocate(std::int64_t size_bytes, std::int64_t least_offset = 0);
   void release(Extent extent) { arena_.release(extent); }
 
   /// Takes the page faults of the buffer's first bytes now, so that a later copy does not.
   void populate(std::int64_t size_bytes);
-  /// The same for all the space that has been handed out from the start of the buffer.
+  /// Does the same for all the space that has been allocated without a `least_offset`.
   void populate_used() { populate(used_bytes_); }
 
  private:

@@ -8,26 +8,26 @@
 namespace sluice::internal::client {
 using Ticket = std::int64_t;
 
-/// Which tickets are done, and how. Only a failure takes memory for good.
+/// Tracks which tickets are done, and their failures. A ticket that has succeeded takes no memory.
 class Tickets {
  public:
   Ticket issue();
   void complete(Ticket ticket, const std::optional<Failure>& failure, bool is_of_output = false);
-  /// This ticket also fails if any output has, since the last such ticket.
+  /// Makes this ticket also fail if any output has failed since the last such ticket.
   void cover_output(Ticket ticket);
 
-  /// Throws unless it is one of these tickets.
+  /// Throws if the ticket was never issued.
   [[nodiscard]] bool is_pending(Ticket ticket) const;
   [[nodiscard]] std::optional<Failure> failure_of(Ticket ticket) const;
-  /// Gives the failure to the caller, which counts as reporting it.
+  /// Returns the ticket's failure, and marks it as reported.
   std::optional<Failure> report(Ticket ticket);
   /// The caller has learnt of this ticket's failure in another way.
   void mark_reported(Ticket ticket) { marked_reported_.insert(ticket); }
   /// The caller never saw this ticket, so nobody will ask for its failure again.
   void forget(Ticket ticket);
   [[nodiscard]] std::optional<Failure> first_unreported() const;
-  /// Call this at each commit. It reports the refusal of an existing file once the caller has had a few
-  /// commits in which to look at that ticket, and has not.
+  /// Call this at each commit. If an existing file was refused, and the caller has not checked that ticket
+  /// within a few commits, it returns that failure.
   std::optional<Failure> overlooked_refusal();
 
  private:

@@ -13,7 +13,8 @@ void TraceRecorder::add(std::string_view call, Duration length) {
   if (!is_on_) return;
   const TraceEvent span = TraceEvent::lasting(call, length);
   TraceEvent* last = batch_.spans.empty() ? nullptr : &batch_.spans.back();
-  // A burst of like calls makes one bar, and so do any beyond what one note should carry.
+  // Calls with the same name in quick succession are merged into one event. So are any calls beyond what one
+  // message should carry.
   const bool is_burst = last != nullptr && last->name == span.name &&
                         span.start - (last->start + last->length) < std::chrono::microseconds(20);
   if (is_burst || (last != nullptr && batch_.spans.size() >= 4096)) {

@@ -4,12 +4,12 @@
 
 namespace sluice::internal::client {
 
-/// This rank's part of the trace, if the daemon keeps one.
+/// Records this rank's calls for the trace, if the daemon keeps one.
 class TraceRecorder {
  public:
   TraceRecorder(const ContextSetup& setup, Pipeline& pipeline);
 
-  /// For a call that has just ended.
+  /// Records a call that has just ended.
   void add(std::string_view call, Duration length);
   void send();
 

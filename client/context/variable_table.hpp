@@ -6,14 +6,15 @@
 
 namespace sluice::internal::client {
 
-/// Where a variable is defined.
+/// A variable, and the writer of its collection.
 struct VariableRef {
   CollectionWriter* writer = nullptr;
   Collection::Item* item = nullptr;
 };
 
-/// A context's variables by their ids. Between two puts the model's own work empties the processor's caches,
-/// and models mostly put in the order of definition. So each look-up makes the next one's memory ready.
+/// Finds a context's variables by their ids. Between two puts the model's own work empties the processor's
+/// caches, and models mostly put variables in the order of definition. So each look-up prefetches the next
+/// variable into the cache.
 class VariableTable {
  public:
   void add(Id id, VariableRef ref) { entries_.insert(place_of(id), {id, ref}); }

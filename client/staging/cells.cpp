@@ -11,8 +11,8 @@ namespace {
 
 using Row = Cells::Row;
 
-/// Sorts rows into file order, gives them their slots, and returns the runs that they make. With `unites`,
-/// rows that overlap share their slots.
+/// Sorts rows into file order, assigns their slots, and returns the runs that they form. With `unites`, rows
+/// that overlap share their slots.
 std::vector<Run> assign_slots(std::vector<Row>& rows, bool unites = false) {
   std::ranges::sort(rows, {}, &Row::cell);
   std::vector<Run> runs;
@@ -109,7 +109,7 @@ Cells Cells::from_indices(std::vector<Dimension> dimensions, std::span<const std
   }
   const bool in_file_order = held == length && std::ranges::is_sorted(indices);
   HeldCells held_cells{assign_slots(cells.file_rows), {}};
-  // The bounds on the list's length keep a piece within its slab's size, which the buffers count on.
+  // The bounds on the list's length keep a piece within its slab's size, which the buffers rely on.
   if (!in_file_order && length <= std::min(total, 2 * held) &&
       total <= std::numeric_limits<std::int32_t>::max()) {
     held_cells.list.assign(indices.begin(), indices.end());

@@ -138,7 +138,7 @@ ArraySize Layout::array_size() const {
   return array_size;
 }
 
-/// Positions in the variable's record shape, slowest in memory first.
+/// Returns the positions of the dimensions in the variable's record shape, with the slowest in memory first.
 std::vector<std::size_t> Layout::memory_order(const Variable& variable, const std::string& records) const {
   const auto shape = variable.record_shape();
   std::vector<std::size_t> order(shape.size());

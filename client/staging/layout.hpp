@@ -15,30 +15,30 @@ struct Padding {
   std::int64_t high = 0;
 };
 
-/// A rank's cells, and how they lie in its memory.
+/// A rank's cells, and their arrangement in its memory.
 class Layout {
  public:
   /// `halo` pads some of the cells' dimensions, and memory is in the file's order.
   Layout(std::shared_ptr<Cells> cells, std::vector<Padding> halo);
-  /// The same cells with every dimension in `order`, slowest first.
+  /// Returns a layout of the same cells whose dimensions are in `order` in memory, slowest first.
   [[nodiscard]] Layout view(std::vector<Padding> order) const;
 
-  /// The same memory, with the halos among its cells.
+  /// Returns a layout of the same memory in which the halos count as cells.
   [[nodiscard]] Layout for_reading() const;
-  /// With cells of its own, which the daemon does not know yet.
+  /// Returns a layout with its own copy of the cells, which the daemon does not know yet.
   [[nodiscard]] Layout detached() const;
-  /// The same cells without padding, and with `suffix` on their dimensions' names.
+  /// Returns a layout of the same cells without padding, and with `suffix` added to the dimensions' names.
   [[nodiscard]] Layout plain(std::string suffix = {}) const;
-  /// Its `count` and `rank` are left for the caller.
+  /// Returns the size of this rank's array. The caller must set `count` and `rank` in the result.
   [[nodiscard]] ArraySize array_size() const;
 
   [[nodiscard]] const std::shared_ptr<Cells>& cells() const { return cells_; }
   [[nodiscard]] std::vector<Dimension> dimensions() const;
-  /// Slowest first.
+  /// Returns the variable's dimensions as they are arranged in memory, slowest first.
   [[nodiscard]] std::vector<MemoryAxis> axes_of(const Variable& variable,
                                                 const std::string& records = {}) const;
-  /// Throws unless the layout fits `variable`. A view that does not name `records` has that dimension
-  /// slowest.
+  /// Returns the packer for `variable`. Throws unless the layout fits it. If a view does not name the
+  /// dimension `records`, that dimension is the slowest.
   std::shared_ptr<const Packer> packer_for(const Variable& variable, const std::string& records = {});
 
  private:
@@ -50,17 +50,17 @@ class Layout {
   std::vector<Padding> padding_;
   bool is_view_ = false;
   std::string suffix_;
-  std::map<std::string, std::weak_ptr<const Packer>> packers_;  ///< By the variables' shape.
-  std::shared_ptr<const Packer>
-      last_packer_;  ///< Reads and hyperslabs would otherwise make theirs each time.
+  std::map<std::string, std::weak_ptr<const Packer>> packers_;  ///< The key is the variable's shape.
+  /// This keeps the last packer alive. Reads and hyperslabs would otherwise make a new one each time.
+  std::shared_ptr<const Packer> last_packer_;
 };
 
-/// A layout's dimensions, from the arguments of the public calls.
+/// Makes a layout's dimensions from the arguments of the public calls.
 std::vector<Dimension> layout_dimensions(std::string_view names, const std::int64_t* shape);
-/// `starts` and `counts` have an entry for each name.
+/// Makes a hyperslab's selections. `starts` and `counts` have an entry for each name.
 std::vector<Selection> selections(std::string_view names, const std::int64_t* starts,
                                   const std::int64_t* counts);
-/// Either array may be null.
+/// Makes the padding of each named dimension. Either array may be null.
 std::vector<Padding> paddings(std::string_view names, const std::int64_t* low, const std::int64_t* high);
 
 }  // namespace sluice::internal::client

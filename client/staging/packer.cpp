@@ -76,7 +76,7 @@ std::vector<Packer::Stride> Packer::joined(const std::vector<Stride>& strides) {
   return result;
 }
 
-/// The first stride has no upper bound, so that a segment may run on through rows that follow evenly.
+/// The first stride has no upper bound, so that a segment can continue through rows that are evenly spaced.
 std::int64_t Packer::offset_of(std::int64_t index, const std::vector<Stride>& strides) {
   if (strides.empty()) return 0;
   std::int64_t offset = 0;
@@ -131,8 +131,8 @@ void Packer::for_each_stretch(Range piece, bool listed, const Visitor& visit) co
   }
 }
 
-/// For planes that are too large to leave to the daemon. Every element may miss the cache, so the loop is
-/// tight and fetches ahead.
+/// Sorts the planes that are too large to leave to the daemon. Every element may miss the cache, so the loop
+/// is tight and prefetches.
 void Packer::gather(const std::byte* data, Range piece, const Conversion& convert, std::byte* out) const {
   constexpr std::int64_t most = 512;
   std::array<std::byte, most * sizeof(double)> values;

@@ -10,15 +10,15 @@ namespace sluice::internal::client {
 struct MemoryAxis {
   enum class Part : std::uint8_t { outer, cells, inner };
   Part part = Part::outer;
-  std::size_t index = 0;    ///< Among the dimensions of its part, in file order.
-  std::int64_t length = 0;  ///< Unless it is one of the cells' dimensions, where each block has its own.
+  std::size_t index = 0;    ///< Its position among the dimensions of its part, in file order.
+  std::int64_t length = 0;  ///< It is unused for the cells' dimensions, where each block has its own length.
   std::int64_t pad_low = 0;
   std::int64_t pad_high = 0;
   std::string name{};  ///< For messages.
 };
 
-/// The plan for copying a variable between the model's memory and its staged order. Variables of one shape on
-/// one layout share it.
+/// Copies a variable between the model's memory and the staged order. Variables with the same shape and
+/// layout share one packer.
 class Packer {
  public:
   /// `axes` are slowest first.
@@ -27,11 +27,12 @@ class Packer {
   /// The number of elements in the model's array.
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] const ArrayShape& shape() const { return shape_; }
-  /// Whether that array is in the staged order already.
+  /// Whether the model's array is in the staged order already. `listed` selects list order instead of file
+  /// order.
   [[nodiscard]] bool is_verbatim(bool listed) const { return is_plain_ && (listed || is_one_row_); }
   /// Copies `piece`, a range of the staged order, from `data` to `out`.
   void pack(const std::byte* data, Range piece, bool listed, const Conversion& convert, std::byte* out) const;
-  /// The reverse, for elements of any type. What the rank does not hold stays untouched.
+  /// The reverse of `pack`, for elements of any type. Elements that the rank does not hold stay untouched.
   void unpack(const std::byte* in, Range piece, bool listed, std::int64_t element_bytes,
               std::byte* data) const;
 
@@ -51,7 +52,7 @@ class Packer {
     std::int64_t length = 0;
     std::int64_t block = 0;
     std::int64_t offset = 0;
-    std::int64_t reach = 0;  ///< The furthest end of this segment and those before, which it may overlap.
+    std::int64_t reach = 0;  ///< The furthest end of this segment and the earlier ones, which it may overlap.
   };
   struct Order {
     std::int64_t slots = 0;
@@ -73,11 +74,12 @@ class Packer {
   std::vector<Block> blocks_;
   Order file_order_;
   Order list_order_;
-  std::vector<std::int32_t>
-      offsets_;            ///< Of each slot in file order, if few of them are neighbours in memory.
-  bool is_plain_ = false;  ///< One block, unpadded, with its dimensions in the file's order.
+  /// The memory offset of each slot in file order. It is filled only if few slots are neighbours in memory.
+  std::vector<std::int32_t> offsets_;
+  /// Whether there is one block, without padding, with its dimensions in the file's order.
+  bool is_plain_ = false;
   bool is_one_row_ = false;
-  bool has_gaps_ = false;  ///< The list has -1 in it.
+  bool has_gaps_ = false;  ///< Whether the index list contains -1.
 };
 
 }  // namespace sluice::internal::client

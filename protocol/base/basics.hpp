@@ -9,13 +9,14 @@
 namespace sluice::internal {
 
 using Bytes = std::vector<std::byte>;
-using Id = std::int32_t;         ///< A layout, collection or variable within one context.
-using ContextId = std::int64_t;  ///< Never reused in a daemon's life.
+using Id = std::int32_t;         ///< Identifies a layout, collection or variable within one context.
+using ContextId = std::int64_t;  ///< A daemon never uses the same one twice.
 
 inline constexpr Id no_layout = -1;
 inline constexpr Id fields_collection = 0;
 inline constexpr std::int64_t next_record = -2;
-/// For a frame of fixed variables alone, with which sluice-replay copies a file that has no records.
+/// The record of a frame that has only fixed variables. sluice-replay uses it to copy a file that has no
+/// records.
 inline constexpr std::int64_t no_record = INT64_MIN;
 
 inline constexpr std::int64_t kib = 1024;

@@ -12,8 +12,8 @@ namespace {
 #ifdef __x86_64__
 constexpr std::int64_t line_bytes = 64;
 
-/// Streaming stores do not read their target first, and leave the model's data in its cache. The C library
-/// uses them only for copies far larger than a slab.
+/// Copies with streaming stores, which do not read their target first and leave the model's data in the
+/// cache. The C library uses them only for copies far larger than a slab.
 __attribute__((target("avx2"))) void stream(std::byte* to, const std::byte* from, std::int64_t size_bytes) {
   const auto head = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % line_bytes);
   std::memcpy(to, from, head);

@@ -5,7 +5,7 @@
 
 namespace sluice::internal {
 
-/// memcpy, for data that this core will not read again.
+/// Copies like memcpy, but is meant for data that this core will not read again.
 void bulk_copy(std::byte* to, const std::byte* from, std::int64_t size_bytes);
 
 }  // namespace sluice::internal

@@ -9,7 +9,8 @@
 
 namespace sluice::internal {
 
-/// The values are public: they are the SLUICE_E... codes, and they travel on the wire.
+/// The kind of an error. The values are public: they are the SLUICE_E... codes, and they are sent in
+/// messages.
 enum class Code : std::uint8_t {
   invalid = 1,
   unknown_id = 2,
@@ -43,6 +44,7 @@ struct Failure {
   std::string message;
 };
 
+/// The exception for all of Sluice's errors. The parts that follow the code are joined into the message.
 class Error : public std::runtime_error {
  public:
   explicit Error(const Failure& failure) : std::runtime_error(failure.message), code_(failure.code) {}
@@ -57,7 +59,7 @@ class Error : public std::runtime_error {
   Code code_;
 };
 
-/// Runs `action` and gives its Error, if any, as a value.
+/// Runs `action`. If it throws an Error, returns that as a value.
 template <class Action>
 std::optional<Failure> attempt(const Action& action) {
   try {
@@ -68,11 +70,13 @@ std::optional<Failure> attempt(const Action& action) {
   }
 }
 
+/// Throws the failure as an Error, if there is one.
 inline void raise_if(const std::optional<Failure>& failure) {
   if (failure) throw Error(*failure);
 }
 
-/// The first failure is the cause; later ones are usually its consequences.
+/// Stores `next` unless there is a failure already. The first failure is the cause, and later ones are
+/// usually its consequences.
 inline void keep_first(std::optional<Failure>& first, const std::optional<Failure>& next) {
   if (!first) first = next;
 }

@@ -2,7 +2,7 @@
 
 #include "protocol/base/basics.hpp"
 
-/// Every stated limit. docs/guarantees.md lists them for users.
+/// All documented limits. docs/guarantees.md lists them for users.
 namespace sluice::internal::limits {
 
 inline constexpr std::int64_t name_bytes = 256;
@@ -10,23 +10,25 @@ inline constexpr std::int64_t path_bytes = 4000;
 inline constexpr std::int64_t variable_dimensions = 32;
 inline constexpr std::int64_t collection_dimensions = 1024;
 inline constexpr std::int64_t collection_variables = 65536;
-inline constexpr std::int64_t attributes = 8192;  ///< On one variable or collection.
+inline constexpr std::int64_t attributes = 8192;  ///< Per variable or collection.
 inline constexpr std::int64_t attribute_bytes = 4 * mib;
 inline constexpr std::int64_t schema_bytes = 16 * mib;
 inline constexpr std::int64_t variable_bytes = std::int64_t{1} << 46;
 inline constexpr std::int64_t records = (std::int64_t{1} << 31) - 1;
-inline constexpr std::int64_t layout_runs = 32 * mib;  ///< On one rank.
-inline constexpr std::int64_t collections = 512;       ///< In one context.
-inline constexpr std::int64_t pending_reads = 16384;   ///< On one rank.
+inline constexpr std::int64_t layout_runs = 32 * mib;  ///< Per rank.
+inline constexpr std::int64_t collections = 512;       ///< Per context.
+inline constexpr std::int64_t pending_reads = 16384;   ///< Per rank.
 inline constexpr std::int64_t contexts = 256;          ///< MPICH has about 2,000 communicators.
 inline constexpr std::int64_t context_ranks = mib;
-inline constexpr std::int64_t traced_ranks = 256;  ///< Of one context: the desk alone writes the trace.
+/// Per context. It is limited because the coordinator alone writes the trace.
+inline constexpr std::int64_t traced_ranks = 256;
 inline constexpr std::int64_t services = 256;
 inline constexpr std::int64_t groups = 1024;
 inline constexpr std::int64_t members = 1024;
-inline constexpr std::int64_t control_requests = 1024;  ///< One context's fences and joins that are waiting.
+/// The fences and joins that one context may have waiting.
+inline constexpr std::int64_t control_requests = 1024;
 inline constexpr std::int64_t value_bytes = 64 * kib;
-inline constexpr std::int64_t directory_bytes = mib;  ///< One context's keys and values.
+inline constexpr std::int64_t directory_bytes = mib;  ///< The total size of one context's keys and values.
 inline constexpr std::int64_t event_bytes = 4 * kib;
 inline constexpr std::int64_t unreceived_events = 256;
 inline constexpr std::int64_t log_message_bytes = 4 * kib;
@@ -36,14 +38,14 @@ inline constexpr std::int64_t endpoint_reply_bytes = 256 * mib;
 inline constexpr std::int64_t contact_bytes = 16 * kib;
 inline constexpr std::int64_t yaml_bytes = mib;
 inline constexpr std::int64_t yaml_depth = 32;
-inline constexpr std::int32_t years =
-    50'000;  ///< Either side of year 0, so that sums of times cannot overflow.
+/// The years allowed on either side of year 0, so that sums of times cannot overflow.
+inline constexpr std::int32_t years = 50'000;
 inline constexpr std::int64_t streams = 1024;
-inline constexpr std::int64_t step_windows = 100'000;  ///< That one step may end in one stream.
+inline constexpr std::int64_t step_windows = 100'000;  ///< The windows that one step may end in one stream.
 inline constexpr Duration duration = std::chrono::hours(24 * 3650);
 
 inline constexpr std::int64_t least_buffer_bytes = 4 * kib;
 inline constexpr std::int64_t least_memory_bytes = mib;
-inline constexpr std::int64_t most_buffer_bytes = 1024 * gib;  ///< Of client.buffer and server.memory.
+inline constexpr std::int64_t most_buffer_bytes = 1024 * gib;  ///< For client.buffer and server.memory.
 
 }  // namespace sluice::internal::limits

@@ -14,7 +14,7 @@ namespace sluice::internal {
 namespace {
 
 struct Unit {
-  std::string_view spellings;  ///< The first is the one we print.
+  std::string_view spellings;  ///< They are separated by spaces. Output uses the first.
   double factor;
 };
 
@@ -43,7 +43,7 @@ struct Quantity {
   std::string_view unit;
 };
 
-/// Takes one number and its unit off the start of `rest`.
+/// Removes one number and its unit from the start of `rest`, and returns them.
 Quantity take_quantity(std::string_view& rest, std::string_view whole, std::string_view expected) {
   Quantity quantity;
   if (rest.starts_with('+')) rest.remove_prefix(1);

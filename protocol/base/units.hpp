@@ -6,23 +6,23 @@
 
 #include "protocol/base/basics.hpp"
 
-/// Values as people write them, in YAML and in hints. The parsers throw Error.
+/// Parses and formats values as people write them in YAML and in hints. The parsers throw Error.
 namespace sluice::internal {
 
-/// "512MiB", "512 MB" (decimal), "1.5 G" (binary, as Slurm reads it) or a number of bytes.
+/// Parses "512MiB", "512 MB" (decimal), "1.5 G" (binary, as Slurm reads it) or a number of bytes.
 std::int64_t parse_size(std::string_view text);
-/// A size from `least_bytes` up to limits::most_buffer_bytes.
+/// Parses a size that must be between `least_bytes` and limits::most_buffer_bytes.
 std::int64_t parse_cap(std::string_view text, std::int64_t least_bytes);
-/// "10 ms", "1d", "1 h 30 min" or a number of seconds.
+/// Parses "10 ms", "1d", "1 h 30 min" or a number of seconds.
 Duration parse_duration(std::string_view text);
-/// A duration that is not zero.
+/// Parses a duration that must not be zero.
 Duration parse_interval(std::string_view text);
 bool parse_flag(std::string_view text);
 std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most);
-/// Also "nan", "inf", and Fortran's "1.0d20".
+/// Parses a floating-point number. It also accepts "nan", "inf" and Fortran's "1.0d20".
 double parse_number(std::string_view text);
 
-/// The position of `text` among `choices`, in any letter case.
+/// Returns the position of `text` among `choices`. The text may have any letter case.
 std::size_t parse_choice(std::string_view text, const std::vector<std::string>& choices);
 
 std::string format_size(std::int64_t size_bytes);

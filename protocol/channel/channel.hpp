@@ -8,19 +8,20 @@
 
 namespace sluice::internal {
 
-/// One end of the ordered path between a client rank and its front. It carries messages both ways, and
-/// payload out of the client's staging buffer and into it. No call blocks, except `sleep`.
+/// One end of the ordered connection between a client rank and its front. It carries messages in both
+/// directions, and payload from and to the client's staging buffer. Only `sleep` blocks.
 ///
-/// The terms bound what is in flight: a client keeps its unanswered requests within the window, and its
-/// payload stays in the staging buffer until the request is answered.
+/// The FlowLimits bound how much is in transit: a client keeps its unanswered requests within its window, and
+/// a request's payload stays in the staging buffer until the request is answered.
 class Channel {
  public:
+  /// The state of the transfers, as `progress` reports it.
   struct Backlog {
-    bool needs_polling = false;        ///< Something sent moves only while this end calls `progress`.
-    bool sending = false;              ///< Something sent or offered has yet to leave.
-    std::int64_t fetching = 0;         ///< Fetches that have not arrived. They arrive in order.
-    bool has_moved = false;            ///< Some payload has left or arrived in this call.
-    std::int64_t delivered_bytes = 0;  ///< Of all deliveries so far, what has left.
+    bool needs_polling = false;  ///< Something that was sent advances only while this end calls `progress`.
+    bool sending = false;        ///< A message or an offered payload has not left yet.
+    std::int64_t fetching = 0;   ///< The number of unfinished fetches. They finish in order.
+    bool has_moved = false;      ///< Some payload has left or arrived in this call.
+    std::int64_t delivered_bytes = 0;  ///< The total bytes of deliveries that have left so far.
   };
 
   Channel() = default;
@@ -29,33 +30,36 @@ class Channel {
   virtual ~Channel() = default;
 
   virtual void send(Bytes message) = 0;
-  /// The same, but the other end need not be woken for it, which costs the sender more than the message does.
-  /// It still looks within its polling interval.
+  /// Sends without waking the other end, because waking it costs the sender more than the message does. The
+  /// other end still finds the message within its polling interval.
   virtual void send_quietly(Bytes message) { send(std::move(message)); }
+  /// Returns the next message, if one has arrived.
   virtual std::optional<Bytes> receive() = 0;
 
-  /// The client's end: this part of the staging buffer is ready.
+  /// At the client's end, announces that this part of the staging buffer is ready to be fetched.
   virtual void offer(std::span<const std::byte> payload) = 0;
-  /// The front's end, unless it shares the staging buffer: brings the next offer into `room`.
+  /// At the front's end, starts to copy the next offered payload into `buffer`. It is not needed if the front
+  /// shares the staging buffer.
   virtual void fetch(std::span<std::byte> buffer) = 0;
-  /// The front's end: throws away what is on offer, so that the client's sends can finish.
+  /// At the front's end, discards the offered payloads, so that the client's sends can finish.
   virtual void discard_offers() = 0;
 
-  /// The front's end, unless it shares the staging buffer: puts `payload` there, at `offset`. It has arrived
-  /// before any message that is sent later.
+  /// At the front's end, copies `payload` into the staging buffer at `offset`. It arrives before any message
+  /// that is sent later. It is not needed if the front shares the staging buffer.
   virtual void deliver(std::int64_t /*offset*/, std::span<const std::byte> /*payload*/) {}
-  /// The client's end: whether deliveries arrive while the model makes no call,
+  /// At the client's end, tells whether deliveries can arrive while the model is outside the library.
   [[nodiscard]] virtual bool works_unattended() const { return true; }
-  /// and whether any are to be expected from now on.
+  /// At the client's end, sets whether deliveries are expected from now on.
   virtual void expect_deliveries(bool /*expects*/) {}
 
+  /// Advances the pending transfers, and reports their state.
   virtual Backlog progress() = 0;
-  /// The client's end: waits a while for a message, having been `idle` for so long already.
+  /// At the client's end, waits a short time for a message. `idle` is how long the caller has waited already.
   virtual void sleep(Duration idle) = 0;
 };
 
-/// How long to sleep while payload is pending, none of which has moved for `still`. Over a network, a visit
-/// moves little more than a socket's buffer, so visits stay frequent for a good while.
+/// Returns how long to sleep when payload is pending and none has moved for the time `still`. Over a network
+/// each poll moves little more than one socket buffer, so the sleep grows only slowly.
 inline Duration transfer_backoff(Duration still) {
   return std::min<Duration>(still / 16, std::chrono::milliseconds(5));
 }

@@ -5,7 +5,7 @@
 namespace sluice::internal {
 namespace {
 
-/// The last byte of each message.
+/// The last byte of each message says whether it is an ordinary message or announces a delivery.
 constexpr std::byte plain_tag{0};
 constexpr std::byte delivery_tag{1};
 

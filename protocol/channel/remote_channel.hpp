@@ -4,8 +4,9 @@
 
 namespace sluice::internal {
 
-/// What the channels have in common whose ends share no memory. Payload travels beside the messages, in
-/// order. A delivery is announced among the messages, and holds back those behind it until it has arrived.
+/// The base class of the channels whose ends share no memory. Payload travels separately from the messages,
+/// in order. A special message announces each delivery, and the messages after it are not received until the
+/// delivery has arrived.
 class RemoteChannel : public Channel {
  public:
   void send(Bytes message) final;
@@ -22,7 +23,7 @@ class RemoteChannel : public Channel {
  private:
   virtual void send_message(Bytes message) = 0;
   virtual std::optional<Bytes> receive_message() = 0;
-  /// Moves the fetches along, and tells whether all have arrived.
+  /// Advances the fetches, and returns whether all have finished.
   virtual bool finish_fetches() = 0;
 
   std::span<std::byte> staging_;

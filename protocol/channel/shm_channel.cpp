@@ -71,7 +71,7 @@ void ShmChannel::send_quietly(Bytes message) {
   if (!unsent_.empty()) peer_doorbell_->ring();
 }
 
-/// Tells whether the ring took anything.
+/// Writes as much of `unsent_` as fits into the ring, and returns whether it wrote anything.
 bool ShmChannel::write_unsent() {
   bool wrote = false;
   while (!unsent_.empty()) {
@@ -94,7 +94,7 @@ Channel::Backlog ShmChannel::progress() {
   return {.needs_polling = !unsent_.empty(), .sending = !unsent_.empty()};
 }
 
-/// Continues to fill `whole`, and tells whether it is full.
+/// Continues to fill `whole` from the ring, and returns whether it is full.
 bool ShmChannel::read_into(std::span<std::byte> whole) {
   while (arrived_bytes_ < whole.size()) {
     const std::size_t size = incoming_->read(whole.subspan(arrived_bytes_));

@@ -7,8 +7,8 @@
 
 namespace sluice::internal {
 
-/// A channel in memory that both ends share: a ring of messages each way, then the staging buffer, which the
-/// daemon reads in place.
+/// A channel in memory that both ends share. The memory holds a ring buffer of messages for each direction,
+/// followed by the staging buffer, which the daemon reads in place.
 class ShmChannel final : public Channel {
  public:
   /// Where the staging buffer starts in the shared memory.
@@ -16,7 +16,7 @@ class ShmChannel final : public Channel {
 
   enum class End : std::uint8_t { client, front };
 
-  /// `header` starts as zeros, and with `front_doorbell` it outlives the channel.
+  /// `header` must start as all zeros. It and `front_doorbell` must outlive the channel.
   ShmChannel(End end, std::byte* header, os::Doorbell& front_doorbell);
 
   void send(Bytes message) override;
@@ -40,7 +40,7 @@ class ShmChannel final : public Channel {
   os::Doorbell* own_doorbell_;
   os::Doorbell* peer_doorbell_;
 
-  std::deque<Bytes> unsent_;  ///< Lengths and messages in turn, that the ring had no room for.
+  std::deque<Bytes> unsent_;  ///< What did not fit into the ring yet. Each message follows its length.
   std::size_t sent_bytes_ = 0;
   std::uint32_t arriving_length_ = 0;
   std::optional<Bytes> arriving_;

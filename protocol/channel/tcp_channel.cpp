@@ -10,7 +10,8 @@
 namespace sluice::internal {
 namespace {
 
-/// Moves as much as the kernel takes or has, up to a bound that keeps a front fair. Gives how much that was.
+/// Transfers as much as the kernel accepts or has ready, and returns the number of bytes. It stops after
+/// about 4 MiB, so that a front serves its clients fairly.
 template <class Byte, class Move>
 std::int64_t move_some(std::deque<std::span<Byte>>& queue, const Move& move) {
   std::int64_t size_bytes = 0;
@@ -26,8 +27,9 @@ std::int64_t move_some(std::deque<std::span<Byte>>& queue, const Move& move) {
 
 }  // namespace
 
-/// The front closes its end when it is done with it. Whether that was a death, the client learns from its
-/// lifeline, after it has read the last words.
+/// Runs a socket operation unless `is_broken` is set, and sets that if the operation fails. Only the front's
+/// end throws, because a front also closes its sockets when it has finished normally. The client first reads
+/// the last messages, and then learns from its liveness socket whether the front has died.
 template <class Action>
 void TcpChannel::try_socket(bool& is_broken, const Action& action) {
   if (is_broken) return;
@@ -65,7 +67,7 @@ bool TcpChannel::finish_fetches() {
 
 void TcpChannel::discard_offers() {
   std::array<std::byte, 64 * kib> discarded{};
-  // The client may have closed this connection while its farewell is still on the other.
+  // The client may have closed this connection while its last message is still unread on the other.
   attempt([&] {
     for (int reads = 0; reads < 64 && fetches_.empty() && payload_.read_some(discarded) > 0; ++reads)
       has_moved_ = true;

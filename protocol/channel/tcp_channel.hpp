@@ -7,8 +7,9 @@
 
 namespace sluice::internal {
 
-/// A channel of two TCP connections, so that payload which nobody has room for holds up no message. MPI has
-/// no part in it, and so cannot be harmed by the death of either end.
+/// A channel over two TCP connections, one for messages and one for payload. Payload that the receiver has no
+/// space for therefore delays no message. The channel does not use MPI, so the death of either end cannot
+/// harm MPI.
 class TcpChannel final : public RemoteChannel {
  public:
   /// Only the client's end has the `staging` buffer.
@@ -30,7 +31,7 @@ class TcpChannel final : public RemoteChannel {
 
   os::Socket messages_;
   os::Socket payload_;
-  std::deque<std::span<const std::byte>> sends_;  ///< What is left of each.
+  std::deque<std::span<const std::byte>> sends_;  ///< The unsent part of each payload.
   std::deque<std::span<std::byte>> fetches_;
   std::int64_t sent_bytes_ = 0;
   bool has_unsent_messages_ = false;

@@ -26,7 +26,8 @@ void ThreadedChannel::offer(std::span<const std::byte> payload) {
 void ThreadedChannel::send(Bytes message) {
   const std::scoped_lock lock(mutex_);
   outgoing_.emplace_back(std::move(message));
-  // While deliveries are expected the thread may be dozing, and not just between two parts of a transfer.
+  // While deliveries are expected, the thread may be in a long sleep and not just between two parts of a
+  // transfer, so it must be woken.
   if (!std::exchange(is_driving_, true) || expects_deliveries_) for_thread_.notify_one();
 }
 

@@ -12,8 +12,9 @@
 
 namespace sluice::internal {
 
-/// A client's end with a progress thread, for a channel that moves only while it is being called. The model's
-/// thread just queues its sends, and so never waits for a transfer. With nothing pending the thread sleeps.
+/// Adds a progress thread to the client's end of a channel that moves data only while it is being called. The
+/// model's thread only queues its sends, so it never waits for a transfer. The progress thread sleeps while
+/// nothing is pending.
 class ThreadedChannel final : public Channel {
  public:
   explicit ThreadedChannel(std::unique_ptr<Channel> inner);
@@ -36,7 +37,7 @@ class ThreadedChannel final : public Channel {
   void run();
   Backlog drive(std::deque<Outgoing> outgoing, std::deque<Bytes>& received);
 
-  /// The thread's while `is_driving_`, and otherwise the model's.
+  /// The progress thread uses it while `is_driving_` is set, and the model's thread at other times.
   std::unique_ptr<Channel> inner_;
 
   std::mutex mutex_;

@@ -23,8 +23,9 @@ inline void copy_bytes(std::byte* to, const std::byte* from, std::int64_t size_b
   }
 }
 
-/// Sorts one plane of single elements. The reads jump about, which defeats the processor's own prefetching,
-/// so the next plane, `ahead`, is pulled into cache meanwhile. Without `cells` the writes are consecutive.
+/// Reorders one plane of single elements. The reads are scattered, which defeats the processor's own
+/// prefetching, so this loads the next plane, `ahead`, into the cache meanwhile. If `cells` is null, the
+/// writes are consecutive.
 template <std::size_t Size>
 void gather(std::span<const std::int32_t> slots, const std::int32_t* cells, const std::byte* plane,
             const std::byte* ahead, std::byte* out) {
@@ -174,7 +175,7 @@ void CellMap::place(const Geometry& geometry, Range slab, const std::byte* piece
   for (std::int64_t base = round_down(part.first, plane); base < part.end(); base += plane) {
     const std::int64_t first = std::max(base, part.first);
     const std::byte* staged = piece + (base - slab.first) / plane * staged_plane_bytes;
-    // Behind a slab's last plane there usually follows the next slab. Prefetching anything else does no harm.
+    // The next slab usually follows a slab's last plane in memory. Prefetching anything else does no harm.
     place_listed(geometry, staged, staged + staged_plane_bytes,
                  {first - base, std::min(base + plane, part.end()) - first},
                  out + (first - part.first) * size);

@@ -14,11 +14,11 @@ struct Run {
   [[nodiscard]] std::int64_t end() const { return cell + length; }
 };
 
-/// The cells that one rank holds, as it tells them to the daemon.
+/// The cells that one rank holds, in the form in which it sends them to the daemon.
 struct HeldCells {
   std::vector<Run> runs;  ///< In rising order.
-  /// An unsorted index list as the rank gave it, or empty. With it, whole planes are staged as they lie in
-  /// the model's memory, and the daemon does the sorting.
+  /// An unsorted index list as the rank gave it, or empty. If there is a list, whole planes are staged in the
+  /// order of the model's memory, and the daemon sorts them.
   std::vector<std::int32_t> list;
 
   [[nodiscard]] std::int64_t size_bytes() const {
@@ -36,28 +36,33 @@ struct Range {
   [[nodiscard]] std::int64_t end() const { return first + count; }
 };
 
-/// Relates a holder's staged pieces to the file. A piece is the holder's part of one slab: its elements in
-/// file order, except that a slab of whole planes is in list order if the holder has a list.
+/// Maps the staged pieces of one holder of cells, such as a rank, to positions in the file. A piece is the
+/// holder's part of one slab. Its elements are in file order, except that a slab of whole planes is in list
+/// order if the holder has an index list.
 class CellMap {
  public:
-  /// Throws unless `held_cells` lies within `cells`. Runs may overlap, but then nothing may be placed.
+  /// `cells` is the size of the whole layout. Throws if `held_cells` lies outside it. Runs may overlap, but
+  /// `place` must then not be used.
   CellMap(HeldCells held_cells, std::int64_t cells);
-  /// The map of a variable without a layout.
+  /// Returns the map of a variable without a layout.
   static CellMap whole(bool is_holder);
-  /// One holder of every cell that any of `maps` has.
+  /// Returns the map of a single holder that has all the cells of `maps`.
   static CellMap merged(const std::vector<const CellMap*>& maps, std::int64_t cells);
 
   [[nodiscard]] const HeldCells& held_cells() const { return held_cells_; }
   [[nodiscard]] std::int64_t cells() const { return cells_; }
   [[nodiscard]] std::int64_t held() const { return held_before_.back(); }
   [[nodiscard]] bool overlaps() const;
+  /// Whether the piece of `slab` is in list order, and not in file order.
   [[nodiscard]] bool is_listed(const Geometry& geometry, Range slab) const;
 
-  /// Where the piece of `slab` lies among all the elements that this holder stages for the variable.
+  /// Returns where the piece of `slab` lies among all the elements that this holder stages for the variable.
   [[nodiscard]] Range piece(const Geometry& geometry, Range slab) const;
-  /// Copies what `piece`, of `slab`, has of `part` to its place in `out`, which stands for `part`.
+  /// Copies the elements of `piece` that lie in `part` to their places in `out`. `piece` is this holder's
+  /// piece of `slab`, and `out` has space for all of `part`.
   void place(const Geometry& geometry, Range slab, const std::byte* piece, Range part, std::byte* out) const;
-  /// The reverse: copies the held elements of `in`, which stands for `part`, into the `piece` of `slab`.
+  /// The reverse of `place`. It copies this holder's elements from `in`, which holds all of `part`, into the
+  /// `piece` of `slab`.
   void extract(const Geometry& geometry, Range slab, const std::byte* in, Range part, std::byte* piece) const;
 
  private:
@@ -68,19 +73,20 @@ class CellMap {
   void place_listed(const Geometry& geometry, const std::byte* plane, const std::byte* ahead, Range part,
                     std::byte* out) const;
   void extract_listed(const Geometry& geometry, const std::byte* in, Range part, std::byte* plane) const;
-  /// The entries of `sorted_cells_` that `part` of one plane touches.
+  /// Returns the range of entries in `sorted_cells_` that lie in `part` of one plane.
   [[nodiscard]] std::pair<std::size_t, std::size_t> listed_within(const Geometry& geometry, Range part) const;
 
   HeldCells held_cells_;
   std::int64_t cells_;
-  std::vector<std::int64_t> held_before_;   ///< For each run, and once more for the end.
-  std::vector<std::int32_t> sorted_cells_;  ///< The list in file order,
-  std::vector<std::int32_t> sorted_slots_;  ///< and where each of them stands in it.
+  /// The number of held cells before each run, followed by the total.
+  std::vector<std::int64_t> held_before_;
+  std::vector<std::int32_t> sorted_cells_;  ///< The cells of the list, in file order.
+  std::vector<std::int32_t> sorted_slots_;  ///< The position in the list of each of `sorted_cells_`.
 };
 
-/// Appends `run` to rising `runs`, joined to the last one where they touch.
+/// Appends `run` to the sorted `runs`. If it starts where the last run ends, the two are joined.
 void append_run(std::vector<Run>& runs, Run run);
-/// The same, also where they overlap.
+/// Like `append_run`, but `run` may also overlap the last run.
 void unite_run(std::vector<Run>& runs, Run run);
 
 }  // namespace sluice::internal

@@ -14,7 +14,8 @@
 namespace sluice::internal {
 namespace {
 
-/// Sets `out` and tells whether the value fitted. It has no early exit, so that its loop can be vectorised.
+/// Sets `out`, and returns whether the value was in range. It has no early exit, so that a loop over it can
+/// be vectorised.
 template <class From, class To>
 bool convert_one(From value, To fill, To& out) {
   using Limits = std::numeric_limits<To>;
@@ -27,7 +28,7 @@ bool convert_one(From value, To fill, To& out) {
     return true;
   } else if constexpr (std::is_floating_point_v<From>) {
     constexpr To half = Limits::max() / 2 + 1;
-    constexpr double beyond = 2 * static_cast<double>(half);  // Exact, unlike max itself.
+    constexpr double beyond = 2 * static_cast<double>(half);  // Unlike the maximum itself, this is exact.
     const double rounded = std::rint(double{value});
     const bool fits = rounded >= static_cast<double>(Limits::min()) && rounded < beyond;
     out = fits ? static_cast<To>(rounded) : fill;

@@ -35,8 +35,8 @@ class Conversion {
 };
 
 double as_double(Type type, const std::byte* value);
-/// One value as another type. Nothing if it is out of range, or if `to` is an integer type without that
-/// value.
+/// Converts one value to another type. Returns nothing if the value is out of range, or if `to` is an integer
+/// type that cannot hold it exactly.
 std::optional<Bytes> converted(Type from, const std::byte* value, Type to);
 
 /// Reads one value of a numeric type from text, and converts it as a put would.

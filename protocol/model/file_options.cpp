@@ -85,7 +85,7 @@ void FileOverrides::set(std::string_view key, std::string_view value) {
 }
 
 FileOptions FileOverrides::over(FileOptions base) const {
-  // A layer that goes back to a CDF format leaves the inherited compression behind.
+  // A layer that changes from NetCDF-4 to a CDF format does not inherit the compression.
   if (base.format == Format::netcdf4 && format.value_or(base.format) != Format::netcdf4) base.encoding = {};
   base.format = format.value_or(base.format);
   base.encoding = encoding.over(base.encoding);

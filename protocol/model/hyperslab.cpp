@@ -59,7 +59,8 @@ std::vector<Hyperslab> Hyperslab::boxes(Range range) const {
   std::vector<Hyperslab> result;
   for (std::int64_t at = range.first; at < range.end();) {
     Hyperslab& box = result.emplace_back(Hyperslab{start, std::vector<std::int64_t>(count.size(), 1)});
-    // From the fastest dimension outwards, the box grows for as long as it has spanned all the faster ones.
+    // Starting from the fastest dimension, the box grows along a dimension only if it spans all the faster
+    // ones.
     bool grows = true;
     std::int64_t size = 1;
     std::int64_t rest = at;
@@ -95,7 +96,7 @@ void subtract(std::vector<Hyperslab>& rest, const Hyperslab& part) {
       rest.push_back(std::move(box));
       continue;
     }
-    // Along each dimension in turn, what lies below and above the part is peeled off and kept.
+    // Along each dimension in turn, what lies below and above `part` is split off and kept.
     for (std::size_t d = 0; d < box.start.size(); ++d) {
       const std::int64_t end = box.start[d] + box.count[d];
       const std::int64_t low = std::max(box.start[d], part.start[d]);

@@ -4,7 +4,7 @@
 
 namespace sluice::internal {
 
-/// Some consecutive indices along a dimension, as a caller names them.
+/// A range of consecutive indices along a named dimension.
 struct Selection {
   std::string dimension;
   std::int64_t start = 0;
@@ -18,22 +18,24 @@ struct Hyperslab {
   std::vector<std::int64_t> count;
   auto operator<=>(const Hyperslab&) const = default;
 
-  /// Whole along the dimensions that are not selected. Throws unless `selections` lie within `shape`.
+  /// Makes the hyperslab of `selections`, which spans the full length of the other dimensions. Throws if a
+  /// selection lies outside `shape`.
   static Hyperslab of(std::span<const Dimension> shape, std::span<const Selection> selections = {});
 
   [[nodiscard]] std::int64_t elements() const;
   /// Whether it has at least one element, and all of them lie within `shape`.
   [[nodiscard]] bool fits(std::span<const Dimension> shape) const;
-  /// The hyperslabs, in order, that make up a range of its own elements: two for each dimension at most.
+  /// Returns, in order, the hyperslabs that cover a range of this hyperslab's elements. There are at most two
+  /// for each dimension.
   [[nodiscard]] std::vector<Hyperslab> boxes(Range range) const;
-  /// Where each of its rows lies among the elements of `shape`.
+  /// Returns where each of its rows lies among the elements of `shape`.
   [[nodiscard]] std::vector<Range> rows(std::span<const Dimension> shape) const;
 };
 
-/// Takes the elements of `part` out of `rest`, whose hyperslabs do not overlap.
+/// Removes the elements of `part` from `rest`, whose hyperslabs do not overlap.
 void subtract(std::vector<Hyperslab>& rest, const Hyperslab& part);
 
-/// `variable` with each record cut down to `part`, and without its attributes.
+/// Returns `variable` without its attributes, and with each record reduced to the shape of `part`.
 Variable narrowed(const Variable& variable, const Hyperslab& part);
 
 }  // namespace sluice::internal

@@ -10,7 +10,7 @@
 namespace sluice::internal {
 namespace {
 
-/// A word such as "-999", "1e20" or "-999.f". It is a 64-bit integer if it is written as one.
+/// Parses a word such as "-999", "1e20" or "-999.f". The result is a 64-bit integer if it is written as one.
 std::optional<Attribute> number_in_word(std::string word) {
   if (word.ends_with('f') && !word.ends_with("inf")) word.pop_back();
   const bool is_whole = word.find_first_not_of("+-0123456789") == std::string::npos;
@@ -22,7 +22,7 @@ std::optional<Attribute> number_in_word(std::string word) {
   return std::nullopt;
 }
 
-/// Each number of the named attribute on its own, also if they are written as text.
+/// Returns each number of the named attribute separately, even if the numbers are written as text.
 std::vector<Attribute> separate_numbers(const std::vector<Attribute>& attributes, std::string_view name) {
   std::vector<Attribute> numbers;
   const Attribute* attribute = find_attribute(attributes, name);
@@ -34,7 +34,7 @@ std::vector<Attribute> separate_numbers(const std::vector<Attribute>& attributes
         ' ');
     for (const std::string& word : split_words(text)) {
       const auto number = number_in_word(word);
-      if (!number) return {};  // The numbers in a sentence are no markers.
+      if (!number) return {};  // Numbers within a sentence are not markers.
       numbers.push_back(*number);
     }
     return numbers;
@@ -49,13 +49,14 @@ long double exact_value(Type type, const Bytes& value) {
   return visit_type(type, [&]<class T>(T) { return static_cast<long double>(load<T>(value.data())); });
 }
 
-/// A number that fits the declared type stands for those bits, whichever sign they are meant to have.
+/// Returns the bits that `number` has in the file. It is converted to the declared type if it fits, whichever
+/// sign the bits are meant to have, and otherwise to the meant type.
 std::optional<Bytes> stored_bits(const Attribute& number, Type declared, Type meant) {
   const auto bits = converted(number.type, number.values.data(), declared);
   return bits ? bits : converted(number.type, number.values.data(), meant);
 }
 
-/// The value of T that is nearest to a limit of the valid range.
+/// Returns the value of T that is nearest to a limit of the valid range.
 template <class T>
 T limit_as(long double limit) {
   using Limits = std::numeric_limits<T>;
@@ -102,7 +103,7 @@ void MissingRule::find_range(Type declared, const std::vector<Attribute>& attrib
   const auto offsets = separate_numbers(attributes, "add_offset");
   const long double scale = scales.empty() ? 1 : exact_value(scales[0].type, scales[0].values);
   const long double offset = offsets.empty() ? 0 : exact_value(offsets[0].type, offsets[0].values);
-  // CF wants a limit in stored units. Many packed files give it unpacked, and show that by its type.
+  // CF requires a limit in stored units. Many packed files give it in unpacked units, which its type reveals.
   const auto is_unpacked = [&](Type given) {
     if (!is_float(given) || given == type_ || (scales.empty() && offsets.empty())) return false;
     return !is_float(type_) || (given == Type::f64 && (scales.empty() ? offsets : scales)[0].type == given);
@@ -134,8 +135,8 @@ void MissingRule::find_range(Type declared, const std::vector<Attribute>& attrib
     narrow(least[0], false);
   if (const auto most = separate_numbers(attributes, "valid_max"); most.size() == 1) narrow(most[0], true);
 
-  // A range that no value can lie in is a mistake. A range such as 0 to 255 on signed bytes is netCDF's old
-  // way to call them unsigned, so the negative ones are not missing.
+  // A range that no value can lie in is a mistake, and is ignored. A range such as 0 to 255 on signed bytes
+  // is netCDF's old way to declare them unsigned, so the negative values are not missing.
   const bool is_empty = visit_type(type_, [&]<class T>(T) {
     return lowest > highest || lowest > std::numeric_limits<T>::max() ||
            highest < std::numeric_limits<T>::lowest();
@@ -158,7 +159,7 @@ bool MissingRule::mark(const std::byte* values, std::int64_t count, std::uint8_t
   if (count == 0) return false;
   std::memset(marks, 0, count);
   visit_type(type_, [&]<class T>(T) {
-    // One simple loop for each test, so that the compiler vectorises it.
+    // Each test has its own simple loop, so that the compiler vectorises it.
     const auto mark_if = [values, count, marks](const auto& is_missing) {
       for (std::int64_t i = 0; i < count; ++i)
         marks[i] |= is_missing(load<T>(values + i * sizeof(T))) ? 1U : 0U;

@@ -6,12 +6,12 @@
 
 namespace sluice::internal {
 
-/// The type that a variable's stored bits stand for. The classic formats have no unsigned types, and say with
-/// the attribute _Unsigned that they mean one.
+/// Returns the type as which a variable's stored bits are to be read. The classic formats have no unsigned
+/// types, and use the attribute _Unsigned to say that one is meant.
 Type meant_type(Type type, const std::vector<Attribute>& attributes);
 
-/// Which of a variable's stored values are missing, as CF defines it: NaN, the markers, and whatever lies
-/// outside the valid range. An attribute that cannot be understood marks nothing.
+/// Decides which of a variable's stored values are missing, as CF defines it: NaN, the markers, and values
+/// outside the valid range. An attribute that cannot be understood is ignored.
 class MissingRule {
  public:
   MissingRule(Type type, const std::vector<Attribute>& attributes);
@@ -21,26 +21,26 @@ class MissingRule {
   /// then each missing_value, then netCDF's default fill if there is no _FillValue. Bytes, text and variables
   /// whose sign _Unsigned changes have no default fill.
   [[nodiscard]] const std::vector<Bytes>& markers() const { return markers_; }
-  /// The ends of the valid range, which belong to it. They are infinite where there is none. They are in
-  /// stored units, and are to be compared with values of meant_type.
+  /// Return the inclusive limits of the valid range, which are infinite where there is no limit. They are in
+  /// stored units, and must be compared with values of meant_type.
   [[nodiscard]] double lowest() const { return static_cast<double>(lowest_); }
   [[nodiscard]] double highest() const { return static_cast<double>(highest_); }
 
   [[nodiscard]] bool is_missing(const std::byte* value) const;
 
-  /// A caller that would only replace NaN with NaN can leave it unmarked.
+  /// Whether `mark` marks NaN. A caller that would only replace NaN with NaN can leave it unmarked.
   enum class Nan : std::uint8_t { marked, unmarked };
-  /// Sets each of `count` marks to 1 if its value is missing, and to 0 if not. Tells whether any is missing.
-  /// It is much faster than a loop over is_missing.
+  /// Sets each of `count` marks to 1 if its value is missing, and to 0 if not. Returns whether any is
+  /// missing. It is much faster than a loop over is_missing.
   bool mark(const std::byte* values, std::int64_t count, std::uint8_t* marks, Nan nan = Nan::marked) const;
 
  private:
   void add_marker(Type declared, const Attribute& number);
   void find_range(Type declared, const std::vector<Attribute>& attributes);
 
-  Type type_;  ///< The meant type.
+  Type type_;  ///< The result of meant_type.
   std::vector<Bytes> markers_;
-  // A double cannot hold every 64-bit integer.
+  // These are long double, because a double cannot hold every 64-bit integer.
   long double lowest_ = -std::numeric_limits<long double>::infinity();
   long double highest_ = std::numeric_limits<long double>::infinity();
 };

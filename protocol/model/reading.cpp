@@ -33,8 +33,8 @@ bool uses_unlimited_dimension(const Header& header) {
   });
 }
 
-/// The variable's first unlimited dimension. In many files no variable has one, and its first stands in for
-/// it.
+/// Returns the position of the variable's first unlimited dimension. In many files no variable has one, and
+/// the variable's first dimension is then used instead.
 std::optional<std::size_t> record_position(const Header& header, const Variable& variable,
                                            const ReadTarget& target) {
   for (std::size_t d = 0; d + (holds_strings(variable) ? 1 : 0) < variable.dimensions.size(); ++d) {

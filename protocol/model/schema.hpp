@@ -31,12 +31,13 @@ struct Attribute {
     const auto bytes = std::as_bytes(std::span(numbers));
     return {std::move(name), type, {bytes.begin(), bytes.end()}};
   }
-  /// Empty unless it is text. The NUL that some writers add is left out.
+  /// Returns the text without the final NULs that some writers add. It is empty if the attribute is not text.
   [[nodiscard]] std::string_view text() const;
 };
 
-/// One record of a variable, seen as [outer][cells][inner]: `cells` spans the layout's dimensions, and the
-/// others are whole on every rank. A variable without a layout is one cell, which rank 0 holds.
+/// One record of a variable, seen as an array [outer][cells][inner]. `cells` spans the layout's dimensions,
+/// and every rank holds the others in full. A plane is one [cells][inner]. A variable without a layout is one
+/// cell, which rank 0 holds.
 struct Geometry {
   std::int64_t outer = 1;
   std::int64_t cells = 1;
@@ -49,29 +50,31 @@ struct Geometry {
   [[nodiscard]] std::int64_t size_bytes() const { return elements() * element_bytes; }
 };
 
+/// The definition of a variable.
 struct Variable {
   std::string name;
   Type type = Type::f32;
   std::vector<Dimension> dimensions;
   Id layout = no_layout;
-  std::int32_t layout_first = 0;  ///< The layout's dimensions are [layout_first, layout_end) of ours.
+  std::int32_t layout_first = 0;  ///< The layout's dimensions are [layout_first, layout_end) of `dimensions`.
   std::int32_t layout_end = 0;
   std::vector<Attribute> attributes;
-  /// In a group's collection: where the member dimension stands in the file. It is not among ours.
+  /// In a group's collection, the position of the member dimension in the file. It is not in `dimensions`.
   std::optional<std::int32_t> member_axis{};
   Encoding encoding{};
   bool operator==(const Variable&) const = default;
 
   [[nodiscard]] bool has_records() const { return !dimensions.empty() && dimensions[0].length == unlimited; }
-  /// The dimensions of one record.
+  /// Returns the dimensions of one record.
   [[nodiscard]] std::span<const Dimension> record_shape() const {
     return std::span(dimensions).subspan(has_records() ? 1 : 0);
   }
   [[nodiscard]] Geometry geometry() const;
+  /// Returns the _FillValue, or netCDF's default fill if there is no usable one.
   [[nodiscard]] Bytes fill() const;
 };
 
-/// A collection as one file will show it.
+/// The definitions of a collection, as they will appear in one file.
 struct Schema {
   std::string name;
   FileOptions options;
@@ -86,16 +89,17 @@ struct Schema {
 const Attribute* find_attribute(const std::vector<Attribute>& attributes, std::string_view name);
 /// Replaces the attribute of that name, or adds it.
 void set_attribute(std::vector<Attribute>& attributes, Attribute attribute);
-/// Empty unless it is there, and is text.
+/// Returns the text of the named attribute. It is empty if the attribute is absent or is not text.
 std::string text_of(const std::vector<Attribute>& attributes, std::string_view name);
-/// The variables that CF's attributes of these kinds name.
+/// Returns the names of the variables that the CF attributes `kinds` refer to.
 std::vector<std::string> named_in(const std::vector<Attribute>& attributes,
                                   std::initializer_list<std::string_view> kinds);
-/// As in "float 1, 2", for a message.
+/// Formats the values for a message, as in "float 1, 2".
 std::string describe_values(const Attribute& attribute);
-/// The number of cells in `dimensions`, none of them unlimited. Throws if that is beyond the limit.
+/// Returns the number of cells in `dimensions`, none of which may be unlimited. Throws if it is over the
+/// limit.
 std::int64_t count_cells(std::span<const Dimension> dimensions);
-/// "(time, y=4, x=5)"
+/// Formats dimensions for a message, as in "(time, y=4, x=5)".
 std::string describe(std::span<const Dimension> dimensions);
 
 }  // namespace sluice::internal

@@ -47,7 +47,7 @@ std::string_view fault_of(std::string_view name) {
   return "";
 }
 
-/// netCDF-C would read these names of variables and dimensions back as other names.
+/// Refuses the names of variables and dimensions that netCDF-C would read back as different names.
 void check_netcdf4_name(std::string_view kind, std::string_view name) {
   if (std::ssize(name) == limits::name_bytes) {
     throw Error(Code::limit, "the ", kind, " name ", quote(name.substr(0, 32)),

@@ -7,17 +7,17 @@
 
 namespace sluice::internal {
 
-/// The values are netCDF's nc_type codes.
+/// The type of a value. The numbers are netCDF's nc_type codes.
 enum class Type : std::uint8_t { i8 = 1, text, i16, i32, f32, f64, u8, u16, u32, i64, u64 };
 constexpr bool is_valid(Type type) { return type >= Type::i8 && type <= Type::u64; }
 
-/// Throws unless `code` is one of the eleven.
+/// Throws unless `code` is one of the eleven types.
 Type type_from_code(int code);
 std::string_view name_of(Type type);
-/// netCDF's names, and those of numpy.
+/// Accepts netCDF's names and those of numpy.
 Type parse_type(std::string_view text);
 constexpr bool is_float(Type type) { return type == Type::f32 || type == Type::f64; }
-/// netCDF's default fill value, in this machine's byte order.
+/// Returns netCDF's default fill value, in native byte order.
 Bytes default_fill(Type type);
 
 /// Calls `visitor` with a value of the C++ type that stands for `type`.
@@ -43,7 +43,7 @@ constexpr std::int64_t size_of(Type type) {
   return visit_type(type, [](auto value) { return std::int64_t{sizeof value}; });
 }
 
-/// From memory that need not be aligned.
+/// Reads a value from memory that need not be aligned.
 template <class T>
 T load(const std::byte* at) {
   T value;

@@ -6,8 +6,8 @@
 #include "protocol/platform/mpi/communicator.hpp"
 #include "protocol/wire/handshake.hpp"
 
-/// The daemon's engine as a library, which a client loads only when its own ranks are to do the daemon's
-/// work. Both libraries must be of one build, since C++ objects pass between them.
+/// The interface of the daemon's engine as a library. A client loads it only when its own ranks are to do the
+/// daemon's work. Both libraries must come from the same build, because C++ objects pass between them.
 namespace sluice::internal {
 
 /// A client rank's channel to the engine in its own process, which runs only while the channel is called.
@@ -16,14 +16,19 @@ class AttachedEngine : public Channel {
   [[nodiscard]] virtual const ConnectReply& connect_reply() const = 0;
   [[nodiscard]] virtual FlowLimits flow_limits() const = 0;
   virtual std::span<std::byte> staging_buffer() = 0;
+  /// Takes the page faults of this part of the staging buffer now.
   virtual void populate(Extent extent) = 0;
-  /// The model is about to get control back. Does what the other ranks are still owed.
+  /// Is called before control returns to the model. It does the work that the other ranks still need from
+  /// this one.
   virtual void finish_call() = 0;
-  /// The model is disconnecting. A failed context's files are closed once all its ranks are.
+  /// Is called when the model starts to disconnect. A failed context's files are closed once all its ranks
+  /// have called this.
   virtual void start_leaving() = 0;
 };
 
+/// The functions that the engine library offers to a client.
 struct EngineEntryPoints {
+  /// The settings of an attached context.
   struct Spec {
     std::string name;
     std::string configuration_path;  ///< May be empty.
@@ -33,7 +38,7 @@ struct EngineEntryPoints {
   static constexpr const char* entry = "sluice_embedding";
 
   const char* version;
-  /// Collective over `ranks`, and fails alike on all.
+  /// Starts an engine in this process. It is collective over `ranks`, and fails in the same way on all.
   std::unique_ptr<AttachedEngine> (*attach)(const mpi::Communicator& ranks, const Spec& spec);
   /// Serves the other ranks of MPI_COMM_WORLD until they have finalized.
   void (*serve)(const std::string& configuration_path);

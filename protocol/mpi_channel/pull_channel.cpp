@@ -14,23 +14,24 @@ using namespace std::chrono_literals;
 using mpi::Tag;
 using mpi::Window;
 
-/// The client's first word, as a message.
+/// The client's first message, which tells the front where to read.
 struct Opening {
-  std::int32_t rank = 0;  ///< In the window.
+  std::int32_t rank = 0;  ///< The client's rank in the window.
   std::int64_t staging_address = 0;
   std::int64_t outbox_address = 0;
 };
 struct EndMarker {
   std::int64_t next_outbox_address = 0;
 };
-/// What a tray holds: a message, an offer in the staging buffer, or its end.
+/// An entry of an outbox: a message, a payload offered in the staging buffer, or the end marker.
 using Entry = std::variant<Bytes, Extent, EndMarker>;
 
 constexpr std::int64_t word_bytes = sizeof(std::int64_t);
 constexpr std::int64_t end_marker_bytes = 1 + sizeof(EndMarker);
 constexpr std::int64_t usual_outbox_bytes = 64 * kib;
-/// The staging buffer joins the window as it grows, since a network may pin what is attached. It does so in
-/// regions that end at this size times a power of two, and no get crosses a multiple of it.
+/// The staging buffer is attached to the window only as far as it is used, because a network may pin attached
+/// memory. The attached regions end at this size times a power of two, and no get crosses a multiple of this
+/// size.
 constexpr std::int64_t get_bytes = mib;
 
 }  // namespace
@@ -72,7 +73,7 @@ void ClientEnd::offer(std::span<const std::byte> payload) {
   ++entries_;
 }
 
-/// Seals this tray and goes on in the other, if the front is done with that.
+/// Ends the current outbox and continues in the other. Returns false if the front is still reading the other.
 bool ClientEnd::switch_outbox(std::int64_t entry_bytes) {
   if (receipt_.outboxes < ended_outboxes_) return false;
   Bytes& next = outboxes_.at((ended_outboxes_ + 1) % 2);
@@ -161,7 +162,7 @@ void FrontEnd::unpack() {
   needs_receipt_ = true;
 }
 
-/// Tells whether it got a stage further.
+/// Moves on to the next stage if possible, and returns whether it did.
 bool FrontEnd::advance() {
   if (stage_ == Stage::unopened) {
     const auto message = handshake_.receive(client_);
@@ -196,7 +197,8 @@ bool FrontEnd::advance() {
   return true;
 }
 
-/// It polls only for want of a message, so none is under way once the client's last word has been taken.
+/// It polls only when it has no message to return, so no poll is pending after the client's last message has
+/// been received.
 std::optional<Bytes> FrontEnd::receive() {
   while (messages_.empty() && advance()) {
   }
@@ -238,7 +240,7 @@ Channel::Backlog FrontEnd::progress() {
     receipt_.entries += fetches_.front().ends_offer ? 1 : 0;
     fetches_.pop_front();
     backlog.has_moved = true;
-    needs_receipt_ = true;  // For each part, which shows the client that it is worth staying in MPI.
+    needs_receipt_ = true;  // A receipt for each part shows the client that it is worth staying in MPI.
   }
   send_receipt();
   handshake_.flush();

@@ -6,22 +6,25 @@
 #include "protocol/mpi_channel/push_channel.hpp"
 #include "protocol/platform/mpi/window.hpp"
 
-/// A channel in which the front fetches from the client's memory, through a one-sided window. On a network
-/// with RDMA the client need take no part in that. What the front sends travels as with push.
+/// A channel in which the front fetches from the client's memory through a one-sided MPI window. On a network
+/// with RDMA, the client takes no part in that. What the front sends travels as in the push channel.
 ///
-/// The client writes its messages, and where its payload lies, into one of two trays. Each starts with a
-/// word that says how full it is, which the front polls. A full tray is sealed with the address of the other.
-/// The front's receipts tell when a tray is free again, and only then may it be replaced by a larger one.
+/// The client writes its messages, and the locations of its payloads, into one of two outboxes. Each outbox
+/// starts with a word that holds its fill level, which the front polls. A full outbox ends with a marker that
+/// holds the address of the other one. The front's receipts say when an outbox is free again, and only then
+/// may the client replace it with a larger one.
 namespace sluice::internal::pull {
 
+/// Tells the client how much the front has consumed so far.
 struct Receipt {
-  std::int64_t outboxes = 0;  ///< That it has emptied for good.
-  std::int64_t entries = 0;   ///< Messages that it has taken, and offers that it has fetched or discarded.
+  std::int64_t outboxes = 0;  ///< The number of outboxes that it has read to their end.
+  std::int64_t entries = 0;   ///< The number of messages received, and of offers fetched or discarded.
 };
 
+/// The client's end, which writes into the outboxes.
 class ClientEnd final : public Channel {
  public:
-  /// `comm_setup` and `window` outlive the channel, and `front` is a rank in the first.
+  /// `intercomm` and `window` must outlive the channel. `front` is a rank in `intercomm`.
   ClientEnd(const mpi::Communicator& intercomm, int front, const mpi::Window& window,
             std::span<std::byte> staging);
   ClientEnd(const ClientEnd&) = delete;
@@ -50,17 +53,19 @@ class ClientEnd final : public Channel {
   std::array<Bytes, 2> outboxes_;
   std::int64_t ended_outboxes_ = 0;
   std::int64_t used_bytes_ = 0;
-  std::int64_t attached_bytes_ = 0;  ///< Of the staging buffer.
+  std::int64_t attached_bytes_ = 0;  ///< How much of the staging buffer is attached to the window.
   std::deque<Bytes> unsent_;
   std::int64_t entries_ = 0;
   Receipt receipt_;
   Time last_movement_;
 };
 
+/// The front's end, which polls the client's outboxes and fetches its payloads.
 class FrontEnd final : public Channel {
  public:
-  /// `comm_setup` and `window` outlive the channel, and `client` is a rank in the first. `is_alive` is asked
-  /// before each look at its trays, because MPI may never get over a request to a dead rank.
+  /// `intercomm` and `window` must outlive the channel. `client` is a rank in `intercomm`. `is_alive` is
+  /// called before each access to the client's outboxes, because MPI may never recover from a request to a
+  /// dead rank.
   FrontEnd(const mpi::Communicator& intercomm, int client, const mpi::Window& window,
            std::function<bool()> is_alive);
   FrontEnd(const FrontEnd&) = delete;
@@ -95,10 +100,10 @@ class FrontEnd final : public Channel {
   PushChannel replies_;
   mpi::Mailbox handshake_;
 
-  int target_ = 0;  ///< The client, in the window.
+  int target_ = 0;  ///< The client's rank in the window.
   std::int64_t staging_address_ = 0;
   std::int64_t outbox_address_ = 0;
-  std::int64_t taken_bytes_ = 0;  ///< Of that tray.
+  std::int64_t taken_bytes_ = 0;  ///< How much of the current outbox has been read.
   Stage stage_ = Stage::unopened;
   mpi::Request request_;
   std::unique_ptr<std::int64_t> fill_level_ = std::make_unique<std::int64_t>();

@@ -11,8 +11,9 @@ namespace {
 
 using mpi::Tag;
 
-/// MPI tells when a message is done, but not whether it is moving. In parts of this size, a transfer under
-/// way shows itself, and both ends keep polling; one that nobody has asked for yet lets them sleep.
+/// MPI reports when a message is done, but not whether it is moving. Payload is therefore sent in parts of
+/// this size. While parts keep finishing, both ends keep polling. While the receiver has not asked for the
+/// payload, they can sleep.
 constexpr std::size_t part_bytes = 512 * kib;
 
 template <class Byte, class Parts, class Start>
@@ -33,7 +34,7 @@ PushChannel::PushChannel(const mpi::Communicator& communicator, int peer, std::s
                 staging.empty() ? Tag::client_message : Tag::reply),
       discarded_(communicator, Tag::payload, Tag::payload) {}
 
-/// One test may move as little as one fragment of a part.
+/// It tests many times, because one test may move as little as one fragment of a part.
 std::int64_t PushChannel::pop_done(std::deque<Part>& parts) {
   std::int64_t size_bytes = 0;
   for (int tests = 0; tests < 64 && !parts.empty(); ++tests) {

@@ -5,7 +5,8 @@
 
 namespace sluice::internal {
 
-/// A channel of nonblocking MPI messages. MPI moves a large one only while both its ends are inside MPI.
+/// A channel of nonblocking MPI messages. MPI moves a large message only while both ends are inside an MPI
+/// call.
 class PushChannel final : public RemoteChannel {
  public:
   /// `communicator` outlives the channel, and `peer` is the other end's rank in it. Only the client's end has
@@ -27,7 +28,7 @@ class PushChannel final : public RemoteChannel {
   void send_message(Bytes message) override { messages_.send(peer_, std::move(message)); }
   std::optional<Bytes> receive_message() override;
   bool finish_fetches() override;
-  /// Gives the bytes of those that were done.
+  /// Removes the finished parts from the front of `parts`, and returns their total bytes.
   std::int64_t pop_done(std::deque<Part>& parts);
 
   const mpi::Communicator& communicator_;

@@ -14,11 +14,12 @@
 namespace sluice::internal::netcdf {
 namespace {
 
-/// netCDF-C gives a variable's or dimension's name of the greatest length with stray bytes behind it.
+/// This has extra space, because netCDF-C writes stray bytes after a variable's or dimension's name of the
+/// greatest length.
 using Name = std::array<char, std::size_t{2} * NC_MAX_NAME>;
 std::string text_in(const Name& name) { return std::string(name.data()).substr(0, NC_MAX_NAME); }
 
-/// The ids that one of netCDF's listing calls gives, which is asked first for their number.
+/// Returns the ids from one of netCDF's listing calls. It makes the call twice, first to get their number.
 template <class List>
 std::vector<int> ids_from(const List& list) {
   int count = 0;
@@ -28,7 +29,7 @@ std::vector<int> ids_from(const List& list) {
   return ids;
 }
 
-/// Strings become text, one on each line.
+/// Reads an attribute of strings as text, with one string on each line.
 Bytes read_strings(int group, int variable, const char* name, std::size_t count) {
   std::vector<char*> strings(count);
   if (count > 0) check(nc_get_att_string(group, variable, name, strings.data()), "reading an attribute");
@@ -40,7 +41,7 @@ Bytes read_strings(int group, int variable, const char* name, std::size_t count)
   return {bytes.begin(), bytes.end()};
 }
 
-/// Nothing for a compound, an opaque or a variable-length type.
+/// Returns nothing for a compound, an opaque or a variable-length type.
 std::optional<Type> type_of(int group, nc_type code) {
   if (code == NC_STRING) return Type::text;
   if (code < NC_STRING) return type_from_code(code);
@@ -50,7 +51,7 @@ std::optional<Type> type_of(int group, nc_type code) {
   return kind == NC_ENUM ? std::optional(type_from_code(base)) : std::nullopt;
 }
 
-/// CF's flags keep the meanings of an enum's values.
+/// Records the meanings of an enum's values in CF's flag attributes.
 void add_flags(Variable& variable, int group, nc_type code) {
   if (find_attribute(variable.attributes, "flag_meanings") != nullptr) return;
   std::size_t count = 0;
@@ -71,8 +72,8 @@ void add_flags(Variable& variable, int group, nc_type code) {
 void show_as_characters(Variable& variable, StoredVariable& stored) {
   std::vector<Attribute>& attributes = variable.attributes;
   stored.declared_dimension = text_of(attributes, string_dimension_attribute);
-  // The _FillValue of characters is one character, so a string that marks missing cells takes CF's other
-  // name.
+  // The _FillValue of a variable of characters must be one character, so a string that marks missing cells
+  // moves to missing_value.
   if (find_attribute(attributes, fill_attribute) != nullptr) {
     std::vector<std::string> markers{text_of(attributes, fill_attribute)};
     if (find_attribute(attributes, "missing_value") != nullptr &&
@@ -121,7 +122,7 @@ class ContentsReader {
     return attributes;
   }
 
-  /// Dimensions in groups keep their own names.
+  /// Unlike variables and attributes, dimensions in groups get no prefix.
   void read_group(int group, const std::string& prefix) {
     if (std::ssize(prefix) > limits::path_bytes) throw Error(Code::limit, "its groups are nested too deeply");
     const auto unlimited =

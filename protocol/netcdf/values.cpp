@@ -31,10 +31,12 @@ void for_each_piece(const Hyperslab& box, const std::vector<std::size_t>& dimens
   }
 }
 
-/// A variable may end before an unlimited dimension does, and netCDF-C then puts the fill behind all the
-/// values, wherever it belongs. That is right for a piece with one index along every unlimited dimension, and
-/// for one with one index along every dimension before the last unlimited one. Gives the dimensions of the
-/// kind that makes fewer pieces.
+/// Returns the dimensions along which `box` must be read one index at a time.
+///
+/// A variable may end before an unlimited dimension does. netCDF-C then puts the fill after all the values,
+/// which may be the wrong place. The place is right for a piece with one index along every unlimited
+/// dimension. It is also right for a piece with one index along every dimension before the last unlimited
+/// one. This chooses the kind that makes fewer pieces.
 std::vector<std::size_t> dimensions_to_split(const StoredVariable& stored, const Hyperslab& box) {
   std::vector<std::size_t> leading(stored.unlimited.empty() ? 0 : stored.unlimited.back());
   std::iota(leading.begin(), leading.end(), 0);
@@ -47,7 +49,8 @@ std::vector<std::size_t> dimensions_to_split(const StoredVariable& stored, const
   return pieces(leading) < pieces(stored.unlimited) ? leading : stored.unlimited;
 }
 
-/// Beyond its end a variable is all fill, so two values that differ show that it reaches the end of `box`.
+/// Returns true if the variable certainly reaches the end of `box`. Beyond its end a variable is all fill, so
+/// two different values in the last record prove that.
 bool surely_covers(const StoredVariable& stored, Hyperslab box, std::int64_t element_bytes) {
   for (const std::size_t d : stored.unlimited) box.start[d] += std::exchange(box.count[d], 1) - 1;
   Bytes last(box.elements() * element_bytes);
@@ -75,7 +78,8 @@ void read_elements(const StoredVariable& stored, const Hyperslab& box, std::int6
   });
 }
 
-/// Calls `visit` with each string of `box`, which is along the file's own dimensions.
+/// Calls `visit` with each string of `box`. The box has the file's own dimensions, without the one for
+/// characters.
 template <class Visitor>
 void for_each_string(const StoredVariable& stored, const Hyperslab& box, const Visitor& visit) {
   constexpr std::int64_t most_at_once = 4096;

@@ -5,8 +5,8 @@
 
 namespace sluice::internal::netcdf {
 
-/// A file that this rank has open on its own. netCDF-C gets it by a descriptor, since it would take some
-/// paths for URLs, and a backslash for a slash.
+/// A file that this rank alone has open. netCDF-C opens it through a file descriptor, because it would
+/// mistake some paths for URLs, and a backslash for a slash.
 class File {
  public:
   /// `mode` is NC_NOWRITE or NC_WRITE.
@@ -16,7 +16,7 @@ class File {
   ~File();
 
   [[nodiscard]] int id() const { return id_; }
-  /// Unlike the destructor, it reports a failure.
+  /// Closes the file. Unlike the destructor, it reports a failure.
   void close();
 
  private:
@@ -27,10 +27,11 @@ class File {
 /// Reads `box` of the header's variable at `position`, as it is stored. Strings are padded with NULs.
 void read_values(const Contents& contents, std::size_t position, const Hyperslab& box, std::byte* out);
 
-/// The last dimension that a variable of strings has if its writer declared none. It is just long enough for
-/// them all, and named as in "string12". This reads them.
+/// Returns the last dimension for a variable of strings whose writer declared none. It is just long enough
+/// for all the strings, and is named as in "string12". This reads all the strings.
 Dimension fitting_dimension(const Contents& contents, std::size_t position);
-/// Gives a variable of strings its last dimension in the header, unless it has it. Others stay as they are.
+/// Sets the last dimension of a variable of strings in the header, unless it is set already. Other variables
+/// are not changed.
 void measure_strings(Contents& contents, std::size_t position);
 void measure_strings(Contents& contents);
 

@@ -5,10 +5,12 @@
 
 #include "protocol/text/text.hpp"
 
+/// Words messages for both C and Fortran callers.
+///
 /// C and Python name the slowest dimension first and count from 0. Fortran names the fastest first and counts
-/// from 1. Whoever makes a message seldom knows who will read it, so a message holds both wordings until it
-/// leaves Sluice, through the API or the log. They stand between control characters, which `quote` and
-/// `printable` keep out of users' text.
+/// from 1. The code that makes a message seldom knows who will read it, so a message holds both wordings
+/// until it leaves Sluice through the API or the log. Control characters mark the wordings, and `quote` and
+/// `printable` keep those characters out of users' text.
 namespace sluice::internal {
 
 enum class Notation : std::uint8_t { c, fortran };
@@ -18,7 +20,7 @@ inline constexpr char c_wording_start = '\x1c';
 inline constexpr char fortran_wording_start = '\x1d';
 inline constexpr char wording_end = '\x1e';
 
-/// The message as one kind of caller is to read it.
+/// Returns the message with only the wordings of one notation.
 inline std::string in_notation(std::string_view message, Notation notation) {
   std::string text;
   bool is_shown = true;
@@ -34,32 +36,32 @@ inline std::string in_notation(std::string_view message, Notation notation) {
   return text;
 }
 
-/// A part of a message that has two wordings.
+/// Makes a part of a message that has two wordings.
 inline std::string c_or_fortran(std::string_view for_c, std::string_view for_fortran) {
   return c_wording_start + in_notation(for_c, Notation::c) + fortran_wording_start +
          in_notation(for_fortran, Notation::fortran) + wording_end;
 }
 
-/// A start, an index or the number of a record, given here as C counts it.
+/// Formats a start, an index or the number of a record. `index` counts from 0.
 inline std::string index_text(std::int64_t index) {
   return c_or_fortran(cat(index), index < 0 ? cat(index + 1) : cat(static_cast<std::uint64_t>(index) + 1));
 }
 
-/// As in "(a, b)", from one entry for each dimension, slowest first.
+/// Formats a list such as "(a, b)". `entries` has one entry for each dimension, slowest first.
 inline std::string dimension_list(std::vector<std::string> entries) {
   const std::string for_c = join(entries, ", ");
   std::ranges::reverse(entries);
   return cat('(', c_or_fortran(for_c, join(entries, ", ")), ')');
 }
 
-/// A caller's `dims` argument, given here slowest first.
+/// Quotes a caller's `dims` argument. `names` has the slowest dimension first.
 inline std::string quote_dimensions(std::string_view names) {
   std::vector<std::string> words = split_words(names);
   std::ranges::reverse(words);
   return c_or_fortran(quote(names), quote(join(words, " ")));
 }
 
-/// To end a message about dimensions in the wrong order.
+/// Returns a reminder for Fortran callers, to append to a message about dimensions in the wrong order.
 inline std::string order_reminder() {
   return c_or_fortran("", "; Fortran names the fastest dimension first, as in 'x y time'");
 }

@@ -8,7 +8,7 @@
 
 namespace sluice::internal {
 
-/// The parts, streamed into one string. The client library links no formatting library.
+/// Streams the parts into one string. The client library links no formatting library.
 template <class... Parts>
 std::string cat(const Parts&... parts) {
   std::ostringstream out;
@@ -17,29 +17,31 @@ std::string cat(const Parts&... parts) {
   return out.str();
 }
 
-/// A user's text in quotes, with control characters escaped so that it cannot forge a log line.
+/// Puts a user's text in quotes, and escapes its control characters so that it cannot forge a log line.
 std::string quote(std::string_view text);
+/// Escapes control characters, and shortens a very long text.
 std::string printable(std::string_view text);
 
 std::string lowercase(std::string_view text);
 std::string_view trim(std::string_view text);
-/// Word processors and web pages put no-break spaces between a number and its unit.
+/// Replaces the no-break and thin spaces that word processors and web pages put between a number and its
+/// unit.
 std::string with_plain_spaces(std::string_view text);
 std::vector<std::string> split_words(std::string_view text);
 std::string join(const std::vector<std::string>& words, std::string_view separator);
-/// As in "'a', 'b' and 3 more".
+/// Lists the first few names, as in "'a', 'b' and 3 more".
 std::string some_of(const std::vector<std::string>& names);
 bool is_utf8(std::string_view text);
 
-/// How many letters must be added, removed or changed. Two neighbours that have changed places count as one.
+/// Returns how many letters must be added, removed or changed. Swapping two neighbours counts as one change.
 std::size_t edit_distance(std::string_view from, std::string_view to);
-/// The candidate with the smallest edit distance to `word`. There must be at least one.
+/// Returns the candidate with the smallest edit distance to `word`. There must be at least one.
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
 
-/// Whether they differ only in case, and in a quarter of their letters at most.
+/// Whether the words differ in at most a quarter of their letters, ignoring case.
 bool is_near_miss(std::string_view word, std::string_view other);
 
-/// "; did you mean 'x'? Valid: x, y, z", to end a message about an unknown word.
+/// Returns "; did you mean 'x'? Valid: x, y, z", to append to a message about an unknown word.
 std::string suggest(std::string_view word, const std::vector<std::string>& candidates);
 
 }  // namespace sluice::internal

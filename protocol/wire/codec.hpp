@@ -23,6 +23,7 @@ concept Verbatim = (std::is_arithmetic_v<T> && !std::is_same_v<T, bool>) || std:
 template <class T>
 concept Sequence = requires(T sequence) { sequence.resize(0); };
 
+/// Encodes values one after another into bytes.
 class Encoder {
  public:
   template <class T>
@@ -63,7 +64,8 @@ class Encoder {
   Bytes bytes_;
 };
 
-/// Takes any bytes at all: what is not a message is an Error, and nothing is allocated on a count's word.
+/// Decodes values from bytes that need not be trusted. Malformed input throws an Error, and no memory is
+/// allocated for a count that the input is too short to hold.
 class Decoder {
  public:
   explicit Decoder(std::span<const std::byte> bytes) : rest_(bytes) {}
@@ -111,6 +113,7 @@ class Decoder {
   }
 
   [[nodiscard]] bool is_done() const { return rest_.empty(); }
+  /// Throws if any bytes are left over.
   void finish() const { require(is_done()); }
 
  private:

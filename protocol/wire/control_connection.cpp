@@ -24,7 +24,8 @@ ConnectReply find_daemon(const std::filesystem::path& contact_path, Duration wai
       const Contact contact = read_contact(contact_path);
       is_unreachable = !os::is_reachable(contact.control);
       diagnosis = "the file is stale: ";
-      const Time time_limit = std::max(deadline, now() + 3s);  // A live daemon may be in another's accept.
+      // A live daemon may be busy accepting another context.
+      const Time time_limit = std::max(deadline, now() + 3s);
       ControlConnection connection(contact.control, contact.token, time_limit);
       return expect<ConnectReply>(connection.ask(request, time_limit));
     } catch (const Error& error) {

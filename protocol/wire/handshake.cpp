@@ -6,13 +6,13 @@
 namespace sluice::internal {
 namespace {
 
-/// Starts every question, in every protocol version.
+/// The start of every request, in every protocol version.
 struct Preamble {
   std::string token;
   std::uint32_t version = 0;
 };
 
-/// Takes the same time wherever the first difference is.
+/// Compares in constant time, wherever the first difference is.
 bool is_same_secret(std::string_view given, std::string_view secret) {
   if (given.size() != secret.size()) return false;
   unsigned difference = 0;

@@ -7,11 +7,13 @@
 #include "protocol/model/file_options.hpp"
 #include "protocol/platform/os/handles.hpp"
 
-/// What is said before there is a channel: at the control endpoint or, in an MPMD launch, in the lobby.
+/// The messages that are exchanged before there is a channel. They go to a control endpoint or, in an MPMD
+/// launch, through the launch communicator.
 namespace sluice::internal {
 
 inline constexpr std::uint32_t protocol_version = 2;
 
+/// How data travels between a client rank and its front.
 enum class Transport : std::uint8_t { automatic, shm, push, pull, tcp };
 constexpr bool is_valid(Transport transport) { return transport <= Transport::tcp; }
 constexpr bool is_over_mpi(Transport transport) {
@@ -21,52 +23,56 @@ std::vector<std::string> transport_names();
 std::string name_of(Transport transport);
 Transport parse_transport(std::string_view text);
 
-// Questions.
+// Requests to an endpoint.
 
-/// To the desk, for a context's number and its service. Without ranks, it asks only for a sign of life.
+/// Asks the coordinator for a context's number and its service. With 0 ranks, it only checks that the daemon
+/// is alive.
 struct ConnectRequest {
-  std::string service{};  ///< Empty for the least loaded.
+  std::string service{};  ///< If it is empty, the least loaded service is chosen.
   std::int32_t ranks = 0;
 };
-/// How a context's ranks and the fronts come to share a communicator.
+/// How to create the communicator between a context's ranks and the fronts.
 struct CommSetup {
-  std::int32_t launch_rank = -1;  ///< Of the context's first rank, if it is in the daemon's launch.
-  bool has_windows = false;       ///< Some rank pulls.
+  /// The launch rank of the context's first rank, if it is in the daemon's launch.
+  std::int32_t launch_rank = -1;
+  bool has_windows = false;  ///< Whether any rank uses the pull transport.
 };
-/// To the service's lead: all the context's ranks are ready, also to enter MPI_Comm_connect.
+/// Tells the service's lead that all the context's ranks are ready, including for MPI_Comm_connect.
 struct AdmitRequest {
   ContextId context = 0;
   std::string name;
   std::vector<std::int32_t> clients;  ///< How many ranks chose each front.
-  std::vector<Transport> transports;  ///< Those that any of them uses.
-  std::int64_t buffer_bytes = 0;      ///< The smallest among them.
+  std::vector<Transport> transports;  ///< Every transport that any rank uses.
+  std::int64_t buffer_bytes = 0;      ///< The smallest staging buffer of any rank.
   std::optional<CommSetup> comm_setup{};
 
   [[nodiscard]] bool needs_inbox() const { return transports != std::vector{Transport::shm}; }
 };
-/// From each rank to its front, to open their channel. At an endpoint the connection is then the rank's
-/// lifeline, and stays open for as long as the rank lives. It gets no answer.
+/// Each rank sends this to its front to open their channel. It gets no reply. If it is sent to an endpoint,
+/// that connection becomes the rank's liveness socket, and stays open for as long as the rank lives.
 struct Attach {
   ContextId context = 0;
   std::int32_t rank = 0;
   ProcessLocation process_location;
   Transport transport = Transport::shm;
-  std::optional<MemoryHandle> shared{};  ///< For shm.
+  std::optional<MemoryHandle> shared{};  ///< The rank's shared memory, for the shm transport.
   std::int64_t buffer_bytes = 0;
   bool has_progress_thread = false;
   Duration timeout{};
 };
+/// Tells the daemon to stop.
 struct Stop {};
-/// The connection becomes one of the two of a rank's tcp channel. It gets no answer.
+/// Makes this connection one of the two of a rank's tcp channel. It gets no reply.
 struct OpenTcpStream {
   ContextId context = 0;
   std::int32_t rank = 0;
   bool is_for_payload = false;
 };
+/// Asks for the daemon's status.
 struct StatusQuery {};
 enum class OperatorAction : std::uint8_t { pause, resume, end };
 constexpr bool is_valid(OperatorAction operator_action) { return operator_action <= OperatorAction::end; }
-/// From an operator.
+/// An operator's command to pause, resume or end a context.
 struct OperatorCommand {
   OperatorAction operator_action = OperatorAction::pause;
   std::string context;  ///< Its name, or its number.
@@ -74,63 +80,67 @@ struct OperatorCommand {
 using EndpointRequest =
     std::variant<ConnectRequest, AdmitRequest, Attach, Stop, OpenTcpStream, StatusQuery, OperatorCommand>;
 
-// Answers.
+// Replies from an endpoint.
 
+/// How a client reaches one front.
 struct FrontAddress {
-  std::string host;  ///< Equal for processes that can share memory.
+  std::string host;  ///< It is equal for processes that can share memory.
   MemoryHandle doorbell;
   Address control;
   std::int32_t launch_rank = 0;
-  std::int32_t node = 0;  ///< As the daemon's launch has it.
+  std::int32_t node = 0;  ///< The front's mpi::Launch::node in the daemon's launch.
 };
 /// The fronts of one service. The first is its lead.
 struct ServiceEndpoints {
   std::vector<FrontAddress> fronts;
-  std::optional<std::string> mpi_port{};  ///< Unless the daemon does without ports.
+  std::optional<std::string> mpi_port{};  ///< It is absent if the daemon uses no MPI ports.
   std::string mpi_library{};
 };
+/// The daemon's settings that apply where a client gives no hint.
 struct ClientDefaults {
   std::int64_t buffer_bytes = 512 * mib;
   Transport transport = Transport::automatic;
   Duration timeout = std::chrono::minutes(5);
 };
+/// The reply to a ConnectRequest.
 struct ConnectReply {
   ContextId context = 0;
   ServiceEndpoints service_endpoints;
   ClientDefaults defaults;
   FileRules rules;
-  Bytes streams{};      ///< From encode_streams, which has a version of its own.
-  std::string token{};  ///< For the fronts' endpoints.
+  Bytes streams{};      ///< The result of encode_streams, which has a version of its own.
+  std::string token{};  ///< The token for the fronts' endpoints.
 };
-/// The limits under which a context sends.
+/// The limits on how much a context may send.
 struct FlowLimits {
-  std::int64_t round_bytes = 0;  ///< The most that one client, front or back has of a round.
+  std::int64_t round_bytes = 0;  ///< The most bytes of one round that one client, front or back may have.
   std::int32_t round_slabs = 0;
-  std::int64_t window_bytes = 0;  ///< Of one rank's unanswered requests.
+  std::int64_t window_bytes = 0;  ///< The most bytes of one rank's unanswered requests.
   bool tracing = false;
-  /// A layout has spread n if no front has more than an nth of its cells. Whole planes of it then count an
-  /// nth towards `round_bytes`, so that a larger model on a larger daemon needs no more rounds.
+  /// A layout has spread n if no front has more than 1/n of its cells. Whole planes of it then count with 1/n
+  /// of their size towards `round_bytes`, so that a larger model on a larger daemon needs no more rounds.
   std::int32_t most_spread = 1;
 };
-/// With a junction, the fronts are entering MPI_Comm_accept.
+/// The reply to an AdmitRequest. If that had a CommSetup, the fronts are now entering MPI_Comm_accept.
 struct AdmitReply {
   FlowLimits flow_limits;
 };
-/// To a Stop or a OperatorCommand, once it has taken effect.
+/// The reply to a Stop or an OperatorCommand, once it has taken effect.
 struct CommandDone {};
 struct StatusReply {
   std::string json;
 };
-/// A Failure comes first in every protocol version, so that any two versions can say that they differ.
+/// Failure is the first alternative in every protocol version, so that any two versions can report that they
+/// differ.
 using EndpointReply = std::variant<Failure, ConnectReply, AdmitReply, CommandDone, StatusReply>;
 
 Bytes encode_endpoint_request(std::string_view token, const EndpointRequest& request);
-/// Throws unless the sender has `token` and speaks this version.
+/// Throws unless the sender has `token` and uses this protocol version.
 EndpointRequest decode_endpoint_request(std::string_view token, std::span<const std::byte> bytes);
 Bytes encode_endpoint_reply(const EndpointReply& reply);
 EndpointReply decode_endpoint_reply(std::span<const std::byte> bytes);
 
-/// The answer as the kind that was expected. Throws the daemon's refusal.
+/// Returns the reply as the expected kind. If the daemon has sent a failure, throws that.
 template <class Expected>
 Expected expect(EndpointReply reply) {
   if (const auto* failure = std::get_if<Failure>(&reply)) throw Error(*failure);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-/// Fortran's text arguments, as the C calls take them.
+/// Converts Fortran's text arguments to the form that the C calls take.
 namespace sluice::fortran {
 
 inline std::string trimmed(const std::string& text) {
@@ -26,7 +26,8 @@ inline std::string reversed_words(const std::string& text) {
   return trimmed(result);
 }
 
-/// From "key=value; key=value". What MPI would abort on is passed as something that the library refuses.
+/// Owns an MPI_Info that is made from "key=value; key=value". An entry that would make MPI abort is replaced
+/// by one that the library refuses.
 class Hints {
  public:
   explicit Hints(const char* text) {

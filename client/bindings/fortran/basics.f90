@@ -1,4 +1,5 @@
-! The constants, the context, and what every call does: convert its arguments, and report its outcome.
+! The constants, the context type, and the helpers with which every call converts its arguments and reports its
+! outcome.
 module sluice_basics
   use, intrinsic :: iso_fortran_env, only: error_unit, int32, int64
   use sluice_c_calls
@@ -14,7 +15,7 @@ module sluice_basics
     SLUICE_EMPI = 14, SLUICE_ENOMEM = 15, SLUICE_EINTERNAL = 16, SLUICE_EABSENT = 17
   integer, parameter :: SLUICE_LOG_DEBUG = 0, SLUICE_LOG_INFO = 1, SLUICE_LOG_WARNING = 2, SLUICE_LOG_ERROR = 3
 
-  ! Copies of it stand for the same context.
+  ! A handle for a context. Copies of it refer to the same context.
   type, bind(C) :: sluice_context
     type(c_ptr) :: handle = c_null_ptr
   end type
@@ -26,8 +27,8 @@ module sluice_basics
 contains
 
   ! A model built with -fdefault-integer-8 mixes its own 8-byte integers with 4-byte ones from MPI and from this
-  ! module. No set of generic procedures covers that for optional arguments, so single integers and logicals are
-  ! class(*), and these procedures read and set them. Those that are set have intent(inout).
+  ! module. No set of generic procedures covers that for optional arguments. So scalar integers and logicals are
+  ! class(*), and the following procedures read and set them. Arguments that are set have intent(inout).
   integer(int64) function long_of(argument, default)
     class(*), intent(in), optional :: argument
     integer, intent(in), optional :: default
@@ -42,7 +43,7 @@ contains
     end select
   end function
 
-  ! A value that does not fit becomes one that is no id and no code.
+  ! A value that does not fit is clamped, so that it is not a valid id or code.
   integer(c_int) function int_of(argument, default)
     class(*), intent(in), optional :: argument
     integer, intent(in), optional :: default
@@ -63,7 +64,7 @@ contains
     end select
   end subroutine
 
-  ! The kinds of logicals have the numbers of the integers of their size.
+  ! A logical has the same kind number as the integer of the same size.
   logical function logical_of(argument)
     class(*), intent(in) :: argument
 
@@ -100,7 +101,7 @@ contains
     error stop 1
   end subroutine
 
-  ! These two give `values`, or `length` times `default` without them.
+  ! These two return `values` as 64-bit integers. If it is absent, they return `length` copies of `default`.
   pure function widened_int32(values, length, default) result(wide)
     integer(int32), intent(in), optional :: values(:)
     integer, intent(in) :: length, default
@@ -119,7 +120,7 @@ contains
     if (present(values)) wide = values
   end function
 
-  ! As with ALLOCATE: without `stat`, a failure stops the program.
+  ! Reports a failure as ALLOCATE does: without `stat`, it stops the program.
   subroutine report(code, message, stat, errmsg)
     integer, intent(in) :: code
     character(*), intent(in) :: message
@@ -131,6 +132,7 @@ contains
     call set_integer(stat, code)
   end subroutine
 
+  ! Reports the outcome of a C call.
   subroutine finish(code, stat, errmsg)
     integer(c_int), intent(in) :: code
     class(*), intent(inout), optional :: stat
@@ -167,7 +169,7 @@ contains
     if (present(text)) to_c = trim(text)//c_null_char
   end function
 
-  ! The names in C's order.
+  ! Returns the names in C's order, as a C string.
   function dims_to_c(dims) result(reversed)
     character(*), intent(in) :: dims
     character(:, c_char), allocatable :: reversed

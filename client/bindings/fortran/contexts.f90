@@ -1,4 +1,4 @@
-! Ending, and the calls about a context as a whole.
+! The calls that act on the program or on a context as a whole.
 module sluice_contexts
   use sluice_basics
   implicit none

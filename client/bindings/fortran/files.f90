@@ -1,4 +1,4 @@
-! What a file says of itself.
+! The calls that read a file's header.
 module sluice_files
   use, intrinsic :: iso_fortran_env
   use sluice_basics
@@ -182,7 +182,7 @@ contains
     call convert_var(own, var)
   end subroutine
 
-  ! Without `var`, a global one.
+  ! Without `var`, it finds a global attribute.
   subroutine sluice_inq_att(info, name, att, var, stat, errmsg)
     type(sluice_file_info), intent(in) :: info
     character(*), intent(in) :: name

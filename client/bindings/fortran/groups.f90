@@ -26,7 +26,7 @@ module sluice_groups
     integer(c_int64_t) :: size
   end type
 
-  ! It lives as long as the program does.
+  ! Holds a Fortran handler for the C callback. It is never freed.
   type :: registration
     procedure(sluice_handler), pointer, nopass :: handler
   end type

@@ -1,4 +1,4 @@
-! What the calls on layouts do, whatever the kind of their integers.
+! The implementation of the calls on layouts, for all integer kinds.
 module sluice_layouts
   use sluice_basics
   implicit none
@@ -63,7 +63,7 @@ contains
     call set_integer(view, made)
   end subroutine
 
-  ! Defining a layout is collective, so the other ranks must fail too.
+  ! Reports a bad argument. Defining a layout is collective, so this makes the other ranks fail too.
   subroutine refuse_layout(context, message, stat, errmsg)
     type(sluice_context), intent(in) :: context
     character(*), intent(in) :: message

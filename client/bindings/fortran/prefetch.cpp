@@ -17,7 +17,7 @@ using namespace sluice::fortran;
 
 namespace {
 
-/// A Fortran array as it lies in memory.
+/// Describes where the elements of a Fortran array are in memory.
 class Section {
  public:
   explicit Section(const CFI_cdesc_t& array)
@@ -71,7 +71,8 @@ class Section {
   bool has_gaps_ = false;
 };
 
-/// A read into a section that is not contiguous goes to `packed` until its ticket is seen to be done.
+/// A read into a section that is not contiguous. The values go to `packed`, and are copied to the section
+/// when the caller sees that the ticket is done.
 struct PackedRead {
   Section destination;
   std::vector<char> packed;
@@ -82,7 +83,7 @@ struct PackedReads {
   std::map<std::pair<sluice_context*, sluice_ticket>, PackedRead> pending;
 };
 
-/// Never destroyed, since a program may exit with reads under way.
+/// The object is never destroyed, because a program may exit while reads are pending.
 PackedReads& packed_reads() {
   static auto* const instance = new PackedReads;
   return *instance;
@@ -108,7 +109,7 @@ int type_of(const CFI_cdesc_t& array) {
   throw std::invalid_argument("data must be of int8 to int64, real32, real64 or character");
 }
 
-/// Slowest first. The letters of a string are the fastest dimension.
+/// Returns the lengths, slowest first. The characters of a string are the fastest dimension.
 std::vector<int64_t> lengths_of(const CFI_cdesc_t& array) {
   std::vector<int64_t> lengths;
   for (CFI_rank_t d = array.rank; d-- > 0;) lengths.push_back(array.dim[d].extent);
@@ -116,7 +117,7 @@ std::vector<int64_t> lengths_of(const CFI_cdesc_t& array) {
   return lengths;
 }
 
-/// The values of a scalar or a list of either kind. An absent argument has none.
+/// Returns the values of a scalar or a list of either integer kind. An absent argument has no values.
 std::vector<int64_t> integers_of(const CFI_cdesc_t* argument) {
   if (argument == nullptr) return {};
   if (argument->rank > 1 || (argument->type != CFI_type_int32_t && argument->type != CFI_type_int64_t))
@@ -136,7 +137,7 @@ int64_t integer_or_none(const CFI_cdesc_t* argument) {
   return values.empty() ? int64_t{SLUICE_NONE} : values.front();
 }
 
-/// Without its trailing blanks.
+/// Returns the text without its trailing blanks.
 std::string text_of(const CFI_cdesc_t* argument) {
   if (argument == nullptr) return "";
   if (argument->type != CFI_type_char) throw std::invalid_argument("dims and hints must be strings");
@@ -144,7 +145,7 @@ std::string text_of(const CFI_cdesc_t* argument) {
   return text.substr(0, text.find_last_not_of(' ') + 1);
 }
 
-/// As `report` does in basics.f90.
+/// Sets `stat` and `errmsg`, or stops the program, as `report` does in basics.f90.
 void report(int code, std::string message, const CFI_cdesc_t* stat, const CFI_cdesc_t* errmsg) {
   if (stat != nullptr && stat->type == CFI_type_int32_t) {
     *static_cast<int32_t*>(stat->base_addr) = code;
@@ -213,7 +214,7 @@ int sluice_bridge_test(sluice_context* context, sluice_ticket ticket, int* done)
 
 int sluice_bridge_disconnect(sluice_context* context) {
   const int code = sluice_disconnect(context);
-  if (code == SLUICE_EORDER) return code;  // From a handler the call is refused.
+  if (code == SLUICE_EORDER) return code;  // The call was refused, as it is from a handler.
   const std::scoped_lock lock(packed_reads().mutex);
   std::erase_if(packed_reads().pending, [&](const auto& entry) { return entry.first.first == context; });
   return code;

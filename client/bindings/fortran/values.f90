@@ -1,14 +1,14 @@
-! What the calls on arrays do, whatever their type. Lengths come fastest first.
+! The implementation of the calls on arrays, for all types. Lengths are given fastest first.
 module sluice_values
   use, intrinsic :: iso_fortran_env, only: real128
   use sluice_basics
   implicit none
 
-  ! netCDF has no such type, but -fdefault-real-8 makes it of every double precision value.
+  ! netCDF has no quadruple precision, but -fdefault-real-8 promotes every double precision value to it.
   integer, parameter :: quadruple_code = -1, quadruple = merge(real128, c_double, real128 > 0)
 
-  ! It is written in C++, in prefetch.cpp. Only such a procedure gets a component of an array of structures as it
-  ! lies in memory: for any other, gfortran makes a copy that is gone before the values arrive.
+  ! This procedure is written in C++, in prefetch.cpp. Only a bind(C) procedure receives a component of an array of
+  ! structures in place. For any other, gfortran makes a copy that is freed before the values arrive.
   interface
     subroutine sluice_prefetch(context, path, var, data, ticket, layout, record, dims, start, count, hints, &
         stat, errmsg) bind(C, name="sluice_bridge_prefetch")
@@ -18,7 +18,8 @@ module sluice_values
       type(*), intent(inout), asynchronous, target :: data(..)
       type(sluice_ticket), intent(out) :: ticket
       type(*), intent(in), optional :: layout(..), record(..), start(..), count(..)
-      ! gfortran 12 crashes on a caller that passes its own optional string on to one of type character.
+      ! These are type(*), because gfortran 12 crashes on a caller that passes its own optional string to a
+      ! character argument.
       type(*), intent(in), optional :: dims(..), hints(..)
       type(*), intent(inout), optional :: stat(..), errmsg(..)
     end subroutine
@@ -26,7 +27,7 @@ module sluice_values
 
 contains
 
-  ! Has `data` point to `doubles` instead, if its values are of quadruple precision.
+  ! If the values have quadruple precision, converts them into `doubles`, and makes `data` point to those.
   subroutine narrow(type, data, elements, doubles)
     integer, intent(inout) :: type
     type(c_ptr), intent(inout) :: data
@@ -103,7 +104,7 @@ contains
       merge(values, c_loc(kept), kept > 0)), stat, errmsg)
   end subroutine
 
-  ! `rank` is that of the caller's pointer.
+  ! `rank` is the number of dimensions of the caller's pointer.
   subroutine reserve_buffer(context, var, type, lengths, rank, room, stat, errmsg)
     type(sluice_context), intent(in) :: context
     class(*), intent(in) :: var

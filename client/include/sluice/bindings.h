@@ -10,20 +10,22 @@
 extern "C" {
 #endif
 
-/* The context's messages name the fastest dimension first, and count from 1. Arguments stay as in C. */
+/* Connects a context whose messages name the fastest dimension first, and count from 1. Arguments stay as in
+ * C. */
 SLUICE_API int sluice_binding_connect_fortran(MPI_Comm comm, const char* name, MPI_Info hints,
                                               sluice_context** context);
-/* With NULL for dims it is sluice_put, and otherwise sluice_put_hyperslab. */
+/* Acts as sluice_put if dims is NULL, and otherwise as sluice_put_hyperslab. */
 SLUICE_API int sluice_binding_put(sluice_context* context, sluice_id var, const char* dims,
                                   const int64_t* starts, const int64_t* counts, int type, const void* data,
                                   int ndims, const int64_t* shape);
-/* It fails unless type is the variable's. */
+/* Acts as sluice_reserve, but fails unless type is the variable's type. */
 SLUICE_API int sluice_binding_reserve(sluice_context* context, sluice_id var, int type, int ndims,
                                       const int64_t* shape, void** data);
-/* A put that fails for a cause that the binding has found. */
+/* Fails a put with a cause that the binding has found. */
 SLUICE_API int sluice_binding_refuse_put(sluice_context* context, sluice_id var, const char* cause);
-/* The same for the definition of a layout, which then fails on all ranks. */
+/* Fails the definition of a layout, on all ranks, with a cause that the binding has found. */
 SLUICE_API int sluice_binding_refuse_layout(sluice_context* context, const char* cause);
+/* Acts as sluice_prefetch_hyperslab. */
 SLUICE_API int sluice_binding_prefetch(sluice_context* context, const char* path, const char* var,
                                        int64_t record, const char* dims, const int64_t* starts,
                                        const int64_t* counts, sluice_id layout, int type, void* data,

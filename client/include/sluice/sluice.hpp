@@ -25,17 +25,18 @@ inline constexpr std::int64_t next = SLUICE_NEXT;
 inline constexpr std::int64_t all_records = SLUICE_NONE;
 inline constexpr std::int64_t unlimited = SLUICE_UNLIMITED;
 
+/// The exception that a failed call throws.
 class Error : public std::runtime_error {
  public:
   Error(int code, const std::string& message) : std::runtime_error(message), code_(code) {}
-  /// One of the SLUICE_E... codes.
+  /// Returns one of the SLUICE_E... codes.
   [[nodiscard]] int code() const { return code_; }
 
  private:
   int code_;
 };
 
-/// The SLUICE_... code of a C++ type.
+/// Returns the SLUICE_... code of a C++ type.
 template <class T>
 constexpr int type_code() {
   static_assert(std::is_arithmetic_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8,
@@ -55,7 +56,8 @@ constexpr int type_code() {
   }
 }
 
-/// Some consecutive indices along a dimension. A list of them is a hyperslab, whole along the others.
+/// A range of consecutive indices along a named dimension. A hyperslab is a list of these, and spans the full
+/// length of the other dimensions.
 struct Selection {
   std::string dimension;
   std::int64_t start = 0;
@@ -63,7 +65,7 @@ struct Selection {
 };
 using Hyperslab = std::vector<Selection>;
 
-/// What to read.
+/// Describes what to read.
 struct Source {
   std::string path;
   std::string variable;
@@ -77,9 +79,11 @@ inline void check(int code) {
   if (code != SLUICE_OK) throw Error(code, sluice_last_error());
 }
 
-/// Shared by a context and all that was made from it. Null after disconnecting, which calls then report.
+/// A context shares this with all objects that are made from it. It holds null after the disconnect, so that
+/// later calls fail with an error.
 using Handle = std::shared_ptr<sluice_context*>;
 
+/// Owns an MPI_Info with the given hints.
 class Info {
  public:
   explicit Info(const Hints& hints) {
@@ -103,7 +107,8 @@ class Info {
   MPI_Info handle_ = MPI_INFO_NULL;
 };
 
-/// `values` as the C calls take them: `size` of them, or null for none.
+/// Returns `values` as the C calls take them, or null if there are none. Throws if there are some, but not
+/// `size`.
 inline const std::int64_t* exactly(const Indices& values, std::size_t size, const char* name) {
   if (values.empty()) return nullptr;
   if (values.size() == size) return values.data();
@@ -135,10 +140,12 @@ struct Selected {
   Indices counts;
 };
 
+/// Something in a context that has an id.
 class Object {
  public:
   Object() = default;
   Object(Handle context, sluice_id id) : context_(std::move(context)), id_(id) {}
+  /// Returns the id, for the C calls.
   [[nodiscard]] sluice_id id() const { return id_; }
 
  protected:
@@ -155,7 +162,7 @@ class Attributed : public Object {
  public:
   using Object::Object;
 
-  /// `value` is text, a number or a contiguous container of numbers.
+  /// Sets an attribute. `value` is text, a number or a contiguous container of numbers.
   template <class Value>
   void set_attribute(const std::string& name, const Value& value) const {
     if constexpr (std::is_convertible_v<const Value&, std::string_view>) {
@@ -167,18 +174,20 @@ class Attributed : public Object {
       set_attribute(name, std::data(value), std::size(value));
     }
   }
+  /// Sets an attribute to `count` values.
   template <class T>
   void set_attribute(const std::string& name, const T* values, std::size_t count) const {
     const T nothing{};  // A null pointer would remove the attribute.
     check(sluice_put_att(context(), id(), name.c_str(), type_code<T>(), static_cast<std::int64_t>(count),
                          count == 0 ? &nothing : values));
   }
+  /// Removes an attribute.
   void remove_attribute(const std::string& name) const {
     check(sluice_put_att(context(), id(), name.c_str(), SLUICE_CHAR, 0, nullptr));
   }
 };
 
-/// Frees its id when it goes.
+/// Frees its id when it is destroyed.
 template <class Base>
 class Owning : public Base {
  public:
@@ -196,7 +205,8 @@ class Owning : public Base {
 
 }  // namespace detail
 
-/// sluice_init and sluice_finalize. Make one first in main.
+/// Calls sluice_init when it is made, and sluice_finalize when it is destroyed. Make one at the start of
+/// main.
 class Runtime {
  public:
   Runtime() { detail::check(sluice_init(&communicator_)); }
@@ -208,18 +218,20 @@ class Runtime {
     // SLUICE_EORDER means that MPI_Finalize has done the work already.
     if (code != SLUICE_OK && code != SLUICE_EORDER) sluice_fail_at_exit(code, sluice_last_error());
   }
-  /// This program's ranks: use it in the place of MPI_COMM_WORLD.
+  /// Returns this program's ranks. Use it instead of MPI_COMM_WORLD.
   [[nodiscard]] MPI_Comm communicator() const { return communicator_; }
 
  private:
   MPI_Comm communicator_ = MPI_COMM_NULL;
 };
 
+/// A handle for work that goes on in the background.
 class Ticket {
  public:
   Ticket(detail::Handle context, sluice_ticket ticket) : context_(std::move(context)), ticket_(ticket) {}
-  /// Both throw if the work has failed.
+  /// Waits until the work is done. Throws if it has failed.
   void wait() const { detail::check(sluice_wait(*context_, ticket_)); }
+  /// Tells whether the work is done, without waiting. Throws if it has failed.
   [[nodiscard]] bool test() const {
     int done = 0;
     detail::check(sluice_test(*context_, ticket_, &done));
@@ -231,17 +243,19 @@ class Ticket {
   sluice_ticket ticket_;
 };
 
+/// A rectangle of cells, with a start and a count for each dimension.
 struct Block {
   Indices start;
   Indices count;
 };
 
-/// A default-constructed layout stands for SLUICE_NONE.
+/// Describes which cells of the grid this rank holds. A default-constructed layout stands for SLUICE_NONE.
 class Layout : public detail::Owning<detail::Object> {
  public:
   using Owning::Owning;
   Layout() = default;
 
+  /// Returns a layout of the same cells that has another arrangement in memory. See sluice_layout_view.
   [[nodiscard]] Layout view(const std::string& order, const Indices& pad_low = {},
                             const Indices& pad_high = {}) const {
     const std::size_t size = detail::count_names(order);
@@ -259,11 +273,12 @@ class Variable : public detail::Attributed {
  public:
   using Attributed::Attributed;
 
+  /// Copies `count` values, halos included. `data` may be reused at once.
   template <class From>
   void put(const From* data, std::size_t count) const {
     detail::check(sluice_put(context(), id(), type_code<From>(), data, static_cast<std::int64_t>(count)));
   }
-  /// `values` is a number, text or a contiguous container.
+  /// Copies `values`, which is a number, text or a contiguous container.
   template <class Values>
   void put(const Values& values) const {
     if constexpr (std::is_convertible_v<const Values&, std::string_view>) {
@@ -275,7 +290,7 @@ class Variable : public detail::Attributed {
       put(std::data(values), std::size(values));
     }
   }
-  /// `values` is a contiguous container.
+  /// Copies a part of the variable, such as one level. `values` is a contiguous container.
   template <class Values>
   void put_hyperslab(const Hyperslab& hyperslab, const Values& values) const {
     const detail::Selected part(hyperslab);
@@ -284,16 +299,17 @@ class Variable : public detail::Attributed {
                                        type_code<std::decay_t<decltype(*std::data(values))>>(),
                                        std::data(values), static_cast<std::int64_t>(std::size(values))));
   }
-  /// Room to fill before the next call on this context.
+  /// Returns memory for `count` values, instead of a put. Fill it before the next call on this context.
   [[nodiscard]] T* reserve(std::size_t count) const {
     void* buffer = nullptr;
     detail::check(sluice_reserve(context(), id(), static_cast<std::int64_t>(count), &buffer));
     return static_cast<T*>(buffer);
   }
+  /// Sets the compression for the variable's next NetCDF-4 files. See sluice_set_var_hints.
   void set_hints(const Hints& hints) const {
     detail::check(sluice_set_var_hints(context(), id(), detail::Info(hints).handle()));
   }
-  /// Of a field: whether any stream wants it in this step.
+  /// Tells whether any stream wants this field in this step.
   [[nodiscard]] bool is_due() const {
     int due = 0;
     detail::check(sluice_is_due(context(), id(), &due));
@@ -308,15 +324,17 @@ class Definitions : public detail::Attributed {
  public:
   using Attributed::Attributed;
 
+  /// Defines a dimension. `length` may be `unlimited`.
   void define_dimension(const std::string& name, std::int64_t length) const {
     detail::check(sluice_def_dim(context(), id(), name.c_str(), length));
   }
+  /// Defines a variable. `dims` has names separated by spaces. Without a layout, rank 0's data is written.
   template <class T>
   [[nodiscard]] Variable<T> define_variable(const std::string& name, const std::string& dims,
                                             const Layout& layout = {}) const {
     return {handle(), define(name, type_code<T>(), dims, layout)};
   }
-  /// The characters along the last dimension are one string.
+  /// Defines a variable of strings. The characters along the last dimension are one string.
   [[nodiscard]] Variable<char> define_strings(const std::string& name, const std::string& dims,
                                               const Layout& layout = {}) const {
     return {handle(), define(name, SLUICE_STRING, dims, layout)};
@@ -331,18 +349,23 @@ class Definitions : public detail::Attributed {
   }
 };
 
+/// The definitions for a series of files, and the calls that write frames to them.
 class Collection : public detail::Owning<Definitions> {
  public:
   using Owning::Owning;
 
+  /// Opens a frame at a record, or by default at the end of the file. A new path closes the current file.
   void begin(const std::string& path, std::int64_t record = next) const {
     detail::check(sluice_begin(context(), id(), path.c_str(), record));
   }
+  /// Fails the open frame on all ranks. Any one rank may call it. You must still commit.
   void fail_frame(const std::string& reason) const {
     detail::check(sluice_fail_frame(context(), id(), reason.c_str()));
   }
   // NOLINTBEGIN(modernize-use-nodiscard): a ticket may be ignored.
+  /// Ends the frame, and returns its ticket.
   Ticket commit() const { return ticket_from(sluice_commit); }
+  /// Closes the current file. When the ticket succeeds, the file has its final name.
   Ticket close_file() const { return ticket_from(sluice_close_file); }
   // NOLINTEND(modernize-use-nodiscard)
 
@@ -355,30 +378,36 @@ class Collection : public detail::Owning<Definitions> {
   }
 };
 
+/// Several contexts that write files together. Context::invite and Context::join return one.
 class Group : public detail::Object {
  public:
   Group(const detail::Handle& context, sluice_id id, sluice_ticket formed)
       : Object(context, id), formed_(context, formed) {}
 
-  /// It is done when all members have answered.
+  /// Returns the ticket that is done when all members have answered the invitation.
   [[nodiscard]] const Ticket& formed() const { return formed_; }
-  /// Both once the group has formed.
+  /// Returns the number of members. The group must have formed.
   [[nodiscard]] int size() const {
     int size = 0;
     detail::check(sluice_group_members(context(), id(), nullptr, &size, nullptr));
     return size;
   }
+  /// Returns this context's position among the members. The group must have formed.
   [[nodiscard]] int index() const {
     int index = 0;
     detail::check(sluice_group_members(context(), id(), nullptr, nullptr, &index));
     return index;
   }
+  /// Returns a ticket that is done when every member has made its fence, and what each had committed before
+  /// is written.
   [[nodiscard]] Ticket fence() const {
     sluice_ticket ticket = 0;
     detail::check(sluice_group_fence(context(), id(), &ticket));
     return {handle(), ticket};
   }
+  /// Closes this context's files of the group, and leaves the group.
   void leave() const { detail::check(sluice_group_leave(context(), id())); }
+  /// Does the same as leave(), and ends the group for all members.
   void dissolve() const { detail::check(sluice_group_dissolve(context(), id())); }
 
  private:
@@ -387,7 +416,8 @@ class Group : public detail::Object {
 
 using Event = sluice_event;
 
-/// A function that hears of events for as long as this lives. If it throws, the context is aborted.
+/// Keeps a function registered for events for as long as this object lives. If the function throws, the
+/// context is aborted.
 class Handler {
  public:
   using Function = std::function<void(const Event&)>;
@@ -412,7 +442,8 @@ class Handler {
  private:
   static void run(sluice_context* context, const Event* event, void* function) noexcept {
     try {
-      const auto kept = *static_cast<std::shared_ptr<Function>*>(function);  // It may end its own Handler.
+      // The function may destroy its own Handler.
+      const auto kept = *static_cast<std::shared_ptr<Function>*>(function);
       (*kept)(*event);
     } catch (const std::exception& error) {
       sluice_abort(context, error.what());
@@ -429,20 +460,21 @@ class FileInfo {
  public:
   explicit FileInfo(const sluice_file_info* info) : info_(info, sluice_free_info) {}
 
-  /// For the lists of its dimensions, variables and attributes.
+  /// Gives access to the lists of dimensions, variables and attributes.
   const sluice_file_info* operator->() const { return info_.get(); }
-  /// All throw for a name that it does not have.
+  /// Finds a dimension by name. Throws if there is none.
   [[nodiscard]] const sluice_dim_info& dimension(const std::string& name) const {
     const sluice_dim_info* found = nullptr;
     detail::check(sluice_inq_dim(info_.get(), name.c_str(), &found));
     return *found;
   }
+  /// Finds a variable by name. Throws if there is none.
   [[nodiscard]] const sluice_var_info& variable(const std::string& name) const {
     const sluice_var_info* found = nullptr;
     detail::check(sluice_inq_var(info_.get(), name.c_str(), &found));
     return *found;
   }
-  /// `variable` is empty for a global attribute.
+  /// Finds an attribute by name. Throws if there is none. `variable` is empty for a global attribute.
   [[nodiscard]] const sluice_att_info& attribute(const std::string& variable, const std::string& name) const {
     const sluice_att_info* found = nullptr;
     detail::check(
@@ -454,13 +486,17 @@ class FileInfo {
   std::shared_ptr<const sluice_file_info> info_;
 };
 
-/// In place of a Runtime: makes this rank one of the daemon's, until the other ranks have finalized.
+/// Makes this rank a part of the daemon, until the other ranks have finalized. Call it instead of making a
+/// Runtime.
 inline void serve(const std::string& configuration = "") {
   detail::check(sluice_serve(configuration.c_str()));
 }
 
+/// One model's connection to the daemon. Every rank makes the same calls in the same order, with the
+/// exceptions that sluice.h lists.
 class Context {
  public:
+  /// Connects the ranks of `communicator`. See sluice_connect for the hints.
   Context(MPI_Comm communicator, const std::string& name, const Hints& hints = {})
       : handle_(std::make_shared<sluice_context*>()) {
     detail::check(sluice_connect(communicator, name.c_str(), detail::Info(hints).handle(), handle_.get()));
@@ -470,8 +506,9 @@ class Context {
     std::swap(handle_, other.handle_);
     return *this;
   }
-  /// Disconnects. A failure is printed, and makes the exit status 1: call disconnect() to catch it instead.
-  /// If an exception is passing, it aborts first, so that the other ranks do not wait for this one.
+  /// Disconnects. A failure is printed, and makes the exit status 1. Call disconnect() to catch it instead.
+  /// If an exception is destroying the context, it is aborted first, so that the other ranks do not wait for
+  /// this one.
   ~Context() {
     if (get() == nullptr) return;
     const bool aborts = std::uncaught_exceptions() > 0;
@@ -482,22 +519,26 @@ class Context {
       sluice_fail_at_exit(code, sluice_last_error());
   }
 
-  /// For the C calls.
+  /// Returns the handle, for the C calls.
   [[nodiscard]] sluice_context* get() const { return handle_ ? *handle_ : nullptr; }
+  /// Finishes all committed work, closes the files, and throws the first failure that has not been reported.
   void disconnect() {
     detail::check(sluice_disconnect(handle_ ? std::exchange(*handle_, nullptr) : nullptr));
   }
+  /// Fails the context, and closes its files with their complete frames. Any one rank may call it.
   void abort(const std::string& reason) const { detail::check(sluice_abort(get(), reason.c_str())); }
-  /// The daemon's status, as JSON.
+  /// Returns the daemon's status, as JSON. Any one rank may call it.
   [[nodiscard]] std::string query() const {
     const char* json = nullptr;
     detail::check(sluice_query(get(), &json));
     return json;
   }
+  /// Adds a line to the daemon's log. Any one rank may call it.
   void log(const std::string& text, int level = SLUICE_LOG_INFO) const {
     detail::check(sluice_log(get(), level, text.c_str()));
   }
 
+  /// Defines a layout in which this rank holds some rectangular blocks. See sluice_layout_blocks.
   [[nodiscard]] Layout layout_blocks(const std::string& dims, const Indices& shape,
                                      const std::vector<Block>& blocks, const Indices& halo = {}) const {
     const std::size_t size = detail::count_names(dims);
@@ -517,6 +558,7 @@ class Context {
     return {handle_, made};
   }
 
+  /// Defines a layout from flat indices into `shape`, in any order. -1 marks an element that is not written.
   [[nodiscard]] Layout layout_indices(const std::string& dims, const Indices& shape,
                                       const Indices& indices) const {
     sluice_id made = SLUICE_NONE;
@@ -526,24 +568,29 @@ class Context {
     return {handle_, made};
   }
 
+  /// Makes an empty collection. See sluice_def_collection for the hints.
   [[nodiscard]] Collection define_collection(const std::string& name, const Hints& hints = {}) const {
     sluice_id made = SLUICE_NONE;
     detail::check(sluice_def_collection(get(), name.c_str(), detail::Info(hints).handle(), &made));
     return {handle_, made};
   }
 
+  /// Returns the definitions of the fields that the model offers to the YAML's streams.
   [[nodiscard]] Definitions fields() const { return {handle_, SLUICE_FIELDS}; }
+  /// Sets the CF calendar and the date at which the run starts, as in "1850-01-01 00:00:00".
   void set_clock(const std::string& calendar, const std::string& start) const {
     detail::check(sluice_set_clock(get(), calendar.c_str(), start.c_str()));
   }
+  /// Begins a step. `seconds` is the time at the end of the step, counted from the run's start.
   void set_time(double seconds) const { detail::check(sluice_set_time(get(), seconds)); }
   // NOLINTBEGIN(modernize-use-nodiscard)
+  /// Saves the streams' open windows. Call it after a step's puts.
   Ticket checkpoint(const std::string& path) const {
     sluice_ticket ticket = 0;
     detail::check(sluice_checkpoint(get(), path.c_str(), &ticket));
     return {handle_, ticket};
   }
-  /// Gives the checkpoint's time.
+  /// Continues the streams from a checkpoint, and returns its time. Call it before the first step.
   double restore(const std::string& path) const {
     double seconds = 0;
     detail::check(sluice_restore(get(), path.c_str(), &seconds));
@@ -551,7 +598,8 @@ class Context {
   }
   // NOLINTEND(modernize-use-nodiscard)
 
-  /// `data` must stay where it is, untouched, until the ticket is done or the context has disconnected.
+  /// Starts a read. `data` must stay valid and unused until the ticket is done or the context has
+  /// disconnected. See sluice_prefetch for the hints.
   template <class T>
   [[nodiscard]] Ticket prefetch(const Source& source, const Layout& layout, T* data, std::size_t count,
                                 const Hints& hints = {}) const {
@@ -563,20 +611,22 @@ class Context {
         static_cast<std::int64_t>(count), detail::Info(hints).handle(), &ticket));
     return {handle_, ticket};
   }
-  /// `values` is a contiguous container of the right size.
+  /// Starts a read into `values`, which is a contiguous container of the right size.
   template <class Values>
   [[nodiscard]] Ticket prefetch(const Source& source, const Layout& layout, Values& values,
                                 const Hints& hints = {}) const {
     return prefetch(source, layout, std::data(values), std::size(values), hints);
   }
 
-  /// `members` are separated by spaces.
+  /// Invites contexts to form a group. `members` has their names, separated by spaces, and must include this
+  /// context.
   [[nodiscard]] Group invite(const std::string& group, const std::string& members) const {
     sluice_id made = SLUICE_NONE;
     sluice_ticket formed = 0;
     detail::check(sluice_group_invite(get(), group.c_str(), members.c_str(), &made, &formed));
     return {handle_, made, formed};
   }
+  /// Accepts or declines an invitation, before or after it arrives. Only rank 0's answer is used.
   Group join(const std::string& group, bool accept = true) const {  // NOLINT(modernize-use-nodiscard)
     sluice_id made = SLUICE_NONE;
     sluice_ticket formed = 0;
@@ -584,21 +634,26 @@ class Context {
     return {handle_, made, formed};
   }
 
-  /// `kind` is one of the SLUICE_EVENT_... codes.
+  /// Registers a function for events on this rank. `kind` is one of the SLUICE_EVENT_... codes.
   [[nodiscard]] Handler on(int kind, Handler::Function function) const {
     return {handle_, kind, std::move(function)};
   }
+  /// Runs the handlers. If no event has arrived for them, waits up to `seconds` for one.
   void poll(double seconds = 0) const { detail::check(sluice_poll(get(), seconds)); }
+  /// Sends an event to the contexts and groups in `audience`, or by default to all other contexts.
   void raise_event(const std::string& name, const std::string& audience = "",
                    std::string_view value = {}) const {
     detail::check(sluice_raise(get(), name.c_str(), audience.c_str(), value.data(),
                                static_cast<std::int64_t>(value.size())));
   }
 
+  /// Sets a key in the daemon's directory to rank 0's value.
   void publish(const std::string& key, std::string_view value) const {
     detail::check(sluice_publish(get(), key.c_str(), value.data(), static_cast<std::int64_t>(value.size())));
   }
+  /// Removes one of this context's keys from the directory.
   void withdraw(const std::string& key) const { detail::check(sluice_withdraw(get(), key.c_str())); }
+  /// Returns the value of a key in the directory. With the hint `wait_for`, it waits for the key to appear.
   [[nodiscard]] std::string lookup(const std::string& key, const Hints& hints = {}) const {
     const void* value = nullptr;
     std::int64_t size = 0;
@@ -606,6 +661,7 @@ class Context {
     return {static_cast<const char*>(value), static_cast<std::size_t>(size)};
   }
 
+  /// Reads a file's header, and waits for it. See sluice_inq_file for the hints.
   [[nodiscard]] FileInfo inquire(const std::string& path, const Hints& hints = {}) const {
     const sluice_file_info* info = nullptr;
     detail::check(sluice_inq_file(get(), path.c_str(), detail::Info(hints).handle(), &info));

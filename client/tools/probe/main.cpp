@@ -9,7 +9,8 @@
 
 namespace {
 
-/// Reads without Sluice or MPI. `after` is how many of the file's values follow these.
+/// Checks the file's content without Sluice or MPI. `after` is the number of values in the file that follow
+/// `values`.
 bool file_holds(const std::string& path, const std::vector<std::int32_t>& values, std::int64_t after) {
   std::vector<std::uint32_t> stored(values.size());
   std::ifstream file(path, std::ios::binary);

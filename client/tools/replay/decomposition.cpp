@@ -35,7 +35,7 @@ Bytes RankPart::read(const SourceFile& file, const SourceVariable& variable, std
     std::ranges::copy(count, counts.begin() + offset);
     return file.read(variable, record, starts, counts);
   }
-  // One plane at a time, so that no rank holds a whole variable.
+  // It reads one plane at a time, so that no rank holds a whole variable.
   const std::int64_t planes = product({counts.begin(), counts.begin() + offset});
   const std::int64_t cell_bytes =
       product({counts.begin() + offset + std::ssize(shape), counts.end()}) * size_of(variable.type);
@@ -103,7 +103,7 @@ std::optional<RankPart> Decomposition::part_of(const SourceVariable& variable) c
   if (variable.type == internal::Type::text || rank == 0 || repeats_dimension) return std::nullopt;
   if (auto rank_part = mapped(variable)) return rank_part;
 
-  // The two neighbouring dimensions with the most cells stand for the horizontal.
+  // The two neighbouring dimensions with the most cells are taken to be the horizontal ones.
   RankPart rank_part{.shape = {variable.shape.front()}};
   for (std::size_t d = 0; d + 1 < rank; ++d) {
     const Shape pair{variable.shape[d], variable.shape[d + 1]};
@@ -114,7 +114,7 @@ std::optional<RankPart> Decomposition::part_of(const SourceVariable& variable) c
   if (style_ == Style::scattered) {
     Shape cells(product(rank_part.shape));
     std::iota(cells.begin(), cells.end(), 0);
-    std::ranges::shuffle(cells, std::mt19937_64(cells.size()));  // The same on every rank.
+    std::ranges::shuffle(cells, std::mt19937_64(cells.size()));  // The order is the same on every rank.
     rank_part.indices.emplace(cells.begin() + std::ssize(cells) * rank_ / ranks_,
                               cells.begin() + std::ssize(cells) * (rank_ + 1) / ranks_);
   } else if (style_ == Style::rows || rank == 1) {

@@ -16,7 +16,7 @@ struct RankPart {
   Shape count{};
   std::optional<Shape> indices{};
 
-  /// The array that a model with this share would put.
+  /// Reads the array that a model would put for this part.
   [[nodiscard]] Bytes read(const SourceFile& file, const SourceVariable& variable, std::int64_t record) const;
 };
 
@@ -25,9 +25,9 @@ class Decomposition {
  public:
   Decomposition(Style style, int rank, int ranks) : style_(style), rank_(rank), ranks_(ranks) {}
 
-  /// Takes the maps of an E3SM-IO decomposition file. They win over the style wherever their shape fits.
+  /// Loads the maps of an E3SM-IO decomposition file. A map replaces the style wherever its shape fits.
   void load_maps(const SourceFile& file, const std::string& path);
-  /// Nothing for a variable that rank 0 writes alone.
+  /// Returns this rank's part of a variable, or nothing if rank 0 writes the variable alone.
   [[nodiscard]] std::optional<RankPart> part_of(const SourceVariable& variable) const;
   [[nodiscard]] bool has_map_for(const SourceVariable& variable) const {
     return mapped(variable).has_value();

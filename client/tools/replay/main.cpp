@@ -28,6 +28,7 @@ std::string joined(std::span<const std::string> names) {
   return text;
 }
 
+/// Defines a collection like the source file, and sends all its values.
 class Replay {
  public:
   Replay(const Options& options, MPI_Comm ranks, int rank, int size)
@@ -43,7 +44,7 @@ class Replay {
       define();
       send();
     } catch (const std::exception& error) {
-      sluice_abort(context_.get(), error.what());  // So that rank 0 has the cause, whichever rank met it.
+      sluice_abort(context_.get(), error.what());  // This gives rank 0 the cause, whichever rank has failed.
       throw;
     }
   }
@@ -76,7 +77,8 @@ class Replay {
     }
   }
 
-  /// The daemon's settings choose the format, and a collection shows it only by what it refuses.
+  /// Finds out which types the output can hold, by trying a 64-bit attribute. The daemon's settings choose
+  /// the format, and a collection reveals it only by what it refuses.
   TypeSet output_types() {
     const std::int64_t value = 0;
     if (sluice_put_att(context_.get(), collection_.id(), "trial", SLUICE_INT64, 1, &value) != SLUICE_OK)
@@ -135,7 +137,7 @@ class Replay {
 
   void copy_attributes(sluice_id target, const Attributes& attributes) {
     for (const internal::Attribute& attribute : attributes) {
-      // Some tools copy this note of NetCDF-4's into CDF files. It is not true of the output.
+      // Some tools copy this NetCDF-4 attribute into CDF files. It would not be true of the output.
       if (attribute.name == "_NCProperties") continue;
       const auto [name, type, values] = within(types_, attribute);
       // A null pointer would remove an empty attribute.

@@ -11,8 +11,8 @@
 namespace sluice::replay {
 namespace {
 
-/// mpiexec gives its ranks pipes, and copies from them to its own stderr. So that is the one to ask about:
-/// the first among our ancestors' that a launcher's helper does not hold.
+/// Whether stderr ends up on a terminal. mpiexec gives its ranks pipes, and copies from them to its own
+/// stderr. So this looks for mpiexec among the ancestors of this process, and checks its stderr.
 bool reaches_terminal() {
   if (isatty(STDERR_FILENO) != 0) return true;
   std::string process = std::to_string(getppid());

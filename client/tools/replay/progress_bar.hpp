@@ -4,10 +4,10 @@
 
 namespace sluice::replay {
 
-/// A bar on the user's terminal. Where there is none it shows nothing, so logs stay clean.
+/// Shows progress on the user's terminal. Without a terminal it shows nothing, so logs stay clean.
 class ProgressBar {
  public:
-  /// Only one rank should be `is_shown`.
+  /// Only one rank should pass true for `is_shown`.
   ProgressBar(bool is_shown, std::int64_t total_bytes);
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;

@@ -17,7 +17,7 @@ long double number_at(Type type, const std::byte* value) {
   return visit_type(type, [&]<class T>(T) { return static_cast<long double>(internal::load<T>(value)); });
 }
 
-/// Nothing unless `type` holds the number exactly.
+/// Converts a number to `type`. Returns nothing unless the type holds it exactly.
 std::optional<Bytes> exactly_as(Type type, long double number) {
   return visit_type(type, [&]<class T>(T) -> std::optional<Bytes> {
     if (!(number >= std::numeric_limits<T>::lowest() && number <= std::numeric_limits<T>::max()) ||
@@ -86,8 +86,8 @@ std::optional<Bytes> Recoding::recast(const std::byte* value) const {
   return exactly_as(type_, number_at(meant_, value));
 }
 
-/// The default fill, or failing that a value beside it, that no valid cell has. Nothing if there is none, or
-/// if a valid value does not fit the type.
+/// Returns a value that no valid cell has: the default fill, or else a value near it. Returns nothing if
+/// there is none, or if a valid value does not fit the type.
 std::optional<Bytes> Recoding::unused_value(const SourceFile& file) const {
   // The candidates differ from the default in their lowest two bytes at most, which come first in memory.
   Bytes candidate = default_fill(type_);
@@ -131,7 +131,7 @@ bool Recoding::try_type(const SourceFile& file, Type type) {
   return true;
 }
 
-/// Gives the new type to the attributes that CF wants in the variable's own.
+/// Converts to the new type those attributes that CF requires to have the variable's type.
 void Recoding::recast_attributes() {
   const bool has_range = find_attribute(attributes_, "valid_range") != nullptr;
   // With an empty _FillValue, the rule has the markers of missing_value alone.

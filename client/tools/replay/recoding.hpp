@@ -5,21 +5,22 @@
 
 namespace sluice::replay {
 
-/// CDF-1 and CDF-2 have no unsigned and no 64-bit integers.
+/// The types that the output can hold. CDF-1 and CDF-2 have no unsigned and no 64-bit integers.
 enum class TypeSet : std::uint8_t { classic, all };
 
-/// The attribute in a type of the set that holds its values exactly, or else as text.
+/// Converts the attribute to a type of the set that holds its values exactly, or else to text.
 internal::Attribute within(TypeSet types, const internal::Attribute& attribute);
 
-/// How a variable is written when the output cannot have its type or its _FillValue. Every valid value stays
-/// what it is, and the same cells are missing. Other variables are left as they are.
+/// Converts a variable whose type or _FillValue the output cannot have. Every valid value is preserved, and
+/// the same cells are missing. Other variables are left unchanged.
 class Recoding {
  public:
-  /// It may read the variable. Throws if no type of the set can hold it.
+  /// Chooses the output type, which may need to read the variable. Throws if no type of the set can hold it.
   Recoding(const SourceFile& file, const SourceVariable& variable, TypeSet types);
 
   [[nodiscard]] internal::Type type() const { return type_; }
   [[nodiscard]] const Attributes& attributes() const { return attributes_; }
+  /// Converts values of the source variable to the output type.
   [[nodiscard]] Bytes apply(Bytes values) const;
 
  private:
@@ -33,7 +34,7 @@ class Recoding {
   internal::Type meant_;
   internal::Type type_;
   Attributes attributes_;
-  std::optional<Bytes> fill_;  ///< Unless the values are left as they are.
+  std::optional<Bytes> fill_;  ///< It is absent if the values are left unchanged.
 };
 
 }  // namespace sluice::replay

@@ -17,8 +17,8 @@ using internal::Dimension;
 using internal::quote;
 using internal::Type;
 
-/// Of the unlimited dimensions that stand first wherever they are used, the one with the most variables. One
-/// that has records comes before any that has none.
+/// Chooses, among the unlimited dimensions that come first wherever they are used, the one with the most
+/// variables. A dimension that has records is preferred to any that has none.
 Dimension choose_record_dimension(const internal::Header& header) {
   Dimension best;
   std::pair<bool, std::int64_t> best_rank{false, -1};

@@ -10,18 +10,19 @@ using Attributes = std::vector<internal::Attribute>;
 
 std::int64_t product(const Shape& shape);
 
+/// A variable of the source file.
 struct SourceVariable {
-  std::size_t position = 0;  ///< In the file's header.
+  std::size_t position = 0;  ///< Its position in the file's header.
   std::string name;
   internal::Type type = internal::Type::f32;
   std::string record_dimension;    ///< Empty for a fixed variable.
-  std::vector<std::string> names;  ///< Of the other dimensions.
+  std::vector<std::string> names;  ///< The names of the other dimensions.
   Shape shape;
   Attributes attributes;
 };
 
-/// A netCDF file, read by this rank alone, in the shape that a collection can have. One unlimited dimension
-/// at most stays so, and the others are fixed at their lengths.
+/// A netCDF file that this rank reads on its own, presented in a form that a collection can have. At most one
+/// dimension stays unlimited, and the others become fixed at their current lengths.
 class SourceFile {
  public:
   explicit SourceFile(std::string path);
@@ -39,7 +40,8 @@ class SourceFile {
                            const Shape& count) const;
   /// Calls `visit` with all the variable's values, a part at a time.
   void scan(const SourceVariable& variable, const std::function<void(const Bytes&)>& visit) const;
-  /// A whole variable or global attribute, as integers. Empty if the file has none of that name.
+  /// These two read a whole variable or global attribute as integers. The result is empty if the file has
+  /// none of that name.
   [[nodiscard]] Shape integers(const std::string& variable) const;
   [[nodiscard]] Shape integer_attribute(const std::string& name) const;
 

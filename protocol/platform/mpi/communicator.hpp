@@ -25,8 +25,8 @@ enum class Tag : std::uint8_t {
   peer
 };
 
-/// Owns a communicator, whose errors are returned rather than fatal. The collectives sleep as they wait, and
-/// throw after `time_limit`.
+/// Owns a communicator, whose errors are returned rather than fatal. `duplicate` and the collectives that
+/// exchange values sleep while they wait, and throw after `time_limit`.
 class Communicator {
  public:
   Communicator() = default;
@@ -35,18 +35,19 @@ class Communicator {
   Communicator& operator=(Communicator&& other) noexcept;
   ~Communicator();
 
-  /// `who` names the other ranks, in case they do not come.
+  /// `who` names the other ranks, for the message if they do not make this call in time.
   static Communicator duplicate(MPI_Comm original, Duration time_limit, std::string_view who);
   [[nodiscard]] Communicator split(int colour) const;
   [[nodiscard]] Communicator split_by_node() const;
-  /// Both sides of an intercommunicator. Those of the side that says `comes_last` get the higher ranks.
+  /// Merges both sides of an intercommunicator. The side that passes `comes_last` gets the higher ranks.
   [[nodiscard]] Communicator merge(bool comes_last) const;
 
   [[nodiscard]] MPI_Comm handle() const { return handle_; }
   [[nodiscard]] int rank() const;
   [[nodiscard]] int size() const;
   void set_time_limit(Duration time_limit) { time_limit_ = time_limit; }
-  /// Lets a send give up on a rank that has died. For a process that calls MPI from one thread alone.
+  /// Lets a send give up on a rank that has died. Use it only in a process that calls MPI from a single
+  /// thread.
   void set_liveness_sockets(std::function<bool(int)> is_alive) { is_alive_ = std::move(is_alive); }
 
   [[nodiscard]] Request start_barrier() const;
@@ -54,7 +55,7 @@ class Communicator {
   [[nodiscard]] std::vector<std::int64_t> sum(std::vector<std::int64_t> values) const;
   [[nodiscard]] Bytes broadcast(Bytes bytes, int root) const;
   [[nodiscard]] std::vector<Bytes> gather_all(const Bytes& own) const;
-  /// The failure of the lowest rank that has one, on every rank.
+  /// Returns, on every rank, the failure of the lowest rank that has one.
   [[nodiscard]] std::optional<Failure> first_failure(const std::optional<Failure>& own) const;
 
   /// Runs `action` on every rank. If it fails on any, it fails on all, with the same Error.
@@ -68,8 +69,8 @@ class Communicator {
 
   /// Ends the connection between two launches. No message may be pending.
   void disconnect(bool is_within_launch);
-  /// Gives up the handle without freeing it: a caller takes it over, or a dead peer's messages may still
-  /// arrive, and would be delivered to whichever communicator took its place.
+  /// Gives up the handle without freeing it. Use it when a caller takes the handle over, or when a dead
+  /// peer's messages may still arrive. Those would be delivered to whichever communicator reused the handle.
   MPI_Comm release() { return std::exchange(handle_, MPI_COMM_NULL); }
 
  private:

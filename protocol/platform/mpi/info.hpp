@@ -6,6 +6,7 @@
 
 namespace sluice::internal::mpi {
 
+/// Owns an MPI_Info.
 class Info {
  public:
   explicit Info(const std::vector<Hint>& hints);
@@ -19,7 +20,7 @@ class Info {
   MPI_Info handle_ = MPI_INFO_NULL;
 };
 
-/// The entries of a caller's info object, which may be MPI_INFO_NULL.
+/// Returns the entries of a caller's info object, which may be MPI_INFO_NULL.
 std::vector<Hint> read_hints(MPI_Info info);
 
 }  // namespace sluice::internal::mpi

@@ -40,7 +40,7 @@ void prefer_romio() {
   // NOLINTBEGIN(concurrency-mt-unsafe): each is set only once.
   // OMPIO is ranked last and not excluded, because some builds of Open MPI have nothing else.
   setenv("OMPI_MCA_io_ompio_priority", "1", 0);
-  // Its ways of aggregating lose a failed write, or hang on it.
+  // OMPIO's methods of aggregation lose a failed write, or hang on it.
   setenv("OMPI_MCA_fcoll", "individual", 0);
   // NOLINTEND(concurrency-mt-unsafe)
 }

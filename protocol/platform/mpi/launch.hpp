@@ -4,37 +4,42 @@
 
 namespace sluice::internal::mpi {
 
-/// Starts MPI unless it is running, and tells whether it did.
+/// Starts MPI unless it is running, and returns whether this call started it.
 bool start(int thread_level);
+/// Finalizes MPI.
 void finish();
-/// Also those that belong to no communicator of ours. A library must leave that choice to its program.
+/// Makes MPI return all errors, including those outside Sluice's communicators. A library must leave that
+/// choice to its program.
 void return_all_errors();
-/// Gives it the error handler of MPI_COMM_WORLD.
+/// Gives `communicator` the error handler of MPI_COMM_WORLD.
 void copy_error_handler(MPI_Comm communicator);
-/// While MPI still works.
+/// Registers `action` to run at the start of MPI_Finalize, while MPI still works.
 void call_at_finalize(void (*action)());
-/// All that the MPI library says about itself.
+/// Returns the full version text of the MPI library.
 std::string library_version();
-/// As in "MPICH 5.0". Throws if it is not the kind of MPI that Sluice was built with.
+/// Returns a short name such as "MPICH 5.0". Throws if it is not the kind of MPI that Sluice was built with.
 std::string library_name();
-/// Whether its ports can join two launches. Open MPI's need a name server.
+/// Whether MPI ports can connect two launches. Open MPI needs a name server for that.
 bool can_connect_launches();
-/// Before the first file is opened. OMPIO, Open MPI's own MPI-IO, reports a failed write poorly.
+/// Selects ROMIO, because OMPIO, Open MPI's own MPI-IO, reports a failed write poorly. Call it before the
+/// first file is opened.
 void prefer_romio();
 bool is_first_in_launch();
 /// Ends every process of this launch.
 [[noreturn]] void abort_launch(int status);
 
-/// Who shares this MPI_COMM_WORLD. Every program in it and the daemon take this census together.
+/// Describes which programs share this MPI_COMM_WORLD.
 struct Launch {
-  Communicator launch_comm;        ///< All the launch's ranks. Under MPMD the handshake travels here.
-  Communicator program;            ///< This program's ranks.
-  std::optional<int> coordinator;  ///< The daemon's first rank in the lobby, if it was launched with us.
+  Communicator launch_comm;  ///< All ranks of the launch. Under MPMD, the handshake uses it.
+  Communicator program;      ///< This program's ranks.
+  /// The daemon's first rank in `launch_comm`, if the daemon is in this launch.
+  std::optional<int> coordinator;
   bool has_clients = false;
-  int node = 0;  ///< Equal for the ranks that MPI takes to be on one host.
+  int node = 0;  ///< It is equal for the ranks that MPI considers to be on one host.
 
+  /// Finds out what the launch consists of. Every program in it, and the daemon, must call this together.
   static Launch status_poll(bool is_daemon, Duration time_limit);
-  /// Collective over the lobby: throws on all its ranks if the daemon could not start.
+  /// Throws on all ranks of the launch if the daemon could not start. It is collective over `launch_comm`.
   void share_start(const std::optional<Failure>& failure) const;
 };
 

@@ -38,7 +38,7 @@ std::optional<MailboxMessage> Mailbox::receive(std::optional<int> sender) {
     int found = 0;
     MPI_Message matched = MPI_MESSAGE_NULL;
     MPI_Status status;
-    // A probe fails when any peer has died, not only the one probed. The lifelines tell which.
+    // A probe fails when any peer has died, not only the one probed. The liveness sockets show which one.
     const int outcome = MPI_Improbe(sender.value_or(MPI_ANY_SOURCE), static_cast<int>(incoming_),
                                     communicator_.handle(), &found, &matched, &status);
     if (outcome != MPI_SUCCESS || found == 0) return std::nullopt;

@@ -11,7 +11,7 @@ struct MailboxMessage {
   Bytes bytes;
 };
 
-/// Sends and receives whole messages of any size, in order, and never blocks.
+/// Sends and receives whole messages of any size, in order. Only `flush_until` and `await` block.
 class Mailbox {
  public:
   /// `communicator` must outlive the mailbox.
@@ -22,13 +22,15 @@ class Mailbox {
   ~Mailbox();
 
   void send(int rank, Bytes bytes);
-  /// Moves the sends along, and tells whether all are done.
+  /// Advances the sends, and returns whether all have finished.
   bool flush();
-  /// From `sender`, or from anyone.
+  /// Returns the next complete message from `sender`, or from any rank if none is given.
   std::optional<MailboxMessage> receive(std::optional<int> sender = std::nullopt);
   [[nodiscard]] bool is_receiving() const { return arriving_.has_value(); }
 
+  /// Waits until all sends have finished. Throws at the deadline.
   void flush_until(Time deadline, std::string_view activity);
+  /// Waits for a message from `sender`. Throws at the deadline.
   MailboxMessage await(int sender, Time deadline, std::string_view activity);
 
  private:

@@ -7,7 +7,8 @@
 namespace sluice::internal::mpi {
 
 Port::Port() {
-  // With UCX, MPICH's port names are longer than MPI_MAX_PORT_NAME. This key says that there is room.
+  // With UCX, MPICH's port names are longer than MPI_MAX_PORT_NAME. The hint says that the buffer is large
+  // enough.
   std::array<char, 4 * kib> name{};
   const Info info({{"port_name_size", cat(name.size())}});
   check(MPI_Open_port(info.handle(), name.data()), "MPI_Open_port");

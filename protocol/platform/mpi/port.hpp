@@ -6,6 +6,7 @@
 
 namespace sluice::internal::mpi {
 
+/// Owns an open MPI port, through which a separate launch can connect.
 class Port {
  public:
   Port();
@@ -19,11 +20,12 @@ class Port {
   std::string name_;
 };
 
-/// Both calls are collective, block and spin, so enter them only once the other side is known to be entering.
-/// `port` counts on rank 0 alone.
+/// These two calls connect the fronts and the clients. They are collective, and they block and spin, so make
+/// one only when the other side is known to be making the other. Only rank 0's `port` is used.
 Communicator accept(const std::string& port, const Communicator& fronts, std::chrono::seconds timeout);
 Communicator connect(const std::string& port, const Communicator& clients, std::chrono::seconds timeout);
-/// The same without a port, for two sides of one launch. `other_first` is in the lobby, and counts on rank 0.
+/// Connects two sides of one launch, which needs no port. `other_first` is the other side's first rank in
+/// `launch_comm`, and only rank 0's value is used.
 Communicator meet(const Communicator& launch_comm, int other_first, const Communicator& own_side);
 
 }  // namespace sluice::internal::mpi

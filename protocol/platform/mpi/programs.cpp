@@ -28,7 +28,7 @@ std::vector<std::string> command_line() {
   return words;
 }
 
-/// The first word. For Python, that and the script.
+/// Returns the first word of a command line and, for Python, also the script.
 std::vector<std::string> executable_of(const std::vector<std::string>& words) {
   if (words.empty()) return {};
   const bool is_python = std::filesystem::path(words.front()).filename().string().starts_with("python");
@@ -36,7 +36,7 @@ std::vector<std::string> executable_of(const std::vector<std::string>& words) {
   return {words.front(), is_python && script != words.end() ? *script : ""};
 }
 
-/// Small enough to be a colour for MPI_Comm_split.
+/// Returns a hash that is small enough to be a colour for MPI_Comm_split.
 std::int64_t number_of(const std::vector<std::string>& words) {
   return static_cast<std::int64_t>(std::hash<std::string>{}(join(words, "\n")) % (INT32_MAX - 1));
 }

@@ -4,7 +4,8 @@
 
 namespace sluice::internal::mpi {
 
-/// Collective over all ranks of a launch. Gives a number, from 1 on, that the ranks of one program share.
+/// Returns a number, at least 1, that the ranks of one program share. It is collective over all ranks of a
+/// launch.
 int program_number(const Communicator& launch);
 
 }  // namespace sluice::internal::mpi

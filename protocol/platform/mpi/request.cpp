@@ -47,8 +47,8 @@ void leak_buffer(Bytes bytes) {
 bool Request::test() {
   int done = 0;
   const int status = MPI_Test(&handle_, &done, MPI_STATUS_IGNORE);
-  // When some peer dies, MPICH fails whichever call happens to be polling. That is no failure of this
-  // request.
+  // When any peer dies, MPICH fails whichever call happens to be polling. That does not mean that this
+  // request has failed.
   if (handle_ != MPI_REQUEST_NULL) return false;
   check(status, "MPI_Test");
   return true;

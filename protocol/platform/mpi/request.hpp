@@ -17,15 +17,17 @@ inline constexpr bool is_open_mpi = false;
 
 /// Turns the status of a failed MPI call into an Error.
 void check(int status, std::string_view call);
-/// A checked narrowing to MPI's counts.
+/// Converts a count to MPI's `int`. Throws if it does not fit.
 int as_count(std::size_t count);
 bool is_running();
+/// Whether MPI provides MPI_THREAD_MULTIPLE.
 bool allows_threads();
-/// MPI may yet touch the buffer of an abandoned transfer.
+/// Keeps a buffer allocated until the process ends, because MPI may still access the buffer of an abandoned
+/// transfer.
 void leak_buffer(Bytes bytes);
 
-/// A nonblocking operation. One that is dropped while pending is abandoned, not awaited, since its peer may
-/// be dead. Its buffer must then never be freed.
+/// A nonblocking MPI operation. If it is destroyed while pending, it is abandoned and not waited for, because
+/// its peer may be dead. Its buffer must then never be freed.
 class Request {
  public:
   Request() = default;
@@ -36,11 +38,11 @@ class Request {
   }
   ~Request() = default;
 
-  /// For the call that starts the operation.
+  /// Returns the handle to pass to the MPI call that starts the operation.
   MPI_Request* slot() { return &handle_; }
   bool test();
-  /// Waits without spinning, which MPI_Wait would do. Throws at the deadline; `activity` completes
-  /// "timed out waiting for ...".
+  /// Waits without spinning, unlike MPI_Wait. Throws at the deadline, with the message "timed out waiting for
+  /// `activity`".
   void wait(Time deadline, std::string_view activity);
 
  private:

@@ -11,7 +11,7 @@ namespace sluice::internal::mpi {
 #ifdef MPIX_ERR_EAGAIN
 namespace {
 
-/// Each is a refused connection if the peer is dead, and a brief poll if it is merely busy.
+/// Each try is a refused connection if the peer is dead, and a brief poll if it is only busy.
 constexpr int most_tries = 10'000;
 
 std::optional<MPI_T_cvar_handle> find_limit() {

@@ -28,7 +28,8 @@ std::optional<Window> Window::join(const Communicator& intercomm, bool is_front,
 
 void Window::close() {
   MPI_Win handle = std::exchange(handle_, MPI_WIN_NULL);
-  const int status = MPI_Win_unlock_all(handle);  // Whatever comes of it, the others wait in the next call.
+  // Even if this fails, the next call must be made, because the other ranks wait in it.
+  const int status = MPI_Win_unlock_all(handle);
   check(MPI_Win_free(&handle), "MPI_Win_free");
   check(status, "MPI_Win_unlock_all");
 }

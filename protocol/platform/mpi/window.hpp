@@ -4,13 +4,15 @@
 
 namespace sluice::internal::mpi {
 
-/// A dynamic one-sided window between a front, which is its rank 0, and those of its clients that pull. All
-/// hold a shared passive-target lock on all for its whole life, since taking or releasing one waits for the
-/// target. One that is dropped without `close` is abandoned, because closing needs every rank.
+/// A dynamic one-sided MPI window between a front, which is its rank 0, and those of its clients that use the
+/// pull transport. Every rank holds a shared passive-target lock on all ranks for the window's whole life,
+/// because taking or releasing a lock waits for the target. A window that is destroyed without `close` is
+/// abandoned, because closing needs every rank.
 class Window {
  public:
-  /// Collective over both sides of `comm_setup`. `front` is the caller's own place among the fronts, or that
-  /// of a pulling client's front. Gives nothing to those who have no part in a window.
+  /// Creates one window for each front. It is collective over both sides of `intercomm`. A front passes its
+  /// own index as `front`, and a client that pulls passes the index of its front. Returns nothing on a rank
+  /// that is in no window.
   static std::optional<Window> join(const Communicator& intercomm, bool is_front, std::optional<int> front);
 
   Window(Window&& other) noexcept : handle_(std::exchange(other.handle_, MPI_WIN_NULL)), rank_(other.rank_) {}
@@ -22,15 +24,16 @@ class Window {
   ~Window() = default;
 
   [[nodiscard]] int rank() const { return rank_; }
-  /// Collective, and it spins.
+  /// Frees the window. It is collective, and spins while it waits.
   void close();
   [[nodiscard]] bool is_closed() const { return handle_ == MPI_WIN_NULL; }
 
-  /// How other ranks name this rank's memory.
+  /// Returns the address by which other ranks refer to this rank's memory.
   static std::int64_t address_of(const void* memory);
   void attach(std::span<std::byte> memory) const;
   void detach(std::span<std::byte> memory) const;
-  /// Sets a word of this rank's. Whoever loads the new value also gets all that was stored before it.
+  /// Stores a word in this rank's memory. A rank that loads the new value also sees everything that was
+  /// stored before it.
   void publish(std::int64_t address, std::int64_t word) const;
 
   [[nodiscard]] Request start_load(int rank, std::int64_t address, std::int64_t& word) const;

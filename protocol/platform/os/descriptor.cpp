@@ -29,7 +29,7 @@ Descriptor Descriptor::open(const std::filesystem::path& path, int flags, unsign
   return opened;
 }
 
-/// Not every shared file system has O_TMPFILE.
+/// It does not use O_TMPFILE, which some shared file systems lack.
 Descriptor Descriptor::nameless(const std::filesystem::path& beside) {
   std::string name = beside.parent_path() / ".sluice-XXXXXX";
   Descriptor file(mkostemp(name.data(), O_CLOEXEC));

@@ -8,7 +8,7 @@
 
 namespace sluice::internal::os {
 
-/// "`what`: " and the text of errno.
+/// Makes an Error whose message is `what`, a colon and the text of errno.
 Error system_error(std::string_view what, Code code = Code::io);
 
 /// Owns a file descriptor.
@@ -24,14 +24,15 @@ class Descriptor {
   ~Descriptor();
 
   static Descriptor open(const std::filesystem::path& path, int flags, unsigned mode = 0666);
-  /// A new file in the folder of `beside`, which has no name and goes when it is closed.
+  /// Creates a temporary file in the folder of `beside`. The file has no name, and is deleted when it is
+  /// closed.
   static Descriptor nameless(const std::filesystem::path& beside);
 
   [[nodiscard]] int number() const { return number_; }
   explicit operator bool() const { return number_ >= 0; }
 
   [[nodiscard]] std::int64_t size_bytes() const;
-  /// Shorter than `size_bytes` only at the end of the file.
+  /// The result is shorter than `size_bytes` only at the end of the file.
   [[nodiscard]] std::string read_at(std::int64_t offset, std::int64_t size_bytes) const;
   void write_at(std::int64_t offset, std::string_view bytes) const;
   void resize(std::int64_t size_bytes) const;
@@ -41,7 +42,7 @@ class Descriptor {
   int number_ = -1;
 };
 
-/// The whole of a file or a pipe, which must not be larger than `most_bytes`.
+/// Reads a whole file or pipe. Throws if it is larger than `most_bytes`.
 std::string read_file(const std::filesystem::path& path, std::int64_t most_bytes);
 
 }  // namespace sluice::internal::os

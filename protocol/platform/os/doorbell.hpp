@@ -13,7 +13,7 @@ class Doorbell {
   static Doorbell& at(std::byte* memory);
 
   void ring();
-  /// Whether it was rung before `longest` had passed.
+  /// Sleeps for at most `longest`, and returns whether the doorbell was rung.
   bool sleep(Duration longest);
 
  private:
@@ -21,8 +21,8 @@ class Doorbell {
   std::atomic<std::uint32_t> state_;
 };
 
-/// How long to sleep between polls of something that cannot wake us: a fraction of the time for which
-/// nothing has happened, so that the delay stays in proportion and a long wait costs no CPU.
+/// Returns how long to sleep between polls of something that cannot wake this process. It is a fraction of
+/// the `idle` time so far, so the added delay stays in proportion and a long wait costs almost no CPU time.
 Duration backoff(Duration idle, Duration longest);
 
 }  // namespace sluice::internal::os

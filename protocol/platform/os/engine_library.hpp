@@ -4,13 +4,14 @@
 
 namespace sluice::internal::os {
 
-/// Loads libsluice-engine.so, from beside the caller's own file if it is there, and calls this function of
-/// it.
+/// Loads libsluice-engine.so, and calls its function `entry`. It looks for the library beside the caller's
+/// own file first.
 const void* call_engine(const char* entry);
+/// Throws unless `version` is the version of this build.
 void require_own_version(std::string_view version);
 
-/// `Table` has the name of its `entry`, and starts with the engine's `version`. Throws if there is no engine
-/// of this release.
+/// Returns the engine's table of functions. `Table` names its `entry` function, and starts with the engine's
+/// `version`. Throws if no engine of this release is found.
 template <class Table>
 const Table& load_engine() {
   const auto* table = static_cast<const Table*>(call_engine(Table::entry));

@@ -6,14 +6,15 @@
 /// The plain values by which one process finds another, its sockets and its memory.
 namespace sluice::internal {
 
+/// The address of a TCP listener.
 struct Address {
   std::string host;  ///< Numeric.
   std::int32_t port = 0;
   std::string machine{};  ///< The listener's host name, for messages.
-  std::string network{};  ///< Of a loopback address: where it is valid, as os::network_identity has it.
+  std::string network{};  ///< For a loopback address, the os::network_identity in which it is valid.
 };
 
-/// Where an operator finds a process.
+/// The host and the id of a process, by which an operator can find it.
 struct ProcessLocation {
   std::string machine;
   std::int32_t process = 0;

@@ -2,14 +2,14 @@
 
 #include "protocol/platform/os/handles.hpp"
 
-/// What this process is, and where.
+/// Identifies this process and its host.
 namespace sluice::internal::os {
 
-/// Equal in two processes if they can attach to each other's memory.
+/// Returns a text that is equal in two processes if they can attach to each other's memory.
 std::string host_identity();
-/// Equal in two processes if they have the same loopback interface.
+/// Returns a text that is equal in two processes if they have the same loopback interface.
 std::string network_identity();
-/// So many random bytes from the kernel, as hexadecimal digits.
+/// Returns `count` random bytes from the kernel, as hexadecimal digits.
 std::string random_hex(std::size_t count);
 ProcessLocation own_process_location();
 std::int64_t resident_bytes();

@@ -33,7 +33,7 @@ std::string canonical_path(const std::string& path) {
     std::error_code error;
     const fs::path resolved = fs::weakly_canonical(rest, error);
     if (error) break;
-    // A link that is left in it has no target yet.
+    // Any link that remains in the path has no target yet.
     bool has_link = false;
     rest.clear();
     for (const fs::path& part : resolved) {

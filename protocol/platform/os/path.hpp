@@ -5,10 +5,11 @@
 
 namespace sluice::internal::os {
 
-/// A caller's path of a file, from this process's working directory. Throws if it cannot be one.
+/// Makes a caller's path absolute, using this process's working directory. Throws if it cannot be the path of
+/// a file.
 std::string absolute_path(std::string_view path);
-/// An absolute path with its links and ".." resolved, so that all who mean one file agree. Neither the file
-/// nor a link's target need exist. A path that cannot be followed is given back as it is.
+/// Resolves the links and ".." in an absolute path, so that all paths of one file become equal. Neither the
+/// file nor a link's target needs to exist. A path that cannot be resolved is returned unchanged.
 std::string canonical_path(const std::string& path);
 
 }  // namespace sluice::internal::os

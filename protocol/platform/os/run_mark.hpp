@@ -6,13 +6,13 @@
 
 #include "protocol/platform/os/descriptor.hpp"
 
-/// Which run last wrote a file. It is kept in the extended attribute `user.sluice.run`, so that two equal
-/// runs still write equal bytes.
+/// Marks a file with the run that last wrote it. The mark is the extended attribute `user.sluice.run` and not
+/// part of the content, so that two equal runs still write equal bytes.
 namespace sluice::internal::os {
 
-/// Does nothing on a file system that has no extended attributes.
+/// Sets the mark. It does nothing on a file system that has no extended attributes.
 void set_run(const Descriptor& file, std::string_view run);
-/// Nothing if there is no such file, or if it has no mark, as after a plain copy.
+/// Returns the mark. Returns nothing if the file does not exist or has no mark, as after a plain copy.
 std::optional<std::string> run_of(const std::filesystem::path& path);
 
 }  // namespace sluice::internal::os

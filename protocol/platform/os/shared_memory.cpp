@@ -38,7 +38,7 @@ SharedMemory::SharedMemory(Descriptor descriptor, std::int64_t size_bytes)
 
 SharedMemory SharedMemory::create(std::int64_t size_bytes) {
   Descriptor descriptor(memfd_create("sluice", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  // The seal spares those who attach a SIGBUS, whatever the owner does.
+  // The seal forbids shrinking, so the owner cannot cause a SIGBUS in the processes that attach.
   if (!descriptor || ftruncate(descriptor.number(), size_bytes) != 0 ||
       fcntl(descriptor.number(), F_ADD_SEALS, F_SEAL_SHRINK) != 0) {
     throw system_error("cannot create " + format_size(size_bytes) + " of shared memory", Code::memory);
@@ -76,7 +76,7 @@ void SharedMemory::populate(Extent extent) const {
   if (try_populate(extent)) return;
   const std::int64_t page_bytes = sysconf(_SC_PAGESIZE);
   for (std::int64_t at = extent.offset; at < extent.end(); at += page_bytes) {
-    volatile std::byte* byte = start_.get() + at;  // Linux before 5.14.
+    volatile std::byte* byte = start_.get() + at;  // Before Linux 5.14, each page must be touched.
     *byte = *byte;
   }
 }

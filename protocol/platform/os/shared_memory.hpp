@@ -13,9 +13,10 @@ namespace sluice::internal::os {
 class SharedMemory {
  public:
   static SharedMemory create(std::int64_t size_bytes);
-  /// The same, for this process alone. It has no handle, and it gets huge pages where the host has them.
+  /// Creates memory for this process alone. It has no handle, and it uses huge pages if the host has them.
   static SharedMemory create_private(std::int64_t size_bytes);
-  /// The process in `handle` must still hold the memory. After that, its death does no harm.
+  /// Maps another process's memory. That process must still hold the memory during this call, but may die
+  /// afterwards without harm.
   static SharedMemory attach(const MemoryHandle& handle);
 
   [[nodiscard]] MemoryHandle handle() const;
@@ -23,12 +24,13 @@ class SharedMemory {
 
   /// Takes the page faults of `extent` now, all at once.
   void populate(Extent extent) const;
-  /// The same while others may be writing there. Before Linux 5.14 it does nothing, and says so.
+  /// Like `populate`, but safe while others are writing there. Before Linux 5.14 it does nothing and returns
+  /// false.
   bool try_populate(Extent extent) const;  // NOLINT(modernize-use-nodiscard)
   /// Takes the pages out of this process's resident set. Their content stays.
   void evict() const;
-  /// Gives the pages back but keeps the addresses for ever, since an abandoned MPI transfer may yet touch
-  /// them.
+  /// Frees the pages but keeps their addresses mapped for ever, because an abandoned MPI transfer may still
+  /// access them.
   void abandon() &&;
 
  private:

@@ -116,7 +116,8 @@ void Socket::watch_peer(Duration time_limit) {
 }
 
 void Socket::close_first_at_death() {
-  // The kernel's table grows to the highest number in use. Some room is left above, for other such sockets.
+  // The kernel's descriptor table grows to the highest number in use, so the number is capped. Some numbers
+  // are left above it, for other such sockets.
   const auto high = static_cast<int>(std::min<std::int64_t>(sysconf(_SC_OPEN_MAX), 16384) - 128);
   if (number() >= high) return;
   if (Descriptor moved(fcntl(number(), F_DUPFD_CLOEXEC, high)); moved) descriptor_ = std::move(moved);
@@ -185,7 +186,7 @@ bool Socket::flush() {
   return true;
 }
 
-/// The buffer grows with what arrives, and not on the length's word.
+/// The buffer grows only as bytes arrive, because the announced length cannot be trusted.
 bool Socket::read_up_to(std::size_t size_bytes) {
   while (arrived_bytes_ < size_bytes) {
     incoming_.resize(
@@ -234,7 +235,8 @@ Listener::Listener(const std::string& where) {
   }
   address_ = address_of(bound, length);
   address_.machine = own_process_location().machine;
-  if (address_.host == "0.0.0.0" || address_.host == "::") {  // Clients need one address to call.
+  // Clients need one specific address to connect to.
+  if (address_.host == "0.0.0.0" || address_.host == "::") {
     const AddressList own = resolve(address_.machine, 0, 0);
     address_.host = address_of(own->ai_addr, own->ai_addrlen).host;
   }

@@ -31,7 +31,8 @@ Watchdog::~Watchdog() {
 }
 
 void Watchdog::check_deadlines() {
-  // Counting beats, rather than reading the clock, forgives a job that the batch system had suspended.
+  // Counting ticks instead of reading the clock ignores any time for which the batch system suspended the
+  // job.
   constexpr auto tick = std::chrono::milliseconds(250);
   std::unique_lock lock(mutex_);
   while (!stop_signal_.wait_for(lock, tick, [this] { return is_stopped_; })) {

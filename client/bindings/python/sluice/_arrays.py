@@ -1,4 +1,4 @@
-"""Between numpy's arrays and the arguments of the C calls."""
+"""Converts numpy's arrays to the arguments of the C calls."""
 
 import ctypes
 import operator
@@ -13,10 +13,10 @@ from ._library import text
 
 Array = NDArray[Any]
 Dims = str | Sequence[str]
-# For each dimension, an index or a slice with a stop and without a step.
+# It maps each dimension to an index, or to a slice that has a stop and no step.
 Hyperslab = Mapping[str, int | slice]
 
-# In the order of their codes, from 1.
+# The types are in the order of their SLUICE_ codes, which start at 1.
 DTYPES = [np.dtype(name) for name in ("i1", "S1", "i2", "i4", "f4", "f8", "u1", "u2", "u4", "i8", "u8")]
 CODES = {dtype: code for code, dtype in enumerate(DTYPES, 1)}
 
@@ -28,7 +28,7 @@ def code_of(dtype: DTypeLike) -> int:
 
 
 def as_array(values: ArrayLike) -> Array:
-    """Unlike numpy.asarray, it keeps masks, also those of the arrays in a list."""
+    """Converts like numpy.asarray, but keeps masks, including those of the arrays in a list."""
     if isinstance(values, list | tuple) and any(
         isinstance(each, list | tuple | np.ndarray) for each in values
     ):
@@ -39,12 +39,15 @@ def as_array(values: ArrayLike) -> Array:
 
 
 def as_letters(strings: Array) -> Array:
-    """The same memory, with the letters of each string as one more dimension."""
+    """Returns a view in which the characters of each string are one more dimension."""
     return strings[..., np.newaxis].view("S1")
 
 
 def as_values(values: ArrayLike, width: int | None = None) -> Array:
-    """The array itself, if the C library can read it as it lies. Strings are padded to `width` bytes."""
+    """Returns an array that the C library can read, copying only if needed.
+
+    Strings are padded to `width` bytes.
+    """
     if isinstance(values, str | bytes) and width is None:
         return np.frombuffer(values.encode() if isinstance(values, str) else values, "S1")
     array = np.asarray(values)
@@ -68,7 +71,7 @@ def shape_of(lengths: Sequence[int]) -> tuple[int, "ctypes.Array[ctypes.c_int64]
 
 
 def address(array: Array) -> ctypes.c_void_p:
-    # It keeps the array alive.
+    # The returned pointer keeps the array alive.
     return array.ctypes.data_as(ctypes.c_void_p)
 
 
@@ -96,7 +99,7 @@ def joined(dims: Dims) -> bytes:
 
 
 def for_each(dims: Dims, values: ArrayLike | None, what: str) -> ctypes.c_void_p | None:
-    """One integer for each dimension."""
+    """Checks that `values` has one integer for each dimension, and returns their address."""
     if values is None:
         return None
     if (array := integers(values)).shape != (len(names_of(dims)),):

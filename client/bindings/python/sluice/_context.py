@@ -43,14 +43,19 @@ def as_bytes(value: str | bytes) -> tuple[bytes, ctypes.c_int64]:
 
 
 class Context:
-    """Every rank makes the same calls in the same order. Hints are keywords, as in `timeout="1 min"`.
+    """One model's connection to the daemon.
 
-    A `with` block disconnects at its end. If an exception ends it, it aborts first, so that the other ranks
-    do not wait for this one.
+    Every rank makes the same calls in the same order. Hints are keywords, as in `timeout="1 min"`.
+
+    A `with` block disconnects at its end. If an exception ends the block, the context is aborted first, so
+    that the other ranks do not wait for this one.
     """
 
     def __init__(self, comm: MPI.Comm | None, name: str, **hints: Hint | None) -> None:
-        """With None, the context is of all this program's ranks."""
+        """Connects the ranks of `comm`, or all ranks of this program if it is None.
+
+        Hints: contact, wait_for, timeout, service, buffer, transport.
+        """
         self.comm = _runtime.init() if comm is None else comm
         if not isinstance(self.comm, MPI.Comm):
             raise TypeError(f"expected an mpi4py communicator or None, not {type(comm).__name__}")
@@ -60,7 +65,7 @@ class Context:
         self._session = Session(handle)
         _runtime.sessions.append(self._session)
         self.fields = Definitions(self._session, FIELDS)
-        """What the model offers each step, for the YAML's streams."""
+        """The definitions of the fields that the model offers to the YAML's streams."""
 
     def __enter__(self) -> "Context":
         return self
@@ -82,13 +87,15 @@ class Context:
         _runtime.disconnect(self._session)
 
     def abort(self, reason: str) -> None:
+        """Fails the context, and closes its files with their complete frames. Any one rank may call it."""
         self._session.call("sluice_abort", reason.encode(errors="replace"))
 
     def query(self) -> dict[str, Any]:
-        """What `sluice status --json` prints."""
+        """Returns the daemon's status, as `sluice status --json` prints it. Any one rank may call it."""
         return dict(json.loads(self._session.make(ctypes.c_char_p, "sluice_query")))
 
     def log(self, message: str, level: Literal["debug", "info", "warning", "error"] = "info") -> None:
+        """Adds a line to the daemon's log. Any one rank may call it."""
         if level not in LEVELS:
             raise Invalid(f"the level {level!r} is none of {LEVELS}")
         self._session.call("sluice_log", LEVELS.index(level), text(message))
@@ -96,7 +103,10 @@ class Context:
     def layout_blocks(
         self, dims: Dims, shape: Sequence[int], blocks: Sequence[Block], halo: Sequence[int] | None = None
     ) -> Layout:
-        """Each block is a start and a count. In memory they follow one another, each with its halo."""
+        """Defines a layout in which this rank holds some rectangular blocks of the grid.
+
+        Each block is a start and a count. In memory the blocks follow one another, each with its halo.
+        """
         with self._refusing_layout():
             if any(len(part) != len(names_of(dims)) for block in blocks for part in block):
                 raise Invalid(f"a block needs a start and a count for each of {dims!r}")
@@ -107,7 +117,10 @@ class Context:
         return Layout(self._session, made)
 
     def layout_indices(self, dims: Dims, shape: Sequence[int], indices: ArrayLike) -> Layout:
-        """Flat indices into shape, in any order. -1 marks an element that is not written."""
+        """Defines a layout in which this rank holds a list of cells.
+
+        `indices` are flat indices into `shape`, in any order. -1 marks an element that is not written.
+        """
         with self._refusing_layout():
             flat = integers(np.ma.filled(indices, -1))
             arguments = joined(dims), for_each(dims, shape, "shape"), length(flat.size), address(flat)
@@ -124,6 +137,10 @@ class Context:
             raise
 
     def define_collection(self, name: str, **hints: Hint | None) -> Collection:
+        """Makes an empty collection.
+
+        Hints: format, existing, sync, compression, compression_level, significant_digits, scope, group.
+        """
         with info(hints) as chosen:
             return Collection(
                 self._session, self._session.new_id("sluice_def_collection", text(name), chosen)
@@ -139,7 +156,10 @@ class Context:
         hyperslab: Hyperslab | None = None,
         **hints: Hint | None,
     ) -> Ticket:
-        """Leave `out` alone until the ticket is done. Without a record, it reads all of them."""
+        """Starts to read a variable into `out`. Without a record, it reads all records.
+
+        Do not use `out` until the ticket is done. Hints: dims, unpack, missing, wait_for, refresh, scope.
+        """
         array = np.empty(0, "f4") if out is None else out
         if isinstance(array, np.ndarray) and array.dtype.kind == "S":
             array = as_letters(array)
@@ -174,6 +194,7 @@ class Context:
         return Ticket(self._session, number.value)
 
     def inquire(self, path: PathLike, **hints: Hint | None) -> FileInfo:
+        """Reads a file's header, and waits for it. Hints: wait_for, refresh, scope."""
         header = ctypes.POINTER(CFile)()
         with info(hints) as chosen:
             self._session.call("sluice_inq_file", text(path), chosen, ctypes.byref(header))
@@ -183,42 +204,51 @@ class Context:
             call("sluice_free_info", header)
 
     def set_clock(self, calendar: str, start: str) -> None:
+        """Sets the CF calendar and the date at which the run starts, as in "1850-01-01 00:00:00"."""
         self._session.call("sluice_set_clock", text(calendar), text(start))
 
     def set_time(self, seconds: float) -> None:
+        """Begins a step. `seconds` is the time at the end of the step, counted from the run's start."""
         self._session.call("sluice_set_time", ctypes.c_double(seconds))
 
     def checkpoint(self, path: PathLike) -> Ticket:
+        """Saves the streams' open windows. Call it after a step's puts."""
         return self._session.new_ticket("sluice_checkpoint", text(path))
 
     def restore(self, path: PathLike) -> float:
-        """Gives the checkpoint's time."""
+        """Continues the streams from a checkpoint, and returns its time. Call it before the first step."""
         return float(self._session.make(ctypes.c_double, "sluice_restore", text(path)))
 
     def invite(self, group: str, members: Dims) -> Group:
+        """Invites contexts to form a group. `members` are their names, and must include this context."""
         return Group(self._session, "sluice_group_invite", text(group), joined(members))
 
     def join(self, group: str, accept: bool = True) -> Group:
+        """Accepts or declines an invitation, before or after it arrives. Only rank 0's answer is used."""
         return Group(self._session, "sluice_group_join", text(group), int(accept))
 
     def on(self, kind: EventKind, function: Callable[[Event], object]) -> Handler:
+        """Registers `function` to be called on this rank for each event of this kind."""
         return Handler(self._session, kind, function)
 
     def poll(self, seconds: float = 0) -> None:
-        """Runs the handlers, and waits so long at most for an event that has one."""
+        """Runs the handlers. If no event has arrived for them, waits up to `seconds` for one."""
         self._session.call("sluice_poll", ctypes.c_double(seconds))
 
     def raise_event(self, name: str, audience: Dims = (), value: str | bytes = b"") -> None:
-        """`audience` names contexts and groups. Without any, it is all other contexts."""
+        """Sends an event to the contexts and groups in `audience`, or by default to all other contexts."""
         self._session.call("sluice_raise", text(name), joined(audience), *as_bytes(value))
 
     def publish(self, key: str, value: str | bytes) -> None:
+        """Sets a key in the daemon's directory to rank 0's value."""
         self._session.call("sluice_publish", text(key), *as_bytes(value))
 
     def withdraw(self, key: str) -> None:
+        """Removes one of this context's keys from the directory."""
         self._session.call("sluice_withdraw", text(key))
 
     def lookup(self, key: str, **hints: Hint | None) -> bytes:
+        """Returns the value of a key in the directory, or raises Absent. Hints: wait_for."""
         value = ctypes.c_void_p()
         with info(hints) as chosen:
             size = self._session.make(ctypes.c_int64, "sluice_lookup", text(key), chosen, ctypes.byref(value))

@@ -34,21 +34,30 @@ STRING = 12
 
 
 class Item:
+    """Something in a context that has an id and can be freed."""
+
     def __init__(self, session: Session, number: int) -> None:
         self._session, self._id = session, number
 
     def free(self) -> None:
-        """Collective, so it is never left to the garbage collector. Disconnecting frees all."""
+        """Frees the object. Disconnecting frees all objects.
+
+        The call is collective, so the garbage collector never makes it.
+        """
         self._session.call("sluice_free", self._id)
 
 
 class Layout(Item):
-    """Which cells of some named dimensions this rank holds."""
+    """Describes which cells of some named dimensions this rank holds."""
 
     def view(
         self, order: Dims, pad_low: Sequence[int] | None = None, pad_high: Sequence[int] | None = None
     ) -> "Layout":
-        """The same cells, with the dimensions in this order in memory, slowest first."""
+        """Returns a layout of the same cells that has another arrangement in memory.
+
+        `order` names the dimensions, slowest first. `pad_low` and `pad_high` give the extra cells before and
+        after each dimension, and replace the halo.
+        """
         pads = for_each(order, pad_low, "pad_low"), for_each(order, pad_high, "pad_high")
         return Layout(
             self._session, self._session.new_id("sluice_layout_view", self._id, joined(order), *pads)
@@ -66,8 +75,13 @@ def id_of(layout: Layout | None, session: Session) -> int:
 
 
 class Attributed(Item):
+    """Something that can have attributes: a variable or a collection."""
+
     def set_attribute(self, name: str, value: ArrayLike | None) -> None:
-        """None removes it. Strings are joined by spaces, and Python's integers become ints where they fit."""
+        """Sets an attribute, or removes it if `value` is None.
+
+        A list of strings is joined by spaces. Python's integers are stored in 32 bits if they fit.
+        """
         if value is None:
             self._session.call("sluice_put_att", self._id, text(name), code_of("S1"), length(0), None)
             return
@@ -84,6 +98,7 @@ class Attributed(Item):
         )
 
     def set_attributes(self, **attributes: ArrayLike | None) -> None:
+        """Sets one attribute for each keyword."""
         for name, value in attributes.items():
             self.set_attribute(name, value)
 
@@ -94,15 +109,18 @@ class Variable(Attributed):
     def __init__(self, session: Session, number: int, dtype: DTypeLike, width: int | None = None) -> None:
         super().__init__(session, number)
         self.dtype = DTYPES[code_of(dtype) - 1]
-        self._width = width  # Of a string.
+        self._width = width  # The length of a string, for a variable of strings.
 
     def set_hints(self, **hints: Hint | None) -> None:
-        """compression, compression_level, significant_digits"""
+        """Sets the NetCDF-4 compression. Hints: compression, compression_level, significant_digits."""
         with info(hints) as handle:
             self._session.call("sluice_set_var_hints", self._id, handle)
 
     def put(self, values: ArrayLike | None, hyperslab: Hyperslab | None = None) -> None:
-        """`values` may be reused at once. Masked ones are missing. A rank that is ignored may pass None."""
+        """Copies the variable's values, or those of a hyperslab. `values` may be reused at once.
+
+        Masked values are written as missing. A rank whose data is ignored may pass None.
+        """
         with self._refusing_put():
             array = np.empty(0, self.dtype) if values is None else self._as_values(values)
             part = selections(hyperslab) if hyperslab else (None, None, None)
@@ -116,7 +134,10 @@ class Variable(Attributed):
         )
 
     def reserve(self, shape: int | Sequence[int]) -> Array:
-        """Instead of put: room to fill before the next call on this context, and not to touch afterwards."""
+        """Returns an array to fill, instead of calling `put`.
+
+        Fill it before the next call on this context, and do not use it afterwards.
+        """
         with self._refusing_put():
             lengths = integers(shape).ravel().tolist()
         pointer = self._session.make(
@@ -143,7 +164,7 @@ class Variable(Attributed):
         if isinstance(values, str | bytes):
             return as_values(values, self._width)
         array = as_array(values)
-        # An array of single letters is padded already.
+        # An array of single characters is padded already.
         width = None if array.dtype == "S1" and array.shape[-1:] == (self._width,) else self._width
         if np.ma.is_masked(array):
             return without_mask(array, self._missing_value(), width)
@@ -155,7 +176,7 @@ class Variable(Attributed):
         return value
 
     def is_due(self) -> bool:
-        """Of a field: whether any stream wants it in this step."""
+        """Tells whether any stream wants this field in this step."""
         return bool(self._session.make(ctypes.c_int, "sluice_is_due", self._id))
 
 
@@ -167,7 +188,7 @@ class Definitions(Attributed):
         self._lengths: dict[str, int | None] = {}
 
     def define_dimension(self, name: str, size: int | None) -> None:
-        """None is unlimited."""
+        """Defines a dimension. A size of None makes it unlimited."""
         self._session.call("sluice_def_dim", self._id, text(name), length(size or 0))
         self._lengths[name] = size
 
@@ -179,7 +200,11 @@ class Definitions(Attributed):
         layout: Layout | None = None,
         **attributes: ArrayLike,
     ) -> Variable:
-        """Without a layout, rank 0's data is written. With `str`, the last dimension holds one string."""
+        """Defines a variable. The keywords become its attributes.
+
+        Without a layout, rank 0's data is written. With the dtype `str`, the last dimension holds the
+        characters of one string.
+        """
         code = STRING if dtype is str else code_of(dtype)
         arguments = text(name), code, joined(dims), id_of(layout, self._session)
         number = self._session.new_id("sluice_def_var", self._id, *arguments)
@@ -190,22 +215,31 @@ class Definitions(Attributed):
 
 
 class Collection(Definitions):
+    """The definitions for a series of files, and the calls that write frames to them."""
+
     ticket: Ticket | None = None
-    """That of the last frame."""
+    """The ticket of the last committed frame."""
 
     def begin(self, path: PathLike, record: int | None = None) -> None:
-        """None is the next record."""
+        """Opens a frame at a record, or by default at the end of the file.
+
+        A new path closes the current file.
+        """
         if record is not None and record < 0:
             raise Invalid(f"the record must be None or at least 0, not {record}")
         self._session.call("sluice_begin", self._id, text(path), length(NEXT if record is None else record))
 
     def commit(self) -> Ticket:
+        """Ends the frame, and returns its ticket."""
         self.ticket = self._session.new_ticket("sluice_commit", self._id)
         return self.ticket
 
     @contextlib.contextmanager
     def frame(self, path: PathLike, record: int | None = None) -> Iterator[None]:
-        """Begins and commits. If an exception leaves the block, the frame fails on all ranks."""
+        """Begins a frame, and commits it at the end of the `with` block.
+
+        If an exception ends the block, the frame fails on all ranks.
+        """
         self.begin(path, record)
         try:
             yield
@@ -217,4 +251,5 @@ class Collection(Definitions):
         self.commit()
 
     def close_file(self) -> Ticket:
+        """Closes the current file. When the ticket succeeds, the file has its final name."""
         return self._session.new_ticket("sluice_close_file", self._id)

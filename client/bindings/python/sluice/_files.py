@@ -1,4 +1,4 @@
-"""What a file says of itself."""
+"""A file's header, and its conversion from the C structs."""
 
 import ctypes
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ Attributes = dict[str, str | Array]
 
 @dataclass(frozen=True)
 class VariableInfo:
+    """The definition of a variable in a file."""
+
     dtype: np.dtype[Any]
     dims: tuple[str, ...]
     shape: tuple[int, ...]
@@ -22,6 +24,8 @@ class VariableInfo:
 
 @dataclass(frozen=True)
 class FileInfo:
+    """A file's header. `unlimited` has the names of its unlimited dimensions."""
+
     dimensions: dict[str, int]
     unlimited: tuple[str, ...]
     variables: dict[str, VariableInfo]

@@ -23,7 +23,7 @@ Handle: Any = ctypes.c_uint if MPI._sizeof(MPI.Comm) == ctypes.sizeof(ctypes.c_u
 
 
 def candidates() -> Iterator[str]:
-    """Where the library may be: beside this package's prefix, on the loader's path, or beside `sluice`."""
+    """Yields where the library may be: in this package's prefix, on the loader's path, or near `sluice`."""
     if chosen := os.environ.get("SLUICE_LIBRARY"):
         yield chosen
         return
@@ -71,7 +71,7 @@ def handle_of(thing: MPI.Comm | MPI.Info) -> Any:
 
 @contextlib.contextmanager
 def info(hints: Mapping[str, Hint | None]) -> Iterator[Any]:
-    """A hint that is None is left out."""
+    """Yields an MPI_Info handle with the hints. A hint that is None is left out."""
     items = {
         key: os.fspath(value) if isinstance(value, os.PathLike) else str(value)
         for key, value in hints.items()

@@ -1,4 +1,4 @@
-"""How the masked cells of an array reach the library as missing ones."""
+"""Turns the masked cells of an array into missing values for the library."""
 
 from typing import Any
 
@@ -10,14 +10,14 @@ EXACT_IN_A_DOUBLE = 2**53
 
 
 def without_mask(array: Array, missing: Array, width: int | None = None) -> Array:
-    """`missing` is the value that marks a missing cell, in the variable's type."""
+    """Replaces the masked cells. `missing` is the value that marks a missing cell, in the variable's type."""
     mask, data = np.ma.getmaskarray(array), np.ma.getdata(array)
     if missing.dtype.kind == "S":
         letters = as_values(np.zeros(mask.shape, "S1") if array is np.ma.masked else data, width)
         return np.where(mask[..., np.newaxis], missing, letters) if letters.dtype.kind == "S" else letters
     data = as_values(data)
     if data.dtype.kind == "S":
-        return data  # The library says that text and numbers do not mix.
+        return data  # The library will report that text cannot be converted to numbers.
     if missing.dtype.kind == "f":
         common = np.promote_types(data.dtype, missing.dtype)
         return as_values(np.where(mask, missing.astype(common), data.astype(common)))
@@ -30,7 +30,7 @@ def without_mask(array: Array, missing: Array, width: int | None = None) -> Arra
 
 
 class ReservedArray(np.ndarray[Any, Any]):
-    """What `reserve` gives. A plain array would drop the mask of what is assigned to it."""
+    """The array that `reserve` returns. Unlike a plain array, it stores masked values as missing."""
 
     missing: Array | None
 

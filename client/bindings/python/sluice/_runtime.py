@@ -1,4 +1,4 @@
-"""This process's part in its launch."""
+"""Starts and ends this process's use of Sluice."""
 
 import atexit
 import contextlib
@@ -13,11 +13,14 @@ from ._session import Session
 
 sessions: list[Session] = []
 program: MPI.Intracomm | None = None
-exit_request: SystemExit | None = None  # One with a status other than 0, which has aborted a context.
+exit_request: SystemExit | None = None  # A SystemExit with a status other than 0 that has aborted a context.
 
 
 def init() -> MPI.Intracomm:
-    """Gives this program's ranks, to use in the place of MPI.COMM_WORLD. It may be called again."""
+    """Starts Sluice, and returns this program's ranks, to use instead of MPI.COMM_WORLD.
+
+    It may be called more than once.
+    """
     global program
     if program is None:
         made = MPI.Intracomm()
@@ -38,7 +41,7 @@ def disconnect(session: Session) -> None:
 
 
 def finalize() -> None:
-    """Disconnects what is left, and leaves the launch. Python's exit does this too."""
+    """Disconnects the remaining contexts, and leaves the launch. Python's exit does this too."""
     global program
     try:
         while sessions:
@@ -50,18 +53,27 @@ def finalize() -> None:
 
 
 def serve(configuration: PathLike | None = None) -> None:
-    """In place of `init`: makes this rank one of the daemon's, until the other ranks have finalized."""
+    """Makes this rank a part of the daemon, until the other ranks have finalized.
+
+    Call it instead of `init`. `configuration` is a YAML file.
+    """
     call("sluice_serve", None if configuration is None else text(configuration))
 
 
 def fail_at_exit(error: Error) -> None:
-    """Python would print an exception from an exit handler, and then exit with the status 0."""
+    """Prints the error, and makes the exit status 1.
+
+    If an exit handler raised it instead, Python would print it and then exit with the status 0.
+    """
     library().sluice_fail_at_exit(error.code, str(error).encode(errors="replace"))
 
 
 @atexit.register
 def finalize_at_exit() -> None:
-    """After a failure it leaves the launch to MPI_Finalize, which then does not wait long for other ranks."""
+    """Disconnects the remaining contexts when Python exits.
+
+    After a failure, MPI_Finalize is left to leave the launch. It then does not wait long for other ranks.
+    """
     if MPI.Is_finalized() or (program is None and not sessions):
         return
     error = None if hasattr(sys, "ps1") else getattr(sys, "last_value", exit_request)

@@ -1,4 +1,4 @@
-"""What a context and all that is made from it share."""
+"""The state that a context shares with the objects that are made from it."""
 
 import ctypes
 from collections.abc import Callable
@@ -9,12 +9,14 @@ from ._library import call
 
 
 class Session:
+    """Holds a context's C handle, and makes the C calls on it."""
+
     def __init__(self, handle: ctypes.c_void_p) -> None:
         self.handle = handle
         self.is_connected = True
         self.reads: dict[int, Array] = {}  # The library may write to these until their tickets are done.
         self.callbacks: list[object] = []
-        self.raised: BaseException | None = None  # By a handler.
+        self.raised: BaseException | None = None  # The exception that a handler has raised.
         self.is_in_handler = False
         self.reserved: Array | None = None
 
@@ -30,7 +32,7 @@ class Session:
                 raise raised
 
     def make(self, kind: Callable[[], Any], name: str, *arguments: object) -> Any:
-        """For a call whose last argument is its result."""
+        """Makes a call whose last argument receives its result, and returns that result."""
         result = kind()
         self.call(name, *arguments, ctypes.byref(result))
         return result.value
@@ -43,18 +45,20 @@ class Session:
 
 
 class Ticket:
-    """The receipt for asynchronous work. Both methods raise if that has failed."""
+    """A handle for work that goes on in the background."""
 
     def __init__(self, session: Session, number: int) -> None:
         self._session, self._number = session, number
 
     def wait(self) -> None:
+        """Waits until the work is done. Raises its error if it has failed."""
         try:
             self._session.call("sluice_wait", ctypes.c_int64(self._number))
         finally:
             self._session.reads.pop(self._number, None)
 
     def test(self) -> bool:
+        """Tells whether the work is done, without waiting. Raises its error if it has failed."""
         done = ctypes.c_int()
         try:
             self._session.call("sluice_test", ctypes.c_int64(self._number), ctypes.byref(done))
