@@ -24,7 +24,7 @@ void add_config(CLI::App& command, ConfigFlags& config) {
 }
 
 /// The commands that talk to a running daemon.
-void add_operating(CLI::App& app, ConfigFlags& config, std::function<int()>& action) {
+void add_daemon_commands(CLI::App& app, ConfigFlags& config, std::function<int()>& action) {
   struct Flags {
     std::string contact;
     StatusFlags status;
@@ -40,10 +40,10 @@ void add_operating(CLI::App& app, ConfigFlags& config, std::function<int()>& act
     add_config(*command, config);
     return command->callback([&action, own_action] { action = own_action; });
   };
-  CLI::App* seeing = add("status", "Show what a daemon is doing, and who is waiting for whom",
-                         [&config, flags] { return status(config, flags->contact, flags->status); });
-  seeing->add_flag("--json", flags->status.json, "As one line of JSON");
-  seeing->add_flag("--watch", flags->status.watch, "Again every second");
+  CLI::App* status_command = add("status", "Show what a daemon is doing, and who is waiting for whom",
+                                 [&config, flags] { return status(config, flags->contact, flags->status); });
+  status_command->add_flag("--json", flags->status.json, "As one line of JSON");
+  status_command->add_flag("--watch", flags->status.watch, "Again every second");
   add("stop", "Have a daemon finish what is committed, close its files and end",
       [&config, flags] { return stop(config, flags->contact); });
   const auto add_command = [&](const char* name, OperatorAction operator_action, const char* description) {
@@ -79,36 +79,37 @@ int dispatch(int argc, char** argv) {
   std::string folder = ".";
   std::vector<std::string> partials;
 
-  auto* serving = add("serve", "Run the daemon; start it with mpiexec",
-                      [&] { return os::load_engine<EngineCommands>().serve(config, trace); });
-  auto* running = add("run", "Run a program and a daemon in one launch", [&] {
+  auto* serve_command = add("serve", "Run the daemon; start it with mpiexec",
+                            [&] { return os::load_engine<EngineCommands>().serve(config, trace); });
+  auto* run_command = add("run", "Run a program and a daemon in one launch", [&] {
     // CLI11 would split an argument in brackets into a list.
     const auto dashes = std::ranges::find(arguments, "--");
     if (dashes != arguments.end() && dashes + 1 != arguments.end())
       run_flags.program.assign(dashes + 1, arguments.end());
     return run(run_flags, config, trace);
   });
-  running->add_option("-n,--ranks", run_flags.ranks, "The program's ranks")->required();
-  running->add_option("--servers", run_flags.servers, "The daemon's ranks")->capture_default_str();
-  running->add_flag("--dry-run", run_flags.dry_run, "Print the mpiexec line, and run nothing");
-  running->add_option("program", run_flags.program, "After --, the program and its arguments")->required();
-  for (auto* command : {serving, running}) {
+  run_command->add_option("-n,--ranks", run_flags.ranks, "The program's ranks")->required();
+  run_command->add_option("--servers", run_flags.servers, "The daemon's ranks")->capture_default_str();
+  run_command->add_flag("--dry-run", run_flags.dry_run, "Print the mpiexec line, and run nothing");
+  run_command->add_option("program", run_flags.program, "After --, the program and its arguments")
+      ->required();
+  for (auto* command : {serve_command, run_command}) {
     add_config(*command, config);
     command->add_option("--trace", trace, "Write a timeline that Perfetto opens")->type_name("FILE");
   }
-  auto* checking =
+  auto* check_command =
       add("check", "Validate a configuration, and say what it means", [&] { return check(config, sample); });
-  checking->add_option("file", config.file, "The YAML configuration")->required();
-  add_assignments(*checking, config);
-  checking->add_option("--context", sample.context, "Name the streams' files for this context")
+  check_command->add_option("file", config.file, "The YAML configuration")->required();
+  add_assignments(*check_command, config);
+  check_command->add_option("--context", sample.context, "Name the streams' files for this context")
       ->capture_default_str();
-  checking->add_option("--calendar", sample.calendar, "and this calendar")->capture_default_str();
-  checking->add_option("--start", sample.start, "and a run that starts then")->capture_default_str();
+  check_command->add_option("--calendar", sample.calendar, "and this calendar")->capture_default_str();
+  check_command->add_option("--start", sample.start, "and a run that starts then")->capture_default_str();
   add("schema", "Print the JSON Schema of the configuration, for editors", [] {
     std::cout << config::json_schema();
     return 0;
   });
-  add_operating(app, config, action);
+  add_daemon_commands(app, config, action);
   add("recover", "Make FILE from the complete records in FILE.partial",
       [&] { return os::load_engine<EngineCommands>().recover(partials); })
       ->add_option("files", partials, "What a crash left")

@@ -26,28 +26,29 @@ void talk_to_daemon(const ConfigFlags& config, const std::string& contact_path, 
           : contact_path;
   const auto failure = attempt([&] {
     const Contact contact = read_contact(path);
-    ControlConnection line(contact.control, contact.token, now() + answer_time_limit);
-    request(line);
+    ControlConnection connection(contact.control, contact.token, now() + answer_time_limit);
+    request(connection);
   });
   if (failure)
     throw Error(failure->code, "cannot ", operation, " the daemon of the contact file ", quote(path), ": ",
                 failure->message);
 }
 
-std::string status_of(ControlConnection& line) {
-  return expect<StatusReply>(line.ask(StatusQuery{}, now() + answer_time_limit)).json;
+std::string status_of(ControlConnection& connection) {
+  return expect<StatusReply>(connection.ask(StatusQuery{}, now() + answer_time_limit)).json;
 }
 
 /// First a sign of life. Then closing the files takes as long as it takes.
-void send_command(ControlConnection& line, const EndpointRequest& question) {
-  status_of(line);
-  expect<CommandDone>(line.ask(question, Time::max()));
+void send_command(ControlConnection& connection, const EndpointRequest& request) {
+  status_of(connection);
+  expect<CommandDone>(connection.ask(request, Time::max()));
 }
 
 }  // namespace
 
 int stop(const ConfigFlags& config, const std::string& contact_path) {
-  talk_to_daemon(config, contact_path, "stop", [](ControlConnection& line) { send_command(line, Stop{}); });
+  talk_to_daemon(config, contact_path, "stop",
+                 [](ControlConnection& connection) { send_command(connection, Stop{}); });
   std::cout << "The daemon has closed its files and stopped.\n";
   return 0;
 }
@@ -55,23 +56,23 @@ int stop(const ConfigFlags& config, const std::string& contact_path) {
 int command(const ConfigFlags& config, const std::string& contact_path, const OperatorCommand& command) {
   constexpr std::array<std::pair<const char*, const char*>, 3> words{
       {{"pause", "is paused"}, {"resume", "goes on"}, {"end", "has ended, and its files are closed"}}};
-  const auto [operator_action, result] = words.at(static_cast<std::size_t>(command.operator_action));
-  talk_to_daemon(config, contact_path, cat(operator_action, " a context of"),
-                 [&](ControlConnection& line) { send_command(line, command); });
+  const auto [verb, result] = words.at(static_cast<std::size_t>(command.operator_action));
+  talk_to_daemon(config, contact_path, cat(verb, " a context of"),
+                 [&](ControlConnection& connection) { send_command(connection, command); });
   std::cout << "The context " << quote(command.context) << ' ' << result << ".\n";
   return 0;
 }
 
 int status(const ConfigFlags& config, const std::string& contact_path, StatusFlags flags) {
   const bool redraws = flags.watch && !flags.json && isatty(STDOUT_FILENO) != 0;
-  talk_to_daemon(config, contact_path, "see into", [&](ControlConnection& line) {
-    for (std::string json = status_of(line);;) {
+  talk_to_daemon(config, contact_path, "see into", [&](ControlConnection& connection) {
+    for (std::string json = status_of(connection);;) {
       std::cout << (redraws ? "\x1b[H\x1b[2J" : "") << (flags.json ? json + '\n' : status_text(json))
                 << std::flush;
       if (!flags.watch || !std::cout) return;
       std::this_thread::sleep_for(std::chrono::seconds(1));
-      const auto failure = attempt([&] { json = status_of(line); });
-      if (failure && line.daemon_has_gone()) return void(std::cerr << "The daemon has ended.\n");
+      const auto failure = attempt([&] { json = status_of(connection); });
+      if (failure && connection.daemon_has_gone()) return void(std::cerr << "The daemon has ended.\n");
       raise_if(failure);
       if (!redraws && !flags.json) std::cout << '\n';
     }

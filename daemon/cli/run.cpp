@@ -33,14 +33,13 @@ bool is_runnable(const std::string& program) {
 }
 
 std::string for_shell(const std::string& word) {
-  const auto is_plain = [](unsigned char mailbox_message) {
-    return std::isalnum(mailbox_message) != 0 ||
-           std::string_view("-_./=:,+").find(static_cast<char>(mailbox_message)) != std::string::npos;
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("-_./=:,+").find(static_cast<char>(letter)) != std::string::npos;
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
   std::string quoted = "'";
-  for (const char mailbox_message : word)
-    quoted += mailbox_message == '\'' ? std::string("'\\''") : std::string(1, mailbox_message);
+  for (const char letter : word) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
   return quoted + '\'';
 }
 

@@ -18,20 +18,18 @@ class ControlDispatcher {
         coverage_(policy.streams) {}
 
   /// `name` is the petitioner's.
-  void receive(const CoordinatorRequest& coordinator_request, const std::string& name);
+  void receive(const CoordinatorRequest& message, const std::string& name);
   void depart(ContextId context);
   void stop() { groups_.stop(); }
   void advance();
   [[nodiscard]] const StreamCoverage& coverage() const { return coverage_; }
-  [[nodiscard]] CoordinatorStatus status_report() const {
-    return {groups_.status_report(), keys_.status_report()};
-  }
+  [[nodiscard]] CoordinatorStatus status() const { return {groups_.status(), keys_.status()}; }
 
  private:
-  void take(const CoordinatorRequest& coordinator_request);
-  void take_released();
-  void run(const CoordinatorRequest& coordinator_request, const ControlRequest& control_request);
-  void raise(ContextId context, const ControlRequest& control_request);
+  void dispatch(const CoordinatorRequest& message);
+  void dispatch_released();
+  void run(const CoordinatorRequest& message, const ControlRequest& request);
+  void raise(ContextId context, const ControlRequest& request);
 
   const Clock& clock_;
   Notifier notifier_;

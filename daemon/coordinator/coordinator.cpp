@@ -7,28 +7,27 @@ namespace sluice::internal::daemon {
 /// By client ranks for each back. Those that have only knocked count too, so that a crowd spreads out.
 std::size_t Coordinator::least_loaded() const {
   std::map<int, std::int64_t> ranks;
-  for (const auto& [id, context_entry] : contexts_) ranks[context_entry.lead] += context_entry.ranks;
+  for (const auto& [id, entry] : contexts_) ranks[entry.lead] += entry.ranks;
   const auto load_of = [&](const Service& service) {
     return static_cast<double>(ranks[service.lead()]) / static_cast<double>(service.backs.size());
   };
   return std::ranges::min_element(topology_.services, {}, load_of) - topology_.services.begin();
 }
 
-Coordinator::ServiceAssignment Coordinator::assign_service(const ConnectRequest& connect_request) {
+Coordinator::ServiceAssignment Coordinator::assign_service(const ConnectRequest& request) {
   if (stop_reason_) throw Error(Code::stopped, "the daemon is stopping: ", *stop_reason_);
-  if (connect_request.ranks <= 0) return {};
+  if (request.ranks <= 0) return {};
   const Time time = clock_();
   std::erase_if(contexts_,
                 [&](const auto& entry) { return entry.second.expected_until.value_or(time) < time; });
   std::vector<std::string> names;
   for (const Service& service : topology_.services) names.push_back(service.name);
-  const std::size_t service = connect_request.service.empty()
-                                  ? least_loaded()
-                                  : std::ranges::find(names, connect_request.service) - names.begin();
+  const std::size_t service =
+      request.service.empty() ? least_loaded() : std::ranges::find(names, request.service) - names.begin();
   if (service == names.size())
-    throw Error(Code::invalid, "the daemon has no service ", quote(connect_request.service),
-                suggest(connect_request.service, names));
-  contexts_[++last_context_] = {topology_.services[service].lead(), connect_request.ranks, "",
+    throw Error(Code::invalid, "the daemon has no service ", quote(request.service),
+                suggest(request.service, names));
+  contexts_[++last_context_] = {topology_.services[service].lead(), request.ranks, "",
                                 time + std::chrono::seconds(10)};
   return {last_context_, service};
 }
@@ -37,11 +36,10 @@ ContextId Coordinator::find(const std::string& name_or_number) const {
   std::vector<std::string> names;
   std::vector<std::string> numbers;
   ContextId found = 0;
-  for (const auto& [id, context_entry] : contexts_) {
-    if (context_entry.expected_until) continue;
-    names.push_back(context_entry.name);
-    if (context_entry.name != name_or_number && cat(id) != name_or_number && cat('#', id) != name_or_number)
-      continue;
+  for (const auto& [id, entry] : contexts_) {
+    if (entry.expected_until) continue;
+    names.push_back(entry.name);
+    if (entry.name != name_or_number && cat(id) != name_or_number && cat('#', id) != name_or_number) continue;
     numbers.push_back(cat("'#", id, "'"));
     found = id;
   }
@@ -91,8 +89,8 @@ void Coordinator::receive(ToCoordinator message) {
           [&](CommandExecuted& each) { actions_.emplace_back(Respond{each.caller, CommandDone{}}); },
           on_closed, [&](TraceTrack& track) { actions_.emplace_back(std::move(track)); },
           [&](StopRequest& request) { stop(request); },
-          [&](Requester& requester) { status_collector_.ask(requester); },
-          [&](RankStatus& status_report) { status_collector_.receive(std::move(status_report)); }},
+          [&](Requester& requester) { status_collector_.request_status(requester); },
+          [&](RankStatus& status) { status_collector_.receive(std::move(status)); }},
       message);
 }
 

@@ -20,14 +20,13 @@ class Coordinator {
         clock_(std::move(clock)),
         actions_(actions),
         dispatcher_(policy, clock_, actions),
-        status_collector_(topology, policy, clock_, actions, [this] { return dispatcher_.status_report(); }) {
-  }
+        status_collector_(topology, policy, clock_, actions, [this] { return dispatcher_.status(); }) {}
   Coordinator(const Coordinator&) = delete;
   Coordinator& operator=(const Coordinator&) = delete;
   ~Coordinator() = default;
 
   /// Both throw the refusal.
-  ServiceAssignment assign_service(const ConnectRequest& connect_request);
+  ServiceAssignment assign_service(const ConnectRequest& request);
   /// The caller gets its answer when the command has taken effect.
   void execute(Caller caller, const OperatorCommand& command);
   void receive(ToCoordinator message);

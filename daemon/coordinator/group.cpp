@@ -8,13 +8,13 @@
 
 namespace sluice::internal::daemon {
 
-Group::Group(GroupSetup group_setup, Notifier& notifier, Actions& actions)
-    : member_list_(std::move(group_setup.member_list)),
-      lead_(group_setup.lead),
-      inviter_(std::move(group_setup.inviter)),
-      time_limit_(group_setup.time_limit),
-      deadline_(group_setup.time + group_setup.time_limit),
-      is_configured_(group_setup.is_configured),
+Group::Group(Setup setup, Notifier& notifier, Actions& actions)
+    : member_list_(std::move(setup.member_list)),
+      lead_(setup.lead),
+      inviter_(std::move(setup.inviter)),
+      time_limit_(setup.time_limit),
+      deadline_(setup.time + setup.time_limit),
+      is_configured_(setup.is_configured),
       notifier_(notifier),
       actions_(actions),
       fences_(member_list_.members.size()) {}
@@ -23,10 +23,10 @@ void Group::log(Severity severity, const std::string& text) {
   actions_.emplace_back(Log{severity, cat("group ", quote(member_list_.name), ": ", text)});
 }
 
-std::vector<std::string> Group::names_of(const std::function<bool(std::size_t)>& is_meant) const {
+std::vector<std::string> Group::names_of(const std::function<bool(std::size_t)>& is_selected) const {
   std::vector<std::string> names;
   for (std::size_t i = 0; i < member_list_.members.size(); ++i) {
-    if (is_meant(i)) names.push_back(member_list_.members[i].name);
+    if (is_selected(i)) names.push_back(member_list_.members[i].name);
   }
   return names;
 }
@@ -48,14 +48,14 @@ std::optional<std::int32_t> Group::index_of(ContextId context) const {
 
 void Group::notify_members(const Event& event) {
   for (const MemberEntry& member : member_list_.members) {
-    if (member.member_state == MemberState::member) notifier_.tell(member.context, event);
+    if (member.state == MemberState::member) notifier_.send(member.context, event);
   }
 }
 
 void Group::note_change() {
-  const auto is_invited = [](const MemberEntry& each) { return each.member_state == MemberState::invited; };
+  const auto is_invited = [](const MemberEntry& each) { return each.state == MemberState::invited; };
   if (is_forming_ && std::ranges::none_of(member_list_.members, is_invited)) end_forming(std::nullopt);
-  settle_fences();
+  answer_fences();
   const auto is_there = [](const MemberEntry& each) { return each.is_awaited() || each.context != 0; };
   member_list_.is_over = member_list_.is_over || std::ranges::none_of(member_list_.members, is_there);
   actions_.emplace_back(Send{lead_, ToLead{member_list_}});
@@ -70,86 +70,84 @@ void Group::end_forming(const std::optional<Failure>& failure) {
     notify_members({EventKind::formed, member_list_.name});
   }
   for (const Waiter& waiter : std::exchange(forming_, {}))
-    await_forming(waiter.context, waiter.control_request);
+    await_forming(waiter.context, waiter.request_number);
 }
 
 bool Group::accept(ContextId context) {
   const auto entry = std::ranges::find(member_list_.members, notifier_.name_of(context), &MemberEntry::name);
   if (entry == member_list_.members.end() || entry->context != 0 ||
-      (entry->member_state != MemberState::invited && !is_configured_))
+      (entry->state != MemberState::invited && !is_configured_))
     return false;
-  hand_over(static_cast<std::int32_t>(entry - member_list_.members.begin()), context);
+  assign_member(static_cast<std::int32_t>(entry - member_list_.members.begin()), context);
   return true;
 }
 
-void Group::hand_over(std::int32_t member, ContextId context) {
+void Group::assign_member(std::int32_t member, ContextId context) {
   MemberEntry& entry = member_list_.members[member];
-  if (entry.member_state != MemberState::invited) {
+  if (entry.state != MemberState::invited) {
     log(Severity::info, cat("the member ", quote(entry.name), " is back"));
     fences_[member] = passed_fences_;
   }
   entry = {entry.name, MemberState::member, context};
   // A group that had given up on some forms when the last of those comes.
-  if (!has_formed_ &&
-      std::ranges::count(member_list_.members, MemberState::absent, &MemberEntry::member_state) == 0)
+  if (!has_formed_ && std::ranges::count(member_list_.members, MemberState::absent, &MemberEntry::state) == 0)
     is_forming_ = true;
   note_change();
 }
 
 bool Group::decline(const std::string& name) {
   const auto entry = std::ranges::find(member_list_.members, name, &MemberEntry::name);
-  if (entry == member_list_.members.end() || entry->member_state != MemberState::invited) return false;
-  entry->member_state = MemberState::declined;
+  if (entry == member_list_.members.end() || entry->state != MemberState::invited) return false;
+  entry->state = MemberState::declined;
   notify_members({EventKind::member_left, member_list_.name, name, "it has declined"});
   note_change();
   return true;
 }
 
-void Group::await_forming(ContextId context, std::int64_t control_request) {
-  if (is_forming_) return forming_.push_back({context, control_request});
-  notifier_.answer(context, {control_request, member_list_.name, forming_failure_, {}, names()});
+void Group::await_forming(ContextId context, std::int64_t request_number) {
+  if (is_forming_) return forming_.push_back({context, request_number});
+  notifier_.answer(context, {request_number, member_list_.name, forming_failure_, {}, names()});
 }
 
 std::vector<std::string> Group::laggards(std::int64_t fence) const {
   return names_of([&](std::size_t i) { return member_list_.members[i].is_awaited() && fences_[i] < fence; });
 }
 
-void Group::fence(std::int32_t member, std::int64_t control_request) {
+void Group::fence(std::int32_t member, std::int64_t request_number) {
   const ContextId context = member_list_.members[member].context;
   if (std::ranges::count(fencing_, context, &Waiter::context) >= limits::control_requests)
     throw Error(Code::limit, "too many fences are waiting: the limit is ", limits::control_requests);
-  fencing_.push_back({context, control_request, ++fences_[member]});
-  settle_fences();
+  fencing_.push_back({context, request_number, ++fences_[member]});
+  answer_fences();
 }
 
-void Group::settle_fences() {
+void Group::answer_fences() {
   std::int64_t reached = INT64_MAX;    // By all that are still to come.
   std::int64_t reachable = INT64_MAX;  // By the lost.
   for (std::size_t i = 0; i < fences_.size(); ++i) {
     const MemberEntry& member = member_list_.members[i];
     if (member.is_awaited()) reached = std::min(reached, fences_[i]);
-    if (member.member_state >= MemberState::lost) reachable = std::min(reachable, fences_[i]);
+    if (member.state >= MemberState::lost) reachable = std::min(reachable, fences_[i]);
   }
   std::erase_if(fencing_, [&](const Waiter& waiter) {
     if (waiter.fence > reached && waiter.fence <= reachable) return false;
-    ControlReply control_reply{waiter.control_request, member_list_.name};
+    ControlReply reply{waiter.request_number, member_list_.name};
     if (waiter.fence > reachable) {
       const auto lost = names_of([&](std::size_t i) {
-        return member_list_.members[i].member_state >= MemberState::lost && fences_[i] < waiter.fence;
+        return member_list_.members[i].state >= MemberState::lost && fences_[i] < waiter.fence;
       });
-      control_reply.failure = {Code::lost,
-                               cat("fence ", waiter.fence, " of the group ", quote(member_list_.name),
-                                   " can never be reached by ", some_of(lost), ", lost or never come")};
+      reply.failure = {Code::lost, cat("fence ", waiter.fence, " of the group ", quote(member_list_.name),
+                                       " can never be reached by ", some_of(lost), ", lost or never come")};
     }
     passed_fences_ = std::max(passed_fences_, waiter.fence);
-    notifier_.answer(waiter.context, std::move(control_reply));
+    notifier_.answer(waiter.context, std::move(reply));
     return true;
   });
 }
 
-void Group::take(ContextId context, const RequestOverdue& overdue) {
+void Group::handle_overdue(ContextId context, const RequestOverdue& overdue) {
   const auto waiter = std::ranges::find_if(fencing_, [&](const Waiter& each) {
-    return each.context == context && each.control_request == overdue.control_request;
+    return each.context == context && each.request_number == overdue.request_number;
   });
   if (waiter == fencing_.end()) return;
   const std::string text =
@@ -158,7 +156,7 @@ void Group::take(ContextId context, const RequestOverdue& overdue) {
   actions_.emplace_back(Log{Severity::warning, about(notifier_.name_of(context)) + text});
   if (!overdue.expired) return;
   notifier_.answer(context,
-                   {overdue.control_request, member_list_.name, Failure{Code::timeout, "timeout: " + text}});
+                   {overdue.request_number, member_list_.name, Failure{Code::timeout, "timeout: " + text}});
   fencing_.erase(waiter);
 }
 
@@ -168,7 +166,7 @@ void Group::leave(std::int32_t member) {
   for (std::vector<Waiter>* waiters : {&forming_, &fencing_}) {
     std::erase_if(*waiters, [&](const Waiter& waiter) {
       if (waiter.context == own.context)
-        notifier_.answer(own.context, {waiter.control_request, member_list_.name, failure});
+        notifier_.answer(own.context, {waiter.request_number, member_list_.name, failure});
       return waiter.context == own.context;
     });
   }
@@ -179,7 +177,7 @@ void Group::leave(std::int32_t member) {
 
 void Group::lose(std::int32_t member, const std::string& reason) {
   MemberEntry& own = member_list_.members[member];
-  own.member_state = MemberState::lost;
+  own.state = MemberState::lost;
   log(Severity::warning, cat("the member ", quote(own.name), " is lost"));
   notify_members({EventKind::member_lost, member_list_.name, own.name, reason});
   note_change();
@@ -194,21 +192,21 @@ void Group::dissolve(const std::string& source, const Failure& cause) {
   log(cause.code == Code::timeout ? Severity::warning : Severity::info, cause.message);
   if (is_forming_) end_forming(cause);
   for (const Waiter& waiter : std::exchange(fencing_, {}))
-    notifier_.answer(waiter.context, {waiter.control_request, member_list_.name, cause});
+    notifier_.answer(waiter.context, {waiter.request_number, member_list_.name, cause});
   const Event event{EventKind::dissolved, member_list_.name, source, cause.message};
   notify_members(event);
   for (MemberEntry& member : member_list_.members) {
-    if (member.member_state == MemberState::invited) {
-      for (const ContextId context : notifier_.contexts(member.name)) notifier_.tell(context, event);
+    if (member.state == MemberState::invited) {
+      for (const ContextId context : notifier_.contexts(member.name)) notifier_.send(context, event);
     }
-    member = {member.name, member.is_awaited() ? MemberState::left : member.member_state};
+    member = {member.name, member.is_awaited() ? MemberState::left : member.state};
   }
   note_change();
 }
 
-void Group::give_up() {
+void Group::stop_waiting() {
   const auto silent =
-      names_of([&](std::size_t i) { return member_list_.members[i].member_state == MemberState::invited; });
+      names_of([&](std::size_t i) { return member_list_.members[i].state == MemberState::invited; });
   if (silent.empty()) return;
   const Failure failure{
       Code::timeout,
@@ -218,22 +216,22 @@ void Group::give_up() {
   log(Severity::warning, failure.message + "; the others go on");
   end_forming(failure);
   for (MemberEntry& member : member_list_.members) {
-    if (member.member_state != MemberState::invited) continue;
-    member.member_state = MemberState::absent;
+    if (member.state != MemberState::invited) continue;
+    member.state = MemberState::absent;
     notify_members({EventKind::member_lost, member_list_.name, member.name, "it has not connected"});
   }
   note_change();
 }
 
 void Group::advance(Time time) {
-  if (is_forming_ && time >= deadline_) give_up();
+  if (is_forming_ && time >= deadline_) stop_waiting();
 }
 
-GroupStatus Group::status_report() const {
-  GroupStatus status_report{member_list_, lead_, has_formed_};
+GroupStatus Group::status() const {
+  GroupStatus status{member_list_, lead_, has_formed_};
   if (!fencing_.empty())
-    status_report.fence_laggards = laggards(std::ranges::min(fencing_, {}, &Waiter::fence).fence);
-  return status_report;
+    status.fence_laggards = laggards(std::ranges::min(fencing_, {}, &Waiter::fence).fence);
+  return status;
 }
 
 }  // namespace sluice::internal::daemon

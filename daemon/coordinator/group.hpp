@@ -7,7 +7,7 @@ namespace sluice::internal::daemon {
 /// One group at the desk: who has answered, who is still there, and who waits at which fence.
 class Group {
  public:
-  struct GroupSetup {
+  struct Setup {
     MemberList member_list{};
     int lead = 0;  ///< The inviter's.
     std::string inviter{};
@@ -17,7 +17,7 @@ class Group {
     bool is_configured = false;
   };
 
-  Group(GroupSetup group_setup, Notifier& notifier, Actions& actions);
+  Group(Setup setup, Notifier& notifier, Actions& actions);
 
   [[nodiscard]] const MemberList& member_list() const { return member_list_; }
   [[nodiscard]] int lead() const { return lead_; }
@@ -32,35 +32,35 @@ class Group {
   /// Both tell whether the place of that name was open.
   bool accept(ContextId context);
   bool decline(const std::string& name);
-  void hand_over(std::int32_t member, ContextId context);
+  void assign_member(std::int32_t member, ContextId context);
   /// The errand gets its verdict once all have answered.
-  void await_forming(ContextId context, std::int64_t control_request);
+  void await_forming(ContextId context, std::int64_t request_number);
   /// Throws if there are too many.
-  void fence(std::int32_t member, std::int64_t control_request);
-  void take(ContextId context, const RequestOverdue& overdue);
+  void fence(std::int32_t member, std::int64_t request_number);
+  void handle_overdue(ContextId context, const RequestOverdue& overdue);
   void leave(std::int32_t member);
   void lose(std::int32_t member, const std::string& reason);
   /// A lost member has no more work under way.
   void release(std::int32_t member);
   void dissolve(const std::string& source, const Failure& cause);
   /// Those that have not answered never will.
-  void give_up();
+  void stop_waiting();
   void advance(Time time);
 
-  [[nodiscard]] GroupStatus status_report() const;
+  [[nodiscard]] GroupStatus status() const;
 
  private:
   struct Waiter {
     ContextId context = 0;
-    std::int64_t control_request = 0;
+    std::int64_t request_number = 0;
     std::int64_t fence = 0;  ///< Which of the group's, counting from 1.
   };
 
-  [[nodiscard]] std::vector<std::string> names_of(const std::function<bool(std::size_t)>& is_meant) const;
+  [[nodiscard]] std::vector<std::string> names_of(const std::function<bool(std::size_t)>& is_selected) const;
   [[nodiscard]] std::vector<std::string> laggards(std::int64_t fence) const;
   void notify_members(const Event& event);
   void end_forming(const std::optional<Failure>& failure);
-  void settle_fences();
+  void answer_fences();
   void note_change();
   void log(Severity severity, const std::string& text);
 

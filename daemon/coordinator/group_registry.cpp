@@ -15,37 +15,36 @@ Event invitation_to(const Group& group) {
 }  // namespace
 
 Group* GroupRegistry::find(const std::string& name) {
-  const auto create_group = groups_.find(name);
-  return create_group == groups_.end() || create_group->second.member_list().is_over ? nullptr
-                                                                                     : &create_group->second;
+  const auto found = groups_.find(name);
+  return found == groups_.end() || found->second.member_list().is_over ? nullptr : &found->second;
 }
 
 Group& GroupRegistry::create_group(const std::string& name, const std::vector<std::string>& members,
-                                   Group::GroupSetup group_setup) {
-  group_setup.member_list = {++last_group_, name, {}};
-  for (const std::string& member : members) group_setup.member_list.members.push_back({member});
-  group_setup.time = clock_();
+                                   Group::Setup setup) {
+  setup.member_list = {++last_group_, name, {}};
+  for (const std::string& member : members) setup.member_list.members.push_back({member});
+  setup.time = clock_();
   groups_.erase(name);
-  return groups_.try_emplace(name, std::move(group_setup), notifier_, actions_).first->second;
+  return groups_.try_emplace(name, std::move(setup), notifier_, actions_).first->second;
 }
 
 void GroupRegistry::add_context(ContextId context, int home_lead) {
   const std::string& own = notifier_.name_of(context);
   for (const GroupRule& rule : rules_) {
     if (is_stopping_ || std::ranges::count(rule.members, own) == 0) continue;
-    ++visits_[{rule.name, own}];
+    ++connection_counts_[{rule.name, own}];
     if (find(rule.name) == nullptr)
       create_group(rule.name, rule.members,
                    {.lead = home_lead, .time_limit = rule.wait_for.value(), .is_configured = true});
     Group& group = *find(rule.name);
     // A member that is launched again takes over once its lost self's work is done.
-    if (!group.accept(context) && group.find(own)->member_state == MemberState::lost)
+    if (!group.accept(context) && group.find(own)->state == MemberState::lost)
       early_[{context, rule.name}] = {Time::max(), {}};
   }
   for (const auto& [name, group] : groups_) {
     const MemberEntry* entry = group.find(own);
-    if (entry != nullptr && entry->member_state == MemberState::invited)
-      notifier_.tell(context, invitation_to(group));
+    if (entry != nullptr && entry->state == MemberState::invited)
+      notifier_.send(context, invitation_to(group));
   }
 }
 
@@ -54,15 +53,13 @@ void GroupRegistry::release_early(const std::function<bool(const EarlyKey&, cons
   std::erase_if(early_, [&](const auto& entry) {
     const auto& [key, early] = entry;
     if (!is_due(key, early)) return false;
-    for (const CoordinatorRequest& coordinator_request : early.coordinator_requests) {
-      const auto* control_request = std::get_if<ControlRequest>(&coordinator_request.content);
-      if (!has_failed || control_request == nullptr ||
-          !std::holds_alternative<Join>(control_request->operation)) {
-        released_.push_back(coordinator_request);
+    for (const CoordinatorRequest& message : early.messages) {
+      const auto* request = std::get_if<ControlRequest>(&message.content);
+      if (!has_failed || request == nullptr || !std::holds_alternative<Join>(request->operation)) {
+        released_.push_back(message);
       } else {
-        const Failure failure{Code::timeout,
-                              cat("no invitation to the group ", quote(key.second), " has come within ",
-                                  format_duration(control_request->timeout))};
+        const Failure failure{Code::timeout, cat("no invitation to the group ", quote(key.second),
+                                                 " has come within ", format_duration(request->timeout))};
         notifier_.answer(key.first, {0, key.second, failure});
       }
     }
@@ -83,14 +80,14 @@ void GroupRegistry::depart(ContextId context) {
     const auto member = group.index_of(context);
     if (!member) continue;
     const MemberEntry& entry = group.member_list().members[*member];
-    if (entry.member_state == MemberState::member) {
+    if (entry.state == MemberState::member) {
       group.leave(*member);
       continue;
     }
     for (const ContextId successor : notifier_.contexts(entry.name)) {
       const EarlyKey waiting{successor, name};
       if (!group.is_configured() || !early_.contains(waiting)) continue;
-      if (entry.context == context) group.hand_over(*member, successor);
+      if (entry.context == context) group.assign_member(*member, successor);
       release_early([&](const EarlyKey& key, const EarlyJoin&) { return key == waiting; }, false);
     }
     if (entry.context == context) group.release(*member);
@@ -99,7 +96,7 @@ void GroupRegistry::depart(ContextId context) {
 
 void GroupRegistry::stop() {
   is_stopping_ = true;
-  for (auto& [name, group] : groups_) group.give_up();
+  for (auto& [name, group] : groups_) group.stop_waiting();
 }
 
 void GroupRegistry::advance() {
@@ -113,87 +110,81 @@ void GroupRegistry::advance() {
   release_early([&](const EarlyKey&, const EarlyJoin& early) { return time >= early.deadline; }, true);
 }
 
-bool GroupRegistry::defer(const CoordinatorRequest& coordinator_request, const std::string& name) {
-  const auto create_group = early_.find({coordinator_request.context, name});
-  if (create_group == early_.end()) return false;
-  if (std::ssize(create_group->second.coordinator_requests) >= limits::control_requests &&
-      std::holds_alternative<ControlRequest>(coordinator_request.content))
+bool GroupRegistry::defer(const CoordinatorRequest& message, const std::string& name) {
+  const auto found = early_.find({message.context, name});
+  if (found == early_.end()) return false;
+  if (std::ssize(found->second.messages) >= limits::control_requests &&
+      std::holds_alternative<ControlRequest>(message.content))
     throw Error(Code::limit, "too many fences and joins are waiting: the limit is ",
                 limits::control_requests);
-  create_group->second.coordinator_requests.push_back(coordinator_request);
+  found->second.messages.push_back(message);
   return true;
 }
 
-void GroupRegistry::invite(const CoordinatorRequest& coordinator_request,
-                           const ControlRequest& control_request) {
-  const std::vector<std::string>& members = std::get<Invite>(control_request.operation).members;
-  const ContextId context = coordinator_request.context;
+void GroupRegistry::invite(const CoordinatorRequest& message, const ControlRequest& request) {
+  const std::vector<std::string>& members = std::get<Invite>(request.operation).members;
+  const ContextId context = message.context;
   const std::string& inviter = notifier_.name_of(context);
   if (is_stopping_) throw Error(Code::stopped, "the daemon is stopping");
   if (std::ranges::count(members, inviter) == 0) throw Error(Code::invalid, "it is not among the members");
-  Group* group = find(control_request.name);
+  Group* group = find(request.name);
   const bool is_new = group == nullptr;
   if (is_new) {
-    if (std::ranges::count(rules_, control_request.name, &GroupRule::name) > 0)
-      throw Error(Code::exists, "the name ", quote(control_request.name),
-                  " belongs to a group in the daemon's YAML");
+    if (std::ranges::count(rules_, request.name, &GroupRule::name) > 0)
+      throw Error(Code::exists, "the name ", quote(request.name), " belongs to a group in the daemon's YAML");
     if (std::ssize(groups_) >= limits::groups)
       throw Error(Code::limit, "the daemon already has its limit of ", limits::groups, " groups");
-    group = &create_group(
-        control_request.name, members,
-        {.lead = coordinator_request.home_lead, .inviter = inviter, .time_limit = control_request.timeout});
+    group = &create_group(request.name, members,
+                          {.lead = message.home_lead, .inviter = inviter, .time_limit = request.timeout});
   }
   // Members that all run one program all invite, and the later ones thereby accept.
   if (group->names() != members || !(group->accept(context) || group->index_of(context))) {
-    throw Error(Code::exists, "there is already a group ", quote(control_request.name), ", of ",
+    throw Error(Code::exists, "there is already a group ", quote(request.name), ", of ",
                 some_of(group->names()));
   }
-  group->await_forming(context, control_request.number);
+  group->await_forming(context, request.number);
   if (!is_new) return;
   for (const ContextId other : notifier_.contexts()) {
     const std::string& name = notifier_.name_of(other);
-    if (name != inviter && group->find(name) != nullptr) notifier_.tell(other, invitation_to(*group));
+    if (name != inviter && group->find(name) != nullptr) notifier_.send(other, invitation_to(*group));
   }
   std::erase_if(refusals_, [&](const auto& refusal) {
-    return refusal.group == control_request.name && group->decline(refusal.name);
+    return refusal.group == request.name && group->decline(refusal.name);
   });
-  release_early([&](const EarlyKey& key, const EarlyJoin&) { return key.second == control_request.name; },
-                false);
+  release_early([&](const EarlyKey& key, const EarlyJoin&) { return key.second == request.name; }, false);
 }
 
-void GroupRegistry::join(const CoordinatorRequest& coordinator_request,
-                         const ControlRequest& control_request) {
-  const ContextId context = coordinator_request.context;
-  const bool accepts = std::get<Join>(control_request.operation).accepts;
+void GroupRegistry::join(const CoordinatorRequest& message, const ControlRequest& request) {
+  const ContextId context = message.context;
+  const bool accepts = std::get<Join>(request.operation).accepts;
   const std::string& own = notifier_.name_of(context);
-  Group* group = find(control_request.name);
+  Group* group = find(request.name);
   const MemberEntry* entry = group != nullptr ? group->find(own) : nullptr;
   if (group != nullptr && entry == nullptr) {
-    throw Error(Code::invalid, "it is not among the members of the group ", quote(control_request.name), ", ",
+    throw Error(Code::invalid, "it is not among the members of the group ", quote(request.name), ", ",
                 some_of(group->names()));
   }
-  if (entry != nullptr && entry->member_state == MemberState::member &&
-      (entry->context != context || !accepts)) {
+  if (entry != nullptr && entry->state == MemberState::member && (entry->context != context || !accepts)) {
     if (entry->context != context)
-      throw Error(Code::exists, "another context of its name is in the group ", quote(control_request.name));
-    throw Error(Code::out_of_order, "it is in the group ", quote(control_request.name),
+      throw Error(Code::exists, "another context of its name is in the group ", quote(request.name));
+    throw Error(Code::out_of_order, "it is in the group ", quote(request.name),
                 " already, and can only leave");
   }
   if (entry != nullptr &&
       (entry->context == context || (accepts ? group->accept(context) : group->decline(own)))) {
-    return accepts ? group->await_forming(context, 0) : notifier_.answer(context, {0, control_request.name});
+    return accepts ? group->await_forming(context, 0) : notifier_.answer(context, {0, request.name});
   }
   // It answers the next invitation to a group of this name.
   if (std::ssize(early_) + std::ssize(refusals_) >= 16 * limits::control_requests)
     throw Error(Code::limit, "too many answers await their invitations: the limit is ",
                 16 * limits::control_requests);
   std::erase_if(refusals_,
-                [&](const Refusal& each) { return each.group == control_request.name && each.name == own; });
+                [&](const Refusal& each) { return each.group == request.name && each.name == own; });
   if (accepts) {
-    early_[{context, control_request.name}] = {clock_() + control_request.timeout, {coordinator_request}};
+    early_[{context, request.name}] = {clock_() + request.timeout, {message}};
   } else {
-    refusals_.push_back({control_request.name, own, clock_() + control_request.timeout});
-    notifier_.answer(context, {0, control_request.name});
+    refusals_.push_back({request.name, own, clock_() + request.timeout});
+    notifier_.answer(context, {0, request.name});
   }
 }
 
@@ -210,58 +201,58 @@ std::pair<Group*, std::int32_t> GroupRegistry::membership(ContextId context, con
                                                       : ": it has not joined, or has left");
 }
 
-void GroupRegistry::fence(ContextId context, const ControlRequest& control_request) {
-  const auto [group, member] = membership(context, control_request.name);
-  group->fence(member, control_request.number);
+void GroupRegistry::fence(ContextId context, const ControlRequest& request) {
+  const auto [group, member] = membership(context, request.name);
+  group->fence(member, request.number);
 }
 
-void GroupRegistry::leave(ContextId context, const ControlRequest& control_request) {
-  const bool dissolves = std::get<Leave>(control_request.operation).dissolves;
+void GroupRegistry::leave(ContextId context, const ControlRequest& request) {
+  const bool dissolves = std::get<Leave>(request.operation).dissolves;
   // Another member may have dissolved it a moment ago, which is no fault of this one.
-  if (find(control_request.name) != nullptr) {
-    const auto [group, member] = membership(context, control_request.name);
+  if (find(request.name) != nullptr) {
+    const auto [group, member] = membership(context, request.name);
     const std::string& own = notifier_.name_of(context);
     if (dissolves) {
-      group->dissolve(
-          own, {Code::aborted, cat(quote(own), " has dissolved the group ", quote(control_request.name))});
+      group->dissolve(own,
+                      {Code::aborted, cat(quote(own), " has dissolved the group ", quote(request.name))});
     } else {
       group->leave(member);
     }
   }
-  notifier_.answer(context, {control_request.number, control_request.name});
+  notifier_.answer(context, {request.number, request.name});
 }
 
-void GroupRegistry::locate(const CoordinatorRequest& coordinator_request, const std::string& name) {
-  GroupPlacement placement{coordinator_request.context, coordinator_request.home_lead, {}};
-  int next = coordinator_request.home_lead;
+void GroupRegistry::locate(const CoordinatorRequest& message, const std::string& name) {
+  GroupPlacement placement{message.context, message.home_lead, {}};
+  int next = message.home_lead;
   const auto failure = attempt([&] {
-    const auto [group, member] = membership(coordinator_request.context, name);
+    const auto [group, member] = membership(message.context, name);
     next = group->lead();
-    const auto visits = visits_.find({name, group->member_list().members[member].name});
+    const auto connections = connection_counts_.find({name, group->member_list().members[member].name});
     placement.result = MemberPosition{group->member_list().group, next, member,
-                                      visits != visits_.end() && visits->second > 1};
+                                      connections != connection_counts_.end() && connections->second > 1};
   });
   if (failure) placement.result = *failure;
   actions_.emplace_back(Send{next, ToLead{std::move(placement)}});
 }
 
-void GroupRegistry::take(ContextId context, const RequestOverdue& overdue) {
-  for (auto& [name, group] : groups_) group.take(context, overdue);
+void GroupRegistry::handle_overdue(ContextId context, const RequestOverdue& overdue) {
+  for (auto& [name, group] : groups_) group.handle_overdue(context, overdue);
 }
 
 std::optional<std::vector<ContextId>> GroupRegistry::members_of(const std::string& name) const {
-  const auto create_group = groups_.find(name);
-  if (create_group == groups_.end()) return std::nullopt;
+  const auto found = groups_.find(name);
+  if (found == groups_.end()) return std::nullopt;
   std::vector<ContextId> contexts;
-  for (const MemberEntry& member : create_group->second.member_list().members) {
-    if (member.member_state == MemberState::member) contexts.push_back(member.context);
+  for (const MemberEntry& member : found->second.member_list().members) {
+    if (member.state == MemberState::member) contexts.push_back(member.context);
   }
   return contexts;
 }
 
-std::vector<GroupStatus> GroupRegistry::status_report() const {
+std::vector<GroupStatus> GroupRegistry::status() const {
   std::vector<GroupStatus> all;
-  for (const auto& [name, group] : groups_) all.push_back(group.status_report());
+  for (const auto& [name, group] : groups_) all.push_back(group.status());
   return all;
 }
 

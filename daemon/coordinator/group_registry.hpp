@@ -20,27 +20,27 @@ class GroupRegistry {
   void stop();
   void advance();
 
-  void invite(const CoordinatorRequest& coordinator_request, const ControlRequest& control_request);
-  void join(const CoordinatorRequest& coordinator_request, const ControlRequest& control_request);
-  void fence(ContextId context, const ControlRequest& control_request);
-  void leave(ContextId context, const ControlRequest& control_request);
-  void locate(const CoordinatorRequest& coordinator_request, const std::string& name);
-  void take(ContextId context, const RequestOverdue& overdue);
+  void invite(const CoordinatorRequest& message, const ControlRequest& request);
+  void join(const CoordinatorRequest& message, const ControlRequest& request);
+  void fence(ContextId context, const ControlRequest& request);
+  void leave(ContextId context, const ControlRequest& request);
+  void locate(const CoordinatorRequest& message, const std::string& name);
+  void handle_overdue(ContextId context, const RequestOverdue& overdue);
 
   /// Holds the petition if its context's answer to this group awaits the invitation. Tells whether it does.
-  bool defer(const CoordinatorRequest& coordinator_request, const std::string& name);
+  bool defer(const CoordinatorRequest& message, const std::string& name);
   /// Those that need wait no longer.
   std::vector<CoordinatorRequest> take_released() { return std::exchange(released_, {}); }
 
   /// The members in good health, or nothing if there is no such group.
   [[nodiscard]] std::optional<std::vector<ContextId>> members_of(const std::string& name) const;
-  [[nodiscard]] std::vector<GroupStatus> status_report() const;
+  [[nodiscard]] std::vector<GroupStatus> status() const;
 
  private:
   /// A Join without an invitation, and what its context has asked of the group since.
   struct EarlyJoin {
     Time deadline;
-    std::vector<CoordinatorRequest> coordinator_requests;
+    std::vector<CoordinatorRequest> messages;
   };
   /// It outlasts its context, which may have nothing further to do.
   struct Refusal {
@@ -50,8 +50,7 @@ class GroupRegistry {
   };
   using EarlyKey = std::pair<ContextId, std::string>;
 
-  Group& create_group(const std::string& name, const std::vector<std::string>& members,
-                      Group::GroupSetup group_setup);
+  Group& create_group(const std::string& name, const std::vector<std::string>& members, Group::Setup setup);
   Group* find(const std::string& name);
   std::pair<Group*, std::int32_t> membership(ContextId context, const std::string& name);
   void release_early(const std::function<bool(const EarlyKey&, const EarlyJoin&)>& is_due, bool has_failed);
@@ -63,7 +62,7 @@ class GroupRegistry {
   std::map<std::string, Group> groups_;
   GroupId last_group_ = 0;
   /// How often each member of each of the YAML's groups has connected.
-  std::map<std::pair<std::string, std::string>, std::int64_t> visits_;
+  std::map<std::pair<std::string, std::string>, std::int64_t> connection_counts_;
   std::map<EarlyKey, EarlyJoin> early_;
   std::vector<Refusal> refusals_;
   std::vector<CoordinatorRequest> released_;

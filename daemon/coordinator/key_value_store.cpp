@@ -25,42 +25,39 @@ void KeyValueStore::erase(const std::string& key) {
     used_bytes_[old.mapped().owner] -= cost_of(key, old.mapped().value);
 }
 
-void KeyValueStore::publish(ContextId context, const ControlRequest& control_request) {
-  const std::string& key = control_request.name;
+void KeyValueStore::publish(ContextId context, const ControlRequest& request) {
+  const std::string& key = request.name;
   require_owner(context, key);
   const std::int64_t old_bytes = entries_.contains(key) ? cost_of(key, entries_[key].value) : 0;
-  if (used_bytes_[context] - old_bytes + cost_of(key, control_request.value) > limits::directory_bytes) {
+  if (used_bytes_[context] - old_bytes + cost_of(key, request.value) > limits::directory_bytes) {
     throw Error(Code::limit, "with ", quote(key), ", its keys and values would exceed the limit of ",
                 format_size(limits::directory_bytes));
   }
   erase(key);
-  entries_[key] = {context, control_request.value};
-  used_bytes_[context] += cost_of(key, control_request.value);
-  notifier_.answer(context, {control_request.number, key});
+  entries_[key] = {context, request.value};
+  used_bytes_[context] += cost_of(key, request.value);
+  notifier_.answer(context, {request.number, key});
   std::erase_if(waiters_, [&](const auto& entry) {
     const auto& [requester, waiter] = entry;
     if (waiter.key == key)
-      notifier_.answer(requester, {waiter.control_request, key, std::nullopt, control_request.value});
+      notifier_.answer(requester, {waiter.request_number, key, std::nullopt, request.value});
     return waiter.key == key;
   });
 }
 
-void KeyValueStore::withdraw(ContextId context, const ControlRequest& control_request) {
-  if (!entries_.contains(control_request.name))
-    throw Error(Code::absent, "there is no key ", quote(control_request.name));
-  require_owner(context, control_request.name);
-  erase(control_request.name);
-  notifier_.answer(context, {control_request.number, control_request.name});
+void KeyValueStore::withdraw(ContextId context, const ControlRequest& request) {
+  if (!entries_.contains(request.name)) throw Error(Code::absent, "there is no key ", quote(request.name));
+  require_owner(context, request.name);
+  erase(request.name);
+  notifier_.answer(context, {request.number, request.name});
 }
 
-void KeyValueStore::look_up(ContextId context, const ControlRequest& control_request, Time time) {
-  const Duration wait_for = std::get<Lookup>(control_request.operation).wait_for;
-  if (const auto found = entries_.find(control_request.name); found != entries_.end())
-    return notifier_.answer(
-        context, {control_request.number, control_request.name, std::nullopt, found->second.value});
-  if (wait_for == Duration::zero())
-    throw Error(Code::absent, "there is no key ", quote(control_request.name));
-  waiters_[context] = {control_request.name, control_request.number, wait_for, time + wait_for};
+void KeyValueStore::look_up(ContextId context, const ControlRequest& request, Time time) {
+  const Duration wait_for = std::get<Lookup>(request.operation).wait_for;
+  if (const auto found = entries_.find(request.name); found != entries_.end())
+    return notifier_.answer(context, {request.number, request.name, std::nullopt, found->second.value});
+  if (wait_for == Duration::zero()) throw Error(Code::absent, "there is no key ", quote(request.name));
+  waiters_[context] = {request.name, request.number, wait_for, time + wait_for};
 }
 
 void KeyValueStore::forget(ContextId context) {
@@ -75,12 +72,12 @@ void KeyValueStore::advance(Time time) {
     if (time < waiter.deadline) return false;
     const Failure failure{Code::timeout, cat("no context has published the key ", quote(waiter.key),
                                              " within ", format_duration(waiter.wait_for))};
-    notifier_.answer(requester, {waiter.control_request, waiter.key, failure});
+    notifier_.answer(requester, {waiter.request_number, waiter.key, failure});
     return true;
   });
 }
 
-std::vector<KeyStatus> KeyValueStore::status_report() const {
+std::vector<KeyStatus> KeyValueStore::status() const {
   std::vector<KeyStatus> all;
   for (const auto& [key, entry] : entries_)
     all.push_back({key, notifier_.name_of(entry.owner), std::ssize(entry.value)});

@@ -9,14 +9,14 @@ class KeyValueStore {
  public:
   explicit KeyValueStore(Notifier& notifier) : notifier_(notifier) {}
 
-  void publish(ContextId context, const ControlRequest& control_request);
-  void withdraw(ContextId context, const ControlRequest& control_request);
-  void look_up(ContextId context, const ControlRequest& control_request, Time time);
+  void publish(ContextId context, const ControlRequest& request);
+  void withdraw(ContextId context, const ControlRequest& request);
+  void look_up(ContextId context, const ControlRequest& request, Time time);
   /// Its keys and its look-ups go.
   void forget(ContextId context);
   /// Fails the look-ups whose time is up.
   void advance(Time time);
-  [[nodiscard]] std::vector<KeyStatus> status_report() const;
+  [[nodiscard]] std::vector<KeyStatus> status() const;
 
  private:
   struct Entry {
@@ -25,7 +25,7 @@ class KeyValueStore {
   };
   struct Waiter {
     std::string key;
-    std::int64_t control_request = 0;
+    std::int64_t request_number = 0;
     Duration wait_for{};
     Time deadline;
   };

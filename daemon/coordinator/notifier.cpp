@@ -14,29 +14,28 @@ std::vector<ContextId> Notifier::contexts(std::optional<std::string_view> name) 
   return found;
 }
 
-void Notifier::tell(ContextId context, Reply reply) {
+void Notifier::send(ContextId context, Reply reply) {
   if (knows(context))
     actions_.emplace_back(
         Send{listeners_.at(context).home_lead, ToLead{Broadcast{context, std::move(reply)}}});
 }
 
-void Notifier::answer(ContextId context, ControlReply control_reply) {
-  if (control_reply.failure && knows(context))
-    control_reply.failure->message.insert(0, about(name_of(context)));
-  tell(context, std::move(control_reply));
+void Notifier::answer(ContextId context, ControlReply reply) {
+  if (reply.failure && knows(context)) reply.failure->message.insert(0, about(name_of(context)));
+  send(context, std::move(reply));
 }
 
 bool Notifier::raise(ContextId context, const Event& event) {
   Listener& listener = listeners_.at(context);
   if (listener.unreceived == limits::unreceived_events) return false;
   ++listener.unreceived;
-  tell(context, event);
+  send(context, event);
   return true;
 }
 
-void Notifier::note(ContextId context, EventsReceived heard) {
+void Notifier::note_received(ContextId context, EventsReceived received) {
   std::int64_t& unreceived = listeners_.at(context).unreceived;
-  unreceived -= std::clamp<std::int64_t>(heard.events, 0, unreceived);
+  unreceived -= std::clamp<std::int64_t>(received.events, 0, unreceived);
 }
 
 }  // namespace sluice::internal::daemon

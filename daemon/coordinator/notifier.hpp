@@ -21,12 +21,12 @@ class Notifier {
   [[nodiscard]] std::vector<ContextId> contexts(std::optional<std::string_view> name = std::nullopt) const;
 
   /// Both do nothing for a context that has failed or gone.
-  void tell(ContextId context, Reply reply);
-  void answer(ContextId context, ControlReply control_reply);
+  void send(ContextId context, Reply reply);
+  void answer(ContextId context, ControlReply reply);
 
   /// Tells whether the context has room for another raised event.
   bool raise(ContextId context, const Event& event);
-  void note(ContextId context, EventsReceived heard);
+  void note_received(ContextId context, EventsReceived received);
 
  private:
   struct Listener {

@@ -20,8 +20,8 @@ class StatusCollector {
         own_status_(std::move(own_status)),
         daemon_status_{topology, policy, clock()} {}
 
-  void ask(StatusClient status_client) { next_status_clients_.push_back(status_client); }
-  void receive(RankStatus status_report);
+  void request_status(StatusClient client) { next_clients_.push_back(client); }
+  void receive(RankStatus status);
   void advance();
   void note_stop() { daemon_status_.is_stopping = true; }
   /// From what is known now.
@@ -32,9 +32,9 @@ class StatusCollector {
   Actions& actions_;
   std::function<CoordinatorStatus()> own_status_;
   DaemonStatus daemon_status_;
-  std::vector<StatusClient> status_clients_;
-  std::vector<StatusClient> next_status_clients_;  ///< They came after this survey had started.
-  std::set<int> asked_;  ///< And have yet to answer, to this survey or an earlier one.
+  std::vector<StatusClient> clients_;
+  std::vector<StatusClient> next_clients_;  ///< They came after this survey had started.
+  std::set<int> polled_;                    ///< And have yet to answer, to this survey or an earlier one.
   std::set<int> awaited_;
   Time deadline_;
 };

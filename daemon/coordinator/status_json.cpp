@@ -27,11 +27,11 @@ Json waits_of(const ContextStatus& context, const FrontSessions& front_sessions)
   Json waits = Json::array();
   const QueueStatus& queues = context.queues;
   std::map<std::string, std::vector<int>> late;
-  for (const auto& [front, front_session] : front_sessions) {
+  for (const auto& [front, session] : front_sessions) {
     const bool front_lags = std::ranges::count(queues.lagging_fronts, front) > 0;
     const std::string& next_call =
-        front_lags && !queues.next_call.empty() ? queues.next_call : front_session->next_call;
-    for (const ClientStatus& client : front_session->clients) {
+        front_lags && !queues.next_call.empty() ? queues.next_call : session->next_call;
+    for (const ClientStatus& client : session->clients) {
       if (client.is_sending) {
         late["finish sending its data"].push_back(client.rank);
       } else if (client.lags && !next_call.empty()) {
@@ -57,8 +57,8 @@ Json waits_of(const ContextStatus& context, const FrontSessions& front_sessions)
 
 Json clients_of(const FrontSessions& front_sessions) {
   std::map<int, Json> by_rank;
-  for (const auto& [front, front_session] : front_sessions) {
-    for (const ClientStatus& client : front_session->clients) {
+  for (const auto& [front, session] : front_sessions) {
+    for (const ClientStatus& client : session->clients) {
       by_rank[client.rank] = {{"rank", client.rank},
                               {"host", client.process_location.machine},
                               {"pid", client.process_location.process},
@@ -100,20 +100,20 @@ Json context_json(const ContextStatus& context, const Service& service, const Fr
 }
 
 Json service_json(const DaemonStatus& daemon_status, const Service& service,
-                  const ServiceStatus& status_report, Time time) {
+                  const ServiceStatus& service_status, Time time) {
   Json ranks = Json::array();
-  for (const auto& [rank, word] : daemon_status.ranks) {
+  for (const auto& [rank, report] : daemon_status.ranks) {
     if (&daemon_status.topology.service_of(rank) != &service) continue;
-    const auto& [process_location, resident_bytes] = word.status_report.process_status;
+    const auto& [process_location, resident_bytes] = report.status.process_status;
     ranks.push_back({{"rank", rank},
                      {"role", daemon_status.topology.role_of(rank)},
                      {"host", process_location.machine},
                      {"pid", process_location.process},
                      {"resident_bytes", resident_bytes},
-                     {"age_seconds", seconds_of(time - word.time)}});
+                     {"age_seconds", seconds_of(time - report.time)}});
   }
   Json crews = Json::array();
-  for (const CrewStatus& crew : status_report.crews) {
+  for (const CrewStatus& crew : service_status.crews) {
     const Json job{
         {"context", crew.context}, {"activity", crew.activity}, {"seconds", seconds_of(crew.busy)}};
     crews.push_back({{"id", crew.crew},
@@ -126,21 +126,21 @@ Json service_json(const DaemonStatus& daemon_status, const Service& service,
   return {{"name", service.name},
           {"ranks", std::move(ranks)},
           {"memory_bytes", daemon_status.policy.memory_bytes},
-          {"promised_bytes", status_report.promised_bytes},
+          {"promised_bytes", service_status.reserved_bytes},
           {"crews", std::move(crews)}};
 }
 
 Json group_json(const DaemonStatus& daemon_status, const GroupStatus& group) {
   constexpr std::array member_states{"invited", "member", "declined", "left", "lost", "absent"};
   Json members = Json::array();
-  for (const auto& [name, member_state, context] : group.member_list.members) {
+  for (const auto& [name, state, context] : group.member_list.members) {
     members.push_back({{"name", name},
-                       {"state", member_states.at(static_cast<std::size_t>(member_state))},
+                       {"state", member_states.at(static_cast<std::size_t>(state))},
                        {"context", context != 0 ? Json(context) : Json()}});
   }
   Json files = Json::array();
   if (const auto lead = daemon_status.ranks.find(group.lead); lead != daemon_status.ranks.end()) {
-    for (const GroupFileStatus& file : lead->second.status_report.service.value().group_files) {
+    for (const GroupFileStatus& file : lead->second.status.service.value().group_files) {
       if (file.group != group.member_list.group) continue;
       files.push_back({{"path", file.path},
                        {"state", file.state},
@@ -184,18 +184,18 @@ Json capabilities_of(const Policy& policy) {
 
 std::string status_json(const DaemonStatus& daemon_status, const CoordinatorStatus& own, Time time) {
   std::map<ContextId, FrontSessions> front_sessions;
-  for (const auto& [rank, word] : daemon_status.ranks) {
-    for (const FrontSessionStatus& front_session : word.status_report.front_sessions)
-      front_sessions[front_session.context][rank] = &front_session;
+  for (const auto& [rank, report] : daemon_status.ranks) {
+    for (const FrontSessionStatus& session : report.status.front_sessions)
+      front_sessions[session.context][rank] = &session;
   }
   Json services = Json::array();
   Json contexts = Json::array();
   for (const Service& service : daemon_status.topology.services) {
     const auto lead = daemon_status.ranks.find(service.lead());
-    const ServiceStatus status_report =
-        lead == daemon_status.ranks.end() ? ServiceStatus{} : lead->second.status_report.service.value();
-    services.push_back(service_json(daemon_status, service, status_report, time));
-    for (const ContextStatus& context : status_report.contexts)
+    const ServiceStatus service_status =
+        lead == daemon_status.ranks.end() ? ServiceStatus{} : lead->second.status.service.value();
+    services.push_back(service_json(daemon_status, service, service_status, time));
+    for (const ContextStatus& context : service_status.contexts)
       contexts.push_back(context_json(context, service, front_sessions[context.context]));
   }
   Json groups = Json::array();

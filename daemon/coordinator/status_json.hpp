@@ -10,7 +10,7 @@ namespace sluice::internal::daemon {
 /// All that the desk knows of the daemon.
 struct DaemonStatus {
   struct RankReport {
-    RankStatus status_report;
+    RankStatus status;
     Time time;
   };
 

@@ -41,8 +41,8 @@ void StreamCoverage::note_context(const std::string& name) {
     stream.has_had_context = stream.has_had_context || std::ranges::count(stream.expected.contexts, name) > 0;
 }
 
-std::optional<Failure> StreamCoverage::take(ContextId context, const std::string& name,
-                                            const ReportStreams& report) {
+std::optional<Failure> StreamCoverage::add_report(ContextId context, const std::string& name,
+                                                  const ReportStreams& report) {
   for (const StreamReport& each : report.streams) {
     const auto found = streams_.find(each.stream);
     if (found == streams_.end()) continue;

@@ -16,7 +16,7 @@ class StreamCoverage {
 
   void note_context(const std::string& name);
   /// Fails if all the contexts of one of this context's streams have now reported, and none has some field.
-  std::optional<Failure> take(ContextId context, const std::string& name, const ReportStreams& report);
+  std::optional<Failure> add_report(ContextId context, const std::string& name, const ReportStreams& report);
   /// For when no further context can come: the first stream or field that nobody has written.
   [[nodiscard]] std::optional<Failure> first_unwritten() const;
 

@@ -11,7 +11,8 @@ namespace sluice::internal::daemon {
 class FrontSession {
  public:
   /// `inbox` is this context's own, so a stopped client holds up nobody else.
-  FrontSession(const Topology& topology, int self, Open open, Memory inbox, Clock clock, Actions& actions);
+  FrontSession(const Topology& topology, int self, AcceptContext setup, Memory inbox, Clock clock,
+               Actions& actions);
   FrontSession(const FrontSession&) = delete;
   FrontSession& operator=(const FrontSession&) = delete;
   ~FrontSession() = default;
@@ -19,7 +20,7 @@ class FrontSession {
   /// `staging` is the client's buffer if this front shares it.
   void attach(const Attach& attach, std::optional<Memory> staging);
   /// Throws if the client breaks the protocol.
-  void receive(int rank, ClientMessage note);
+  void receive(int rank, ClientMessage client_message);
   void note_backlog(int rank, const Channel::Backlog& backlog);
   /// The rank has died, or its channel has broken.
   void lose(int rank, const std::string& how);
@@ -27,13 +28,13 @@ class FrontSession {
 
   void receive(const Dispatch& dispatch);
   void receive(const StepOutcome& outcome);
-  void receive(const StallQuery& stall_query);
+  void receive(const StallQuery& query);
   void receive(const RelayToClient& relay) {
-    actions_.emplace_back(SendToClient{open_.context, relay.rank, relay.reply});
+    actions_.emplace_back(SendToClient{setup_.context, relay.rank, relay.reply});
   }
   void receive(const Broadcast& broadcast) { send_to_clients(broadcast.reply); }
   void receive(const HaltContext& halt);
-  void receive(const Finished& finished);
+  void receive(const ContextFinished& finished);
   /// Any of the messages about a read.
   template <class AboutRead>
   void receive(const AboutRead& message) {
@@ -47,8 +48,8 @@ class FrontSession {
   void advance();
   [[nodiscard]] bool is_halted() const { return halt_.has_value(); }
   [[nodiscard]] bool is_finished() const { return stage_ == Stage::finished; }
-  [[nodiscard]] bool has_left(int rank) const { return clients_[members_.at(rank)].has_left; }
-  [[nodiscard]] FrontSessionStatus status_report() const;
+  [[nodiscard]] bool has_left(int rank) const { return clients_[index_of_rank_.at(rank)].has_left; }
+  [[nodiscard]] FrontSessionStatus status() const;
   [[nodiscard]] bool is_delivering() const { return read_session_.is_sending(); }
   /// Whether any client has died. The others are about to, and MPI cannot survive a dead peer's payload.
   [[nodiscard]] bool has_loss() const { return has_loss_; }
@@ -64,7 +65,7 @@ class FrontSession {
     finished,  ///< The files are closed, and only the channels are left to close.
   };
   struct Pending {
-    enum class Stage : std::uint8_t { aligned, fetching, offered, done };
+    enum class Stage : std::uint8_t { aligned, fetching, submitted, done };
     Router::Checked checked;
     Stage stage = Stage::aligned;
     Extent in_inbox{};
@@ -75,25 +76,25 @@ class FrontSession {
   [[nodiscard]] bool takes_requests() const { return stage_ == Stage::running || stage_ == Stage::halting; }
   void drain();
   void close_channels_if_due();
-  void take(std::size_t member, Request request);
+  void add_request(std::size_t index, Request request);
   void align();
   bool start_fetch(Pending& pending);
   [[nodiscard]] std::optional<int> awaited_rank() const;
-  void fetch_and_offer();
-  void answer();
+  void fetch_and_submit();
+  void answer_done_steps();
   void send_to_clients(const Reply& reply);
-  void to_lead(ToLead message);
+  void send_to_lead(ToLead message);
   void note_busy(std::string_view activity, Time start);
-  void pass_log_messages(Time time);
+  void forward_logs(Time time);
 
   const Topology& topology_;
   int self_;
-  Open open_;
+  AcceptContext setup_;
   Clock clock_;
   Actions& actions_;
 
   std::vector<Client> clients_;  ///< In the aligner's order.
-  std::map<int, std::size_t> members_;
+  std::map<int, std::size_t> index_of_rank_;
   Aligner aligner_;
   bool has_changes_ = false;
   std::map<std::int32_t, Router> routers_;  ///< By party.

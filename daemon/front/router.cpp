@@ -45,17 +45,17 @@ std::shared_ptr<const Router::Maps> Router::define(Id layout, std::vector<CellMa
 Router::Checked Router::check(Aligner::Step step) {
   Checked checked{std::move(step)};
   if (checked.step.kind != Aligner::Step::Kind::agreed) return checked;
-  std::vector<RankRequest>& offers = checked.step.offers;
+  std::vector<RankRequest>& requests = checked.step.requests;
   std::vector<CellMap> maps;
   const auto on_open_context = [&](const OpenContext&) {
-    for (const RankRequest& offer : offers)
-      maps.push_back(CellMap::whole(offer.rank == 0 || offer.participants() != all_ranks));
+    for (const RankRequest& each : requests)
+      maps.push_back(CellMap::whole(each.rank == 0 || each.participants() != all_ranks));
     checked.maps = {define(no_layout, std::move(maps), 1)};
   };
   const auto on_layout = [&](const DefineLayout& layout) {
     const std::int64_t cells = count_cells(layout.dimensions);
-    for (RankRequest& offer : offers)
-      maps.emplace_back(std::move(std::get<DefineLayout>(offer.request.call).cells.value), cells);
+    for (RankRequest& each : requests)
+      maps.emplace_back(std::move(std::get<DefineLayout>(each.request.call).cells.value), cells);
     checked.maps = {define(layout.layout, std::move(maps), cells)};
   };
   const auto on_declare = [&](const Declare& declare) {
@@ -103,7 +103,7 @@ void Router::check_begin(const Begin& begin, Checked& checked) const {
 }
 
 void Router::check_round(const Round& round, Checked& checked) const {
-  const auto& [kind, first_member, offers, schema] = checked.step;
+  const auto& [kind, first_sender, requests, schema] = checked.step;
   require(schema != nullptr, "it sent a round without a frame");
   require(std::ssize(round.slabs) <= flow_limits_.round_slabs, "a round has too many slabs");
   std::int64_t size_bytes = 0;
@@ -122,8 +122,8 @@ void Router::check_round(const Round& round, Checked& checked) const {
     require(layout != layouts_.end() && !layout->second->overlap &&
                 layout->second->merged.cells() == geometry.cells,
             "a variable's layout does not fit it");
-    for (std::size_t client = 0; client < offers.size(); ++client) {
-      const auto pieces = staged_pieces(offers[client].request.call);
+    for (std::size_t client = 0; client < requests.size(); ++client) {
+      const auto pieces = staged_pieces(requests[client].request.call);
       const Range expected = layout->second->clients[client].piece(geometry, range);
       require(
           pieces.size() == round.slabs.size() && pieces[i].size == expected.count * geometry.element_bytes,
@@ -153,11 +153,11 @@ void Router::check_read(const Read& read, Checked& checked) const {
   checked.maps = {layout->second};
 }
 
-Bytes Router::merge(const Checked& checked, std::span<const Client> clients, CrewPosition crew_position) {
+Bytes Router::merge(const Checked& checked, std::span<const Client> clients, CrewPosition position) {
   const auto& round = std::get<Round>(checked.step.call());
-  const Stripes stripes(round, *checked.step.schema, crew_position.crew_size, flow_limits_.round_bytes);
+  const Stripes stripes(round, *checked.step.schema, position.crew_size, flow_limits_.round_bytes);
   Bytes merged;
-  for (const auto& [slab, range] : stripes.stripe(crew_position.index)) {
+  for (const auto& [slab, range] : stripes.stripe(position.index)) {
     const Geometry& geometry = stripes.geometry(slab);
     const Maps& maps = *checked.maps[slab];
     const std::int64_t size_bytes = maps.merged.piece(geometry, range).count * geometry.element_bytes;
@@ -165,7 +165,7 @@ Bytes Router::merge(const Checked& checked, std::span<const Client> clients, Cre
     image_.resize(std::max(std::ssize(image_), range.count * geometry.element_bytes));
     for (std::size_t client = 0; client < clients.size(); ++client) {
       const std::byte* piece = clients[client].memory.bytes.data() +
-                               staged_pieces(checked.step.offers[client].request.call)[slab].offset;
+                               staged_pieces(checked.step.requests[client].request.call)[slab].offset;
       maps.clients[client].place(geometry, round.slabs[slab].range, piece, range, image_.data());
     }
     merged.resize(merged.size() + size_bytes);
@@ -176,13 +176,13 @@ Bytes Router::merge(const Checked& checked, std::span<const Client> clients, Cre
 
 /// With `maps`, they carry those tables.
 std::vector<ClientPart> Router::parts_of(const Checked& checked, const Maps* maps) {
-  std::vector<ClientPart> shares;
-  for (const RankRequest& offer : checked.step.offers) {
-    ClientPart& share = shares.emplace_back(ClientPart{offer.rank});
-    if (maps != nullptr) share.held_cells = maps->clients[shares.size() - 1].held_cells();
-    for (const Extent& piece : staged_pieces(offer.request.call)) share.offsets.push_back(piece.offset);
+  std::vector<ClientPart> parts;
+  for (const RankRequest& each : checked.step.requests) {
+    ClientPart& part = parts.emplace_back(ClientPart{each.rank});
+    if (maps != nullptr) part.held_cells = maps->clients[parts.size() - 1].held_cells();
+    for (const Extent& piece : staged_pieces(each.request.call)) part.offsets.push_back(piece.offset);
   }
-  return shares;
+  return parts;
 }
 
 void Router::route(const Checked& checked, const Dispatch& dispatch, std::span<const Client> clients,
@@ -190,26 +190,26 @@ void Router::route(const Checked& checked, const Dispatch& dispatch, std::span<c
   const Call& call = checked.step.call();
   const bool is_round = std::holds_alternative<Round>(call);
   const JobNumber job = dispatch.job;
-  Pieces shares{job, self_,
-                parts_of(checked, is_round || dispatch.wants_tables ? nullptr : checked.maps.front().get())};
+  Pieces unmerged{
+      job, self_,
+      parts_of(checked, is_round || dispatch.wants_tables ? nullptr : checked.maps.front().get())};
   if (std::holds_alternative<OpenContext>(call) || dispatch.wants_tables) {
     for (std::size_t client = 0; client < clients.size(); ++client)
-      shares.shares[client].location = clients[client].memory.location;
+      unmerged.clients[client].location = clients[client].memory.location;
   }
   for (const auto& [layout, maps] : checked.layouts)
-    shares.layouts.push_back({layout, maps->merged.cells(), parts_of(checked, maps.get())});
+    unmerged.layouts.push_back({layout, maps->merged.cells(), parts_of(checked, maps.get())});
   const Service& service = topology_.service_of(self_);
   const std::vector<int>& backs = topology_.backs_of(service, dispatch.crew);
-  for (CrewPosition crew_position{0, std::ssize(backs)}; crew_position.index < crew_position.crew_size;
-       ++crew_position.index) {
-    const int rank = backs[crew_position.index];
+  for (CrewPosition position{0, std::ssize(backs)}; position.index < position.crew_size; ++position.index) {
+    const int rank = backs[position.index];
     const bool is_far = !topology_.share_memory(self_, rank);
     // The service's first back looks for overlaps, and must be able to name the ranks.
     const bool is_merged = is_far && (is_round || (!dispatch.wants_tables && rank != service.backs.front()));
-    Pieces pieces = is_merged ? Pieces{job, self_} : shares;
-    if (is_merged && is_round) pieces.merged = merge(checked, clients, crew_position);
+    Pieces pieces = is_merged ? Pieces{job, self_} : unmerged;
+    if (is_merged && is_round) pieces.merged = merge(checked, clients, position);
     if (is_merged && !is_round)
-      pieces.shares.push_back({.held_cells = checked.maps.front()->merged.held_cells()});
+      pieces.clients.push_back({.held_cells = checked.maps.front()->merged.held_cells()});
     actions.emplace_back(Send{rank, ToBack{std::move(pieces)}});
   }
 }

@@ -42,7 +42,7 @@ class Router {
   void check_read(const Read& read, Checked& checked) const;
   [[nodiscard]] bool has_far_backs() const;
   static std::vector<ClientPart> parts_of(const Checked& checked, const Maps* maps);
-  Bytes merge(const Checked& checked, std::span<const Client> clients, CrewPosition crew_position);
+  Bytes merge(const Checked& checked, std::span<const Client> clients, CrewPosition position);
 
   const Topology& topology_;
   int self_;

@@ -34,32 +34,32 @@ std::int64_t memory_of(const Schema& schema) {
 
 }  // namespace
 
-void Budget::promise(Participants participants, Id layout, std::int64_t size_bytes) {
-  promised_bytes_ += size_bytes - std::exchange(promises_[{participants, layout}], size_bytes);
+void Budget::reserve(Participants participants, Id layout, std::int64_t size_bytes) {
+  reserved_bytes_ += size_bytes - std::exchange(reservations_[{participants, layout}], size_bytes);
 }
 
 void Budget::refuse(std::string_view what, std::int64_t size_bytes) const {
-  const std::int64_t needed_mib = round_up((promised_bytes() + size_bytes) / 3 * 4 + 4, mib) / mib;
+  const std::int64_t needed_mib = round_up((reserved_bytes() + size_bytes) / 3 * 4 + 4, mib) / mib;
   throw Error(Code::limit, "server.memory is ", format_size(memory_bytes_), ", which is too small for ", what,
               "; it needs to be at least ", needed_mib, " MiB");
 }
 
-Budget::Grant Budget::admit(const AdmitRequest& admit_request) {
-  const std::int64_t busiest = *std::ranges::max_element(admit_request.clients);
-  const std::int64_t slab_padding_bytes = 2 * Arena::alignment * (admit_request.needs_inbox() ? busiest : 1);
+Budget::Grant Budget::admit(const AdmitRequest& request) {
+  const std::int64_t busiest = *std::ranges::max_element(request.clients);
+  const std::int64_t slab_padding_bytes = 2 * Arena::alignment * (request.needs_inbox() ? busiest : 1);
   const std::int64_t crews = std::ssize(service_.crews);
   const std::int64_t smallest_crew = std::ssize(service_.backs) / crews;
   std::int64_t round_bytes =
-      std::min({admit_request.buffer_bytes / 4, std::max(kib, memory_bytes_ / 4 / rounds_in_flight / crews),
+      std::min({request.buffer_bytes / 4, std::max(kib, memory_bytes_ / 4 / rounds_in_flight / crews),
                 stripe_bytes * smallest_crew});
   Grant grant;
-  if (admit_request.needs_inbox()) {
+  if (request.needs_inbox()) {
     const std::int64_t least_bytes = rounds_in_inbox * std::max(kib, slab_padding_bytes);
     if (free_bytes() / inbox_share < least_bytes)
       refuse("another context that does not use transport shm", inbox_share * least_bytes);
     round_bytes = std::min(round_bytes, free_bytes() / inbox_share / rounds_in_inbox);
     grant.inbox_bytes = std::max(least_bytes, rounds_in_inbox * round_bytes);
-    promise({admit_request.context}, no_layout, grant.inbox_bytes);
+    reserve({request.context}, no_layout, grant.inbox_bytes);
   }
   grant.flow_limits.round_bytes = round_down(round_bytes, Arena::alignment);
   grant.flow_limits.round_slabs =
@@ -76,7 +76,7 @@ void Budget::add_layout(Participants participants, Id layout, std::int64_t table
   const std::int64_t kept_bytes = table_bytes * copies();
   const std::int64_t peak_bytes = std::max(kept_bytes, 8 * table_bytes - 96 * mib);
   if (peak_bytes > free_bytes()) refuse("this layout's tables", peak_bytes);
-  promise(participants, layout, kept_bytes);
+  reserve(participants, layout, kept_bytes);
 }
 
 void Budget::add_schema(Participants participants, Id collection, const Schema& schema) {
@@ -89,36 +89,36 @@ void Budget::add_schema(Participants participants, Id collection, const Schema& 
   schema_bytes_ += growth;
 }
 
-std::int64_t Budget::promised_bytes() const {
-  return promised_bytes_ + std::max<std::int64_t>(0, schema_bytes_ - spare_schema_bytes);
+std::int64_t Budget::reserved_bytes() const {
+  return reserved_bytes_ + std::max<std::int64_t>(0, schema_bytes_ - spare_schema_bytes);
 }
 
 std::int64_t Budget::table_bytes(Participants participants, const Schema& schema) const {
   std::set<Id> layouts{no_layout};
   std::int64_t kept_bytes = 0;
   for (const Variable& variable : schema.variables) {
-    const auto found = promises_.find({participants, variable.layout});
-    if (layouts.insert(variable.layout).second && found != promises_.end()) kept_bytes += found->second;
+    const auto found = reservations_.find({participants, variable.layout});
+    if (layouts.insert(variable.layout).second && found != reservations_.end()) kept_bytes += found->second;
   }
   return kept_bytes / copies();
 }
 
 void Budget::release(Participants participants, Id id) {
   if (id == no_layout) return;
-  if (const auto entry = promises_.extract({participants, id})) promised_bytes_ -= entry.mapped();
+  if (const auto entry = reservations_.extract({participants, id})) reserved_bytes_ -= entry.mapped();
   if (const auto entry = schemas_.extract({participants, id})) schema_bytes_ -= entry.mapped();
 }
 
 void Budget::release(ContextId context) {
-  const auto take_out = [&](auto& entries, std::int64_t& sum_bytes) {
+  const auto remove_from = [&](auto& entries, std::int64_t& sum_bytes) {
     std::erase_if(entries, [&](const auto& entry) {
-      const bool is_its = entry.first.first.context == context;
-      if (is_its) sum_bytes -= entry.second;
-      return is_its;
+      const bool is_of_context = entry.first.first.context == context;
+      if (is_of_context) sum_bytes -= entry.second;
+      return is_of_context;
     });
   };
-  take_out(promises_, promised_bytes_);
-  take_out(schemas_, schema_bytes_);
+  remove_from(reservations_, reserved_bytes_);
+  remove_from(schemas_, schema_bytes_);
 }
 
 }  // namespace sluice::internal::daemon

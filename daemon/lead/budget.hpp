@@ -26,7 +26,7 @@ class Budget {
       : service_(service), memory_bytes_(memory_bytes) {}
 
   /// These throw, with the setting that would do, if there is no room.
-  Grant admit(const AdmitRequest& admit_request);
+  Grant admit(const AdmitRequest& request);
   void add_layout(Participants participants, Id layout, std::int64_t table_bytes);
   /// In the place of the collection's earlier one.
   void add_schema(Participants participants, Id collection, const Schema& schema);
@@ -36,18 +36,18 @@ class Budget {
   void release(ContextId context);
   /// The sum of what `add_layout` was given for the layouts of a schema.
   [[nodiscard]] std::int64_t table_bytes(Participants participants, const Schema& schema) const;
-  [[nodiscard]] std::int64_t promised_bytes() const;
-  [[nodiscard]] std::int64_t free_bytes() const { return memory_bytes_ / 4 * 3 - promised_bytes(); }
+  [[nodiscard]] std::int64_t reserved_bytes() const;
+  [[nodiscard]] std::int64_t free_bytes() const { return memory_bytes_ / 4 * 3 - reserved_bytes(); }
 
  private:
   [[nodiscard]] std::int64_t copies() const { return service_.fronts == service_.backs ? 3 : 2; }
-  void promise(Participants participants, Id layout, std::int64_t size_bytes);
+  void reserve(Participants participants, Id layout, std::int64_t size_bytes);
   [[noreturn]] void refuse(std::string_view what, std::int64_t size_bytes) const;
 
   const Service& service_;
   std::int64_t memory_bytes_;
-  std::map<std::pair<Participants, Id>, std::int64_t> promises_;  ///< An inbox is under no_layout.
-  std::int64_t promised_bytes_ = 0;
+  std::map<std::pair<Participants, Id>, std::int64_t> reservations_;  ///< An inbox is under no_layout.
+  std::int64_t reserved_bytes_ = 0;
   std::map<std::pair<Participants, Id>, std::int64_t> schemas_;
   std::int64_t schema_bytes_ = 0;
 };

@@ -10,7 +10,7 @@ void CallPreparer::plan(Work& work, const PlanLayout& call, const Aligner::Step&
     work.failure =
         attempt([&] { budget_.add_layout(work.participants, call.layout, call.cost.value.table_bytes); });
   std::int64_t largest_share = 1;
-  for (const RankRequest& front : step.offers)
+  for (const RankRequest& front : step.requests)
     largest_share = std::max(largest_share, std::get<PlanLayout>(front.request.call).cost.value.share);
   const auto spread = std::clamp<std::int64_t>(whole_share / largest_share, 1, most_spread_);
   // A rank waits for the answer to a layout for writing, and does not use or release a refused one.

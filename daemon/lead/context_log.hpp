@@ -34,8 +34,7 @@ class ContextLog {
 
   /// Writes the model's lines that need wait no longer. At Time::max() that is all of them.
   void write_due(Time time) {
-    while (const auto record = aggregator_.take_due(time))
-      write(record->log_message.severity, describe(*record));
+    while (const auto record = aggregator_.take_due(time)) write(record->message.severity, describe(*record));
   }
 
  private:

@@ -60,17 +60,17 @@ std::optional<Crews::Running> Crews::record_completion(JobDone done, Time time) 
   return std::move(running_.extract(done.job).mapped());
 }
 
-std::vector<CrewStatus> Crews::status_report(Time time) const {
+std::vector<CrewStatus> Crews::status(Time time) const {
   std::vector<CrewStatus> all;
   for (const CrewId crew : ids()) {
     const Load& load = loads_.at(crew);
-    CrewStatus& status_report = all.emplace_back(CrewStatus{crew, load.files, load.size_bytes, load.jobs});
+    CrewStatus& status = all.emplace_back(CrewStatus{crew, load.files, load.size_bytes, load.jobs});
     const auto oldest =
         std::ranges::find(running_, crew, [](const auto& entry) { return entry.second.work.crew; });
     if (oldest == running_.end()) continue;
-    status_report.context = oldest->second.work.participants.context;
-    status_report.activity = activity_of(oldest->second.work.task);
-    status_report.busy = time - load.since;
+    status.context = oldest->second.work.participants.context;
+    status.activity = activity_of(oldest->second.work.task);
+    status.busy = time - load.since;
   }
   return all;
 }

@@ -26,7 +26,7 @@ class Crews {
   /// Gives the job once all its backs are done. A crew's jobs end in the order of their numbers.
   std::optional<Running> record_completion(JobDone done, Time time);
 
-  [[nodiscard]] std::vector<CrewStatus> status_report(Time time) const;
+  [[nodiscard]] std::vector<CrewStatus> status(Time time) const;
 
  private:
   struct Load {

@@ -8,14 +8,15 @@
 
 namespace sluice::internal::daemon {
 
-void Definitions::note(std::int32_t member, const std::string& path, const Schema& schema, bool is_fixed) {
+void Definitions::add_schema(std::int32_t member, const std::string& path, const Schema& schema,
+                             bool has_header) {
   // A model that names each file's collection anew has no series worth keeping.
   if (std::ssize(series_) > limits::collections + limits::streams)
     std::erase_if(series_, [](const auto& entry) { return !entry.second.is_stream; });
   std::shared_ptr<const Schema>& latest = series_[schema.name].latest[member];
   const bool has_changed = latest && structural_change(*latest, schema);
   if (!latest || *latest != schema) latest = std::make_shared<const Schema>(schema);
-  if (is_fixed) return;
+  if (has_header) return;
   Pending& pending = pending_[path];
   pending.own[member] = latest;
   pending.has_changed = pending.has_changed || has_changed;
@@ -24,7 +25,7 @@ void Definitions::note(std::int32_t member, const std::string& path, const Schem
     series_[name].partners.insert(pending.series.begin(), pending.series.end());
 }
 
-void Definitions::note_streams(std::int32_t member, const std::vector<Definition>& definitions) {
+void Definitions::add_streams(std::int32_t member, const std::vector<Definition>& definitions) {
   streaming_.insert(member);
   for (const Definition& each : definitions) series_[each.schema.name].is_stream = true;
 }
@@ -62,13 +63,13 @@ std::vector<std::string> Definitions::awaited(const std::string& path, const Mem
   return names;
 }
 
-Schema Definitions::fix(const std::string& path, const MemberList& member_list) {
+Schema Definitions::build_header(const std::string& path, const MemberList& member_list) {
   const Pending pending = std::move(pending_.extract(path).mapped());
   std::vector<Contribution> contributions;
   for (std::int32_t member = 0; member < std::ssize(member_list.members); ++member) {
     const MemberEntry& own = member_list.members[member];
     contributions.push_back({own.name, definition_of(member, pending), has_no_part(member, pending),
-                             own.member_state != MemberState::declined});
+                             own.state != MemberState::declined});
   }
   return agree_on_header(contributions, pending.own.begin()->second->options);
 }

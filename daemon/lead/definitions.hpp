@@ -14,14 +14,14 @@ namespace sluice::internal::daemon {
 class Definitions {
  public:
   /// `is_fixed` tells that the file has its header already.
-  void note(std::int32_t member, const std::string& path, const Schema& schema, bool is_fixed);
+  void add_schema(std::int32_t member, const std::string& path, const Schema& schema, bool has_header);
   /// From now on the member has no part in the streams that it has not noted.
-  void note_streams(std::int32_t member, const std::vector<Definition>& definitions);
+  void add_streams(std::int32_t member, const std::vector<Definition>& definitions);
 
   [[nodiscard]] std::vector<std::string> awaited(const std::string& path,
                                                  const MemberList& member_list) const;
   /// The file's header, from those who have defined it.
-  Schema fix(const std::string& path, const MemberList& member_list);
+  Schema build_header(const std::string& path, const MemberList& member_list);
 
  private:
   using ByMember = std::map<std::int32_t, std::shared_ptr<const Schema>>;

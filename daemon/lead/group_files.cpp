@@ -15,7 +15,7 @@ void GroupFiles::log(Severity severity, const std::string& text) {
 
 void GroupFiles::update(MemberList member_list) {
   for (std::size_t i = 0; i < member_list_.members.size(); ++i) {
-    const MemberState before = member_list_.members[i].member_state;
+    const MemberState before = member_list_.members[i].state;
     if ((before == MemberState::left || before == MemberState::lost) && member_list.members[i].is_awaited())
       has_rejoined_member_ = true;
   }
@@ -23,21 +23,21 @@ void GroupFiles::update(MemberList member_list) {
   std::erase_if(departed_, [&](ContextId context) {
     return std::ranges::count(member_list_.members, context, &MemberEntry::context) == 0;
   });
-  fix_the_defined();
+  decide_ready_headers();
   for (const auto& [id, file] : files_) candidates_.insert(id);
 }
 
-void GroupFiles::take_leave(ContextId context) {
+void GroupFiles::note_departure(ContextId context) {
   departed_.insert(context);
   for (const auto& [id, file] : files_) candidates_.insert(id);
 }
 
 void GroupFiles::declare(std::int32_t member, const Declare& declare) {
   for (const auto& [path, schema] : declare.definitions) {
-    definitions_.note(member, path, schema, ids_.contains(path) && !defining_.contains(ids_[path]));
+    definitions_.add_schema(member, path, schema, ids_.contains(path) && !defining_.contains(ids_[path]));
   }
-  definitions_.note_streams(member, declare.definitions);
-  fix_the_defined();
+  definitions_.add_streams(member, declare.definitions);
+  decide_ready_headers();
 }
 
 GroupFiles::File& GroupFiles::begin(std::int32_t member, const Begin& begin, FileId new_id) {
@@ -58,38 +58,38 @@ GroupFiles::File& GroupFiles::begin(std::int32_t member, const Begin& begin, Fil
   File& file = files_.at(ids_[path]);
   ++file.writers;
   file.is_closed[member] = false;
-  definitions_.note(member, path, begin.schema.value(), file.stage != File::Stage::defining);
-  fix_the_defined();
+  definitions_.add_schema(member, path, begin.schema.value(), file.stage != File::Stage::defining);
+  decide_ready_headers();
   return file;
 }
 
-void GroupFiles::fix(File& file) {
-  Schema& header = file.header.emplace(definitions_.fix(file.path, member_list_));
+void GroupFiles::decide_header(File& file) {
+  Schema& header = file.header.emplace(definitions_.build_header(file.path, member_list_));
   // A member that has not come may have written the file in an earlier launch, and its part must stay. So
   // must the parts of those that went on while another was away.
   const auto is_absent = [](const MemberEntry& each) {
-    return each.member_state == MemberState::invited || each.member_state == MemberState::absent;
+    return each.state == MemberState::invited || each.state == MemberState::absent;
   };
   if (file.is_reopened || has_rejoined_member_ || std::ranges::any_of(member_list_.members, is_absent))
     header.options.existing = Existing::resume;
-  const std::vector<Progress> progress = progress_of(header, 0);
+  const std::vector<MemberProgress> progress = progress_of(header, 0);
   for (std::size_t i = 0; i < progress.size(); ++i)
     file.is_closed[i] = file.is_closed[i] || progress[i].is_closed == 1;
   file.stage = File::Stage::open;
   defining_.erase(file.id);
 }
 
-void GroupFiles::fix_the_defined() {
+void GroupFiles::decide_ready_headers() {
   for (const FileId id : std::set(defining_)) {
-    if (awaited(files_.at(id)).empty()) fix(files_.at(id));
+    if (awaited(files_.at(id)).empty()) decide_header(files_.at(id));
   }
 }
 
-void GroupFiles::force(File& file, std::string_view reason) {
+void GroupFiles::force_header(File& file, std::string_view reason) {
   if (file.stage != File::Stage::defining) return;
   log(Severity::warning, cat("the file ", quote(file.path), " is begun without ", some_of(awaited(file)),
                              ", which may still come to it: ", reason));
-  fix(file);
+  decide_header(file);
 }
 
 void GroupFiles::close(File& file, std::int32_t member, bool is_orderly) {
@@ -137,12 +137,12 @@ void GroupFiles::forget(const File& file) {
   files_.erase(id);
 }
 
-void GroupFiles::add_status(std::vector<GroupFileStatus>& status_report) const {
+void GroupFiles::add_status(std::vector<GroupFileStatus>& status) const {
   constexpr std::array states{"being defined", "open", "being sealed"};
   constexpr std::int64_t most = 64;
   for (const auto& [id, file] : std::views::take(files_, most))
-    status_report.push_back({member_list_.group, file.path, states.at(static_cast<std::size_t>(file.stage)),
-                             file.crew, awaited(file)});
+    status.push_back({member_list_.group, file.path, states.at(static_cast<std::size_t>(file.stage)),
+                      file.crew, awaited(file)});
 }
 
 }  // namespace sluice::internal::daemon

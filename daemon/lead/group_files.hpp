@@ -31,9 +31,9 @@ class GroupFiles {
   /// `new_id` is for the file, if it is new.
   File& begin(std::int32_t member, const Begin& begin, FileId new_id);
   void close(File& file, std::int32_t member, bool is_orderly);
-  void take_leave(ContextId context);
+  void note_departure(ContextId context);
   /// Fixes its header without those that have yet to define it.
-  void force(File& file, std::string_view reason);
+  void force_header(File& file, std::string_view reason);
   /// The files that have just become due for their seal.
   std::vector<File*> take_complete();
   void forget(const File& file);
@@ -43,11 +43,11 @@ class GroupFiles {
   /// The members that have yet to define it, or to close it.
   [[nodiscard]] std::vector<std::string> awaited(const File& file) const;
   [[nodiscard]] bool is_empty() const { return files_.empty(); }
-  void add_status(std::vector<GroupFileStatus>& status_report) const;
+  void add_status(std::vector<GroupFileStatus>& status) const;
 
  private:
-  void fix(File& file);
-  void fix_the_defined();
+  void decide_header(File& file);
+  void decide_ready_headers();
   [[nodiscard]] bool may_come(const MemberEntry& member) const;
   void log(Severity severity, const std::string& text);
 

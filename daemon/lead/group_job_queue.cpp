@@ -8,7 +8,7 @@ namespace sluice::internal::daemon {
 void GroupJobQueue::complete(const GroupJob& group_job, const std::optional<Failure>& failure,
                              Duration busy) {
   actions_.emplace_back(
-      Send{group_job.home_lead, ToLead{GroupJobDone{group_job.context, group_job.place, failure, busy}}});
+      Send{group_job.home_lead, ToLead{GroupJobDone{group_job.context, group_job.sequence, failure, busy}}});
 }
 
 void GroupJobQueue::receive(MemberList member_list) {
@@ -57,8 +57,8 @@ void GroupJobQueue::receive(GroupJob group_job) {
   member.queue.push_back({std::move(group_job), group, file});
 }
 
-void GroupJobQueue::receive(MemberStall member_stall) {
-  StallReport& stall = member_stall.stall;
+void GroupJobQueue::receive(MemberStall message) {
+  StallReport& stall = message.stall;
   const ContextId context = stall.requester.context;
   const auto found = members_.find(context);
   const Item* next =
@@ -66,18 +66,18 @@ void GroupJobQueue::receive(MemberStall member_stall) {
   const bool awaits_definitions =
       next != nullptr && next->file != nullptr && next->file->stage == File::Stage::defining;
   const bool is_finalizing = !finalizing_.empty() && clock_() - last_finalize_ < stall.stalled.waited;
-  const bool awaited_definitions = found != members_.end() && !found->second.awaited_path.empty();
-  if (awaits_definitions ? stall.stalled.expired : is_finalizing || awaited_definitions) {
+  const bool was_awaiting_definitions = found != members_.end() && !found->second.awaited_path.empty();
+  if (awaits_definitions ? stall.stalled.expired : is_finalizing || was_awaiting_definitions) {
     if (awaits_definitions)
-      next->group->force(*next->file, "another member has waited for as long as its timeout");
+      next->group->force_header(*next->file, "another member has waited for as long as its timeout");
     has_changes_ = true;
-    actions_.emplace_back(Send{member_stall.home_lead, ToLead{Broadcast{context, ResetDeadline{}}}});
+    actions_.emplace_back(Send{message.home_lead, ToLead{Broadcast{context, ResetDeadline{}}}});
     return;
   }
   stall.cause = awaits_definitions ? cat("the file ", quote(next->file->path), " has yet to be defined by ",
                                          some_of(next->group->awaited(*next->file)))
                                    : std::string(StallReport::busy_backs);
-  actions_.emplace_back(Send{member_stall.home_lead, ToLead{std::move(stall)}});
+  actions_.emplace_back(Send{message.home_lead, ToLead{std::move(stall)}});
 }
 
 /// `cause`, if there is one, has ended with `done`.
@@ -90,21 +90,21 @@ void GroupJobQueue::finalize_and_complete(GroupFiles& group, const GroupJob* cau
   if (cause == nullptr) return;
   if (ids.empty()) return complete(*cause, done.failure, done.busy);
   pending_closes_.push_back(
-      {cause->home_lead, {cause->context, cause->place, done.failure, done.busy}, std::move(ids)});
+      {cause->home_lead, {cause->context, cause->sequence, done.failure, done.busy}, std::move(ids)});
 }
 
 void GroupJobQueue::advance(ContextId context, Member& member) {
   while (!member.queue.empty() && member.queue.front().file == nullptr && member.running.empty()) {
     const Item close_context = std::move(member.queue.front());
     member.queue.pop_front();
-    close_context.group->take_leave(context);
+    close_context.group->note_departure(context);
     finalize_and_complete(*close_context.group, &close_context.group_job, {});
   }
   std::string awaited_path;
   if (const Item* next = member.queue.empty() ? nullptr : &member.queue.front();
       next != nullptr && next->file != nullptr) {
-    if (next->group->member_list().members[next->group_job.position.member].member_state == MemberState::lost)
-      next->group->force(*next->file, "a member that is lost has frames for it");
+    if (next->group->member_list().members[next->group_job.position.member].state == MemberState::lost)
+      next->group->force_header(*next->file, "a member that is lost has frames for it");
     if (next->file->stage == File::Stage::defining) awaited_path = next->file->path;
   }
   if (std::exchange(member.awaited_path, awaited_path) != awaited_path)
@@ -127,15 +127,15 @@ void GroupJobQueue::advance() {
   });
 }
 
-void GroupJobQueue::add_turns(Scheduler::Turns& turns) {
-  if (!finalizing_.empty()) turns[finalize_turn].push_back(this);
+void GroupJobQueue::add_sources(Scheduler::SourcesByContext& all_sources) {
+  if (!finalizing_.empty()) all_sources[finalize_context].push_back(this);
   for (const auto& [context, member] : members_) {
-    if (!member.queue.empty()) turns[context].push_back(this);
+    if (!member.queue.empty()) all_sources[context].push_back(this);
   }
 }
 
-std::optional<Work> GroupJobQueue::take(ContextId turn, CrewId crew) {
-  if (turn == finalize_turn) {
+std::optional<Work> GroupJobQueue::take(ContextId context, CrewId crew) {
+  if (context == finalize_context) {
     for (auto& [id, finalizing] : finalizing_) {
       if (finalizing.file->crew != crew) continue;
       if (std::exchange(finalizing.is_running, true)) break;
@@ -143,35 +143,35 @@ std::optional<Work> GroupJobQueue::take(ContextId turn, CrewId crew) {
     }
     return std::nullopt;
   }
-  const auto found = members_.find(turn);
+  const auto found = members_.find(context);
   if (found == members_.end() || found->second.queue.empty()) return std::nullopt;
   Member& member = found->second;
   auto& [group_job, group, file] = member.queue.front();
   if (file == nullptr || file->crew != crew || !group->may_write(*file)) return std::nullopt;
   const auto* begin = std::get_if<Begin>(&group_job.call);
-  Work work{.participants = {turn},
+  Work work{.participants = {context},
             .task = group_job.call,
             .senders = group_job.senders,
             .failure = group_job.failure,
             .size_bytes = group_job.sizes.written_bytes,
             .round_bytes = group_job.sizes.round_bytes,
             .crew = crew,
-            .place = group_job.place,
+            .sequence = group_job.sequence,
             .assignment =
                 MemberAssignment{file->id, group_job.position.member,
                                  std::exchange(file->header, std::nullopt), group_job.position.has_rejoined,
                                  begin != nullptr && begin->schema && group_job.home_lead != self_}};
-  member.running.emplace(*work.place, std::move(member.queue.front()));
+  member.running.emplace(*work.sequence, std::move(member.queue.front()));
   member.queue.pop_front();
   has_changes_ = true;
   return work;
 }
 
-void GroupJobQueue::conclude(const Crews::Running& job) {
+void GroupJobQueue::finish_job(const Crews::Running& job) {
   has_changes_ = true;
   if (std::holds_alternative<FinalizeFile>(job.work.task)) return finish_finalizing(job);
-  const auto [group_job, group, file] =
-      std::move(members_.at(job.work.participants.context).running.extract(job.work.place.value()).mapped());
+  const auto [group_job, group, file] = std::move(
+      members_.at(job.work.participants.context).running.extract(job.work.sequence.value()).mapped());
   crews_.add_load(file->crew, 0, -job.work.size_bytes);
   const auto* close = std::get_if<Close>(&group_job.call);
   if (close == nullptr) return complete(group_job, job.done.failure, job.done.busy);
@@ -194,15 +194,14 @@ void GroupJobQueue::finish_finalizing(const Crews::Running& job) {
   }
   finalizing.group->forget(*finalizing.file);
   finalizing_.erase(id);
-  std::erase_if(pending_closes_, [&](PendingClose& pending_close) {
-    if (pending_close.files.erase(id) > 0) keep_first(pending_close.job_done.failure, done.failure);
-    if (pending_close.files.empty())
-      actions_.emplace_back(Send{pending_close.home_lead, ToLead{pending_close.job_done}});
-    return pending_close.files.empty();
+  std::erase_if(pending_closes_, [&](PendingClose& pending) {
+    if (pending.files.erase(id) > 0) keep_first(pending.job_done.failure, done.failure);
+    if (pending.files.empty()) actions_.emplace_back(Send{pending.home_lead, ToLead{pending.job_done}});
+    return pending.files.empty();
   });
 }
 
-std::vector<GroupFileStatus> GroupJobQueue::status_report() const {
+std::vector<GroupFileStatus> GroupJobQueue::status() const {
   std::vector<GroupFileStatus> all;
   for (const auto& [id, group] : groups_) group.add_status(all);
   return all;

@@ -13,7 +13,7 @@ namespace sluice::internal::daemon {
 class GroupJobQueue final : public WorkSource {
  public:
   /// In the place of a context: the turn of the files that are being sealed.
-  static constexpr ContextId finalize_turn = 0;
+  static constexpr ContextId finalize_context = 0;
 
   /// All outlive the commissions.
   GroupJobQueue(int self, Crews& crews, Budget& budget, const Clock& clock, Actions& actions)
@@ -21,16 +21,16 @@ class GroupJobQueue final : public WorkSource {
 
   void receive(MemberList member_list);
   void receive(GroupJob group_job);
-  void receive(MemberStall member_stall);
+  void receive(MemberStall message);
   void advance();
 
   /// Adds those that may have work for a crew.
-  void add_turns(Scheduler::Turns& turns);
-  std::optional<Work> take(ContextId turn, CrewId crew) override;
-  void conclude(const Crews::Running& job);
+  void add_sources(Scheduler::SourcesByContext& all_sources);
+  std::optional<Work> take(ContextId context, CrewId crew) override;
+  void finish_job(const Crews::Running& job);
 
   [[nodiscard]] bool is_empty() const { return groups_.empty(); }
-  [[nodiscard]] std::vector<GroupFileStatus> status_report() const;
+  [[nodiscard]] std::vector<GroupFileStatus> status() const;
 
  private:
   using File = GroupFiles::File;

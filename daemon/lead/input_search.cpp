@@ -10,11 +10,11 @@ void InputSearch::add(const Work& work, std::int32_t spread) {
   searches_[{work.participants, call_of<Read>(work.task)->id}] = {work.senders, spread};
 }
 
-void InputSearch::conclude(const Work& work, JobDone done) {
+void InputSearch::finish_job(const Work& work, JobDone done) {
   const Read& read = *call_of<Read>(work.task);
   Search& search = searches_.at({work.participants, read.id});
   const bool was_held = search.deadline.has_value();
-  const auto tell_fronts = [&] {
+  const auto notify_fronts = [&] {
     for (const Sender& sender : search.senders) {
       shared_.send_to_front(sender.front, ReadFound{work.participants.context, work.participants.rank,
                                                     read.id, done.read_result, work.crew, search.spread});
@@ -24,7 +24,7 @@ void InputSearch::conclude(const Work& work, JobDone done) {
     const Time time = shared_.clock();
     search.deadline = search.deadline.value_or(time + read.wait_for);
     if (time < search.deadline) {
-      if (!was_held) tell_fronts();
+      if (!was_held) notify_fronts();
       return hold(work, *search.deadline, time);
     }
     if (was_held) absence->message += ", after waiting " + format_duration(read.wait_for);
@@ -32,7 +32,7 @@ void InputSearch::conclude(const Work& work, JobDone done) {
   }
   if (was_held) release(read.target.path);
   check(read, done.read_result.value());
-  tell_fronts();
+  notify_fronts();
   searches_.erase({work.participants, read.id});
 }
 
@@ -54,17 +54,17 @@ void InputSearch::check(const Read& read, ReadResult& found) {
 void InputSearch::hold(const Work& work, Time deadline, Time time) {
   using namespace std::chrono_literals;
   Waiters& waiters = held_[call_of<Read>(work.task)->target.path];
-  waiters.looks.emplace(deadline, Work{work.participants, work.task});
+  waiters.retries.emplace(deadline, Work{work.participants, work.task});
   // However many files are awaited, the file system is asked 200 times a second at most.
-  waiters.next_look = time + std::max<Duration>(50ms, std::ssize(held_) * 5ms);
+  waiters.next_retry = time + std::max<Duration>(50ms, std::ssize(held_) * 5ms);
 }
 
 std::optional<Work> InputSearch::take_due(Time time) {
   for (auto& [path, waiters] : held_) {
-    if (waiters.looks.empty() || waiters.next_look == Time::max()) continue;
-    if (std::min(waiters.next_look, waiters.looks.begin()->first) > time) continue;
-    waiters.next_look = Time::max();
-    return std::move(waiters.looks.extract(waiters.looks.begin()).mapped());
+    if (waiters.retries.empty() || waiters.next_retry == Time::max()) continue;
+    if (std::min(waiters.next_retry, waiters.retries.begin()->first) > time) continue;
+    waiters.next_retry = Time::max();
+    return std::move(waiters.retries.extract(waiters.retries.begin()).mapped());
   }
   return std::nullopt;
 }
@@ -73,8 +73,8 @@ std::optional<Work> InputSearch::take_due(Time time) {
 void InputSearch::release(const std::string& path) {
   const auto found = held_.find(path);
   if (found == held_.end()) return;
-  found->second.next_look = {};
-  if (found->second.looks.empty()) held_.erase(found);
+  found->second.next_retry = {};
+  if (found->second.retries.empty()) held_.erase(found);
 }
 
 std::vector<std::string> InputSearch::awaited_files() const {

@@ -17,7 +17,7 @@ class InputSearch {
   /// `work` is a Read that the ranks have agreed on, and `spread` is that of its layout.
   void add(const Work& work, std::int32_t spread);
   /// Takes the result of one look for a file.
-  void conclude(const Work& work, JobDone done);
+  void finish_job(const Work& work, JobDone done);
   /// Gives the work of looking again for a file, if that is due. Each path has one look at a time.
   std::optional<Work> take_due(Time time);
   [[nodiscard]] std::vector<std::string> awaited_files() const;
@@ -30,8 +30,8 @@ class InputSearch {
   };
   /// The reads that wait for one path.
   struct Waiters {
-    std::multimap<Time, Work> looks;  ///< By deadline.
-    Time next_look;
+    std::multimap<Time, Work> retries;  ///< By deadline.
+    Time next_retry;
   };
 
   void hold(const Work& work, Time deadline, Time time);

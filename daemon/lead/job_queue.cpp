@@ -8,15 +8,15 @@ namespace sluice::internal::daemon {
 namespace {
 
 /// The lead never asks the file system, so it takes any two paths that end alike for what may be one file.
-std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+std::string_view file_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 }  // namespace
 
-CrewId JobQueue::begin(Owned collection, Begin& begin, const Schema& schema) {
+CrewId JobQueue::begin(CollectionKey collection, Begin& begin, const Schema& schema) {
   if (!open_.contains(collection)) {
     CrewId crew = crews_.least_busy(round_bytes_);
-    for (const auto& [place, file] : closing_) {
-      if (last_part(file.path) == last_part(begin.path)) crew = file.crew;
+    for (const auto& [sequence, file] : closing_) {
+      if (file_name_of(file.path) == file_name_of(begin.path)) crew = file.crew;
     }
     open_[collection] = {begin.path, schema.name, crew};
     crews_.add_load(crew, 1, 0);
@@ -27,16 +27,16 @@ CrewId JobQueue::begin(Owned collection, Begin& begin, const Schema& schema) {
   return file.crew;
 }
 
-CrewId JobQueue::crew_of(Owned collection) const {
+CrewId JobQueue::crew_of(CollectionKey collection) const {
   const auto found = open_.find(collection);
   return found == open_.end() ? crews_.ids().front() : found->second.crew;
 }
 
-CrewId JobQueue::close(Owned collection) {
+CrewId JobQueue::close(CollectionKey collection) {
   const CrewId crew = crew_of(collection);
   if (auto entry = open_.extract(collection)) {
     entry.mapped().is_closing = true;
-    closing_.emplace(next_place_, std::move(entry.mapped()));
+    closing_.emplace(next_sequence_, std::move(entry.mapped()));
   }
   return crew;
 }
@@ -47,7 +47,7 @@ CrewId JobQueue::reader_of(const std::string& path) const {
   CrewId crew = crews_.ids()[std::hash<std::string>{}(path) % crews_.ids().size()];
   for (const auto& [collection, file] : open_) {
     if (file.path == path) return file.crew;
-    if (last_part(file.path) == last_part(path)) crew = file.crew;
+    if (file_name_of(file.path) == file_name_of(path)) crew = file.crew;
   }
   return crew;
 }
@@ -73,25 +73,24 @@ void JobQueue::add(Work work, const Schema* schema) {
                    return everyone;
                  }},
       std::get<Call>(work.task));
-  work.place = next_place_++;
-  unfinished_[*work.place] = work.crew;
+  work.sequence = next_sequence_++;
+  unfinished_[*work.sequence] = work.crew;
   crews_.add_load(work.crew, 0, work.size_bytes);
   crew_queues_[work.crew].push_back(std::move(work));
 }
 
 void JobQueue::add_remote(Work& work) {
-  work.place = next_place_++;
-  unfinished_[*work.place] = work.crew = no_local_crew;
+  work.sequence = next_sequence_++;
+  unfinished_[*work.sequence] = work.crew = no_local_crew;
 }
 
 bool JobQueue::may_start(const Work& work) const {
-  const std::int64_t place = work.place.value();
-  const auto earlier = std::ranges::subrange(unfinished_.begin(), unfinished_.find(place));
+  const std::int64_t sequence = work.sequence.value();
+  const auto earlier = std::ranges::subrange(unfinished_.begin(), unfinished_.find(sequence));
   // Work for all crews takes no crew's turn, so each context may have only a little of it under way.
   if (work.crew == all_crews && std::ranges::distance(std::views::take(earlier, 4)) == 4) return false;
-  const auto comes_first = [&](const auto& crew_queue) {
-    return (work.crew == all_crews || crew_queue.first == all_crews) &&
-           crew_queue.second.front().place < place;
+  const auto comes_first = [&](const auto& queue) {
+    return (work.crew == all_crews || queue.first == all_crews) && queue.second.front().sequence < sequence;
   };
   if (std::ranges::any_of(crew_queues_, comes_first)) return false;
   // A group's work uses the context's layouts and its memory.
@@ -100,37 +99,37 @@ bool JobQueue::may_start(const Work& work) const {
     return false;
   // No front awaits a second look for a file.
   const bool is_new_read = call_of<Read>(work.task) != nullptr && !work.senders.empty();
-  if (!is_new_read && !closing_.contains(place)) return true;
+  if (!is_new_read && !closing_.contains(sequence)) return true;
   return std::ranges::all_of(
       earlier, [&](const auto& entry) { return entry.second == work.crew && work.crew != all_crews; });
 }
 
 std::optional<Work> JobQueue::take(CrewId crew) {
-  const auto crew_queue = crew_queues_.find(crew);
-  if (crew_queue == crew_queues_.end() || !may_start(crew_queue->second.front())) return std::nullopt;
-  Work work = std::move(crew_queue->second.front());
-  crew_queue->second.pop_front();
-  if (crew_queue->second.empty()) crew_queues_.erase(crew_queue);
+  const auto queue = crew_queues_.find(crew);
+  if (queue == crew_queues_.end() || !may_start(queue->second.front())) return std::nullopt;
+  Work work = std::move(queue->second.front());
+  queue->second.pop_front();
+  if (queue->second.empty()) crew_queues_.erase(queue);
   return work;
 }
 
 void JobQueue::finish(const Work& work) {
-  const std::int64_t place = work.place.value();
-  unfinished_.erase(place);
+  const std::int64_t sequence = work.sequence.value();
+  unfinished_.erase(sequence);
   if (work.crew == no_local_crew) return;
   crews_.add_load(work.crew, 0, -work.size_bytes);
-  while (const auto closed = closing_.extract(place)) crews_.add_load(closed.mapped().crew, -1, 0);
+  while (const auto closed = closing_.extract(sequence)) crews_.add_load(closed.mapped().crew, -1, 0);
 }
 
 std::int64_t JobQueue::waiting() const {
   std::int64_t count = 0;
-  for (const auto& [crew, crew_queue] : crew_queues_) count += std::ssize(crew_queue);
+  for (const auto& [crew, queue] : crew_queues_) count += std::ssize(queue);
   return count;
 }
 
 std::vector<CrewId> JobQueue::awaited_crews() const {
   std::set<CrewId> crews;
-  for (const auto& [place, crew] : unfinished_) crews.insert(crew);
+  for (const auto& [sequence, crew] : unfinished_) crews.insert(crew);
   crews.erase(no_local_crew);
   if (crews.contains(all_crews)) return crews_.ids();
   return {crews.begin(), crews.end()};
@@ -138,7 +137,7 @@ std::vector<CrewId> JobQueue::awaited_crews() const {
 
 std::vector<FileStatus> JobQueue::files() const {
   std::vector<FileStatus> all;
-  for (const auto& [place, file] : closing_) all.push_back(file);
+  for (const auto& [sequence, file] : closing_) all.push_back(file);
   for (const auto& [collection, file] : open_) all.push_back(file);
   return all;
 }

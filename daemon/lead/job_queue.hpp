@@ -16,7 +16,7 @@ class JobQueue {
   void add(Work work, const Schema* schema);
   /// Gives a place to work that is done elsewhere.
   void add_remote(Work& work);
-  [[nodiscard]] bool is_first(const Work& work) const { return unfinished_.begin()->first == work.place; }
+  [[nodiscard]] bool is_first(const Work& work) const { return unfinished_.begin()->first == work.sequence; }
   /// The next for this crew, or for all_crews, if what it depends on allows.
   std::optional<Work> take(CrewId crew);
   void finish(const Work& work);
@@ -26,20 +26,20 @@ class JobQueue {
   [[nodiscard]] std::vector<FileStatus> files() const;
 
  private:
-  using Owned = std::pair<std::int32_t, Id>;  ///< A party, and one of its collections.
+  using CollectionKey = std::pair<std::int32_t, Id>;  ///< A party, and one of its collections.
 
-  CrewId begin(Owned collection, Begin& begin, const Schema& schema);
-  [[nodiscard]] CrewId crew_of(Owned collection) const;
-  CrewId close(Owned collection);
+  CrewId begin(CollectionKey collection, Begin& begin, const Schema& schema);
+  [[nodiscard]] CrewId crew_of(CollectionKey collection) const;
+  CrewId close(CollectionKey collection);
   [[nodiscard]] CrewId reader_of(const std::string& path) const;
   [[nodiscard]] bool may_start(const Work& work) const;
 
   Crews& crews_;
   std::int64_t round_bytes_;
-  std::int64_t next_place_ = 0;
+  std::int64_t next_sequence_ = 0;
   std::map<CrewId, std::deque<Work>> crew_queues_;  ///< None is empty.
   std::map<std::int64_t, CrewId> unfinished_;       ///< By place, the running ones too.
-  std::map<Owned, FileStatus> open_;
+  std::map<CollectionKey, FileStatus> open_;
   std::multimap<std::int64_t, FileStatus> closing_;  ///< By the place of what closes them.
 };
 

@@ -12,21 +12,21 @@ class Lead {
   Lead(const Topology& topology, const Service& service, const Policy& policy, Clock clock, Actions& actions);
 
   /// Throws the refusal. Otherwise the fronts open the context.
-  FlowLimits admit(const AdmitRequest& admit_request);
+  FlowLimits admit(const AdmitRequest& request);
   void receive(ToLead message);
   /// Attached: all ranks have come to disconnect.
-  void end_the_failed();
+  void end_failed_contexts();
   /// Numbers the jobs that there is room for.
   void advance();
-  [[nodiscard]] ServiceStatus status_report() const;
+  [[nodiscard]] ServiceStatus status() const;
 
  private:
-  void take(JobDone done);
-  void take(const StopRequest& request);
-  void take(const GroupPlacement& placement);
+  void handle(JobDone done);
+  void handle(const StopRequest& request);
+  void handle(const GroupPlacement& placement);
 
   template <class Message>
-  bool pass_on(ContextId context, Message&& message);
+  bool pass_to_session(ContextId context, Message&& message);
 
   const Service& service_;
   ServiceState shared_;

@@ -25,7 +25,7 @@ LeadSession::LeadSession(ServiceState& shared, const AdmitRequest& request, std:
 
 void LeadSession::receive(StepReady ready) {
   stats_.note_front(ready.busy);
-  aligner_.push(std::ranges::find(fronts_, ready.front) - fronts_.begin(), std::move(ready.offer));
+  aligner_.push(std::ranges::find(fronts_, ready.front) - fronts_.begin(), std::move(ready.merged));
   has_new_requests_ = true;
 }
 
@@ -59,8 +59,8 @@ void LeadSession::set_paused(bool pauses) {
   if (!pauses) receive(Broadcast{id_, ResetDeadline{}});  // The time spent paused counts against nobody.
 }
 
-void LeadSession::receive(const ForwardedNote& note) {
-  std::visit([&](const auto& content) { remote_work_.send_to_coordinator(content); }, note.content);
+void LeadSession::receive(const ForwardedControl& message) {
+  std::visit([&](const auto& content) { remote_work_.send_to_coordinator(content); }, message.content);
 }
 
 void LeadSession::receive(const Broadcast& broadcast) {
@@ -86,7 +86,7 @@ void LeadSession::fail(const Failure& failure) {
   log_.write_due(Time::max());
   failure_ = log_.report(failure);
   hold_ = shared_.policy.is_attached ? Hold::awaiting_ranks : Hold::none;
-  remote_work_.send_to_coordinator(Failed{failure.message});
+  remote_work_.send_to_coordinator(ContextLost{failure.message});
   for (const int front : fronts_) shared_.send_to_front(front, HaltContext{id_, *failure_});
 }
 
@@ -95,8 +95,8 @@ void LeadSession::advance() {
   log_.write_due(time);
   if (std::exchange(has_new_requests_, false)) align();
   if (hold_ != Hold::none) return;
-  for (const RemoteWorkQueue::Finished& finished : remote_work_.advance()) finish_remote(finished);
-  while (auto look = is_healthy() ? inputs_.take_due(time) : std::nullopt) schedule(std::move(*look));
+  for (const RemoteWorkQueue::CompletedWork& completed : remote_work_.advance()) finish_remote(completed);
+  while (auto retry = is_healthy() ? inputs_.take_due(time) : std::nullopt) schedule(std::move(*retry));
 }
 
 void LeadSession::align() {
@@ -119,8 +119,8 @@ void LeadSession::align() {
 void LeadSession::take_step(const Aligner::Step& step) {
   Request request = step.merged().request;
   Work work{{id_, step.participants()}, std::move(request.call)};
-  for (std::size_t i = 0; i < step.offers.size(); ++i)
-    work.senders.push_back({fronts_[step.first_member + i], step.offers[i].step});
+  for (std::size_t i = 0; i < step.requests.size(); ++i)
+    work.senders.push_back({fronts_[step.first_sender + i], step.requests[i].step});
 
   const bool is_dropped = step.kind == Aligner::Step::Kind::dropped;
   if (!is_dropped) preparer_.prepare(work, step);
@@ -144,8 +144,8 @@ void LeadSession::schedule(Work work, const Schema* schema) {
   }
   awaited_work_ += work.senders.empty() ? 0 : 1;
   work.round_bytes = round_bytes_;
-  remote_work_.takes(work, schema) ? remote_work_.add(std::move(work), schema)
-                                   : jobs_.add(std::move(work), schema);
+  remote_work_.accepts(work, schema) ? remote_work_.add(std::move(work), schema)
+                                     : jobs_.add(std::move(work), schema);
 }
 
 std::optional<Work> LeadSession::take_read_slab(CrewId crew) {
@@ -162,11 +162,11 @@ std::optional<Work> LeadSession::take_read_slab(CrewId crew) {
 
 std::optional<Work> LeadSession::take(ContextId /*context*/, CrewId crew) {
   if (hold_ != Hold::none) return std::nullopt;
-  bool& is_turn_of_slabs = is_turn_of_slabs_[crew];
-  std::optional<Work> work = is_turn_of_slabs ? take_read_slab(crew) : jobs_.take(crew);
-  if (!work) work = is_turn_of_slabs ? jobs_.take(crew) : take_read_slab(crew);
+  bool& prefers_slabs = prefers_slabs_[crew];
+  std::optional<Work> work = prefers_slabs ? take_read_slab(crew) : jobs_.take(crew);
+  if (!work) work = prefers_slabs ? jobs_.take(crew) : take_read_slab(crew);
   if (!work) return work;
-  is_turn_of_slabs = !std::holds_alternative<ReadSlab>(work->task);
+  prefers_slabs = !std::holds_alternative<ReadSlab>(work->task);
   ++running_jobs_;
   return work;
 }
@@ -178,9 +178,9 @@ void LeadSession::note_done(const Work& work, const JobDone& done) {
   stalls_.note_progress();
 }
 
-void LeadSession::finish_remote(const RemoteWorkQueue::Finished& finished) {
-  note_done(finished.work, finished.done);
-  answer(finished.work, finished.done.failure);
+void LeadSession::finish_remote(const RemoteWorkQueue::CompletedWork& completed) {
+  note_done(completed.work, completed.done);
+  answer(completed.work, completed.done.failure);
 }
 
 /// Tells the fronts the outcome of a call.
@@ -196,7 +196,7 @@ void LeadSession::answer(const Work& work, std::optional<Failure> failure) {
   for (const auto [front, step] : work.senders) shared_.send_to_front(front, StepOutcome{id_, step, done});
 }
 
-bool LeadSession::conclude(Crews::Running job) {
+bool LeadSession::finish_job(Crews::Running job) {
   const Work& work = job.work;
   --running_jobs_;
   note_done(work, job.done);
@@ -211,7 +211,7 @@ bool LeadSession::conclude(Crews::Running job) {
 
   jobs_.finish(work);
   if (call_of<Read>(work.task) != nullptr) {
-    inputs_.conclude(work, std::move(job.done));
+    inputs_.finish_job(work, std::move(job.done));
     failure.reset();  // It reaches the ranks with the read's result.
   } else if (const auto* open = call_of<OpenContext>(work.task)) {
     log_.set_notation(open->notation.value);
@@ -236,7 +236,7 @@ void LeadSession::end() {
   shared_.budget.release(id_);
 }
 
-ContextStatus LeadSession::status_report() const {
+ContextStatus LeadSession::status() const {
   QueueStatus queues{.waiting_jobs = jobs_.waiting() + slabs_.waiting() + remote_work_.waiting(),
                      .running_jobs = running_jobs_ + remote_work_.running(),
                      .awaited_crews = jobs_.awaited_crews(),

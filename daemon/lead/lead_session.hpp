@@ -27,7 +27,7 @@ class LeadSession final : public WorkSource {
   void receive(SlabRequest request) { slabs_.push(std::move(request)); }
   void receive(LogRecord record) { log_.add(std::move(record), shared_.clock()); }
   void receive(const ContextCommand& command);
-  void receive(const ForwardedNote& note);
+  void receive(const ForwardedControl& message);
   void receive(const Broadcast& broadcast);
   void receive(const GroupPlacement& placement) { remote_work_.receive(placement); }
   void receive(const AwaitingDefinitions& awaiting);
@@ -45,8 +45,8 @@ class LeadSession final : public WorkSource {
   void advance();
   std::optional<Work> take(ContextId context, CrewId crew) override;
   /// Takes a finished job, and tells whether it was the context's last.
-  bool conclude(Crews::Running job);
-  [[nodiscard]] ContextStatus status_report() const;
+  bool finish_job(Crews::Running job);
+  [[nodiscard]] ContextStatus status() const;
 
  private:
   /// The life cycle. A context may fail in any stage, and then goes on to `ending` once its fronts have
@@ -67,7 +67,7 @@ class LeadSession final : public WorkSource {
   void schedule(Work work, const Schema* schema = nullptr);
   std::optional<Work> take_read_slab(CrewId crew);
   void note_done(const Work& work, const JobDone& done);
-  void finish_remote(const RemoteWorkQueue::Finished& finished);
+  void finish_remote(const RemoteWorkQueue::CompletedWork& completed);
   void answer(const Work& work, std::optional<Failure> failure);
   void end();
 
@@ -94,7 +94,7 @@ class LeadSession final : public WorkSource {
   SlabQueue slabs_;
   StallDiagnoser stalls_;
 
-  std::map<CrewId, bool> is_turn_of_slabs_;  ///< Slabs of reads and other work alternate at each crew.
+  std::map<CrewId, bool> prefers_slabs_;  ///< Slabs of reads and other work alternate at each crew.
   std::int64_t running_jobs_ = 0;
   std::int64_t awaited_work_ = 0;  ///< Work, running or not, whose outcome a front awaits.
 };

@@ -4,7 +4,7 @@
 
 namespace sluice::internal::daemon {
 
-bool RemoteWorkQueue::takes(const Work& work, const Schema* schema) const {
+bool RemoteWorkQueue::accepts(const Work& work, const Schema* schema) const {
   const Call& call = std::get<Call>(work.task);
   if (work.participants.rank != all_ranks) return false;
   if (std::holds_alternative<ControlRequest>(call) || std::holds_alternative<Declare>(call)) return true;
@@ -20,9 +20,9 @@ void RemoteWorkQueue::add_group_job(Work work, const std::string& group, std::in
 
 void RemoteWorkQueue::add(Work work, const Schema* schema) {
   Call& call = std::get<Call>(work.task);
-  if (const auto* control_request = std::get_if<ControlRequest>(&call)) {
-    if (std::holds_alternative<Leave>(control_request->operation) && groups_.erase(control_request->name) > 0)
-      add_group_job({work.participants, CloseContext{}}, control_request->name);
+  if (const auto* request = std::get_if<ControlRequest>(&call)) {
+    if (std::holds_alternative<Leave>(request->operation) && groups_.erase(request->name) > 0)
+      add_group_job({work.participants, CloseContext{}}, request->name);
     job_queue_.add_remote(work);
     return control_requests_.push_back(std::move(work));
   }
@@ -43,7 +43,7 @@ void RemoteWorkQueue::close_all(const std::optional<Failure>& failure) {
     add_group_job({.participants = {context_}, .task = Close{collection}, .failure = failure}, group);
   for (const std::string& group : std::exchange(groups_, {}))
     add_group_job({{context_}, CloseContext{}}, group);
-  for (Work& control_request : control_requests_) control_request.failure = failure;
+  for (Work& request : control_requests_) request.failure = failure;
 }
 
 void RemoteWorkQueue::send_to_coordinator(decltype(CoordinatorRequest::content) content) {
@@ -74,9 +74,9 @@ std::optional<RemoteWorkQueue::Route> RemoteWorkQueue::route_of(const Waiting& w
                                              : routes_.at(*collection);
 }
 
-bool RemoteWorkQueue::send_group_job(std::vector<Finished>& finished) {
+bool RemoteWorkQueue::send_group_job(std::vector<CompletedWork>& completed) {
   if (group_jobs_.empty() ||
-      (!control_requests_.empty() && control_requests_.front().place < group_jobs_.front().work.place))
+      (!control_requests_.empty() && control_requests_.front().sequence < group_jobs_.front().work.sequence))
     return false;
   const auto route = route_of(group_jobs_.front());
   if (!route) return false;
@@ -85,39 +85,38 @@ bool RemoteWorkQueue::send_group_job(std::vector<Finished>& finished) {
   const Call& call = std::get<Call>(work.task);
   if (const auto* position = std::get_if<MemberPosition>(&*route)) {
     const GroupJob group_job{
-        context_, home_lead_,   work.place.value(), *position,
-        call,     work.senders, work.failure,       {work.round_bytes, work.size_bytes, table_bytes}};
+        context_, home_lead_,   work.sequence.value(), *position,
+        call,     work.senders, work.failure,          {work.round_bytes, work.size_bytes, table_bytes}};
     actions_.emplace_back(Send{position->lead, ToLead{group_job}});
-    sent_.emplace(group_job.place, Sent{std::move(work), position->lead});
+    sent_.emplace(group_job.sequence, Sent{std::move(work), position->lead});
     return true;
   }
   const auto failure = kind_of(call).ends_output ? std::optional(std::get<Failure>(*route)) : std::nullopt;
   job_queue_.finish(work);
   work.size_bytes = 0;
-  finished.push_back({std::move(work), {.failure = failure}});
+  completed.push_back({std::move(work), {.failure = failure}});
   return true;
 }
 
-bool RemoteWorkQueue::send_control_request(std::vector<Finished>& finished) {
+bool RemoteWorkQueue::send_control_request(std::vector<CompletedWork>& completed) {
   if (control_requests_.empty()) return false;
   Work& work = control_requests_.front();
-  const ControlRequest& control_request = *call_of<ControlRequest>(work.task);
-  const bool may_overtake =
-      !awaited_paths_.empty() && !std::holds_alternative<Leave>(control_request.operation);
+  const ControlRequest& request = *call_of<ControlRequest>(work.task);
+  const bool may_overtake = !awaited_paths_.empty() && !std::holds_alternative<Leave>(request.operation);
   if (!work.failure && !may_overtake && !job_queue_.is_first(work)) return false;
-  last_control_request_ = control_request.number;
-  if (!work.failure) send_to_coordinator(control_request);
+  last_request_number_ = request.number;
+  if (!work.failure) send_to_coordinator(request);
   job_queue_.finish(work);
-  finished.push_back({std::move(work)});
+  completed.push_back({std::move(work)});
   control_requests_.pop_front();
   return true;
 }
 
-std::vector<RemoteWorkQueue::Finished> RemoteWorkQueue::advance() {
-  std::vector<Finished> finished;
-  while (send_group_job(finished) || send_control_request(finished)) {
+std::vector<RemoteWorkQueue::CompletedWork> RemoteWorkQueue::advance() {
+  std::vector<CompletedWork> completed;
+  while (send_group_job(completed) || send_control_request(completed)) {
   }
-  return finished;
+  return completed;
 }
 
 void RemoteWorkQueue::receive(const AwaitingDefinitions& awaiting) {
@@ -125,16 +124,16 @@ void RemoteWorkQueue::receive(const AwaitingDefinitions& awaiting) {
   if (!awaiting.path.empty()) awaited_paths_[awaiting.lead] = awaiting.path;
 }
 
-RemoteWorkQueue::Finished RemoteWorkQueue::receive(const GroupJobDone& job_done) {
-  Work work = std::move(sent_.extract(job_done.place).mapped().work);
+RemoteWorkQueue::CompletedWork RemoteWorkQueue::receive(const GroupJobDone& done) {
+  Work work = std::move(sent_.extract(done.sequence).mapped().work);
   job_queue_.finish(work);
-  return {std::move(work), {.failure = job_done.failure, .busy = job_done.busy}};
+  return {std::move(work), {.failure = done.failure, .busy = done.busy}};
 }
 
-bool RemoteWorkQueue::pass_on(const StallReport& stall) {
-  const auto& [activity, waited, expired, control_request] = stall.stalled;
-  if (control_request > 0 && control_request <= last_control_request_) {
-    send_to_coordinator(RequestOverdue{control_request, waited, expired});
+bool RemoteWorkQueue::forward_stall(const StallReport& stall) {
+  const auto& [activity, waited, expired, request_number] = stall.stalled;
+  if (request_number > 0 && request_number <= last_request_number_) {
+    send_to_coordinator(RequestOverdue{request_number, waited, expired});
     return true;
   }
   if (sent_.empty()) return false;

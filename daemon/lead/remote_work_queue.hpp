@@ -13,7 +13,7 @@ namespace sluice::internal::daemon {
 /// work. It goes sooner only if the work is waiting for other members, who may be waiting for the errand.
 class RemoteWorkQueue {
  public:
-  struct Finished {
+  struct CompletedWork {
     Work work;
     JobDone done{};
   };
@@ -24,20 +24,20 @@ class RemoteWorkQueue {
       : context_(context), home_lead_(home_lead), job_queue_(job_queue), budget_(budget), actions_(actions) {}
 
   /// `schema` is that of a Begin.
-  [[nodiscard]] bool takes(const Work& work, const Schema* schema) const;
+  [[nodiscard]] bool accepts(const Work& work, const Schema* schema) const;
   void add(Work work, const Schema* schema);
   /// Closes what is open, and takes leave of the groups. With a failure, the errands are dropped.
   void close_all(const std::optional<Failure>& failure);
 
   /// Sends what may go. Gives the work that has ended here.
-  std::vector<Finished> advance();
+  std::vector<CompletedWork> advance();
   void receive(GroupPlacement placement) { placement_ = std::move(placement); }
   void receive(const AwaitingDefinitions& awaiting);
-  Finished receive(const GroupJobDone& job_done);
+  CompletedWork receive(const GroupJobDone& done);
 
   /// Passes it on to whoever is holding things up, if that is the desk or a group's lead. Tells whether it
   /// is.
-  bool pass_on(const StallReport& stall);
+  bool forward_stall(const StallReport& stall);
   void send_to_coordinator(decltype(CoordinatorRequest::content) content);
 
   [[nodiscard]] std::int64_t waiting() const {
@@ -60,8 +60,8 @@ class RemoteWorkQueue {
 
   void add_group_job(Work work, const std::string& group, std::int64_t table_bytes = 0);
   std::optional<Route> route_of(const Waiting& waiting);
-  bool send_group_job(std::vector<Finished>& finished);
-  bool send_control_request(std::vector<Finished>& finished);
+  bool send_group_job(std::vector<CompletedWork>& completed);
+  bool send_control_request(std::vector<CompletedWork>& completed);
 
   ContextId context_;
   int home_lead_;
@@ -70,7 +70,7 @@ class RemoteWorkQueue {
   Actions& actions_;
 
   std::deque<Work> control_requests_;
-  std::int64_t last_control_request_ = 0;  ///< That has been sent.
+  std::int64_t last_request_number_ = 0;  ///< That has been sent.
   std::deque<Waiting> group_jobs_;
   std::map<std::int64_t, Sent> sent_;  ///< By place.
   std::map<Id, std::string> open_;  ///< The groups of the collections that have a file, as calls are added.

@@ -4,16 +4,17 @@
 
 namespace sluice::internal::daemon {
 
-void Scheduler::start_jobs(const Turns& turns) {
-  if (service_.crews.size() > 1) start_jobs(all_crews, turns);
-  for (const CrewId crew : service_.crews) start_jobs(crew, turns);
+void Scheduler::start_jobs(const SourcesByContext& all_sources) {
+  if (service_.crews.size() > 1) start_jobs(all_crews, all_sources);
+  for (const CrewId crew : service_.crews) start_jobs(crew, all_sources);
 }
 
-void Scheduler::start_jobs(CrewId crew, const Turns& turns) {
+void Scheduler::start_jobs(CrewId crew, const SourcesByContext& all_sources) {
   ContextId& last_served = last_served_[crew];
-  for (std::size_t idle = 0; idle < turns.size() && (crew == all_crews || shared_.crews.has_room(crew));) {
-    const auto next = turns.upper_bound(last_served);
-    const auto& [context, sources] = next == turns.end() ? *turns.begin() : *next;
+  for (std::size_t idle = 0;
+       idle < all_sources.size() && (crew == all_crews || shared_.crews.has_room(crew));) {
+    const auto next = all_sources.upper_bound(last_served);
+    const auto& [context, sources] = next == all_sources.end() ? *all_sources.begin() : *next;
     last_served = context;
     std::optional<Work> work;
     for (WorkSource* source : sources) {

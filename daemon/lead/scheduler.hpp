@@ -23,17 +23,17 @@ class WorkSource {
 class Scheduler {
  public:
   /// The sources of each context, in the order in which they are asked.
-  using Turns = std::map<ContextId, std::vector<WorkSource*>>;
+  using SourcesByContext = std::map<ContextId, std::vector<WorkSource*>>;
 
   /// All three outlive the scheduler.
   Scheduler(const Topology& topology, const Service& service, ServiceState& shared)
       : topology_(topology), service_(service), shared_(shared) {}
 
   /// Starts as many jobs as the crews have room for. The contexts take turns, one job each.
-  void start_jobs(const Turns& turns);
+  void start_jobs(const SourcesByContext& all_sources);
 
  private:
-  void start_jobs(CrewId crew, const Turns& turns);
+  void start_jobs(CrewId crew, const SourcesByContext& all_sources);
   void start(Work work);
 
   const Topology& topology_;

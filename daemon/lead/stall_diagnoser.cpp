@@ -14,7 +14,7 @@ std::optional<std::string> StallDiagnoser::diagnose(StallReport stall, bool has_
     if (stall.stalled.waited <= longest_wait_) return std::nullopt;
     longest_wait_ = stall.stalled.waited;
     stall.next_call = aligner_.describe_next();
-    if (remote_work_.pass_on(stall)) return std::nullopt;
+    if (remote_work_.forward_stall(stall)) return std::nullopt;
 
     std::size_t late = 0;
     while (late < fronts_.size() && !aligner_.lags(late)) ++late;

@@ -17,7 +17,7 @@ struct Work {
   std::int64_t size_bytes = 0;       ///< How much it writes.
   std::int64_t round_bytes = 0;      ///< The context's limit on a round.
   CrewId crew = all_crews;
-  std::optional<std::int64_t> place{};  ///< Its position in the context's JobQueue. A ReadSlab has none.
+  std::optional<std::int64_t> sequence{};  ///< Its position in the context's JobQueue. A ReadSlab has none.
   std::optional<MemberAssignment> assignment{};  ///< Only work on a group's file has one.
 };
 

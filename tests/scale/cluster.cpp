@@ -18,8 +18,8 @@ constexpr int ranks_per_node = 8;
 /// A message in a queue is nobody's memory.
 class Mailbox {
  public:
-  void post(Meter& sender, const Bytes& message) {
-    const Charge nobody(nullptr);
+  void push(Meter& sender, const Bytes& message) {
+    const ChargeScope nobody(nullptr);
     ++sender.messages;
     messages_.push_back(message);
   }
@@ -41,12 +41,12 @@ class End final : public Channel {
  public:
   End(Meter& meter, Mailbox& out, Mailbox& in) : meter_(meter), out_(out), in_(in) {}
 
-  void send(Bytes message) override { out_.post(meter_, message); }
+  void send(Bytes message) override { out_.push(meter_, message); }
   std::optional<Bytes> receive() override {
     auto message = in_.take(meter_);
     if (message && client) {
-      const Charge nobody(nullptr);
-      meter_.clients_heard.insert(*client);
+      const ChargeScope nobody(nullptr);
+      meter_.client_peers.insert(*client);
     }
     return message;
   }
@@ -85,29 +85,29 @@ struct SharedState final : daemon::Mapper {
 
 class DaemonRank final : public daemon::Host {
  public:
-  DaemonRank(SharedState& shared_state, int self, Meter& own_meter)
+  DaemonRank(SharedState& shared, int self, Meter& own_meter)
       : meter(own_meter),
-        engine(shared_state.topology, self, {.memory_bytes = gib, .cache_bytes = 64 * mib},
-               {*this, shared_state.storage, shared_state, [] { return Time(); }}),
-        shared_state_(shared_state),
+        engine(shared.topology, self, {.memory_bytes = gib, .cache_bytes = 64 * mib},
+               {*this, shared.storage, shared, [] { return Time(); }}),
+        shared_(shared),
         self_(self) {}
 
-  void send(int rank, Bytes message) override { shared_state_.mailboxes[rank].post(meter, message); }
-  std::optional<Bytes> receive() override { return shared_state_.mailboxes[self_].take(meter); }
-  daemon::Memory accept(const daemon::Open& open) override {
-    return {std::span(shared_state_.payload).first(open.inbox_bytes), {}};
+  void send(int rank, Bytes message) override { shared_.mailboxes[rank].push(meter, message); }
+  std::optional<Bytes> receive() override { return shared_.mailboxes[self_].take(meter); }
+  daemon::Memory accept(const daemon::AcceptContext& setup) override {
+    return {std::span(shared_.payload).first(setup.inbox_bytes), {}};
   }
   bool is_alive(ContextId /*context*/, int /*rank*/) override { return true; }
-  void retire(const daemon::CloseChannels& /*retire*/) override {}
+  void close_channels(const daemon::CloseChannels& /*action*/) override {}
   daemon::ProcessStatus process_status() override { return {}; }
   void respond(const daemon::Respond& /*response*/) override {}
   void log(const daemon::Log& log) override { expect_that(log.severity < Severity::warning, log.text); }
   void report(const daemon::Report& /*report*/) override {}
-  void draw(const daemon::TraceTrack& /*track*/) override {}
+  void write_trace(const daemon::TraceTrack& /*track*/) override {}
 
   /// Whether it had anything to do. Polling in vain is no work.
   bool run() {
-    const Charge charge(&meter);
+    const ChargeScope charge(&meter);
     const Duration start = processor_time();
     const bool has_job = engine.has_job();
     if (has_job) engine.do_job();
@@ -120,22 +120,22 @@ class DaemonRank final : public daemon::Host {
   daemon::Engine engine;
 
  private:
-  SharedState& shared_state_;
+  SharedState& shared_;
   int self_;
 };
 
 class ClientRank final : public client::Link {
  public:
-  ClientRank(SharedState& shared_state, int rank, const FlowLimits& flow_limits, Meter& own_meter,
+  ClientRank(SharedState& shared, int rank, const FlowLimits& flow_limits, Meter& own_meter,
              Meter& fronts_meter)
       : meter(own_meter),
-        front_end(fronts_meter, replies_, notes_),
-        shared_state_(shared_state),
-        own_end_(meter, notes_, replies_),
+        front_end(fronts_meter, replies_, requests_),
+        shared_(shared),
+        own_end_(meter, requests_, replies_),
         fiber_([this, rank, flow_limits] {
           client::Context context(*this, {"model", rank, flow_limits, std::chrono::minutes(1), {}});
           for (;; fiber_.yield()) {
-            (*shared_state_.phase)(context, rank);
+            (*shared_.phase)(context, rank);
             is_in_phase = false;
           }
         }) {
@@ -144,13 +144,13 @@ class ClientRank final : public client::Link {
   }
 
   Channel& channel() override { return own_end_; }
-  std::span<std::byte> staging_buffer() override { return shared_state_.payload; }
+  std::span<std::byte> staging_buffer() override { return shared_.payload; }
   void populate(Extent /*extent*/) override {}
   bool daemon_has_gone() override { return false; }
   Time time() override { return {}; }
 
   void resume() {
-    const Charge charge(&meter);
+    const ChargeScope charge(&meter);
     const Duration start = processor_time();
     fiber_.resume();
     meter.work += processor_time() - start;
@@ -158,7 +158,7 @@ class ClientRank final : public client::Link {
   [[nodiscard]] bool is_woken() const { return is_in_phase && !replies_.is_empty(); }
 
  private:
-  Mailbox notes_;
+  Mailbox requests_;
   Mailbox replies_;
 
  public:
@@ -167,7 +167,7 @@ class ClientRank final : public client::Link {
   bool is_in_phase = false;
 
  private:
-  SharedState& shared_state_;
+  SharedState& shared_;
   End own_end_;
   simulation::Fiber fiber_;
 };
@@ -179,7 +179,7 @@ Meter most_of(const std::vector<Meter>& meters) {
     most.work = std::max(most.work, each.work);
     most.heap_bytes = std::max(most.heap_bytes, each.heap_bytes);
     most.peak_heap_bytes = std::max(most.peak_heap_bytes, each.peak_heap_bytes);
-    if (each.clients_heard.size() > most.clients_heard.size()) most.clients_heard = each.clients_heard;
+    if (each.client_peers.size() > most.client_peers.size()) most.client_peers = each.client_peers;
   }
   return most;
 }
@@ -190,10 +190,10 @@ class SimulatedCluster final : public Cluster {
       : client_meters_(clients), daemon_meters_(2 * static_cast<std::size_t>(fronts)) {
     std::vector<int> nodes(daemon_meters_.size());
     for (int rank = 0; rank < std::ssize(nodes); ++rank) nodes[rank] = rank / ranks_per_node;
-    shared_state_.topology = daemon::Topology::assign(nodes, {{}});
-    shared_state_.mailboxes.resize(nodes.size());
+    shared_.topology = daemon::Topology::assign(nodes, {{}});
+    shared_.mailboxes.resize(nodes.size());
     for (int rank = 0; rank < std::ssize(nodes); ++rank)
-      daemon_.emplace_back(shared_state_, rank, daemon_meters_[rank]);
+      daemon_.emplace_back(shared_, rank, daemon_meters_[rank]);
 
     daemon::Engine& first = daemon_.front().engine;
     const ContextId context = first.coordinator().assign_service({"", clients}).context;
@@ -204,10 +204,10 @@ class SimulatedCluster final : public Cluster {
                                                        buffer_bytes});
     run_until_quiet();
     for (int rank = 0; rank < clients; ++rank) {
-      DaemonRank& front = daemon_[shared_state_.topology.services.front().fronts[rank / (clients / fronts)]];
+      DaemonRank& front = daemon_[shared_.topology.services.front().fronts[rank / (clients / fronts)]];
       ClientRank& client =
-          clients_.emplace_back(shared_state_, rank, flow_limits, client_meters_[rank], front.meter);
-      const Charge charge(&front.meter);
+          clients_.emplace_back(shared_, rank, flow_limits, client_meters_[rank], front.meter);
+      const ChargeScope charge(&front.meter);
       front.engine.attach({context, rank, {}, Transport::push, {}, buffer_bytes}, client.front_end,
                           std::nullopt);
     }
@@ -216,8 +216,8 @@ class SimulatedCluster final : public Cluster {
   Cost run(const Phase& phase) override {
     std::ranges::for_each(client_meters_, &Meter::restart);
     std::ranges::for_each(daemon_meters_, &Meter::restart);
-    shared_state_.storage.elements = 0;
-    shared_state_.phase = &phase;
+    shared_.storage.elements = 0;
+    shared_.phase = &phase;
     for (ClientRank& client : clients_) {
       client.is_in_phase = true;
       client.resume();
@@ -225,7 +225,7 @@ class SimulatedCluster final : public Cluster {
     run_until_quiet();
     expect_that(std::ranges::none_of(clients_, &ClientRank::is_in_phase), "deadlock");
 
-    Cost cost{0, shared_state_.storage.elements, most_of(client_meters_), most_of(daemon_meters_)};
+    Cost cost{0, shared_.storage.elements, most_of(client_meters_), most_of(daemon_meters_)};
     for (const auto* meters : {&client_meters_, &daemon_meters_}) {
       for (const Meter& meter : *meters) cost.messages += meter.messages;
     }
@@ -249,7 +249,7 @@ class SimulatedCluster final : public Cluster {
 
   std::vector<Meter> client_meters_;
   std::vector<Meter> daemon_meters_;
-  SharedState shared_state_;
+  SharedState shared_;
   std::deque<DaemonRank> daemon_;
   std::deque<ClientRank> clients_;
 };

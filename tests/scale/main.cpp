@@ -119,7 +119,7 @@ void print(const Grid& grid, int clients, const Costs& costs) {
                "{:<10}{:>8}{:>9} {:<7}{:>9} |{:>9}{:>8.2f}{:>7.0f} |{:>9}{:>8}{:>8.1f}{:>7.1f}{:>7.1f}\n",
                grid.name, clients, grid.cells, phase, cost.messages, cost.client.messages,
                in_ms(cost.mean_client_work), in(kib, cost.client.heap_bytes), cost.daemon.messages,
-               cost.daemon.clients_heard.size(), in_ms(cost.daemon.work), in(mib, cost.daemon.heap_bytes),
+               cost.daemon.client_peers.size(), in_ms(cost.daemon.work), in(mib, cost.daemon.heap_bytes),
                in(mib, cost.daemon.peak_heap_bytes))
         << std::flush;
   }
@@ -133,7 +133,7 @@ void check(const Grid& grid, const Costs& costs, const Costs& smallest) {
     expect_that(cost.client.messages <= before.messages + 2, "a client's messages grow with the clients");
     expect_that(cost.client.heap_bytes <= before.heap_bytes + kib,
                 "a client's memory grows with the clients");
-    expect_that(cost.daemon.clients_heard.size() <= clients_per_front,
+    expect_that(cost.daemon.client_peers.size() <= clients_per_front,
                 "a rank hears from other fronts' clients");
   }
   // An entry is a run and its index, and a vector may have room for as many again.

@@ -9,18 +9,18 @@
 namespace sluice::internal::scale {
 namespace {
 
-Meter* payer = nullptr;
+Meter* charged_meter = nullptr;
 
 /// Stands before every allocation.
-struct alignas(std::max_align_t) Receipt {
-  Meter* payer;
+struct alignas(std::max_align_t) AllocationHeader {
+  Meter* charged_meter;
   std::int64_t size_bytes;
 };
 
 }  // namespace
 
-Charge::Charge(Meter* meter) : before_(std::exchange(payer, meter)) {}
-Charge::~Charge() { payer = before_; }
+ChargeScope::ChargeScope(Meter* meter) : before_(std::exchange(charged_meter, meter)) {}
+ChargeScope::~ChargeScope() { charged_meter = before_; }
 
 Duration processor_time() {
   timespec time{};
@@ -33,21 +33,22 @@ Duration processor_time() {
 // NOLINTBEGIN(*-no-malloc, *-inconsistent-declaration-parameter-name)
 [[gnu::noinline]] void* operator new(std::size_t size_bytes, const std::nothrow_t& /*tag*/) noexcept {
   using namespace sluice::internal::scale;
-  auto* receipt = static_cast<Receipt*>(std::malloc(sizeof(Receipt) + size_bytes));
-  if (receipt == nullptr) std::abort();
-  *receipt = {payer, static_cast<std::int64_t>(size_bytes)};
-  if (payer != nullptr)
-    payer->peak_heap_bytes = std::max(payer->peak_heap_bytes, payer->heap_bytes += receipt->size_bytes);
-  return receipt + 1;
+  auto* header = static_cast<AllocationHeader*>(std::malloc(sizeof(AllocationHeader) + size_bytes));
+  if (header == nullptr) std::abort();
+  *header = {charged_meter, static_cast<std::int64_t>(size_bytes)};
+  if (charged_meter != nullptr)
+    charged_meter->peak_heap_bytes =
+        std::max(charged_meter->peak_heap_bytes, charged_meter->heap_bytes += header->size_bytes);
+  return header + 1;
 }
 
 void* operator new(std::size_t size_bytes) { return operator new(size_bytes, std::nothrow); }
 
 [[gnu::noinline]] void operator delete(void* memory) noexcept {
   if (memory == nullptr) return;
-  auto* receipt = static_cast<sluice::internal::scale::Receipt*>(memory) - 1;
-  if (receipt->payer != nullptr) receipt->payer->heap_bytes -= receipt->size_bytes;
-  std::free(receipt);
+  auto* header = static_cast<sluice::internal::scale::AllocationHeader*>(memory) - 1;
+  if (header->charged_meter != nullptr) header->charged_meter->heap_bytes -= header->size_bytes;
+  std::free(header);
 }
 
 void operator delete(void* memory, std::size_t /*size_bytes*/) noexcept { operator delete(memory); }

@@ -10,7 +10,7 @@ namespace sluice::internal::scale {
 /// What one simulated rank has cost since the last `restart`.
 struct Meter {
   std::int64_t messages = 0;  ///< Sent and received.
-  std::set<int> clients_heard{};
+  std::set<int> client_peers{};
   Duration work{};
   std::int64_t heap_bytes = 0;  ///< All that it has allocated and nobody has freed.
   std::int64_t peak_heap_bytes = 0;
@@ -19,12 +19,12 @@ struct Meter {
 };
 
 /// While it lives, allocations are charged to the meter, which must outlive them. Null charges nobody.
-class [[nodiscard]] Charge {
+class [[nodiscard]] ChargeScope {
  public:
-  explicit Charge(Meter* meter);
-  Charge(const Charge&) = delete;
-  Charge& operator=(const Charge&) = delete;
-  ~Charge();
+  explicit ChargeScope(Meter* meter);
+  ChargeScope(const ChargeScope&) = delete;
+  ChargeScope& operator=(const ChargeScope&) = delete;
+  ~ChargeScope();
 
  private:
   Meter* before_;

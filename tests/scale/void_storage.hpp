@@ -17,7 +17,7 @@ class VoidStorage final : public daemon::Storage {
                                                  const Schema& /*header*/) override {
     throw std::logic_error("there are no groups");
   }
-  daemon::FileProbe look(const std::string& path) override { return {path, daemon::Stamp{}}; }
+  daemon::FileProbe probe(const std::string& path) override { return {path, daemon::FileStamp{}}; }
   std::unique_ptr<daemon::InputFile> open_input(const std::string& /*path*/,
                                                 std::optional<std::int64_t> /*records*/) override {
     return std::make_unique<Input>(*this);
@@ -39,8 +39,8 @@ class VoidStorage final : public daemon::Storage {
     void write(std::span<const daemon::Write> batch) override {
       for (const daemon::Write& each : batch) storage_.elements += each.range.count;
     }
-    void read(const daemon::Write& /*place*/, std::byte* /*out*/) override {}
-    void settle(std::int64_t /*records*/) override {}
+    void read(const daemon::Write& /*where*/, std::byte* /*out*/) override {}
+    void confirm_records(std::int64_t /*records*/) override {}
     void publish() override {}
     void discard() override {}
 

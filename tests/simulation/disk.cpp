@@ -88,7 +88,7 @@ class Disk::BackFile final : public daemon::GroupFile {
 
   static std::unique_ptr<GroupFile> open(Disk& disk, std::size_t back, const std::string& path,
                                          const Schema& schema) {
-    disk.join(back, "open " + path);
+    disk.join_collective(back, "open " + path);
     const int crew = disk.backs_[back].crew;
     expect_that(std::exchange(disk.create(path, schema).writers, crew).value_or(crew) == crew,
                 "two crews have one file open");
@@ -100,16 +100,16 @@ class Disk::BackFile final : public daemon::GroupFile {
   [[nodiscard]] std::string path() const override { return path_; }
   [[nodiscard]] std::string partial_path() const override { return path_ + ".partial"; }
   void update_attributes(const Schema& schema) override {
-    join("attributes");
+    join_collective("attributes");
     header_ = schema;
     disk_.files.at(path_).schema.attributes = schema.attributes;
   }
   [[nodiscard]] const Schema& header() const override { return header_; }
-  void confirm(std::int32_t member, const daemon::Progress& /*progress*/) override {
-    join(cat("vouch ", member));
+  void confirm(std::int32_t member, const daemon::MemberProgress& /*progress*/) override {
+    join_collective(cat("vouch ", member));
   }
   void extend(const Schema& wanted, const std::function<void(const daemon::Writer&)>& fill) override {
-    join("extend");
+    join_collective("extend");
     disk_.files.at(path_).schema = header_ = wanted;
     is_in_copy_ = true;
     fill([this](std::span<const daemon::Write> batch) { write(batch); });
@@ -119,19 +119,19 @@ class Disk::BackFile final : public daemon::GroupFile {
     return std::make_unique<BackSpool>(*this, disk_.files.at(path_), record_);
   }
   std::unique_ptr<daemon::ParkedFile> park() override {
-    join("park");
+    join_collective("park");
     return std::make_unique<Parked>(*this);
   }
   void begin(std::int64_t record) override {
-    join(cat("begin ", record));
+    join_collective(cat("begin ", record));
     record_ = record;
   }
-  void read(const daemon::Write& /*place*/, std::byte* /*out*/) override {
+  void read(const daemon::Write& /*where*/, std::byte* /*out*/) override {
     throw std::logic_error("no file has a time axis");
   }
 
   void write(std::span<const daemon::Write> batch) override {
-    const auto failure = attempt([&] { join("write"); });
+    const auto failure = attempt([&] { join_collective("write"); });
     File& file = disk_.files.at(path_);
     const std::size_t call = disk_.backs_[back_].calls_made;
     for (const auto& [variable, record, range, data, within] :
@@ -148,18 +148,18 @@ class Disk::BackFile final : public daemon::GroupFile {
     raise_if(failure);
   }
 
-  void settle(std::int64_t records) override {
-    join(cat("settle ", records));
-    disk_.files.at(path_).settled_records = records;
-    disk_.files.at(path_).is_settled = true;
+  void confirm_records(std::int64_t records) override {
+    join_collective(cat("settle ", records));
+    disk_.files.at(path_).confirmed_records = records;
+    disk_.files.at(path_).is_confirmed = true;
   }
   void publish() override {
-    join("publish");
+    join_collective("publish");
     disk_.files.at(path_).is_published = true;
   }
   void discard() override {
-    join("discard");
-    disk_.files.at(path_).is_settled = false;
+    join_collective("discard");
+    disk_.files.at(path_).is_confirmed = false;
   }
 
  private:
@@ -176,7 +176,9 @@ class Disk::BackFile final : public daemon::GroupFile {
     Schema header_;
   };
 
-  void join(const std::string& call) { disk_.join(back_, call + " of " + path_, !is_in_copy_); }
+  void join_collective(const std::string& call) {
+    disk_.join_collective(back_, call + " of " + path_, !is_in_copy_);
+  }
 
   Disk& disk_;
   std::size_t back_;
@@ -192,11 +194,11 @@ class Disk::BackInput final : public daemon::InputFile {
       : disk_(disk),
         back_(back),
         file_(file),
-        header_(Header::of(file.schema, records.value_or(file.settled_records))) {}
+        header_(Header::of(file.schema, records.value_or(file.confirmed_records))) {}
 
   [[nodiscard]] const Header& header() const override { return header_; }
   void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override {
-    disk_.join(back_, cat("read of inode ", file_.inode));
+    disk_.join_collective(back_, cat("read of inode ", file_.inode));
     const std::int64_t size = size_of(header_.variables.at(variable).type);
     const std::int64_t elements = file_.schema.variables[variable].geometry().elements();
     for_each_row(header_.variables[variable].dimensions, within, range, [&](Range row) {
@@ -225,16 +227,16 @@ class Disk::BackStorage final : public daemon::Storage {
     return BackFile::open(disk_, back_, path, schema);
   }
 
-  daemon::FileProbe look(const std::string& path) override {
-    disk_.join(back_, "look for " + path);
+  daemon::FileProbe probe(const std::string& path) override {
+    disk_.join_collective(back_, "look for " + path);
     const File* file = find(path);
     if (file == nullptr) return {path, std::nullopt};
-    return {path, daemon::Stamp{.inode = file->inode, .size_bytes = file->settled_records}};
+    return {path, daemon::FileStamp{.inode = file->inode, .size_bytes = file->confirmed_records}};
   }
 
   std::unique_ptr<daemon::InputFile> open_input(const std::string& path,
                                                 std::optional<std::int64_t> records) override {
-    disk_.join(back_, "open input " + path);
+    disk_.join_collective(back_, "open input " + path);
     expect_that(find(path) != nullptr, "a back opens a file that is not there");
     return std::make_unique<BackInput>(disk_, back_, *find(path), records);
   }
@@ -255,7 +257,7 @@ std::unique_ptr<daemon::Storage> Disk::storage_for_back(int crew) {
   return std::make_unique<BackStorage>(*this, backs_.size() - 1);
 }
 
-void Disk::join(std::size_t back, const std::string& call, bool may_fail) {
+void Disk::join_collective(std::size_t back, const std::string& call, bool may_fail) {
   std::vector<Collective>& calls = calls_[backs_[back].crew];
   const std::size_t index = backs_[back].calls_made++;
   if (index == calls.size()) calls.push_back({call, may_fail && can_fail() && random_.one_in(failure_odds_)});
@@ -265,7 +267,7 @@ void Disk::join(std::size_t back, const std::string& call, bool may_fail) {
 }
 
 void Disk::finish_job() {
-  for (const auto& [call, row] : std::exchange(rows_, {})) std::ranges::copy(row.bytes, row.place);
+  for (const auto& [call, row] : std::exchange(rows_, {})) std::ranges::copy(row.bytes, row.destination);
 }
 
 void Disk::expect_crews_in_step() const {

@@ -12,8 +12,8 @@ class Disk {
   struct File {
     Schema schema;
     std::map<std::pair<std::int32_t, std::int64_t>, Bytes> data{};  ///< By variable and record.
-    std::int64_t settled_records = 0;
-    bool is_settled = false;
+    std::int64_t confirmed_records = 0;
+    bool is_confirmed = false;
     bool is_published = false;
     std::uint64_t inode = 0;
     std::optional<int> writers{};  ///< The crew that has it open.
@@ -46,7 +46,7 @@ class Disk {
   };
 
   struct Row {
-    std::byte* place = nullptr;
+    std::byte* destination = nullptr;
     Bytes bytes;
   };
   struct Back {
@@ -54,7 +54,7 @@ class Disk {
     std::size_t calls_made = 0;
   };
 
-  void join(std::size_t back, const std::string& call, bool may_fail = true);
+  void join_collective(std::size_t back, const std::string& call, bool may_fail = true);
 
   Random random_;
   std::int64_t failure_odds_;

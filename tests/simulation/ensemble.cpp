@@ -57,8 +57,8 @@ class Ensemble::Member final : public Program {
       for (std::size_t i = 0; i < ensemble_.steps_.size(); ++i) {
         if (random.one_in(3))
           hooks.compute(std::chrono::microseconds(random.between(0, seed_ % 3 == 0 ? 20000 : 500)));
-        meet_failure_plan(context, rank, i, hooks);
-        if (!take(self, ensemble_.steps_[i])) break;
+        inject_failure(context, rank, i, hooks);
+        if (!run_step(self, ensemble_.steps_[i])) break;
         if (random.one_in(3)) await_all(self);
       }
     });
@@ -133,7 +133,7 @@ class Ensemble::Member final : public Program {
         self.context.define_variable(self.collection, name, Type::f64, dimensions, self.layout));
   }
 
-  void meet(Rank& self) {
+  void exchange_keys(Rank& self) {
     self.context.run_control_request(Publish{}, name_, std::as_bytes(std::span(name_)));
     const std::string other = cat('m', (index_ + 1) % ensemble_.histories_.size());
     std::string found;
@@ -155,13 +155,13 @@ class Ensemble::Member final : public Program {
   }
 
   /// Tells whether the program goes on.
-  bool take(Rank& self, const Step& step) {
+  bool run_step(Rank& self, const Step& step) {
     client::Context& context = self.context;
     switch (step.kind) {
       case Step::Kind::form: return form(self);
-      case Step::Kind::meet: meet(self); break;
+      case Step::Kind::exchange_keys: exchange_keys(self); break;
       case Step::Kind::begin:
-        if (step.file == 1 && step.record == 0 && ensemble_.latecomer_ == index_)
+        if (step.file == 1 && step.record == 0 && ensemble_.late_definer_ == index_)
           define(self, "late", "time member x");
         context.begin(self.collection, path_of(step.file), next_record);
         break;
@@ -208,11 +208,11 @@ Ensemble::Ensemble(Random& random, Disk& disk)
       is_configured_(random.one_in(3)),
       histories_(random.between(2, 4)) {
   if (!is_configured_ && random.one_in(5)) decliner_ = random.between(1, std::ssize(histories_) - 1);
-  if (random.one_in(3)) latecomer_ = random.between(0, std::ssize(histories_) - 1);
+  if (random.one_in(3)) late_definer_ = random.between(0, std::ssize(histories_) - 1);
   const auto add = [&](Step step) {
     steps_.push_back(step);
     if (random.one_in(12)) steps_.push_back({Step::Kind::fence});
-    if (random.one_in(30)) steps_.push_back({Step::Kind::meet});
+    if (random.one_in(30)) steps_.push_back({Step::Kind::exchange_keys});
   };
   add({Step::Kind::form});
   for (std::int64_t file = 0, files = random.between(1, 5); file < files; ++file) {
@@ -262,13 +262,13 @@ void Ensemble::verify(std::int64_t index, Disk::File& file) const {
   for (std::int32_t v = 0; v < std::ssize(file.schema.variables); ++v) {
     const std::string& name = file.schema.variables[v].name;
     if (name == "fixed") verify_common(index, file, v, 0);
-    for (std::int64_t record = 0; record < file.settled_records; ++record) {
+    for (std::int64_t record = 0; record < file.confirmed_records; ++record) {
       if (name == "common") verify_common(index, file, v, record);
       for (std::size_t member = 0; member < histories_.size(); ++member) {
         const bool is_own = name == cat("ownm", member);
         if (!is_own && name != "T" && name != "late") continue;
         const History& history = histories_[member];
-        const bool is_put = name != "late" || latecomer_ == member;
+        const bool is_put = name != "late" || late_definer_ == member;
         const auto found =
             row_in(file, v, record, is_own ? 0 : static_cast<std::int64_t>(member) * length_, length_);
         const bool has_values = is_put && history.committed.contains({index, record}) &&
@@ -289,8 +289,8 @@ void Ensemble::verify() const {
   for (const History& history : histories_) {
     for (const auto& [index, record] : history.acknowledged) {
       const auto found = disk_.files.find(path_of(index));
-      expect_that(found != disk_.files.end() && found->second.is_settled &&
-                      found->second.settled_records > record &&
+      expect_that(found != disk_.files.end() && found->second.is_confirmed &&
+                      found->second.confirmed_records > record &&
                       (found->second.is_published || disk_.can_fail()),
                   "record ", record, " of ", path_of(index), " has been lost");
     }

@@ -25,7 +25,7 @@ class Ensemble {
  private:
   class Member;
   struct Step {
-    enum class Kind : std::uint8_t { form, meet, begin, put, commit, close, fence, end };
+    enum class Kind : std::uint8_t { form, exchange_keys, begin, put, commit, close, fence, end };
     Kind kind = Kind::form;
     std::int64_t file = 0;
     std::int64_t record = 0;
@@ -47,7 +47,7 @@ class Ensemble {
   std::int64_t length_;
   bool is_configured_;
   std::optional<std::size_t> decliner_;
-  std::optional<std::size_t> latecomer_;  ///< It brings a further variable to the second file.
+  std::optional<std::size_t> late_definer_;  ///< It brings a further variable to the second file.
   std::vector<Step> steps_;
   std::vector<History> histories_;
   bool is_disturbed_ = false;

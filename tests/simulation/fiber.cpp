@@ -31,12 +31,12 @@ Fiber::Fiber(std::function<void()> body)
       stack_(std::make_unique_for_overwrite<std::byte[]>(stack_bytes)) {  // NOLINT(*-avoid-c-arrays)
   getcontext(&own_);
   own_.uc_stack = {.ss_sp = stack_.get(), .ss_flags = 0, .ss_size = stack_bytes};
-  makecontext(&own_, admit_request, 0);
+  makecontext(&own_, run_body, 0);
 }
 
 Fiber::~Fiber() { kill(); }
 
-void Fiber::admit_request() {
+void Fiber::run_body() {
   Fiber& self = *starting;
   after_switch(nullptr, &self.caller_stack_, &self.caller_stack_bytes_);
   try {

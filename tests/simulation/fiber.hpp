@@ -25,7 +25,7 @@ class Fiber {
   [[nodiscard]] bool has_ended() const { return has_ended_; }
 
  private:
-  static void admit_request();
+  static void run_body();
   void switch_out();
 
   std::function<void()> body_;

@@ -82,7 +82,7 @@ std::deque<Model::Call> Model::plan_collection(Random& random, std::size_t colle
         continue;
       }
       if (!variable.has_records || !random.one_in(15)) continue;
-      const bool holds_any = std::ranges::any_of(variable.places_of(put.erring_rank, false),
+      const bool holds_any = std::ranges::any_of(variable.positions_of(put.erring_rank, false),
                                                  [](std::int64_t at) { return at >= 0; });
       put.mistake = holds_any ? static_cast<Mistake>(random.between(1, 3)) : Mistake::id;
       if (put.mistake == Mistake::range && variable.type == Type::f64) put.mistake = Mistake::count;
@@ -103,7 +103,7 @@ void Model::interleave(Random& random, std::vector<std::deque<Call>> plans) {
     for (const std::size_t frame : open) {
       if ((call.mistake == Mistake::id && involves(frames_[frame].collection, call.erring_rank)) ||
           (call.mistake != Mistake::none && frame == call.frame))
-        frames_[frame].frame_has_failed = true;
+        frames_[frame].has_bad_put = true;
     }
     plan->pop_front();
     if (plan->empty()) plans.erase(plan);
@@ -114,7 +114,7 @@ void Model::plan_reads(Random& random) {
   for (std::int64_t left = random.between(0, 5); left > 0; --left) {
     const auto at = calls_.begin() + random.between(0, std::ssize(calls_) - 1);
     const Frame& frame = frames_[at->frame];
-    const bool reads_own = at->kind == Call::Kind::commit && !frame.frame_has_failed && !frame.puts.empty() &&
+    const bool reads_own = at->kind == Call::Kind::commit && !frame.has_bad_put && !frame.puts.empty() &&
                            !owners_[frame.collection] && !disk_.can_fail() &&
                            collections_[frame.collection][frame.puts[0]].has_records;
     const std::size_t index =
@@ -162,19 +162,19 @@ void Model::define(Rank& self) {
 void Model::put(Rank& self, const Call& call, const std::vector<Selection>& part) {
   const Frame& frame = frames_[call.frame];
   const RandomVariable& variable = collections_[frame.collection][call.variable];
-  const std::vector<std::int64_t> places = variable.places_of(self.rank, false, part);
+  const std::vector<std::int64_t> positions = variable.positions_of(self.rank, false, part);
   const Mistake mistake = call.erring_rank == self.rank ? call.mistake : Mistake::none;
   const Id id = mistake == Mistake::id ? 9999 : self.variables[frame.collection][call.variable];
   const Type type = mistake == Mistake::range || self.random.one_in(3) ? Type::f64 : variable.type;
-  Bytes data(places.size() * size_of(type), std::byte{0x7f});  // As a double, that is out of range.
+  Bytes data(positions.size() * size_of(type), std::byte{0x7f});  // As a double, that is out of range.
   const auto last_held =
-      std::ranges::find_if(places.rbegin(), places.rend(), [](std::int64_t at) { return at >= 0; });
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    if (places[i] < 0 || (mistake == Mistake::range && &places[i] == &*last_held)) continue;
-    store(type, value_at(call.variable, variable.has_records ? frame.record : 0, places[i]),
+      std::ranges::find_if(positions.rbegin(), positions.rend(), [](std::int64_t at) { return at >= 0; });
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    if (positions[i] < 0 || (mistake == Mistake::range && &positions[i] == &*last_held)) continue;
+    store(type, value_at(call.variable, variable.has_records ? frame.record : 0, positions[i]),
           &data[i * size_of(type)]);
   }
-  const std::int64_t count = std::ssize(places) + (mistake == Mistake::count ? 1 : 0);
+  const std::int64_t count = std::ssize(positions) + (mistake == Mistake::count ? 1 : 0);
   const auto failure = attempt([&] {
     if (!part.empty()) {
       return self.call([&] {
@@ -188,7 +188,7 @@ void Model::put(Rank& self, const Call& call, const std::vector<Selection>& part
     void* room = self.call([&] { return self.context.reserve(id, count); });
     std::ranges::copy(data, static_cast<std::byte*>(room));
   });
-  if (is_of_context(failure)) throw Error(*failure);
+  if (is_context_failure(failure)) throw Error(*failure);
   expect_that(!failure || mistake != Mistake::none,
               "a good put failed: ", failure.value_or(Failure{}).message);
   expect_that(failure || mistake == Mistake::none || mistake == Mistake::range, "a bad put succeeded");
@@ -222,8 +222,9 @@ void Model::await(Rank& self, std::size_t index) {
   frame.outcomes[self.rank] = failure;
   if (failure) return;
   const auto file = disk_.files.find(frame.path);
-  expect_that(file != disk_.files.end() && file->second.settled_records > frame.record && holds(frame, true),
-              "the ticket for record ", frame.record, " of ", frame.path, " lies");
+  expect_that(
+      file != disk_.files.end() && file->second.confirmed_records > frame.record && holds(frame, true),
+      "the ticket for record ", frame.record, " of ", frame.path, " lies");
 }
 
 void Model::perform(Rank& self, const Hooks& hooks) {
@@ -233,7 +234,7 @@ void Model::perform(Rank& self, const Hooks& hooks) {
   for (std::size_t i = 0; i < calls_.size(); ++i) {
     if (self.random.one_in(3)) hooks.compute(std::chrono::microseconds(self.random.between(0, 2000)));
     if (self.rank == failing_rank_ && i == failing_call_)
-      self.call([&] { meet_failure_plan(context, self.rank, i, hooks); });
+      self.call([&] { inject_failure(context, self.rank, i, hooks); });
     const Call& call = calls_[i];
     const Frame& frame = frames_[call.frame];
     const Id collection = self.collections[frame.collection];
@@ -257,7 +258,7 @@ void Model::perform(Rank& self, const Hooks& hooks) {
 void Model::run(client::Context& context, int rank, const Hooks& hooks) {
   Rank self{context, rank, Random(seed_ + rank)};
   const auto failure = attempt([&] { perform(self, hooks); });
-  expect_that(!failure || is_of_context(failure),
+  expect_that(!failure || is_context_failure(failure),
               "a good call failed: ", failure.value_or(Failure{}).message);
   for (const auto& entry : self.tickets) await(self, entry.first);
   endings_[rank] = attempt([&] { self.call([&] { context.disconnect(); }); });
@@ -287,25 +288,25 @@ bool Model::holds(const Frame& frame, bool has_values) const {
 
 void Model::verify(const Frame& frame, bool has_failed) const {
   const std::string target = cat("record ", frame.record, " of ", frame.path);
-  std::set<std::string> control_replies;
+  std::set<std::string> messages;
   for (const auto& [rank, outcome] : frame.outcomes) {
-    if (!is_of_context(outcome)) control_replies.insert(outcome.value_or(Failure{}).message);
+    if (!is_context_failure(outcome)) messages.insert(outcome.value_or(Failure{}).message);
   }
-  const bool is_acknowledged = control_replies.contains("");
-  expect_that(control_replies.size() <= 1, "the ranks disagree about ", target);
+  const bool is_acknowledged = messages.contains("");
+  expect_that(messages.size() <= 1, "the ranks disagree about ", target);
   expect_that(has_failed || (std::ssize(frame.outcomes) == (owners_[frame.collection] ? 1 : ranks_) &&
-                             !control_replies.empty()),
+                             !messages.empty()),
               target, " got no answer");
-  expect_that(!is_acknowledged || !frame.frame_has_failed, target, " was acknowledged in spite of a bad put");
-  expect_that(is_acknowledged || frame.frame_has_failed || has_failed || disk_.can_fail(), target,
+  expect_that(!is_acknowledged || !frame.has_bad_put, target, " was acknowledged in spite of a bad put");
+  expect_that(is_acknowledged || frame.has_bad_put || has_failed || disk_.can_fail(), target,
               " failed for no reason");
 
   const auto found = disk_.files.find(frame.path);
-  const bool is_there =
-      found != disk_.files.end() && found->second.is_settled && found->second.settled_records > frame.record;
+  const bool is_there = found != disk_.files.end() && found->second.is_confirmed &&
+                        found->second.confirmed_records > frame.record;
   expect_that(is_there || !is_acknowledged, target, " was acknowledged, and is lost");
   if (!is_there) return;
-  const bool may_have_values = is_acknowledged || control_replies.empty();
+  const bool may_have_values = is_acknowledged || messages.empty();
   expect_that((may_have_values && holds(frame, true)) || (!is_acknowledged && holds(frame, false)), target,
               " is wrong");
   expect_that(found->second.is_published || disk_.can_fail(), frame.path, " kept its .partial name");

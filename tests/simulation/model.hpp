@@ -20,7 +20,7 @@ class Model final : public Program {
     std::string path;
     std::int64_t record = 0;
     std::vector<std::size_t> puts{};  ///< Variables of the collection.
-    bool frame_has_failed = false;
+    bool has_bad_put = false;
     std::map<int, std::optional<Failure>> outcomes{};  ///< On the ranks that waited for its ticket.
   };
   struct Call {

@@ -23,17 +23,15 @@ struct NetworkConditions {
 template <class Item>
 class Queue {
  public:
-  void push(NetworkConditions& network_conditions, Item item) {
-    items_.push_back({network_conditions.soon(), std::move(item)});
-  }
-  [[nodiscard]] bool has_due(const NetworkConditions& network_conditions) const {
-    return !items_.empty() && items_.front().first <= network_conditions.time;
+  void push(NetworkConditions& network, Item item) { items_.push_back({network.soon(), std::move(item)}); }
+  [[nodiscard]] bool has_due(const NetworkConditions& network) const {
+    return !items_.empty() && items_.front().first <= network.time;
   }
   [[nodiscard]] const Item& next() const { return items_.front().second; }
   [[nodiscard]] bool is_empty() const { return items_.empty(); }
 
-  std::optional<Item> pop(const NetworkConditions& network_conditions) {
-    if (!has_due(network_conditions)) return std::nullopt;
+  std::optional<Item> pop(const NetworkConditions& network) {
+    if (!has_due(network)) return std::nullopt;
     std::optional<Item> item = std::move(items_.front().second);
     items_.pop_front();
     return item;
@@ -45,12 +43,12 @@ class Queue {
 
 /// What lies between one client rank and its front.
 struct Wire {
-  NetworkConditions& network_conditions;
+  NetworkConditions& network;
   bool pushes = false;
   bool has_thread = true;
   std::span<std::byte> staging{};
   bool is_cut = false;  ///< The client is dead, so its payload no longer moves.
-  Queue<Bytes> notes{};
+  Queue<Bytes> requests{};
   Queue<std::pair<std::int64_t, Bytes>> replies{};  ///< Each behind so many bytes of deliveries.
   Queue<std::span<const std::byte>> offers{};
   std::deque<std::span<std::byte>> fetches{};
@@ -65,35 +63,34 @@ class WireEnd final : public Channel {
   WireEnd(Wire& wire, std::function<void()> sleep) : wire_(wire), sleep_(std::move(sleep)) {}
 
   void send(Bytes message) override {
-    if (sleep_) return wire_.notes.push(wire_.network_conditions, std::move(message));
-    wire_.replies.push(wire_.network_conditions, {wire_.sent_bytes, std::move(message)});
+    if (sleep_) return wire_.requests.push(wire_.network, std::move(message));
+    wire_.replies.push(wire_.network, {wire_.sent_bytes, std::move(message)});
   }
   std::optional<Bytes> receive() override {
-    if (!sleep_) return wire_.notes.pop(wire_.network_conditions);
+    if (!sleep_) return wire_.requests.pop(wire_.network);
     move_deliveries();
-    if (!wire_.replies.has_due(wire_.network_conditions) ||
-        wire_.replies.next().first > wire_.delivered_bytes)
+    if (!wire_.replies.has_due(wire_.network) || wire_.replies.next().first > wire_.delivered_bytes)
       return std::nullopt;
-    return wire_.replies.pop(wire_.network_conditions).value().second;
+    return wire_.replies.pop(wire_.network).value().second;
   }
   void deliver(std::int64_t offset, std::span<const std::byte> payload) override {
-    wire_.deliveries.push(wire_.network_conditions, {offset, payload});
+    wire_.deliveries.push(wire_.network, {offset, payload});
     wire_.sent_bytes += std::ssize(payload);
   }
   [[nodiscard]] bool works_unattended() const override { return !wire_.pushes || wire_.has_thread; }
   void offer(std::span<const std::byte> payload) override {
-    if (wire_.pushes) wire_.offers.push(wire_.network_conditions, payload);
+    if (wire_.pushes) wire_.offers.push(wire_.network, payload);
   }
   void fetch(std::span<std::byte> room) override { wire_.fetches.push_back(room); }
   void discard_offers() override {
-    while (wire_.fetches.empty() && wire_.offers.pop(wire_.network_conditions)) {
+    while (wire_.fetches.empty() && wire_.offers.pop(wire_.network)) {
     }
   }
 
   Backlog progress() override {
     // The bytes are read only now, as MPI would, so a staging buffer that is reused too early shows.
     for (; !sleep_ && !wire_.is_cut && !wire_.fetches.empty(); wire_.fetches.pop_front()) {
-      const auto payload = wire_.offers.pop(wire_.network_conditions);
+      const auto payload = wire_.offers.pop(wire_.network);
       if (!payload) break;
       expect_that(payload->size() == wire_.fetches.front().size(), "a fetch does not match its offer");
       std::ranges::copy(*payload, wire_.fetches.front().begin());
@@ -107,8 +104,7 @@ class WireEnd final : public Channel {
 
  private:
   void move_deliveries() {
-    while (const auto delivery =
-               wire_.is_cut ? std::nullopt : wire_.deliveries.pop(wire_.network_conditions)) {
+    while (const auto delivery = wire_.is_cut ? std::nullopt : wire_.deliveries.pop(wire_.network)) {
       const auto [offset, payload] = *delivery;
       expect_that(Extent{offset, std::ssize(payload)}.lies_within(std::ssize(wire_.staging)),
                   "a delivery is beyond client.buffer");

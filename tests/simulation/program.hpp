@@ -29,7 +29,7 @@ class Program {
 
  protected:
   /// Before each of a rank's calls.
-  void meet_failure_plan(client::Context& context, int rank, std::size_t call, const Hooks& hooks) const {
+  void inject_failure(client::Context& context, int rank, std::size_t call, const Hooks& hooks) const {
     const FailurePlan failure_plan =
         rank == failing_rank_ && call == failing_call_ ? failure_plan_ : FailurePlan::none;
     if (failure_plan == FailurePlan::dies) hooks.die();

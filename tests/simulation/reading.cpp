@@ -11,7 +11,7 @@ constexpr std::byte untouched{0x5a};
 
 }  // namespace
 
-bool is_of_context(const std::optional<Failure>& failure) {
+bool is_context_failure(const std::optional<Failure>& failure) {
   return failure && (failure->code == Code::timeout || failure->code == Code::aborted ||
                      failure->code == Code::lost || failure->code == Code::stopped);
 }
@@ -47,7 +47,7 @@ void RandomRead::create_input(Disk& disk) const {
     for (std::int64_t at = 0; at < std::ssize(variable_.is_held); ++at)
       store(stored.type, value_at(index_, record, at), &values[at * size_of(stored.type)]);
   }
-  file.settled_records = input_records;
+  file.confirmed_records = input_records;
   file.is_published = !is_late();
 }
 
@@ -63,13 +63,13 @@ bool RandomRead::have_others_claimed(int rank) const {
 }
 
 Bytes RandomRead::expected(int rank) const {
-  const std::vector<std::int64_t> places = variable_.places_of(rank, true, selections_);
+  const std::vector<std::int64_t> positions = variable_.positions_of(rank, true, selections_);
   const std::int64_t size = size_of(type_);
-  Bytes values(places.size() * size, untouched);
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    if (places[i] < 0) continue;
-    store(type_, value_at(index_, std::max<std::int64_t>(record_, 0), places[i]), &values[i * size]);
-    if (kind_ != Kind::own || variable_.is_held[places[i]]) continue;
+  Bytes values(positions.size() * size, untouched);
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    if (positions[i] < 0) continue;
+    store(type_, value_at(index_, std::max<std::int64_t>(record_, 0), positions[i]), &values[i * size]);
+    if (kind_ != Kind::own || variable_.is_held[positions[i]]) continue;
     // Nobody wrote this cell, so it is missing.
     is_float(type_) ? store(type_, std::nan(""), &values[i * size])
                     : repeat(default_fill(type_), 1, &values[i * size]);
@@ -79,7 +79,7 @@ Bytes RandomRead::expected(int rank) const {
 
 void RandomRead::start(client::Context& context, int rank, Id layout) {
   const bool errs = kind_ == Kind::wrong_count && rank == only_rank_.value_or(ranks_ - 1);
-  const std::int64_t count = std::ssize(variable_.places_of(rank, true, selections_)) + (errs ? 1 : 0);
+  const std::int64_t count = std::ssize(variable_.positions_of(rank, true, selections_)) + (errs ? 1 : 0);
   Array array{Bytes(count * size_of(type_), untouched)};
   const client::ReadOptions options{.decoding = {type_},
                                     .wait_for = std::chrono::seconds(is_late() ? 200 : 0),
@@ -97,7 +97,7 @@ void RandomRead::claim(client::Context& context, int rank, bool disk_can_fail) {
   Array& array = arrays_.at(rank);
   const auto failure = attempt([&] { context.wait(array.ticket); });
   array.is_claimed = true;
-  if (is_of_context(failure)) throw Error(*failure);
+  if (is_context_failure(failure)) throw Error(*failure);
   const bool must_fail = kind_ == Kind::absent || kind_ == Kind::wrong_count;
   expect_that(failure || !must_fail, "a bad read of ", path_, " succeeded");
   expect_that(!failure || must_fail || disk_can_fail,

@@ -52,6 +52,6 @@ class RandomRead {
 };
 
 /// Whether it is the whole context that has failed.
-bool is_of_context(const std::optional<Failure>& failure);
+bool is_context_failure(const std::optional<Failure>& failure);
 
 }  // namespace sluice::internal::simulation

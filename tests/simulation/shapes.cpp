@@ -24,10 +24,10 @@ RandomLayout::RandomLayout(Random& random, int rank_count, const std::string& pr
   const std::int64_t count = random.between(1, 3);
   const std::int64_t longest = std::array{400, 22, 7}.at(count - 1);
   for (std::int64_t d = 0; d < count; ++d) dimensions.push_back({cat(prefix, d), random.between(1, longest)});
-  is_list ? deal_cells(random) : deal_blocks(random);
+  is_list ? distribute_cells(random) : distribute_blocks(random);
 }
 
-void RandomLayout::deal_cells(Random& random) {
+void RandomLayout::distribute_cells(Random& random) {
   std::vector<std::int64_t> cells(count_cells(dimensions));
   std::iota(cells.begin(), cells.end(), 0);
   if (!random.one_in(4)) random.shuffle(cells);
@@ -42,7 +42,7 @@ void RandomLayout::deal_cells(Random& random) {
   }
 }
 
-void RandomLayout::deal_blocks(Random& random) {
+void RandomLayout::distribute_blocks(Random& random) {
   struct Box {
     std::vector<std::int64_t> start;
     std::vector<std::int64_t> count;
@@ -101,7 +101,7 @@ RandomVariable::RandomVariable(Random& random, std::string variable_name, const 
   is_held.resize(count_cells(shape));
   if (layout != nullptr && random.one_in(3)) choose_views(random, ranks);
   for (int rank = 0; rank < ranks; ++rank) {
-    for (const std::int64_t position : places_of(rank, false)) {
+    for (const std::int64_t position : positions_of(rank, false)) {
       if (position >= 0 && rank == only_rank.value_or(rank)) is_held[position] = true;
     }
   }
@@ -174,8 +174,8 @@ std::vector<std::int64_t> RandomVariable::steps_along(client::Padding axis, int 
   return steps;
 }
 
-std::vector<std::int64_t> RandomVariable::places_of(int rank, bool is_read,
-                                                    const std::vector<Selection>& selections) const {
+std::vector<std::int64_t> RandomVariable::positions_of(int rank, bool is_read,
+                                                       const std::vector<Selection>& selections) const {
   std::size_t blocks = layout != nullptr || is_read || rank == writer ? 1 : 0;
   if (layout != nullptr && !layout->is_list)
     blocks = layout->ranks[rank].counts.size() / layout->dimensions.size();

@@ -21,8 +21,8 @@ struct RandomLayout {
   std::vector<Rank> ranks;
 
  private:
-  void deal_cells(Random& random);
-  void deal_blocks(Random& random);
+  void distribute_cells(Random& random);
+  void distribute_blocks(Random& random);
 };
 
 /// What a variable holds. It fits every type in use.
@@ -36,8 +36,8 @@ struct RandomVariable {
                  std::optional<int> only_rank);
 
   /// For each element of the rank's array: the position in the record, or -1. Reading fills the halos too.
-  [[nodiscard]] std::vector<std::int64_t> places_of(int rank, bool is_read,
-                                                    const std::vector<Selection>& selections = {}) const;
+  [[nodiscard]] std::vector<std::int64_t> positions_of(int rank, bool is_read,
+                                                       const std::vector<Selection>& selections = {}) const;
   /// Along one of its own dimensions, or none if it has none.
   [[nodiscard]] std::vector<Selection> random_selection(Random& random) const;
 

@@ -42,13 +42,13 @@ class Buffers final : public daemon::Mapper {
 
 class ClientRank final : public client::Link {
  public:
-  ClientRank(NetworkConditions& network_conditions, daemon::Memory memory, Program& model,
-             ContextId context_id, int own_rank, int own_front, bool pushes)
+  ClientRank(NetworkConditions& network, daemon::Memory memory, Program& model, ContextId context_id,
+             int own_rank, int own_front, bool pushes)
       : context(context_id),
         rank(own_rank),
         front(own_front),
         staging(memory),
-        wire{network_conditions, pushes, !network_conditions.random.one_in(3), memory.bytes},
+        wire{network, pushes, !network.random.one_in(3), memory.bytes},
         client_end_(wire, [this] { pause(timeout / 16, true); }),
         fiber_([this, &model] {
           client::Context logic(*this, {model.name(), rank, flow_limits.value(), timeout, {}});
@@ -61,12 +61,12 @@ class ClientRank final : public client::Link {
     expect_that(extent.end() <= std::ssize(staging.bytes), "client.buffer is exceeded");
   }
   bool daemon_has_gone() override { return false; }
-  Time time() override { return wire.network_conditions.time; }
+  Time time() override { return wire.network.time; }
 
   /// Whether it ran.
   bool run() {
     const bool is_woken =
-        listens_ && (wire.replies.has_due(wire.network_conditions) || had_offers_ != !wire.offers.is_empty());
+        listens_ && (wire.replies.has_due(wire.network) || had_offers_ != !wire.offers.is_empty());
     if (!flow_limits || has_ended() || (time() < wakes_at_ && !is_woken)) return false;
     fiber_.resume();
     return true;
@@ -77,7 +77,7 @@ class ClientRank final : public client::Link {
   }
   [[nodiscard]] bool has_ended() const { return wire.is_cut || fiber_.has_ended(); }
   [[nodiscard]] bool has_traffic() const {
-    return (is_attached && !wire.notes.is_empty() && !has_told_of_death) ||
+    return (is_attached && !wire.requests.is_empty() && !is_death_reported) ||
            (!has_ended() &&
             ((listens_ && !wire.replies.is_empty()) || !wire.fetches.empty() || !wire.deliveries.is_empty()));
   }
@@ -90,7 +90,7 @@ class ClientRank final : public client::Link {
   WireEnd front_end{wire, nullptr};
   std::optional<FlowLimits> flow_limits;  ///< Once admitted.
   bool is_attached = false;
-  bool has_told_of_death = false;
+  bool is_death_reported = false;
 
  private:
   void pause(Duration length, bool listens) {
@@ -112,7 +112,7 @@ class ClientRank final : public client::Link {
 };
 
 struct Shared {
-  NetworkConditions network_conditions;
+  NetworkConditions network;
   bool shows_log = false;
   Topology topology{};
   std::int64_t memory_bytes = mib;
@@ -120,8 +120,8 @@ struct Shared {
   std::int64_t block_bytes = 0;
   std::vector<GroupRule> groups{};
   Buffers buffers{};
-  std::set<daemon::Caller> callers{};                  ///< Operators who are waiting for an answer.
-  std::map<std::pair<int, int>, Queue<Bytes>> post{};  ///< By receiver and sender.
+  std::set<daemon::Caller> callers{};                           ///< Operators who are waiting for an answer.
+  std::map<std::pair<int, int>, Queue<Bytes>> peer_messages{};  ///< By receiver and sender.
 };
 
 class DaemonRank final : public daemon::Host {
@@ -135,42 +135,42 @@ class DaemonRank final : public daemon::Host {
                 .cache_bytes = shared.cache_bytes,
                 .block_bytes = shared.block_bytes,
                 .groups = shared.groups},
-               {*this, *storage_, shared.buffers, [&shared] { return shared.network_conditions.time; }}) {}
+               {*this, *storage_, shared.buffers, [&shared] { return shared.network.time; }}) {}
 
   void send(int rank, Bytes message) override {
-    shared_.post[{rank, self_}].push(shared_.network_conditions, std::move(message));
+    shared_.peer_messages[{rank, self_}].push(shared_.network, std::move(message));
   }
 
   std::optional<Bytes> receive() override {
     const auto ranks = static_cast<int>(shared_.topology.nodes.size());
-    const auto first = static_cast<int>(shared_.network_conditions.random.between(0, ranks - 1));
+    const auto first = static_cast<int>(shared_.network.random.between(0, ranks - 1));
     for (int i = 0; i < ranks; ++i) {
-      auto message = shared_.post[{self_, (first + i) % ranks}].pop(shared_.network_conditions);
+      auto message = shared_.peer_messages[{self_, (first + i) % ranks}].pop(shared_.network);
       if (!message) continue;
-      account(daemon::decode_message(*message));
+      count_memory(daemon::decode_message(*message));
       return message;
     }
     return std::nullopt;
   }
 
-  daemon::Memory accept(const daemon::Open& open) override {
-    inboxes[open.context] = open.inbox_bytes;
+  daemon::Memory accept(const daemon::AcceptContext& setup) override {
+    inboxes[setup.context] = setup.inbox_bytes;
     expect_within_cap();
-    return shared_.buffers.create(open.inbox_bytes);
+    return shared_.buffers.create(setup.inbox_bytes);
   }
   bool is_alive(ContextId /*context*/, int /*rank*/) override { return true; }
-  void retire(const daemon::CloseChannels& retire) override { inboxes.erase(retire.context); }
+  void close_channels(const daemon::CloseChannels& action) override { inboxes.erase(action.context); }
   daemon::ProcessStatus process_status() override { return {}; }
   void respond(const daemon::Respond& response) override {
     expect_that(shared_.callers.erase(response.caller) == 1, "a caller is answered twice");
   }
   void log(const daemon::Log& log) override {
     if (shared_.shows_log)
-      std::cerr << in_seconds(shared_.network_conditions.time.time_since_epoch()) << " s, rank " << self_
-                << ": " << log.text << '\n';
+      std::cerr << in_seconds(shared_.network.time.time_since_epoch()) << " s, rank " << self_ << ": "
+                << log.text << '\n';
   }
   void report(const daemon::Report& /*report*/) override {}
-  void draw(const daemon::TraceTrack& /*track*/) override {}
+  void write_trace(const daemon::TraceTrack& /*track*/) override {}
 
   void do_job() {
     engine.do_job();
@@ -181,7 +181,7 @@ class DaemonRank final : public daemon::Host {
   }
 
  private:
-  void account(const daemon::Message& message) {
+  void count_memory(const daemon::Message& message) {
     const auto* to_back = std::get_if<daemon::ToBack>(&message);
     if (to_back == nullptr) return;
     std::visit(Overloaded{[&](const daemon::Pieces& pieces) {
@@ -220,9 +220,9 @@ class World {
  public:
   World(std::uint64_t seed, bool shows_log)
       : shared_{NetworkConditions{Random(seed)}, shows_log},
-        random_(shared_.network_conditions.random),
+        random_(shared_.network.random),
         disk_(seed + 1, random_.one_in(4) ? random_.between(5, 100) : 0) {
-    shared_.network_conditions.longest_delay_us = std::array{0, 100, 1000}.at(random_.between(0, 2));
+    shared_.network.longest_delay_us = std::array{0, 100, 1000}.at(random_.between(0, 2));
     std::vector<int> nodes(random_.between(1, 8));
     const std::int64_t hosts = random_.between(1, 3);
     for (int& node : nodes) node = static_cast<int>(random_.between(0, hosts - 1));
@@ -263,14 +263,14 @@ class World {
     };
     while (!has_ended()) {
       // Computing and deadlines take minutes, so time leaps when everything is waiting for them.
-      const bool has_worked = lap();
-      const bool has_traffic =
-          std::ranges::any_of(clients_, &ClientRank::has_traffic) ||
-          std::ranges::any_of(shared_.post, [](const auto& entry) { return !entry.second.is_empty(); });
-      quiet_laps_ = has_worked ? 0 : quiet_laps_ + 1;
-      shared_.network_conditions.time +=
-          quiet_laps_ < (has_traffic ? 200 : 20) ? Duration(250us) : Duration(100ms);
-      expect_that(shared_.network_conditions.time < Time(20min), "deadlock");
+      const bool has_worked = run_pass();
+      const bool has_traffic = std::ranges::any_of(clients_, &ClientRank::has_traffic) ||
+                               std::ranges::any_of(shared_.peer_messages, [](const auto& entry) {
+                                 return !entry.second.is_empty();
+                               });
+      quiet_passes_ = has_worked ? 0 : quiet_passes_ + 1;
+      shared_.network.time += quiet_passes_ < (has_traffic ? 200 : 20) ? Duration(250us) : Duration(100ms);
+      expect_that(shared_.network.time < Time(20min), "deadlock");
     }
     disk_.expect_crews_in_step();
     for (std::size_t i = 0; i < admitted_; ++i) models_[i]->verify(was_stopped_ || ended_.contains(i));
@@ -282,27 +282,27 @@ class World {
     const auto& services = shared_.topology.services;
     const std::string wanted =
         random_.one_in(2) ? "" : services[random_.between(0, std::ssize(services) - 1)].name;
-    const auto [context, place] = daemon_.front().engine.coordinator().assign_service(
+    const auto [context, service_index] = daemon_.front().engine.coordinator().assign_service(
         {wanted, static_cast<std::int32_t>(model.ranks())});
-    const daemon::Service& service = services[place];
+    const daemon::Service& service = services[service_index];
     expect_that(wanted.empty() || service.name == wanted, "a context gets another service than it picked");
     const std::int64_t buffer_bytes =
         std::array{4 * kib, 5 * kib + 1, 16 * kib, 256 * kib}.at(random_.between(0, 3));
-    AdmitRequest admit_request{context,
-                               model.name(),
-                               std::vector<std::int32_t>(service.fronts.size()),
-                               {Transport::shm},
-                               buffer_bytes};
+    AdmitRequest request{context,
+                         model.name(),
+                         std::vector<std::int32_t>(service.fronts.size()),
+                         {Transport::shm},
+                         buffer_bytes};
     const std::int64_t push_odds = std::array{1, 2, 1 << 30}.at(random_.between(0, 2));
     for (int rank = 0; rank < model.ranks(); ++rank) {
-      const std::int64_t front = random_.between(0, std::ssize(admit_request.clients) - 1);
+      const std::int64_t front = random_.between(0, std::ssize(request.clients) - 1);
       const ClientRank& client =
-          clients_.emplace_back(shared_.network_conditions, shared_.buffers.create(buffer_bytes), model,
-                                context, rank, service.fronts[front], random_.one_in(push_odds));
-      ++admit_request.clients[front];
-      if (client.wire.pushes) admit_request.transports = {Transport::push};
+          clients_.emplace_back(shared_.network, shared_.buffers.create(buffer_bytes), model, context, rank,
+                                service.fronts[front], random_.one_in(push_odds));
+      ++request.clients[front];
+      if (client.wire.pushes) request.transports = {Transport::push};
     }
-    FlowLimits flow_limits = daemon_[service.lead()].engine.lead().admit(admit_request);
+    FlowLimits flow_limits = daemon_[service.lead()].engine.lead().admit(request);
     if (random_.one_in(3)) flow_limits.window_bytes = random_.between(1, 4 * kib);
     for (ClientRank& client : clients_) {
       if (client.context == context) client.flow_limits = flow_limits;
@@ -319,7 +319,7 @@ class World {
                           client.front_end, staging);
       client.is_attached = true;
     }
-    if (client.wire.is_cut && is_open && !std::exchange(client.has_told_of_death, true)) {
+    if (client.wire.is_cut && is_open && !std::exchange(client.is_death_reported, true)) {
       front.engine.lose(client.context, client.rank);
       for (ClientRank& other : clients_) {  // As mpiexec does.
         if (other.context == client.context) other.kill();
@@ -331,32 +331,31 @@ class World {
   /// Asks for the status, and pauses, resumes and ends contexts. A pause may outlast every timeout.
   void operate() {
     daemon::Coordinator& coordinator = daemon_.front().engine.coordinator();
-    const auto order = [&](OperatorAction operator_action, std::size_t model) {
-      if (!attempt([&] { coordinator.execute(++last_caller_, {operator_action, models_[model]->name()}); }))
+    const auto send_command = [&](OperatorAction action, std::size_t model) {
+      if (!attempt([&] { coordinator.execute(++last_caller_, {action, models_[model]->name()}); }))
         shared_.callers.insert(last_caller_);
     };
-    if (paused_ && shared_.network_conditions.time >= resumes_at_)
-      order(OperatorAction::resume, std::exchange(paused_, std::nullopt).value());
+    if (paused_ && shared_.network.time >= resumes_at_)
+      send_command(OperatorAction::resume, std::exchange(paused_, std::nullopt).value());
     if (admitted_ == 0 || !random_.one_in(40)) return;
     const auto model = static_cast<std::size_t>(random_.between(0, static_cast<std::int64_t>(admitted_) - 1));
     if (random_.one_in(20)) {
-      order(OperatorAction::end, model);
+      send_command(OperatorAction::end, model);
       ended_.insert(model);
     } else if (!paused_ && pauses_left_ > 0 && models_[model]->failure_plan() == Program::FailurePlan::none &&
                random_.one_in(3)) {
-      order(OperatorAction::pause, model);
+      send_command(OperatorAction::pause, model);
       --pauses_left_;
       paused_ = model;
-      resumes_at_ =
-          shared_.network_conditions.time + (random_.one_in(4) ? Duration(2 * timeout) : Duration(5ms));
+      resumes_at_ = shared_.network.time + (random_.one_in(4) ? Duration(2 * timeout) : Duration(5ms));
     } else if (random_.one_in(4)) {
       shared_.callers.insert(++last_caller_);
-      coordinator.status_collector().ask(last_caller_);
+      coordinator.status_collector().request_status(last_caller_);
     }
   }
 
   /// Gives most ranks a turn, and tells whether any did something.
-  bool lap() {
+  bool run_pass() {
     const bool are_done =
         admitted_ == models_.size() && std::ranges::all_of(clients_, &ClientRank::has_ended);
     if (!has_stopped_ &&
@@ -396,7 +395,7 @@ class World {
   std::int64_t stop_odds_ = 0;
   bool has_stopped_ = false;
   bool was_stopped_ = false;  ///< Before the models were done.
-  int quiet_laps_ = 0;
+  int quiet_passes_ = 0;
 
   bool has_operator_ = false;
   daemon::Caller last_caller_ = 0;

@@ -19,7 +19,7 @@ Writer GroupOutput::writer() const {
 }
 
 std::int64_t GroupOutput::records() const {
-  return std::ranges::max(progress_, {}, &Progress::records).records;
+  return std::ranges::max(progress_, {}, &MemberProgress::records).records;
 }
 
 void GroupOutput::reopen() {
@@ -32,17 +32,17 @@ void GroupOutput::reopen() {
   }
   auto file = storage_.open_shared(path_, proposal_);
   const auto inherited = file->inherited_records();
-  is_settled_ = is_inherited_ = inherited.has_value();
+  has_confirmed_data_ = is_inherited_ = inherited.has_value();
   replaces_another_ = file->replaces_another();
   prepared_records_ = inherited.value_or(0);
   progress_ = progress_of(file->header(), prepared_records_);
-  for (Progress& each : progress_) each.has_fixed = is_inherited_ ? 1 : 0;
+  for (MemberProgress& each : progress_) each.has_fixed = is_inherited_ ? 1 : 0;
   written_fixed_.clear();
   file_ = std::move(file);
   if (is_inherited_) return;
   const auto failure = attempt([&] {
     file_->begin(0);
-    BackPart(file_->header(), std::nullopt, crew_position_).fill(std::nullopt, writer());
+    PartFiller(file_->header(), std::nullopt, crew_position_).fill(std::nullopt, writer());
   });
   if (failure) park();
   raise_if(failure);
@@ -52,13 +52,14 @@ void GroupOutput::extend(const Schema& wanted) {
   const Schema& header = file_->header();
   if (wanted.variables.size() == header.variables.size() && wanted.dimensions == header.dimensions)
     return file_->update_attributes(wanted);
-  const BackPart::Filter is_new = [old = std::ssize(header.variables)](std::int32_t each) {
+  const PartFiller::Filter is_new = [old = std::ssize(header.variables)](std::int32_t each) {
     return each >= old;
   };
   file_->extend(wanted, [&](const Writer& write) {
     for (std::int32_t member = -1; member < std::ssize(members_); ++member) {
-      const BackPart share(wanted, member < 0 ? std::nullopt : std::optional(member), crew_position_, is_new);
-      for (Progress none; share.fill_next(none, prepared_records_, write);) {
+      const PartFiller filler(wanted, member < 0 ? std::nullopt : std::optional(member), crew_position_,
+                              is_new);
+      for (MemberProgress none; filler.fill_next(none, prepared_records_, write);) {
       }
     }
   });
@@ -72,7 +73,7 @@ std::unique_ptr<OutputFile> GroupOutput::open(std::int32_t member, bool has_rejo
     throw Error(Code::exists, "another collection of the member ", quote(name), " is already writing it");
   reopen();
   const Schema wanted = with_member(file_->header(), definition, name);
-  Progress own = progress_[member];
+  MemberProgress own = progress_[member];
   const Existing existing = definition.options.existing;
   if (resumed_records && *resumed_records > own.records) {
     throw Error(Code::mismatch, "cannot continue it: the member ", quote(name), " has ", own.records,
@@ -88,7 +89,7 @@ std::unique_ptr<OutputFile> GroupOutput::open(std::int32_t member, bool has_rejo
   own.is_closed = 0;
   const bool is_afresh = !resumed_records && existing != Existing::append;
   const Start from{member,
-                   is_afresh ? Progress{} : own,
+                   is_afresh ? MemberProgress{} : own,
                    is_afresh,
                    resumed_records.has_value(),
                    existing == Existing::overwrite,
@@ -112,7 +113,7 @@ void GroupOutput::start(const Start& start) {
   if (records() == before) return;
   // The common variables of the records that have gone are nobody's now.
   prepared_records_ = std::min(prepared_records_, records());
-  file_->settle(records());
+  file_->confirm_records(records());
 }
 
 /// A member that overwrites a part that it had completed begins a new run, of which the others' parts are
@@ -120,7 +121,7 @@ void GroupOutput::start(const Start& start) {
 void GroupOutput::join_latest_run(const Start& start) {
   const std::vector<std::int32_t> before = runs_of(file_->header());
   const std::int32_t latest = std::ranges::max(before);
-  const Progress& own = progress_[start.member];
+  const MemberProgress& own = progress_[start.member];
   const bool begins_run =
       start.overwrites && own.has_fixed == 1 && own.is_closed == 1 && before[start.member] == latest;
   std::vector<std::int32_t> runs = before;
@@ -132,7 +133,7 @@ void GroupOutput::join_latest_run(const Start& start) {
   // One member that the same daemon serves again is a repair, and leaves the others complete.
   const bool is_repair = start.has_rejoined && std::ranges::count(runs, run) == 1;
   for (std::int32_t other = 0; other < std::ssize(runs) && !is_repair; ++other) {
-    Progress theirs = progress_[other];
+    MemberProgress theirs = progress_[other];
     if (runs[other] == run || theirs.is_closed == 0 || !has_part(file_->header(), members_[other], theirs))
       continue;
     theirs.is_closed = 0;
@@ -141,14 +142,14 @@ void GroupOutput::join_latest_run(const Start& start) {
   file_->update_attributes(with_runs(file_->header(), runs));
 }
 
-void GroupOutput::confirm(std::int32_t member, const Progress& progress) {
+void GroupOutput::confirm(std::int32_t member, const MemberProgress& progress) {
   file_->confirm(member, progress);
   progress_[member] = progress;
 }
 
 void GroupOutput::grow_to(std::int64_t records) {
   if (records <= prepared_records_) return;
-  const BackPart common(file_->header(), std::nullopt, crew_position_);
+  const PartFiller common(file_->header(), std::nullopt, crew_position_);
   for (; prepared_records_ < records; ++prepared_records_) common.fill(prepared_records_, writer());
 }
 
@@ -164,7 +165,7 @@ bool GroupOutput::has_other_writers(std::int32_t member, std::int32_t variable, 
   const Variable& shared = file_->header().variables[variable];
   if (!owner_of(shared).empty() || sole_writer_of(shared) == members_[member]) return false;
   if (shared.has_records()) return record < records_of_others(member);
-  return std::ranges::count(progress_, 1, &Progress::has_fixed) > progress_[member].has_fixed;
+  return std::ranges::count(progress_, 1, &MemberProgress::has_fixed) > progress_[member].has_fixed;
 }
 
 bool GroupOutput::do_others_end_short(std::int32_t member, std::int64_t record) const {
@@ -188,7 +189,7 @@ void GroupOutput::note_ending(std::int32_t member, bool is_short) {
 /// Their values are of a shorter time than the record is about to stand for.
 void GroupOutput::drop_others(std::int32_t member, std::int64_t record) {
   for (std::int32_t other = 0; other < std::ssize(progress_); ++other) {
-    Progress theirs = progress_[other];
+    MemberProgress theirs = progress_[other];
     if (other == member || theirs.records <= record) continue;
     theirs.records = record;
     theirs.is_closed = 0;
@@ -196,8 +197,8 @@ void GroupOutput::drop_others(std::int32_t member, std::int64_t record) {
     dropped_records_[other] = record;
     note_ending(other, false);
   }
-  file_->settle(records());
-  BackPart(file_->header(), std::nullopt, crew_position_).fill(record, writer());
+  file_->confirm_records(records());
+  PartFiller(file_->header(), std::nullopt, crew_position_).fill(record, writer());
 }
 
 void GroupOutput::write_common(std::int32_t member, std::int32_t variable, std::int64_t record, Spool& spool,
@@ -211,34 +212,35 @@ void GroupOutput::write_common(std::int32_t member, std::int32_t variable, std::
   if (comparison && comparison->finds_values) return spool.merge(variable);
   // A fixed variable that has been acknowledged is never wiped: models put the same values again.
   const bool may_wipe = has_records || (!is_inherited_ && !written_fixed_.contains(variable));
-  const Progress before = progress_[member];
-  const bool is_confirmed = may_wipe && (has_records ? record < records() : is_settled_);
+  const MemberProgress before = progress_[member];
+  const bool is_confirmed = may_wipe && (has_records ? record < records() : has_confirmed_data_);
   if (is_confirmed) {
-    Progress noted = before;
+    MemberProgress noted = before;
     noted.common = variable;
     if (has_records) noted.rewriting = record;
     confirm(member, noted);
   }
   const auto failure = attempt([&] { spool.replay(variable); });
   if (failure && may_wipe) {
-    const BackPart share(file_->header(), std::nullopt, crew_position_,
-                         [&](std::int32_t each) { return each == variable; });
-    if (const auto worse =
-            attempt([&] { share.fill(has_records ? std::optional(record) : std::nullopt, writer()); }))
-      note_damage(*worse);
+    const PartFiller filler(file_->header(), std::nullopt, crew_position_,
+                            [&](std::int32_t each) { return each == variable; });
+    if (const auto further_failure =
+            attempt([&] { filler.fill(has_records ? std::optional(record) : std::nullopt, writer()); }))
+      note_damage(*further_failure);
   }
   if (!failure && !has_records) written_fixed_.insert(variable);
   // The journal must stop doubting the variable before another member can rely on it.
-  if (const auto worse = is_confirmed && !damage_ ? attempt([&] { confirm(member, before); }) : std::nullopt)
-    note_damage(*worse);
+  if (const auto further_failure =
+          is_confirmed && !damage_ ? attempt([&] { confirm(member, before); }) : std::nullopt)
+    note_damage(*further_failure);
   raise_if(failure);
   raise_if(damage_);
 }
 
-void GroupOutput::settle(std::int32_t member, std::int64_t records) {
+void GroupOutput::confirm_records(std::int32_t member, std::int64_t records) {
   raise_if(damage_);
-  file_->settle(std::max(this->records(), records));
-  is_settled_ = true;
+  file_->confirm_records(std::max(this->records(), records));
+  has_confirmed_data_ = true;
   confirm(member, {.records = records, .has_fixed = 1});
 }
 
@@ -246,10 +248,10 @@ void GroupOutput::close(std::int32_t member, bool has_started) {
   writers_.erase(member);
   raise_if(damage_);
   if (!has_started) return;
-  Progress own = progress_[member];
+  MemberProgress own = progress_[member];
   // A frame that was refused may have half replaced a record.
   if (const std::int64_t record = std::exchange(own.rewriting, -1); record >= 0)
-    BackPart(file_->header(), member, crew_position_).fill(record, writer());
+    PartFiller(file_->header(), member, crew_position_).fill(record, writer());
   own.is_closed = lost_.contains(member) || dropped_records_.contains(member) ? 0 : 1;
   confirm(member, own);
 }
@@ -261,7 +263,7 @@ void GroupOutput::note_damage(const Failure& failure) {
 
 void GroupOutput::park() {
   const std::unique_ptr<GroupFile> file = std::move(file_);
-  if (!is_settled_) {
+  if (!has_confirmed_data_) {
     started_.clear();
     attempt([&] { file->discard(); });
     return;
@@ -274,22 +276,22 @@ void GroupOutput::park() {
 bool GroupOutput::finalize(std::int64_t most_bytes) {
   if (!file_ && !parked_ && !damage_) return true;
   reopen();
-  if (!is_settled_ || (replaces_another_ && !has_values_)) {
+  if (!has_confirmed_data_ || (replaces_another_ && !has_values_)) {
     attempt([&] { file_->discard(); });
     return true;
   }
   if (finalized_.empty()) finalized_ = progress_;
   for (std::int32_t member = 0; member < std::ssize(members_); ++member) {
-    Progress& own = finalized_[member];
+    MemberProgress& own = finalized_[member];
     if (own.has_fixed == 1 && own.rewriting < 0 && own.records >= records()) continue;
-    const BackPart share(file_->header(), member, crew_position_);
-    while (const auto size_bytes = share.fill_next(own, records(), writer())) {
+    const PartFiller filler(file_->header(), member, crew_position_);
+    while (const auto size_bytes = filler.fill_next(own, records(), writer())) {
       most_bytes -= *size_bytes + 64 * kib;  // Even the smallest write takes a collective call.
       if (most_bytes <= 0) return false;
     }
   }
   file_->update_attributes(with_progress(file_->header(), progress_, records()));
-  file_->settle(records());
+  file_->confirm_records(records());
   file_->publish();
   return true;
 }

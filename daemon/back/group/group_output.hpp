@@ -33,7 +33,7 @@ class GroupOutput {
   /// How a member that opens the file goes on with its part.
   struct Start {
     std::int32_t member = 0;
-    Progress progress{};
+    MemberProgress progress{};
     bool is_afresh = false;
     bool is_restored = false;
     bool overwrites = false;
@@ -44,7 +44,7 @@ class GroupOutput {
   void extend(const Schema& wanted);
   [[nodiscard]] Writer writer() const;
   [[nodiscard]] std::int64_t records() const;
-  void confirm(std::int32_t member, const Progress& progress);
+  void confirm(std::int32_t member, const MemberProgress& progress);
   void grow_to(std::int64_t records);
   [[nodiscard]] std::int64_t records_of_others(std::int32_t member) const;
   /// Whether another member relies on what the file has in this record of a variable.
@@ -58,7 +58,7 @@ class GroupOutput {
   /// Without a comparison, it replaces what the file has.
   void write_common(std::int32_t member, std::int32_t variable, std::int64_t record, Spool& spool,
                     const std::optional<Comparison>& comparison);
-  void settle(std::int32_t member, std::int64_t records);
+  void confirm_records(std::int32_t member, std::int64_t records);
   /// The part of a member that has not started stays as it was.
   void close(std::int32_t member, bool has_started);
   void note_damage(const Failure& failure);
@@ -72,10 +72,10 @@ class GroupOutput {
   std::unique_ptr<ParkedFile> parked_;
   bool is_inherited_ = false;
   bool replaces_another_ = false;
-  bool is_settled_ = false;
+  bool has_confirmed_data_ = false;
   bool has_values_ = false;
-  std::vector<Progress> progress_;
-  std::vector<Progress> finalized_;  ///< How far the seal has filled.
+  std::vector<MemberProgress> progress_;
+  std::vector<MemberProgress> finalized_;  ///< How far the seal has filled.
   std::set<std::int32_t> writers_;
   std::set<std::int32_t> lost_;
   std::set<std::int32_t> started_;

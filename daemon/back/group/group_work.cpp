@@ -6,17 +6,17 @@ namespace {
 /// Further files that await their slower members are closed meanwhile.
 constexpr std::size_t most_idle_files = 2;
 /// What each back fills in one job, after which other contexts get their turns.
-constexpr std::int64_t finalize_file_bytes = 8 * mib;
+constexpr std::int64_t finalize_job_bytes = 8 * mib;
 
 }  // namespace
 
 void GroupWork::add_part(const Job& job, const Begin& begin, std::vector<Pieces> fronts) {
   const auto& [id, member, header, has_rejoined, needs_layouts] = job.assignment.value();
   if (header) files_.try_emplace(id, File{begin.path, {storage_, crew_position_, begin.path, *header}});
-  const auto open = [&file = files_.at(id).output, index = member, back = has_rejoined](
+  const auto open = [&file = files_.at(id).output, index = member, rejoined = has_rejoined](
                         const std::string&, const Schema& schema,
                         std::optional<std::int64_t> resumed_records) {
-    return file.open(index, back, schema, resumed_records);
+    return file.open(index, rejoined, schema, resumed_records);
   };
   const ContextId context = job.participants.context;
   Part& part = parts_.try_emplace({context, begin.collection}, Part{{open, crew_position_}}).first->second;
@@ -27,7 +27,7 @@ void GroupWork::add_part(const Job& job, const Begin& begin, std::vector<Pieces>
     for (std::size_t i = 0; i < fronts.front().layouts.size(); ++i) {
       std::vector<Pieces> tables;
       for (Pieces& front : fronts)
-        tables.push_back({job.number, front.front, std::move(front.layouts.at(i).shares)});
+        tables.push_back({job.number, front.front, std::move(front.layouts.at(i).clients)});
       layout_tables.define(fronts.front().layouts[i].layout, fronts.front().layouts[i].cells,
                            std::move(tables));
     }
@@ -58,7 +58,7 @@ void GroupWork::finalize(const Job& job, JobDone& done) {
   std::erase(idle_, id);
   File& file = files_.at(id);
   done.failure =
-      attempt([&] { done.has_more = !file.output.finalize(finalize_file_bytes * crew_position_.crew_size); });
+      attempt([&] { done.has_more = !file.output.finalize(finalize_job_bytes * crew_position_.crew_size); });
   if (done.failure) done.failure->message = cat("file ", quote(file.path), ": ", done.failure->message);
   if (!done.has_more) files_.erase(id);
 }

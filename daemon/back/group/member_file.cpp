@@ -81,7 +81,7 @@ void MemberFile::begin(std::int64_t record) {
 }
 
 void MemberFile::note_rewriting() {
-  Progress progress = group_.progress_[member_];
+  MemberProgress progress = group_.progress_[member_];
   if (record_ >= progress.records || !definition_.has_records()) return;
   progress.rewriting = record_;
   group_.confirm(member_, progress);
@@ -113,8 +113,8 @@ void MemberFile::write(std::span<const Write> batch) {
   start_ ? first_frame_->add(direct) : group_.file_->write(direct);
 }
 
-void MemberFile::read(const Write& place, std::byte* out) {
-  group_.file_->read({positions_[place.variable], place.record, place.range}, out);
+void MemberFile::read(const Write& where, std::byte* out) {
+  group_.file_->read({positions_[where.variable], where.record, where.range}, out);
 }
 
 MemberFile::Shorter MemberFile::find_shorter_window(const std::set<std::int32_t>& variables) {
@@ -197,7 +197,7 @@ void MemberFile::write_first_frame() {
   start_.reset();
 }
 
-void MemberFile::settle(std::int64_t records) {
+void MemberFile::confirm_records(std::int64_t records) {
   is_in_frame_ = false;
   if (refusal_) return;
   if (start_) write_first_frame();
@@ -206,17 +206,17 @@ void MemberFile::settle(std::int64_t records) {
   const bool is_dropped = dropped != group_.dropped_records_.end();
   if (is_dropped) records = std::min(records, dropped->second);
   group_.grow_to(records);
-  Progress progress = group_.progress_[member_];
+  MemberProgress progress = group_.progress_[member_];
   if (positions_.size() < group_.file_->header().variables.size()) {
     // What it has of the variables that only other members bring.
     const std::set<std::int32_t> defined(positions_.begin(), positions_.end());
-    const BackPart rest(group_.file_->header(), member_, group_.crew_position_,
-                        [&](std::int32_t each) { return !defined.contains(each); });
+    const PartFiller rest(group_.file_->header(), member_, group_.crew_position_,
+                          [&](std::int32_t each) { return !defined.contains(each); });
     while (rest.fill_next(progress, records, group_.writer())) {
     }
   }
   group_.note_ending(member_, ends_short(definition_) && !is_dropped);
-  group_.settle(member_, records);
+  group_.confirm_records(member_, records);
 }
 
 void MemberFile::publish() {

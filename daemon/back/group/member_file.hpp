@@ -26,10 +26,10 @@ class MemberFile final : public OutputFile {
   void update_attributes(const Schema& schema) override;
   void begin(std::int64_t record) override;
   void write(std::span<const Write> batch) override;
-  void read(const Write& place, std::byte* out) override;
+  void read(const Write& where, std::byte* out) override;
   void accept(const std::set<std::int32_t>& variables) override;
   void reject() override;
-  void settle(std::int64_t records) override;
+  void confirm_records(std::int64_t records) override;
   void publish() override;
   void discard() override { publish(); }
 
@@ -39,7 +39,9 @@ class MemberFile final : public OutputFile {
 
   [[nodiscard]] const std::string& name() const { return group_.members_[member_]; }
   /// Its part as it is to be continued, which the file may not say yet.
-  [[nodiscard]] const Progress& own() const { return start_ ? start_->progress : group_.progress_[member_]; }
+  [[nodiscard]] const MemberProgress& own() const {
+    return start_ ? start_->progress : group_.progress_[member_];
+  }
   [[noreturn]] void refuse(const Failure& failure);
   [[noreturn]] void refuse(const std::string& ours, const std::string& theirs);
   void note_rewriting();

@@ -25,8 +25,8 @@ std::optional<Failure> find_overlap(std::span<const Dimension> dimensions,
   };
   std::vector<Held> all;
   for (const Pieces& front : fronts) {
-    for (const ClientPart& share : front.shares) {
-      for (const Run& run : share.held_cells.runs) all.push_back({run, share.rank});
+    for (const ClientPart& client : front.clients) {
+      for (const Run& run : client.held_cells.runs) all.push_back({run, client.rank});
     }
   }
   std::ranges::sort(all, {}, [](const Held& held) { return std::pair(held.run.cell, held.rank); });
@@ -44,9 +44,9 @@ std::optional<Failure> find_overlap(std::span<const Dimension> dimensions,
 void LayoutTables::open_context(const std::vector<Pieces>& fronts) {
   for (const Pieces& front : fronts) {
     if (!topology_.share_memory(self_, front.front)) continue;
-    for (const ClientPart& share : front.shares) {
-      const auto [memory, offset] = share.location.value();
-      mapped_[share.rank] = {memory, offset, mapper_.map(context_, memory) + offset};
+    for (const ClientPart& client : front.clients) {
+      const auto [memory, offset] = client.location.value();
+      mapped_[client.rank] = {memory, offset, mapper_.map(context_, memory) + offset};
     }
   }
 }
@@ -57,8 +57,8 @@ void LayoutTables::define(Id layout, std::int64_t cells, std::vector<Pieces> fro
   for (Pieces& front : fronts) {
     std::map<int, CellMap> clients;
     std::vector<const CellMap*> maps;
-    for (ClientPart& share : front.shares) {
-      maps.push_back(&clients.try_emplace(share.rank, std::move(share.held_cells), cells).first->second);
+    for (ClientPart& client : front.clients) {
+      maps.push_back(&clients.try_emplace(client.rank, std::move(client.held_cells), cells).first->second);
       held += maps.back()->held();
     }
     if (topology_.share_memory(self_, front.front)) {

@@ -39,9 +39,10 @@ const std::byte* Cache::add(const Key& key, std::int64_t size_bytes,
   return blocks_.back().buffer.bytes.get();
 }
 
-void Cache::forget(const Stamp& file) {
+void Cache::forget(const FileStamp& file) {
   auto entry = index_.lower_bound({.file_version = {{file.device, file.inode, -1}}});
-  while (entry != index_.end() && entry->first.file_version.stamp.is_of(file)) evict((entry++)->second);
+  while (entry != index_.end() && entry->first.file_version.stamp.is_same_file(file))
+    evict((entry++)->second);
 }
 
 }  // namespace sluice::internal::daemon

@@ -29,7 +29,7 @@ class Cache {
   /// `read` fills the new block. If it throws, nothing is added.
   const std::byte* add(const Key& key, std::int64_t size_bytes, const std::function<void(std::byte*)>& read);
   /// Every block of this file, in whichever state.
-  void forget(const Stamp& file);
+  void forget(const FileStamp& file);
 
  private:
   /// Not cleared, since that would cost a tenth of the read.

@@ -18,29 +18,29 @@ class Inputs {
   /// Throws only if the file cannot be opened, which waiting may mend.
   ReadResult find(const Read& read, JobNumber job, const OwnFiles& own_files);
   /// Throws if the file has had to be closed, and is no longer what it was.
-  InputFile& file_of(const ReadSlab& read_slab, const OwnFiles& own_files);
+  InputFile& file_of(const ReadSlab& slab, const OwnFiles& own_files);
   Cache& cache() { return cache_; }
   /// An open file keeps its disk space even when it is removed.
   void close_all() { open_.clear(); }
 
  private:
-  struct Place {
+  struct ResolvedFile {
     std::string path;
     FileVersion file_version;
     bool is_fresh = false;
   };
-  struct Open {
+  struct OpenFile {
     FileVersion file_version;
     std::unique_ptr<InputFile> file;
   };
 
-  Place look(const std::string& path, const OwnFiles& own_files);
+  ResolvedFile resolve(const std::string& path, const OwnFiles& own_files);
   /// Makes the open file of that inode, if there is one, the most recently used.
-  Open* find_cached(const Stamp& stamp);
-  InputFile& open(const Place& place);
+  OpenFile* find_cached(const FileStamp& stamp);
+  InputFile& open(const ResolvedFile& resolved);
 
   Storage& storage_;
-  std::list<Open> open_;  ///< The least recently used comes first.
+  std::list<OpenFile> open_;  ///< The least recently used comes first.
   Cache cache_;
 };
 

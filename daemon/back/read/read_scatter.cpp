@@ -30,24 +30,24 @@ bool ReadScatter::is_needed(Range part) const {
 
 void ReadScatter::scatter(Range part, const std::byte* values) {
   for (const Pieces& front : fronts_) {
-    for (const ClientPart& share : front.shares) {
-      const CellMap& map = tables_.clients.at(share.rank);
+    for (const ClientPart& client : front.clients) {
+      const CellMap& map = tables_.clients.at(client.rank);
       const std::int64_t size_bytes = map.piece(geometry_, read_slab_.slab).count * geometry_.element_bytes;
       map.extract(geometry_, read_slab_.slab, values, part,
-                  layout_tables_.piece(share.rank, {share.offsets[0], size_bytes}, true));
+                  layout_tables_.piece(client.rank, {client.offsets[0], size_bytes}, true));
     }
   }
-  for (auto& [front, read_pieces] : far_) {
+  for (auto& [front, pieces] : far_) {
     const CellMap& map = tables_.fronts.at(front);
-    const std::size_t before = read_pieces.merged.size();
-    read_pieces.merged.resize(before + map.piece(geometry_, part).count * geometry_.element_bytes);
-    if (read_pieces.merged.size() == before) continue;
-    map.extract(geometry_, part, values, part, &read_pieces.merged[before]);
-    read_pieces.parts.push_back(part);
+    const std::size_t before = pieces.merged.size();
+    pieces.merged.resize(before + map.piece(geometry_, part).count * geometry_.element_bytes);
+    if (pieces.merged.size() == before) continue;
+    map.extract(geometry_, part, values, part, &pieces.merged[before]);
+    pieces.parts.push_back(part);
   }
 }
 
-void ReadScatter::read(InputFile& file, Cache& cache, Turn turn) {
+void ReadScatter::read(InputFile& file, Cache& cache, ReaderPosition reader) {
   const auto& [read, file_version, read_region, crew, slab] = read_slab_;
   const Variable& variable = file.header().variables.at(read_region.variable);
   const std::int64_t stored_bytes = size_of(variable.type);
@@ -55,13 +55,13 @@ void ReadScatter::read(InputFile& file, Cache& cache, Turn turn) {
   const std::int64_t first_block = slab.first / block_elements;
   const std::int64_t blocks = divide_up(slab.end(), block_elements) - first_block;
   // Small variables have one block each, and would all fall to the first back.
-  const auto [index, readers] = turn.crew_position;
+  const auto [index, readers] = reader.crew_position;
   std::int64_t block =
       first_block + (index + readers - (first_block + read_region.variable) % readers) % readers;
 
   ValueDecoder decoder(variable, read.decoding);
   std::optional<Failure> failure;
-  for (std::int64_t calls = divide_up(blocks, turn.smallest_crew); calls > 0; --calls, block += readers) {
+  for (std::int64_t calls = divide_up(blocks, reader.fewest_readers); calls > 0; --calls, block += readers) {
     const std::int64_t start = block * block_elements;
     const std::int64_t first = std::max(start, slab.first);
     const Range part{first, std::min(start + block_elements, slab.end()) - first};
@@ -84,7 +84,7 @@ void ReadScatter::read(InputFile& file, Cache& cache, Turn turn) {
 }
 
 void ReadScatter::send(Actions& actions) {
-  for (auto& [front, read_pieces] : far_) actions.emplace_back(Send{front, ToFront{std::move(read_pieces)}});
+  for (auto& [front, pieces] : far_) actions.emplace_back(Send{front, ToFront{std::move(pieces)}});
 }
 
 }  // namespace sluice::internal::daemon

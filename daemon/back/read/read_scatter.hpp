@@ -11,9 +11,9 @@ namespace sluice::internal::daemon {
 class ReadScatter {
  public:
   /// Those who read together take the blocks in turn.
-  struct Turn {
+  struct ReaderPosition {
     CrewPosition crew_position;
-    std::int64_t smallest_crew = 1;  ///< Of all that read at once. It sets the number of collective calls.
+    std::int64_t fewest_readers = 1;  ///< Of all that read at once. It sets the number of collective calls.
   };
 
   /// All of them outlive the dealer.
@@ -21,7 +21,7 @@ class ReadScatter {
               const std::vector<Pieces>& fronts);
 
   /// Collective. It may throw on this back alone, but only once it has made all its calls.
-  void read(InputFile& file, Cache& cache, Turn turn);
+  void read(InputFile& file, Cache& cache, ReaderPosition reader);
   /// Each front on another host waits for this, whatever has failed.
   void send(Actions& actions);
   [[nodiscard]] std::int64_t read_bytes() const { return read_bytes_; }

@@ -11,13 +11,14 @@ CrewPosition position_among(const std::vector<int>& backs, int self) {
   return {std::ranges::find(backs, self) - backs.begin(), std::ssize(backs)};
 }
 
-ReadScatter::Turn turn_of(const Topology& topology, int self) {
+ReadScatter::ReaderPosition reader_position_of(const Topology& topology, int self) {
   const CrewId crew = topology.crew_of(self).value();
   const std::vector<int>& backs = topology.crews[crew].backs;
-  ReadScatter::Turn turn{position_among(topology.readers_of(self, crew), self), std::ssize(backs)};
+  ReadScatter::ReaderPosition reader{position_among(topology.readers_of(self, crew), self),
+                                     std::ssize(backs)};
   for (const int back : backs)
-    turn.smallest_crew = std::min(turn.smallest_crew, std::ssize(topology.readers_of(back, crew)));
-  return turn;
+    reader.fewest_readers = std::min(reader.fewest_readers, std::ssize(topology.readers_of(back, crew)));
+  return reader;
 }
 
 }  // namespace
@@ -27,7 +28,7 @@ Back::Back(const Topology& topology, int self, Storage& storage, Mapper& mapper,
     : topology_(topology),
       self_(self),
       crew_position_(position_among(topology.crews[topology.crew_of(self).value()].backs, self)),
-      turn_(turn_of(topology, self)),
+      reader_(reader_position_of(topology, self)),
       storage_(storage),
       mapper_(mapper),
       tracing_(policy.tracing),
@@ -96,7 +97,7 @@ void Back::write(const Job& job, const Round& round, const std::vector<Pieces>& 
   });
 }
 
-void Back::perform(const Job& job, FinalizeFile /*seal*/, const std::vector<Pieces>& /*fronts*/,
+void Back::perform(const Job& job, FinalizeFile /*finalize*/, const std::vector<Pieces>& /*fronts*/,
                    JobDone& done) {
   groups_.finalize(job, done);
 }
@@ -142,9 +143,8 @@ void Back::perform(const Job& job, const Call& call, std::vector<Pieces> fronts,
 
 Inputs::OwnFiles Back::files_of(ContextId context) {
   return [this, context](const std::string& path) -> std::optional<Output::Committed> {
-    for (auto participants = states_.lower_bound({context});
-         participants != states_.lower_bound({context + 1}); ++participants) {
-      for (const auto& [id, output] : participants->second.outputs) {
+    for (auto entry = states_.lower_bound({context}); entry != states_.lower_bound({context + 1}); ++entry) {
+      for (const auto& [id, output] : entry->second.outputs) {
         if (auto committed = output.committed(path)) return committed;
       }
     }
@@ -164,20 +164,20 @@ void Back::find(const Job& job, const Read& read, JobDone& done) {
 
 void Back::perform(const Job& job, const ReadSlab& read_slab, const std::vector<Pieces>& fronts,
                    JobDone& done) {
-  ReadScatter read_scatter(topology_, state_of(job.participants).layout_tables, job, fronts);
+  ReadScatter scatter(topology_, state_of(job.participants).layout_tables, job, fronts);
   done.failure = attempt([&] {
-    read_scatter.read(inputs_.file_of(read_slab, files_of(job.participants.context)), inputs_.cache(), turn_);
+    scatter.read(inputs_.file_of(read_slab, files_of(job.participants.context)), inputs_.cache(), reader_);
   });
-  done.read_bytes = read_scatter.read_bytes();
-  read_scatter.send(actions_);
+  done.read_bytes = scatter.read_bytes();
+  scatter.send(actions_);
 }
 
 std::optional<Failure> Back::end(ContextId context) {
   std::optional<Failure> failure;
   const auto first = states_.lower_bound({context});
   const auto last = states_.lower_bound({context + 1});
-  for (auto participants = first; participants != last; ++participants) {
-    for (auto& [collection, output] : participants->second.outputs) keep_first(failure, output.close());
+  for (auto entry = first; entry != last; ++entry) {
+    for (auto& [collection, output] : entry->second.outputs) keep_first(failure, output.close());
   }
   states_.erase(first, last);
   mapper_.unmap(context);

@@ -42,7 +42,7 @@ class Back {
   const Topology& topology_;
   int self_;
   CrewPosition crew_position_;
-  ReadScatter::Turn turn_;
+  ReadScatter::ReaderPosition reader_;
   Storage& storage_;
   Mapper& mapper_;
   bool tracing_;

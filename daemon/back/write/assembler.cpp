@@ -20,13 +20,13 @@ std::map<std::size_t, std::vector<Assembler::Source>> Assembler::sources_of(
           found.push_back({&far->second, range, fronts[i].merged.data() + merged_offsets[i]});
         merged_offsets[i] += size_bytes;
       }
-      for (const ClientPart& share : fronts[i].shares) {
-        const CellMap& map = tables.clients.at(share.rank);
+      for (const ClientPart& client : fronts[i].clients) {
+        const CellMap& map = tables.clients.at(client.rank);
         const Range covers = round_.slabs[slab].range;
         const std::int64_t size_bytes = map.piece(geometry, covers).count * geometry.element_bytes;
         if (size_bytes > 0)
           found.push_back(
-              {&map, covers, layout_tables_.piece(share.rank, {share.offsets[slab], size_bytes})});
+              {&map, covers, layout_tables_.piece(client.rank, {client.offsets[slab], size_bytes})});
       }
     }
   }
@@ -48,8 +48,8 @@ void Assembler::write(const std::vector<Pieces>& fronts, Bytes& buffer, OutputFi
     for (const auto& [slab, range] : parts) {
       const Geometry& geometry = stripes_.geometry(slab);
       const std::int32_t position = round_.slabs[slab].variable;
-      const std::vector<Source>& layout_tables = sources.at(slab);
-      const Source* only = layout_tables.size() == 1 ? layout_tables.data() : nullptr;
+      const std::vector<Source>& slab_sources = sources.at(slab);
+      const Source* only = slab_sources.size() == 1 ? slab_sources.data() : nullptr;
       if (only != nullptr && only->map->held() == geometry.cells &&
           !only->map->is_listed(geometry, only->covers)) {
         // One holder has it all, in file order: it is written from where it lies.
@@ -59,7 +59,7 @@ void Assembler::write(const std::vector<Pieces>& fronts, Bytes& buffer, OutputFi
       }
       const Variable& variable = schema_.variables[position];
       if (layout_tables_.tables(variable.layout).has_holes) repeat(variable.fill(), range.count, out);
-      for (const Source& source : layout_tables)
+      for (const Source& source : slab_sources)
         source.map->place(geometry, source.covers, source.piece, range, out);
       batch.push_back({position, record, range, out, within});
       out += round_up(range.count * geometry.element_bytes, 8);

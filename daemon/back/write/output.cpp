@@ -10,7 +10,7 @@
 
 namespace sluice::internal::daemon {
 
-Failure Output::placed(const Failure& failure, std::optional<std::int64_t> record) const {
+Failure Output::with_location(const Failure& failure, std::optional<std::int64_t> record) const {
   return {failure.code, cat("file ", quote(path_),
                             record && schema_->has_records() ? cat(", record ", index_text(*record)) : "",
                             ": ", failure.message)};
@@ -73,7 +73,7 @@ void Output::begin_in_file(File& file, Frame& frame, std::int64_t wanted) {
 }
 
 std::optional<Output::Committed> Output::committed(const std::string& path) const {
-  if (!file_ || !file_->is_settled || file_->damage || file_->file->path() != path) return std::nullopt;
+  if (!file_ || !file_->is_confirmed || file_->damage || file_->file->path() != path) return std::nullopt;
   return Committed{file_->file->partial_path(), file_->records};
 }
 
@@ -101,12 +101,12 @@ void Output::round(const Round& round, const std::function<void(OutputFile&, std
 }
 
 /// `record` is now whole, if there is one.
-void Output::settle(File& file, std::optional<std::int64_t> record) {
+void Output::confirm_records(File& file, std::optional<std::int64_t> record) {
   const std::int64_t records =
       record && file.schema->has_records() ? std::max(file.records, *record + 1) : file.records;
-  file.file->settle(records);
+  file.file->confirm_records(records);
   file.records = records;
-  file.is_settled = true;
+  file.is_confirmed = true;
 }
 
 /// A group's file checks the time of every frame by itself.
@@ -126,10 +126,10 @@ void Output::check_appended_time(File& file, const Frame& frame) const {
 void Output::complete(File& file, const Frame& frame) {
   const std::int64_t record = frame.record.value_or(0);
   fill(file, record, [&](std::int32_t variable, bool has_records) {
-    return !frame.put.contains(variable) && (has_records ? frame.record.has_value() : !file.is_settled);
+    return !frame.put.contains(variable) && (has_records ? frame.record.has_value() : !file.is_confirmed);
   });
   for (const auto& [variable, gaps] : frame.gaps) {
-    if (file.is_settled && !file.schema->variables[variable].has_records()) continue;
+    if (file.is_confirmed && !file.schema->variables[variable].has_records()) continue;
     for (const Hyperslab& gap : gaps) {
       write_fill(
           *file.schema, {variable}, record, crew_position_,
@@ -138,7 +138,7 @@ void Output::complete(File& file, const Frame& frame) {
   }
   check_appended_time(file, frame);
   file.file->accept(frame.put);
-  settle(file, frame.record);
+  confirm_records(file, frame.record);
 }
 
 void Output::write_time_coordinates(File& file, const Frame& frame) const {
@@ -159,7 +159,7 @@ void Output::undo(File& file, const Frame& frame, bool discard) {
   const std::int64_t record = frame.record.value_or(0);
   const bool is_new = record >= file.records;
   file.file->reject();
-  if (discard && !file.has_committed_frame && !file.is_settled) return;  // The whole file is about to go.
+  if (discard && !file.has_committed_frame && !file.is_confirmed) return;  // The whole file is about to go.
   const bool stays = !(discard || file.refusal) || !is_new;
   // A fixed variable that has been acknowledged is not wiped: models put the same values again.
   const auto is_half_written = [&](std::int32_t variable) {
@@ -168,12 +168,12 @@ void Output::undo(File& file, const Frame& frame, bool discard) {
   };
   const auto failure = attempt([&] {
     fill(file, record, [&](std::int32_t variable, bool has_records) {
-      return has_records ? stays && frame.record : !file.is_settled || is_half_written(variable);
+      return has_records ? stays && frame.record : !file.is_confirmed || is_half_written(variable);
     });
     if (stays && !frame.time_coordinates.empty()) write_time_coordinates(file, frame);
-    settle(file, stays ? frame.record : std::nullopt);
+    confirm_records(file, stays ? frame.record : std::nullopt);
   });
-  if (failure && file.is_settled && (!is_new || std::ranges::any_of(frame.put, is_half_written))) {
+  if (failure && file.is_confirmed && (!is_new || std::ranges::any_of(frame.put, is_half_written))) {
     file.damage = {failure->code, cat("it was left as ", quote(path_ + ".partial"),
                                       " for 'sluice recover', because a failed frame could not be filled: ",
                                       failure->message)};
@@ -202,7 +202,7 @@ std::optional<Failure> Output::commit(const std::optional<Failure>& failed, bool
     file.has_committed_frame = file.has_committed_frame || !discard;
   }
   if (!failure) return std::nullopt;
-  failure = placed(*failure, frame.record);
+  failure = with_location(*failure, frame.record);
   keep_first(first_failure_, failure);
   return failure;
 }
@@ -216,8 +216,8 @@ std::optional<Failure> Output::close() {
   if (!file_) return cause;
   const File file = std::move(*file_);
   file_.reset();
-  if (file.damage) return placed(*file.damage, std::nullopt);
-  const bool has_no_good_frame = !file.is_settled || !file.has_committed_frame ||
+  if (file.damage) return with_location(*file.damage, std::nullopt);
+  const bool has_no_good_frame = !file.is_confirmed || !file.has_committed_frame ||
                                  (!file.has_good_frame && file.file->replaces_another());
   if (has_no_good_frame && !file.file->inherited_records()) {
     attempt([&] { file.file->discard(); });
@@ -225,7 +225,7 @@ std::optional<Failure> Output::close() {
   }
   keep_first(failure, attempt([&] { file.file->publish(); }));
   if (!failure) return std::nullopt;
-  return placed(*failure, std::nullopt);
+  return with_location(*failure, std::nullopt);
 }
 
 }  // namespace sluice::internal::daemon

@@ -51,7 +51,7 @@ class Output {
     std::shared_ptr<const Schema> schema;  ///< As its header has it.
     std::int64_t records = 0;              ///< Those that are whole.
     std::int64_t next_record = 0;
-    bool is_settled = false;              ///< Its fixed variables hold values or fill.
+    bool is_confirmed = false;            ///< Its fixed variables hold values or fill.
     std::set<std::int32_t> has_values{};  ///< The fixed variables that were acknowledged.
     bool has_committed_frame = false;
     bool has_good_frame = false;
@@ -62,14 +62,14 @@ class Output {
   void open(std::optional<std::int64_t> resumed_records);
   void begin_in_file(File& file, Frame& frame, std::int64_t wanted);
   void note_put(Frame& frame, std::int32_t variable, const std::optional<Hyperslab>& within) const;
-  static void settle(File& file, std::optional<std::int64_t> record);
+  static void confirm_records(File& file, std::optional<std::int64_t> record);
   void check_appended_time(File& file, const Frame& frame) const;
   void complete(File& file, const Frame& frame);
   void write_time_coordinates(File& file, const Frame& frame) const;
   void undo(File& file, const Frame& frame, bool discard);
   template <class Predicate>
   void fill(File& file, std::int64_t record, const Predicate& wanted);
-  [[nodiscard]] Failure placed(const Failure& failure, std::optional<std::int64_t> record) const;
+  [[nodiscard]] Failure with_location(const Failure& failure, std::optional<std::int64_t> record) const;
 
   Opener opener_;
   CrewPosition crew_position_;

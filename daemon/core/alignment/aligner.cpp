@@ -11,9 +11,9 @@ namespace {
 constexpr std::size_t most_array_sizes = 64;
 
 RankRequest take_oldest(std::deque<RankRequest>& queue) {
-  RankRequest offer = std::move(queue.front());
+  RankRequest request = std::move(queue.front());
   queue.pop_front();
-  return offer;
+  return request;
 }
 
 void add_array_sizes(std::vector<ArraySize>& all, const std::vector<ArraySize>& more) {
@@ -55,34 +55,33 @@ void merge_rank_parts(Call& merged, const std::vector<RankRequest>& requests) {
 }  // namespace
 
 RankRequest Aligner::Step::merged() const {
-  const RankRequest& lowest = *std::ranges::min_element(offers, {}, &RankRequest::rank);
+  const RankRequest& lowest = *std::ranges::min_element(requests, {}, &RankRequest::rank);
   RankRequest all{lowest.rank, lowest.request};
-  merge_rank_parts(all.request.call, offers);
-  for (const RankRequest& offer : offers) {
+  merge_rank_parts(all.request.call, requests);
+  for (const RankRequest& each : requests) {
     for (const auto part : {&Usage::in_library, &Usage::waiting_for_buffer, &Usage::waiting_for_window,
                             &Usage::waiting_for_tickets})
-      all.request.usage.*part = std::max(all.request.usage.*part, offer.request.usage.*part);
+      all.request.usage.*part = std::max(all.request.usage.*part, each.request.usage.*part);
   }
   return all;
 }
 
-std::optional<Aligner::Step> Aligner::next_of_one() {
-  for (std::size_t member = 0; member < queues_.size(); ++member) {
-    if (lags(member)) continue;
-    if (queues_[member].front().participants() != all_ranks) {
-      Step step{Step::Kind::agreed, member, {}};
-      step.offers.push_back(take_oldest(queues_[member]));
+std::optional<Aligner::Step> Aligner::next_unaligned() {
+  for (std::size_t sender = 0; sender < queues_.size(); ++sender) {
+    if (lags(sender)) continue;
+    if (queues_[sender].front().participants() != all_ranks) {
+      Step step{Step::Kind::agreed, sender, {}};
+      step.requests.push_back(take_oldest(queues_[sender]));
       follow(step);
       return step;
     }
-    const Call& call = queues_[member].front().request.call;
+    const Call& call = queues_[sender].front().request.call;
     const auto* round = std::get_if<Round>(&call);
-    const auto* fail_open_frame = std::get_if<FailFrame>(&call);
-    if (fail_open_frame == nullptr && (round == nullptr || !failed_.contains(round->collection))) continue;
-    const bool is_different =
-        fail_open_frame != nullptr && failed_.insert(fail_open_frame->collection).second;
-    Step step{is_different ? Step::Kind::failed : Step::Kind::dropped, member, {}};
-    step.offers.push_back(take_oldest(queues_[member]));
+    const auto* fail = std::get_if<FailFrame>(&call);
+    if (fail == nullptr && (round == nullptr || !failed_.contains(round->collection))) continue;
+    const bool is_first_failure = fail != nullptr && failed_.insert(fail->collection).second;
+    Step step{is_first_failure ? Step::Kind::failed : Step::Kind::dropped, sender, {}};
+    step.requests.push_back(take_oldest(queues_[sender]));
     return step;
   }
   return std::nullopt;
@@ -96,34 +95,34 @@ void Aligner::require_agreement() const {
   const auto other = std::find_if(queues_.begin() + 1, queues_.end(), differs);
   if (other == queues_.end()) return;
   const bool first_is_odd = 2 * std::ranges::count_if(queues_, differs) > std::ssize(queues_);
-  const CallTracker& call_tracker = call_trackers_.at(all_ranks);
-  throw Error(Code::mismatch, first_is_odd ? call_tracker.disagreement(first, other->front())
-                                           : call_tracker.disagreement(other->front(), first));
+  const CallTracker& tracker = trackers_.at(all_ranks);
+  throw Error(Code::mismatch, first_is_odd ? tracker.disagreement(first, other->front())
+                                           : tracker.disagreement(other->front(), first));
 }
 
 std::optional<Aligner::Step> Aligner::next() {
-  if (auto step = next_of_one()) return step;
+  if (auto step = next_unaligned()) return step;
   if (std::ranges::any_of(queues_, &std::deque<RankRequest>::empty)) return std::nullopt;
   require_agreement();
   Step step;
-  for (auto& queue : queues_) step.offers.push_back(take_oldest(queue));
+  for (auto& queue : queues_) step.requests.push_back(take_oldest(queue));
   if (const auto* commit = std::get_if<Commit>(&step.call())) failed_.erase(commit->collection);
   follow(step);
   return step;
 }
 
 void Aligner::follow(Step& step) {
-  CallTracker& call_tracker = call_trackers_[step.participants()];
-  call_tracker.follow(step.call());
+  CallTracker& tracker = trackers_[step.participants()];
+  tracker.follow(step.call());
   if (const auto* begin = std::get_if<Begin>(&step.call()))
-    step.schema = call_tracker.schema_of(begin->collection);
+    step.schema = tracker.schema_of(begin->collection);
   if (const auto* round = std::get_if<Round>(&step.call()))
-    step.schema = call_tracker.schema_of(round->collection);
+    step.schema = tracker.schema_of(round->collection);
 }
 
 std::string Aligner::describe_next() const {
   const auto ahead = std::ranges::find_if_not(queues_, &std::deque<RankRequest>::empty);
-  return ahead == queues_.end() ? "" : call_trackers_.at(all_ranks).describe(ahead->front().request.call);
+  return ahead == queues_.end() ? "" : trackers_.at(all_ranks).describe(ahead->front().request.call);
 }
 
 }  // namespace sluice::internal::daemon

@@ -18,35 +18,35 @@ class Aligner {
   struct Step {
     enum class Kind : std::uint8_t { agreed, failed, dropped };
     Kind kind = Kind::agreed;
-    std::size_t first_member = 0;
-    std::vector<RankRequest> offers;         ///< Every member's if they agree on it, and otherwise one.
+    std::size_t first_sender = 0;
+    std::vector<RankRequest> requests;       ///< Every member's if they agree on it, and otherwise one.
     std::shared_ptr<const Schema> schema{};  ///< Of an agreed Begin or Round.
 
-    [[nodiscard]] const Call& call() const { return offers.front().request.call; }
-    [[nodiscard]] std::int32_t participants() const { return offers.front().participants(); }
+    [[nodiscard]] const Call& call() const { return requests.front().request.call; }
+    [[nodiscard]] std::int32_t participants() const { return requests.front().participants(); }
     /// One offer that stands for all: the lowest rank's call, the first failure, the sum of the tables, the
     /// claims that differ and the greatest usage.
     [[nodiscard]] RankRequest merged() const;
   };
 
-  explicit Aligner(std::size_t members) : queues_(members) {}
+  explicit Aligner(std::size_t senders) : queues_(senders) {}
 
-  void push(std::size_t member, RankRequest offer) { queues_[member].push_back(std::move(offer)); }
+  void push(std::size_t sender, RankRequest request) { queues_[sender].push_back(std::move(request)); }
   /// Throws if the members disagree.
   std::optional<Step> next();
 
-  [[nodiscard]] bool lags(std::size_t member) const { return queues_[member].empty(); }
+  [[nodiscard]] bool lags(std::size_t sender) const { return queues_[sender].empty(); }
   /// What the members that are ahead have called, or nothing.
   [[nodiscard]] std::string describe_next() const;
 
  private:
-  std::optional<Step> next_of_one();
+  std::optional<Step> next_unaligned();
   void require_agreement() const;
   void follow(Step& step);
 
   std::vector<std::deque<RankRequest>> queues_;
   std::set<Id> failed_;
-  std::map<std::int32_t, CallTracker> call_trackers_{{all_ranks, {}}};  ///< By party.
+  std::map<std::int32_t, CallTracker> trackers_{{all_ranks, {}}};  ///< By party.
 };
 
 }  // namespace sluice::internal::daemon

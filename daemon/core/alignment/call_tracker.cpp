@@ -122,23 +122,23 @@ std::string CallTracker::describe(const Call& call) const {
           },
           [](const Release& release) { return cat("free id ", release.id); }, describe_begin,
           [&](const Round& round) { return describe_put(round, 0); },
-          [&](const FailFrame& fail_open_frame) { return "fail " + frame_name(fail_open_frame.collection); },
+          [&](const FailFrame& fail) { return "fail " + frame_name(fail.collection); },
           [&](const Commit& commit) {
             return (commit.discard ? "disconnect without committing " : "commit ") +
                    frame_name(commit.collection);
           },
           [&](const Close& close) { return "close the file of " + collection_name(close.collection); },
           [](const Barrier&) { return cat("make the put or the read that the other ranks are in"); },
-          [](const ControlRequest& control_request) { return internal::describe(control_request); },
+          [](const ControlRequest& request) { return internal::describe(request); },
           [](const Declare& declare) { return "start the streams of the group " + quote(declare.group); },
           [](const CloseContext&) { return cat("disconnect"); },
           [](const Read& read) { return describe_read(read); }},
       call);
 }
 
-std::string CallTracker::disagreement(const RankRequest& odd, const RankRequest& usual) const {
-  const Call& ours = odd.request.call;
-  const Call& theirs = usual.request.call;
+std::string CallTracker::disagreement(const RankRequest& minority, const RankRequest& majority) const {
+  const Call& ours = minority.request.call;
+  const Call& theirs = majority.request.call;
   TwoDescriptions calls{describe(ours), describe(theirs)};
   if (std::holds_alternative<Round>(ours) && std::holds_alternative<Round>(theirs)) {
     const auto& our = std::get<Round>(ours);
@@ -153,13 +153,13 @@ std::string CallTracker::disagreement(const RankRequest& odd, const RankRequest&
     };
     const Schema schema = schema_in(ours);
     const auto [our, their] = describe_difference(schema, schema_in(theirs));
-    return cat("the ranks disagree about collection ", quote(schema.name), ": rank ", odd.rank, " has ", our,
-               ", but rank ", usual.rank, " has ", their);
+    return cat("the ranks disagree about collection ", quote(schema.name), ": rank ", minority.rank, " has ",
+               our, ", but rank ", majority.rank, " has ", their);
   }
   if (std::holds_alternative<Read>(ours) && calls.first == calls.second)
     calls.second = "do so with another layout or other hints";
-  return cat("the ranks disagree: rank ", odd.rank, " went on to ", calls.first, ", but rank ", usual.rank,
-             " to ", calls.second, ". Every rank must make the same calls in the same order");
+  return cat("the ranks disagree: rank ", minority.rank, " went on to ", calls.first, ", but rank ",
+             majority.rank, " to ", calls.second, ". Every rank must make the same calls in the same order");
 }
 
 }  // namespace sluice::internal::daemon

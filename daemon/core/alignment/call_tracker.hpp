@@ -17,7 +17,7 @@ class CallTracker {
   /// As in "commit frame 3 of collection 'history'".
   [[nodiscard]] std::string describe(const Call& call) const;
   /// Names both ranks, and the first item in which their calls differ.
-  [[nodiscard]] std::string disagreement(const RankRequest& odd, const RankRequest& usual) const;
+  [[nodiscard]] std::string disagreement(const RankRequest& minority, const RankRequest& majority) const;
 
  private:
   struct Entry {

@@ -14,13 +14,13 @@ class LogAggregator {
   /// A remark waits for the rest of the `senders` until nobody has repeated it for `time_limit`.
   LogAggregator(std::int64_t senders, Duration time_limit) : senders_(senders), time_limit_(time_limit) {}
 
-  void add(LogRecord log_record, Time time);
+  void add(LogRecord record, Time time);
   /// The oldest, if it need wait no longer. At Time::max() none need.
   std::optional<LogRecord> take_due(Time time);
 
  private:
   struct Held {
-    LogRecord log_record;
+    LogRecord record;
     Time due;
   };
   using Key = std::pair<Severity, std::string_view>;
@@ -33,6 +33,6 @@ class LogAggregator {
 };
 
 /// Its line in the log, after the context's name.
-std::string describe(const LogRecord& log_record);
+std::string describe(const LogRecord& record);
 
 }  // namespace sluice::internal::daemon

@@ -27,17 +27,17 @@ void merge(std::vector<Attribute>& file, const std::vector<Attribute>& before,
 
 }  // namespace
 
-std::optional<Difference> difference_in_meaning(const Variable& ours, const Variable& theirs) {
+std::optional<AttributeDifference> difference_in_meaning(const Variable& ours, const Variable& theirs) {
   const auto text = [](const Attribute* each) {
     if (each == nullptr) return std::string("none");
     return each->type == Type::text ? quote(each->text()) : describe_values(*each);
   };
-  for (const std::string name : meanings) {
+  for (const std::string name : meaning_attributes) {
     const Attribute* own = find_attribute(ours.attributes, name);
     const Attribute* other = find_attribute(theirs.attributes, name);
-    const bool must_be_on_both = name == meanings[0] || name == meanings[1];
+    const bool must_be_on_both = name == meaning_attributes[0] || name == meaning_attributes[1];
     if (text(own) != text(other) && (must_be_on_both || (own != nullptr && other != nullptr)))
-      return Difference{name, text(own), text(other)};
+      return AttributeDifference{name, text(own), text(other)};
   }
   return std::nullopt;
 }

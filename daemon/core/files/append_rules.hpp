@@ -7,14 +7,15 @@
 /// How a collection's schema relates to the header of a file, which may be older and hold more.
 namespace sluice::internal::daemon {
 /// Variables that differ in one of these store numbers that mean different things.
-inline constexpr std::array meanings{"scale_factor", "add_offset", "units", "calendar", "missing_value"};
+inline constexpr std::array meaning_attributes{"scale_factor", "add_offset", "units", "calendar",
+                                               "missing_value"};
 
-struct Difference {
+struct AttributeDifference {
   std::string attribute;
   std::string ours;
   std::string theirs;
 };
-std::optional<Difference> difference_in_meaning(const Variable& ours, const Variable& theirs);
+std::optional<AttributeDifference> difference_in_meaning(const Variable& ours, const Variable& theirs);
 /// Throws if the collection's attributes would give the file's records another meaning.
 void require_same_meaning(const Schema& collection, const Schema& file,
                           const std::vector<std::int32_t>& positions);

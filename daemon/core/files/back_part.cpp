@@ -4,8 +4,8 @@
 
 namespace sluice::internal::daemon {
 
-BackPart::BackPart(const Schema& header, std::optional<std::int32_t> member, CrewPosition crew_position,
-                   const Filter& is_wanted)
+PartFiller::PartFiller(const Schema& header, std::optional<std::int32_t> member, CrewPosition crew_position,
+                       const Filter& is_wanted)
     : member_(member.value_or(0)), crew_position_(crew_position), narrowed_{.options = header.options} {
   const std::string name = member ? members_of(header).at(*member) : "";
   for (std::int32_t position = 0; position < std::ssize(header.variables); ++position) {
@@ -26,7 +26,7 @@ BackPart::BackPart(const Schema& header, std::optional<std::int32_t> member, Cre
   }
 }
 
-std::int64_t BackPart::fill(std::optional<std::int64_t> record, const Writer& write) const {
+std::int64_t PartFiller::fill(std::optional<std::int64_t> record, const Writer& write) const {
   const std::vector<std::int32_t>& variables = record ? recorded_ : fixed_;
   write_fill(narrowed_, variables, record.value_or(0), crew_position_, [&](std::span<const Write> batch) {
     std::vector<Write> in_file(batch.begin(), batch.end());
@@ -43,8 +43,8 @@ std::int64_t BackPart::fill(std::optional<std::int64_t> record, const Writer& wr
   return size_bytes;
 }
 
-std::optional<std::int64_t> BackPart::fill_next(Progress& progress, std::int64_t records,
-                                                const Writer& write) const {
+std::optional<std::int64_t> PartFiller::fill_next(MemberProgress& progress, std::int64_t records,
+                                                  const Writer& write) const {
   if (std::exchange(progress.has_fixed, 1) == 0) return fill(std::nullopt, write);
   if (const std::int64_t record = std::exchange(progress.rewriting, -1); record >= 0 && record < records)
     return fill(record, write);

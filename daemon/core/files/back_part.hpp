@@ -5,20 +5,21 @@
 namespace sluice::internal::daemon {
 
 /// Some variables of a group's file, as far as they are one member's or are common, for filling them.
-class BackPart {
+class PartFiller {
  public:
   using Filter = std::function<bool(std::int32_t)>;
 
   /// Without a member, the common variables. `is_wanted` picks among them by position.
-  BackPart(const Schema& header, std::optional<std::int32_t> member, CrewPosition crew_position,
-           const Filter& is_wanted = {});
+  PartFiller(const Schema& header, std::optional<std::int32_t> member, CrewPosition crew_position,
+             const Filter& is_wanted = {});
 
   /// Without a record, the fixed variables. Gives the number of bytes.
   std::int64_t fill(std::optional<std::int64_t> record,
                     const Writer& write) const;  // NOLINT(modernize-use-nodiscard)
   /// Fills some of what `progress` does not vouch for in a file of so many records, and advances it. Gives
   /// nothing if none was left.
-  std::optional<std::int64_t> fill_next(Progress& progress, std::int64_t records, const Writer& write) const;
+  std::optional<std::int64_t> fill_next(MemberProgress& progress, std::int64_t records,
+                                        const Writer& write) const;
 
  private:
   struct Part {

@@ -127,7 +127,7 @@ class Merger {
   const std::string& member_;
 };
 
-Schema with_index(Schema header) {
+Schema with_member_index(Schema header) {
   const auto dimension = std::ranges::find(header.dimensions, member_dimension, &Dimension::name);
   if (dimension == header.dimensions.end() ||
       std::ranges::count(header.variables, member_dimension, &Variable::name) > 0)
@@ -146,7 +146,7 @@ std::string signature_of(const Schema& definition) {
   for (const Variable& variable : definition.variables) {
     text += cat('/', variable.name, shape_of(variable), variable.member_axis.value_or(-1),
                 describe_values({"", variable.type, variable.fill()}));
-    for (const char* name : meanings) {
+    for (const char* name : meaning_attributes) {
       if (const Attribute* found = find_attribute(variable.attributes, name))
         text += name + describe_values(*found);
     }
@@ -155,26 +155,27 @@ std::string signature_of(const Schema& definition) {
 }
 
 /// Members with equal definitions, the largest party first.
-std::vector<std::vector<const Contribution*>> sides_of(const std::vector<Contribution>& contributions) {
-  std::vector<std::vector<const Contribution*>> sides;
-  std::map<std::string, std::size_t> places;
+std::vector<std::vector<const Contribution*>> sort_by_definition(
+    const std::vector<Contribution>& contributions) {
+  std::vector<std::vector<const Contribution*>> alike_sets;
+  std::map<std::string, std::size_t> indices;
   for (const Contribution& each : contributions) {
     if (each.definition == nullptr) continue;
-    const auto [entry, is_new] = places.emplace(signature_of(*each.definition), sides.size());
-    (is_new ? sides.emplace_back() : sides[entry->second]).push_back(&each);
+    const auto [entry, is_new] = indices.emplace(signature_of(*each.definition), alike_sets.size());
+    (is_new ? alike_sets.emplace_back() : alike_sets[entry->second]).push_back(&each);
   }
-  std::ranges::stable_sort(sides, std::greater(),
-                           [](const auto& participants) { return participants.size(); });
-  return sides;
+  std::ranges::stable_sort(alike_sets, std::greater(), [](const auto& alike) { return alike.size(); });
+  return alike_sets;
 }
 
 }  // namespace
 
 Schema agree_on_header(const std::vector<Contribution>& contributions, const FileOptions& options) {
-  const auto sides = sides_of(contributions);
-  Schema header{.name = "group", .options = sides.empty() ? options : sides[0][0]->definition->options};
+  const auto alike_sets = sort_by_definition(contributions);
+  Schema header{.name = "group",
+                .options = alike_sets.empty() ? options : alike_sets[0][0]->definition->options};
   std::vector<std::string> names;
-  std::vector<Progress> progress;
+  std::vector<MemberProgress> progress;
   bool is_open_ended = false;  // A member may yet come with any of the variables.
   for (const Contribution& each : contributions) {
     names.push_back(each.member);
@@ -186,12 +187,12 @@ Schema agree_on_header(const std::vector<Contribution>& contributions, const Fil
   }
   header.attributes = {Attribute::of_text(members_attribute, join(names, " "))};
   std::map<std::string, std::vector<std::string>> writers;
-  for (const auto& participants : sides) {
-    const auto& [member, definition, has_no_part, may_come] = *participants.front();
+  for (const auto& alike : alike_sets) {
+    const auto& [member, definition, has_no_part, may_come] = *alike.front();
     // The others learn of their disagreement when they begin the file.
     attempt([&] { header = Merger(header, member).merge(*definition); });
     for (const Variable& variable : definition->variables)
-      writers[variable.name].insert(writers[variable.name].end(), participants.size(), member);
+      writers[variable.name].insert(writers[variable.name].end(), alike.size(), member);
   }
   for (Variable& variable : header.variables) {
     if (const auto& own = writers.at(variable.name); own.size() == 1 && !member_axis_of(variable)) {
@@ -199,7 +200,7 @@ Schema agree_on_header(const std::vector<Contribution>& contributions, const Fil
           Attribute::of_text(is_open_ended ? sole_writer_attribute : owner_attribute, own.front()));
     }
   }
-  return with_progress(with_index(std::move(header)), progress, 0);
+  return with_progress(with_member_index(std::move(header)), progress, 0);
 }
 
 Schema with_member(Schema header, const Schema& definition, const std::string& member) {
@@ -208,7 +209,7 @@ Schema with_member(Schema header, const Schema& definition, const std::string& m
   for (Variable& added : std::span(header.variables).subspan(known)) {
     if (is_common(added)) added.attributes.push_back(Attribute::of_text(sole_writer_attribute, member));
   }
-  return with_index(std::move(header));
+  return with_member_index(std::move(header));
 }
 
 Schema with_changes(Schema header, const std::vector<std::int32_t>& positions, const Schema& before,
@@ -234,31 +235,32 @@ std::vector<std::string> members_of(const Schema& header) {
   return split_words(text_of(header.attributes, members_attribute));
 }
 
-std::vector<Progress> progress_of(const Schema& header, std::int64_t records) {
+std::vector<MemberProgress> progress_of(const Schema& header, std::int64_t records) {
   const std::vector<std::string> members = members_of(header);
   const std::vector<std::string> incomplete = split_words(text_of(header.attributes, incomplete_attribute));
   const std::vector<std::int32_t> counts = numbers_of_members(header, records_attribute, -1);
   // If the counts do not explain the file, some other program has changed it, and none of it may be filled.
-  const bool are_true =
+  const bool are_consistent =
       !counts.empty() && std::ranges::min(counts) >= 0 && std::ranges::max(counts) == records;
-  std::vector<Progress> progress;
+  std::vector<MemberProgress> progress;
   for (std::size_t i = 0; i < members.size(); ++i) {
-    progress.push_back({.records = are_true ? counts[i] : records,
+    progress.push_back({.records = are_consistent ? counts[i] : records,
                         .is_closed = std::ranges::count(incomplete, members[i]) == 0 ? 1 : 0});
   }
   return progress;
 }
 
-Schema with_progress(Schema header, const std::vector<Progress>& progress, std::int64_t records) {
+Schema with_progress(Schema header, const std::vector<MemberProgress>& progress, std::int64_t records) {
   const std::vector<std::string> members = members_of(header);
   std::vector<std::string> incomplete;
   std::vector<std::int32_t> counts;
   for (std::size_t i = 0; i < members.size(); ++i) {
-    const auto is_its = [&](const Variable& each) {
+    const auto is_written_by_member = [&](const Variable& each) {
       return each.has_records() && (member_axis_of(each) || owner_of(each) == members[i]);
     };
-    const Progress& own = progress.at(i);
-    const bool falls_short = own.records < records && std::ranges::any_of(header.variables, is_its);
+    const MemberProgress& own = progress.at(i);
+    const bool falls_short =
+        own.records < records && std::ranges::any_of(header.variables, is_written_by_member);
     if (own.is_closed == 0 || falls_short) incomplete.push_back(members[i]);
     counts.push_back(static_cast<std::int32_t>(std::min(own.records, records)));
   }
@@ -267,7 +269,7 @@ Schema with_progress(Schema header, const std::vector<Progress>& progress, std::
   return header;
 }
 
-bool has_part(const Schema& header, const std::string& member, const Progress& progress) {
+bool has_part(const Schema& header, const std::string& member, const MemberProgress& progress) {
   return progress.records > 0 || std::ranges::any_of(header.variables, [&](const Variable& each) {
            return member_axis_of(each) || owner_of(each) == member || sole_writer_of(each) == member;
          });

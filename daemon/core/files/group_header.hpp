@@ -7,7 +7,7 @@
 /// has the attributes.
 namespace sluice::internal::daemon {
 /// What can be trusted of one member's part. The rest of it is filled when the file is sealed.
-struct Progress {
+struct MemberProgress {
   std::int64_t records = 0;
   std::int64_t rewriting = -1;  ///< A record whose frame is being written over an earlier one.
   std::int64_t has_fixed = 0;
@@ -32,11 +32,11 @@ Schema with_changes(Schema header, const std::vector<std::int32_t>& positions, c
 
 /// Empty unless it is a group's.
 std::vector<std::string> members_of(const Schema& header);
-std::vector<Progress> progress_of(const Schema& header, std::int64_t records);
-Schema with_progress(Schema header, const std::vector<Progress>& progress, std::int64_t records);
+std::vector<MemberProgress> progress_of(const Schema& header, std::int64_t records);
+Schema with_progress(Schema header, const std::vector<MemberProgress>& progress, std::int64_t records);
 
 /// False for a member that had nothing to write, as when it lacks a stream's fields.
-bool has_part(const Schema& header, const std::string& member, const Progress& progress);
+bool has_part(const Schema& header, const std::string& member, const MemberProgress& progress);
 
 /// For each member, which run of the group its part is of. The first is 0.
 std::vector<std::int32_t> runs_of(const Schema& header);

@@ -47,13 +47,13 @@ class OutputFile {
   /// This back's share, which may be empty.
   virtual void write(std::span<const Write> batch) = 0;
   /// What the file has in the place of this back's write, which may be empty.
-  virtual void read(const Write& place, std::byte* out) = 0;
+  virtual void read(const Write& where, std::byte* out) = 0;
   /// What has been written of these variables is values, and is there to stay.
   virtual void accept(const std::set<std::int32_t>& /*variables*/) {}
   /// The frame has failed, and what it has written is about to be filled.
   virtual void reject() {}
   /// Vouches for the fixed variables and the first `records` records: from now on they outlive the daemon.
-  virtual void settle(std::int64_t records) = 0;
+  virtual void confirm_records(std::int64_t records) = 0;
   /// Closes it with what was settled, and gives it its final name.
   virtual void publish() = 0;
   virtual void discard() = 0;
@@ -96,7 +96,7 @@ class ParkedFile {
 class GroupFile : public OutputFile {
  public:
   [[nodiscard]] virtual const Schema& header() const = 0;
-  virtual void confirm(std::int32_t member, const Progress& progress) = 0;
+  virtual void confirm(std::int32_t member, const MemberProgress& progress) = 0;
   /// `wanted` has further dimensions or variables at its end. They appear once `fill` has written them.
   virtual void extend(const Schema& wanted, const std::function<void(const Writer&)>& fill) = 0;
   virtual std::unique_ptr<Spool> spool() = 0;
@@ -119,32 +119,32 @@ class InputFile {
   /// The range may be empty.
   virtual void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) = 0;
   /// Another file is read next, so this one should let go of its buffers.
-  virtual void rest() {}
+  virtual void release_buffers() {}
 };
 
 /// Tells one state of one file from any other.
-struct Stamp {
+struct FileStamp {
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
   std::int64_t size_bytes = 0;
   std::int64_t modified_ns = 0;
   std::int64_t changed_ns = 0;  ///< Also by renaming it, or by setting its times back.
-  auto operator<=>(const Stamp&) const = default;
+  auto operator<=>(const FileStamp&) const = default;
 
-  [[nodiscard]] bool is_of(const Stamp& other) const {
+  [[nodiscard]] bool is_same_file(const FileStamp& other) const {
     return device == other.device && inode == other.inode;
   }
 };
 
 struct FileProbe {
   std::string path;  ///< With symbolic links resolved.
-  std::optional<Stamp> stamp;
+  std::optional<FileStamp> stamp;
   bool is_fresh = false;  ///< It was written so lately that another write might leave the stamp as it is.
 };
 
 /// The state of a file that a read is about.
 struct FileVersion {
-  Stamp stamp;
+  FileStamp stamp;
   /// Where the stamp cannot be trusted, this is unique to the read, which then shares nothing with others.
   std::int64_t nonce = 0;
   std::optional<std::int64_t> records{};  ///< Of a file that the context is writing: those that are whole.
@@ -167,7 +167,7 @@ class Storage {
   virtual std::unique_ptr<GroupFile> open_shared(const std::string& path, const Schema& header) = 0;
   /// Local. How much memory the open outputs may take from now on.
   virtual void limit_open_files(std::int64_t /*size_bytes*/) {}
-  virtual FileProbe look(const std::string& path) = 0;
+  virtual FileProbe probe(const std::string& path) = 0;
   /// With `records`, the file is still being written, and is read as if it had so many.
   virtual std::unique_ptr<InputFile> open_input(const std::string& path,
                                                 std::optional<std::int64_t> records) = 0;
@@ -181,7 +181,7 @@ struct CrewPosition {
 
 /// Writes the fill value over one record of each of `variables`, or `within` it, shared among the crew.
 void write_fill(const Schema& schema, const std::vector<std::int32_t>& variables, std::int64_t record,
-                CrewPosition crew_position, const Writer& write,
+                CrewPosition position, const Writer& write,
                 const std::optional<Hyperslab>& within = std::nullopt);
 
 }  // namespace sluice::internal::daemon

@@ -19,7 +19,7 @@ struct SendToClient {
 struct Fetch {
   ContextId context = 0;
   int client = 0;
-  std::span<std::byte> room;
+  std::span<std::byte> destination;
 };
 struct Deliver {
   ContextId context = 0;

@@ -18,7 +18,7 @@ struct Sender {
 
 /// All its ranks can now be told things.
 struct ContextOpened {};
-struct Failed {
+struct ContextLost {
   std::string reason;
 };
 /// Asks for its GroupPlacement in this group.
@@ -27,14 +27,15 @@ struct LocateGroup {
 };
 /// A rank has been blocked for `waited` on this errand.
 struct RequestOverdue {
-  std::int64_t control_request = 0;
+  std::int64_t request_number = 0;
   Duration waited{};
   bool expired = false;
 };
 struct CoordinatorRequest {
   ContextId context = 0;
   std::int32_t home_lead = 0;
-  std::variant<ContextOpened, Failed, ControlRequest, LocateGroup, RequestOverdue, EventsReceived> content;
+  std::variant<ContextOpened, ContextLost, ControlRequest, LocateGroup, RequestOverdue, EventsReceived>
+      content;
 };
 
 // From the desk.
@@ -46,14 +47,14 @@ struct Broadcast {
 };
 
 enum class MemberState : std::uint8_t { invited, member, declined, left, lost, absent };
-constexpr bool is_valid(MemberState member_state) { return member_state <= MemberState::absent; }
+constexpr bool is_valid(MemberState state) { return state <= MemberState::absent; }
 
 struct MemberEntry {
   std::string name;
-  MemberState member_state = MemberState::invited;
+  MemberState state = MemberState::invited;
   ContextId context = 0;  ///< For as long as it may have work under way, which a lost one does for a while.
 
-  [[nodiscard]] bool is_awaited() const { return member_state <= MemberState::member; }
+  [[nodiscard]] bool is_awaited() const { return state <= MemberState::member; }
 };
 /// To a group's lead, whenever it changes.
 struct MemberList {
@@ -88,7 +89,7 @@ struct GroupJob {
 
   ContextId context = 0;
   std::int32_t home_lead = 0;
-  std::int64_t place = 0;  ///< In the context's agenda.
+  std::int64_t sequence = 0;  ///< In the context's agenda.
   MemberPosition position;
   Call call;
   std::vector<Sender> senders{};
@@ -97,7 +98,7 @@ struct GroupJob {
 };
 struct GroupJobDone {
   ContextId context = 0;
-  std::int64_t place = 0;
+  std::int64_t sequence = 0;
   std::optional<Failure> failure{};
   Duration busy{};
 };

@@ -79,8 +79,8 @@ using ToCoordinator = std::variant<ContextAdmitted, ContextDeparted, CommandExec
 struct StepReady {
   ContextId context = 0;
   std::int32_t front = 0;
-  RankRequest offer;  ///< One rank's call, with the shares of all merged.
-  Duration busy{};    ///< What the front has spent on this context's payload so far.
+  RankRequest merged;  ///< One rank's call, with the shares of all merged.
+  Duration busy{};     ///< What the front has spent on this context's payload so far.
 };
 struct ContextFailed {
   ContextId context = 0;
@@ -127,7 +127,7 @@ struct JobDone {
 /// A remark, and how often it has been made.
 struct LogRecord {
   ContextId context = 0;
-  LogMessage log_message;
+  LogMessage message;
   std::int32_t first_rank = 0;
   std::int64_t count = 1;
 };
@@ -137,7 +137,7 @@ struct ContextCommand {
   Caller caller = 0;
 };
 /// A Join, or word of events heard, on its way to the desk.
-struct ForwardedNote {
+struct ForwardedControl {
   ContextId context = 0;
   std::variant<ControlRequest, EventsReceived> content;
 };
@@ -148,13 +148,13 @@ struct MemberStall {
 };
 using ToLead =
     std::variant<StepReady, ContextFailed, StallReport, FrontDrained, SlabRequest, JobDone, LogRecord,
-                 Requester, ContextCommand, StopRequest, ForwardedNote, Broadcast, MemberList, GroupPlacement,
-                 GroupJob, GroupJobDone, AwaitingDefinitions, MemberStall>;
+                 Requester, ContextCommand, StopRequest, ForwardedControl, Broadcast, MemberList,
+                 GroupPlacement, GroupJob, GroupJobDone, AwaitingDefinitions, MemberStall>;
 
 // To a front.
 
 /// Accept this context. Every front takes part, even one that gets no clients.
-struct Open {
+struct AcceptContext {
   ContextId context = 0;
   std::string name;
   FlowLimits flow_limits;
@@ -191,7 +191,7 @@ struct HaltContext {
   ContextId context = 0;
   Failure failure;
 };
-struct Finished {
+struct ContextFinished {
   ContextId context = 0;
 };
 /// Without a finding, the read is being held for its file.
@@ -221,8 +221,8 @@ struct SlabServed {
   JobNumber job = 0;
   std::optional<Failure> failure;
 };
-using ToFront = std::variant<Open, Dispatch, StepOutcome, StallQuery, RelayToClient, HaltContext, Finished,
-                             ReadFound, DispatchRead, ReadPieces, SlabServed, Broadcast>;
+using ToFront = std::variant<AcceptContext, Dispatch, StepOutcome, StallQuery, RelayToClient, HaltContext,
+                             ContextFinished, ReadFound, DispatchRead, ReadPieces, SlabServed, Broadcast>;
 
 // To a back.
 
@@ -252,14 +252,14 @@ struct ClientPart {
 struct LayoutParts {
   Id layout = 0;
   std::int64_t cells = 0;
-  std::vector<ClientPart> shares{};
+  std::vector<ClientPart> clients{};
 };
 /// One front's part of a job. A back on its host is told where each client's pieces lie. One on another host
 /// gets the bytes of its own stripe, merged into file order.
 struct Pieces {
   JobNumber job = 0;
   std::int32_t front = 0;
-  std::vector<ClientPart> shares{};
+  std::vector<ClientPart> clients{};
   Bytes merged{};
   std::vector<LayoutParts>
       layouts{};  ///< If the Dispatch wants tables. `shares` are then as for OpenContext.

@@ -72,7 +72,7 @@ struct GroupFileStatus {
 struct ServiceStatus {
   std::vector<ContextStatus> contexts;
   std::vector<CrewStatus> crews;
-  std::int64_t promised_bytes = 0;
+  std::int64_t reserved_bytes = 0;
   std::vector<GroupFileStatus> group_files{};
 };
 

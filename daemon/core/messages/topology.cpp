@@ -9,7 +9,7 @@
 namespace sluice::internal::daemon {
 namespace {
 
-void share_ranks(std::vector<Topology::Spec>& specs, std::int64_t ranks) {
+void distribute_ranks(std::vector<Topology::Spec>& specs, std::int64_t ranks) {
   std::int64_t named = 0;
   std::int64_t unnamed = 0;
   for (const Topology::Spec& spec : specs) spec.ranks ? named += *spec.ranks : ++unnamed;
@@ -60,7 +60,7 @@ void Topology::add_service(const Spec& spec, int first) {
 
 Topology Topology::assign(std::vector<int> nodes, std::vector<Spec> specs) {
   Topology topology{std::move(nodes)};
-  share_ranks(specs, topology.size());
+  distribute_ranks(specs, topology.size());
   int first = 0;
   for (const Spec& spec : specs) {
     topology.add_service(spec, first);

@@ -36,7 +36,7 @@ class AttachedChannel final : public AttachedEngine {
   AttachedChannel& operator=(const AttachedChannel&) = delete;
 
   ~AttachedChannel() override {  // NOLINT(bugprone-exception-escape): only running out of memory throws.
-    if (own_) attempt([this] { send_own_and_settle(CloseContext{}); });
+    if (own_) attempt([this] { call_own_engine(CloseContext{}); });
   }
 
   [[nodiscard]] const ConnectReply& connect_reply() const override { return connect_reply_; }
@@ -49,20 +49,21 @@ class AttachedChannel final : public AttachedEngine {
   std::span<std::byte> staging_buffer() override { return staging_.value().bytes(); }
   void populate(Extent extent) override { staging_.value().populate(extent); }
   void finish_call() override {
-    shared_.value().settle();
+    shared_.value().run_until_idle();
     mpi::empty_unmap_queue();
   }
   void start_leaving() override { shared_.value().start_leaving(); }
 
   void send(Bytes message) override {
     LocalEngine& shared = shared_.value();
-    const ClientMessage note = decode_client_message(message);
-    if (const auto* ask = std::get_if<StatusRequest>(&note))
-      return shared.replies().push_back(encode_reply(StatusText{ask->is_for_status ? shared.status() : ""}));
-    const auto* request = std::get_if<Request>(&note);
-    const auto* room = std::get_if<ReadBuffer>(&note);
+    const ClientMessage decoded = decode_client_message(message);
+    if (const auto* query = std::get_if<StatusRequest>(&decoded))
+      return shared.replies().push_back(
+          encode_reply(StatusText{query->is_for_status ? shared.status() : ""}));
+    const auto* request = std::get_if<Request>(&decoded);
+    const auto* buffer = std::get_if<ReadBuffer>(&decoded);
     const bool is_own =
-        (request != nullptr && request->scope == Scope::rank) || (room != nullptr && room->read < 0);
+        (request != nullptr && request->scope == Scope::rank) || (buffer != nullptr && buffer->read < 0);
     LocalEngine& engine = is_own ? own() : shared;
     if (request != nullptr) responders_.push_back(&engine);
     engine.add(std::move(message));
@@ -97,19 +98,19 @@ class AttachedChannel final : public AttachedEngine {
   LocalEngine& own() {
     if (own_) return *own_;
     own_.emplace(mpi::Communicator::duplicate(MPI_COMM_SELF, attach_.timeout, "MPI"), name_, parts(), true);
-    send_own_and_settle(OpenContext{});
+    call_own_engine(OpenContext{});
     return *own_;
   }
 
   /// For the calls that only this engine needs, whose answers are not the client's.
-  void send_own_and_settle(const Call& call) {
+  void call_own_engine(const Call& call) {
     LocalEngine& engine = own_.value();
     engine.add(encode_client_message(Request{call}));
-    engine.settle();
+    engine.run_until_idle();
     engine.replies().clear();
     if (!std::holds_alternative<CloseContext>(call)) return;
     engine.add(encode_client_message(CloseChannel{}));
-    engine.settle();
+    engine.run_until_idle();
   }
 
   std::string name_;
@@ -130,10 +131,10 @@ class AttachedChannel final : public AttachedEngine {
 extern "C" const sluice::internal::EngineEntryPoints* sluice_embedding() {
   using namespace sluice::internal;
   using namespace sluice::internal::daemon;
-  static const EngineEntryPoints embedding{
+  static const EngineEntryPoints entry_points{
       SLUICE_VERSION,
       [](const mpi::Communicator& ranks, const EngineEntryPoints::Spec& spec)
           -> std::unique_ptr<AttachedEngine> { return std::make_unique<AttachedChannel>(ranks, spec); },
       [](const std::string& configuration_path) { run_daemon({configuration_path}, "", true); }};
-  return &embedding;
+  return &entry_points;
 }

@@ -20,10 +20,10 @@ Policy attached_policy(const config::Settings& settings) {
 }  // namespace
 
 std::optional<Bytes> LocalEngine::FrontEnd::receive() {
-  if (notes.empty()) return std::nullopt;
-  std::optional<Bytes> note = std::move(notes.front());
-  notes.pop_front();
-  return note;
+  if (requests.empty()) return std::nullopt;
+  std::optional<Bytes> message = std::move(requests.front());
+  requests.pop_front();
+  return message;
 }
 
 LocalEngine::LocalEngine(const mpi::Communicator& ranks, const std::string& name, Parts parts, bool is_quiet)
@@ -52,11 +52,11 @@ LocalEngine::LocalEngine(const mpi::Communicator& ranks, const std::string& name
       throw Error(Code::timeout, "timed out waiting for rank 0 to connect");
     if (!work()) sleep(now() - start);
   }
-  settle();
+  run_until_idle();
   engine_.attach(parts.attach, channel_, Memory{parts.staging.bytes(), {parts.staging.handle(), 0}});
-  for (const Bytes& bytes : peers_.gather_all(encode(engine_.status_report()))) {
-    const auto status_report = decode<RankStatus>(bytes);
-    daemon_status_.ranks[status_report.rank] = {status_report, now()};
+  for (const Bytes& bytes : peers_.gather_all(encode(engine_.status()))) {
+    const auto status = decode<RankStatus>(bytes);
+    daemon_status_.ranks[status.rank] = {status, now()};
   }
   if (peers_.size() == 1) start_leaving();  // A lone rank can close its files whenever they need it.
 }
@@ -66,14 +66,14 @@ LocalEngine::~LocalEngine() {
   if (!has_ended_in_order_) peers_.release();
 }
 
-Memory LocalEngine::accept(const Open& open) {
-  flow_limits_ = open.flow_limits;
+Memory LocalEngine::accept(const AcceptContext& setup) {
+  flow_limits_ = setup.flow_limits;
   return {};
 }
 
 bool LocalEngine::work() {
   const bool all_are_leaving = all_leaving_ && all_leaving_->test();
-  if (all_are_leaving && peers_.rank() == 0) engine_.lead().end_the_failed();
+  if (all_are_leaving && peers_.rank() == 0) engine_.lead().end_failed_contexts();
   const bool has_worked = engine_.step();
   if (!engine_.has_job()) return has_worked;
   engine_.do_job();
@@ -86,7 +86,7 @@ void LocalEngine::sleep(Duration idle) {
   messenger_.doorbell().sleep(may_come_without_doorbell ? os::backoff(idle, 2ms) : Duration(20ms));
 }
 
-void LocalEngine::settle() {
+void LocalEngine::run_until_idle() {
   for (Time since = now(); now() - since < 5s;) {
     if (work()) {
       since = now();
@@ -103,7 +103,7 @@ void LocalEngine::start_leaving() {
 }
 
 std::string LocalEngine::status() {
-  daemon_status_.ranks[peers_.rank()] = {engine_.status_report(), now()};
+  daemon_status_.ranks[peers_.rank()] = {engine_.status(), now()};
   return status_json(daemon_status_, {}, now());
 }
 

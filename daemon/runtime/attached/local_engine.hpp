@@ -28,28 +28,28 @@ class LocalEngine final : public Host {
   ~LocalEngine() override;
 
   [[nodiscard]] const FlowLimits& flow_limits() const { return flow_limits_.value(); }
-  void add(Bytes note) { channel_.notes.push_back(std::move(note)); }
+  void add(Bytes message) { channel_.requests.push_back(std::move(message)); }
   std::deque<Bytes>& replies() { return channel_.replies; }
 
   /// Tells whether anything happened.
   bool work();
   void sleep(Duration idle);
   /// Works until it has nothing to do and owes the other ranks nothing, or they have been silent too long.
-  void settle();
+  void run_until_idle();
   void start_leaving();
   /// The other ranks may be outside the library, so theirs is as it was when they connected.
   std::string status();
 
   void send(int rank, Bytes message) override { messenger_.send(rank, std::move(message)); }
   std::optional<Bytes> receive() override { return messenger_.receive(); }
-  Memory accept(const Open& open) override;
+  Memory accept(const AcceptContext& setup) override;
   bool is_alive(ContextId /*context*/, int /*rank*/) override { return true; }
-  void retire(const CloseChannels& retire) override { has_ended_in_order_ = retire.is_orderly; }
+  void close_channels(const CloseChannels& action) override { has_ended_in_order_ = action.is_orderly; }
   ProcessStatus process_status() override;
   void respond(const Respond& /*response*/) override {}
   void log(const Log& log) override;
   void report(const Report& report) override;
-  void draw(const TraceTrack& /*track*/) override {}
+  void write_trace(const TraceTrack& /*track*/) override {}
 
  private:
   class FrontEnd final : public Channel {
@@ -62,7 +62,7 @@ class LocalEngine final : public Host {
     Backlog progress() override { return {}; }
     void sleep(Duration /*idle*/) override {}
 
-    std::deque<Bytes> notes;
+    std::deque<Bytes> requests;
     std::deque<Bytes> replies;
   };
 

@@ -23,62 +23,60 @@ void ControlServer::answer(Caller caller, const EndpointReply& answer) {
   launch_comm_->flush();
 }
 
-void ControlServer::take_at_coordinator(Caller caller, const EndpointRequest& question) {
+void ControlServer::handle_at_coordinator(Caller caller, const EndpointRequest& request) {
   if (all_endpoints_.empty())
     throw Error(Code::connect, "this is not the address in the daemon's contact file");
   Coordinator& coordinator = engine_.coordinator();
-  if (const auto* connect_request = std::get_if<ConnectRequest>(&question)) {
-    const auto [context, service] = coordinator.assign_service(*connect_request);
+  if (const auto* connect = std::get_if<ConnectRequest>(&request)) {
+    const auto [context, service] = coordinator.assign_service(*connect);
     connect_reply_.context = context;
     connect_reply_.service_endpoints = all_endpoints_[service];
     answer(caller, connect_reply_);
-  } else if (const auto* command = std::get_if<OperatorCommand>(&question)) {
+  } else if (const auto* command = std::get_if<OperatorCommand>(&request)) {
     coordinator.execute(caller, *command);
-  } else if (std::holds_alternative<StatusQuery>(question)) {
+  } else if (std::holds_alternative<StatusQuery>(request)) {
     status_clients_.insert(caller);
-    coordinator.status_collector().ask(caller);
+    coordinator.status_collector().request_status(caller);
   } else {
     stop_callers_.push_back(caller);
     engine_.send_to_coordinator(StopRequest{"'sluice stop' was run"});
   }
 }
 
-void ControlServer::take(Caller caller, const EndpointRequest& question) {
-  if (const auto* attach = std::get_if<Attach>(&question)) {
-    const Member member{attach->context, attach->rank};
-    if (caller > 0 && !members_.emplace(caller, member).second) return;
-    if (caller > 0) liveness_sockets_[member] = caller;
-    arriving_[member].attach = *attach;
-  } else if (const auto* tcp_stream = std::get_if<OpenTcpStream>(&question);
-             tcp_stream != nullptr && caller > 0) {
-    const Member member{tcp_stream->context, tcp_stream->rank};
-    if (members_.emplace(caller, member).second)
-      arriving_[member].tcp_streams.at(tcp_stream->is_for_payload ? 1 : 0) = caller;
-  } else if (const auto* admit_request = std::get_if<AdmitRequest>(&question);
-             admit_request != nullptr && is_lead_) {
-    entering_.emplace_back(caller, *admit_request);
-  } else if (tcp_stream == nullptr && admit_request == nullptr) {
-    take_at_coordinator(caller, question);
+void ControlServer::handle(Caller caller, const EndpointRequest& request) {
+  if (const auto* attach = std::get_if<Attach>(&request)) {
+    const ClientKey client{attach->context, attach->rank};
+    if (caller > 0 && !clients_.emplace(caller, client).second) return;
+    if (caller > 0) liveness_sockets_[client] = caller;
+    arriving_[client].attach = *attach;
+  } else if (const auto* stream = std::get_if<OpenTcpStream>(&request); stream != nullptr && caller > 0) {
+    const ClientKey client{stream->context, stream->rank};
+    if (clients_.emplace(caller, client).second)
+      arriving_[client].tcp_streams.at(stream->is_for_payload ? 1 : 0) = caller;
+  } else if (const auto* admission = std::get_if<AdmitRequest>(&request); admission != nullptr && is_lead_) {
+    pending_admissions_.emplace_back(caller, *admission);
+  } else if (stream == nullptr && admission == nullptr) {
+    handle_at_coordinator(caller, request);
   } else {
     throw Error(Code::invalid, "the request to connect makes no sense");
   }
 }
 
-void ControlServer::hang_up(Caller caller) {
-  std::erase_if(entering_, [&](const auto& entry) { return entry.first == caller; });
-  if (const auto entry = members_.extract(caller)) {
+void ControlServer::handle_hang_up(Caller caller) {
+  std::erase_if(pending_admissions_, [&](const auto& entry) { return entry.first == caller; });
+  if (const auto entry = clients_.extract(caller)) {
     arriving_.erase(entry.mapped());
     if (liveness_sockets_.contains(entry.mapped())) engine_.lose(entry.mapped().first, entry.mapped().second);
     liveness_sockets_.erase(entry.mapped());
   }
   if (const auto entry = admitted_.extract(caller))
-    engine_.send_to_lead(ContextFailed{entry.mapped(), {Code::lost, cat("rank 0 ", Engine::death)}});
+    engine_.send_to_lead(ContextFailed{entry.mapped(), {Code::lost, cat("rank 0 ", Engine::death_message)}});
 }
 
-void ControlServer::admit(Caller caller, const AdmitRequest& admit_request) {
+void ControlServer::admit(Caller caller, const AdmitRequest& request) {
   const auto refusal = attempt([&] {
-    answer(caller, AdmitReply{engine_.lead().admit(admit_request)});
-    if (caller > 0) admitted_[caller] = admit_request.context;
+    answer(caller, AdmitReply{engine_.lead().admit(request)});
+    if (caller > 0) admitted_[caller] = request.context;
   });
   if (refusal) answer(caller, Failure{refusal->code, "the daemon refused the context: " + refusal->message});
 }
@@ -88,27 +86,27 @@ bool ControlServer::poll() {
   if (endpoint_) std::ranges::move(endpoint_->poll(), std::back_inserter(events));
   bool has_worked = !events.empty();
   const auto serve = [&](Caller caller, const auto& request_of) {
-    if (const auto failure = attempt([&] { take(caller, request_of()); })) answer(caller, *failure);
+    if (const auto failure = attempt([&] { handle(caller, request_of()); })) answer(caller, *failure);
   };
   for (const Endpoint::Event& event : events)
-    event.question ? serve(event.caller, [&] { return *event.question; }) : hang_up(event.caller);
+    event.request ? serve(event.caller, [&] { return *event.request; }) : handle_hang_up(event.caller);
   if (launch_comm_) {
     launch_comm_->flush();
-    while (const auto mailbox_message = launch_comm_->receive()) {
+    while (const auto message = launch_comm_->receive()) {
       has_worked = true;
-      serve(-mailbox_message->sender, [&] { return decode_endpoint_request("", mailbox_message->bytes); });
+      serve(-message->sender, [&] { return decode_endpoint_request("", message->bytes); });
     }
   }
-  if (entering_.empty()) return has_worked;
-  const auto [caller, admit_request] = std::move(entering_.front());
-  entering_.pop_front();
-  if (caller <= 0 || endpoint_.value().is_connected(caller)) admit(caller, admit_request);
+  if (pending_admissions_.empty()) return has_worked;
+  const auto [caller, request] = std::move(pending_admissions_.front());
+  pending_admissions_.pop_front();
+  if (caller <= 0 || endpoint_.value().is_connected(caller)) admit(caller, request);
   return true;
 }
 
 void ControlServer::answer_queries() {
   for (Endpoint::Event& event : endpoint_ ? endpoint_->poll() : std::vector<Endpoint::Event>{}) {
-    if (event.question && std::holds_alternative<StatusQuery>(*event.question)) {
+    if (event.request && std::holds_alternative<StatusQuery>(*event.request)) {
       status_clients_.insert(event.caller);
     } else {
       deferred_.push_back(std::move(event));
@@ -117,9 +115,9 @@ void ControlServer::answer_queries() {
   // To answer in the lobby would take MPI.
   const std::vector<Caller> at_endpoint(status_clients_.upper_bound(0), status_clients_.end());
   if (at_endpoint.empty()) return;
-  StatusCollector& status_collector = engine_.coordinator().status_collector();
-  status_collector.receive(engine_.status_report());
-  const StatusReply status{status_collector.status()};
+  StatusCollector& collector = engine_.coordinator().status_collector();
+  collector.receive(engine_.status());
+  const StatusReply status{collector.status()};
   for (const Caller caller : at_endpoint) answer(caller, status);
 }
 
@@ -129,9 +127,9 @@ void ControlServer::confirm_stop() {
 
 std::vector<ControlServer::Arrival> ControlServer::take_arrivals(ContextId context) {
   std::vector<Arrival> arrivals;
-  const auto hand_over = [&](std::optional<Caller> tcp_stream) {
-    if (tcp_stream) members_.erase(*tcp_stream);
-    return tcp_stream ? endpoint_.value().hand_over(*tcp_stream) : std::nullopt;
+  const auto hand_over = [&](std::optional<Caller> stream) {
+    if (stream) clients_.erase(*stream);
+    return stream ? endpoint_.value().hand_over(*stream) : std::nullopt;
   };
   for (auto next = arriving_.lower_bound({context, 0});
        next != arriving_.end() && next->first.first == context;) {

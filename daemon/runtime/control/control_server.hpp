@@ -42,16 +42,16 @@ class ControlServer {
   [[nodiscard]] bool is_alive(ContextId context, int rank) const;
 
  private:
-  using Member = std::pair<ContextId, int>;  ///< A client rank.
-  struct Parts {
+  using ClientKey = std::pair<ContextId, int>;  ///< A client rank.
+  struct PendingArrival {
     std::optional<Attach> attach;
     std::array<std::optional<Caller>, 2> tcp_streams;  ///< For messages, and for payload.
   };
 
-  void take(Caller caller, const EndpointRequest& question);
-  void take_at_coordinator(Caller caller, const EndpointRequest& question);
-  void hang_up(Caller caller);
-  void admit(Caller caller, const AdmitRequest& admit_request);
+  void handle(Caller caller, const EndpointRequest& request);
+  void handle_at_coordinator(Caller caller, const EndpointRequest& request);
+  void handle_hang_up(Caller caller);
+  void admit(Caller caller, const AdmitRequest& request);
 
   Engine& engine_;
   bool is_lead_;
@@ -60,10 +60,10 @@ class ControlServer {
   std::vector<Endpoint::Event> deferred_;
   ConnectReply connect_reply_;
   std::vector<ServiceEndpoints> all_endpoints_;
-  std::deque<std::pair<Caller, AdmitRequest>> entering_;
-  std::map<Member, Parts> arriving_;
-  std::map<Caller, Member> members_;  ///< Of lifelines, and of taps until they are handed over.
-  std::map<Member, Caller> liveness_sockets_;
+  std::deque<std::pair<Caller, AdmitRequest>> pending_admissions_;
+  std::map<ClientKey, PendingArrival> arriving_;
+  std::map<Caller, ClientKey> clients_;  ///< Of lifelines, and of taps until they are handed over.
+  std::map<ClientKey, Caller> liveness_sockets_;
   std::map<Caller, ContextId> admitted_;
   std::multiset<Caller> status_clients_;  ///< Whose queries are unanswered.
   std::vector<Caller> stop_callers_;

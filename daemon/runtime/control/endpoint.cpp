@@ -26,10 +26,10 @@ bool Endpoint::serve(Caller caller, Connection& connection, std::vector<Event>& 
     if (connection.has_unsent) return;  // One that does not read its answers gets to ask no more.
     const auto message = connection.socket.receive(limits::endpoint_request_bytes);
     if (!message) return;
-    const EndpointRequest question = decode_endpoint_request(token_, *message);
-    events.push_back({caller, question});
-    connection.is_tcp_stream = std::holds_alternative<OpenTcpStream>(question);
-    if (const auto* attach = std::get_if<Attach>(&question)) connection.socket.watch_peer(attach->timeout);
+    const EndpointRequest request = decode_endpoint_request(token_, *message);
+    events.push_back({caller, request});
+    connection.is_tcp_stream = std::holds_alternative<OpenTcpStream>(request);
+    if (const auto* attach = std::get_if<Attach>(&request)) connection.socket.watch_peer(attach->timeout);
     connection.unauthenticated_since.reset();
   });
   if (!failure) return true;
@@ -51,9 +51,9 @@ std::vector<Endpoint::Event> Endpoint::poll() {
   std::vector<pollfd> wanted{{listener_.number(), POLLIN, 0}};
   std::ptrdiff_t unauthenticated = 0;
   for (const auto& [caller, connection] : connections_) {
-    const int news = connection.is_tcp_stream ? POLLRDHUP : POLLIN;
+    const int input_events = connection.is_tcp_stream ? POLLRDHUP : POLLIN;
     wanted.push_back(
-        {connection.socket.number(), static_cast<short>(connection.has_unsent ? POLLOUT : news), 0});
+        {connection.socket.number(), static_cast<short>(connection.has_unsent ? POLLOUT : input_events), 0});
     unauthenticated += connection.unauthenticated_since ? 1 : 0;
   }
   ::poll(wanted.data(), wanted.size(), 0);

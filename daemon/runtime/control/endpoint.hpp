@@ -13,7 +13,7 @@ class Endpoint {
  public:
   struct Event {
     Caller caller = 0;
-    std::optional<EndpointRequest> question;  ///< Without one, a caller that had the token has hung up.
+    std::optional<EndpointRequest> request;  ///< Without one, a caller that had the token has hung up.
   };
 
   Endpoint(const std::string& listen, std::string token) : listener_(listen), token_(std::move(token)) {}

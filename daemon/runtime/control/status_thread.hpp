@@ -17,18 +17,18 @@ class StatusThread {
 
   /// Runs `call`, which must touch nothing that the duty does. If it takes long, the duty is done meanwhile.
   template <class Call>
-  auto cover(const Call& call) {
-    const Shift shift(*this);
+  auto run_blocking(const Call& call) {
+    const BusyScope busy(*this);
     return call();
   }
 
  private:
-  class Shift {
+  class BusyScope {
    public:
-    explicit Shift(StatusThread& status_thread);
-    Shift(const Shift&) = delete;
-    Shift& operator=(const Shift&) = delete;
-    ~Shift();
+    explicit BusyScope(StatusThread& status_thread);
+    BusyScope(const BusyScope&) = delete;
+    BusyScope& operator=(const BusyScope&) = delete;
+    ~BusyScope();
 
    private:
     StatusThread& status_thread_;
@@ -38,10 +38,10 @@ class StatusThread {
 
   std::function<void()> task_;
   std::mutex mutex_;
-  std::condition_variable has_message_;
-  std::int64_t shifts_ = 0;
-  bool is_on_shift_ = false;
-  bool is_parked_ = false;
+  std::condition_variable wake_up_;
+  std::int64_t calls_ = 0;
+  bool is_in_call_ = false;
+  bool is_sleeping_ = false;
   bool is_stopped_ = false;
   std::thread thread_;
 };

@@ -20,61 +20,58 @@ Engine::Engine(const Topology& topology, int self, const Policy& policy, Parts p
 }
 
 void Engine::attach(const Attach& attach, Channel& channel, std::optional<Memory> staging) {
-  Attached& attached = contexts_.at(attach.context);
-  attached.front_session->attach(attach, staging);
-  attached.channels[attach.rank] = &channel;
+  ContextEntry& entry = contexts_.at(attach.context);
+  entry.session->attach(attach, staging);
+  entry.channels[attach.rank] = &channel;
 }
 
 void Engine::lose(ContextId context, int rank) {
   const auto found = contexts_.find(context);
   if (found == contexts_.end()) return;
   // What it said before it went still counts. MPI may take several polls to bring out a farewell.
-  FrontSession& front_session = *found->second.front_session;
-  for (int polls = front_session.is_finished() ? 64 : 1; polls > 0; --polls)
-    listen(context, front_session, rank, std::numeric_limits<std::int64_t>::max());
+  FrontSession& session = *found->second.session;
+  for (int polls = session.is_finished() ? 64 : 1; polls > 0; --polls)
+    receive_from_client(context, session, rank, std::numeric_limits<std::int64_t>::max());
   found->second.channels.erase(rank);
-  front_session.lose(rank, std::string(death));
+  session.lose(rank, std::string(death_message));
 }
 
-RankStatus Engine::status_report() {
-  RankStatus status_report{self_, host_.process_status()};
-  for (const auto& [id, context] : contexts_)
-    status_report.front_sessions.push_back(context.front_session->status_report());
-  if (lead_) status_report.service = lead_->status_report();
-  return status_report;
+RankStatus Engine::status() {
+  RankStatus status{self_, host_.process_status()};
+  for (const auto& [id, context] : contexts_) status.front_sessions.push_back(context.session->status());
+  if (lead_) status.service = lead_->status();
+  return status;
 }
 
-void Engine::open(const Open& open) {
+void Engine::accept_context(const AcceptContext& setup) {
   Memory inbox;
-  const auto failure = attempt([&] { inbox = host_.accept(open); });
-  Attached& attached =
-      contexts_
-          .emplace(open.context,
-                   Attached{std::make_unique<FrontSession>(topology_, self_, open, inbox, clock_, actions_)})
-          .first->second;
+  const auto failure = attempt([&] { inbox = host_.accept(setup); });
+  ContextEntry& entry = contexts_
+                            .emplace(setup.context, ContextEntry{std::make_unique<FrontSession>(
+                                                        topology_, self_, setup, inbox, clock_, actions_)})
+                            .first->second;
   if (failure)
-    attached.front_session->report_failure(
-        {Code::connect, "it did not complete its connection: " + failure->message});
+    entry.session->report_failure({Code::connect, "it did not complete its connection: " + failure->message});
 }
 
 void Engine::deliver(const ToFront& message) {
-  std::visit(Overloaded{[&](const Open& opening) { open(opening); },
+  std::visit(Overloaded{[&](const AcceptContext& setup) { accept_context(setup); },
                         [&](const auto& other) {
                           // A back's pieces may come after the lead has ended their context.
                           const auto found = contexts_.find(other.context);
-                          if (found != contexts_.end()) found->second.front_session->receive(other);
+                          if (found != contexts_.end()) found->second.session->receive(other);
                         }},
              message);
 }
 
 void Engine::deliver(Message message) {
-  std::visit(Overloaded{[&](ToCoordinator& each) { coordinator().receive(std::move(each)); },
-                        [&](ToLead& each) { lead().receive(std::move(each)); },
-                        [&](ToFront& each) { deliver(each); },
-                        [&](StatusPoll&) { send_to_coordinator(status_report()); },
-                        [&](ToBack& each) { back_.value().receive(std::move(each)); },
-                        [&](Exit&) { has_ended_ = true; }},
-             message);
+  std::visit(
+      Overloaded{[&](ToCoordinator& each) { coordinator().receive(std::move(each)); },
+                 [&](ToLead& each) { lead().receive(std::move(each)); },
+                 [&](ToFront& each) { deliver(each); }, [&](StatusPoll&) { send_to_coordinator(status()); },
+                 [&](ToBack& each) { back_.value().receive(std::move(each)); },
+                 [&](Exit&) { has_ended_ = true; }},
+      message);
 }
 
 /// A channel that fails costs its context, and nothing more.
@@ -82,39 +79,38 @@ template <class Use>
 void Engine::with_channel(ContextId id, int rank, const Use& use) {
   const auto context = contexts_.find(id);
   if (context == contexts_.end() || !context->second.channels.contains(rank)) return;
-  Attached& attached = context->second;
-  if (const auto failure = attempt([&] { use(*attached.channels.at(rank)); })) {
-    attached.channels.erase(rank);
-    attached.front_session->lose(rank, "was cut off: " + failure->message);
+  ContextEntry& entry = context->second;
+  if (const auto failure = attempt([&] { use(*entry.channels.at(rank)); })) {
+    entry.channels.erase(rank);
+    entry.session->lose(rank, "was cut off: " + failure->message);
   }
 }
 
-bool Engine::listen(ContextId id, FrontSession& front_session, int rank, std::int64_t most_messages) {
+bool Engine::receive_from_client(ContextId id, FrontSession& session, int rank, std::int64_t most_messages) {
   std::int64_t messages = 0;
   with_channel(id, rank, [&](Channel& channel) {
-    for (; messages < most_messages && !front_session.has_left(rank); ++messages) {
+    for (; messages < most_messages && !session.has_left(rank); ++messages) {
       const auto message = channel.receive();
       if (!message) break;
-      front_session.receive(rank, decode_client_message(*message));
+      session.receive(rank, decode_client_message(*message));
     }
   });
   return messages > 0;
 }
 
-bool Engine::poll_channels(ContextId id, Attached& context) {
+bool Engine::poll_channels(ContextId id, ContextEntry& context) {
   bool has_changes = false;
-  FrontSession& front_session = *context.front_session;
+  FrontSession& session = *context.session;
   for (auto next = context.channels.begin(); next != context.channels.end();) {
     const int rank = (next++)->first;
     // Once it has halted, all that the client had committed counts, and the client adds no more.
     has_changes =
-        listen(id, front_session, rank, front_session.is_halted() ? 64 * kib : most_messages_per_pass) ||
+        receive_from_client(id, session, rank, session.is_halted() ? 64 * kib : most_messages_per_pass) ||
         has_changes;
     with_channel(id, rank, [&](Channel& channel) {
-      if (front_session.is_finished() && !front_session.has_loss() && host_.is_alive(id, rank))
-        channel.discard_offers();
+      if (session.is_finished() && !session.has_loss() && host_.is_alive(id, rank)) channel.discard_offers();
       const Channel::Backlog backlog = channel.progress();
-      front_session.note_backlog(rank, backlog);
+      session.note_backlog(rank, backlog);
       is_transferring_ = is_transferring_ || backlog.fetching > 0;
       has_changes = has_changes || backlog.has_moved;
     });
@@ -122,38 +118,38 @@ bool Engine::poll_channels(ContextId id, Attached& context) {
   return has_changes;
 }
 
-bool Engine::act() {
+bool Engine::run_actions() {
   const bool has_actions = !actions_.empty();
-  const auto send = [&](Send& mailbox_message) {
-    if (mailbox_message.rank == self_) return deliver(std::move(mailbox_message.message));
-    host_.send(mailbox_message.rank, encode_message(mailbox_message.message));
+  const auto send = [&](Send& action) {
+    if (action.rank == self_) return deliver(std::move(action.message));
+    host_.send(action.rank, encode_message(action.message));
   };
   // MPI may never return from sending to a dead rank, and may abort on receiving from one.
-  const auto tell = [&](SendToClient& word) {
-    if (!host_.is_alive(word.context, word.client)) return;
-    with_channel(word.context, word.client,
-                 [&](Channel& channel) { channel.send(encode_reply(word.reply)); });
+  const auto send_to_client = [&](SendToClient& action) {
+    if (!host_.is_alive(action.context, action.client)) return;
+    with_channel(action.context, action.client,
+                 [&](Channel& channel) { channel.send(encode_reply(action.reply)); });
   };
-  const auto fetch = [&](Fetch& wanted) {
-    with_channel(wanted.context, wanted.client, [&](Channel& channel) {
-      if (!host_.is_alive(wanted.context, wanted.client)) throw Error(Code::lost, "it has died");
-      channel.fetch(wanted.room);
+  const auto fetch = [&](Fetch& action) {
+    with_channel(action.context, action.client, [&](Channel& channel) {
+      if (!host_.is_alive(action.context, action.client)) throw Error(Code::lost, "it has died");
+      channel.fetch(action.destination);
     });
   };
-  const auto hand_over = [&](Deliver& inbox_block) {
-    if (!host_.is_alive(inbox_block.context, inbox_block.client)) return;
-    with_channel(inbox_block.context, inbox_block.client,
-                 [&](Channel& channel) { channel.deliver(inbox_block.offset, inbox_block.payload); });
+  const auto deliver_payload = [&](Deliver& action) {
+    if (!host_.is_alive(action.context, action.client)) return;
+    with_channel(action.context, action.client,
+                 [&](Channel& channel) { channel.deliver(action.offset, action.payload); });
   };
-  const auto retire = [&](CloseChannels& done) {
-    if (contexts_.erase(done.context) > 0) host_.retire(done);
+  const auto close_channels = [&](CloseChannels& done) {
+    if (contexts_.erase(done.context) > 0) host_.close_channels(done);
   };
   while (!actions_.empty()) {
     Action action = std::move(actions_.front());
     actions_.pop_front();
-    std::visit(Overloaded{send, tell, fetch, hand_over, retire, [&](Log& log) { host_.log(log); },
-                          [&](Report& report) { host_.report(report); },
-                          [&](TraceTrack& track) { host_.draw(track); },
+    std::visit(Overloaded{send, send_to_client, fetch, deliver_payload, close_channels,
+                          [&](Log& log) { host_.log(log); }, [&](Report& report) { host_.report(report); },
+                          [&](TraceTrack& track) { host_.write_trace(track); },
                           [&](Respond& response) { host_.respond(response); }},
                action);
   }
@@ -161,24 +157,24 @@ bool Engine::act() {
 }
 
 bool Engine::step() {
-  bool has_worked = act();
+  bool has_worked = run_actions();
   for (int i = 0; i < most_messages_per_pass; ++i) {
     const auto message = host_.receive();
     if (!message) break;
     deliver(decode_message(*message));
-    act();
+    run_actions();
     has_worked = true;
   }
   is_transferring_ = false;
   for (auto& [id, context] : contexts_) {
     has_worked = poll_channels(id, context) || has_worked;
-    context.front_session->advance();
-    is_transferring_ = is_transferring_ || context.front_session->is_delivering();
+    context.session->advance();
+    is_transferring_ = is_transferring_ || context.session->is_delivering();
   }
-  has_worked = act() || has_worked;
+  has_worked = run_actions() || has_worked;
   if (lead_) lead_->advance();
   if (coordinator_) coordinator_->advance();
-  return act() || has_worked;
+  return run_actions() || has_worked;
 }
 
 }  // namespace sluice::internal::daemon

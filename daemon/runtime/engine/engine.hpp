@@ -22,16 +22,16 @@ class Host {
   virtual std::optional<Bytes> receive() = 0;
 
   /// Accepts a context's connection, and gives its inbox. The host then attaches each client as it comes.
-  virtual Memory accept(const Open& open) = 0;
+  virtual Memory accept(const AcceptContext& setup) = 0;
   /// As up to date as it can be: it is asked just before MPI is let at a client's payload.
   virtual bool is_alive(ContextId context, int rank) = 0;
-  virtual void retire(const CloseChannels& retire) = 0;
+  virtual void close_channels(const CloseChannels& action) = 0;
 
   virtual ProcessStatus process_status() = 0;
   virtual void respond(const Respond& response) = 0;
   virtual void log(const Log& log) = 0;
   virtual void report(const Report& report) = 0;
-  virtual void draw(const TraceTrack& track) = 0;
+  virtual void write_trace(const TraceTrack& track) = 0;
 };
 
 /// One daemon rank, in whichever roles it has: it feeds their logic from the host and the channels, and
@@ -45,7 +45,8 @@ class Engine {
     Clock clock;
   };
 
-  static constexpr std::string_view death = "has died, been cut off, or exited without sluice_disconnect";
+  static constexpr std::string_view death_message =
+      "has died, been cut off, or exited without sluice_disconnect";
 
   Engine(const Topology& topology, int self, const Policy& policy, Parts parts);
 
@@ -59,7 +60,7 @@ class Engine {
     actions_.emplace_back(Send{topology_.service_of(self_).lead(), std::move(message)});
   }
   /// It may be called from another thread while this one is inside `do_job`, or in the host's `accept`.
-  RankStatus status_report();
+  RankStatus status();
 
   /// `channel` stays valid until the context is retired. Throws if the rank is not expected.
   void attach(const Attach& attach, Channel& channel, std::optional<Memory> staging);
@@ -79,19 +80,19 @@ class Engine {
   [[nodiscard]] bool is_transferring() const { return is_transferring_; }
 
  private:
-  struct Attached {
-    std::unique_ptr<FrontSession> front_session;
+  struct ContextEntry {
+    std::unique_ptr<FrontSession> session;
     std::map<int, Channel*> channels{};  ///< Those that still work.
   };
 
   void deliver(Message message);
   void deliver(const ToFront& message);
-  void open(const Open& open);
-  bool listen(ContextId id, FrontSession& front_session, int rank, std::int64_t most_messages);
-  bool poll_channels(ContextId id, Attached& context);
+  void accept_context(const AcceptContext& setup);
+  bool receive_from_client(ContextId id, FrontSession& session, int rank, std::int64_t most_messages);
+  bool poll_channels(ContextId id, ContextEntry& context);
   template <class Use>
   void with_channel(ContextId id, int rank, const Use& use);
-  bool act();
+  bool run_actions();
 
   const Topology& topology_;
   int self_;
@@ -100,7 +101,7 @@ class Engine {
   Actions actions_;
   std::optional<Coordinator> coordinator_;
   std::optional<Lead> lead_;
-  std::map<ContextId, Attached> contexts_;
+  std::map<ContextId, ContextEntry> contexts_;
   std::optional<Back> back_;
   bool is_transferring_ = false;
   bool has_ended_ = false;

@@ -21,25 +21,25 @@ constexpr auto mpi_time_limit = 60s;
 }  // namespace
 
 Connections::~Connections() {
-  while (!connections_.empty()) retire({connections_.begin()->first});
+  while (!connections_.empty()) close_channels({connections_.begin()->first});
 }
 
 void Connections::join(Connection& connection, const CommSetup& comm_setup) const {
   const os::Watchdog::Guard guard(parts_.watchdog, mpi_time_limit,
-                                  "MPI_Comm_accept for context " + quote(connection.open.name));
+                                  "MPI_Comm_accept for context " + quote(connection.setup.name));
   if (!port_ && comm_setup.launch_rank < 0) throw Error(Code::connect, "the daemon has no MPI port");
-  connection.comm_setup = port_ ? mpi::accept(*port_, parts_.fronts, accept_timeout)
-                                : mpi::meet(parts_.launch_comm, comm_setup.launch_rank, parts_.fronts);
+  connection.comm = port_ ? mpi::accept(*port_, parts_.fronts, accept_timeout)
+                          : mpi::meet(parts_.launch_comm, comm_setup.launch_rank, parts_.fronts);
   if (comm_setup.has_windows)
-    connection.window = mpi::Window::join(connection.comm_setup, true, parts_.fronts.rank());
+    connection.window = mpi::Window::join(connection.comm, true, parts_.fronts.rank());
 }
 
-Memory Connections::accept(const Open& open) {
-  Connection accepted{open};
-  if (open.comm_setup) join(accepted, *open.comm_setup);
-  Connection& connection = connections_.emplace(open.context, std::move(accepted)).first->second;
-  if (open.inbox_bytes == 0 || open.clients == 0) return {};
-  const os::SharedMemory& inbox = connection.inbox.emplace(os::SharedMemory::create(open.inbox_bytes));
+Memory Connections::accept(const AcceptContext& setup) {
+  Connection accepted{setup};
+  if (setup.comm_setup) join(accepted, *setup.comm_setup);
+  Connection& connection = connections_.emplace(setup.context, std::move(accepted)).first->second;
+  if (setup.inbox_bytes == 0 || setup.clients == 0) return {};
+  const os::SharedMemory& inbox = connection.inbox.emplace(os::SharedMemory::create(setup.inbox_bytes));
   return {inbox.bytes(), {inbox.handle(), 0}};
 }
 
@@ -49,19 +49,19 @@ std::unique_ptr<Channel> Connections::open_remote_channel(Connection& connection
   if (attach.transport == Transport::tcp && arrival.messages && arrival.payload)
     return std::make_unique<TcpChannel>(std::move(*arrival.messages), std::move(*arrival.payload));
   const bool pulls = attach.transport == Transport::pull;
-  if (!is_over_mpi(attach.transport) || !connection.open.comm_setup || (pulls && !connection.window))
+  if (!is_over_mpi(attach.transport) || !connection.setup.comm_setup || (pulls && !connection.window))
     throw Error(Code::connect, "rank ", attach.rank, " lacks what transport ", name_of(attach.transport),
                 " needs");
   if (!std::exchange(connection.has_mpi_channels, true) && !attach.has_progress_thread) {
     host.log({Severity::warning,
-              cat(about(connection.open.name), "without MPI_THREAD_MULTIPLE, transport ",
+              cat(about(connection.setup.name), "without MPI_THREAD_MULTIPLE, transport ",
                   name_of(attach.transport), " moves data only inside library calls",
                   pulls ? " unless the network has RDMA" : "", ", so sending does not overlap computing")});
   }
   const auto is_alive = [&host, context = attach.context](int rank) { return host.is_alive(context, rank); };
-  connection.comm_setup.set_liveness_sockets(is_alive);
-  if (!pulls) return std::make_unique<PushChannel>(connection.comm_setup, attach.rank);
-  return std::make_unique<pull::FrontEnd>(connection.comm_setup, attach.rank, *connection.window,
+  connection.comm.set_liveness_sockets(is_alive);
+  if (!pulls) return std::make_unique<PushChannel>(connection.comm, attach.rank);
+  return std::make_unique<pull::FrontEnd>(connection.comm, attach.rank, *connection.window,
                                           [is_alive, rank = attach.rank] { return is_alive(rank); });
 }
 
@@ -87,7 +87,7 @@ bool Connections::attach_arrivals(ControlServer& control_server, Engine& engine,
   bool has_worked = false;
   for (auto& entry : connections_) {
     Connection& connection = entry.second;
-    if (connection.arrived >= connection.open.clients) continue;
+    if (connection.arrived >= connection.setup.clients) continue;
     for (ControlServer::Arrival& arrival : control_server.take_arrivals(entry.first)) {
       ++connection.arrived;
       has_worked = true;
@@ -99,22 +99,22 @@ bool Connections::attach_arrivals(ControlServer& control_server, Engine& engine,
   return has_worked;
 }
 
-std::optional<Failure> Connections::retire(const CloseChannels& retire) {
-  const auto entry = connections_.extract(retire.context);
+std::optional<Failure> Connections::close_channels(const CloseChannels& action) {
+  const auto entry = connections_.extract(action.context);
   if (!entry) return std::nullopt;
   Connection& connection = entry.mapped();
   connection.channels.clear();
-  if (!connection.open.comm_setup) return std::nullopt;
-  if (retire.is_clean) {
+  if (!connection.setup.comm_setup) return std::nullopt;
+  if (action.is_clean) {
     const os::Watchdog::Guard guard(parts_.watchdog, mpi_time_limit,
-                                    "MPI_Comm_disconnect from context " + quote(connection.open.name));
+                                    "MPI_Comm_disconnect from context " + quote(connection.setup.name));
     return attempt([&] {
-      if (connection.window && retire.is_orderly) connection.window->close();
-      connection.comm_setup.disconnect(connection.open.comm_setup->launch_rank >= 0);
+      if (connection.window && action.is_orderly) connection.window->close();
+      connection.comm.disconnect(connection.setup.comm_setup->launch_rank >= 0);
     });
   }
-  if (connection.arrived < connection.open.clients || connection.has_mpi_channels) {
-    connection.comm_setup.release();
+  if (connection.arrived < connection.setup.clients || connection.has_mpi_channels) {
+    connection.comm.release();
     if (connection.inbox) std::move(*connection.inbox).abandon();
   }
   return std::nullopt;

@@ -26,19 +26,19 @@ class Connections {
   ~Connections();
 
   /// Collective over the fronts, if the context has a junction. Gives its inbox.
-  Memory accept(const Open& open);
+  Memory accept(const AcceptContext& setup);
   /// Opens the channels of the clients that have come since the last call, and tells whether any had.
   bool attach_arrivals(ControlServer& control_server, Engine& engine, Host& host);
   /// Gives what went wrong in MPI meanwhile.
-  std::optional<Failure> retire(const CloseChannels& retire);
+  std::optional<Failure> close_channels(const CloseChannels& action);
 
   /// They cannot ring the doorbell.
   [[nodiscard]] bool has_remote_clients() const;
 
  private:
   struct Connection {
-    Open open;
-    mpi::Communicator comm_setup{};
+    AcceptContext setup;
+    mpi::Communicator comm{};
     std::optional<mpi::Window> window{};
     std::optional<os::SharedMemory> inbox{};
     std::vector<os::SharedMemory> staging{};

@@ -42,17 +42,17 @@ void PeerMessenger::send(int rank, Bytes message) {
   mailbox_.send(rank, std::move(message));
   mailbox_.flush();
   if (const auto neighbour = neighbours_.find(rank); neighbour != neighbours_.end()) {
-    PeerDoorbell& peer_doorbell = doorbell_in(neighbour->second);
-    ++peer_doorbell.messages;
-    peer_doorbell.doorbell.ring();
+    PeerDoorbell& peer = doorbell_in(neighbour->second);
+    ++peer.messages;
+    peer.doorbell.ring();
   }
 }
 
 std::optional<Bytes> PeerMessenger::receive() {
-  auto mailbox_message = mailbox_.receive();
-  if (!mailbox_message) return std::nullopt;
-  if (neighbours_.contains(mailbox_message->sender)) --doorbell_in(own_).messages;
-  return std::move(mailbox_message->bytes);
+  auto message = mailbox_.receive();
+  if (!message) return std::nullopt;
+  if (neighbours_.contains(message->sender)) --doorbell_in(own_).messages;
+  return std::move(message->bytes);
 }
 
 bool PeerMessenger::is_busy() {

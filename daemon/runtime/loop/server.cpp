@@ -21,7 +21,7 @@ int first_rank_of(const Topology& topology, int self) {
                                  : topology.crews[topology.crew_of(self).value()].backs.front();
 }
 
-Policy traced(Policy policy, bool tracing) {
+Policy with_tracing(Policy policy, bool tracing) {
   policy.tracing = tracing;
   return policy;
 }
@@ -40,7 +40,7 @@ Server::Server(const mpi::Launch& launch, config::Settings settings, const std::
       crew_comm_(launch.program.split(first_rank_of(topology_, self_))),
       storage_(crew_comm_, watchdog, file_time_limit(settings_)),
       mappings_(mapped_bytes(settings_.server)),
-      engine_(topology_, self_, traced(policy_of(settings_), !trace_path.empty()),
+      engine_(topology_, self_, with_tracing(policy_of(settings_), !trace_path.empty()),
               {*this, storage_, mappings_, now}) {
   crew_comm_.set_time_limit(crew_time_limit);
   const mpi::Communicator& ranks = launch.program;
@@ -51,11 +51,11 @@ Server::Server(const mpi::Launch& launch, config::Settings settings, const std::
     if (is_coordinator && !trace_path.empty()) trace_.emplace(trace_path);
     if (topology_.is_front(self_)) open_control_server(token);
   });
-  connect_reply(token);
+  prepare_connect_reply(token);
   ranks.together([&] {
     if (is_coordinator) publish_contact(token);
   });
-  engine_.send_to_coordinator(engine_.status_report());
+  engine_.send_to_coordinator(engine_.status());
   if (is_coordinator) status_thread_.emplace([this] { control_server_.value().answer_queries(); });
   log({Severity::debug, "started"});
 }
@@ -82,7 +82,7 @@ void Server::open_control_server(const std::string& token) {
   if (!launch_.has_clients || settings_.server.listen != config::ServerSettings{}.listen) raise_if(failure);
 }
 
-void Server::connect_reply(const std::string& token) {
+void Server::prepare_connect_reply(const std::string& token) {
   const FrontAddress front_address{os::host_identity(), messenger_.doorbell_handle(),
                                    control_server_ ? control_server_->address() : Address{},
                                    launch_.launch_comm.rank(), launch_.node};
@@ -118,37 +118,37 @@ void Server::publish_contact(const std::string& token) {
          "server.input.sharing is 'node', but some front has no back of some crew on its node; that crew "
          "uses 'exchange'"});
   }
-  std::vector<std::string> create_engine;
+  std::vector<std::string> descriptions;
   for (const auto& [name, fronts, backs, crews] : topology_.services) {
-    create_engine.push_back(cat(fronts.size(), " front(s) and ", backs.size(), " back(s)",
-                                crews.size() > 1 ? cat(" in ", crews.size(), " crews") : "",
-                                settings_.server.services.empty() ? "" : " as " + quote(name)));
+    descriptions.push_back(cat(fronts.size(), " front(s) and ", backs.size(), " back(s)",
+                               crews.size() > 1 ? cat(" in ", crews.size(), " crews") : "",
+                               settings_.server.services.empty() ? "" : " as " + quote(name)));
   }
-  log({Severity::info, cat("serving with ", join(create_engine, ", "),
+  log({Severity::info, cat("serving with ", join(descriptions, ", "),
                            launch_.has_clients ? "; clients are in this launch" : "",
                            failure ? "" : "; the contact file is " + quote(path))});
 }
 
 template <class Call>
-auto Server::covered(const Call& call) {
-  return status_thread_ ? status_thread_->cover(call) : call();
+auto Server::run_blocking(const Call& call) {
+  return status_thread_ ? status_thread_->run_blocking(call) : call();
 }
 
-Memory Server::accept(const Open& open) {
-  return covered([&] { return connections_.value().accept(open); });
+Memory Server::accept(const AcceptContext& setup) {
+  return run_blocking([&] { return connections_.value().accept(setup); });
 }
 
-void Server::retire(const CloseChannels& retire) {
-  if (const auto failure = connections_.value().retire(retire))
-    log({Severity::warning, cat("context ", retire.context, ": disconnecting: ", failure->message)});
+void Server::close_channels(const CloseChannels& action) {
+  if (const auto failure = connections_.value().close_channels(action))
+    log({Severity::warning, cat("context ", action.context, ": disconnecting: ", failure->message)});
 }
 
 ProcessStatus Server::process_status() { return {os::own_process_location(), os::resident_bytes()}; }
 
 void Server::report(const Report& report) { std::cout << report.text << std::flush; }
 
-void Server::draw(const TraceTrack& track) {
-  if (trace_) trace_->draw(track);
+void Server::write_trace(const TraceTrack& track) {
+  if (trace_) trace_->write_trace(track);
 }
 
 bool Server::poll_control(const std::atomic<int>& signal) {
@@ -204,7 +204,7 @@ std::optional<Failure> Server::run(const std::atomic<int>& signal) {
       has_worked = engine_.step() || has_worked;
     }
     if (engine_.has_job()) {
-      covered([this] { engine_.do_job(); });
+      run_blocking([this] { engine_.do_job(); });
       has_worked = true;
     }
     if (has_worked || messenger_.doorbell().sleep(longest_sleep(now() - last_work))) last_work = now();

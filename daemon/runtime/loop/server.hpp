@@ -30,25 +30,25 @@ class Server final : public Host {
 
   void send(int rank, Bytes message) override { messenger_.send(rank, std::move(message)); }
   std::optional<Bytes> receive() override { return messenger_.receive(); }
-  Memory accept(const Open& open) override;
+  Memory accept(const AcceptContext& setup) override;
   bool is_alive(ContextId context, int rank) override {
     return control_server_.value().is_alive(context, rank);
   }
-  void retire(const CloseChannels& retire) override;
+  void close_channels(const CloseChannels& action) override;
   ProcessStatus process_status() override;
   void respond(const Respond& response) override {
     control_server_.value().answer(response.caller, response.answer);
   }
   void log(const Log& log) override { logger_.write(log); }
   void report(const Report& report) override;
-  void draw(const TraceTrack& track) override;
+  void write_trace(const TraceTrack& track) override;
 
  private:
   void open_control_server(const std::string& token);
-  void connect_reply(const std::string& token);
+  void prepare_connect_reply(const std::string& token);
   void publish_contact(const std::string& token);
   template <class Call>
-  auto covered(const Call& call);
+  auto run_blocking(const Call& call);
   bool poll_control(const std::atomic<int>& signal);
   [[nodiscard]] bool is_done();
   Duration longest_sleep(Duration idle);

@@ -13,7 +13,8 @@ using Json = nlohmann::json;
 
 std::string text_of(const Json& event) { return event.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
-std::string naming(std::string_view kind, std::size_t process, std::size_t thread, const std::string& name) {
+std::string name_event(std::string_view kind, std::size_t process, std::size_t thread,
+                       const std::string& name) {
   return text_of(
       {{"ph", "M"}, {"name", kind}, {"pid", process}, {"tid", thread}, {"args", {{"name", name}}}});
 }
@@ -31,13 +32,14 @@ void TraceWriter::emit(const std::string& event) {
   file_ << (std::exchange(is_first_, false) ? "\n" : ",\n") << event;
 }
 
-void TraceWriter::draw(const TraceTrack& track) {
+void TraceWriter::write_trace(const TraceTrack& track) {
   // Processes and threads share one range of numbers, as they do in Linux.
   const auto next_number = [&] { return processes_.size() + threads_.size() + 1; };
   const auto [process, is_new_process] = processes_.try_emplace(track.process, next_number());
-  if (is_new_process) emit(naming("process_name", process->second, 0, track.process));
+  if (is_new_process) emit(name_event("process_name", process->second, 0, track.process));
   const auto [thread, is_new_thread] = threads_.try_emplace({process->second, track.rank}, next_number());
-  if (is_new_thread) emit(naming("thread_name", process->second, thread->second, cat("rank ", track.rank)));
+  if (is_new_thread)
+    emit(name_event("thread_name", process->second, thread->second, cat("rank ", track.rank)));
   for (const TraceEvent& span : track.spans) {
     emit(text_of({{"ph", "X"},
                   {"name", span.name},

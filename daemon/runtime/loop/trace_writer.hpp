@@ -16,7 +16,7 @@ class TraceWriter {
   TraceWriter& operator=(const TraceWriter&) = delete;
   ~TraceWriter();
 
-  void draw(const TraceTrack& track);
+  void write_trace(const TraceTrack& track);
 
  private:
   void emit(const std::string& event);

@@ -15,12 +15,12 @@ std::int64_t nanoseconds(const timespec& time) {
   return static_cast<std::int64_t>(static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
 }
 
-Stamp stamp_of(const struct stat& status) {
+FileStamp stamp_of(const struct stat& status) {
   return {status.st_dev, status.st_ino, status.st_size, nanoseconds(status.st_mtim),
           nanoseconds(status.st_ctim)};
 }
 
-Stamp stamp_of(const os::Descriptor& file) {
+FileStamp stamp_of(const os::Descriptor& file) {
   struct stat status{};
   if (fstat(file.number(), &status) != 0) throw os::system_error("cannot look at it");
   return stamp_of(status);
@@ -28,24 +28,24 @@ Stamp stamp_of(const os::Descriptor& file) {
 
 }  // namespace
 
-FileProbe probe(const std::string& path) {
+FileProbe probe_file(const std::string& path) {
   using namespace std::chrono_literals;
-  FileProbe file_probe{os::canonical_path(path), {}};
+  FileProbe found{os::canonical_path(path), {}};
   struct stat status{};
-  if (stat(file_probe.path.c_str(), &status) != 0) {
-    if (errno == ENOENT) return file_probe;
+  if (stat(found.path.c_str(), &status) != 0) {
+    if (errno == ENOENT) return found;
     throw os::system_error("cannot look at it");
   }
   if (!S_ISREG(status.st_mode)) throw Error(Code::io, "it is not a regular file");
   // NFS shows another node's change at once only to one who opens the file.
-  const os::Descriptor file(open(file_probe.path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  file_probe.stamp = file ? stamp_of(file) : stamp_of(status);
+  const os::Descriptor file(open(found.path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  found.stamp = file ? stamp_of(file) : stamp_of(status);
   // The kernel's clock for files moves in ticks, and some file systems keep whole seconds.
   const Duration age =
-      std::chrono::system_clock::now().time_since_epoch() - Duration(file_probe.stamp->modified_ns);
-  file_probe.is_fresh = std::chrono::abs(age) <
-                        (file_probe.stamp->modified_ns % 1'000'000'000 == 0 ? Duration(2s) : Duration(20ms));
-  return file_probe;
+      std::chrono::system_clock::now().time_since_epoch() - Duration(found.stamp->modified_ns);
+  found.is_fresh =
+      std::chrono::abs(age) < (found.stamp->modified_ns % 1'000'000'000 == 0 ? Duration(2s) : Duration(20ms));
+  return found;
 }
 
 DiskInput::DiskInput(const mpi::Communicator& crew, os::Watchdog& watchdog, Duration time_limit,
@@ -88,7 +88,7 @@ void DiskInput::read(std::int32_t variable, const Hyperslab& within, Range range
   file_->read(variable, within, range, out);
   if (is_being_written_) return;
   crew_.together([&] {
-    const Stamp stamp = range.count > 0 ? stamp_of(descriptor_) : stamp_;
+    const FileStamp stamp = range.count > 0 ? stamp_of(descriptor_) : stamp_;
     if (stamp.modified_ns != stamp_.modified_ns || stamp.size_bytes != stamp_.size_bytes)
       throw Error(Code::io, "the file has changed while it was being read");
   });

@@ -20,7 +20,7 @@ class DiskInput final : public InputFile {
   [[nodiscard]] const Header& header() const override { return file_->header(); }
   void measure_strings(const std::optional<std::string>& variable) override;
   void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override;
-  void rest() override { file_->rest(); }
+  void release_buffers() override { file_->release_buffers(); }
 
  private:
   [[nodiscard]] os::Watchdog::Guard watch(std::string_view activity) const;
@@ -31,11 +31,11 @@ class DiskInput final : public InputFile {
   std::string path_;
   bool is_being_written_;
   os::Descriptor descriptor_;
-  Stamp stamp_;
+  FileStamp stamp_;
   std::unique_ptr<InputFile> file_;
 };
 
 /// On this rank alone. Throws if the path is not simply absent, but cannot be reached or is no regular file.
-FileProbe probe(const std::string& path);
+FileProbe probe_file(const std::string& path);
 
 }  // namespace sluice::internal::daemon

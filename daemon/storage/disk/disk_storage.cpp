@@ -22,7 +22,7 @@ void DiskStorage::recover(const std::string& path, const std::string& run, std::
   const os::Watchdog::Guard guard(crew_setup_.watchdog, crew_setup_.time_limit,
                                   cat("recovering ", quote(path), ", where the file system does not return"));
   crew_setup_.crew.together([&] {
-    const std::filesystem::path partial = Names{os::canonical_path(path)}.partial();
+    const std::filesystem::path partial = OutputNames{os::canonical_path(path)}.partial();
     std::error_code ignored;
     if (crew_setup_.crew.rank() != 0 || !std::filesystem::exists(partial, ignored)) return;
     if (!run.empty()) require_run(partial, run);
@@ -36,13 +36,13 @@ std::unique_ptr<GroupFile> DiskStorage::open_shared(const std::string& path, con
   return file;
 }
 
-FileProbe DiskStorage::look(const std::string& path) {
+FileProbe DiskStorage::probe(const std::string& path) {
   const os::Watchdog::Guard guard(
       crew_setup_.watchdog, crew_setup_.time_limit,
       cat("looking for ", quote(path), ", where the file system does not return"));
   std::variant<FileProbe, Failure> result;
   if (crew_setup_.crew.rank() == 0) {
-    if (const auto failure = attempt([&] { result = probe(path); })) result = *failure;
+    if (const auto failure = attempt([&] { result = probe_file(path); })) result = *failure;
   }
   result = decode<decltype(result)>(crew_setup_.crew.broadcast(encode(result), 0));
   if (const auto* failure = std::get_if<Failure>(&result)) throw Error(*failure);

@@ -15,7 +15,7 @@ class DiskStorage final : public Storage {
                                    std::optional<std::int64_t> resumed_records) override;
   std::unique_ptr<GroupFile> open_shared(const std::string& path, const Schema& header) override;
   void limit_open_files(std::int64_t size_bytes) override { crew_setup_.open_files.limit(size_bytes); }
-  FileProbe look(const std::string& path) override;
+  FileProbe probe(const std::string& path) override;
   std::unique_ptr<InputFile> open_input(const std::string& path,
                                         std::optional<std::int64_t> records) override;
 

@@ -12,7 +12,7 @@ namespace {
 
 /// Of the 128 MiB that a rank may take beyond server.memory, open files get this much, and a single one more.
 constexpr std::int64_t spare_bytes = 16 * mib;
-constexpr std::int64_t lone_spare_bytes = 48 * mib;
+constexpr std::int64_t single_file_spare_bytes = 48 * mib;
 /// HDF5's cache of a file's metadata stops growing at about this size.
 constexpr std::int64_t most_index_bytes = 24 * mib;
 /// Each takes up to three of MPICH's 2,000 communicators.
@@ -29,8 +29,9 @@ std::int64_t files_within_descriptor_limit() {
 }  // namespace
 
 void OpenFiles::require_room(std::int64_t size_bytes) const {
-  if (size_bytes <= room_bytes_ + lone_spare_bytes) return;
-  const std::int64_t lacking_mib = round_up(3 * (size_bytes - room_bytes_ - lone_spare_bytes), mib) / mib;
+  if (size_bytes <= room_bytes_ + single_file_spare_bytes) return;
+  const std::int64_t lacking_mib =
+      round_up(3 * (size_bytes - room_bytes_ - single_file_spare_bytes), mib) / mib;
   throw Error(Code::limit, "keeping it open takes about ", round_up(size_bytes, mib) / mib,
               " MiB, for which server.memory has no room; raise that by ", lacking_mib,
               " MiB, or spread the variables over several files");
@@ -46,14 +47,14 @@ void OpenFiles::use(File& file, std::int64_t size_bytes) {
     oldest.suspend();
   }
   used_bytes_ += size_bytes;
-  places_[&file] = entries_.insert(entries_.end(), {&file, size_bytes});
+  index_[&file] = entries_.insert(entries_.end(), {&file, size_bytes});
 }
 
 void OpenFiles::forget(File& file) {
-  const auto place = places_.extract(&file);
-  if (!place) return;
-  used_bytes_ -= place.mapped()->size_bytes;
-  entries_.erase(place.mapped());
+  const auto found = index_.extract(&file);
+  if (!found) return;
+  used_bytes_ -= found.mapped()->size_bytes;
+  entries_.erase(found.mapped());
 }
 
 OpenFileMemory OpenFileMemory::of(const Schema& header, const std::vector<Hint>& hints) {

@@ -46,7 +46,7 @@ class OpenFiles {
   std::int64_t most_files_ = 0;
   std::int64_t used_bytes_ = 0;
   std::list<Entry> entries_;  ///< The least recently used comes first.
-  std::map<const File*, std::list<Entry>::iterator> places_;
+  std::map<const File*, std::list<Entry>::iterator> index_;
 };
 
 /// The memory that the libraries take for an open output, from measurements of PnetCDF 1.14 and

@@ -34,12 +34,12 @@ class PartialFile::Parked final : public ParkedFile {
       : crew_setup_(file.crew_setup_),
         path_(file.names_.final),
         options_(file.schema_.options),
-        file_transaction_(file.file_transaction_) {}
+        transaction_(file.transaction_) {}
 
   std::unique_ptr<GroupFile> reopen() override {
     auto file = std::make_unique<PartialFile>(crew_setup_, path_, Schema{.options = options_});
     file->names_.final = path_;
-    file->file_transaction_ = file_transaction_;
+    file->transaction_ = transaction_;
     file->is_suspended_ = true;
     file->activate();
     file->records_ = file->file().records();
@@ -51,7 +51,7 @@ class PartialFile::Parked final : public ParkedFile {
   CrewSetup& crew_setup_;
   std::string path_;
   FileOptions options_;
-  std::shared_ptr<FileTransaction> file_transaction_;
+  std::shared_ptr<FileTransaction> transaction_;
 };
 
 PartialFile::PartialFile(CrewSetup& crew_setup, std::string path, Schema schema)
@@ -66,7 +66,7 @@ PartialFile::~PartialFile() {
   const auto guard = watch("closing");
   crew_setup_.open_files.forget(*this);
   file_.reset();
-  file_transaction_.reset();
+  transaction_.reset();
 }
 
 /// A step that copies the file gets more time for each GiB of it.
@@ -91,7 +91,7 @@ std::string PartialFile::contents() const {
 template <class Step>
 void PartialFile::on_first_back(const Step& step) {
   crew_.together([&] {
-    if (file_transaction_) step(*file_transaction_);
+    if (transaction_) step(*transaction_);
   });
 }
 
@@ -109,7 +109,7 @@ void PartialFile::open(std::optional<std::int64_t> resumed_records) {
   FileOptions options = schema_.options;
   const bool resumes = resumed_records || (is_shared() && options.existing == Existing::resume);
   if (resumes) options.existing = Existing::append;
-  struct ReadFound {
+  struct FoundFile {
     std::string final;
     bool exists = false;
   } found;
@@ -120,10 +120,10 @@ void PartialFile::open(std::optional<std::int64_t> resumed_records) {
     crew_.together([&] {
       if (crew_.rank() != 0) return;
       if (resumes) recover_to_resume(path_, resumed_records);
-      file_transaction_ = std::make_shared<FileTransaction>(path_, options);
-      found = {file_transaction_->names().final, file_transaction_->found_file()};
+      transaction_ = std::make_shared<FileTransaction>(path_, options);
+      found = {transaction_->names().final, transaction_->found_file()};
     });
-    found = decode<ReadFound>(crew_.broadcast(encode(found), 0));
+    found = decode<FoundFile>(crew_.broadcast(encode(found), 0));
   }
   names_.final = found.final;
   if (resumed_records || (found.exists && options.existing == Existing::append))
@@ -131,9 +131,9 @@ void PartialFile::open(std::optional<std::int64_t> resumed_records) {
   const auto guard = watch("creating");
   replaces_another_ = found.exists;
   auto draft = create_draft(schema_);
-  on_first_back([&](FileTransaction& file_transaction) {
-    if (is_shared()) file_transaction.register_writer(progress_of(schema_, 0));
-    file_transaction.adopt_draft();
+  on_first_back([&](FileTransaction& transaction) {
+    if (is_shared()) transaction.write_member_entries(progress_of(schema_, 0));
+    transaction.adopt_draft();
   });
   draft->note_rename(names_.partial());
   file_ = std::move(draft);
@@ -153,7 +153,7 @@ void PartialFile::suspend() {
   is_suspended_ = true;
   file_.reset();
   frames_since_opening_ = 0;
-  if (file_transaction_) file_transaction_->suspend();
+  if (transaction_) transaction_->suspend();
 }
 
 void PartialFile::activate() {
@@ -161,7 +161,7 @@ void PartialFile::activate() {
   crew_setup_.open_files.use(*this, memory_.after(frames_since_opening_));
   if (!is_suspended_) return;
   const auto guard = watch("opening");
-  on_first_back([](FileTransaction& file_transaction) { file_transaction.resume(); });
+  on_first_back([](FileTransaction& transaction) { transaction.resume(); });
   reopen();
   is_suspended_ = false;
   // An older file may state fewer significant digits than the collection asks for.
@@ -178,7 +178,7 @@ void PartialFile::reopen() {
 }
 
 void PartialFile::require_ownership() {
-  on_first_back([](const FileTransaction& file_transaction) { file_transaction.require_ownership(); });
+  on_first_back([](const FileTransaction& transaction) { transaction.require_ownership(); });
 }
 
 /// The file keeps its name, untouched, until it is known to fit.
@@ -209,17 +209,18 @@ void PartialFile::open_existing(std::optional<std::int64_t> resumed_records) {
     is_netcdf4 = existing->schema().options.format == Format::netcdf4;
   }
   const auto guard = watch("opening", is_netcdf4 ? expected_bytes : 0);
-  on_first_back([&](FileTransaction& file_transaction) {
+  on_first_back([&](FileTransaction& transaction) {
     const std::int64_t size_bytes = os::Descriptor::open(names_.final, O_RDWR).size_bytes();
     if (!is_netcdf4 && round_up(size_bytes, 4) < expected_bytes) {
       throw Error(Code::mismatch, "cannot append: it has ", size_bytes, " bytes, but its header promises ",
                   expected_bytes);
     }
-    std::vector<Progress> members = is_shared() ? progress_of(schema_, records_) : std::vector<Progress>{};
-    for (Progress& member : members) member.has_fixed = 1;
-    file_transaction.register_writer(members);
+    std::vector<MemberProgress> members =
+        is_shared() ? progress_of(schema_, records_) : std::vector<MemberProgress>{};
+    for (MemberProgress& member : members) member.has_fixed = 1;
+    transaction.write_member_entries(members);
     // A crash can ruin all of an HDF5 file.
-    is_netcdf4 ? file_transaction.adopt_copy(records_) : file_transaction.adopt_existing(records_);
+    is_netcdf4 ? transaction.adopt_copy(records_) : transaction.adopt_existing(records_);
   });
   inherited_records_ = records_;
   const auto failure = attempt([&] {
@@ -229,9 +230,8 @@ void PartialFile::open_existing(std::optional<std::int64_t> resumed_records) {
   });
   if (!failure) return;
   file_.reset();
-  on_first_back([&](FileTransaction& file_transaction) {
-    is_netcdf4 ? file_transaction.discard() : file_transaction.publish();
-  });
+  on_first_back(
+      [&](FileTransaction& transaction) { is_netcdf4 ? transaction.discard() : transaction.publish(); });
   throw Error(*failure);
 }
 
@@ -261,11 +261,11 @@ void PartialFile::add_filled_variables(const Schema& header) {
   for (auto i = static_cast<std::int32_t>(file().schema().variables.size()); i < std::ssize(header.variables);
        ++i)
     (header.variables[i].has_records() ? recorded : fixed).push_back(i);
-  const CrewPosition crew_position{crew_.rank(), crew_.size()};
+  const CrewPosition position{crew_.rank(), crew_.size()};
   grow_header(header, [&](const Writer& write) {
-    write_fill(header, fixed, 0, crew_position, write);
+    write_fill(header, fixed, 0, position, write);
     for (std::int64_t record = 0; record < records_; ++record)
-      write_fill(header, recorded, record, crew_position, write);
+      write_fill(header, recorded, record, position, write);
   });
 }
 
@@ -284,11 +284,10 @@ void PartialFile::grow_header(const Schema& header, const std::function<void(con
 
 void PartialFile::rewrite_header(const Schema& wanted) {
   const auto guard = watch("changing the header of");
-  on_first_back(
-      [&](FileTransaction& file_transaction) { file_transaction.save_header(file().header_bytes()); });
+  on_first_back([&](FileTransaction& transaction) { transaction.save_header(file().header_bytes()); });
   file().redefine(wanted);
   if (schema_.options.sync) file().sync();
-  on_first_back([](FileTransaction& file_transaction) { file_transaction.forget_header(); });
+  on_first_back([](FileTransaction& transaction) { transaction.forget_header(); });
 }
 
 /// PnetCDF would move the data in place, and a crash meanwhile would lose it.
@@ -298,17 +297,16 @@ void PartialFile::rewrite_copy(const Schema& wanted, const std::function<void(co
   const auto failure = attempt([&] {
     close(records);
     const auto copy = create_draft(wanted);
-    on_first_back([&](FileTransaction& file_transaction) {
-      file_transaction.prepare_draft(copy->size_bytes(records));
-    });
+    on_first_back(
+        [&](FileTransaction& transaction) { transaction.prepare_draft(copy->size_bytes(records)); });
     copy_values(crew_, names_.partial(), *copy, records);
     fill([&](std::span<const Write> batch) { copy->write(batch); });
     copy->close(records);
-    on_first_back([](FileTransaction& file_transaction) { file_transaction.adopt_draft(); });
+    on_first_back([](FileTransaction& transaction) { transaction.adopt_draft(); });
   });
   if (failure) {
     file_.reset();
-    on_first_back([](FileTransaction& file_transaction) { file_transaction.drop_draft(); });
+    on_first_back([](FileTransaction& transaction) { transaction.drop_draft(); });
   }
   reopen();
   raise_if(failure);
@@ -320,11 +318,11 @@ void PartialFile::begin(std::int64_t record) {
   const auto guard = watch("reserving space in");
   if (file().record_bytes() > (std::int64_t{1} << 62) / (record + 1))
     throw Error(Code::limit, "no file can be that long");
-  on_first_back([&](FileTransaction& file_transaction) {
-    file_transaction.begin(record, file().size_bytes(record + 1), contents());
+  on_first_back([&](FileTransaction& transaction) {
+    transaction.begin(record, file().size_bytes(record + 1), contents());
     // Its last member may not write for a long while, and `recover` tells by the length that nothing is lost.
     if (is_shared() && file().schema().options.format != Format::netcdf4)
-      file_transaction.lengthen(file().size_bytes(record + 1));
+      transaction.lengthen(file().size_bytes(record + 1));
   });
   if (is_shared() && file().record_bytes() > 0) begun_records_ = std::max(begun_records_, record + 1);
 }
@@ -338,24 +336,24 @@ void PartialFile::write(std::span<const Write> batch) {
   file().write(in_file);
 }
 
-void PartialFile::settle(std::int64_t records) {
+void PartialFile::confirm_records(std::int64_t records) {
   activate();
   const auto guard = watch("committing a frame of");
   if (schema_.options.sync) file().sync();
-  on_first_back([&](FileTransaction& file_transaction) { file_transaction.settle(records); });
+  on_first_back([&](FileTransaction& transaction) { transaction.confirm_records(records); });
   records_ = records;
 }
 
-void PartialFile::confirm(std::int32_t member, const Progress& progress) {
+void PartialFile::confirm(std::int32_t member, const MemberProgress& progress) {
   activate();
   const auto guard = watch("committing a frame of");
   if (schema_.options.sync) file().sync();
-  on_first_back([&](FileTransaction& file_transaction) { file_transaction.confirm(member, progress); });
+  on_first_back([&](FileTransaction& transaction) { transaction.confirm(member, progress); });
 }
 
 std::unique_ptr<Spool> PartialFile::spool() { return std::make_unique<DiskSpool>(crew_, *this); }
 
-void PartialFile::read(const Write& place, std::byte* out) {
+void PartialFile::read(const Write& where, std::byte* out) {
   activate();
   const auto guard = watch("reading");
   if (!crew_setup_.spans_hosts) {
@@ -364,8 +362,8 @@ void PartialFile::read(const Write& place, std::byte* out) {
   }
   // A back on another host may still have the values in its cache.
   if (crew_setup_.spans_hosts == true && std::exchange(has_unsynced_writes_, false)) file().sync();
-  const std::int32_t variable = positions_[place.variable];
-  file().read(variable, target_of(place, file().schema().variables[variable]), place.range, out);
+  const std::int32_t variable = positions_[where.variable];
+  file().read(variable, target_of(where, file().schema().variables[variable]), where.range, out);
 }
 
 double PartialFile::rounding_of(std::int32_t variable) const {
@@ -382,7 +380,7 @@ void PartialFile::close(std::int64_t records) {
   if (schema_.options.sync) file().sync();
   require_ownership();
   // Closing cuts the file, which must be ours even if its name has gone to another meanwhile.
-  if (file_transaction_) file().note_rename(file_transaction_->stable_path());
+  if (transaction_) file().note_rename(transaction_->stable_path());
   file().close(records);
   file_.reset();
 }
@@ -390,7 +388,7 @@ void PartialFile::close(std::int64_t records) {
 std::unique_ptr<ParkedFile> PartialFile::park() {
   activate();
   close(records_);
-  if (file_transaction_) file_transaction_->suspend();
+  if (transaction_) transaction_->suspend();
   return std::make_unique<Parked>(*this);
 }
 
@@ -398,13 +396,13 @@ void PartialFile::publish() {
   activate();
   close(records_);
   const auto guard = watch("renaming");
-  on_first_back([](FileTransaction& file_transaction) { file_transaction.publish(); });
+  on_first_back([](FileTransaction& transaction) { transaction.publish(); });
 }
 
 void PartialFile::discard() {
   const auto guard = watch("removing");
   file_.reset();
-  on_first_back([](FileTransaction& file_transaction) { file_transaction.discard(); });
+  on_first_back([](FileTransaction& transaction) { transaction.discard(); });
 }
 
 }  // namespace sluice::internal::daemon

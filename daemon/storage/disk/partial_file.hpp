@@ -35,13 +35,13 @@ class PartialFile final : public GroupFile, private OpenFiles::File {
   void update_attributes(const Schema& schema) override;
   void begin(std::int64_t record) override;
   void write(std::span<const Write> batch) override;
-  void read(const Write& place, std::byte* out) override;
-  void settle(std::int64_t records) override;
+  void read(const Write& where, std::byte* out) override;
+  void confirm_records(std::int64_t records) override;
   void publish() override;
   void discard() override;
 
   [[nodiscard]] const Schema& header() const override { return schema_; }
-  void confirm(std::int32_t member, const Progress& progress) override;
+  void confirm(std::int32_t member, const MemberProgress& progress) override;
   void extend(const Schema& wanted, const std::function<void(const Writer&)>& fill) override;
   std::unique_ptr<Spool> spool() override;
   std::unique_ptr<ParkedFile> park() override;
@@ -77,8 +77,8 @@ class PartialFile final : public GroupFile, private OpenFiles::File {
   std::string path_;
   Schema schema_;
   std::vector<Hint> hints_;
-  Names names_;
-  std::shared_ptr<FileTransaction> file_transaction_;  ///< On the first back.
+  OutputNames names_;
+  std::shared_ptr<FileTransaction> transaction_;  ///< On the first back.
   std::unique_ptr<FormatFile> file_;
   std::vector<std::int32_t> positions_;  ///< In the file, of the schema's variables.
   std::optional<std::int64_t> inherited_records_;

@@ -16,11 +16,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Names names_of(const fs::path& partial) {
+OutputNames names_of(const fs::path& partial) {
   if (partial.extension() != ".partial") throw Error(Code::invalid, "its name does not end in .partial");
   std::error_code error;
   if (!fs::is_regular_file(partial, error)) throw Error(Code::io, "there is no such file");
-  const Names names{
+  const OutputNames names{
       (fs::canonical(fs::absolute(partial).parent_path()) / partial.filename()).replace_extension()};
   if (!fs::exists(names.journal(), error)) {
     throw Error(Code::io, "its journal ", quote(names.journal().string()),
@@ -41,23 +41,23 @@ void fill(FormatFile& file, bool has_records, std::int64_t record) {
 std::string complete_members(FormatFile& file, const Journal& journal, const ConfirmedRecords& confirmed,
                              const os::Descriptor& raw) {
   const Schema header = file.schema();
-  const std::vector<Progress> members = journal.read_members(confirmed);
+  const std::vector<MemberProgress> members = journal.read_members(confirmed);
   if (members.size() != members_of(header).size())
     throw Error(Code::mismatch, "its journal is that of a group of another size");
   const Writer write = [&](std::span<const Write> batch) { file.write(batch); };
   for (std::int32_t member = 0; member < std::ssize(members); ++member) {
-    Progress own = members[member];
-    const BackPart unconfirmed(header, std::nullopt, {},
-                               [&](std::int32_t each) { return each == own.common; });
+    MemberProgress own = members[member];
+    const PartFiller unconfirmed(header, std::nullopt, {},
+                                 [&](std::int32_t each) { return each == own.common; });
     unconfirmed.fill(std::nullopt, write);
     if (own.rewriting >= 0 && own.rewriting < confirmed.records) unconfirmed.fill(own.rewriting, write);
-    for (const BackPart share(header, member, {}); share.fill_next(own, confirmed.records, write);) {
+    for (const PartFiller filler(header, member, {}); filler.fill_next(own, confirmed.records, write);) {
     }
   }
   journal.save_header(raw.read_at(0, file.header_bytes()), confirmed, true);
   file.redefine(with_progress(header, members, confirmed.records));
-  const std::vector<Progress> noted = progress_of(file.schema(), confirmed.records);
-  return cat("; ", std::ranges::count(noted, 0, &Progress::is_closed), " of its ", noted.size(),
+  const std::vector<MemberProgress> noted = progress_of(file.schema(), confirmed.records);
+  return cat("; ", std::ranges::count(noted, 0, &MemberProgress::is_closed), " of its ", noted.size(),
              " members are incomplete, and what they had not written reads as fill");
 }
 
@@ -66,7 +66,7 @@ bool is_hdf5(const fs::path& path) { return has_hdf5_signature(os::Descriptor::o
 }  // namespace
 
 std::string recover(const mpi::Communicator& self, const fs::path& partial) {
-  const Names names = names_of(partial);
+  const OutputNames names = names_of(partial);
   const Journal journal(names);
   const ConfirmedRecords confirmed = journal.read();
   if (is_hdf5(names.partial())) {
@@ -114,7 +114,7 @@ std::string recover(const mpi::Communicator& self, const fs::path& partial) {
 
 void recover_to_resume(const fs::path& path, std::optional<std::int64_t> records) {
   std::error_code ignored;
-  const Names names{os::canonical_path(path)};
+  const OutputNames names{os::canonical_path(path)};
   // The checkpoint has closed a NetCDF-4 file, so all that counts of it is under its final name.
   if (fs::exists(names.partial(), ignored) && is_hdf5(names.partial())) {
     const Journal lock(names);

@@ -59,9 +59,9 @@ void DiskSpool::for_each_write(std::int32_t variable, const Visitor& visit) {
   }
 }
 
-Bytes DiskSpool::read_file(const Write& place) {
-  Bytes values(place.range.count * size_of(file_.header().variables[place.variable].type));
-  file_.read(place, values.data());
+Bytes DiskSpool::read_file(const Write& where) {
+  Bytes values(where.range.count * size_of(file_.header().variables[where.variable].type));
+  file_.read(where, values.data());
   return values;
 }
 

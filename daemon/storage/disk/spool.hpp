@@ -28,7 +28,7 @@ class DiskSpool final : public Spool {
 
   /// Collective. Every back visits equally many writes, in the order of their batches, so some are empty.
   void for_each_write(std::int32_t variable, const Visitor& visit);
-  Bytes read_file(const Write& place);
+  Bytes read_file(const Write& where);
 
   const mpi::Communicator& crew_;
   PartialFile& file_;

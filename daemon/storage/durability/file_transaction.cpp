@@ -14,8 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Names prepare(const fs::path& path) {
-  Names names{os::canonical_path(path)};
+OutputNames prepare(const fs::path& path) {
+  OutputNames names{os::canonical_path(path)};
   std::error_code error;
   fs::create_directories(names.final.parent_path(), error);
   if (error)
@@ -129,7 +129,7 @@ void FileTransaction::inspect(Existing existing) {
   }
 }
 
-void FileTransaction::hold(const fs::path& from, bool may_replace) {
+void FileTransaction::adopt(const fs::path& from, bool may_replace) {
   require_ownership();
   os::Descriptor file = os::Descriptor::open(from, O_RDWR);
   if (!run_.empty()) os::set_run(file, run_);
@@ -142,18 +142,18 @@ void FileTransaction::hold(const fs::path& from, bool may_replace) {
   reserved_bytes_ = 0;
 }
 
-void FileTransaction::register_writer(const std::vector<Progress>& members) {
+void FileTransaction::write_member_entries(const std::vector<MemberProgress>& members) {
   confirmed_.members = std::ssize(members);
   for (std::int32_t member = 0; member < confirmed_.members; ++member)
     journal_.write(member, members[member], false);
 }
 
-void FileTransaction::adopt_draft() { hold(names_.draft(), true); }
+void FileTransaction::adopt_draft() { adopt(names_.draft(), true); }
 
 void FileTransaction::adopt_existing(std::int64_t records) {
   confirmed_.records = records;
   confirmed_.has_fixed = 1;
-  hold(names_.final, false);
+  adopt(names_.final, false);
   reserved_bytes_ = partial_.size_bytes();
 }
 
@@ -164,7 +164,7 @@ void FileTransaction::adopt_copy(std::int64_t records) {
     throw Error(Code::io, "a NetCDF-4 file is continued in a copy, and copying it failed: ", error.message());
   confirmed_.records = records;
   confirmed_.has_fixed = confirmed_.may_replace = 1;
-  hold(names_.draft(), false);
+  adopt(names_.draft(), false);
   reserved_bytes_ = partial_.size_bytes();
 }
 
@@ -194,7 +194,7 @@ void FileTransaction::begin(std::int64_t record, std::int64_t size_bytes, std::s
   confirmed_ = next;
 }
 
-void FileTransaction::settle(std::int64_t records) {
+void FileTransaction::confirm_records(std::int64_t records) {
   require_ownership();
   const ConfirmedRecords next{.records = records,
                               .has_fixed = 1,
@@ -204,7 +204,7 @@ void FileTransaction::settle(std::int64_t records) {
   confirmed_ = next;
 }
 
-void FileTransaction::confirm(std::int32_t member, const Progress& progress) const {
+void FileTransaction::confirm(std::int32_t member, const MemberProgress& progress) const {
   require_ownership();
   journal_.write(member, progress, sync_);
 }

@@ -22,7 +22,7 @@ class FileTransaction {
   ~FileTransaction();
 
   /// With symbolic links resolved, so that one file has one lock.
-  [[nodiscard]] const Names& names() const { return names_; }
+  [[nodiscard]] const OutputNames& names() const { return names_; }
   [[nodiscard]] bool found_file() const { return found_file_; }
 
   /// Throws unless the journal and the .partial file, once there is one, are still those of this writer.
@@ -34,7 +34,7 @@ class FileTransaction {
   void resume();
 
   /// Of a group's file, before it is adopted.
-  void register_writer(const std::vector<Progress>& members);
+  void write_member_entries(const std::vector<MemberProgress>& members);
   /// These give the file its .partial name.
   void adopt_draft();
   void adopt_existing(std::int64_t records);
@@ -47,8 +47,8 @@ class FileTransaction {
   /// `size_bytes` is the file's with that record, and `contents` is for the error if there is no room.
   void begin(std::int64_t record, std::int64_t size_bytes, std::string_view contents);
   void lengthen(std::int64_t size_bytes) const;
-  void settle(std::int64_t records);
-  void confirm(std::int32_t member, const Progress& progress) const;
+  void confirm_records(std::int64_t records);
+  void confirm(std::int32_t member, const MemberProgress& progress) const;
   /// Around a rewrite of the header, which a crash could tear.
   void save_header(std::int64_t header_bytes) const;
   void forget_header() const { journal_.write(confirmed_, sync_); }
@@ -59,9 +59,9 @@ class FileTransaction {
  private:
   [[nodiscard]] bool is_partial_ours() const;
   void inspect(Existing existing);
-  void hold(const std::filesystem::path& from, bool may_replace);
+  void adopt(const std::filesystem::path& from, bool may_replace);
 
-  Names names_;
+  OutputNames names_;
   bool sync_;
   std::string run_;  ///< What the file is marked with, unless it is empty.
   Journal journal_;

@@ -35,12 +35,12 @@ constexpr std::array<Field<ConfirmedRecords>, 5> file_fields{
      {"header-bytes", &ConfirmedRecords::header_bytes, 0, gib}}};
 constexpr std::array<Field<ConfirmedRecords>, 1> group_fields{
     {{"members", &ConfirmedRecords::members, 1, limits::members}}};
-constexpr std::array<Field<Progress>, 5> member_fields{
-    {{"records", &Progress::records, 0, limits::records},
-     {"rewriting", &Progress::rewriting, -1, limits::records},
-     {"has-fixed", &Progress::has_fixed, 0, 1},
-     {"is-closed", &Progress::is_closed, 0, 1},
-     {"common", &Progress::common, -1, limits::collection_variables}}};
+constexpr std::array<Field<MemberProgress>, 5> member_fields{
+    {{"records", &MemberProgress::records, 0, limits::records},
+     {"rewriting", &MemberProgress::rewriting, -1, limits::records},
+     {"has-fixed", &MemberProgress::has_fixed, 0, 1},
+     {"is-closed", &MemberProgress::is_closed, 0, 1},
+     {"common", &MemberProgress::common, -1, limits::collection_variables}}};
 
 std::string lines_of(const auto& entry, const auto& fields) {
   std::string text;
@@ -89,17 +89,19 @@ ConfirmedRecords parse_journal(std::string_view text) {
   return confirmed;
 }
 
-std::string format_progress(const Progress& progress) { return padded(lines_of(progress, member_fields)); }
+std::string format_progress(const MemberProgress& progress) {
+  return padded(lines_of(progress, member_fields));
+}
 
-Progress parse_progress(std::string_view text) {
+MemberProgress parse_progress(std::string_view text) {
   const auto words = split_words(text);
   std::span rest(words);
-  Progress progress;
+  MemberProgress progress;
   parse_lines(rest, progress, member_fields);
   return progress;
 }
 
-Journal::Journal(const Names& names) : path_(names.journal()) {
+Journal::Journal(const OutputNames& names) : path_(names.journal()) {
   bool is_new = false;
   // The holder before us may remove it between our opening and our locking.
   while (!file_ || !is_at(file_, path_)) {
@@ -133,8 +135,8 @@ ConfirmedRecords Journal::read() const {
   }
 }
 
-std::vector<Progress> Journal::read_members(const ConfirmedRecords& confirmed) const {
-  std::vector<Progress> all;
+std::vector<MemberProgress> Journal::read_members(const ConfirmedRecords& confirmed) const {
+  std::vector<MemberProgress> all;
   const auto failure = attempt([&] {
     for (std::int64_t member = 0; member < confirmed.members; ++member)
       all.push_back(parse_progress(file_.read_at((1 + member) * entry_bytes, entry_bytes)));
@@ -143,7 +145,7 @@ std::vector<Progress> Journal::read_members(const ConfirmedRecords& confirmed) c
   return all;
 }
 
-void Journal::write(std::int32_t member, const Progress& progress, bool sync) const {
+void Journal::write(std::int32_t member, const MemberProgress& progress, bool sync) const {
   file_.write_at((1 + member) * entry_bytes, format_progress(progress));
   if (sync) file_.sync();
 }

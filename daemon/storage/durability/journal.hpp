@@ -8,7 +8,7 @@
 
 namespace sluice::internal::daemon {
 /// The names that an output goes by.
-struct Names {
+struct OutputNames {
   std::filesystem::path final;
 
   [[nodiscard]] std::filesystem::path partial() const { return final.string() + ".partial"; }
@@ -30,15 +30,15 @@ struct ConfirmedRecords {
 
 std::string format_journal(const ConfirmedRecords& confirmed);
 ConfirmedRecords parse_journal(std::string_view text);
-std::string format_progress(const Progress& progress);
-Progress parse_progress(std::string_view text);
+std::string format_progress(const MemberProgress& progress);
+MemberProgress parse_progress(std::string_view text);
 
 /// The small file beside a .partial file that records what is vouched for. Whoever holds it owns the .partial
 /// file and the draft, and keeps a second writer, in this daemon or another, away from the path.
 class Journal {
  public:
   /// Creates it if need be. Throws if somebody else holds it.
-  explicit Journal(const Names& names);
+  explicit Journal(const OutputNames& names);
 
   /// False once it has been removed or renamed, or another process has taken this one for dead.
   [[nodiscard]] bool is_ours() const { return mark_->is_in_place(); }
@@ -48,12 +48,12 @@ class Journal {
 
   [[nodiscard]] bool is_empty() const;
   [[nodiscard]] ConfirmedRecords read() const;
-  [[nodiscard]] std::vector<Progress> read_members(const ConfirmedRecords& confirmed) const;
+  [[nodiscard]] std::vector<MemberProgress> read_members(const ConfirmedRecords& confirmed) const;
   [[nodiscard]] std::string saved_header(const ConfirmedRecords& confirmed) const;
 
   /// One write, smaller than a sector, so that a crash leaves the old entry or the new one.
   void write(const ConfirmedRecords& confirmed, bool sync) const;
-  void write(std::int32_t member, const Progress& progress, bool sync) const;
+  void write(std::int32_t member, const MemberProgress& progress, bool sync) const;
   void save_header(std::string_view header, ConfirmedRecords confirmed, bool sync) const;
   void remove() const;
 

@@ -29,19 +29,21 @@ using std::chrono::steady_clock;
 
 constexpr auto beat_period = 1s;
 /// For so long the mark of a writer on another host must stay the same.
-constexpr auto silence_of_the_dead = 8s;
+constexpr auto dead_writer_silence = 8s;
 /// For so long a process that is being killed may still show in /proc, or a new journal may lack its mark.
-constexpr auto grace = 500ms;
+constexpr auto grace_period = 500ms;
 
 struct Owner {
   std::string host;
-  std::string place;  ///< See place_of.
+  std::string location;  ///< See place_of.
   std::int64_t pid = 0;
   std::int64_t start = 0;
   std::int64_t serial = 0;
 
   [[nodiscard]] std::string process() const { return cat(host, ' ', pid, ' ', start); }
-  [[nodiscard]] std::string line() const { return cat("writer ", process(), ' ', place, ' ', serial, '\n'); }
+  [[nodiscard]] std::string line() const {
+    return cat("writer ", process(), ' ', location, ' ', serial, '\n');
+  }
 };
 
 struct Mark {
@@ -60,18 +62,18 @@ std::string with_beat(const std::string& line) {
 
 std::optional<Mark> parse_mark(const std::string& text) {
   Mark mark;
-  auto& [host, place, pid, start, serial] = mark.writer;
+  auto& [host, location, pid, start, serial] = mark.writer;
   std::string first;
   std::string second;
   std::istringstream words(text);
   words.imbue(std::locale::classic());
-  words >> first >> host >> pid >> start >> place >> serial >> second >> mark.beat;
+  words >> first >> host >> pid >> start >> location >> serial >> second >> mark.beat;
   return words && first == "writer" && second == "beat" && mark.beat >= 0 ? std::optional(mark)
                                                                           : std::nullopt;
 }
 
 /// Equal for two processes that see each other in /proc and mean the same journal, rather than a copy.
-std::string place_of(const os::Descriptor& journal) {
+std::string location_of(const os::Descriptor& journal) {
   struct stat status{};
   if (fstat(journal.number(), &status) != 0) throw os::system_error("cannot look at its journal");
   return cat(std::hex, std::hash<std::string>()(cat(os::host_identity(), '/', status.st_ino)));
@@ -200,19 +202,19 @@ void WriterMark::require_no_writer(const std::filesystem::path& journal) {
     const os::Descriptor file = open_if_there(journal, O_RDONLY);
     const std::optional<Mark> mark = parse_mark(read_mark(file));
     if (!mark) {
-      if (!file || file.size_bytes() > 0 || waited > grace) return;
+      if (!file || file.size_bytes() > 0 || waited > grace_period) return;
       continue;
     }
     const Owner& writer = mark->writer;
-    if (writer.place == place_of(file)) {
+    if (writer.location == location_of(file)) {
       if (!is_running_here(writer)) return;
-      if (writer.pid == getpid() || waited > grace) throw taken_by(writer);
+      if (writer.pid == getpid() || waited > grace_period) throw taken_by(writer);
       continue;
     }
     if (!first) first = mark;
     if (mark->beat != first->beat || writer.line() != first->writer.line()) throw taken_by(writer);
     if (silent.has(*mark)) return;
-    if (waited > silence_of_the_dead) return silent.add(*mark);
+    if (waited > dead_writer_silence) return silent.add(*mark);
   }
 }
 
@@ -223,7 +225,7 @@ WriterMark::WriterMark(const std::filesystem::path& journal, const os::Descripto
   std::ranges::replace(host, ' ', '_');
   entry_->journal = journal;
   entry_->line =
-      Owner{host.empty() ? "?" : host, place_of(file), getpid(), start_of(getpid()).value_or(0), ++marks}
+      Owner{host.empty() ? "?" : host, location_of(file), getpid(), start_of(getpid()).value_or(0), ++marks}
           .line();
   file.write_at(offset, with_beat(entry_->line));
   if (!is_new) {

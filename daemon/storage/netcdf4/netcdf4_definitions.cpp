@@ -56,7 +56,7 @@ void change_attributes(int file, int id, std::vector<Attribute> from, std::vecto
   if (code == NC_STRING)
     return put_attributes(file, id, without_string_attributes(from), without_string_attributes(to));
   // What the file says of its rounding is true of values that are there already.
-  if (promised_digits(from) > 0) {
+  if (declared_digits(from) > 0) {
     std::erase_if(from, is_rounding_attribute);
     std::erase_if(to, is_rounding_attribute);
   }

@@ -76,21 +76,21 @@ class Netcdf4File final : public FormatFile {
     });
     crew_.together([&] { check(nc_close(std::exchange(id_, -1)), "closing"); });
     start(nc_open_par, NC_WRITE, hints);
-    status_poll();
+    load_header();
     redefine(original);
   }
 
   void define(const Schema& wanted) {
     const auto failure = crew_.first_failure(attempt([&] { change_header(id_, schema_, wanted); }));
     crew_.together([&] { check(nc_enddef(id_), "writing the header"); });
-    status_poll();
+    load_header();
     raise_if(failure);
     for (std::size_t i = 0; i < wanted.variables.size(); ++i)
       schema_.variables[i].encoding = wanted.variables[i].encoding;
     choose_digits();
   }
 
-  void status_poll() {
+  void load_header() {
     crew_.together([&] {
       contents_ = netcdf::read_contents(id_);
       const Header& header = contents_.header;
@@ -116,7 +116,7 @@ class Netcdf4File final : public FormatFile {
         mark_unlimited(variable.dimensions);
         check_variable(variable, Format::netcdf4);
         (variable.has_records() ? record_bytes_ : fixed_bytes_) += variable.geometry().size_bytes();
-        if (const int digits = promised_digits(variable.attributes); digits > 0)
+        if (const int digits = declared_digits(variable.attributes); digits > 0)
           variable.encoding.significant_digits = digits;
         // HDF5's cache of chunks would be memory outside the caps, and each chunk is written once.
         check(nc_set_var_chunk_cache(id_, id, 1, 1, 1), "opening it");
@@ -240,8 +240,8 @@ class Netcdf4File final : public FormatFile {
   void choose_digits() {
     digits_ = wanted_digits(schema_);
     for (std::size_t i = 0; i < digits_.size(); ++i) {
-      const int promised = promised_digits(schema_.variables[i].attributes);
-      digits_[i] = promised > 0 && digits_[i] > 0 ? std::max(promised, digits_[i]) : 0;
+      const int declared = declared_digits(schema_.variables[i].attributes);
+      digits_[i] = declared > 0 && digits_[i] > 0 ? std::max(declared, digits_[i]) : 0;
     }
   }
 
@@ -339,7 +339,7 @@ std::unique_ptr<FormatFile> open(const mpi::Communicator& crew, const std::files
   const auto open_on = [&](const mpi::Communicator& writers) -> std::unique_ptr<FormatFile> {
     auto file = std::make_unique<Netcdf4File>(writers, path);
     file->start(nc_open_par, access == Access::write ? NC_WRITE : NC_NOWRITE, hints);
-    file->status_poll();
+    file->load_header();
     if (access == Access::write) file->turn_off_netcdf_rounding(hints);
     return file;
   };

@@ -50,7 +50,7 @@ bool is_rounding_attribute(const Attribute& attribute) {
          attribute.name == NC_QUANTIZE_BITGROOM_ATT_NAME || attribute.name == NC_QUANTIZE_BITROUND_ATT_NAME;
 }
 
-int promised_digits(const std::vector<Attribute>& attributes) {
+int declared_digits(const std::vector<Attribute>& attributes) {
   const auto found = std::ranges::find_if(attributes, is_rounding_attribute);
   if (found == attributes.end() || std::ssize(found->values) != size_of(found->type)) return 0;
   double number = as_double(found->type, found->values.data());
@@ -60,7 +60,7 @@ int promised_digits(const std::vector<Attribute>& attributes) {
 }
 
 std::vector<Attribute> with_rounding_attribute(std::vector<Attribute> attributes, int digits) {
-  const int earlier = promised_digits(attributes);
+  const int earlier = declared_digits(attributes);
   if (earlier > 0 && earlier < digits) return attributes;
   std::erase_if(attributes, is_rounding_attribute);
   attributes.push_back(

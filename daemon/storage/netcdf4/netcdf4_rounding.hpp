@@ -10,7 +10,7 @@ std::vector<int> wanted_digits(const Schema& schema);
 bool is_rounding_attribute(const Attribute& attribute);
 /// How many digits a value must keep for its variable's attributes to be true, or 0 if they tell of no
 /// rounding.
-int promised_digits(const std::vector<Attribute>& attributes);
+int declared_digits(const std::vector<Attribute>& attributes);
 /// The attributes of a new variable that is rounded to so many digits, and may have been rounded before.
 std::vector<Attribute> with_rounding_attribute(std::vector<Attribute> attributes, int digits);
 

@@ -13,9 +13,9 @@ namespace sluice::internal::daemon {
 namespace {
 
 /// Follows the grammar of the netCDF classic formats, and keeps nothing but the dimensions' lengths.
-class Walker {
+class HeaderChecker {
  public:
-  explicit Walker(const std::filesystem::path& path)
+  explicit HeaderChecker(const std::filesystem::path& path)
       : file_(os::Descriptor::open(path, O_RDONLY)), size_bytes_(file_.size_bytes()) {}
 
   void walk() {
@@ -121,6 +121,6 @@ class Walker {
 
 }  // namespace
 
-void check_cdf_header(const std::filesystem::path& path) { Walker(path).walk(); }
+void check_cdf_header(const std::filesystem::path& path) { HeaderChecker(path).walk(); }
 
 }  // namespace sluice::internal::daemon

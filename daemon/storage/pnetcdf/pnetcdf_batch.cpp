@@ -55,9 +55,8 @@ Batch::Batch(int file, const Schema& schema, DataMode mode, Direction direction)
   errno = 0;
 }
 
-template <class Session, class Byte>
-void Batch::add(const Session& calls, std::int32_t variable, const Hyperslab& within, Range range,
-                Byte* data) {
+template <class Calls, class Byte>
+void Batch::add(const Calls& calls, std::int32_t variable, const Hyperslab& within, Range range, Byte* data) {
   if (range.count == 0) return;
   const Variable& definition = schema_.variables[variable];
   expected_bytes_ += range.count * size_of(definition.type);
@@ -80,17 +79,19 @@ void Batch::add(const Session& calls, std::int32_t variable, const Hyperslab& wi
                                return box.count[0] > 1;
                              });
   if (mode_ == DataMode::collective && !spans_records) {
-    return note(calls.start_boxes(file_, variable, static_cast<int>(boxes.size()), starts.data(),
-                                  counts.data(), data, 0, MPI_DATATYPE_NULL, new_request()),
-                variable);
+    return record_status(calls.start_boxes(file_, variable, static_cast<int>(boxes.size()), starts.data(),
+                                           counts.data(), data, 0, MPI_DATATYPE_NULL, new_request()),
+                         variable);
   }
   for (std::size_t i = 0; i < boxes.size(); ++i) {
     if (mode_ == DataMode::collective) {
-      note(calls.start_box(file_, variable, starts[i], counts[i], data, 0, MPI_DATATYPE_NULL, new_request()),
-           variable);
+      record_status(
+          calls.start_box(file_, variable, starts[i], counts[i], data, 0, MPI_DATATYPE_NULL, new_request()),
+          variable);
     } else {
       if (!is_contiguous(boxes[i], definition)) mpi::avoid_datatype_leak();
-      note(calls.move_box(file_, variable, starts[i], counts[i], data, 0, MPI_DATATYPE_NULL), variable);
+      record_status(calls.move_box(file_, variable, starts[i], counts[i], data, 0, MPI_DATATYPE_NULL),
+                    variable);
     }
     data += boxes[i].elements() * size_of(definition.type);
   }
@@ -112,8 +113,8 @@ std::optional<Failure> Batch::finish() {
   // been written yet, and an aggregator counts the bytes of other backs.
   if (status == NC_NOERR && is_cause(errno) && moved_bytes() < expected_bytes_)
     status = direction_ == Direction::write ? NC_EWRITE : NC_EREAD;
-  for (std::size_t i = 0; i < owners_.size(); ++i) note(statuses[i], owners_[i]);
-  if (!owners_.empty()) note(status, owners_.front());
+  for (std::size_t i = 0; i < owners_.size(); ++i) record_status(statuses[i], owners_[i]);
+  if (!owners_.empty()) record_status(status, owners_.front());
   return failure_ ? failure_ : attempt([&] { check(status, activity()); });
 }
 
@@ -123,7 +124,7 @@ std::int64_t Batch::moved_bytes() const {
   return total;
 }
 
-void Batch::note(int status, std::int32_t variable) {
+void Batch::record_status(int status, std::int32_t variable) {
   if (status == NC_NOERR || failure_) return;
   failure_ = {Code::io, cat(activity(), " variable ", quote(schema_.variables[variable].name),
                             " failed: ", cause_of(status, errno))};

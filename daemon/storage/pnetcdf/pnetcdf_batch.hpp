@@ -21,13 +21,13 @@ class Batch {
   std::optional<Failure> finish();
 
  private:
-  template <class Session, class Byte>
-  void add(const Session& calls, std::int32_t variable, const Hyperslab& within, Range range, Byte* data);
+  template <class Calls, class Byte>
+  void add(const Calls& calls, std::int32_t variable, const Hyperslab& within, Range range, Byte* data);
   [[nodiscard]] std::int64_t moved_bytes() const;
   [[nodiscard]] std::string_view activity() const {
     return direction_ == Direction::write ? "writing" : "reading";
   }
-  void note(int status, std::int32_t variable);
+  void record_status(int status, std::int32_t variable);
 
   int file_;
   const Schema& schema_;

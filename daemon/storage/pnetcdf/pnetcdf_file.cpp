@@ -151,7 +151,7 @@ class PnetcdfFile final : public FormatFile {
     crew_.together([&] {
       const FinalHints final_hints(file);
       int id = -1;
-      const int status = opener(mpi::Info(final_hints.behind(with_default_hints(users))).handle(), &id);
+      const int status = opener(mpi::Info(final_hints.appended_to(with_default_hints(users))).handle(), &id);
       if (status == NC_NOERR) id_ = id;
       check(status, "opening it");
     });
@@ -167,11 +167,11 @@ class PnetcdfFile final : public FormatFile {
   void enter_data_mode() {
     // This opens the file by name once more, so it cannot wait for the first write.
     if (data_mode_ == DataMode::independent) check(ncmpi_begin_indep_data(id_), "opening it");
-    status_poll();
+    load_header();
     agreed_records_ = records();
   }
 
-  void status_poll() {
+  void load_header() {
     schema_ = read_header(id_);
     MPI_Offset size_bytes = 0;
     check(ncmpi_inq_header_size(id_, &size_bytes), "reading the header");

@@ -46,7 +46,7 @@ bool may_aggregate(const std::vector<Hint>& users) {
 }
 // NOLINTEND(concurrency-mt-unsafe)
 
-std::vector<Hint> FinalHints::behind(std::vector<Hint> others) const {
+std::vector<Hint> FinalHints::appended_to(std::vector<Hint> others) const {
   others.insert(others.end(), hints_.begin(), hints_.end());
   return others;
 }

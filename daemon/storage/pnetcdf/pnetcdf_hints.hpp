@@ -18,7 +18,7 @@ class FinalHints {
   FinalHints& operator=(const FinalHints&) = delete;
   ~FinalHints();
 
-  [[nodiscard]] std::vector<Hint> behind(std::vector<Hint> others) const;
+  [[nodiscard]] std::vector<Hint> appended_to(std::vector<Hint> others) const;
 
  private:
   std::vector<Hint> hints_;

@@ -73,8 +73,8 @@ bool control(Input input) {
     send(line.number(), input.data(), input.size(), MSG_NOSIGNAL);
     for (int poll = 0; poll < 4; ++poll) {
       for (const auto& event : endpoint.poll()) {
-        was_heard = was_heard || event.question;
-        if (event.question) endpoint.answer(event.caller, CommandDone{});
+        was_heard = was_heard || event.request;
+        if (event.request) endpoint.answer(event.caller, CommandDone{});
       }
     }
   }
@@ -116,7 +116,7 @@ bool recover(Input input) {
   }();
   const fs::path folder = fs::temp_directory_path() / cat("sluice-fuzz-", getpid());
   fs::create_directory(folder);
-  const daemon::Names names{folder / "out.nc"};
+  const daemon::OutputNames names{folder / "out.nc"};
   const std::size_t split = std::min(input.size(), daemon::format_journal({}).size());
   os::Descriptor::open(names.journal(), O_WRONLY | O_CREAT).write_at(0, as_text(input.first(split)));
   os::Descriptor::open(names.partial(), O_WRONLY | O_CREAT).write_at(0, as_text(input.subspan(split)));
