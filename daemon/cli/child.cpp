@@ -29,7 +29,7 @@ Child::Child(std::vector<std::string> words, std::filesystem::path output) : out
 }
 
 Child::~Child() {
-  for (const int signal : {SIGTERM, SIGKILL}) {  // mpiexec passes the first on to its ranks.
+  for (const int signal : {SIGTERM, SIGKILL}) {  // mpiexec passes SIGTERM on to its ranks.
     if (!status_) kill(process_, signal);
     wait(std::chrono::seconds(3));
   }

@@ -10,17 +10,16 @@
 
 namespace sluice::internal::daemon {
 
-/// A command that runs beside us, with its output in a file. It is ended if it is still running when this
-/// goes.
+/// A child process whose output goes to a file. The destructor ends the process if it is still running.
 class Child {
  public:
-  /// Throws if it cannot be started.
+  /// Starts the command. Throws if it cannot be started.
   Child(std::vector<std::string> words, std::filesystem::path output);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
 
-  /// Its exit status, or nothing if it is still running after `time_limit`.
+  /// Returns the exit status, or nothing if the process is still running after `time_limit`.
   std::optional<int> wait(Duration time_limit);
   [[nodiscard]] std::string output() const;
 

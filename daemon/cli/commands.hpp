@@ -2,7 +2,7 @@
 
 #include "protocol/wire/handshake.hpp"
 
-/// The subcommands. Each returns the exit status, or throws Error.
+/// The subcommands of `sluice`. Each returns the exit status, or throws Error.
 namespace sluice::internal::daemon {
 
 struct ConfigFlags {
@@ -22,15 +22,15 @@ struct StatusFlags {
   bool watch = false;
 };
 
-/// The run for which `check` names files.
+/// Describes a sample run, for which `check` shows the names of the files.
 struct SampleFlags {
   std::string context = "CONTEXT";
   std::string calendar = "standard";
   std::string start = "2000-01-01";
 };
 
-/// These are in the engine's library. Loading it, with MPI and all the file libraries, takes longer than the
-/// whole of any command that talks to a daemon.
+/// The subcommands that are in the engine's library. They are kept apart because loading it, with MPI and all
+/// the file libraries, takes longer than any whole command that talks to a daemon.
 struct EngineCommands {
   static constexpr const char* entry = "sluice_commands";
 
@@ -40,10 +40,11 @@ struct EngineCommands {
 };
 
 int run(const RunFlags& flags, const ConfigFlags& config, const std::string& trace_path);
-/// Behind `run`: starts a program whose arguments had to be hidden from mpiexec.
+/// Starts a program whose arguments `run` had to escape, to hide them from mpiexec.
 int run_escaped(std::vector<std::string> words);
 int check(const ConfigFlags& config, const SampleFlags& sample);
-/// For these three, `contact_path` may be empty.
+/// These three talk to a running daemon. If `contact_path` is empty, the configuration gives the contact
+/// file.
 int stop(const ConfigFlags& config, const std::string& contact_path);
 int command(const ConfigFlags& config, const std::string& contact_path, const OperatorCommand& command);
 int status(const ConfigFlags& config, const std::string& contact_path, StatusFlags flags);

@@ -1,4 +1,5 @@
-// Real launches of sluice-probe, in every way that Sluice can run, and advice for those that fail.
+// `sluice doctor` launches sluice-probe in every way that Sluice can run, and gives advice for those that
+// fail.
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
@@ -26,7 +27,7 @@ Words operator+(Words first, const Words& second) {
   return first;
 }
 
-/// Ours if there is one, and otherwise the first.
+/// Returns Sluice's own error message if the output has one, and otherwise the first line.
 std::string first_useful_line(const std::string& output) {
   const std::size_t ours = std::min(output.find("sluice: "), output.find("sluice-probe: "));
   const std::string_view rest = trim(std::string_view(output).substr(ours == std::string::npos ? 0 : ours));
@@ -43,6 +44,7 @@ std::string advice_for(Transport transport) {
              transport == Transport::push ? ". For a model on hosts without a front, set it to tcp." : ".");
 }
 
+/// Runs the checks in a temporary folder, and collects the advice.
 class Doctor {
  public:
   explicit Doctor(const fs::path& folder) {
@@ -130,7 +132,7 @@ class Doctor {
            settings_;
   }
 
-  /// `rest` is the probe's hints, and whatever else the launch has.
+  /// Launches the probe. `rest` has its hints, followed by any other programs of the launch.
   std::string probe(const Words& rest) {
     const fs::path file = new_file(".nc");
     const std::string output = run(launcher() + Words{"-n", "2", probe_, file} + rest);
@@ -214,7 +216,8 @@ class Doctor {
   fs::path folder_;
   int files_ = 0;
   bool is_open_mpi_ = false;
-  Words environment_;  ///< With `settings_`, the remedies that the later checks go on with.
+  /// This and `settings_` hold the workarounds found so far, which the later checks use.
+  Words environment_;
   Words settings_;
   Words advice_;
   bool has_failed_ = false;

@@ -23,7 +23,7 @@ void add_config(CLI::App& command, ConfigFlags& config) {
   add_assignments(command, config);
 }
 
-/// The commands that talk to a running daemon.
+/// Adds the subcommands that talk to a running daemon.
 void add_daemon_commands(CLI::App& app, ConfigFlags& config, std::function<int()>& action) {
   struct Flags {
     std::string contact;

@@ -16,7 +16,8 @@ namespace {
 
 constexpr auto answer_time_limit = std::chrono::seconds(10);
 
-/// `operation` completes "cannot ... the daemon".
+/// Connects to the daemon, and calls `request` with the connection. `operation` completes the error message
+/// "cannot ... the daemon".
 template <class Request>
 void talk_to_daemon(const ConfigFlags& config, const std::string& contact_path, const std::string& operation,
                     const Request& request) {
@@ -38,7 +39,8 @@ std::string status_of(ControlConnection& connection) {
   return expect<StatusReply>(connection.ask(StatusQuery{}, now() + answer_time_limit)).json;
 }
 
-/// First a sign of life. Then closing the files takes as long as it takes.
+/// It first checks that the daemon answers. It then waits without a limit, because closing the files may take
+/// long.
 void send_command(ControlConnection& connection, const EndpointRequest& request) {
   status_of(connection);
   expect<CommandDone>(connection.ask(request, Time::max()));

@@ -19,7 +19,7 @@ std::string text_at(const json& object, const char* key) {
   return printable(object.at(key).get<std::string>());
 }
 
-/// As in "0-3, 7", and cut short where that would run on.
+/// Formats numbers as in "0-3, 7". A long list is cut off after eight ranges.
 std::string ranges_of(const std::vector<int>& numbers) {
   std::vector<std::string> ranges;
   for (std::size_t first = 0, end = 1; first < numbers.size(); first = end++) {

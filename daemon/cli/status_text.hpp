@@ -4,7 +4,7 @@
 
 namespace sluice::internal::daemon {
 
-/// The daemon's status, for people.
+/// Formats the daemon's JSON status as text for people.
 std::string status_text(const std::string& json);
 
 }  // namespace sluice::internal::daemon

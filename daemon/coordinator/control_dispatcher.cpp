@@ -21,7 +21,7 @@ void ControlDispatcher::dispatch_released() {
 
 void ControlDispatcher::dispatch(const CoordinatorRequest& message) {
   const ContextId context = message.context;
-  // A context that has failed still asks where its committed frames go.
+  // A context that has failed still needs to know where its committed frames go.
   if (!notifier_.knows(context) && !std::holds_alternative<LocateGroup>(message.content)) return;
   std::visit(Overloaded{[&](const ContextOpened&) { groups_.add_context(context, message.home_lead); },
                         [&](const ContextLost& failed) {

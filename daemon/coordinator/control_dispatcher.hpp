@@ -6,8 +6,8 @@
 
 namespace sluice::internal::daemon {
 
-/// The desk's part in all that goes on between contexts. It takes each petition to the registry of groups,
-/// to the directory, or to an event's audience.
+/// Handles everything that contexts ask of the coordinator about each other. It passes each request to the
+/// group registry, to the key-value store, or to the audience of an event.
 class ControlDispatcher {
  public:
   ControlDispatcher(const Policy& policy, const Clock& clock, Actions& actions)
@@ -17,10 +17,12 @@ class ControlDispatcher {
         keys_(notifier_),
         coverage_(policy.streams) {}
 
-  /// `name` is the petitioner's.
+  /// Handles a message from a context's home lead. `name` is the name of that context.
   void receive(const CoordinatorRequest& message, const std::string& name);
+  /// Removes a context that has ended.
   void depart(ContextId context);
   void stop() { groups_.stop(); }
+  /// Handles the deadlines that have passed.
   void advance();
   [[nodiscard]] const StreamCoverage& coverage() const { return coverage_; }
   [[nodiscard]] CoordinatorStatus status() const { return {groups_.status(), keys_.status()}; }

@@ -4,7 +4,8 @@
 
 namespace sluice::internal::daemon {
 
-/// By client ranks for each back. Those that have only knocked count too, so that a crowd spreads out.
+/// The load is the number of client ranks for each back. Contexts that have not been admitted yet count too,
+/// so that many which connect at once are spread over the services.
 std::size_t Coordinator::least_loaded() const {
   std::map<int, std::int64_t> ranks;
   for (const auto& [id, entry] : contexts_) ranks[entry.lead] += entry.ranks;

@@ -5,9 +5,9 @@
 
 namespace sluice::internal::daemon {
 
-/// The rank that speaks for the whole daemon: it gives each context its number and its service, takes an
-/// operator's commands, keeps the groups and the directory, gathers the status, and ends the daemon when all
-/// services have closed.
+/// Does the work that concerns the whole daemon. It gives each context its number and its service, takes an
+/// operator's commands, keeps the groups and the published keys, collects the status, and ends the daemon
+/// when all services have closed.
 class Coordinator {
  public:
   struct ServiceAssignment {
@@ -25,11 +25,13 @@ class Coordinator {
   Coordinator& operator=(const Coordinator&) = delete;
   ~Coordinator() = default;
 
-  /// Both throw the refusal.
+  /// Gives a new context its number and its service. Throws if the context is refused.
   ServiceAssignment assign_service(const ConnectRequest& request);
-  /// The caller gets its answer when the command has taken effect.
+  /// Sends a command to the context's lead. The caller is answered once it has taken effect. Throws if the
+  /// command does not name exactly one context.
   void execute(Caller caller, const OperatorCommand& command);
   void receive(ToCoordinator message);
+  /// Handles the deadlines that have passed, and answers status requests.
   void advance();
   [[nodiscard]] const StreamCoverage& coverage() const { return dispatcher_.coverage(); }
   StatusCollector& status_collector() { return status_collector_; }
@@ -39,7 +41,8 @@ class Coordinator {
     int lead = 0;
     std::int64_t ranks = 0;
     std::string name{};
-    std::optional<Time> expected_until{};  ///< It has knocked, and has yet to enter.
+    /// It is set while the context has a service but has not been admitted. The entry expires at this time.
+    std::optional<Time> expected_until{};
   };
 
   [[nodiscard]] std::size_t least_loaded() const;

@@ -89,7 +89,7 @@ void Group::assign_member(std::int32_t member, ContextId context) {
     fences_[member] = passed_fences_;
   }
   entry = {entry.name, MemberState::member, context};
-  // A group that had given up on some forms when the last of those comes.
+  // A group that had stopped waiting for some members forms when the last of them comes.
   if (!has_formed_ && std::ranges::count(member_list_.members, MemberState::absent, &MemberEntry::state) == 0)
     is_forming_ = true;
   note_change();
@@ -122,8 +122,8 @@ void Group::fence(std::int32_t member, std::int64_t request_number) {
 }
 
 void Group::answer_fences() {
-  std::int64_t reached = INT64_MAX;    // By all that are still to come.
-  std::int64_t reachable = INT64_MAX;  // By the lost.
+  std::int64_t reached = INT64_MAX;    // The last fence that all awaited members have called.
+  std::int64_t reachable = INT64_MAX;  // The last fence that all lost and absent members had called.
   for (std::size_t i = 0; i < fences_.size(); ++i) {
     const MemberEntry& member = member_list_.members[i];
     if (member.is_awaited()) reached = std::min(reached, fences_[i]);

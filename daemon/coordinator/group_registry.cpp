@@ -37,7 +37,7 @@ void GroupRegistry::add_context(ContextId context, int home_lead) {
       create_group(rule.name, rule.members,
                    {.lead = home_lead, .time_limit = rule.wait_for.value(), .is_configured = true});
     Group& group = *find(rule.name);
-    // A member that is launched again takes over once its lost self's work is done.
+    // A member that is launched again takes over once the work of its lost predecessor is done.
     if (!group.accept(context) && group.find(own)->state == MemberState::lost)
       early_[{context, rule.name}] = {Time::max(), {}};
   }
@@ -48,6 +48,8 @@ void GroupRegistry::add_context(ContextId context, int home_lead) {
   }
 }
 
+/// Stops holding back the messages of the selected early joins. With `has_failed`, each Join fails with a
+/// timeout.
 void GroupRegistry::release_early(const std::function<bool(const EarlyKey&, const EarlyJoin&)>& is_due,
                                   bool has_failed) {
   std::erase_if(early_, [&](const auto& entry) {
@@ -137,7 +139,7 @@ void GroupRegistry::invite(const CoordinatorRequest& message, const ControlReque
     group = &create_group(request.name, members,
                           {.lead = message.home_lead, .inviter = inviter, .time_limit = request.timeout});
   }
-  // Members that all run one program all invite, and the later ones thereby accept.
+  // Members that run the same program all invite. For all but the first, that counts as accepting.
   if (group->names() != members || !(group->accept(context) || group->index_of(context))) {
     throw Error(Code::exists, "there is already a group ", quote(request.name), ", of ",
                 some_of(group->names()));
@@ -174,7 +176,7 @@ void GroupRegistry::join(const CoordinatorRequest& message, const ControlRequest
       (entry->context == context || (accepts ? group->accept(context) : group->decline(own)))) {
     return accepts ? group->await_forming(context, 0) : notifier_.answer(context, {0, request.name});
   }
-  // It answers the next invitation to a group of this name.
+  // There is no open invitation, so the answer applies to the next invitation to a group of this name.
   if (std::ssize(early_) + std::ssize(refusals_) >= 16 * limits::control_requests)
     throw Error(Code::limit, "too many answers await their invitations: the limit is ",
                 16 * limits::control_requests);
@@ -208,7 +210,7 @@ void GroupRegistry::fence(ContextId context, const ControlRequest& request) {
 
 void GroupRegistry::leave(ContextId context, const ControlRequest& request) {
   const bool dissolves = std::get<Leave>(request.operation).dissolves;
-  // Another member may have dissolved it a moment ago, which is no fault of this one.
+  // Another member may have dissolved the group a moment ago, which is not an error for this one.
   if (find(request.name) != nullptr) {
     const auto [group, member] = membership(context, request.name);
     const std::string& own = notifier_.name_of(context);

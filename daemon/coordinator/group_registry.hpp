@@ -6,43 +6,50 @@
 
 namespace sluice::internal::daemon {
 
-/// The daemon's groups, by name, and the answers that have come before their invitations. The errands throw
-/// their refusal.
+/// Holds the daemon's groups by name, and the answers that have come before their invitations. The functions
+/// that handle a ControlRequest throw if they refuse it.
 class GroupRegistry {
  public:
   GroupRegistry(std::vector<GroupRule> rules, const Clock& clock, Notifier& notifier, Actions& actions)
       : rules_(std::move(rules)), clock_(clock), notifier_(notifier), actions_(actions) {}
 
-  /// A new context takes its place in the YAML's groups, and hears of the invitations that await it.
+  /// Adds a new context to its groups from the YAML, and sends it the invitations that are waiting for it.
   void add_context(ContextId context, int home_lead);
+  /// Marks a failed context as lost in its groups.
   void lose(ContextId context, const std::string& reason);
+  /// Removes a context that has ended. A waiting context of the same name takes over its place in a group
+  /// from the YAML.
   void depart(ContextId context);
+  /// Refuses new groups from now on, and stops waiting for members that have not answered.
   void stop();
+  /// Handles the deadlines that have passed, and removes the groups that have ended.
   void advance();
 
   void invite(const CoordinatorRequest& message, const ControlRequest& request);
   void join(const CoordinatorRequest& message, const ControlRequest& request);
   void fence(ContextId context, const ControlRequest& request);
   void leave(ContextId context, const ControlRequest& request);
+  /// Answers a LocateGroup.
   void locate(const CoordinatorRequest& message, const std::string& name);
   void handle_overdue(ContextId context, const RequestOverdue& overdue);
 
-  /// Holds the petition if its context's answer to this group awaits the invitation. Tells whether it does.
+  /// Holds the message back if its context is waiting to join this group. Returns whether it did.
   bool defer(const CoordinatorRequest& message, const std::string& name);
-  /// Those that need wait no longer.
+  /// Returns the messages that were held back and can now be handled.
   std::vector<CoordinatorRequest> take_released() { return std::exchange(released_, {}); }
 
-  /// The members in good health, or nothing if there is no such group.
+  /// Returns the members that have joined and are not lost, or nothing if there is no such group.
   [[nodiscard]] std::optional<std::vector<ContextId>> members_of(const std::string& name) const;
   [[nodiscard]] std::vector<GroupStatus> status() const;
 
  private:
-  /// A Join without an invitation, and what its context has asked of the group since.
+  /// A Join that came before its invitation, with what its context has asked of the group since.
   struct EarlyJoin {
     Time deadline;
     std::vector<CoordinatorRequest> messages;
   };
-  /// It outlasts its context, which may have nothing further to do.
+  /// A refusal that came before its invitation. It outlives its context, which may have nothing further to
+  /// do.
   struct Refusal {
     std::string group;
     std::string name;

@@ -6,7 +6,7 @@
 namespace sluice::internal::daemon {
 namespace {
 
-/// An entry counts for its bookkeeping too, which bounds the number of empty ones.
+/// The cost includes the bookkeeping, which limits the number of empty entries.
 std::int64_t cost_of(const std::string& key, const Bytes& value) {
   return 128 + std::ssize(key) + std::ssize(value);
 }

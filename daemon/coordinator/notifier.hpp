@@ -6,7 +6,7 @@
 
 namespace sluice::internal::daemon {
 
-/// The desk's voice: it tells the contexts that are in good health of verdicts and events.
+/// Sends the coordinator's replies and events to the contexts that are open and have not failed.
 class Notifier {
  public:
   explicit Notifier(Actions& actions) : actions_(actions) {}
@@ -17,15 +17,17 @@ class Notifier {
   void remove(ContextId context) { listeners_.erase(context); }
   [[nodiscard]] bool knows(ContextId context) const { return listeners_.contains(context); }
   [[nodiscard]] const std::string& name_of(ContextId context) const { return listeners_.at(context).name; }
-  /// Without a name, all.
+  /// Returns the contexts with this name, or all contexts if no name is given.
   [[nodiscard]] std::vector<ContextId> contexts(std::optional<std::string_view> name = std::nullopt) const;
 
-  /// Both do nothing for a context that has failed or gone.
+  /// These two send to all ranks of a context. They do nothing if it has failed or ended.
   void send(ContextId context, Reply reply);
   void answer(ContextId context, ControlReply reply);
 
-  /// Tells whether the context has room for another raised event.
+  /// Sends a raised event. Returns false, and sends nothing, if the context has too many that it has not
+  /// received.
   bool raise(ContextId context, const Event& event);
+  /// Records that the context has received some raised events, which makes room for more.
   void note_received(ContextId context, EventsReceived received);
 
  private:

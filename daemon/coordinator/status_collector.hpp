@@ -7,8 +7,8 @@
 
 namespace sluice::internal::daemon {
 
-/// Answers those who ask for the status. It surveys all ranks, but waits only a moment: for one that is in a
-/// long write, its last word stands in.
+/// Answers requests for the status. It polls all ranks, but waits only a moment for them. For a rank that is
+/// busy with a long write, it uses that rank's previous report.
 class StatusCollector {
  public:
   using StatusClient = std::variant<Caller, Requester>;
@@ -20,11 +20,13 @@ class StatusCollector {
         own_status_(std::move(own_status)),
         daemon_status_{topology, policy, clock()} {}
 
+  /// Queues a request for the status, which the next poll answers.
   void request_status(StatusClient client) { next_clients_.push_back(client); }
   void receive(RankStatus status);
+  /// Answers the requests whose poll is over, and starts the next poll if any request is waiting.
   void advance();
   void note_stop() { daemon_status_.is_stopping = true; }
-  /// From what is known now.
+  /// Returns the status as JSON, from the reports that have come so far.
   [[nodiscard]] std::string status() const { return status_json(daemon_status_, own_status_(), clock_()); }
 
  private:
@@ -33,8 +35,10 @@ class StatusCollector {
   std::function<CoordinatorStatus()> own_status_;
   DaemonStatus daemon_status_;
   std::vector<StatusClient> clients_;
-  std::vector<StatusClient> next_clients_;  ///< They came after this survey had started.
-  std::set<int> polled_;                    ///< And have yet to answer, to this survey or an earlier one.
+  /// These clients asked after the current poll had started.
+  std::vector<StatusClient> next_clients_;
+  std::set<int> polled_;  ///< The ranks that have yet to answer the current poll or an earlier one.
+  /// The ranks that the current poll waits for.
   std::set<int> awaited_;
   Time deadline_;
 };

@@ -12,7 +12,7 @@ namespace sluice::internal::daemon {
 namespace {
 
 using Json = nlohmann::ordered_json;
-/// A context's share of each front, by the front's rank.
+/// One context's sessions, by the rank of their front.
 using FrontSessions = std::map<int, const FrontSessionStatus*>;
 
 constexpr int status_version = 1;

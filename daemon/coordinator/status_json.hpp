@@ -7,7 +7,7 @@
 
 namespace sluice::internal::daemon {
 
-/// All that the desk knows of the daemon.
+/// The latest reports of the daemon's ranks, with what else is needed to format the status.
 struct DaemonStatus {
   struct RankReport {
     RankStatus status;
@@ -18,10 +18,10 @@ struct DaemonStatus {
   Policy policy;
   Time start;
   bool is_stopping = false;
-  std::map<int, RankReport> ranks{};  ///< The latest from each.
+  std::map<int, RankReport> ranks{};  ///< The latest report from each rank.
 };
 
-/// The format is public: see docs/operating.md.
+/// Formats the status as JSON. The format is public: see docs/operating.md.
 std::string status_json(const DaemonStatus& daemon_status, const CoordinatorStatus& own, Time time);
 
 }  // namespace sluice::internal::daemon

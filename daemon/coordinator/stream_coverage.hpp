@@ -8,16 +8,18 @@
 
 namespace sluice::internal::daemon {
 
-/// Finds the streams and fields of the YAML that no context writes. A context alone cannot tell, because
-/// another may still bring them.
+/// Finds the streams and fields in the YAML that no context writes. A single context cannot know this,
+/// because another context may still supply them.
 class StreamCoverage {
  public:
   explicit StreamCoverage(const std::vector<ExpectedStream>& streams);
 
   void note_context(const std::string& name);
-  /// Fails if all the contexts of one of this context's streams have now reported, and none has some field.
+  /// Records a context's report. Returns a failure if all the contexts of one of its streams have now
+  /// reported, and some field is defined by none of them.
   std::optional<Failure> add_report(ContextId context, const std::string& name, const ReportStreams& report);
-  /// For when no further context can come: the first stream or field that nobody has written.
+  /// Returns a failure for the first stream or field that nobody has written. Call it once no further context
+  /// can come.
   [[nodiscard]] std::optional<Failure> first_unwritten() const;
 
  private:
@@ -29,12 +31,12 @@ class StreamCoverage {
     std::map<std::string, std::pair<ContextId, std::set<std::string>>> reports{};
 
     [[nodiscard]] bool has_all_reports() const;
-    /// Names the fields that none of the reports has, if there are any.
+    /// Returns a failure that names the fields which every report lacks, if there are any.
     [[nodiscard]] std::optional<Failure> unknown_fields() const;
   };
 
   std::map<std::string, Stream> streams_;
-  std::set<std::string> contexts_;  ///< The first few names, for messages.
+  std::set<std::string> contexts_;  ///< The names of the first few contexts, for error messages.
 };
 
 }  // namespace sluice::internal::daemon

@@ -4,23 +4,25 @@
 
 namespace sluice::internal::daemon {
 
-/// Memory that holds payload, as this front sees it and as a back on its host can find it.
+/// Memory that holds payload. The front uses `bytes`, and a back on the same host finds it by `location`.
 struct Memory {
   std::span<std::byte> bytes;
   Location location;
 };
 
-/// One client rank, at its front.
+/// What a front knows about one client rank.
 struct Client {
   int rank = 0;
   ProcessLocation process_location;
   Transport transport = Transport::shm;
   std::int64_t buffer_bytes = 0;
   Memory memory;                  ///< Its staging buffer or, if it is remote, the context's inbox.
-  std::int64_t requests = 0;      ///< That have not been answered,
-  std::int64_t staged_bytes = 0;  ///< and their payload.
+  std::int64_t requests = 0;      ///< The number of its unanswered requests.
+  std::int64_t staged_bytes = 0;  ///< The payload of those requests.
+  /// The number of fetches from it that have not finished.
   std::int64_t fetching = 0;
   std::int64_t delivered_bytes = 0;
+  /// It has sent CloseChannel.
   bool has_left = false;
 
   [[nodiscard]] bool is_remote() const { return transport != Transport::shm; }

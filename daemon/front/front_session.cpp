@@ -9,10 +9,11 @@ namespace {
 using namespace std::chrono_literals;
 using Kind = Aligner::Step::Kind;
 
-/// How long a halted context waits for payload that has stopped arriving, or for a rank to attach.
+/// How long a failed or finished context waits for payload that has stopped arriving, or for a rank to
+/// attach.
 constexpr auto grace_period = 5s;
-/// What a remote client has committed may queue in MPI behind payload, so a halted context listens until
-/// there has been none for so long.
+/// A remote client's commit may be queued in MPI behind payload. So a halted context keeps listening until
+/// nothing has arrived for this long.
 constexpr auto quiet_time = 500ms;
 
 }  // namespace
@@ -136,7 +137,8 @@ void FrontSession::align() {
   report_failure(*failure);
 }
 
-/// Takes room in the inbox for all of a step's payload at once, and points its pieces there.
+/// Allocates inbox space for all of a step's payload, starts the fetches, and points the pieces to the inbox.
+/// Returns false if the fetch cannot start now.
 bool FrontSession::start_fetch(Pending& pending) {
   Aligner::Step& step = pending.checked.step;
   std::vector<std::vector<Extent>> spans(step.requests.size());
@@ -171,6 +173,7 @@ bool FrontSession::start_fetch(Pending& pending) {
   return true;
 }
 
+/// Returns a client whose payload is still being fetched, if there is one.
 std::optional<int> FrontSession::awaited_rank() const {
   const auto found = std::ranges::find_if(clients_, [](const Client& client) { return client.fetching > 0; });
   return found == clients_.end() ? std::nullopt : std::optional(found->rank);
@@ -185,7 +188,7 @@ void FrontSession::note_busy(std::string_view activity, Time start) {
              ToCoordinator{TraceTrack{"fronts", self_, {TraceEvent::lasting(activity, length)}}}});
 }
 
-/// One step is fetched at a time, so that each reaches the backs as early as it can.
+/// Only one step is fetched at a time, so that each reaches the backs as early as it can.
 void FrontSession::fetch_and_submit() {
   while (arrived_ < pending_.size()) {
     Pending& pending = pending_[arrived_];
@@ -201,6 +204,7 @@ void FrontSession::fetch_and_submit() {
   }
 }
 
+/// Answers the oldest steps, as far as they are done.
 void FrontSession::answer_done_steps() {
   for (; !pending_.empty() && pending_.front().stage == Pending::Stage::done; pending_.pop_front()) {
     const Pending& oldest = pending_.front();
@@ -296,6 +300,7 @@ void FrontSession::advance() {
   if (!has_loss_ && !has_closed_) read_session_.request_slabs();
 }
 
+/// Moves a halted context towards `drained`, and tells the lead when it gets there.
 void FrontSession::drain() {
   const Time time = clock_();
   if (awaited_rank()) last_message_time_ = time;

@@ -6,24 +6,28 @@
 
 namespace sluice::internal::daemon {
 
-/// One context at one front. Each step that its clients agree on is fetched, if they are remote,
-/// offered to the lead, and routed to the backs. The clients get their answers in order.
+/// Serves one context at one front. It aligns the clients' requests into steps. For each step it fetches the
+/// payload of remote clients, sends the step to the lead, and routes the pieces to the backs. The clients get
+/// their answers in order.
 class FrontSession {
  public:
-  /// `inbox` is this context's own, so a stopped client holds up nobody else.
+  /// `inbox` belongs to this context alone, so a stopped client blocks no other context.
   FrontSession(const Topology& topology, int self, AcceptContext setup, Memory inbox, Clock clock,
                Actions& actions);
   FrontSession(const FrontSession&) = delete;
   FrontSession& operator=(const FrontSession&) = delete;
   ~FrontSession() = default;
 
-  /// `staging` is the client's buffer if this front shares it.
+  /// Adds a client. `staging` is the client's buffer, if it is in memory that this front shares.
   void attach(const Attach& attach, std::optional<Memory> staging);
-  /// Throws if the client breaks the protocol.
+  /// Handles a message from a client. Throws if the client breaks the protocol.
   void receive(int rank, ClientMessage client_message);
+  /// Records how far the payload on the client's channel has moved.
   void note_backlog(int rank, const Channel::Backlog& backlog);
-  /// The rank has died, or its channel has broken.
+  /// Records that the rank has died or that its channel has broken. This fails the context, unless the rank
+  /// had already left.
   void lose(int rank, const std::string& how);
+  /// Asks the lead to fail the context.
   void report_failure(const Failure& failure);
 
   void receive(const Dispatch& dispatch);
@@ -35,7 +39,7 @@ class FrontSession {
   void receive(const Broadcast& broadcast) { send_to_clients(broadcast.reply); }
   void receive(const HaltContext& halt);
   void receive(const ContextFinished& finished);
-  /// Any of the messages about a read.
+  /// Passes any message about a read to the ReadSession.
   template <class AboutRead>
   void receive(const AboutRead& message) {
     if (is_finished()) return;
@@ -44,26 +48,29 @@ class FrontSession {
     busy_ += clock_() - start;
   }
 
-  /// Does whatever has become possible.
+  /// Does all the work that the messages so far have made possible.
   void advance();
   [[nodiscard]] bool is_halted() const { return halt_.has_value(); }
   [[nodiscard]] bool is_finished() const { return stage_ == Stage::finished; }
   [[nodiscard]] bool has_left(int rank) const { return clients_[index_of_rank_.at(rank)].has_left; }
   [[nodiscard]] FrontSessionStatus status() const;
+  /// Whether values that have been read are still on their way to remote clients.
   [[nodiscard]] bool is_delivering() const { return read_session_.is_sending(); }
-  /// Whether any client has died. The others are about to, and MPI cannot survive a dead peer's payload.
+  /// Whether any client has died. The others will then die soon, and MPI cannot survive receiving payload
+  /// from a dead peer.
   [[nodiscard]] bool has_loss() const { return has_loss_; }
 
  private:
   /// The session's life cycle. It only moves forward, and may skip stages.
   enum class Stage : std::uint8_t {
     running,
-    broken,    ///< The clients have disagreed. No more requests are taken, and the lead's halt is awaited.
+    broken,    ///< The clients have disagreed. The front takes no more requests, and waits for HaltContext.
     halting,   ///< The context has failed, but what remote clients had committed may still arrive.
-    draining,  ///< No more requests are taken. Those that are complete are still offered to the lead.
+    draining,  ///< No more requests are taken. Those that are complete are still sent to the lead.
     drained,   ///< The lead knows that nothing more will come from this front.
     finished,  ///< The files are closed, and only the channels are left to close.
   };
+  /// A step whose clients have not been answered yet.
   struct Pending {
     enum class Stage : std::uint8_t { aligned, fetching, submitted, done };
     Router::Checked checked;
@@ -93,18 +100,20 @@ class FrontSession {
   Clock clock_;
   Actions& actions_;
 
-  std::vector<Client> clients_;  ///< In the aligner's order.
+  std::vector<Client> clients_;  ///< The clients, in the aligner's order.
+  /// Maps a rank to its index in `clients_`.
   std::map<int, std::size_t> index_of_rank_;
   Aligner aligner_;
   bool has_changes_ = false;
-  std::map<std::int32_t, Router> routers_;  ///< By party.
+  std::map<std::int32_t, Router> routers_;  ///< The key is Participants::rank.
   Memory inbox_;
   Arena inbox_arena_;
   ReadSession read_session_;
 
   std::deque<Pending> pending_;
-  std::int64_t answered_ = 0;  ///< The number of the first of them.
-  std::size_t arrived_ = 0;    ///< How many of them have all their payload here.
+  /// The number of steps answered so far, which is also the number of the first pending step.
+  std::int64_t answered_ = 0;
+  std::size_t arrived_ = 0;  ///< How many of the pending steps have all their payload here.
   Time fetching_since_;
   Duration busy_{};
 

@@ -79,7 +79,8 @@ void ReadSession::receive(const ReadFound& found) {
   release_buffers(key);
 }
 
-/// That of the clients who are furthest behind, among those with room. It is empty if there are none.
+/// Returns the next slab of the clients that are furthest behind, among those with buffer space. The slab is
+/// empty if no client has space.
 Range ReadSession::next_slab(const ActiveRead& active) const {
   const Geometry& geometry = active.geometry;
   std::int64_t first = geometry.elements();
@@ -92,7 +93,8 @@ Range ReadSession::next_slab(const ActiveRead& active) const {
                           geometry.elements() - first)};
 }
 
-/// Gives the bytes that they need of the inbox, from whose start `in_memory` counts for now.
+/// Chooses the clients that get the slab, and returns the inbox space that they need. For a remote client,
+/// `in_memory` is relative to that space until the caller has allocated it.
 std::int64_t ReadSession::choose_destinations(ActiveRead& active, SlabTransfer& transfer) const {
   std::int64_t inbox_bytes = 0;
   std::optional<std::int64_t> whole;
@@ -151,7 +153,7 @@ ReadSession::RequestResult ReadSession::request_next_slab(Key key) {
   return in_inbox ? RequestResult::slab : RequestResult::inbox_is_full;
 }
 
-/// Gives back the rooms that nothing more will land in.
+/// Gives the clients back the buffers that will get no more values, and forgets the read once all are done.
 void ReadSession::release_buffers(Key key) {
   ActiveRead& active = reads_.at(key);
   for (auto next = active.receivers.begin(); next != active.receivers.end();) {
@@ -220,7 +222,7 @@ void ReadSession::receive(const SlabServed& served) {
   record_completion(entry);
 }
 
-/// One more of the flight's messages has come. With the last, its pieces are the clients'.
+/// Counts one of the transfer's messages. After the last one, it hands the pieces to the clients.
 void ReadSession::record_completion(std::map<std::int64_t, SlabTransfer>::iterator entry) {
   if (--entry->second.awaited > 0) return;
   const SlabTransfer transfer = std::move(transfers_.extract(entry).mapped());

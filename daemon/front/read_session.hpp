@@ -5,19 +5,19 @@
 
 namespace sluice::internal::daemon {
 
-/// One context's reads at one front. It asks for a slab whenever some clients have room for their pieces of
-/// it, so a client that offers no room holds up no other.
+/// Serves one context's reads at one front. It requests a slab whenever some clients have buffer space for
+/// their pieces of it, so a client that provides no buffer blocks no other client.
 class ReadSession {
  public:
-  /// `clients` and `inbox` are the intake's.
+  /// `clients` and `inbox` belong to the FrontSession.
   ReadSession(const Topology& topology, int self, const AcceptContext& setup,
               const std::vector<Client>& clients, Arena& inbox, Actions& actions);
 
-  /// The client wants values from this read, which the others may not have called yet.
+  /// Records that a client wants values from this read. The other clients may not have called it yet.
   void expect(std::size_t client_index, ReadId read);
-  /// Throws if the client breaks the protocol.
+  /// Takes a client's buffer for a read. Throws if the client breaks the protocol.
   void receive(std::size_t client_index, const ReadBuffer& buffer);
-  /// All have called it.
+  /// Starts a read that all its participants at this front have called.
   void open(const Router::Checked& checked);
 
   void receive(const ReadFound& found);
@@ -25,47 +25,50 @@ class ReadSession {
   void receive(const ReadPieces& pieces);
   void receive(const SlabServed& served);
 
-  /// Gives the inbox back what has been delivered.
+  /// Frees the parts of the inbox whose contents have been delivered.
   void release_inbox_blocks();
-  /// Asks for the slabs that there is room for, of the oldest reads first.
+  /// Requests the slabs for which there is buffer space, starting with the oldest read.
   void request_slabs();
   /// Whether payload for remote clients has yet to leave the inbox.
   [[nodiscard]] bool is_sending() const { return !inbox_blocks_.empty(); }
 
  private:
-  /// One client's side of one read.
+  /// The state of one client in one read.
   struct Receiver {
-    std::optional<Extent> buffer{};  ///< What is left of it.
+    std::optional<Extent> buffer{};  ///< The part of the client's buffer that is still free.
     bool is_buffer_used = false;
     bool is_buffer_full = false;
-    std::int64_t next = 0;  ///< The first element that has not been asked for.
+    std::int64_t next = 0;  ///< The first element that has not been requested.
     int transfers = 0;
     bool has_quit = false;
     std::optional<Failure> failure{};
   };
-  using Key = std::pair<std::int32_t, ReadId>;  ///< With the party.
+  using Key = std::pair<std::int32_t, ReadId>;  ///< The first part is Participants::rank.
+  /// One read that is under way.
   struct ActiveRead {
     std::int64_t order = 0;
     Read read;
     std::shared_ptr<const Router::Maps> maps;
     std::size_t first_sender = 0;
     std::size_t client_count = 0;
-    std::map<std::size_t, Receiver> receivers{};  ///< By member, for as long as they are not done.
-    std::optional<ReadSlab> read_slab{};          ///< Once it has been found.
+    std::map<std::size_t, Receiver> receivers{};  ///< The clients that are not done yet, by their index.
+    std::optional<ReadSlab> read_slab{};          ///< It is set once the file has been found.
     Geometry geometry{};
-    std::int64_t spread = 1;  ///< 1 unless its slabs are whole planes.
+    std::int64_t spread = 1;  ///< It is 1 unless the read's slabs are whole planes.
 
     [[nodiscard]] const CellMap& map_of(std::size_t client_index) const {
       return maps->clients[client_index - first_sender];
     }
   };
+  /// Says where one client's piece of a slab goes.
   struct Destination {
     std::size_t client_index = 0;
-    Extent piece;                ///< In its staging buffer.
-    std::int64_t in_memory = 0;  ///< The same, or in the inbox if it is remote.
-    bool is_copy = false;        ///< It shares that place in the inbox with another.
+    Extent piece;  ///< The piece's extent in the client's staging buffer.
+    /// Where the values are put first: the same offset, or one in the inbox if the client is remote.
+    std::int64_t in_memory = 0;
+    bool is_copy = false;  ///< The client shares that part of the inbox with another client.
   };
-  /// One slab on its way to some takers.
+  /// One slab that has been requested for some clients.
   struct SlabTransfer {
     Key key;
     Range slab;
@@ -73,10 +76,12 @@ class ReadSession {
     Extent in_inbox{};
     CrewId crew = 0;
     std::optional<JobNumber> job{};
-    std::int64_t awaited = 0;  ///< Messages: the lead's, and those of backs on other hosts.
+    /// The number of messages still to come: one from the lead, and one from each back on another host.
+    std::int64_t awaited = 0;
     std::optional<Failure> failure{};
   };
-  /// A part of the inbox, and what each client must have been delivered before it is free.
+  /// A part of the inbox that is in use. It is free once each listed client's `delivered_bytes` has reached
+  /// the listed number.
   struct InboxBlock {
     Extent in_inbox;
     std::vector<std::pair<std::size_t, std::int64_t>> delivery_targets;
@@ -99,14 +104,16 @@ class ReadSession {
   Arena& inbox_;
   Actions& actions_;
 
-  std::map<std::pair<std::size_t, ReadId>, Receiver> early_;  ///< Of reads that not all have called yet.
+  /// The receivers of reads that not all clients have called yet.
+  std::map<std::pair<std::size_t, ReadId>, Receiver> early_;
   std::map<Key, ActiveRead> reads_;
   std::int64_t opened_ = 0;
-  std::map<std::int64_t, Key> ready_;  ///< By order: those in which some client may have room.
+  /// The reads in which some client may have buffer space, by their `order`.
+  std::map<std::int64_t, Key> ready_;
   std::map<std::int64_t, SlabTransfer> transfers_;
   std::int64_t slab_requests_ = 0;
   std::deque<InboxBlock> inbox_blocks_;
-  std::map<std::size_t, std::int64_t> sent_bytes_;  ///< To each remote client.
+  std::map<std::size_t, std::int64_t> sent_bytes_;  ///< The bytes sent to each remote client so far.
   Bytes image_;
 };
 

@@ -19,7 +19,7 @@ void require_absolute(const std::string& path) {
 
 }  // namespace
 
-/// A group's file may be written by the backs of any service.
+/// This looks at every service, because the backs of any service may write a group's file.
 bool Router::has_far_backs() const {
   return std::ranges::any_of(topology_.services, [&](const Service& service) {
     return std::ranges::any_of(service.backs, [&](int back) { return !topology_.share_memory(self_, back); });
@@ -132,7 +132,7 @@ void Router::check_round(const Round& round, Checked& checked) const {
     }
     checked.maps.push_back(layout->second);
   }
-  // The gaps of index lists are staged too.
+  // The gaps of index lists are staged too, so the clients' bytes may exceed a round's.
   require(size_bytes <= flow_limits_.round_bytes * flow_limits_.most_spread &&
               own_bytes <= 2 * flow_limits_.round_bytes,
           "a round is too large");
@@ -153,6 +153,7 @@ void Router::check_read(const Read& read, Checked& checked) const {
   checked.maps = {layout->second};
 }
 
+/// Merges the clients' pieces of one back's stripe into file order.
 Bytes Router::merge(const Checked& checked, std::span<const Client> clients, CrewPosition position) {
   const auto& round = std::get<Round>(checked.step.call());
   const Stripes stripes(round, *checked.step.schema, position.crew_size, flow_limits_.round_bytes);
@@ -174,7 +175,7 @@ Bytes Router::merge(const Checked& checked, std::span<const Client> clients, Cre
   return merged;
 }
 
-/// With `maps`, they carry those tables.
+/// Returns one ClientPart for each client. If `maps` is given, they include the clients' cells.
 std::vector<ClientPart> Router::parts_of(const Checked& checked, const Maps* maps) {
   std::vector<ClientPart> parts;
   for (const RankRequest& each : checked.step.requests) {
@@ -204,7 +205,8 @@ void Router::route(const Checked& checked, const Dispatch& dispatch, std::span<c
   for (CrewPosition position{0, std::ssize(backs)}; position.index < position.crew_size; ++position.index) {
     const int rank = backs[position.index];
     const bool is_far = !topology_.share_memory(self_, rank);
-    // The service's first back looks for overlaps, and must be able to name the ranks.
+    // The service's first back looks for overlaps. It gets each client's cells, so that it can name the
+    // ranks.
     const bool is_merged = is_far && (is_round || (!dispatch.wants_tables && rank != service.backs.front()));
     Pieces pieces = is_merged ? Pieces{job, self_} : unmerged;
     if (is_merged && is_round) pieces.merged = merge(checked, clients, position);

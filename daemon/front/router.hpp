@@ -7,31 +7,34 @@
 
 namespace sluice::internal::daemon {
 
-/// A front's knowledge of one party's layouts. It checks what the clients say against them, and makes the
-/// Pieces for the backs.
+/// Holds the layouts of one set of participants at a front. It checks the clients' requests against them, and
+/// builds the Pieces for the backs.
 class Router {
  public:
-  /// The maps of this front's clients, in the aligner's order.
+  /// One layout's cell maps for this front's clients, in the aligner's order.
   struct Maps {
     std::vector<CellMap> clients;
     CellMap merged;
+    /// Some cell is held more than once.
     bool overlap = false;
-    bool repeats = false;  ///< Even the runs of one client overlap.
+    bool repeats = false;  ///< Even a single client holds some cell twice.
   };
   /// An agreed step, with the layouts as they were when it was agreed.
   struct Checked {
     Aligner::Step step;
-    std::vector<std::shared_ptr<const Maps>>
-        maps{};  ///< One for each slab, or the one that is defined or read.
-    std::map<Id, std::shared_ptr<const Maps>> layouts{};  ///< Of a Begin in a group: those of its schema.
+    /// There is one for each slab of a Round, or one for the layout that is defined or read.
+    std::vector<std::shared_ptr<const Maps>> maps{};
+    /// For a Begin of a group's file, these are the layouts of its schema.
+    std::map<Id, std::shared_ptr<const Maps>> layouts{};
   };
 
   Router(const Topology& topology, int self, const FlowLimits& flow_limits)
       : topology_(topology), self_(self), flow_limits_(flow_limits) {}
 
-  /// Throws if the step could make a back read or write out of bounds.
+  /// Checks a step, and records any layout that it defines or releases. Throws if the step could make a back
+  /// read or write out of bounds.
   Checked check(Aligner::Step step);
-  /// `clients` are the party's.
+  /// Sends the step's Pieces to each back. `clients` are the step's participants at this front.
   void route(const Checked& checked, const Dispatch& dispatch, std::span<const Client> clients,
              Actions& actions);
 
@@ -48,7 +51,7 @@ class Router {
   int self_;
   FlowLimits flow_limits_;
   std::map<Id, std::shared_ptr<const Maps>> layouts_;
-  Bytes image_;  ///< Of one part of a stripe, while it is merged.
+  Bytes image_;  ///< Scratch space for one part of a stripe while it is merged.
 };
 
 }  // namespace sluice::internal::daemon

@@ -10,14 +10,14 @@
 namespace sluice::internal::daemon {
 namespace {
 
-/// An inbox holds a round even with the gaps of index lists and the padding of every piece.
+/// With this factor, an inbox holds a round even with the gaps of index lists and the padding of every piece.
 constexpr std::int64_t rounds_in_inbox = 4;
-/// A context's inbox takes at most this fraction of what is free, which leaves room for dozens more.
+/// An inbox takes at most the free memory divided by this, which leaves room for dozens of further contexts.
 constexpr std::int64_t inbox_share = 6;
-/// So much of the definitions counts as the program's own size.
+/// This much of the definitions counts as part of the program's own size, and not against server.memory.
 constexpr std::int64_t spare_schema_bytes = 16 * mib;
 
-/// What all copies of a schema take on a rank that has every role, as measured.
+/// Estimates the memory that all copies of a schema take on a rank with every role. The numbers are measured.
 std::int64_t memory_of(const Schema& schema) {
   std::int64_t size_bytes = 8 * kib;
   const auto add = [&](const std::vector<Attribute>& attributes) {
@@ -71,8 +71,9 @@ Budget::Grant Budget::admit(const AdmitRequest& request) {
 }
 
 void Budget::add_layout(Participants participants, Id layout, std::int64_t table_bytes) {
-  // A rank keeps the tables and an index into them, and a lone rank keeps them for both its roles. While they
-  // are sent and checked there are more copies, of which the first 96 MiB count as the program's own size.
+  // A rank keeps the tables and an index into them, and a rank with both roles keeps a further copy. While
+  // the tables are sent and checked there are more copies, of which the first 96 MiB count as the program's
+  // own size.
   const std::int64_t kept_bytes = table_bytes * copies();
   const std::int64_t peak_bytes = std::max(kept_bytes, 8 * table_bytes - 96 * mib);
   if (peak_bytes > free_bytes()) refuse("this layout's tables", peak_bytes);

@@ -12,12 +12,12 @@ namespace sluice::internal::daemon {
 /// layouts and schemas, and carries a failure over to the later call that must report it.
 class CallPreparer {
  public:
-  /// `budget` outlives the preparer. `most_spread` is from the context's FlowLimits.
+  /// `budget` must outlive the preparer. `most_spread` is from the context's FlowLimits.
   CallPreparer(Budget& budget, std::int32_t most_spread) : budget_(budget), most_spread_(most_spread) {}
 
   /// Sets the size and the failure of `work`, which holds the merged call of `step`.
   void prepare(Work& work, const Aligner::Step& step);
-  /// The spread of a layout that has been planned, and otherwise 1.
+  /// Returns the spread of a layout that has been planned, and otherwise 1.
   [[nodiscard]] std::int32_t spread_of(Participants participants, Id layout) const;
 
  private:
@@ -32,7 +32,8 @@ class CallPreparer {
   Budget& budget_;
   std::int32_t most_spread_;
   std::map<Key, PlannedLayout> layouts_;
-  std::map<Key, Failure> failed_frames_;  ///< By collection. The cause waits here for the commit.
+  /// The cause of a collection's failed frame is kept here until the commit.
+  std::map<Key, Failure> failed_frames_;
 };
 
 }  // namespace sluice::internal::daemon

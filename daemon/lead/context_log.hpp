@@ -19,20 +19,21 @@ class ContextLog {
     actions_.emplace_back(Log{severity, about(name_) + in_notation(text, notation_)});
   }
 
-  /// Logs the failure, and gives it back with the context's name in front, as the clients are to see it.
+  /// Logs the failure, and returns it with the context's name in front, as the clients should see it.
   Failure report(Failure failure, Severity severity = Severity::error) {
     write(severity, failure.message);
     failure.message.insert(0, about(name_));
     return failure;
   }
 
-  /// Takes a line from the model. It is held for a while, so that one which every rank sends is written once.
+  /// Adds a line from the model. It is held for a while, so that a line which every rank sends is written
+  /// once.
   void add(LogRecord record, Time time) {
     aggregator_.add(std::move(record), time);
     write_due(time);
   }
 
-  /// Writes the model's lines that need wait no longer. At Time::max() that is all of them.
+  /// Writes the model's lines that are due. At Time::max() all of them are due.
   void write_due(Time time) {
     while (const auto record = aggregator_.take_due(time)) write(record->message.severity, describe(*record));
   }

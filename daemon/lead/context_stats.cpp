@@ -39,7 +39,7 @@ void ContextStats::note_call(const Work& work, const Usage& usage, Time time) {
 }
 
 void ContextStats::note_done(const Work& work, const JobDone& done, Time time) {
-  // Crews work at once, and the report is about the time that has passed.
+  // Crews work in parallel, and the report is about elapsed time, so overlapping work counts once.
   const Duration passed = time - std::exchange(last_done_, time);
   const Duration busy = setup_.has_several_crews ? std::min(done.busy, passed) : done.busy;
   if (std::holds_alternative<ReadSlab>(work.task) || call_of<Read>(work.task) != nullptr) {
@@ -54,7 +54,7 @@ void ContextStats::note_done(const Work& work, const JobDone& done, Time time) {
 
 std::string ContextStats::bottleneck(Duration active) const {
   constexpr double negligible = 0.01;
-  // A stage that was busy most of the time would not be helped by a longer queue before it.
+  // If a stage was busy for this share of the time, a longer queue before it would not help.
   constexpr double saturated = 0.7;
   const double backs = share_of(writing_.busy + reading_.busy, active);
   const double fronts = share_of(fronts_busy_, active);
@@ -83,7 +83,8 @@ std::string ContextStats::bottleneck(Duration active) const {
         writing_.busy >= reading_.busy ? "writing" : "reading", 100 * backs,
         writing_.busy >= reading_.busy ? "write or compress less" : "read less");
   }
-  // What keeps the backs from a context is not measured here, so the advice must allow for it.
+  // Other things can keep the backs from serving a context. They are not measured here, so the advice
+  // mentions them.
   constexpr std::string_view otherwise =
       "If 'sluice status' shows a wait for a late rank, for other contexts or for a file, that is the cause";
   if (tickets > buffer + window) {

@@ -5,10 +5,10 @@
 
 namespace sluice::internal::daemon {
 
-/// What one context has done, for the status and the closing report.
+/// Counts what one context has done, for the status and for the closing report.
 class ContextStats {
  public:
-  /// What the advice depends on.
+  /// The settings that the report's advice depends on.
   struct Setup {
     bool has_several_crews = false;
     bool is_attached = false;
@@ -17,25 +17,26 @@ class ContextStats {
 
   explicit ContextStats(Setup setup) : setup_(setup) {}
 
-  /// What one front has spent on the context's payload so far.
+  /// Records the time that one front has spent on the context's payload so far.
   void note_front(Duration busy) { fronts_busy_ = std::max(fronts_busy_, busy); }
-  /// All of a party have made this call. `usage` is the slowest rank's.
+  /// Records a call that all its participants have made. `usage` is that of the slowest rank.
   void note_call(const Work& work, const Usage& usage, Time time);
   void note_done(const Work& work, const JobDone& done, Time time);
 
   [[nodiscard]] std::int64_t frames() const { return frames_; }
   [[nodiscard]] Flow written(Time time) const { return writing_.flow(time); }
   [[nodiscard]] Flow read(Time time) const { return reading_.flow(time); }
-  /// A few lines: the figures, what limited the run, and which setting to change.
+  /// Returns the closing report: the figures, what limited the run, and which setting to change.
   [[nodiscard]] std::string report(std::string_view context_name, Time time) const;
 
  private:
-  /// The backs' work in one direction.
+  /// Measures either the backs' writing or their reading.
   struct Meter {
-    std::int64_t size_bytes = 0;  ///< To or from the file system, and not the cache.
-    Duration busy{};              ///< For how long some crew was at it.
-    double rate = 0;              ///< Bytes a second, with the last few seconds counting most,
-    Time last{};                  ///< as of then.
+    /// Only traffic with the file system counts, and not hits in the cache.
+    std::int64_t size_bytes = 0;
+    Duration busy{};  ///< The time during which some crew was working.
+    double rate = 0;  ///< Bytes per second, with most weight on the last few seconds.
+    Time last{};      ///< The time at which `rate` was computed.
 
     void add(std::int64_t more_bytes, Duration length, Time time);
     [[nodiscard]] Flow flow(Time time) const;
@@ -51,9 +52,10 @@ class ContextStats {
   std::int64_t reads_ = 0;
   Duration fronts_busy_{};
   Usage usage_;
-  Duration set_up_waits_{};  ///< Connecting and defining wait for tickets too, before any frame or read.
+  /// The time spent waiting for tickets while connecting and defining, before any frame or read.
+  Duration set_up_waits_{};
   std::optional<Time> first_frame_;
-  std::optional<Time> first_transfer_;  ///< The first frame or read.
+  std::optional<Time> first_transfer_;  ///< The time of the first frame or read.
   Time last_done_;
 };
 

@@ -7,7 +7,7 @@
 namespace sluice::internal::daemon {
 namespace {
 
-/// Jobs without payload are small, but a context that floods with them must not get far ahead of the others.
+/// Jobs without payload are small, but a context that sends very many must not get far ahead of the others.
 constexpr std::int64_t most_jobs = 16;
 
 std::int64_t rounds_in(const Task& task) {

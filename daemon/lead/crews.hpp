@@ -4,26 +4,30 @@
 
 namespace sluice::internal::daemon {
 
-/// A service's crews as the lead sees them: how busy each is, and the jobs that are at its backs.
+/// Tracks a service's crews for the lead: how busy each crew is, and which jobs its backs are doing.
 class Crews {
  public:
   struct Running {
     Work work;
-    JobDone done;  ///< Of all its backs together.
+    JobDone done;  ///< The results of all its backs, combined.
     std::size_t backs_left = 0;
   };
 
   Crews(const Topology& topology, const Service& service);
 
   [[nodiscard]] const std::vector<CrewId>& ids() const { return service_.crews; }
-  /// An open file weighs as much as `file_bytes` of rounds that are yet to be written.
+  /// Returns the crew with the least load. An open file counts as much as `file_bytes` of queued rounds.
   [[nodiscard]] CrewId least_busy(std::int64_t file_bytes) const;
+  /// Adds to a crew's open files and queued bytes. Negative numbers take load away.
   void add_load(CrewId crew, std::int64_t files, std::int64_t size_bytes);
 
+  /// Whether the crew may be given another job.
   [[nodiscard]] bool has_room(CrewId crew) const;
   [[nodiscard]] JobNumber next_number() const { return next_number_; }
+  /// Records that the work has been sent to its crew, as the job `next_number()`.
   void start(Work work, Time time);
-  /// Gives the job once all its backs are done. A crew's jobs end in the order of their numbers.
+  /// Records one back's result, and returns the job once all its backs are done. A crew's jobs end in the
+  /// order of their numbers.
   std::optional<Running> record_completion(JobDone done, Time time);
 
   [[nodiscard]] std::vector<CrewStatus> status(Time time) const;
@@ -34,7 +38,7 @@ class Crews {
     std::int64_t size_bytes = 0;
     std::int64_t jobs = 0;
     std::int64_t rounds = 0;
-    Time since{};  ///< When it turned to its oldest job.
+    Time since{};  ///< When the crew started on its oldest job.
   };
 
   const Topology& topology_;

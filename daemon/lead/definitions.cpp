@@ -10,7 +10,7 @@ namespace sluice::internal::daemon {
 
 void Definitions::add_schema(std::int32_t member, const std::string& path, const Schema& schema,
                              bool has_header) {
-  // A model that names each file's collection anew has no series worth keeping.
+  // A model that uses a new collection name for each file would make this map grow without limit.
   if (std::ssize(series_) > limits::collections + limits::streams)
     std::erase_if(series_, [](const auto& entry) { return !entry.second.is_stream; });
   std::shared_ptr<const Schema>& latest = series_[schema.name].latest[member];

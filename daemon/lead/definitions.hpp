@@ -8,28 +8,35 @@
 
 namespace sluice::internal::daemon {
 
-/// What the members of one group have said that its files will hold. A member has defined a file if it has
-/// begun or declared it, or an earlier one of the same *series*: that of a collection's name, and of the
-/// names that have met it in a file. So only a series' first file, or one where it changes, waits for all.
+/// Collects the schemas that the members of one group have given for its files, and builds each file's
+/// header.
+///
+/// A member has defined a file if it has begun or declared that file, or an earlier file of the same
+/// *series*. A series is the files of one collection name, and of the other names that have shared a file
+/// with it. So only the first file of a series, or one in which a schema changes, has to wait for all
+/// members.
 class Definitions {
  public:
-  /// `is_fixed` tells that the file has its header already.
+  /// Records a member's schema for a file. `has_header` says that the file's header has been decided already.
   void add_schema(std::int32_t member, const std::string& path, const Schema& schema, bool has_header);
-  /// From now on the member has no part in the streams that it has not noted.
+  /// Records that these are all of the member's streams. It has no part in any other stream.
   void add_streams(std::int32_t member, const std::vector<Definition>& definitions);
 
+  /// Returns the names of the members that have yet to define the file.
   [[nodiscard]] std::vector<std::string> awaited(const std::string& path,
                                                  const MemberList& member_list) const;
-  /// The file's header, from those who have defined it.
+  /// Builds the file's header from the definitions that have come so far.
   Schema build_header(const std::string& path, const MemberList& member_list);
 
  private:
   using ByMember = std::map<std::int32_t, std::shared_ptr<const Schema>>;
   struct Series {
     ByMember latest;
+    /// The collection names that have shared a file with this one.
     std::set<std::string> partners;
     bool is_stream = false;
   };
+  /// A file that has no header yet.
   struct Pending {
     ByMember own;
     std::set<std::string> series;
@@ -40,7 +47,8 @@ class Definitions {
   [[nodiscard]] bool has_no_part(std::int32_t member, const Pending& pending) const;
 
   std::map<std::string, Series> series_;
-  std::map<std::string, Pending> pending_;  ///< By path.
+  std::map<std::string, Pending> pending_;  ///< The key is the file's path.
+  /// The members that have declared their streams.
   std::set<std::int32_t> streaming_;
 };
 

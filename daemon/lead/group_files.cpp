@@ -65,8 +65,8 @@ GroupFiles::File& GroupFiles::begin(std::int32_t member, const Begin& begin, Fil
 
 void GroupFiles::decide_header(File& file) {
   Schema& header = file.header.emplace(definitions_.build_header(file.path, member_list_));
-  // A member that has not come may have written the file in an earlier launch, and its part must stay. So
-  // must the parts of those that went on while another was away.
+  // A member that has not come may have written the file in an earlier launch, and its part must be kept. So
+  // must the parts of the members that went on while another one was away.
   const auto is_absent = [](const MemberEntry& each) {
     return each.state == MemberState::invited || each.state == MemberState::absent;
   };

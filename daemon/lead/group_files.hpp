@@ -6,7 +6,8 @@
 
 namespace sluice::internal::daemon {
 
-/// One group's files at its lead, each from being defined, through being written, to being sealed.
+/// Tracks one group's files at the group's lead. Each file is first defined, then written, and then
+/// finalized.
 class GroupFiles {
  public:
   struct File {
@@ -16,31 +17,37 @@ class GroupFiles {
     std::string path;
     CrewId crew = 0;
     Stage stage = Stage::defining;
-    std::vector<bool> is_closed{};   ///< By each member, in good order.
-    std::int64_t writers = 0;        ///< Collections that have begun it, and whose Close is yet to be done.
-    std::optional<Schema> header{};  ///< Until its first job.
-    bool is_reopened = false;        ///< A member has come back to it.
-    std::optional<FileId> predecessor{};  ///< At the same path, and being sealed.
+    /// For each member, whether it has closed the file without a failure.
+    std::vector<bool> is_closed{};
+    /// The number of collections that have begun the file, and whose Close is not done yet.
+    std::int64_t writers = 0;
+    std::optional<Schema> header{};  ///< It is kept here until the file's first job takes it.
+    bool is_reopened = false;  ///< The file was finalized without some members, and has been begun again.
+    std::optional<FileId> predecessor{};  ///< An earlier file at the same path, which is being finalized.
   };
 
-  /// Both outlive the files.
+  /// Both arguments must outlive this object.
   GroupFiles(Crews& crews, Actions& actions) : crews_(crews), actions_(actions) {}
 
   void update(MemberList member_list);
+  /// Records the files that a member's streams are going to write.
   void declare(std::int32_t member, const Declare& declare);
-  /// `new_id` is for the file, if it is new.
+  /// Records that a member has begun a file, and returns the file. If the file is new, it gets the id
+  /// `new_id`.
   File& begin(std::int32_t member, const Begin& begin, FileId new_id);
   void close(File& file, std::int32_t member, bool is_orderly);
+  /// Records that a member has no further work in this group.
   void note_departure(ContextId context);
-  /// Fixes its header without those that have yet to define it.
+  /// Decides the file's header now, without the members that have yet to define it.
   void force_header(File& file, std::string_view reason);
-  /// The files that have just become due for their seal.
+  /// Returns the files that have just become ready to be finalized, and moves them to that stage.
   std::vector<File*> take_complete();
+  /// Removes a file that has been finalized.
   void forget(const File& file);
 
   [[nodiscard]] const MemberList& member_list() const { return member_list_; }
   [[nodiscard]] bool may_write(const File& file) const;
-  /// The members that have yet to define it, or to close it.
+  /// Returns the names of the members that have yet to define the file, or to close it.
   [[nodiscard]] std::vector<std::string> awaited(const File& file) const;
   [[nodiscard]] bool is_empty() const { return files_.empty(); }
   void add_status(std::vector<GroupFileStatus>& status) const;
@@ -55,13 +62,15 @@ class GroupFiles {
   Actions& actions_;
   MemberList member_list_;
   bool has_rejoined_member_ = false;  ///< A member left or was lost, and has come back.
-  std::set<ContextId> departed_;      ///< Sooner than the roll says.
+  /// The contexts that have departed, although the member list still shows them.
+  std::set<ContextId> departed_;
   Definitions definitions_;
   std::map<FileId, File> files_;
-  std::map<std::string, FileId> ids_;  ///< By path, the latest.
+  std::map<std::string, FileId> ids_;  ///< The latest file at each path.
   std::set<FileId> defining_;
-  std::map<std::string, std::vector<bool>> unfinished_;  ///< Those that were sealed without some members.
-  std::set<FileId> candidates_;                          ///< For sealing.
+  /// The `is_closed` flags of the files that were finalized without some members, by path.
+  std::map<std::string, std::vector<bool>> unfinished_;
+  std::set<FileId> candidates_;  ///< The files that may have become ready to be finalized.
 };
 
 }  // namespace sluice::internal::daemon

@@ -80,7 +80,8 @@ void GroupJobQueue::receive(MemberStall message) {
   actions_.emplace_back(Send{message.home_lead, ToLead{std::move(stall)}});
 }
 
-/// `cause`, if there is one, has ended with `done`.
+/// Starts to finalize the files that have become complete. `cause`, if it is given, is a job that has ended
+/// with `done`. It is answered once those files have been finalized.
 void GroupJobQueue::finalize_and_complete(GroupFiles& group, const GroupJob* cause, const JobDone& done) {
   std::set<FileId> ids;
   for (File* file : group.take_complete()) {

@@ -8,25 +8,30 @@
 
 namespace sluice::internal::daemon {
 
-/// The work on groups' files that the members' homes have commissioned from this lead. Each member has a
-/// queue of its own, and takes its turns at the crews like any context.
+/// Queues the jobs on groups' files that the members' home leads have sent to this lead. Each member has its
+/// own queue, and the scheduler serves it like any other context.
 class GroupJobQueue final : public WorkSource {
  public:
-  /// In the place of a context: the turn of the files that are being sealed.
+  /// The scheduler serves the files that are being finalized as if they were a context with this id.
   static constexpr ContextId finalize_context = 0;
 
-  /// All outlive the commissions.
+  /// The references must outlive the queue.
   GroupJobQueue(int self, Crews& crews, Budget& budget, const Clock& clock, Actions& actions)
       : self_(self), crews_(crews), budget_(budget), clock_(clock), actions_(actions) {}
 
   void receive(MemberList member_list);
   void receive(GroupJob group_job);
+  /// Handles a member's stall. It either restarts the member's deadline, or sends the report back with a
+  /// cause.
   void receive(MemberStall message);
+  /// Handles the members that have no further work, and tells the home leads which members wait for
+  /// definitions.
   void advance();
 
-  /// Adds those that may have work for a crew.
+  /// Registers this queue for each context that may have work for a crew.
   void add_sources(Scheduler::SourcesByContext& all_sources);
   std::optional<Work> take(ContextId context, CrewId crew) override;
+  /// Handles a job that all its backs have finished.
   void finish_job(const Crews::Running& job);
 
   [[nodiscard]] bool is_empty() const { return groups_.empty(); }
@@ -37,21 +42,24 @@ class GroupJobQueue final : public WorkSource {
   struct Item {
     GroupJob group_job;
     GroupFiles* group = nullptr;
-    File* file = nullptr;  ///< Null for a CloseContext.
+    File* file = nullptr;  ///< It is null for a CloseContext.
   };
   struct Member {
     int home_lead = 0;
     std::deque<Item> queue{};
-    std::map<std::int64_t, Item> running{};  ///< By place.
+    std::map<std::int64_t, Item> running{};  ///< The key is the job's sequence number.
+    /// For each collection, its open file or the reason why the file was refused.
     std::map<Id, std::variant<Failure, File*>> files{};
-    std::string awaited_path{};  ///< As its home was last told.
+    /// The path in the last AwaitingDefinitions that its home lead was sent.
+    std::string awaited_path{};
   };
   struct Finalizing {
     GroupFiles* group = nullptr;
     File* file = nullptr;
     bool is_running = false;
   };
-  /// A Close or a CloseContext is fulfilled when the files that it has completed have their names.
+  /// A Close or a CloseContext that has completed some files. It is answered when they have their final
+  /// names.
   struct PendingClose {
     int home_lead = 0;
     GroupJobDone job_done;

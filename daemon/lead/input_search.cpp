@@ -55,7 +55,7 @@ void InputSearch::hold(const Work& work, Time deadline, Time time) {
   using namespace std::chrono_literals;
   Waiters& waiters = held_[call_of<Read>(work.task)->target.path];
   waiters.retries.emplace(deadline, Work{work.participants, work.task});
-  // However many files are awaited, the file system is asked 200 times a second at most.
+  // The pause grows with the number of awaited files, so the file system is asked at most 200 times a second.
   waiters.next_retry = time + std::max<Duration>(50ms, std::ssize(held_) * 5ms);
 }
 
@@ -69,7 +69,7 @@ std::optional<Work> InputSearch::take_due(Time time) {
   return std::nullopt;
 }
 
-/// One read waits for this path no longer, so the others may look at once.
+/// One read has stopped waiting for this path, so the others may look for it at once.
 void InputSearch::release(const std::string& path) {
   const auto found = held_.find(path);
   if (found == held_.end()) return;

@@ -11,14 +11,14 @@ namespace sluice::internal::daemon {
 /// absent and the read may wait for it, the file is looked for again and again until the read's deadline.
 class InputSearch {
  public:
-  /// Both outlive the search.
+  /// Both arguments must outlive the search.
   InputSearch(const ServiceState& shared, ContextLog& log) : shared_(shared), log_(log) {}
 
-  /// `work` is a Read that the ranks have agreed on, and `spread` is that of its layout.
+  /// Starts to follow a Read that the ranks have agreed on. `spread` is that of its layout.
   void add(const Work& work, std::int32_t spread);
-  /// Takes the result of one look for a file.
+  /// Handles the result of one attempt to find a file.
   void finish_job(const Work& work, JobDone done);
-  /// Gives the work of looking again for a file, if that is due. Each path has one look at a time.
+  /// Returns the work of looking for a file again, if that is due. Each path has one attempt at a time.
   std::optional<Work> take_due(Time time);
   [[nodiscard]] std::vector<std::string> awaited_files() const;
 
@@ -30,7 +30,7 @@ class InputSearch {
   };
   /// The reads that wait for one path.
   struct Waiters {
-    std::multimap<Time, Work> retries;  ///< By deadline.
+    std::multimap<Time, Work> retries;  ///< The key is the read's deadline.
     Time next_retry;
   };
 

@@ -7,7 +7,7 @@
 namespace sluice::internal::daemon {
 namespace {
 
-/// The lead never asks the file system, so it takes any two paths that end alike for what may be one file.
+/// The lead never asks the file system, so it assumes that two paths with the same file name may be one file.
 std::string_view file_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 }  // namespace
@@ -20,7 +20,7 @@ CrewId JobQueue::begin(CollectionKey collection, Begin& begin, const Schema& sch
     }
     open_[collection] = {begin.path, schema.name, crew};
     crews_.add_load(crew, 1, 0);
-    if (crews_.ids().size() > 1) begin.schema = schema;  // This crew may not have seen it.
+    if (crews_.ids().size() > 1) begin.schema = schema;  // This crew may not have seen the schema.
   }
   FileStatus& file = open_.at(collection);
   ++file.frames;
@@ -41,8 +41,8 @@ CrewId JobQueue::close(CollectionKey collection) {
   return crew;
 }
 
-/// Only its own crew can read a file that is being written. Any other file always goes to the same crew, in
-/// whose caches equal reads then meet.
+/// Only the crew that is writing a file can read it. Any other file always goes to the same crew, so that
+/// equal reads find their blocks in that crew's caches.
 CrewId JobQueue::reader_of(const std::string& path) const {
   CrewId crew = crews_.ids()[std::hash<std::string>{}(path) % crews_.ids().size()];
   for (const auto& [collection, file] : open_) {
@@ -87,17 +87,19 @@ void JobQueue::add_remote(Work& work) {
 bool JobQueue::may_start(const Work& work) const {
   const std::int64_t sequence = work.sequence.value();
   const auto earlier = std::ranges::subrange(unfinished_.begin(), unfinished_.find(sequence));
-  // Work for all crews takes no crew's turn, so each context may have only a little of it under way.
+  // Work for all crews does not count against any crew's limit, so each context may have only a little of it
+  // under way.
   if (work.crew == all_crews && std::ranges::distance(std::views::take(earlier, 4)) == 4) return false;
   const auto comes_first = [&](const auto& queue) {
     return (work.crew == all_crews || queue.first == all_crews) && queue.second.front().sequence < sequence;
   };
   if (std::ranges::any_of(crew_queues_, comes_first)) return false;
-  // A group's work uses the context's layouts and its memory.
+  // Work on a group's file uses the context's layouts and memory, so these must not be freed before it is
+  // done.
   if ((call_of<Release>(work.task) != nullptr || call_of<CloseContext>(work.task) != nullptr) &&
       std::ranges::any_of(earlier, [](const auto& entry) { return entry.second == no_local_crew; }))
     return false;
-  // No front awaits a second look for a file.
+  // A repeated attempt to find a file has no senders, because no front waits for its answer.
   const bool is_new_read = call_of<Read>(work.task) != nullptr && !work.senders.empty();
   if (!is_new_read && !closing_.contains(sequence)) return true;
   return std::ranges::all_of(

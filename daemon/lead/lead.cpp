@@ -47,7 +47,8 @@ FlowLimits Lead::admit(const AdmitRequest& request) {
   actions.emplace_back(Log{
       Severity::info, cat(about(request.name), "connecting ", ranks, ranks == 1 ? " rank" : " ranks",
                           ", with transport ", join(transports, " and "), ", as number ", request.context)});
-  // The lead's own comes last, because it then blocks until the others have joined its accept.
+  // The lead's own message comes last, because the lead then blocks until the other fronts have joined its
+  // accept.
   for (std::size_t i = service_.fronts.size(); i-- > 0;) {
     const AcceptContext setup{request.context,    request.name, flow_limits,
                               request.clients[i], inbox_bytes,  request.comm_setup};
@@ -56,7 +57,7 @@ FlowLimits Lead::admit(const AdmitRequest& request) {
   return flow_limits;
 }
 
-/// Tells whether the context is still there.
+/// Returns false if the context has ended.
 template <class Message>
 bool Lead::pass_to_session(ContextId context, Message&& message) {
   const auto found = sessions_.find(context);

@@ -5,18 +5,19 @@
 
 namespace sluice::internal::daemon {
 
-/// The front that decides for a service: it admits contexts, passes each message to the context or the
-/// group that it is about, and runs the scheduler.
+/// Makes the decisions for one service, on its first front. It admits contexts, passes each message to the
+/// context or the group that it is about, and runs the scheduler.
 class Lead {
  public:
   Lead(const Topology& topology, const Service& service, const Policy& policy, Clock clock, Actions& actions);
 
-  /// Throws the refusal. Otherwise the fronts open the context.
+  /// Admits a context, and tells the fronts to accept it. Throws if the context is refused.
   FlowLimits admit(const AdmitRequest& request);
   void receive(ToLead message);
-  /// Attached: all ranks have come to disconnect.
+  /// Lets failed contexts close their files. It is called in attached mode, once all ranks have come to
+  /// disconnect.
   void end_failed_contexts();
-  /// Numbers the jobs that there is room for.
+  /// Turns new requests into work, and starts as many jobs as the crews have room for.
   void advance();
   [[nodiscard]] ServiceStatus status() const;
 

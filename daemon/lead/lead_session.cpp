@@ -56,7 +56,8 @@ void LeadSession::set_paused(bool pauses) {
   if (failure_ || pauses == (hold_ == Hold::paused)) return;
   hold_ = pauses ? Hold::paused : Hold::none;
   log_.write(Severity::info, pauses ? "paused" : "resumed");
-  if (!pauses) receive(Broadcast{id_, ResetDeadline{}});  // The time spent paused counts against nobody.
+  // The time spent paused must not count towards a timeout.
+  if (!pauses) receive(Broadcast{id_, ResetDeadline{}});
 }
 
 void LeadSession::receive(const ForwardedControl& message) {
@@ -125,7 +126,7 @@ void LeadSession::take_step(const Aligner::Step& step) {
   const bool is_dropped = step.kind == Aligner::Step::Kind::dropped;
   if (!is_dropped) preparer_.prepare(work, step);
   if (is_dropped || call_of<FailFrame>(work.task) != nullptr || call_of<Barrier>(work.task) != nullptr) {
-    // The backs have no part in these.
+    // The backs have nothing to do for these calls.
     stalls_.note_progress();
     for (const auto [front, number] : work.senders)
       shared_.send_to_front(front, StepOutcome{id_, number, {work.failure}});
@@ -212,7 +213,7 @@ bool LeadSession::finish_job(Crews::Running job) {
   jobs_.finish(work);
   if (call_of<Read>(work.task) != nullptr) {
     inputs_.finish_job(work, std::move(job.done));
-    failure.reset();  // It reaches the ranks with the read's result.
+    failure.reset();  // The failure reaches the ranks with the read's result.
   } else if (const auto* open = call_of<OpenContext>(work.task)) {
     log_.set_notation(open->notation.value);
     if (failure) fail(*failure);

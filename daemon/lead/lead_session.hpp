@@ -11,12 +11,12 @@
 
 namespace sluice::internal::daemon {
 
-/// One context at its lead. It aligns the fronts' requests into work, gives that to the scheduler, and tells
-/// the fronts the outcomes. If the context fails, it has all that was committed written before the files are
-/// closed.
+/// Serves one context at its lead. It aligns the fronts' requests into work, gives the work to the scheduler,
+/// and tells the fronts the outcomes. If the context fails, everything that was committed is still written
+/// before the files are closed.
 class LeadSession final : public WorkSource {
  public:
-  /// `fronts` are those that have clients of this context.
+  /// `fronts` lists the fronts that have clients of this context.
   LeadSession(ServiceState& shared, const AdmitRequest& request, std::vector<int> fronts,
               const FlowLimits& limits);
 
@@ -33,18 +33,18 @@ class LeadSession final : public WorkSource {
   void receive(const AwaitingDefinitions& awaiting);
   void receive(const GroupJobDone& done) { finish_remote(remote_work_.receive(done)); }
 
-  /// Raises the event that the whole daemon is stopping.
+  /// Sends the context's ranks the event that the whole daemon is stopping.
   void warn_of_stop(const std::string& reason);
   /// Fails the context, unless it is ending already.
   void stop(const std::string& reason);
-  /// All ranks of an attached context have come to disconnect, so its files can be closed even if it has
-  /// failed.
+  /// Records that all ranks of an attached context have come to disconnect, so its files can be closed even
+  /// if it has failed.
   void note_all_ranks_present() { hold_ = Hold::none; }
 
-  /// Turns the requests that have come into work.
+  /// Turns the requests that have arrived into work.
   void advance();
   std::optional<Work> take(ContextId context, CrewId crew) override;
-  /// Takes a finished job, and tells whether it was the context's last.
+  /// Handles a finished job. Returns true if it was the context's last.
   bool finish_job(Crews::Running job);
   [[nodiscard]] ContextStatus status() const;
 
@@ -52,10 +52,10 @@ class LeadSession final : public WorkSource {
   /// The life cycle. A context may fail in any stage, and then goes on to `ending` once its fronts have
   /// drained.
   enum class Stage : std::uint8_t { opening, open, ending };
-  /// Why no new job may start.
+  /// The reason why no new job may start.
   enum class Hold : std::uint8_t {
     none,
-    paused,          ///< By an operator.
+    paused,          ///< An operator has paused the context.
     awaiting_ranks,  ///< An attached context has failed. Its ranks are its backs, and may be computing.
   };
 
@@ -73,7 +73,7 @@ class LeadSession final : public WorkSource {
 
   ServiceState& shared_;
   ContextId id_;
-  std::vector<int> fronts_;  ///< In the aligner's order.
+  std::vector<int> fronts_;  ///< The fronts, in the aligner's order.
   std::int64_t round_bytes_;
 
   Stage stage_ = Stage::opening;
@@ -96,7 +96,8 @@ class LeadSession final : public WorkSource {
 
   std::map<CrewId, bool> prefers_slabs_;  ///< Slabs of reads and other work alternate at each crew.
   std::int64_t running_jobs_ = 0;
-  std::int64_t awaited_work_ = 0;  ///< Work, running or not, whose outcome a front awaits.
+  /// The amount of work, running or not, whose outcome a front waits for.
+  std::int64_t awaited_work_ = 0;
 };
 
 }  // namespace sluice::internal::daemon

@@ -51,7 +51,7 @@ void RemoteWorkQueue::send_to_coordinator(decltype(CoordinatorRequest::content) 
                              ToCoordinator{CoordinatorRequest{context_, home_lead_, std::move(content)}}});
 }
 
-/// Nothing while the desk is being asked, as it is for each new file.
+/// Returns nothing while it waits for the coordinator, which is asked once for each new file.
 std::optional<RemoteWorkQueue::Route> RemoteWorkQueue::route_of(const Waiting& waiting) {
   const Call& call = std::get<Call>(waiting.work.task);
   if (std::holds_alternative<CloseContext>(call)) {

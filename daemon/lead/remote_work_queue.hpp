@@ -8,9 +8,12 @@
 
 namespace sluice::internal::daemon {
 
-/// One context's work that is done away from its home: errands, at the desk, and the work on its groups'
-/// files, at their leads. An errand goes when all earlier work is done, so a fence or a key vouches for that
-/// work. It goes sooner only if the work is waiting for other members, who may be waiting for the errand.
+/// Holds the work of one context that other ranks do: control requests go to the coordinator, and jobs on a
+/// group's files go to the group's lead.
+///
+/// A control request is sent when all earlier work is done, so a fence or a published key guarantees that
+/// work. It is sent sooner only if that work is waiting for other members, because they may be waiting for
+/// the request.
 class RemoteWorkQueue {
  public:
   struct CompletedWork {
@@ -18,25 +21,26 @@ class RemoteWorkQueue {
     JobDone done{};
   };
 
-  /// All outlive the envoy.
+  /// The references must outlive the queue.
   RemoteWorkQueue(ContextId context, int home_lead, JobQueue& job_queue, const Budget& budget,
                   Actions& actions)
       : context_(context), home_lead_(home_lead), job_queue_(job_queue), budget_(budget), actions_(actions) {}
 
-  /// `schema` is that of a Begin.
+  /// Whether the work belongs in this queue. Here and in `add`, `schema` is needed for a Begin.
   [[nodiscard]] bool accepts(const Work& work, const Schema* schema) const;
   void add(Work work, const Schema* schema);
-  /// Closes what is open, and takes leave of the groups. With a failure, the errands are dropped.
+  /// Closes the context's open group files, and tells the groups' leads that it has no further work. If there
+  /// is a failure, the waiting control requests are dropped.
   void close_all(const std::optional<Failure>& failure);
 
-  /// Sends what may go. Gives the work that has ended here.
+  /// Sends the work that may go now. Returns the work that is complete without a reply from a group's lead.
   std::vector<CompletedWork> advance();
   void receive(GroupPlacement placement) { placement_ = std::move(placement); }
   void receive(const AwaitingDefinitions& awaiting);
   CompletedWork receive(const GroupJobDone& done);
 
-  /// Passes it on to whoever is holding things up, if that is the desk or a group's lead. Tells whether it
-  /// is.
+  /// Forwards the report if the rank is waiting for the coordinator or for a group's lead. Returns whether it
+  /// did.
   bool forward_stall(const StallReport& stall);
   void send_to_coordinator(decltype(CoordinatorRequest::content) content);
 
@@ -47,6 +51,7 @@ class RemoteWorkQueue {
   [[nodiscard]] std::vector<std::string> undefined_files() const;
 
  private:
+  /// Says where a collection's jobs go, or why they cannot be done.
   using Route = std::variant<Failure, MemberPosition>;
   struct Waiting {
     Work work;
@@ -70,17 +75,20 @@ class RemoteWorkQueue {
   Actions& actions_;
 
   std::deque<Work> control_requests_;
-  std::int64_t last_request_number_ = 0;  ///< That has been sent.
+  std::int64_t last_request_number_ = 0;  ///< The number of the last control request that was sent.
   std::deque<Waiting> group_jobs_;
-  std::map<std::int64_t, Sent> sent_;  ///< By place.
-  std::map<Id, std::string> open_;  ///< The groups of the collections that have a file, as calls are added.
+  std::map<std::int64_t, Sent> sent_;  ///< The key is the work's sequence number.
+  /// The group of each collection that has a file. It is updated when a call is added.
+  std::map<Id, std::string> open_;
   std::set<std::string> groups_;
 
-  std::map<Id, Route> routes_;  ///< Of the collections that have a file, as commissions are sent.
+  /// The route of each collection that has a file. It is updated when a job is sent.
+  std::map<Id, Route> routes_;
   std::map<std::string, MemberPosition> positions_;
   bool is_locating_ = false;
   std::optional<GroupPlacement> placement_;
-  std::map<int, std::string> awaited_paths_;  ///< By lead.
+  /// The file that waits for definitions at each group's lead.
+  std::map<int, std::string> awaited_paths_;
 };
 
 }  // namespace sluice::internal::daemon

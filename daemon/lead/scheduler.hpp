@@ -6,7 +6,7 @@
 
 namespace sluice::internal::daemon {
 
-/// A queue of work that takes turns at the crews.
+/// A queue from which the scheduler takes work for the crews.
 class WorkSource {
  public:
   WorkSource() = default;
@@ -14,7 +14,7 @@ class WorkSource {
   WorkSource& operator=(const WorkSource&) = delete;
   virtual ~WorkSource() = default;
 
-  /// Takes out this context's next work for a crew, or for all_crews, if any may start now.
+  /// Removes and returns this context's next work for a crew, or for all_crews, if any may start now.
   virtual std::optional<Work> take(ContextId context, CrewId crew) = 0;
 };
 
@@ -25,11 +25,11 @@ class Scheduler {
   /// The sources of each context, in the order in which they are asked.
   using SourcesByContext = std::map<ContextId, std::vector<WorkSource*>>;
 
-  /// All three outlive the scheduler.
+  /// All three arguments must outlive the scheduler.
   Scheduler(const Topology& topology, const Service& service, ServiceState& shared)
       : topology_(topology), service_(service), shared_(shared) {}
 
-  /// Starts as many jobs as the crews have room for. The contexts take turns, one job each.
+  /// Starts as many jobs as the crews have room for. The contexts are served round-robin, one job at a time.
   void start_jobs(const SourcesByContext& all_sources);
 
  private:

@@ -7,7 +7,7 @@
 
 namespace sluice::internal::daemon {
 
-/// What all the contexts of one service share at its lead.
+/// The state that all contexts of one service share at its lead.
 struct ServiceState {
   int self = 0;  ///< The lead's rank.
   Policy policy;

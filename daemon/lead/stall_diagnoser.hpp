@@ -11,23 +11,24 @@ namespace sluice::internal::daemon {
 /// a cause.
 class StallDiagnoser {
  public:
-  /// All outlive the diagnoser. `fronts` are in the aligner's order.
+  /// The references must outlive the diagnoser. `fronts` is in the aligner's order.
   StallDiagnoser(const ServiceState& shared, const std::vector<int>& fronts, const Aligner& aligner,
                  RemoteWorkQueue& remote_work)
       : shared_(shared), fronts_(fronts), aligner_(aligner), remote_work_(remote_work) {}
 
-  /// Some call has been answered, so the next report is looked into anew.
+  /// Records that some call has been answered, so that the next report is diagnosed afresh.
   void note_progress() { longest_wait_ = {}; }
-  /// All ranks are being sent something that restarts their deadlines.
+  /// Records that all ranks are being sent a message that restarts their deadlines.
   void note_new_deadlines();
   /// Whether some rank has reported a stall since the last progress.
   [[nodiscard]] bool has_stalled() const { return longest_wait_ > Duration::zero(); }
-  /// Whether the report has crossed the message that restarted the rank's deadline.
+  /// Whether the rank sent the report before it got the message that restarted its deadline.
   [[nodiscard]] bool is_outdated(const StallReport& stall) const {
     return shared_.clock() - deadlines_renewed_ < stall.stalled.waited / 2;
   }
 
-  /// Gives a sentence with the cause, unless the report has been passed on or repeats another rank's.
+  /// Returns a sentence with the cause. Returns nothing if the report was forwarded, or repeats another
+  /// rank's.
   std::optional<std::string> diagnose(StallReport stall, bool has_work_at_backs);
 
  private:
@@ -35,7 +36,7 @@ class StallDiagnoser {
   const std::vector<int>& fronts_;
   const Aligner& aligner_;
   RemoteWorkQueue& remote_work_;
-  Duration longest_wait_{};  ///< Of the reports since the last progress.
+  Duration longest_wait_{};  ///< The longest wait that was reported since the last progress.
   Time deadlines_renewed_;
 };
 

@@ -15,7 +15,7 @@ using simulation::expect_that;
 constexpr std::int64_t buffer_bytes = 256 * mib;
 constexpr int ranks_per_node = 8;
 
-/// A message in a queue is nobody's memory.
+/// A queue of messages. Their memory is charged to no rank while they are in it.
 class Mailbox {
  public:
   void push(Meter& sender, const Bytes& message) {
@@ -59,8 +59,8 @@ class End final : public Channel {
   Backlog progress() override { return {.delivered_bytes = delivered_bytes_}; }
   void sleep(Duration /*idle*/) override { fiber->yield(); }
 
-  std::optional<int> client;           ///< At the front's end.
-  simulation::Fiber* fiber = nullptr;  ///< At the client's.
+  std::optional<int> client;           ///< It is set at the front's end.
+  simulation::Fiber* fiber = nullptr;  ///< It is set at the client's end.
 
  private:
   Meter& meter_;
@@ -69,7 +69,8 @@ class End final : public Channel {
   std::int64_t delivered_bytes_ = 0;
 };
 
-/// What all ranks have in common. Nobody looks at the payload, so one piece of memory is every buffer.
+/// The state that all ranks share. Nobody looks at the payload, so one piece of memory serves as every
+/// buffer.
 struct SharedState final : daemon::Mapper {
   std::byte* map(ContextId /*context*/, const MemoryHandle& /*memory*/) override { return payload.data(); }
   void unmap(ContextId /*context*/) override {}
@@ -105,7 +106,8 @@ class DaemonRank final : public daemon::Host {
   void report(const daemon::Report& /*report*/) override {}
   void write_trace(const daemon::TraceTrack& /*track*/) override {}
 
-  /// Whether it had anything to do. Polling in vain is no work.
+  /// Runs one step, and returns whether there was anything to do. A poll that finds nothing does not count as
+  /// work.
   bool run() {
     const ChargeScope charge(&meter);
     const Duration start = processor_time();

@@ -1,5 +1,5 @@
-// sluice-scale [--quick]: what set-up, a frame and a read cost each rank, at three sizes. It fails if a count
-// grows where it must not. Times are only reported.
+// sluice-scale [--quick] measures what set-up, a frame and a read cost each rank, at several numbers of
+// clients. It fails if a count grows where it must not. Times are only reported.
 #include <array>
 #include <cmath>
 #include <iostream>
@@ -40,7 +40,7 @@ Grid tiles(std::string name, std::int64_t side, int clients) {
   return {std::move(name), side * side, "y x", cells_of};
 }
 
-/// ReadPieces out at random, which no real decomposition is worse than.
+/// Assigns the columns to the ranks at random. No real decomposition is worse than that.
 Grid columns(std::int64_t count, int clients) {
   std::vector<std::int64_t> order(count);
   std::iota(order.begin(), order.end(), 0);
@@ -96,9 +96,9 @@ Costs measure(const Grid& grid, int clients) {
   };
 
   Costs costs{cluster->run(set_up)};
-  cluster->run(write);  // The first also carries the schema.
+  cluster->run(write);  // The first frame also carries the schema, so it is not measured.
   costs.frame = cluster->run(write);
-  cluster->run(read);  // And this one the tables for reading.
+  cluster->run(read);  // The first read also carries the tables for reading.
   costs.read = cluster->run(read);
   cluster->run([](client::Context& context, int /*rank*/) { context.disconnect(); });
   expect_that(costs.frame.elements == grid.cells * (deep_fields * levels + flat_fields),
@@ -129,7 +129,7 @@ void check(const Grid& grid, const Costs& costs, const Costs& smallest) {
   for (const auto phase : {&Costs::setup, &Costs::frame, &Costs::read}) {
     const Cluster::Cost& cost = costs.*phase;
     const Meter& before = (smallest.*phase).client;
-    // Rounds hold whole planes, so a size may need one more, with its answer.
+    // Rounds hold whole planes, so a larger run may need one more round and its answer.
     expect_that(cost.client.messages <= before.messages + 2, "a client's messages grow with the clients");
     expect_that(cost.client.heap_bytes <= before.heap_bytes + kib,
                 "a client's memory grows with the clients");
@@ -142,7 +142,7 @@ void check(const Grid& grid, const Costs& costs, const Costs& smallest) {
 
 void run(bool is_quick) {
   const std::vector<int> sizes = is_quick ? std::vector{1024, 4096} : std::vector{1024, 4096, 16384};
-  const std::int64_t cells = is_quick ? 48'602 : 777'602;  // E3SM's ne30 and ne120 grids.
+  const std::int64_t cells = is_quick ? 48'602 : 777'602;  // These are E3SM's ne30 and ne120 grids.
   const std::vector<std::function<Grid(int)>> grids{
       [&](int clients) { return tiles("blocks", root_of(cells), clients); },
       [&](int clients) { return columns(cells, clients); },

@@ -11,7 +11,7 @@ namespace {
 
 Meter* charged_meter = nullptr;
 
-/// Stands before every allocation.
+/// This is stored in front of every allocation.
 struct alignas(std::max_align_t) AllocationHeader {
   Meter* charged_meter;
   std::int64_t size_bytes;

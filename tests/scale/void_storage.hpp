@@ -5,7 +5,8 @@
 #include "daemon/core/files/storage.hpp"
 
 namespace sluice::internal::scale {
-/// Counts the bytes that go in and out, and keeps only the latest schema. All backs share it.
+/// A Storage that only counts the elements that are written and read, and keeps the latest schema. All backs
+/// share it.
 class VoidStorage final : public daemon::Storage {
  public:
   std::unique_ptr<daemon::OutputFile> open(const std::string& path, const Schema& schema,
@@ -23,7 +24,7 @@ class VoidStorage final : public daemon::Storage {
     return std::make_unique<Input>(*this);
   }
 
-  std::int64_t elements = 0;  ///< Written or read.
+  std::int64_t elements = 0;  ///< The number of elements written or read.
 
  private:
   class Output final : public daemon::OutputFile {

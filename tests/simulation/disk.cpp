@@ -46,8 +46,8 @@ class Disk::BackSpool final : public daemon::Spool {
       if (write.within != nullptr) kept.within = &parts_.emplace_back(*write.within);
     }
   }
-  /// The backs take turns, so none can learn what the others have found. But the members always agree, and
-  /// write whole records, so the file alone decides.
+  /// The backs run one after another, so none can learn what the others have found. But the members always
+  /// agree and write whole records, so the file's contents alone decide the result.
   daemon::Comparison compare(std::int32_t variable) override {
     const Variable& definition = file_.header().variables[variable];
     const Bytes& found = stored_.record_of(variable, record_);
@@ -185,7 +185,9 @@ class Disk::BackFile final : public daemon::GroupFile {
   std::string path_;
   Schema header_;
   std::int64_t record_ = 0;  ///< The last that was begun.
-  bool is_in_copy_ = false;  ///< A failure there would leave no trace, like that of the whole call.
+  /// No failure is injected while this is set, because it would have the same effect as a failure of the
+  /// whole `extend`.
+  bool is_in_copy_ = false;
 };
 
 class Disk::BackInput final : public daemon::InputFile {
@@ -257,6 +259,7 @@ std::unique_ptr<daemon::Storage> Disk::storage_for_back(int crew) {
   return std::make_unique<BackStorage>(*this, backs_.size() - 1);
 }
 
+/// Makes one back take part in a collective call. Throws if the call was chosen to fail.
 void Disk::join_collective(std::size_t back, const std::string& call, bool may_fail) {
   std::vector<Collective>& calls = calls_[backs_[back].crew];
   const std::size_t index = backs_[back].calls_made++;

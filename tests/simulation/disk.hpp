@@ -6,12 +6,14 @@
 #include "tests/simulation/random.hpp"
 
 namespace sluice::internal::simulation {
-/// Files in memory, shared by all crews, with failures. What was never written reads as garbage.
+/// A simulated file system in memory, which all crews share and which can fail. What was never written reads
+/// as garbage.
 class Disk {
  public:
   struct File {
     Schema schema;
-    std::map<std::pair<std::int32_t, std::int64_t>, Bytes> data{};  ///< By variable and record.
+    /// The key is a variable and a record.
+    std::map<std::pair<std::int32_t, std::int64_t>, Bytes> data{};
     std::int64_t confirmed_records = 0;
     bool is_confirmed = false;
     bool is_published = false;
@@ -21,12 +23,14 @@ class Disk {
     Bytes& record_of(std::int32_t variable, std::int64_t record);
   };
 
-  /// One collective call in `failure_odds` fails, on every back. With 0, none does.
+  /// One collective call in `failure_odds` fails, on every back. With 0, no call fails.
   Disk(std::uint64_t seed, std::int64_t failure_odds) : random_(seed), failure_odds_(failure_odds) {}
 
-  /// One back's way in. It checks that all backs of a crew make the same calls in the same order.
+  /// Returns the Storage of one back. It checks that all backs of a crew make the same calls in the same
+  /// order.
   std::unique_ptr<daemon::Storage> storage_for_back(int crew);
-  /// The backs have done a job one after another. Its writes land now, in the order of its collective calls.
+  /// Applies the writes of a job in the order of its collective calls. Call it after the backs have done the
+  /// job one after another.
   void finish_job();
   /// Throws unless every back has made every call.
   void expect_crews_in_step() const;
@@ -58,9 +62,9 @@ class Disk {
 
   Random random_;
   std::int64_t failure_odds_;
-  std::map<int, std::vector<Collective>> calls_;  ///< By crew.
+  std::map<int, std::vector<Collective>> calls_;  ///< The key is the crew.
   std::vector<Back> backs_;
-  std::multimap<std::size_t, Row> rows_;  ///< Of the job at hand, by call.
+  std::multimap<std::size_t, Row> rows_;  ///< The writes of the current job, by the number of their call.
 };
 
 }  // namespace sluice::internal::simulation

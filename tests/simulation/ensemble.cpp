@@ -89,7 +89,7 @@ class Ensemble::Member final : public Program {
   History& history() { return ensemble_.histories_[index_]; }
   [[nodiscard]] std::int64_t edge(int rank) const { return ensemble_.length_ * rank / ranks_; }
 
-  /// Others may be the cause, but only if something has happened to one of them.
+  /// Other members may cause a failure here, but only if something has happened to one of them.
   void expect_cause(const std::optional<Failure>& failure) const {
     expect_that(!failure || ensemble_.is_disturbed_, name_,
                 " failed for no reason: ", failure.value_or(Failure{}).message);
@@ -137,7 +137,7 @@ class Ensemble::Member final : public Program {
     self.context.run_control_request(Publish{}, name_, std::as_bytes(std::span(name_)));
     const std::string other = cat('m', (index_ + 1) % ensemble_.histories_.size());
     std::string found;
-    // The other may have come and gone, and taken its key with it.
+    // The other member may have ended already, and then its key is gone.
     if (!attempt([&] { found = self.context.look_up(other, 50ms); }))
       expect_that(found == other, "a key has the wrong value");
   }
@@ -154,7 +154,7 @@ class Ensemble::Member final : public Program {
     }
   }
 
-  /// Tells whether the program goes on.
+  /// Runs one step. Returns whether the program goes on.
   bool run_step(Rank& self, const Step& step) {
     client::Context& context = self.context;
     switch (step.kind) {
@@ -199,7 +199,7 @@ class Ensemble::Member final : public Program {
   Ensemble& ensemble_;
   std::size_t index_;
   std::uint64_t seed_;
-  std::optional<Failure> failure_;  ///< Of its own writing.
+  std::optional<Failure> failure_;  ///< The first failure of this member's own writing.
 };
 
 Ensemble::Ensemble(Random& random, Disk& disk)
@@ -244,7 +244,8 @@ std::vector<std::unique_ptr<Program>> Ensemble::make_members(Random& random) {
   return members;
 }
 
-/// It is whole if a member has committed it, or is fill if none has been acknowledged.
+/// A common variable must hold the values of a member that has committed it. It may hold fill only if no
+/// member's frame was acknowledged.
 void Ensemble::verify_common(std::int64_t index, Disk::File& file, std::int32_t variable,
                              std::int64_t record) const {
   const std::vector<double> found = row_in(file, variable, record, 0, length_);

@@ -5,7 +5,7 @@
 
 namespace sluice::internal::simulation {
 
-/// A random group: how it forms, what its members write and where they fence, and how it ends.
+/// A random scenario for a group: how it forms, what its members write, where they fence, and how it ends.
 class Ensemble {
  public:
   Ensemble(Random& random, Disk& disk);
@@ -13,13 +13,14 @@ class Ensemble {
   Ensemble& operator=(const Ensemble&) = delete;
   ~Ensemble() = default;
 
-  /// For the daemon's YAML. It is empty if the members form the group themselves.
+  /// Returns the group's rule for the daemon's YAML. The list is empty if the members form the group
+  /// themselves.
   [[nodiscard]] std::vector<GroupRule> rules() const;
-  /// They must not outlive the ensemble.
+  /// Creates the members' programs, which must not outlive the ensemble.
   std::vector<std::unique_ptr<Program>> make_members(Random& random);
-  /// An operator, or the daemon's stop, has had a hand in it.
+  /// Records that an operator or a stop of the daemon may interfere with the group.
   void note_operator_command() { is_disturbed_ = true; }
-  /// After the members' own.
+  /// Checks the group's files. Call it after the members' own `verify`.
   void verify() const;
 
  private:
@@ -31,6 +32,7 @@ class Ensemble {
     std::int64_t record = 0;
   };
   using Frame = std::pair<std::int64_t, std::int64_t>;  ///< A file, and a record.
+  /// What one member has done, and what the daemon has acknowledged to it.
   struct History {
     std::set<Frame> committed;
     std::set<Frame> acknowledged;
@@ -47,7 +49,7 @@ class Ensemble {
   std::int64_t length_;
   bool is_configured_;
   std::optional<std::size_t> decliner_;
-  std::optional<std::size_t> late_definer_;  ///< It brings a further variable to the second file.
+  std::optional<std::size_t> late_definer_;  ///< The member that adds a further variable in the second file.
   std::vector<Step> steps_;
   std::vector<History> histories_;
   bool is_disturbed_ = false;

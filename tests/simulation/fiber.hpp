@@ -8,7 +8,8 @@
 
 namespace sluice::internal::simulation {
 
-/// Runs code that blocks, one stretch at a time, on the caller's thread.
+/// A coroutine with its own stack. It runs blocking code on the caller's thread, from one `yield` to the
+/// next.
 class Fiber {
  public:
   explicit Fiber(std::function<void()> body);
@@ -16,11 +17,11 @@ class Fiber {
   Fiber& operator=(const Fiber&) = delete;
   ~Fiber();
 
-  /// Until it yields or ends. Throws what its body threw.
+  /// Runs the body until it yields or ends. Throws what the body threw.
   void resume();
-  /// From inside the body.
+  /// Returns control to the caller of `resume`. Only the body may call it.
   void yield();
-  /// Unwinds it from where it has yielded.
+  /// Ends the fiber, and unwinds its stack from where it has yielded.
   void kill();
   [[nodiscard]] bool has_ended() const { return has_ended_; }
 

@@ -1,4 +1,4 @@
-// sluice-simulation FIRST_SEED COUNT. For one seed, it shows the daemon's log.
+// Usage: sluice-simulation FIRST_SEED COUNT. If COUNT is 1, it shows the daemon's log.
 #include <iostream>
 #include <span>
 

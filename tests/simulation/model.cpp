@@ -16,7 +16,7 @@ struct Model::Rank {
   std::vector<std::vector<Id>> variables{};
   std::vector<std::vector<Id>> layouts{};
   std::map<std::size_t, client::Ticket> tickets{};
-  std::set<std::size_t> claimable{};  ///< Reads whose files are there, or never will be.
+  std::set<std::size_t> claimable{};  ///< The reads whose files exist, or never will.
 
   template <class Action>
   auto call(const Action& action) {
@@ -74,7 +74,7 @@ std::deque<Model::Call> Model::plan_collection(Random& random, std::size_t colle
       put.erring_rank = owners_[collection].value_or(static_cast<int>(random.between(0, ranks_ - 1)));
       put.parts = {{}};
       if (const auto part = variable.random_selection(random); !part.empty() && random.one_in(4)) {
-        // The two overlap.
+        // The two hyperslabs overlap.
         const std::int64_t length =
             std::ranges::find(variable.shape, part[0].dimension, &Dimension::name)->length;
         put.parts = {{{part[0].dimension, part[0].start, length - part[0].start}},
@@ -208,7 +208,7 @@ void Model::prefetch(Rank& self, const Call& call, const Hooks& hooks) {
     hooks.compute(pause);
 }
 
-/// Each rank claims at times of its own, and may never.
+/// Waits for some of the reads. Each rank does so at its own times, and may never wait for a read.
 void Model::claim_some(Rank& self) {
   for (const std::size_t index : self.claimable) {
     if (reads_[index].is_pending(self.rank) && self.random.one_in(3))
@@ -277,7 +277,8 @@ bool Model::holds(const Frame& frame, std::size_t index, bool has_values) const 
   return disk_.files.at(frame.path).record_of(static_cast<std::int32_t>(index), frame.record) == expected;
 }
 
-/// With values, all that the frame put is there. Either way, its other record variables are fill.
+/// Whether the file holds the frame. With `has_values`, all that the frame put must be there. Its other
+/// record variables must be fill in any case.
 bool Model::holds(const Frame& frame, bool has_values) const {
   for (std::size_t v = 0; v < collections_[frame.collection].size(); ++v) {
     const bool is_put = has_values && std::ranges::count(frame.puts, v) > 0;

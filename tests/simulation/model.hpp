@@ -5,7 +5,7 @@
 
 namespace sluice::internal::simulation {
 
-/// A random program for one context, what each of its ranks does, and what its files must then hold.
+/// A random program for one context. It knows what each rank does, and what the files must then hold.
 class Model final : public Program {
  public:
   Model(Random& random, std::string name, Disk& disk);
@@ -19,9 +19,10 @@ class Model final : public Program {
     std::size_t collection = 0;
     std::string path;
     std::int64_t record = 0;
-    std::vector<std::size_t> puts{};  ///< Variables of the collection.
+    std::vector<std::size_t> puts{};  ///< The variables of the collection that the frame puts.
     bool has_bad_put = false;
-    std::map<int, std::optional<Failure>> outcomes{};  ///< On the ranks that waited for its ticket.
+    /// The outcome on each rank that waited for the frame's ticket.
+    std::map<int, std::optional<Failure>> outcomes{};
   };
   struct Call {
     enum class Kind : std::uint8_t { begin, put, commit, prefetch, publish };
@@ -32,7 +33,8 @@ class Model final : public Program {
     int erring_rank = 0;
     std::vector<std::vector<Selection>> parts{};  ///< A put's hyperslabs, which together cover the variable.
     std::size_t read = 0;
-    std::optional<int> lazy_rank{};  ///< It makes no further call until the others have their values.
+    /// This rank makes no further call until the others have their values.
+    std::optional<int> lazy_rank{};
   };
   struct Rank;
 
@@ -56,11 +58,12 @@ class Model final : public Program {
   std::uint64_t seed_;
   std::deque<RandomLayout> layouts_;
   std::vector<std::vector<RandomVariable>> collections_;
-  std::vector<std::optional<int>> owners_;  ///< Of the collections with the scope of one rank.
+  /// For each collection, its rank if it has the scope of one rank.
+  std::vector<std::optional<int>> owners_;
   std::deque<RandomRead> reads_;
   std::vector<Frame> frames_;
   std::vector<Call> calls_;
-  std::map<int, std::optional<Failure>> endings_;  ///< What disconnect gave.
+  std::map<int, std::optional<Failure>> endings_;  ///< The result of disconnecting on each rank.
 };
 
 }  // namespace sluice::internal::simulation

@@ -7,19 +7,20 @@
 #include "tests/simulation/random.hpp"
 
 namespace sluice::internal::simulation {
-/// The simulation's time and chance.
+/// The simulation's clock, random numbers and network delays.
 struct NetworkConditions {
   Random random;
   Time time{};
   std::int64_t longest_delay_us = 0;
 
+  /// Returns a random time at which a message that is sent now arrives.
   Time soon() {
     const std::int64_t longest_us = random.one_in(30) ? 30 * longest_delay_us : longest_delay_us;
     return time + std::chrono::microseconds(random.between(0, longest_us));
   }
 };
 
-/// Delivers in order, each item after its own delay. Nothing orders one queue against another.
+/// Delivers items in order, each after its own delay. There is no order between different queues.
 template <class Item>
 class Queue {
  public:
@@ -41,7 +42,7 @@ class Queue {
   std::deque<std::pair<Time, Item>> items_;
 };
 
-/// What lies between one client rank and its front.
+/// The simulated connection between one client rank and its front.
 struct Wire {
   NetworkConditions& network;
   bool pushes = false;
@@ -49,7 +50,8 @@ struct Wire {
   std::span<std::byte> staging{};
   bool is_cut = false;  ///< The client is dead, so its payload no longer moves.
   Queue<Bytes> requests{};
-  Queue<std::pair<std::int64_t, Bytes>> replies{};  ///< Each behind so many bytes of deliveries.
+  /// Each reply waits until that many bytes have been delivered.
+  Queue<std::pair<std::int64_t, Bytes>> replies{};
   Queue<std::span<const std::byte>> offers{};
   std::deque<std::span<std::byte>> fetches{};
   Queue<std::pair<std::int64_t, std::span<const std::byte>>> deliveries{};
@@ -57,9 +59,10 @@ struct Wire {
   std::int64_t delivered_bytes = 0;
 };
 
+/// One end of a Wire.
 class WireEnd final : public Channel {
  public:
-  /// Only the client's end has `sleep`.
+  /// `sleep` is set only for the client's end.
   WireEnd(Wire& wire, std::function<void()> sleep) : wire_(wire), sleep_(std::move(sleep)) {}
 
   void send(Bytes message) override {
@@ -88,7 +91,8 @@ class WireEnd final : public Channel {
   }
 
   Backlog progress() override {
-    // The bytes are read only now, as MPI would, so a staging buffer that is reused too early shows.
+    // The bytes are read only now, as MPI would read them, so the test notices if a staging buffer is reused
+    // too early.
     for (; !sleep_ && !wire_.is_cut && !wire_.fetches.empty(); wire_.fetches.pop_front()) {
       const auto payload = wire_.offers.pop(wire_.network);
       if (!payload) break;

@@ -3,11 +3,12 @@
 #include "client/context/context.hpp"
 
 namespace sluice::internal::simulation {
-/// What one context's ranks do, and what must then be true.
+/// What the ranks of one simulated context do, and what must be true afterwards.
 class Program {
  public:
-  /// What happens to one rank, at some call.
+  /// The fault that strikes one rank at one of its calls.
   enum class FailurePlan : std::uint8_t { none, dies, aborts, stalls };
+  /// What a program can do to its simulated rank.
   struct Hooks {
     std::function<void(Duration)> compute;
     std::function<void()> die;
@@ -22,13 +23,14 @@ class Program {
   [[nodiscard]] int ranks() const { return ranks_; }
   [[nodiscard]] FailurePlan failure_plan() const { return failure_plan_; }
 
-  /// One rank's whole life after connecting.
+  /// Runs everything that one rank does after connecting.
   virtual void run(client::Context& context, int rank, const Hooks& hooks) = 0;
-  /// After the daemon has ended. `was_stopped` excuses a context that failed with no fault of its own.
+  /// Checks the results after the daemon has ended. `was_stopped` allows the context to have failed through
+  /// no fault of its own.
   virtual void verify(bool was_stopped) = 0;
 
  protected:
-  /// Before each of a rank's calls.
+  /// Injects the planned fault, if it is for this rank and this call. Call it before each of a rank's calls.
   void inject_failure(client::Context& context, int rank, std::size_t call, const Hooks& hooks) const {
     const FailurePlan failure_plan =
         rank == failing_rank_ && call == failing_call_ ? failure_plan_ : FailurePlan::none;

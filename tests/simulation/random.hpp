@@ -9,12 +9,13 @@
 
 namespace sluice::internal::simulation {
 
-/// The same numbers from the same seed with every standard library, which its distributions do not promise.
+/// Gives the same numbers from the same seed with every standard library. The standard's distributions do not
+/// guarantee that.
 class Random {
  public:
   explicit Random(std::uint64_t seed) : engine_(seed) {}
 
-  /// Both ends included.
+  /// Returns a number from `low` to `high`, both included.
   std::int64_t between(std::int64_t low, std::int64_t high) {
     return low + static_cast<std::int64_t>(engine_() % static_cast<std::uint64_t>(high - low + 1));
   }
@@ -29,7 +30,7 @@ class Random {
   std::mt19937_64 engine_;
 };
 
-/// A broken invariant. It is no Error, so that the code under test does not handle it.
+/// Throws if an invariant is broken. The exception is not an Error, so the code under test does not catch it.
 template <class... Parts>
 void expect_that(bool condition, const Parts&... parts) {
   if (!condition) throw std::logic_error(cat(parts...));

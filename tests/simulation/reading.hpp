@@ -6,15 +6,15 @@
 
 namespace sluice::internal::simulation {
 
-/// One read in a model's program, and what it must bring.
+/// One read in a model's program, and the values that it must return.
 class RandomRead {
  public:
-  /// It reads `variable` from an input file of its own, whose values are those of variable number `index`.
+  /// Plans a read of `variable` from its own input file, whose values are those of variable number `index`.
   RandomRead(Random& random, const RandomVariable& variable, std::size_t index, std::string path, int ranks);
 
-  /// Reads a committed frame of the model's own output instead.
+  /// Makes it read a committed frame of the model's own output instead.
   void read_back(const std::string& path, std::int64_t record);
-  /// A file that comes late appears only with `publish`.
+  /// Creates the input file. A late file becomes visible only with `publish`.
   void create_input(Disk& disk) const;
   void publish(Disk& disk) const;
 
@@ -25,7 +25,8 @@ class RandomRead {
   }
   [[nodiscard]] bool have_others_claimed(int rank) const;
 
-  /// Both throw the context's own failure.
+  /// These two start the read, and wait for it and check its values. Both throw if the whole context has
+  /// failed.
   void start(client::Context& context, int rank, Id layout);
   void claim(client::Context& context, int rank, bool disk_can_fail);
 
@@ -51,7 +52,7 @@ class RandomRead {
   std::map<int, Array> arrays_;
 };
 
-/// Whether it is the whole context that has failed.
+/// Whether the failure is one that ends the whole context.
 bool is_context_failure(const std::optional<Failure>& failure);
 
 }  // namespace sluice::internal::simulation

@@ -137,7 +137,7 @@ void RandomVariable::choose_views(Random& random, int ranks) {
   }
 }
 
-/// What every index along one axis in memory adds to the position, or -1.
+/// Returns what each index along one axis in memory adds to the position, or -1 for padding.
 std::vector<std::int64_t> RandomVariable::steps_along(client::Padding axis, int rank, std::size_t block,
                                                       bool is_read,
                                                       const std::vector<Selection>& selections) const {

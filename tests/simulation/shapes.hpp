@@ -3,7 +3,7 @@
 #include "client/staging/layout.hpp"
 #include "tests/simulation/random.hpp"
 
-/// Random layouts and variables, with a naive account of where each element of a rank's array belongs.
+/// Random layouts and variables, with a naive calculation of where each element of a rank's array belongs.
 namespace sluice::internal::simulation {
 struct RandomLayout {
   struct Rank {
@@ -25,20 +25,21 @@ struct RandomLayout {
   void distribute_blocks(Random& random);
 };
 
-/// What a variable holds. It fits every type in use.
+/// Returns the value that a variable holds at this record and position. It fits every type in use.
 double value_at(std::size_t variable, std::int64_t record, std::int64_t position);
 void store(Type type, double value, std::byte* at);
 
 struct RandomVariable {
-  /// `layout` is null for a variable that one rank writes. With `only_rank`, no other plays a part in
+  /// `layout` is null for a variable that one rank writes. With `only_rank`, no other rank takes part in
   /// writing.
   RandomVariable(Random& random, std::string variable_name, const RandomLayout* layout, int ranks,
                  std::optional<int> only_rank);
 
-  /// For each element of the rank's array: the position in the record, or -1. Reading fills the halos too.
+  /// Returns the position in the record of each element of the rank's array, or -1 if it has none. A read
+  /// fills the halos too.
   [[nodiscard]] std::vector<std::int64_t> positions_of(int rank, bool is_read,
                                                        const std::vector<Selection>& selections = {}) const;
-  /// Along one of its own dimensions, or none if it has none.
+  /// Returns a selection along one of the variable's own dimensions, or none if it has no such dimension.
   [[nodiscard]] std::vector<Selection> random_selection(Random& random) const;
 
   [[nodiscard]] std::string dimension_names() const;
@@ -47,11 +48,11 @@ struct RandomVariable {
   Type type = Type::f32;
   bool has_records = true;
   const RandomLayout* layout;
-  std::vector<Dimension> own_dimensions;  ///< Those that are not the layout's.
+  std::vector<Dimension> own_dimensions;  ///< The dimensions that are not the layout's.
   std::vector<Dimension> shape;
-  std::vector<std::vector<client::Padding>> views;  ///< For each rank, or none.
-  int writer = 0;                                   ///< Without a layout.
-  std::vector<bool> is_held;                        ///< For each position.
+  std::vector<std::vector<client::Padding>> views;  ///< There is one for each rank, or none at all.
+  int writer = 0;             ///< The rank that writes the variable if it has no layout.
+  std::vector<bool> is_held;  ///< Whether some rank writes each position.
 
  private:
   void choose_views(Random& random, int ranks);

@@ -20,7 +20,7 @@ using daemon::Topology;
 
 constexpr auto timeout = 40s;
 
-/// Every buffer is exactly as large as its cap, and stands for shared memory under a number.
+/// Simulates shared memory. Each buffer is identified by a number, and is exactly as large as its limit.
 class Buffers final : public daemon::Mapper {
  public:
   daemon::Memory create(std::int64_t size_bytes) {
@@ -40,6 +40,7 @@ class Buffers final : public daemon::Mapper {
   std::deque<Bytes> all_;
 };
 
+/// One simulated client rank, which runs its program in a fiber.
 class ClientRank final : public client::Link {
  public:
   ClientRank(NetworkConditions& network, daemon::Memory memory, Program& model, ContextId context_id,
@@ -63,7 +64,7 @@ class ClientRank final : public client::Link {
   bool daemon_has_gone() override { return false; }
   Time time() override { return wire.network.time; }
 
-  /// Whether it ran.
+  /// Resumes the program if it is due. Returns whether it ran.
   bool run() {
     const bool is_woken =
         listens_ && (wire.replies.has_due(wire.network) || had_offers_ != !wire.offers.is_empty());
@@ -88,7 +89,7 @@ class ClientRank final : public client::Link {
   daemon::Memory staging;
   Wire wire;
   WireEnd front_end{wire, nullptr};
-  std::optional<FlowLimits> flow_limits;  ///< Once admitted.
+  std::optional<FlowLimits> flow_limits;  ///< It is set once the context has been admitted.
   bool is_attached = false;
   bool is_death_reported = false;
 
@@ -120,10 +121,12 @@ struct Shared {
   std::int64_t block_bytes = 0;
   std::vector<GroupRule> groups{};
   Buffers buffers{};
-  std::set<daemon::Caller> callers{};                           ///< Operators who are waiting for an answer.
-  std::map<std::pair<int, int>, Queue<Bytes>> peer_messages{};  ///< By receiver and sender.
+  std::set<daemon::Caller> callers{};  ///< Operators who are waiting for an answer.
+  /// The messages between daemon ranks, by receiver and sender.
+  std::map<std::pair<int, int>, Queue<Bytes>> peer_messages{};
 };
 
+/// One simulated daemon rank. It checks that the rank stays within server.memory.
 class DaemonRank final : public daemon::Host {
  public:
   DaemonRank(Shared& shared, int self, std::unique_ptr<daemon::Storage> storage)
@@ -174,7 +177,7 @@ class DaemonRank final : public daemon::Host {
 
   void do_job() {
     engine.do_job();
-    if (jobs_.empty()) return;  // A lone rank sends itself no message.
+    if (jobs_.empty()) return;  // The rank of a one-rank service sends itself no message.
     merged_bytes_.erase(jobs_.front());
     rounds_.erase(jobs_.front());
     jobs_.pop_front();
@@ -212,10 +215,12 @@ class DaemonRank final : public daemon::Host {
   std::deque<daemon::JobNumber> jobs_;
 
  public:
-  std::map<ContextId, std::int64_t> inboxes;  ///< Of the contexts that this front has open.
+  /// The inbox size of each context that this front has open.
+  std::map<ContextId, std::int64_t> inboxes;
   daemon::Engine engine;
 };
 
+/// One whole simulation: the daemon, the clients, the disk and the operator.
 class World {
  public:
   World(std::uint64_t seed, bool shows_log)
@@ -262,7 +267,7 @@ class World {
              });
     };
     while (!has_ended()) {
-      // Computing and deadlines take minutes, so time leaps when everything is waiting for them.
+      // Computing and deadlines take minutes, so the clock jumps ahead when everything is waiting for them.
       const bool has_worked = run_pass();
       const bool has_traffic = std::ranges::any_of(clients_, &ClientRank::has_traffic) ||
                                std::ranges::any_of(shared_.peer_messages, [](const auto& entry) {
@@ -321,14 +326,15 @@ class World {
     }
     if (client.wire.is_cut && is_open && !std::exchange(client.is_death_reported, true)) {
       front.engine.lose(client.context, client.rank);
-      for (ClientRank& other : clients_) {  // As mpiexec does.
+      for (ClientRank& other : clients_) {  // mpiexec kills the other ranks too.
         if (other.context == client.context) other.kill();
       }
     }
     return client.run();
   }
 
-  /// Asks for the status, and pauses, resumes and ends contexts. A pause may outlast every timeout.
+  /// Acts as an operator: asks for the status, and pauses, resumes and ends contexts. A pause may outlast
+  /// every timeout.
   void operate() {
     daemon::Coordinator& coordinator = daemon_.front().engine.coordinator();
     const auto send_command = [&](OperatorAction action, std::size_t model) {
@@ -354,7 +360,7 @@ class World {
     }
   }
 
-  /// Gives most ranks a turn, and tells whether any did something.
+  /// Runs a random choice of most ranks once. Returns whether any of them did something.
   bool run_pass() {
     const bool are_done =
         admitted_ == models_.size() && std::ranges::all_of(clients_, &ClientRank::has_ended);
@@ -369,7 +375,8 @@ class World {
     bool has_worked = false;
     for (ClientRank& client : clients_) has_worked = (!random_.one_in(4) && serve(client)) || has_worked;
     for (DaemonRank& rank : daemon_) has_worked = (!random_.one_in(4) && rank.engine.step()) || has_worked;
-    // A job's collective calls hold each back until the last has come.
+    // A job's collective calls block each back until all have arrived, so a crew does a job only when all its
+    // backs have it.
     bool is_slow = true;
     for (const daemon::Crew& crew : shared_.topology.crews) {
       is_slow = !is_slow;
@@ -394,7 +401,7 @@ class World {
   std::size_t admitted_ = 0;
   std::int64_t stop_odds_ = 0;
   bool has_stopped_ = false;
-  bool was_stopped_ = false;  ///< Before the models were done.
+  bool was_stopped_ = false;  ///< The daemon was stopped before the models were done.
   int quiet_passes_ = 0;
 
   bool has_operator_ = false;

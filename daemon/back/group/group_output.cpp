@@ -111,13 +111,13 @@ void GroupOutput::start(const Start& start) {
   confirm(start.member, start.progress);
   started_.insert(start.member);
   if (records() == before) return;
-  // The common variables of the records that have gone are nobody's now.
+  // No member relies any longer on the common variables of the records that were dropped.
   prepared_records_ = std::min(prepared_records_, records());
   file_->confirm_records(records());
 }
 
-/// A member that overwrites a part that it had completed begins a new run, of which the others' parts are
-/// not.
+/// Decides which run the member's part belongs to. A member that overwrites a part which it had completed
+/// begins a new run, and the other members' old parts do not belong to that run.
 void GroupOutput::join_latest_run(const Start& start) {
   const std::vector<std::int32_t> before = runs_of(file_->header());
   const std::int32_t latest = std::ranges::max(before);
@@ -130,7 +130,7 @@ void GroupOutput::join_latest_run(const Start& start) {
     if (before[other] == latest) runs[other] = run;
   }
   if (runs == before) return;
-  // One member that the same daemon serves again is a repair, and leaves the others complete.
+  // If the same daemon serves just one member again, that is a repair, and the others stay complete.
   const bool is_repair = start.has_rejoined && std::ranges::count(runs, run) == 1;
   for (std::int32_t other = 0; other < std::ssize(runs) && !is_repair; ++other) {
     MemberProgress theirs = progress_[other];
@@ -186,7 +186,8 @@ void GroupOutput::note_ending(std::int32_t member, bool is_short) {
   file_->update_attributes(with_members_ending_short(file_->header(), names));
 }
 
-/// Their values are of a shorter time than the record is about to stand for.
+/// Drops the other members' values in `record`, because they cover a shorter time than the record is about
+/// to.
 void GroupOutput::drop_others(std::int32_t member, std::int64_t record) {
   for (std::int32_t other = 0; other < std::ssize(progress_); ++other) {
     MemberProgress theirs = progress_[other];
@@ -208,9 +209,11 @@ void GroupOutput::write_common(std::int32_t member, std::int32_t variable, std::
   if (!sole_writer.empty() && sole_writer != members_[member])
     file_->update_attributes(without_sole_writer(file_->header(), variable));
   if (comparison && !comparison->adds_values) return;
-  // A merge that fails half way has added only values that agree, so nothing is wiped.
+  // A merge that fails halfway has added only values that agree, so nothing needs to be overwritten with
+  // fill.
   if (comparison && comparison->finds_values) return spool.merge(variable);
-  // A fixed variable that has been acknowledged is never wiped: models put the same values again.
+  // A fixed variable that has been acknowledged is never overwritten with fill, because models put the same
+  // values again.
   const bool may_wipe = has_records || (!is_inherited_ && !written_fixed_.contains(variable));
   const MemberProgress before = progress_[member];
   const bool is_confirmed = may_wipe && (has_records ? record < records() : has_confirmed_data_);
@@ -229,7 +232,7 @@ void GroupOutput::write_common(std::int32_t member, std::int32_t variable, std::
       note_damage(*further_failure);
   }
   if (!failure && !has_records) written_fixed_.insert(variable);
-  // The journal must stop doubting the variable before another member can rely on it.
+  // The journal must stop marking the variable as being written before another member can rely on it.
   if (const auto further_failure =
           is_confirmed && !damage_ ? attempt([&] { confirm(member, before); }) : std::nullopt)
     note_damage(*further_failure);

@@ -3,9 +3,9 @@
 namespace sluice::internal::daemon {
 namespace {
 
-/// Further files that await their slower members are closed meanwhile.
+/// At most this many files stay open while they wait for slower members. The others are parked.
 constexpr std::size_t most_idle_files = 2;
-/// What each back fills in one job, after which other contexts get their turns.
+/// How much each back fills in one job, after which other contexts are served.
 constexpr std::int64_t finalize_job_bytes = 8 * mib;
 
 }  // namespace
@@ -22,7 +22,7 @@ void GroupWork::add_part(const Job& job, const Begin& begin, std::vector<Pieces>
   Part& part = parts_.try_emplace({context, begin.collection}, Part{{open, crew_position_}}).first->second;
   if (needs_layouts) {
     LayoutTables& layout_tables = part.layout_tables.emplace(topology_, self_, context, mapper_);
-    // If this back alone cannot map the memory, it must still open the file with the others.
+    // Even if this back alone cannot map the memory, it must still open the file together with the others.
     attempt([&] { layout_tables.open_context(fronts); });
     for (std::size_t i = 0; i < fronts.front().layouts.size(); ++i) {
       std::vector<Pieces> tables;

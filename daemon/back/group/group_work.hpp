@@ -8,23 +8,26 @@
 
 namespace sluice::internal::daemon {
 
-/// The groups' files at one back, and the members' collections that are writing them.
+/// Holds the groups' files at one back, and the members' collections that are writing them.
 class GroupWork {
  public:
+  /// One member's collection.
   struct Part {
     Output output;
-    /// Of a context in another service, whose layouts come with its Begin.
+    /// It is set for a context in another service, whose layouts come with its Begin.
     std::optional<LayoutTables> layout_tables{};
   };
 
-  /// All outlive the work.
+  /// The references must outlive this object.
   GroupWork(const Topology& topology, int self, CrewPosition crew_position, Storage& storage, Mapper& mapper)
       : topology_(topology), self_(self), crew_position_(crew_position), storage_(storage), mapper_(mapper) {}
 
-  /// Makes the part that a Begin is for, unless it exists, and takes the layouts that have come with it.
+  /// Creates the part that a Begin is for, unless it exists, and stores the layouts that have come with it.
   void add_part(const Job& job, const Begin& begin, std::vector<Pieces> fronts);
   Part& part_of(const Job& job, Id collection) { return parts_.at({job.participants.context, collection}); }
+  /// Closes a member's part. The file itself stays until it is finalized.
   std::optional<Failure> close(const Job& job, Id collection);
+  /// Does one FinalizeFile job, and sets `done.has_more` if another is needed.
   void finalize(const Job& job, JobDone& done);
 
  private:
@@ -39,7 +42,8 @@ class GroupWork {
   Storage& storage_;
   Mapper& mapper_;
   std::map<FileId, File> files_;
-  std::deque<FileId> idle_;  ///< The least recently closed comes first.
+  /// The files that members have closed lately. The least recently closed comes first.
+  std::deque<FileId> idle_;
   std::map<std::pair<ContextId, Id>, Part> parts_;
 };
 

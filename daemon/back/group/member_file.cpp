@@ -152,7 +152,7 @@ void MemberFile::require_rising_time(std::int32_t time) {
 void MemberFile::accept(const std::set<std::int32_t>& variables) {
   if (refusal_ || (start_ && !is_in_frame_)) return;
   const auto failure = attempt([&] { compare_and_write(variables); });
-  // A frame that has failed already is only leaving its times, and the next one reports the refusal.
+  // A frame that has already failed writes only its times here. The next frame reports the refusal.
   if (!(refusal_ && is_in_frame_ && failed_records_.contains(record_))) raise_if(failure);
 }
 
@@ -162,7 +162,7 @@ void MemberFile::compare_and_write(const std::set<std::int32_t>& variables) {
   const Shorter shorter = find_shorter_window(variables);
   if (axis_ && variables.contains(axis_->time) && shorter == Shorter::neither)
     require_rising_time(axis_->time);
-  // Without a comparison, no other member relies on what the file has.
+  // A variable gets no comparison if no other member relies on what the file holds.
   std::map<std::int32_t, std::optional<Comparison>> writes;
   for (const std::int32_t variable : variables) {
     const bool has_records = definition_.variables[variable].has_records();
@@ -208,7 +208,7 @@ void MemberFile::confirm_records(std::int64_t records) {
   group_.grow_to(records);
   MemberProgress progress = group_.progress_[member_];
   if (positions_.size() < group_.file_->header().variables.size()) {
-    // What it has of the variables that only other members bring.
+    // Fill this member's share of the variables that only other members define.
     const std::set<std::int32_t> defined(positions_.begin(), positions_.end());
     const PartFiller rest(group_.file_->header(), member_, group_.crew_position_,
                           [&](std::int32_t each) { return !defined.contains(each); });

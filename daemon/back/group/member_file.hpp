@@ -5,14 +5,14 @@
 
 namespace sluice::internal::daemon {
 
-/// One member's part of a group's file, as if it were a file of its own with the member's schema.
+/// Presents one member's part of a group's file as if it were a separate file with the member's schema.
 ///
-/// What a frame has of the common variables is held back until its commit, and compared with the other
-/// members' values. A member that disagrees is refused from then on. So that it changes nothing, a member
-/// that has written the file before has all of its first frame held back.
+/// A frame's common variables are held back until its commit, and are then compared with the other members'
+/// values. A member that disagrees is refused from then on. If a member has written the file before, all of
+/// its first frame is held back, so that a refusal leaves the file unchanged.
 class MemberFile final : public OutputFile {
  public:
-  /// The file has all of `definition`'s variables.
+  /// The group's file must already have all the variables of `definition`.
   MemberFile(GroupOutput& group, GroupOutput::Start start, Schema definition);
   MemberFile(const MemberFile&) = delete;
   MemberFile& operator=(const MemberFile&) = delete;
@@ -34,11 +34,11 @@ class MemberFile final : public OutputFile {
   void discard() override { publish(); }
 
  private:
-  /// Where two windows start together and end apart: whose was cut short because its run ended.
+  /// When two time windows start together and end apart, this says whose was cut short because its run ended.
   enum class Shorter : std::uint8_t { neither, ours, theirs };
 
   [[nodiscard]] const std::string& name() const { return group_.members_[member_]; }
-  /// Its part as it is to be continued, which the file may not say yet.
+  /// Returns the progress from which the member continues, which the file may not show yet.
   [[nodiscard]] const MemberProgress& own() const {
     return start_ ? start_->progress : group_.progress_[member_];
   }
@@ -53,16 +53,16 @@ class MemberFile final : public OutputFile {
 
   GroupOutput& group_;
   std::int32_t member_;
-  std::optional<GroupOutput::Start> start_;  ///< Until it has taken effect.
+  std::optional<GroupOutput::Start> start_;  ///< It is set until the start has taken effect in the file.
   Schema definition_;
   std::optional<TimeAxis> axis_;
-  std::vector<std::int32_t> positions_;  ///< In the file, of its variables.
+  std::vector<std::int32_t> positions_;  ///< The position in the file of each of the member's variables.
   std::vector<bool> is_common_;
   std::optional<std::int64_t> inherited_records_;
   std::int64_t record_ = 0;
   bool is_in_frame_ = false;
-  std::unique_ptr<Spool> common_;       ///< The frame's common variables, and its time.
-  std::unique_ptr<Spool> first_frame_;  ///< Its other variables, while the start has yet to take effect.
+  std::unique_ptr<Spool> common_;       ///< Holds the frame's common variables and its time.
+  std::unique_ptr<Spool> first_frame_;  ///< Holds the frame's other variables, while `start_` is set.
   std::set<std::int64_t> failed_records_;
   std::optional<Failure> refusal_;
   bool has_closed_ = false;

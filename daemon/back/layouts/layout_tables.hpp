@@ -7,7 +7,7 @@
 
 namespace sluice::internal::daemon {
 
-/// Gives a back the staging buffers and inboxes on its host.
+/// Gives a back access to the staging buffers and inboxes on its host.
 class Mapper {
  public:
   Mapper() = default;
@@ -15,19 +15,22 @@ class Mapper {
   Mapper& operator=(const Mapper&) = delete;
   virtual ~Mapper() = default;
 
-  /// The bytes stay valid until `unmap` of the same context.
+  /// Maps the memory. It stays valid until `unmap` is called for the same context.
   virtual std::byte* map(ContextId context, const MemoryHandle& memory) = 0;
   virtual void unmap(ContextId context) = 0;
-  /// The back is about to read or write this part of it.
+  /// Announces that the back is about to read or write this part of the memory.
   virtual void note_use(ContextId context, const MemoryHandle& memory, Extent extent, bool is_writing) = 0;
 };
 
-/// What one back knows of one party: who holds which cells, and where the pieces of those on its host lie.
+/// Holds what one back knows about one set of participants: which of them holds which cells, and where the
+/// pieces of those on its host are.
 class LayoutTables {
  public:
+  /// The cell maps of one layout.
   struct Tables {
-    std::map<int, CellMap> clients;  ///< Those on this host, by rank.
-    std::map<int, CellMap> fronts;   ///< Those on other hosts, each with its clients merged.
+    std::map<int, CellMap> clients;  ///< The clients on this host, by rank.
+    std::map<int, CellMap> fronts;   ///< The fronts on other hosts. Each has one map for all its clients.
+    /// Some cells are held by nobody.
     bool has_holes = false;
   };
 
@@ -40,7 +43,8 @@ class LayoutTables {
   void release(Id layout) { layouts_.erase(layout); }
 
   [[nodiscard]] const Tables& tables(Id layout) const { return layouts_.at(layout); }
-  /// Where a client on this host has a piece. Throws if its memory could not be mapped.
+  /// Returns the address of a piece of a client on this host. Throws if the client's memory could not be
+  /// mapped.
   [[nodiscard]] std::byte* piece(int rank, Extent extent, bool is_writing = false) const;
 
  private:
@@ -58,7 +62,7 @@ class LayoutTables {
   std::map<Id, Tables> layouts_;
 };
 
-/// Names two ranks that hold one cell, if any do.
+/// Returns a failure that names the ranks, if any cell is held twice.
 std::optional<Failure> find_overlap(std::span<const Dimension> dimensions, const std::vector<Pieces>& fronts);
 
 }  // namespace sluice::internal::daemon

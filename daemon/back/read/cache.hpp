@@ -7,8 +7,8 @@
 
 namespace sluice::internal::daemon {
 
-/// The blocks that one back has read lately, as they are stored. A block always goes to the same back, so
-/// this is what serves equal reads with one.
+/// Holds the blocks that one back has read recently, in the form in which they are stored. A block always
+/// goes to the same back, so equal reads need only one read from the file.
 class Cache {
  public:
   struct Key {
@@ -22,17 +22,17 @@ class Cache {
   explicit Cache(std::int64_t block_bytes) : block_bytes_(block_bytes) {}
 
   [[nodiscard]] std::int64_t block_bytes() const { return block_bytes_; }
-  /// A few blocks are kept in any case, since small slabs come back to one many times.
+  /// Sets the capacity. A few blocks are always kept, because many small slabs may come from one block.
   void limit(std::int64_t capacity_bytes);
-  /// Null if it is not there. Valid until the next call.
+  /// Returns the block, or null if it is not cached. The pointer is valid until the next call.
   const std::byte* find(const Key& key);
-  /// `read` fills the new block. If it throws, nothing is added.
+  /// Adds a block, which `read` fills. If `read` throws, nothing is added.
   const std::byte* add(const Key& key, std::int64_t size_bytes, const std::function<void(std::byte*)>& read);
-  /// Every block of this file, in whichever state.
+  /// Drops every block of this file, from all its versions.
   void forget(const FileStamp& file);
 
  private:
-  /// Not cleared, since that would cost a tenth of the read.
+  /// The bytes are not zeroed, because that would cost a tenth of the time of the read.
   struct Buffer {
     std::unique_ptr<std::byte[]> bytes;  // NOLINT(*-avoid-c-arrays)
     std::int64_t size_bytes = 0;

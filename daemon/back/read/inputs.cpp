@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t most_open = 8;
 
-/// Whether a file in the state `current` still has what a read found in it.
+/// Whether a file in the state `current` still holds what a read found in it.
 bool still_holds(const FileVersion& current, const FileVersion& found) {
   if (!current.stamp.is_same_file(found.stamp)) return false;
   if (found.records) return current.records.value_or(*found.records) >= *found.records;
@@ -39,7 +39,7 @@ Inputs::OpenFile* Inputs::find_cached(const FileStamp& stamp) {
 }
 
 InputFile& Inputs::open(const ResolvedFile& resolved) {
-  // HDF5 would answer from what it remembers of a file that it has open already.
+  // If the file is still open, HDF5 would answer from its cached state of it.
   if (find_cached(resolved.file_version.stamp) != nullptr) open_.pop_back();
   if (open_.size() == most_open) open_.pop_front();
   if (!open_.empty()) open_.back().file->release_buffers();

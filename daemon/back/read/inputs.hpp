@@ -6,21 +6,23 @@
 
 namespace sluice::internal::daemon {
 
-/// The files that one back has open for reading, and its cache of them. All contexts share both. Every back
-/// of the crew opens and closes alike, since all see the same jobs and the same files.
+/// Holds the files that one back has open for reading, and its cache of their blocks. All contexts share
+/// them. Every back of the crew opens and closes the same files, because all see the same jobs and the same
+/// files.
 class Inputs {
  public:
-  /// Tells what a context has committed to a path that it is writing.
+  /// Returns what a context has committed to a path, if it is writing that path.
   using OwnFiles = std::function<std::optional<Output::Committed>(const std::string&)>;
 
   Inputs(Storage& storage, std::int64_t block_bytes) : storage_(storage), cache_(block_bytes) {}
 
-  /// Throws only if the file cannot be opened, which waiting may mend.
+  /// Opens a read's file, and works out which values the read selects. It throws only if the file cannot be
+  /// opened, because waiting may fix that. Other failures are in the result.
   ReadResult find(const Read& read, JobNumber job, const OwnFiles& own_files);
-  /// Throws if the file has had to be closed, and is no longer what it was.
+  /// Returns the open file of a slab. Throws if the file had to be closed, and has changed since.
   InputFile& file_of(const ReadSlab& slab, const OwnFiles& own_files);
   Cache& cache() { return cache_; }
-  /// An open file keeps its disk space even when it is removed.
+  /// Closes all files, because an open file keeps its disk space even after it has been removed.
   void close_all() { open_.clear(); }
 
  private:
@@ -35,7 +37,7 @@ class Inputs {
   };
 
   ResolvedFile resolve(const std::string& path, const OwnFiles& own_files);
-  /// Makes the open file of that inode, if there is one, the most recently used.
+  /// Returns the open file with this inode, or null, and marks it as the most recently used.
   OpenFile* find_cached(const FileStamp& stamp);
   InputFile& open(const ResolvedFile& resolved);
 

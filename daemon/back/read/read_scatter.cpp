@@ -20,8 +20,8 @@ ReadScatter::ReadScatter(const Topology& topology, const LayoutTables& layout_ta
   }
 }
 
-/// By any rank that this back reads for, and not only by those in this job, so that a fault in the file
-/// reaches them all.
+/// Whether any rank that this back reads for needs the part. Ranks outside this job count too, so that a
+/// fault in the file reaches all of them.
 bool ReadScatter::is_needed(Range part) const {
   const auto holds = [&](const auto& entry) { return entry.second.piece(geometry_, part).count > 0; };
   return std::ranges::any_of(tables_.clients, holds) ||
@@ -54,7 +54,8 @@ void ReadScatter::read(InputFile& file, Cache& cache, ReaderPosition reader) {
   const std::int64_t block_elements = cache.block_bytes() / stored_bytes;
   const std::int64_t first_block = slab.first / block_elements;
   const std::int64_t blocks = divide_up(slab.end(), block_elements) - first_block;
-  // Small variables have one block each, and would all fall to the first back.
+  // The first reader depends on the variable. Otherwise all small variables, which have one block each, would
+  // go to the first back.
   const auto [index, readers] = reader.crew_position;
   std::int64_t block =
       first_block + (index + readers - (first_block + read_region.variable) % readers) % readers;

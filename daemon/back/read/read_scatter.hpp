@@ -6,23 +6,26 @@
 
 namespace sluice::internal::daemon {
 
-/// Reads one back's blocks of one slab, and hands the pieces on: straight into the rooms of those on its
-/// host, and merged to each front on another.
+/// Reads one back's blocks of one slab, and passes the pieces on. It copies them straight into the buffers of
+/// the clients on its host, and sends one merged piece to each front on another host.
 class ReadScatter {
  public:
-  /// Those who read together take the blocks in turn.
+  /// A back's position among the backs that read together. They share the blocks round-robin.
   struct ReaderPosition {
     CrewPosition crew_position;
-    std::int64_t fewest_readers = 1;  ///< Of all that read at once. It sets the number of collective calls.
+    /// The size of the crew's smallest set of readers. It decides the number of collective calls.
+    std::int64_t fewest_readers = 1;
   };
 
-  /// All of them outlive the dealer.
+  /// The arguments must outlive this object.
   ReadScatter(const Topology& topology, const LayoutTables& layout_tables, const Job& job,
               const std::vector<Pieces>& fronts);
 
-  /// Collective. It may throw on this back alone, but only once it has made all its calls.
+  /// Reads the blocks and copies the pieces. This is collective. It may throw on this back alone, but only
+  /// after it has made all its collective calls.
   void read(InputFile& file, Cache& cache, ReaderPosition reader);
-  /// Each front on another host waits for this, whatever has failed.
+  /// Sends the merged pieces. Call it even after a failure, because each front on another host waits for
+  /// them.
   void send(Actions& actions);
   [[nodiscard]] std::int64_t read_bytes() const { return read_bytes_; }
 

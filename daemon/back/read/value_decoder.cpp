@@ -75,7 +75,7 @@ void ValueDecoder::find_packing(const Variable& variable) {
   unpacked_ = is_single ? Type::f32 : Type::f64;
 }
 
-/// Tells whether any cell is missing.
+/// Returns whether any cell is missing.
 bool ValueDecoder::mark_missing(const std::byte* stored, std::int64_t count) {
   if (!rule_) return false;
   is_missing_.resize(count);
@@ -103,7 +103,7 @@ const std::byte* ValueDecoder::decode(const std::byte* stored, std::int64_t coun
     replace_marked(is_missing_, wanted_, missing_, scratch_);
     return scratch_.data();
   }
-  // What marks a missing cell need not fit the wanted type.
+  // The marker of a missing cell may not fit the wanted type, so it is set to zero for the conversion.
   if (has_missing) replace_marked(is_missing_, unpacked_, Bytes(size_of(unpacked_)), scratch_);
   values_.resize(count * size_of(wanted_));
   Conversion(unpacked_, wanted_, missing_.data())(has_missing ? scratch_.data() : values, 1, count,

@@ -4,15 +4,15 @@
 #include "protocol/model/reading.hpp"
 
 namespace sluice::internal::daemon {
-/// Turns a variable's stored values into those that a read asks for, marking the missing cells, unpacking
-/// the others in the precision that xarray uses, and converting all.
+/// Turns a variable's stored values into those that a read asks for. It marks the missing cells, unpacks the
+/// others in the precision that xarray uses, and converts all to the wanted type.
 class ValueDecoder {
  public:
-  /// Throws if the two cannot be reconciled.
+  /// Throws if the variable cannot be decoded in this way.
   ValueDecoder(const Variable& variable, const Decoding& decoding);
 
-  /// Gives `stored` itself if nothing needs to change. Otherwise the values are valid until the next call.
-  /// Throws if one does not fit.
+  /// Returns the decoded values, which are valid until the next call, or `stored` itself if nothing needs to
+  /// change. Throws if a value does not fit the wanted type.
   const std::byte* decode(const std::byte* stored, std::int64_t count);
 
  private:
@@ -25,7 +25,7 @@ class ValueDecoder {
   Type wanted_;
   std::optional<double> scale_;
   std::optional<double> offset_;
-  std::optional<MissingRule> rule_;  ///< Unless the values are wanted as they are stored.
+  std::optional<MissingRule> rule_;  ///< It is absent if the values are wanted as they are stored.
   MissingRule::Nan nan_;
   Bytes missing_;
 

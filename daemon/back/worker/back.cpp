@@ -136,7 +136,7 @@ void Back::perform(const Job& job, const Call& call, std::vector<Pieces> fronts,
                         [&](const Round& round) { write(job, round, fronts); },
                         [&](const CloseContext&) { failure = end(job.participants.context); },
                         [&](const Read& read) { find(job, read, done); },
-                        // These never become jobs.
+                        // These calls never become jobs.
                         Ignore<FailFrame, Barrier, ControlRequest, Declare>{}},
              call);
 }

@@ -8,7 +8,8 @@
 
 namespace sluice::internal::daemon {
 
-/// A rank that writes and reads files. It does its jobs strictly in the order in which the lead sent them.
+/// The logic of a rank that writes and reads files. It does its jobs strictly in the order in which the lead
+/// sent them.
 class Back {
  public:
   Back(const Topology& topology, int self, Storage& storage, Mapper& mapper, const Policy& policy,
@@ -18,7 +19,7 @@ class Back {
   /// Whether the next job has arrived, with all its pieces.
   [[nodiscard]] bool has_work() const;
   [[nodiscard]] bool is_idle() const { return jobs_.empty() && pieces_.empty(); }
-  /// Does that job, which may block in the crew's collective calls.
+  /// Does the next job, which may block in the crew's collective calls. `has_work` must be true.
   void work();
 
  private:
@@ -30,7 +31,7 @@ class Back {
   void perform(const Job& job, const Call& call, std::vector<Pieces> fronts, JobDone& done);
   void perform(const Job& job, const ReadSlab& read_slab, const std::vector<Pieces>& fronts, JobDone& done);
   void perform(const Job& job, FinalizeFile finalize, const std::vector<Pieces>& fronts, JobDone& done);
-  /// These two find a collection's output and tables, whether its file is its own or a group's.
+  /// These two find a collection's output and tables, whether it writes its own file or a group's.
   Output& output_of(const Job& job, Id collection);
   const LayoutTables& layouts_of(const Job& job, Id collection);
   void write(const Job& job, const Round& round, const std::vector<Pieces>& fronts);

@@ -52,7 +52,7 @@ void Assembler::write(const std::vector<Pieces>& fronts, Bytes& buffer, OutputFi
       const Source* only = slab_sources.size() == 1 ? slab_sources.data() : nullptr;
       if (only != nullptr && only->map->held() == geometry.cells &&
           !only->map->is_listed(geometry, only->covers)) {
-        // One holder has it all, in file order: it is written from where it lies.
+        // One source has all the cells in file order, so they are written from where they are, with no copy.
         batch.push_back({position, record, range,
                          only->piece + (range.first - only->covers.first) * geometry.element_bytes, within});
         continue;

@@ -5,10 +5,10 @@
 
 namespace sluice::internal::daemon {
 
-/// Fills one back's stripe of one round from the pieces.
+/// Assembles one back's stripe of one round from the clients' pieces, and writes it.
 class Assembler {
  public:
-  /// All of them outlive the assembler.
+  /// The references must outlive the assembler.
   Assembler(const LayoutTables& layout_tables, CrewPosition crew_position, const Round& round,
             const Schema& schema, std::int64_t round_bytes)
       : layout_tables_(layout_tables),
@@ -17,18 +17,18 @@ class Assembler {
         schema_(schema),
         stripes_(round, schema, crew_position.crew_size, round_bytes) {}
 
-  /// `buffer` is working memory, which the back shares among its contexts.
+  /// Writes the stripe in batches. `buffer` is scratch memory, which the back shares among its contexts.
   void write(const std::vector<Pieces>& fronts, Bytes& buffer, OutputFile& file, std::int64_t record) const;
 
  private:
-  /// Some holder's piece of `covers`.
+  /// The piece that one client or one front holds of the range `covers`.
   struct Source {
     const CellMap* map = nullptr;
     Range covers;
     const std::byte* piece = nullptr;
   };
 
-  /// For each slab of which this back has a part.
+  /// Returns the sources of each slab of which this back has a part.
   [[nodiscard]] std::map<std::size_t, std::vector<Source>> sources_of(
       const std::vector<Pieces>& fronts) const;
 

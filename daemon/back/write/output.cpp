@@ -42,7 +42,8 @@ void Output::begin(const Begin& begin) {
   if (!file_) {
     path_ = begin.path;
     failure_ = attempt([&] { open(begin.resumed_records); });
-    // A member's records must stay beside the others', even if its first frames found no file.
+    // A member's records must line up with the others', even if the file could not be opened for its first
+    // frames.
     if (file_) file_->next_record += std::exchange(missed_frames_, 0);
     if (!file_ && !schema_->options.group.empty() && begin.record == next_record) ++missed_frames_;
   }
@@ -87,7 +88,8 @@ void Output::note_put(Frame& frame, std::int32_t variable, const std::optional<H
 void Output::round(const Round& round, const std::function<void(OutputFile&, std::int64_t)>& write_batches) {
   if (!file_ || failure_ || file_->damage || file_->refusal || file_->schema != schema_) return;
   for (const Slab& slab : round.slabs) {
-    // Between frames come only the remembered variables, sent again before a close.
+    // Between frames, the only rounds are of the fixed variables that the client remembers, and sends again
+    // before a close.
     if (!frame_ && schema_->variables[slab.variable].has_records()) return;
     if (frame_) note_put(*frame_, slab.variable, round.within);
   }
@@ -100,7 +102,7 @@ void Output::round(const Round& round, const std::function<void(OutputFile&, std
   });
 }
 
-/// `record` is now whole, if there is one.
+/// Confirms the fixed variables, and `record` if one is given.
 void Output::confirm_records(File& file, std::optional<std::int64_t> record) {
   const std::int64_t records =
       record && file.schema->has_records() ? std::max(file.records, *record + 1) : file.records;
@@ -109,7 +111,8 @@ void Output::confirm_records(File& file, std::optional<std::int64_t> record) {
   file.is_confirmed = true;
 }
 
-/// A group's file checks the time of every frame by itself.
+/// Checks that time still rises in the first frame that is appended. A group's file is skipped, because
+/// MemberFile checks the time of every frame.
 void Output::check_appended_time(File& file, const Frame& frame) const {
   const std::int64_t record = frame.record.value_or(0);
   const std::int64_t found_records = file.file->inherited_records().value_or(0);
@@ -123,6 +126,7 @@ void Output::check_appended_time(File& file, const Frame& frame) const {
   raise_if(file.refusal);
 }
 
+/// Fills what the frame has not put, and confirms the frame.
 void Output::complete(File& file, const Frame& frame) {
   const std::int64_t record = frame.record.value_or(0);
   fill(file, record, [&](std::int32_t variable, bool has_records) {
@@ -154,14 +158,16 @@ void Output::write_time_coordinates(File& file, const Frame& frame) const {
   file.file->accept(variables);
 }
 
-/// Leaves a failed frame reading as fill, and drops a discarded one if it is the file's last.
+/// Overwrites a failed frame with fill. A discarded frame is dropped instead, if it is the file's last.
 void Output::undo(File& file, const Frame& frame, bool discard) {
   const std::int64_t record = frame.record.value_or(0);
   const bool is_new = record >= file.records;
   file.file->reject();
-  if (discard && !file.has_committed_frame && !file.is_confirmed) return;  // The whole file is about to go.
+  // The whole file is about to be removed.
+  if (discard && !file.has_committed_frame && !file.is_confirmed) return;
   const bool stays = !(discard || file.refusal) || !is_new;
-  // A fixed variable that has been acknowledged is not wiped: models put the same values again.
+  // A fixed variable that has been acknowledged is not overwritten with fill, because models put the same
+  // values again.
   const auto is_half_written = [&](std::int32_t variable) {
     return frame.put.contains(variable) && !schema_->variables[variable].has_records() &&
            !file.has_values.contains(variable);
@@ -211,7 +217,8 @@ std::optional<Failure> Output::close() {
   if (frame_) commit(std::nullopt, true);
   missed_frames_ = 0;
   std::optional<Failure> failure = std::exchange(failure_, std::nullopt);
-  // If no file comes of it, the cause is what failed its frames. The same words keep it one report.
+  // If no file results, the cause is whatever failed its frames. With the same message, the two count as one
+  // report.
   std::optional<Failure> cause = std::exchange(first_failure_, std::nullopt);
   if (!file_) return cause;
   const File file = std::move(*file_);

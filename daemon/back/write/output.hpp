@@ -8,11 +8,12 @@
 
 namespace sluice::internal::daemon {
 
-/// One collection at one back: which file and record a frame goes to, and what is filled when something is
-/// missing or fails. Every back of the crew decides alike, since all see the same jobs and the same errors.
+/// Writes one collection at one back. It decides which file and record a frame goes to, and what is filled
+/// when something is missing or fails. Every back of the crew decides the same, because all see the same jobs
+/// and the same errors.
 class Output {
  public:
-  /// As Storage::open.
+  /// Opens a file, like Storage::open.
   using Opener = std::function<std::unique_ptr<OutputFile>(const std::string&, const Schema&,
                                                            std::optional<std::int64_t>)>;
 
@@ -21,21 +22,21 @@ class Output {
 
   [[nodiscard]] const Schema& schema() const { return *schema_; }
 
-  /// What can be read of a file that is being written.
+  /// The part of a file that can be read while the file is being written.
   struct Committed {
     std::string partial_path;
     std::int64_t records = 0;
   };
-  /// Nothing unless this collection is writing `path`, and has a whole frame in it.
+  /// Returns nothing unless this collection is writing `path`, and has a complete frame in it.
   [[nodiscard]] std::optional<Committed> committed(const std::string& path) const;
 
-  /// A failure here or in a round is kept for the frame's commit.
+  /// Starts a frame. A failure here or in a round is kept until the frame's commit reports it.
   void begin(const Begin& begin);
-  /// `write_batches` gets the file and the record, unless the frame has failed.
+  /// Calls `write_batches` with the file and the record, unless the frame has failed.
   void round(const Round& round, const std::function<void(OutputFile&, std::int64_t)>& write_batches);
-  /// `failed` is a failure on the clients' side.
+  /// Ends the frame, and returns its failure if it has one. `failed` is a failure on the clients' side.
   std::optional<Failure> commit(const std::optional<Failure>& failed, bool discard);
-  /// Discards an open frame first. Does nothing if there is no file.
+  /// Closes the file, after discarding any open frame. It closes nothing if there is no file.
   std::optional<Failure> close();
 
  private:
@@ -43,20 +44,25 @@ class Output {
     std::vector<TimeCoordinate> time_coordinates{};
     std::optional<std::int64_t> record{};
     bool has_begun_in_file = false;
+    /// The variables that the frame has put.
     std::set<std::int32_t> put{};
-    std::map<std::int32_t, std::vector<Hyperslab>> gaps{};  ///< Of those that were put in hyperslabs alone.
+    /// The unwritten parts of the variables that were put only in hyperslabs.
+    std::map<std::int32_t, std::vector<Hyperslab>> gaps{};
   };
   struct File {
     std::unique_ptr<OutputFile> file;
-    std::shared_ptr<const Schema> schema;  ///< As its header has it.
-    std::int64_t records = 0;              ///< Those that are whole.
+    std::shared_ptr<const Schema> schema;  ///< The schema that the file's header has.
+    std::int64_t records = 0;              ///< The number of complete records.
     std::int64_t next_record = 0;
-    bool is_confirmed = false;            ///< Its fixed variables hold values or fill.
+    /// The file has been confirmed, so its fixed variables hold values or fill.
+    bool is_confirmed = false;
     std::set<std::int32_t> has_values{};  ///< The fixed variables that were acknowledged.
     bool has_committed_frame = false;
     bool has_good_frame = false;
-    std::optional<Failure> damage{};   ///< Part of it is neither what was acknowledged nor fill.
-    std::optional<Failure> refusal{};  ///< The run repeats times that the file has, so it takes no frame.
+    /// It is set if part of the file holds neither acknowledged values nor fill.
+    std::optional<Failure> damage{};
+    /// It is set if the run repeats times that the file has. The file then takes no more frames.
+    std::optional<Failure> refusal{};
   };
 
   void open(std::optional<std::int64_t> resumed_records);
@@ -69,6 +75,7 @@ class Output {
   void undo(File& file, const Frame& frame, bool discard);
   template <class Predicate>
   void fill(File& file, std::int64_t record, const Predicate& wanted);
+  /// Returns the failure with the file's path and the record in front.
   [[nodiscard]] Failure with_location(const Failure& failure, std::optional<std::int64_t> record) const;
 
   Opener opener_;
@@ -78,8 +85,8 @@ class Output {
   std::optional<File> file_;
   std::int64_t missed_frames_ = 0;
   std::optional<Frame> frame_;
-  std::optional<Failure> failure_;        ///< Since the last commit or close.
-  std::optional<Failure> first_failure_;  ///< Of this file's frames.
+  std::optional<Failure> failure_;        ///< The failure since the last commit or close.
+  std::optional<Failure> first_failure_;  ///< The first failure among this file's frames.
 };
 
 }  // namespace sluice::internal::daemon

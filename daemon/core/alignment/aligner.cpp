@@ -7,7 +7,8 @@
 namespace sluice::internal::daemon {
 namespace {
 
-/// Ranks differ in their claims only if they pad differently, or are wrong. Each checks its own as well.
+/// Ranks have different array sizes only if they pad differently or have made a mistake. Each rank also
+/// checks its own size, so a limit here is safe.
 constexpr std::size_t most_array_sizes = 64;
 
 RankRequest take_oldest(std::deque<RankRequest>& queue) {
@@ -45,7 +46,8 @@ void merge_rank_parts(Call& merged, const std::vector<RankRequest>& requests) {
     merge(all, [&](const Read& own) { add_array_sizes(all.array_sizes.value, own.array_sizes.value); });
   };
   std::visit(Overloaded{on_plan, on_read, [&](Barrier& all) { merge(all, [](const Barrier&) {}); },
-                        // The backs get these from the fronts, and the lead does not need them.
+                        // The backs get the cells and the pieces from the fronts, and the lead does not need
+                        // them.
                         [](DefineLayout& all) { all.cells = {}; }, [](Round& all) { all.pieces = {}; },
                         Ignore<OpenContext, Release, Begin, FailFrame, Commit, Close, CloseContext,
                                ControlRequest, Declare>{}},

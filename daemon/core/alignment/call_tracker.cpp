@@ -10,7 +10,7 @@ namespace {
 /// Two descriptions of the same item, one for each rank.
 using TwoDescriptions = std::pair<std::string, std::string>;
 
-/// The first position at which two lists differ, described for each.
+/// Finds the first position at which two lists differ, and describes the item that each has there.
 template <class Item, class Describe>
 TwoDescriptions describe_difference(const std::vector<Item>& ours, const std::vector<Item>& theirs,
                                     const std::string& absent, const Describe& describe) {

@@ -7,16 +7,17 @@
 
 namespace sluice::internal::daemon {
 
-/// Follows a context's agreed calls, to know each collection's schema and to put calls into words.
+/// Follows a context's agreed calls, so that it knows each collection's schema and can describe calls in
+/// error messages.
 class CallTracker {
  public:
   void follow(const Call& call);
-  /// Null for a collection that has not begun a frame.
+  /// Returns null for a collection that has not begun a frame.
   [[nodiscard]] std::shared_ptr<const Schema> schema_of(Id collection) const;
 
-  /// As in "commit frame 3 of collection 'history'".
+  /// Returns a phrase such as "commit frame 3 of collection 'history'".
   [[nodiscard]] std::string describe(const Call& call) const;
-  /// Names both ranks, and the first item in which their calls differ.
+  /// Returns an error message that names both ranks, and the first item in which their calls differ.
   [[nodiscard]] std::string disagreement(const RankRequest& minority, const RankRequest& majority) const;
 
  private:

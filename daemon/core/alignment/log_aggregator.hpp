@@ -7,15 +7,17 @@
 
 namespace sluice::internal::daemon {
 
-/// Holds one context's remarks for a while, so that one which every rank makes comes out once. A front does
-/// it for its clients, and the lead for the fronts. The order of first appearance is kept.
+/// Holds one context's log messages for a while, so that a message which every rank sends is logged once. A
+/// front does this for its clients, and the lead for the fronts. Messages keep the order in which they first
+/// appeared.
 class LogAggregator {
  public:
-  /// A remark waits for the rest of the `senders` until nobody has repeated it for `time_limit`.
+  /// A message is held until it has come `senders` times, or until nobody has repeated it for `time_limit`.
   LogAggregator(std::int64_t senders, Duration time_limit) : senders_(senders), time_limit_(time_limit) {}
 
   void add(LogRecord record, Time time);
-  /// The oldest, if it need wait no longer. At Time::max() none need.
+  /// Removes and returns the oldest record if it is due, or if too much is being held. At Time::max() every
+  /// record is due.
   std::optional<LogRecord> take_due(Time time);
 
  private:
@@ -32,7 +34,7 @@ class LogAggregator {
   std::int64_t size_bytes_ = 0;
 };
 
-/// Its line in the log, after the context's name.
+/// Returns the record's line in the log, without the context's name.
 std::string describe(const LogRecord& record);
 
 }  // namespace sluice::internal::daemon

@@ -12,7 +12,7 @@ namespace {
 
 void merge(std::vector<Attribute>& file, const std::vector<Attribute>& before,
            const std::vector<Attribute>& after, bool of_variable) {
-  // The fill value's meaning cannot have changed, and netCDF forbids touching it once there is data.
+  // The fill value cannot have changed, and netCDF forbids writing its attribute once the file has data.
   const auto is_frozen = [&](const Attribute& attribute) {
     return of_variable && attribute.name == fill_attribute;
   };
@@ -109,7 +109,7 @@ Schema with_attributes(Schema file, const std::vector<std::int32_t>& positions, 
   for (std::size_t i = 0; i < positions.size(); ++i) {
     merge(file.variables[positions[i]].attributes, before.variables[i].attributes,
           after.variables[i].attributes, true);
-    // An append must round no further than the collection asks.
+    // An append must not round values more than the collection asks.
     if (file.options.format == Format::netcdf4)
       file.variables[positions[i]].encoding = after.variables[i].encoding;
   }

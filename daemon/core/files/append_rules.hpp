@@ -4,31 +4,35 @@
 
 #include "protocol/model/schema.hpp"
 
-/// How a collection's schema relates to the header of a file, which may be older and hold more.
+/// The rules for appending a collection to an existing file, whose header may be older and may hold more.
 namespace sluice::internal::daemon {
-/// Variables that differ in one of these store numbers that mean different things.
+/// If two variables differ in one of these attributes, the numbers that they store mean different things.
 inline constexpr std::array meaning_attributes{"scale_factor", "add_offset", "units", "calendar",
                                                "missing_value"};
 
+/// An attribute in which two variables differ, with both values as text.
 struct AttributeDifference {
   std::string attribute;
   std::string ours;
   std::string theirs;
 };
+/// Returns the first of `meaning_attributes` in which the variables differ. Only scale_factor and add_offset
+/// also count as different when one variable lacks them.
 std::optional<AttributeDifference> difference_in_meaning(const Variable& ours, const Variable& theirs);
-/// Throws if the collection's attributes would give the file's records another meaning.
+/// Throws if the collection's attributes would change the meaning of the records in the file.
 void require_same_meaning(const Schema& collection, const Schema& file,
                           const std::vector<std::int32_t>& positions);
 
-/// The file's header with the variables that only the collection has, and their dimensions, at its end.
+/// Returns the file's header, with the variables that only the collection has, and their dimensions, added at
+/// the end.
 Schema with_new_variables(Schema file, const Schema& collection);
 
-/// The file's position for each of the collection's variables. Throws unless its records can go into the
-/// file.
+/// Returns the position in the file of each of the collection's variables. Throws if the collection's records
+/// cannot be written to the file.
 std::vector<std::int32_t> match_variables(const Schema& collection, const Schema& file);
 
-/// The file's header with the collection's attributes. Those that `before` had and `after` lacks are removed;
-/// those that neither has stay. `positions` are from match_variables.
+/// Returns the file's header with the attributes of `after`. An attribute that `before` has and `after` lacks
+/// is removed. One that neither has is kept. `positions` comes from match_variables.
 Schema with_attributes(Schema file, const std::vector<std::int32_t>& positions, const Schema& before,
                        const Schema& after);
 

@@ -4,20 +4,21 @@
 
 namespace sluice::internal::daemon {
 
-/// Some variables of a group's file, as far as they are one member's or are common, for filling them.
+/// Writes fill values into one part of a group's file. The part is either one member's share of the
+/// variables, or the common variables.
 class PartFiller {
  public:
   using Filter = std::function<bool(std::int32_t)>;
 
-  /// Without a member, the common variables. `is_wanted` picks among them by position.
+  /// Without a member, the part is the common variables. `is_wanted` selects variables by their position.
   PartFiller(const Schema& header, std::optional<std::int32_t> member, CrewPosition crew_position,
              const Filter& is_wanted = {});
 
-  /// Without a record, the fixed variables. Gives the number of bytes.
+  /// Fills one record, or the fixed variables if no record is given. Returns the number of bytes filled.
   std::int64_t fill(std::optional<std::int64_t> record,
                     const Writer& write) const;  // NOLINT(modernize-use-nodiscard)
-  /// Fills some of what `progress` does not vouch for in a file of so many records, and advances it. Gives
-  /// nothing if none was left.
+  /// Fills the next thing that `progress` does not confirm in a file of `records` records, and advances
+  /// `progress`. Returns the number of bytes filled, or nothing if nothing was left to fill.
   std::optional<std::int64_t> fill_next(MemberProgress& progress, std::int64_t records,
                                         const Writer& write) const;
 
@@ -30,7 +31,7 @@ class PartFiller {
   std::int32_t member_;
   CrewPosition crew_position_;
   Schema narrowed_;
-  std::vector<Part> parts_;  ///< For each of those variables.
+  std::vector<Part> parts_;  ///< There is one for each variable of `narrowed_`.
   std::vector<std::int32_t> fixed_;
   std::vector<std::int32_t> recorded_;
 };

@@ -30,7 +30,8 @@ void remove_attribute(std::vector<Attribute>& attributes, std::string_view name)
   std::erase_if(attributes, [&](const Attribute& each) { return each.name == name; });
 }
 
-/// One number for each member, or else `otherwise` for all.
+/// Reads an attribute that has one number for each member. If it is absent or malformed, every member gets
+/// `otherwise`.
 std::vector<std::int32_t> numbers_of_members(const Schema& header, const char* name, std::int32_t otherwise) {
   std::vector<std::int32_t> numbers(members_of(header).size(), otherwise);
   const Attribute* saved = find_attribute(header.attributes, name);
@@ -46,6 +47,7 @@ void add_missing(std::vector<Attribute>& attributes, const std::vector<Attribute
   }
 }
 
+/// Returns a member's variable as the file stores it, with the member dimension if it has one.
 Variable in_file(const Variable& own, std::int64_t members) {
   Variable variable{
       .name = own.name, .type = own.type, .dimensions = own.dimensions, .encoding = own.encoding};
@@ -60,6 +62,7 @@ std::string shape_of(const Variable& variable) {
   return cat(name_of(variable.type), describe(variable.dimensions));
 }
 
+/// Merges one member's definition into a header.
 class Merger {
  public:
   Merger(Schema header, const std::string& member) : header_(std::move(header)), member_(member) {}
@@ -127,6 +130,7 @@ class Merger {
   const std::string& member_;
 };
 
+/// Adds the coordinate variable of the member dimension, if the header needs it.
 Schema with_member_index(Schema header) {
   const auto dimension = std::ranges::find(header.dimensions, member_dimension, &Dimension::name);
   if (dimension == header.dimensions.end() ||
@@ -140,7 +144,7 @@ Schema with_member_index(Schema header) {
   return header;
 }
 
-/// Equal for definitions that no file could tell apart.
+/// Returns a text that is equal for any two definitions that a file could not tell apart.
 std::string signature_of(const Schema& definition) {
   std::string text = describe(definition.dimensions);
   for (const Variable& variable : definition.variables) {
@@ -154,7 +158,7 @@ std::string signature_of(const Schema& definition) {
   return text;
 }
 
-/// Members with equal definitions, the largest party first.
+/// Sorts the contributions into sets with equal definitions. The largest set comes first.
 std::vector<std::vector<const Contribution*>> sort_by_definition(
     const std::vector<Contribution>& contributions) {
   std::vector<std::vector<const Contribution*>> alike_sets;
@@ -176,7 +180,7 @@ Schema agree_on_header(const std::vector<Contribution>& contributions, const Fil
                 .options = alike_sets.empty() ? options : alike_sets[0][0]->definition->options};
   std::vector<std::string> names;
   std::vector<MemberProgress> progress;
-  bool is_open_ended = false;  // A member may yet come with any of the variables.
+  bool is_open_ended = false;  // A member may still come, and write any of the variables.
   for (const Contribution& each : contributions) {
     names.push_back(each.member);
     progress.push_back({.is_closed = each.has_no_part ? 1 : 0});
@@ -189,7 +193,7 @@ Schema agree_on_header(const std::vector<Contribution>& contributions, const Fil
   std::map<std::string, std::vector<std::string>> writers;
   for (const auto& alike : alike_sets) {
     const auto& [member, definition, has_no_part, may_come] = *alike.front();
-    // The others learn of their disagreement when they begin the file.
+    // Members whose definition does not fit get their error when they begin the file.
     attempt([&] { header = Merger(header, member).merge(*definition); });
     for (const Variable& variable : definition->variables)
       writers[variable.name].insert(writers[variable.name].end(), alike.size(), member);
@@ -239,7 +243,7 @@ std::vector<MemberProgress> progress_of(const Schema& header, std::int64_t recor
   const std::vector<std::string> members = members_of(header);
   const std::vector<std::string> incomplete = split_words(text_of(header.attributes, incomplete_attribute));
   const std::vector<std::int32_t> counts = numbers_of_members(header, records_attribute, -1);
-  // If the counts do not explain the file, some other program has changed it, and none of it may be filled.
+  // If the counts do not match the file, another program has changed it, and nothing in it may be filled.
   const bool are_consistent =
       !counts.empty() && std::ranges::min(counts) >= 0 && std::ranges::max(counts) == records;
   std::vector<MemberProgress> progress;

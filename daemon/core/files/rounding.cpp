@@ -11,7 +11,7 @@
 namespace sluice::internal::daemon {
 namespace {
 
-// Both are exact for all exponents of a double.
+// Both functions are exact for every exponent that a double can have.
 constexpr int floor_log10_of_power_of_two(int exponent) { return (exponent * 315653) >> 20; }
 constexpr int floor_log2_of_power_of_ten(int exponent) { return (exponent * 1741647) >> 19; }
 
@@ -23,7 +23,8 @@ struct FloatFormat {
   static constexpr Bits sign = Bits{1} << (8 * sizeof(T) - 1);
   static constexpr Bits infinity = Bits{2 * bias + 1} << fraction_bits;
 
-  /// For each biased exponent, the least value that has one more decimal digit than that power of two.
+  /// Returns, for each biased exponent, the least value that has one more decimal digit than that power of
+  /// two.
   static const auto& next_decades() {
     static const auto table = [] {
       std::array<Bits, std::size_t{2} * (bias + 1)> decades{};
@@ -38,7 +39,7 @@ struct FloatFormat {
   }
 };
 
-/// It works on the bits and has no branch, so that the compiler can vectorise it.
+/// This works on the bits and has no branch, so that the compiler can vectorise it.
 template <class T>
 void round_to_digits(int digits, const std::byte* __restrict values, std::int64_t count,
                      std::byte* __restrict out) {

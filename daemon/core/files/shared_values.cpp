@@ -18,7 +18,7 @@ bool is_same(T one, T other) {
 template <class T>
 bool is_close(T one, T other, double rounding) {
   if constexpr (std::is_floating_point_v<T>) {
-    // Two programs that compute one grid or one time seldom get the same last bits.
+    // Two programs that compute the same grid or the same time seldom get the same last bits.
     const double noise = std::max(1e-13, 4.0 * std::numeric_limits<T>::epsilon());
     const double size = std::max(std::abs(one), std::abs(other));
     if (std::isfinite(size) && std::abs(double{one} - double{other}) <= (noise + rounding) * size)

@@ -2,28 +2,28 @@
 
 #include "protocol/model/schema.hpp"
 
-/// When two members of a group agree on a variable that both write.
+/// Decides whether two members of a group agree on a variable that both write.
 namespace sluice::internal::daemon {
-/// How a member's values stand to those in the file. A cell that holds the fill value agrees with anything:
-/// it may lie in a tile that a layout leaves out, or in a frame that has failed.
+/// The result of comparing a member's values with those in the file. A cell that holds the fill value agrees
+/// with anything, because it may be in a tile that a layout leaves out, or in a frame that has failed.
 struct Comparison {
   struct Conflict {
     std::string ours;
     std::string theirs;
   };
 
-  bool finds_values = false;  ///< The file has some.
-  bool adds_values = false;   ///< The member has some where the file has fill.
+  bool finds_values = false;  ///< The file has some values that are not fill.
+  bool adds_values = false;   ///< The member has values where the file has fill.
   std::optional<Conflict> conflict{};
 };
 
-/// Floating-point values may differ in their last bits, and by the `rounding` with which the file stores
-/// them.
+/// Compares a member's values with the file's. Floating-point values may differ in their last bits, and by
+/// the relative `rounding` with which the file stores them.
 Comparison compare_values(const Variable& variable, double rounding, std::span<const std::byte> ours,
                           std::span<const std::byte> theirs);
 /// Copies our values to the cells that hold fill in `theirs`.
 void merge_values(const Variable& variable, std::span<const std::byte> ours, std::span<std::byte> theirs);
-/// One value, with all its digits.
+/// Formats one value with all its digits.
 std::string describe_value(Type type, const std::byte* value);
 
 }  // namespace sluice::internal::daemon

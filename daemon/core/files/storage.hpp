@@ -9,21 +9,22 @@
 #include "protocol/model/reading.hpp"
 
 namespace sluice::internal::daemon {
-/// Values in this machine's byte order, for consecutive elements of one record.
+/// The values of consecutive elements of one record, in the host's byte order.
 struct Write {
-  std::int32_t variable = 0;  ///< Its position in the schema.
-  std::int64_t record = 0;    ///< Ignored for a fixed variable.
+  std::int32_t variable = 0;  ///< The variable's position in the schema.
+  std::int64_t record = 0;    ///< It is ignored for a fixed variable.
   Range range;
   const std::byte* data = nullptr;
-  const Hyperslab* within = nullptr;  ///< If the range counts the elements of this part of the record alone.
+  /// If it is set, `range` counts only the elements of this part of the record.
+  const Hyperslab* within = nullptr;
 };
 
-/// Takes this back's share of one collective write, which may be empty.
+/// Makes this back's share of one collective write. The share may be empty.
 using Writer = std::function<void(std::span<const Write>)>;
 
-/// A file that a crew is writing. Every call is collective over the crew, and one that fails throws the same
-/// Error on all its backs, so that they stay in step. A file dropped without `publish` or `discard` keeps its
-/// .partial name.
+/// A file that a crew is writing. Every call is collective over the crew. A call that fails throws the same
+/// Error on all backs, so that they stay in step. A file that is destroyed without `publish` or `discard`
+/// keeps its .partial name.
 class OutputFile {
  public:
   OutputFile() = default;
@@ -31,35 +32,38 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   virtual ~OutputFile() = default;
 
-  /// How many records it had, if we are appending to it.
+  /// Returns the number of records that the file had when it was opened, if it is being appended to.
   [[nodiscard]] virtual std::optional<std::int64_t> inherited_records() const = 0;
   /// Whether publishing would destroy an older file.
   [[nodiscard]] virtual bool replaces_another() const = 0;
 
-  /// Its final name, as `Storage::look` gives it.
+  /// Returns the file's final name, in the form that `Storage::probe` gives.
   [[nodiscard]] virtual std::string path() const = 0;
   [[nodiscard]] virtual std::string partial_path() const = 0;
 
-  /// `schema` differs from the file's in attributes at most.
+  /// Rewrites the attributes. `schema` may differ from the file's schema only in attributes.
   virtual void update_attributes(const Schema& schema) = 0;
-  /// Reserves the space for `record`. If that is a whole record already, it is no longer vouched for.
+  /// Reserves the space for `record`. If that record was confirmed before, it no longer counts as confirmed.
   virtual void begin(std::int64_t record) = 0;
-  /// This back's share, which may be empty.
+  /// Writes this back's share of a batch, which may be empty.
   virtual void write(std::span<const Write> batch) = 0;
-  /// What the file has in the place of this back's write, which may be empty.
+  /// Reads what the file holds in the range that `where` describes, which may be empty.
   virtual void read(const Write& where, std::byte* out) = 0;
-  /// What has been written of these variables is values, and is there to stay.
+  /// Declares that what has been written to these variables is real values, which are to be kept.
   virtual void accept(const std::set<std::int32_t>& /*variables*/) {}
-  /// The frame has failed, and what it has written is about to be filled.
+  /// Declares that the frame has failed. What it has written is about to be overwritten with fill.
   virtual void reject() {}
-  /// Vouches for the fixed variables and the first `records` records: from now on they outlive the daemon.
+  /// Confirms the fixed variables and the first `records` records. From now on they survive a crash of the
+  /// daemon.
   virtual void confirm_records(std::int64_t records) = 0;
-  /// Closes it with what was settled, and gives it its final name.
+  /// Closes the file with the records that were confirmed, and gives it its final name.
   virtual void publish() = 0;
+  /// Closes the file and removes it.
   virtual void discard() = 0;
 };
 
-/// Holds one back's writes to a file until it is known whether they count.
+/// Holds one back's writes to a file until it is known whether they should be made. All calls but `add` are
+/// collective.
 class Spool {
  public:
   Spool() = default;
@@ -67,21 +71,23 @@ class Spool {
   Spool& operator=(const Spool&) = delete;
   virtual ~Spool() = default;
 
-  /// Local, but every back adds equally many batches. If it fails, so do the other calls.
+  /// Stores a batch. Every back must add the same number of batches. If storing fails, the other calls throw.
   virtual void add(std::span<const Write> batch) = 0;
-  /// The others are collective. This makes the writes to a variable.
+  /// Makes the stored writes to a variable.
   virtual void replay(std::int32_t variable) = 0;
-  /// How they stand to what the file has.
+  /// Compares the stored writes with what the file holds.
   virtual Comparison compare(std::int32_t variable) = 0;
-  /// Makes them only where the file has fill.
+  /// Makes the stored writes only where the file holds fill.
   virtual void merge(std::int32_t variable) = 0;
-  /// What all backs have for one record of a variable with at most one further dimension, and a short one.
+  /// Gathers what all backs have stored for one record of a variable. The variable may have at most one
+  /// further dimension, which must be short.
   virtual Bytes values(std::int32_t variable) = 0;
 };
 
 class GroupFile;
 
-/// A group's file that is closed under its .partial name. Other writers stay away for as long as this lives.
+/// A group's file that is closed for now, under its .partial name. No other writer can take the file while
+/// this object exists.
 class ParkedFile {
  public:
   ParkedFile() = default;
@@ -92,14 +98,18 @@ class ParkedFile {
   virtual std::unique_ptr<GroupFile> reopen() = 0;
 };
 
-/// A group's file. Its `settle` vouches for the common variables alone, and its schema is its header.
+/// A group's file. Its `confirm_records` confirms only the common variables, and its schema is its header.
 class GroupFile : public OutputFile {
  public:
   [[nodiscard]] virtual const Schema& header() const = 0;
+  /// Confirms how far one member's part has been written.
   virtual void confirm(std::int32_t member, const MemberProgress& progress) = 0;
-  /// `wanted` has further dimensions or variables at its end. They appear once `fill` has written them.
+  /// Adds the dimensions and variables that `wanted` has at its end. They appear in the file once `fill` has
+  /// written them.
   virtual void extend(const Schema& wanted, const std::function<void(const Writer&)>& fill) = 0;
+  /// Returns a new, empty spool for this file.
   virtual std::unique_ptr<Spool> spool() = 0;
+  /// Closes the file until it is needed again.
   virtual std::unique_ptr<ParkedFile> park() = 0;
 };
 
@@ -112,23 +122,23 @@ class InputFile {
   virtual ~InputFile() = default;
 
   [[nodiscard]] virtual const Header& header() const = 0;
-  /// Completes the header with the length of this variable's strings, or of every variable's. That reads
-  /// them.
+  /// Completes the header with the length of this variable's strings, or of every variable's if none is
+  /// given. To do so it reads the strings.
   virtual void measure_strings(const std::optional<std::string>& /*variable*/) {}
-  /// This back's `range` of the elements of `within`, as they are stored but in this machine's byte order.
-  /// The range may be empty.
+  /// Reads this back's `range` of the elements of `within`. The values are as stored, but in the host's byte
+  /// order. The range may be empty.
   virtual void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) = 0;
-  /// Another file is read next, so this one should let go of its buffers.
+  /// Frees this file's buffers, because another file is read next.
   virtual void release_buffers() {}
 };
 
-/// Tells one state of one file from any other.
+/// Identifies a file, and changes whenever the file does.
 struct FileStamp {
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
   std::int64_t size_bytes = 0;
   std::int64_t modified_ns = 0;
-  std::int64_t changed_ns = 0;  ///< Also by renaming it, or by setting its times back.
+  std::int64_t changed_ns = 0;  ///< Renaming the file or setting its times back also changes this.
   auto operator<=>(const FileStamp&) const = default;
 
   [[nodiscard]] bool is_same_file(const FileStamp& other) const {
@@ -136,22 +146,27 @@ struct FileStamp {
   }
 };
 
+/// What is known about a path without opening it as netCDF.
 struct FileProbe {
-  std::string path;  ///< With symbolic links resolved.
+  std::string path;  ///< Symbolic links are resolved.
+  /// It is absent if there is no such file.
   std::optional<FileStamp> stamp;
-  bool is_fresh = false;  ///< It was written so lately that another write might leave the stamp as it is.
+  /// The file was written so recently that another write might not change the stamp.
+  bool is_fresh = false;
 };
 
-/// The state of a file that a read is about.
+/// The state of a file that a read refers to.
 struct FileVersion {
   FileStamp stamp;
-  /// Where the stamp cannot be trusted, this is unique to the read, which then shares nothing with others.
+  /// If the stamp cannot be trusted, this is unique to the read, so that it shares no cached data with
+  /// others.
   std::int64_t nonce = 0;
-  std::optional<std::int64_t> records{};  ///< Of a file that the context is writing: those that are whole.
+  /// For a file that the context is writing, this is the number of complete records.
+  std::optional<std::int64_t> records{};
   auto operator<=>(const FileVersion&) const = default;
 };
 
-/// All calls are collective, like the files'.
+/// Opens files for a crew. Calls are collective unless they say otherwise.
 class Storage {
  public:
   Storage() = default;
@@ -159,27 +174,31 @@ class Storage {
   Storage& operator=(const Storage&) = delete;
   virtual ~Storage() = default;
 
-  /// With `resumed_records` the file must exist, if only as a crash left it, and is cut to so many. If the
-  /// schema then has no variables, a crashed file is only given its final name, and the result is null.
+  /// Opens an output file. With `resumed_records` the file must exist, even if only as a crash left it, and
+  /// it is cut to that many records. If the schema then has no variables, a crashed file only gets its final
+  /// name, and the result is null.
   virtual std::unique_ptr<OutputFile> open(const std::string& path, const Schema& schema,
                                            std::optional<std::int64_t> resumed_records) = 0;
-  /// An existing file that is continued keeps its own header, and must have the same members.
+  /// Opens a group's file. An existing file that is continued keeps its own header, and must have the same
+  /// members.
   virtual std::unique_ptr<GroupFile> open_shared(const std::string& path, const Schema& header) = 0;
-  /// Local. How much memory the open outputs may take from now on.
+  /// Sets how much memory the open output files may take from now on. This call is not collective.
   virtual void limit_open_files(std::int64_t /*size_bytes*/) {}
   virtual FileProbe probe(const std::string& path) = 0;
-  /// With `records`, the file is still being written, and is read as if it had so many.
+  /// Opens an input file. With `records`, the file is still being written, and is read as if it had that many
+  /// records.
   virtual std::unique_ptr<InputFile> open_input(const std::string& path,
                                                 std::optional<std::int64_t> records) = 0;
 };
 
-/// Where a back stands in its crew.
+/// A back's index in its crew, and the size of the crew.
 struct CrewPosition {
   std::int64_t index = 0;
   std::int64_t crew_size = 1;
 };
 
-/// Writes the fill value over one record of each of `variables`, or `within` it, shared among the crew.
+/// Writes the fill value over one record of each of `variables`, or over the part `within` it. The backs of
+/// the crew share the work.
 void write_fill(const Schema& schema, const std::vector<std::int32_t>& variables, std::int64_t record,
                 CrewPosition position, const Writer& write,
                 const std::optional<Hyperslab>& within = std::nullopt);

@@ -25,8 +25,8 @@ Stripes::Stripes(const Round& round, const Schema& schema, std::int64_t crew_siz
     }
     return;
   }
-  // A small round goes to few backs: many tiny writes to one block of a parallel file system fight for its
-  // lock.
+  // A small round goes to only a few backs, because many tiny writes to one block of a parallel file system
+  // compete for its lock.
   const std::int64_t least_stripe_bytes = divide_up(round_bytes, 32 * crew_size);
   const std::int64_t stripe_bytes = std::max(least_stripe_bytes, divide_up(offsets_bytes_.back(), crew_size));
   batches_ = divide_up(stripe_bytes, preferred_batch_bytes);
@@ -58,7 +58,7 @@ std::int64_t Stripes::elements_before(std::size_t slab, std::int64_t offset_byte
   const std::int64_t elements =
       std::max<std::int64_t>(0, offset_bytes - offsets_bytes_[slab]) / geometry.element_bytes;
   if (elements >= count) return count;
-  // A plane in list order must be read whole to place any of it, so small ones are not cut.
+  // A plane in list order must be read whole to place any part of it, so small planes are not split.
   const bool keeps_planes = 4 * geometry.plane_bytes() <= batch_bytes_;
   return keeps_planes ? round_down(elements, geometry.plane()) : elements;
 }

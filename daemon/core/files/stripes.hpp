@@ -4,24 +4,24 @@
 #include "protocol/wire/messages.hpp"
 
 namespace sluice::internal::daemon {
-/// How a crew shares a round: each back gets one contiguous stripe, and writes it in batches that stay in
-/// cache. Fronts and backs work this out alike.
+/// Divides a round among the backs of a crew. Each back gets one contiguous stripe, and writes it in batches
+/// that fit in the processor's cache. Fronts and backs compute the same division.
 ///
-/// NetCDF-4 takes one variable in each collective call. So that the backs compress at once, each then gets a
-/// stripe of whole chunks from every slab, and a batch is one chunk.
+/// NetCDF-4 takes only one variable in each collective call. So that all backs compress at the same time,
+/// each of them then gets a stripe of whole chunks from every slab, and a batch is one chunk.
 class Stripes {
  public:
-  /// What a stripe or a batch has of one slab.
+  /// The part of one slab that is in a stripe or a batch.
   struct Part {
     std::size_t slab = 0;
     Range range;
   };
 
-  /// `round` outlives the stripes.
+  /// `round` must outlive this object.
   Stripes(const Round& round, const Schema& schema, std::int64_t crew_size, std::int64_t round_bytes);
 
   [[nodiscard]] const Geometry& geometry(std::size_t slab) const { return geometries_[slab]; }
-  /// The same for every back, since each batch is a collective call.
+  /// Returns the number of batches. It is the same for every back, since each batch is a collective call.
   [[nodiscard]] std::int64_t batches() const { return batches_; }
   [[nodiscard]] std::vector<Part> stripe(std::int64_t back) const { return parts(back, 0, batches_); }
   [[nodiscard]] std::vector<Part> batch(std::int64_t back, std::int64_t index) const {
@@ -42,8 +42,9 @@ class Stripes {
 
   const Round& round_;
   std::vector<Geometry> geometries_;
-  std::vector<std::int64_t> offsets_bytes_{0};  ///< Of each slab within the round, and of its end.
-  std::vector<Chunks> chunks_;                  ///< For each slab, in NetCDF-4.
+  /// The offset of each slab within the round, followed by the round's size.
+  std::vector<std::int64_t> offsets_bytes_{0};
+  std::vector<Chunks> chunks_;  ///< There is one for each slab in NetCDF-4, and none in other formats.
   std::int64_t batches_ = 0;
   std::int64_t batch_bytes_ = 1;
 };

@@ -2,35 +2,38 @@
 
 #include "protocol/wire/messages.hpp"
 
-/// What daemon ranks say to each other about groups. The desk knows who is in which. A member's own lead, its
-/// *home*, aligns its calls, and commissions the work on the group's files from the group's lead.
+/// The messages that daemon ranks exchange about groups. The coordinator knows which context is in which
+/// group. A member's *home lead* is the lead of the member's own service. It aligns the member's calls, and
+/// sends the work on the group's files to the group's lead.
 namespace sluice::internal::daemon {
-using GroupId = std::int64_t;  ///< Never reused in a daemon's life.
-using FileId = std::int64_t;   ///< Of a group's file. It is unique in a service.
+using GroupId = std::int64_t;  ///< An id is never reused while the daemon runs.
+using FileId = std::int64_t;   ///< Identifies a group's file. It is unique within a service.
 
-/// A front that awaits an outcome, and its own number for the step or the SlabRequest.
+/// A front that waits for an outcome, with the number that it gave to the step or the SlabRequest.
 struct Sender {
   int front = 0;
   std::int64_t number = 0;
 };
 
-// From a context's home to the desk.
+// Messages from a context's home lead to the coordinator.
 
-/// All its ranks can now be told things.
+/// The context is open, so all its ranks can now receive replies and events.
 struct ContextOpened {};
+/// The context has failed. It loses its keys, and its groups count it as lost.
 struct ContextLost {
   std::string reason;
 };
-/// Asks for its GroupPlacement in this group.
+/// Asks where the context's work on this group's files must go. The reply is a GroupPlacement.
 struct LocateGroup {
   std::string group;
 };
-/// A rank has been blocked for `waited` on this errand.
+/// A rank has been blocked for `waited` on the ControlRequest with this number.
 struct RequestOverdue {
   std::int64_t request_number = 0;
   Duration waited{};
   bool expired = false;
 };
+/// Carries one of these messages, and says which context it is from.
 struct CoordinatorRequest {
   ContextId context = 0;
   std::int32_t home_lead = 0;
@@ -38,25 +41,29 @@ struct CoordinatorRequest {
       content;
 };
 
-// From the desk.
+// Messages from the coordinator.
 
-/// For all ranks of a context, by way of its home and its fronts.
+/// A reply for all ranks of a context. It travels through the context's home lead and its fronts.
 struct Broadcast {
   ContextId context = 0;
   Reply reply;
 };
 
+/// The order matters: the code compares states with `member` and with `lost`.
 enum class MemberState : std::uint8_t { invited, member, declined, left, lost, absent };
 constexpr bool is_valid(MemberState state) { return state <= MemberState::absent; }
 
+/// One member of a group.
 struct MemberEntry {
   std::string name;
   MemberState state = MemberState::invited;
-  ContextId context = 0;  ///< For as long as it may have work under way, which a lost one does for a while.
+  /// It is 0 unless the member may have work under way. A lost member may have some for a while.
+  ContextId context = 0;
 
+  /// Whether the others wait for this member, because it has joined or may still join.
   [[nodiscard]] bool is_awaited() const { return state <= MemberState::member; }
 };
-/// To a group's lead, whenever it changes.
+/// The coordinator sends this to a group's lead whenever it changes.
 struct MemberList {
   GroupId group = 0;
   std::string name;
@@ -64,63 +71,71 @@ struct MemberList {
   bool is_over = false;  ///< No further file will be begun.
 };
 
+/// Identifies one member of a group, and the rank that leads the group.
 struct MemberPosition {
   GroupId group = 0;
   std::int32_t lead = 0;
   std::int32_t member = 0;
-  bool has_rejoined = false;  ///< The daemon has served this member of a YAML group before.
+  /// The group is defined in the YAML, and this daemon has served the member before.
+  bool has_rejoined = false;
 };
-/// It goes by way of the group's lead, which thus has the MemberList before any work.
+/// The reply to a LocateGroup. It travels through the group's lead, which guarantees that this lead has the
+/// MemberList before it gets any work.
 struct GroupPlacement {
   ContextId context = 0;
   std::int32_t home_lead = 0;
   std::variant<Failure, MemberPosition> result;
 };
 
-// Between a member's home and the group's lead.
+// Messages between a member's home lead and the group's lead.
 
-/// One agreed call. A CloseContext says that the member has no further work.
+/// One call that the member's ranks have agreed on. A CloseContext means that the member has no further work
+/// for this group.
 struct GroupJob {
   struct Sizes {
     std::int64_t round_bytes = 0;
     std::int64_t written_bytes = 0;
-    std::int64_t table_bytes = 0;  ///< Of the layouts in a Begin's schema.
+    std::int64_t table_bytes = 0;  ///< The size of the tables of the layouts in a Begin's schema.
   };
 
   ContextId context = 0;
   std::int32_t home_lead = 0;
-  std::int64_t sequence = 0;  ///< In the context's agenda.
+  std::int64_t sequence = 0;  ///< The call's sequence number in the context's JobQueue.
   MemberPosition position;
   Call call;
   std::vector<Sender> senders{};
-  std::optional<Failure> failure{};  ///< What is known to have gone wrong. Of a Close: why the context ends.
+  /// A failure that is known already. For a Close, it is the reason why the context ends.
+  std::optional<Failure> failure{};
   Sizes sizes{};
 };
+/// The outcome of the GroupJob with this sequence number.
 struct GroupJobDone {
   ContextId context = 0;
   std::int64_t sequence = 0;
   std::optional<Failure> failure{};
   Duration busy{};
 };
-/// The context's next work at this lead waits for other members to define this file or, without one, no more.
+/// The context's next job at this lead waits for other members to define the file `path`. An empty path means
+/// that the wait is over.
 struct AwaitingDefinitions {
   ContextId context = 0;
   std::int32_t lead = 0;
   std::string path{};
 };
 
-// To a back.
+// Parts of the jobs that go to a back.
 
-/// Which member's part of which file a job is about.
+/// Says which file a job is about, and which member's part of it.
 struct MemberAssignment {
   FileId file = 0;
   std::int32_t member = 0;
-  std::optional<Schema> header{};  ///< With the file's first job: what its members have agreed on.
-  bool has_rejoined = false;       ///< As in MemberPosition.
-  bool needs_layouts =
-      false;  ///< The job is a Begin of a context in another service, whose layouts the backs lack.
+  /// The header that the members have agreed on. Only the file's first job has it.
+  std::optional<Schema> header{};
+  bool has_rejoined = false;  ///< See MemberPosition.
+  /// The job is a Begin of a context in another service, so the backs lack its layouts.
+  bool needs_layouts = false;
 };
-/// Fills what the members have left unwritten, and gives the file its name. It may take several jobs.
+/// Fills what the members have left unwritten, and gives the file its final name. This may take several jobs.
 struct FinalizeFile {};
 
 }  // namespace sluice::internal::daemon

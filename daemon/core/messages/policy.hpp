@@ -4,27 +4,30 @@
 
 namespace sluice::internal::daemon {
 
-/// A stream of the YAML, which some context is expected to write.
+/// A stream in the YAML, which some context is expected to write.
 struct ExpectedStream {
   std::string name;
+  /// Where the YAML defines it, for error messages.
   std::string place;
-  std::vector<std::string> contexts{};  ///< Those that it is for, if it names them or their group.
-  bool pools_fields = false;            ///< Each of them may bring some of its fields.
-  bool is_optional = false;             ///< It needs no field.
+  std::vector<std::string> contexts{};  ///< The contexts that it is for, if it names them or their group.
+  bool pools_fields = false;            ///< Each of those contexts may supply some of its fields.
+  bool is_optional = false;             ///< All its fields are optional.
 };
 
-/// What the settings ask of the logic.
+/// The settings that the daemon's logic depends on.
 struct Policy {
   std::int64_t memory_bytes = 0;
   std::int64_t cache_bytes = 0;
   bool tracing = false;
-  /// The ranks are the model's own, so a failed context's last job must wait until all have come back for it.
+  /// The daemon runs on the model's own ranks. A failed context's last job must then wait until all of them
+  /// have come to disconnect.
   bool is_attached = false;
   bool reads_netcdf4 = false;
   bool writes_netcdf4 = false;
-  /// Input is read in blocks of as much as stays in a processor's cache until it has been handed on.
+  /// Input is read in blocks of this size, which stay in the processor's cache until they have been passed
+  /// on.
   std::int64_t block_bytes = 2 * mib;
-  std::vector<GroupRule> groups{};  ///< Each has its `wait_for`.
+  std::vector<GroupRule> groups{};  ///< In each rule, `wait_for` is set.
   std::vector<ExpectedStream> streams{};
 };
 

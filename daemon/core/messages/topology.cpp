@@ -9,6 +9,7 @@
 namespace sluice::internal::daemon {
 namespace {
 
+/// Divides the ranks that are left over among the services that do not ask for a number of ranks.
 void distribute_ranks(std::vector<Topology::Spec>& specs, std::int64_t ranks) {
   std::int64_t named = 0;
   std::int64_t unnamed = 0;
@@ -46,7 +47,7 @@ void Topology::add_service(const Spec& spec, int first) {
   }
   if (service.backs.empty()) service.backs = service.fronts;
 
-  // The backs are dealt out in turn, so that a crew spans as many nodes, and network links, as it can.
+  // The backs go to the crews round-robin, so that a crew spans as many nodes and network links as it can.
   const std::int64_t backs = std::ssize(service.backs);
   const std::int64_t count = divide_up(backs, spec.crew_size.value_or(backs));
   for (std::int64_t index = 0; index < count; ++index) {

@@ -7,60 +7,66 @@
 #include "protocol/base/basics.hpp"
 
 namespace sluice::internal::daemon {
-using CrewId = std::int32_t;  ///< Unique in the daemon.
+using CrewId = std::int32_t;  ///< It is unique within the daemon.
 inline constexpr CrewId all_crews = -1;
 
+/// The backs that make a file's collective calls together.
 struct Crew {
   std::vector<int> backs;
-  bool reads_by_node = false;  ///< Each node reads all that its fronts need, and none sends input to another.
+  /// Each node reads all that its own fronts need, and sends no input to another node.
+  bool reads_by_node = false;
 };
 
+/// The fronts and crews that serve a set of contexts.
 struct Service {
   std::string name;
   std::vector<int> fronts{};
   std::vector<int> backs{};
   std::vector<CrewId> crews{};
 
-  /// The front that admits its contexts and numbers their jobs.
+  /// Returns the front that admits the service's contexts and numbers their jobs.
   [[nodiscard]] int lead() const { return fronts.front(); }
 };
 
-/// Which daemon rank does what, and where.
+/// Says which role each daemon rank has, and on which node it runs.
 struct Topology {
-  /// What the settings ask of one service. What is left out is chosen here.
+  /// The settings of one service. `assign` chooses the values that are left out.
   struct Spec {
     std::string name = "default";
     std::optional<std::int32_t> ranks{};
     std::optional<std::int32_t> backs_per_node{};
     std::optional<std::int32_t> crew_size{};
-    bool reads_by_node = false;  ///< Granted to the crews that have a back beside every front.
+    /// It takes effect only in crews that have a back on the node of every front.
+    bool reads_by_node = false;
   };
 
-  /// The rank that speaks for the whole daemon. It is also the first service's lead.
+  /// The rank that coordinates the whole daemon. It is also the first service's lead.
   static constexpr int coordinator = 0;
 
-  std::vector<int> nodes;  ///< For each rank. Ranks with the same number can share memory.
+  std::vector<int> nodes;  ///< The node of each rank. Ranks on the same node can share memory.
   std::vector<Service> services{};
   std::vector<Crew> crews{};
 
-  /// The services get consecutive ranks. Only one of a single rank has a rank with both roles: in a larger
-  /// one, such a rank could wait in a crew's collective call for a back whose own front waits for it in an
-  /// accept.
+  /// Gives each service a run of consecutive ranks, and divides them into fronts and backs. Only in a service
+  /// of one rank does a rank have both roles. In a larger service that could deadlock: the rank could wait in
+  /// a crew's collective call for a back whose front is waiting for the rank in an MPI accept.
   static Topology assign(std::vector<int> nodes, std::vector<Spec> specs);
-  /// For a model's own ranks, which accept nobody: each is its own front, and a back.
+  /// Returns the topology for attached mode, in which each of the model's ranks is its own front and also a
+  /// back. That is safe because these ranks accept no connections.
   static Topology attached(std::vector<int> nodes);
 
   [[nodiscard]] int size() const { return static_cast<int>(nodes.size()); }
   [[nodiscard]] const Service& service_of(int rank) const;
-  /// Nothing unless it is a back.
+  /// Returns nothing if the rank is not a back.
   [[nodiscard]] std::optional<CrewId> crew_of(int rank) const;
   [[nodiscard]] bool is_front(int rank) const;
   [[nodiscard]] bool is_lead(int rank) const { return service_of(rank).lead() == rank; }
   [[nodiscard]] bool share_memory(int rank, int other) const { return nodes[rank] == nodes[other]; }
+  /// Returns the backs of a crew, or all of the service's backs for `all_crews`.
   [[nodiscard]] const std::vector<int>& backs_of(const Service& service, CrewId crew) const {
     return crew == all_crews ? service.backs : crews[crew].backs;
   }
-  /// The backs of a crew that read for this front, or together with this back.
+  /// Returns the backs of a crew that read for the front `rank`, or that read together with the back `rank`.
   [[nodiscard]] std::vector<int> readers_of(int rank, CrewId crew) const;
   [[nodiscard]] std::string role_of(int rank) const;
 

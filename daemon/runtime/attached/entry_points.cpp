@@ -1,4 +1,4 @@
-// The entry of libsluice-engine, and a client's channel to the engines in its own process.
+// The entry points of libsluice-engine, and a client's channel to the engines in its own process.
 #include "protocol/mpi_channel/attached_engine.hpp"
 
 #include "daemon/runtime/attached/local_engine.hpp"
@@ -10,8 +10,8 @@
 namespace sluice::internal::daemon {
 namespace {
 
-/// The context's work goes to an engine that all its ranks share. That of this rank alone goes to another, in
-/// which the others have no part.
+/// A client's channel in attached mode. The context's work goes to an engine that runs on all its ranks. The
+/// work of this rank alone goes to a second engine, in which the other ranks have no part.
 class AttachedChannel final : public AttachedEngine {
  public:
   AttachedChannel(const mpi::Communicator& ranks, const EngineEntryPoints::Spec& spec)
@@ -41,7 +41,7 @@ class AttachedChannel final : public AttachedEngine {
 
   [[nodiscard]] const ConnectReply& connect_reply() const override { return connect_reply_; }
   [[nodiscard]] FlowLimits flow_limits() const override {
-    // A round must suit both engines, and the smaller crew's are no larger than that of one back.
+    // A round must suit both engines, and the engine of this rank alone has only one back.
     FlowLimits flow_limits = shared_.value().flow_limits();
     flow_limits.round_bytes = std::min(flow_limits.round_bytes, Budget::stripe_bytes);
     return flow_limits;
@@ -69,7 +69,7 @@ class AttachedChannel final : public AttachedEngine {
     engine.add(std::move(message));
   }
 
-  /// Requests are answered in order, whichever engine is quicker.
+  /// Returns the answers in the order of the requests, whichever engine is quicker.
   std::optional<Bytes> receive() override {
     for (LocalEngine* engine : {&shared_.value(), own_ ? &*own_ : nullptr}) {
       if (engine == nullptr || engine->replies().empty()) continue;
@@ -95,6 +95,7 @@ class AttachedChannel final : public AttachedEngine {
  private:
   LocalEngine::Parts parts() { return {settings_, attach_, staging_.value(), logger_, watchdog_}; }
 
+  /// Returns the engine for the work of this rank alone, and starts it at the first use.
   LocalEngine& own() {
     if (own_) return *own_;
     own_.emplace(mpi::Communicator::duplicate(MPI_COMM_SELF, attach_.timeout, "MPI"), name_, parts(), true);
@@ -102,7 +103,7 @@ class AttachedChannel final : public AttachedEngine {
     return *own_;
   }
 
-  /// For the calls that only this engine needs, whose answers are not the client's.
+  /// Makes a call that only the engine of this rank needs. The client does not get the answer.
   void call_own_engine(const Call& call) {
     LocalEngine& engine = own_.value();
     engine.add(encode_client_message(Request{call}));
@@ -122,6 +123,7 @@ class AttachedChannel final : public AttachedEngine {
   std::optional<os::SharedMemory> staging_;
   std::optional<LocalEngine> shared_;
   std::optional<LocalEngine> own_;
+  /// The engine of each unanswered request, oldest first.
   std::deque<const LocalEngine*> responders_;
 };
 

@@ -58,11 +58,12 @@ LocalEngine::LocalEngine(const mpi::Communicator& ranks, const std::string& name
     const auto status = decode<RankStatus>(bytes);
     daemon_status_.ranks[status.rank] = {status, now()};
   }
-  if (peers_.size() == 1) start_leaving();  // A lone rank can close its files whenever they need it.
+  if (peers_.size() == 1) start_leaving();  // A single rank can close its files at any time.
 }
 
 LocalEngine::~LocalEngine() {
-  // Messages that are still on their way would reach whichever communicator took its place.
+  // The communicator is not freed, because messages that are still on their way would reach the next one that
+  // reuses its id.
   if (!has_ended_in_order_) peers_.release();
 }
 
@@ -113,7 +114,7 @@ void LocalEngine::log(const Log& log) {
   if (!is_quiet_ || log.severity >= Severity::warning) parts_.logger.write(log);
 }
 
-/// Standard output is the model's.
+/// The report goes to standard error, because standard output belongs to the model.
 void LocalEngine::report(const Report& report) {
   if (!is_quiet_ && parts_.logger.shows(Severity::info)) std::cerr << report.text << std::flush;
 }

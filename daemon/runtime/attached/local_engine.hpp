@@ -9,10 +9,11 @@
 
 namespace sluice::internal::daemon {
 
-/// An engine inside a client rank, for one context. It is that rank's front, and one of the backs.
+/// Runs an Engine inside a client rank, for one context. The engine is that rank's front, and one of the
+/// backs.
 class LocalEngine final : public Host {
  public:
-  /// All of it outlives the engine.
+  /// Everything here must outlive the engine.
   struct Parts {
     const config::Settings& settings;
     const Attach& attach;
@@ -21,23 +22,26 @@ class LocalEngine final : public Host {
     os::Watchdog& watchdog;
   };
 
-  /// Collective over `ranks`. One that `is_quiet` logs only trouble.
+  /// This is collective over `ranks`. With `is_quiet`, the engine logs only warnings and errors.
   LocalEngine(const mpi::Communicator& ranks, const std::string& name, Parts parts, bool is_quiet);
   LocalEngine(const LocalEngine&) = delete;
   LocalEngine& operator=(const LocalEngine&) = delete;
   ~LocalEngine() override;
 
   [[nodiscard]] const FlowLimits& flow_limits() const { return flow_limits_.value(); }
+  /// Queues a message from the client.
   void add(Bytes message) { channel_.requests.push_back(std::move(message)); }
   std::deque<Bytes>& replies() { return channel_.replies; }
 
-  /// Tells whether anything happened.
+  /// Runs one step of the engine, and one job if any is ready. Returns whether anything happened.
   bool work();
   void sleep(Duration idle);
-  /// Works until it has nothing to do and owes the other ranks nothing, or they have been silent too long.
+  /// Works until nothing is left to do or to send, or until the other ranks have been silent for too long.
   void run_until_idle();
+  /// Tells the other ranks, without blocking, that this rank has come to disconnect.
   void start_leaving();
-  /// The other ranks may be outside the library, so theirs is as it was when they connected.
+  /// Returns the status as JSON. The other ranks may be outside the library, so their part of it dates from
+  /// when they connected.
   std::string status();
 
   void send(int rank, Bytes message) override { messenger_.send(rank, std::move(message)); }
@@ -52,6 +56,7 @@ class LocalEngine final : public Host {
   void write_trace(const TraceTrack& /*track*/) override {}
 
  private:
+  /// The front's end of the channel, which is just two queues.
   class FrontEnd final : public Channel {
    public:
     void send(Bytes message) override { replies.push_back(std::move(message)); }

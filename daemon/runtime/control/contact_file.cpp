@@ -23,7 +23,7 @@ ContactFile::ContactFile(std::filesystem::path path, const Contact& contact, boo
 }
 
 ContactFile::~ContactFile() {
-  attempt([&] {  // Unless a successor has replaced it.
+  attempt([&] {  // The file stays if another daemon has replaced it.
     if (read_contact(path_).token == token_) std::remove(path_.c_str());
   });
 }

@@ -3,11 +3,12 @@
 #include "protocol/wire/contact.hpp"
 
 namespace sluice::internal::daemon {
-/// The daemon's contact file, for as long as it is published.
+/// Writes the daemon's contact file, and removes it when destroyed.
 class ContactFile {
  public:
-  /// Throws rather than replace anything but the file of a daemon that has gone. If it cannot tell, because
-  /// that daemon listens locally on another host, `must_succeed` decides.
+  /// It replaces only the contact file of a daemon that has gone, and otherwise throws. If the other daemon
+  /// listens locally on another host, its state is unknown, and the file is replaced only with
+  /// `must_succeed`.
   ContactFile(std::filesystem::path path, const Contact& contact, bool must_succeed);
   ContactFile(const ContactFile&) = delete;
   ContactFile& operator=(const ContactFile&) = delete;

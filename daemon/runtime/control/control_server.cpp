@@ -16,7 +16,7 @@ void ControlServer::set_connect_reply(ConnectReply connect_reply,
 }
 
 void ControlServer::answer(Caller caller, const EndpointReply& answer) {
-  // The deputy may have answered before the census.
+  // The StatusThread may have answered before the StatusCollector did.
   if (std::holds_alternative<StatusReply>(answer) && !status_clients_.extract(caller)) return;
   if (caller > 0) return endpoint_.value().answer(caller, answer);
   launch_comm_.value().send(static_cast<int>(-caller), encode_endpoint_reply(answer));
@@ -112,7 +112,7 @@ void ControlServer::answer_queries() {
       deferred_.push_back(std::move(event));
     }
   }
-  // To answer in the lobby would take MPI.
+  // Callers on the launch's communicator must wait, because this thread may not call MPI.
   const std::vector<Caller> at_endpoint(status_clients_.upper_bound(0), status_clients_.end());
   if (at_endpoint.empty()) return;
   StatusCollector& collector = engine_.coordinator().status_collector();
@@ -146,7 +146,8 @@ std::vector<ControlServer::Arrival> ControlServer::take_arrivals(ContextId conte
 
 bool ControlServer::is_alive(ContextId context, int rank) const {
   const auto found = liveness_sockets_.find({context, rank});
-  // In one launch there are none. Once one has ended, the engine asks about that rank no more.
+  // Ranks in the daemon's own launch have no liveness socket. Once a rank's socket has closed, the engine
+  // does not ask about that rank again.
   return found == liveness_sockets_.end() || endpoint_.value().is_connected(found->second);
 }
 

@@ -10,42 +10,47 @@
 
 namespace sluice::internal::daemon {
 
-/// A front's control traffic, at its endpoint and, under MPMD, in the lobby. Every front takes in its clients
-/// here and watches their lifelines. A lead also hears those who enter, and the desk all the rest.
+/// Handles a front's control requests. They come to its Endpoint or, in an MPMD launch, over the launch's
+/// communicator. Every front attaches its clients here, and watches their liveness sockets. A lead also
+/// handles AdmitRequest, and the coordinator handles all other requests.
 class ControlServer {
  public:
-  /// A client rank with all that its channel needs.
+  /// A client rank that has sent everything that its channel needs.
   struct Arrival {
     Attach attach;
-    std::optional<os::Socket> messages{};  ///< For tcp.
+    std::optional<os::Socket> messages{};  ///< The two sockets are set only for the transport tcp.
     std::optional<os::Socket> payload{};
   };
 
-  /// `engine` outlives the door, and so does `launch_comm`, if there is one.
+  /// `engine` must outlive the server, and so must `launch_comm` if it is not null.
   ControlServer(Engine& engine, bool is_lead, const mpi::Communicator* launch_comm);
   void listen(const std::string& where, const std::string& token) { endpoint_.emplace(where, token); }
   [[nodiscard]] Address address() const { return endpoint_ ? endpoint_->address() : Address{}; }
-  /// At the desk: what those who knock are told, and each service's part of it.
+  /// Sets the reply to a ConnectRequest, and the endpoints of each service. Only the coordinator calls it.
   void set_connect_reply(ConnectReply connect_reply, std::vector<ServiceEndpoints> all_endpoints);
 
-  /// Tells whether anything happened. It admits one context at most, and the engine must step before the next
-  /// poll: two contexts in MPI_Comm_connect at once could be accepted in each other's place.
+  /// Handles the requests that have come, and returns whether anything happened. It admits at most one
+  /// context, and the engine must step before the next poll. Otherwise two contexts could be in
+  /// MPI_Comm_connect at once, and each could be accepted as the other.
   bool poll();
-  /// For the deputy: answers queries from what is known, also those that the census has begun on, and keeps
-  /// the rest for the next poll.
+  /// Answers status queries from what is known, including those that the StatusCollector is working on. It
+  /// keeps all other requests for the next poll. The StatusThread calls this.
   void answer_queries();
   void answer(Caller caller, const EndpointReply& answer);
-  /// Answers those who asked the daemon to stop.
+  /// Answers the callers that asked the daemon to stop.
   void confirm_stop();
 
+  /// Returns the context's ranks that have become ready to attach since the last call.
   std::vector<Arrival> take_arrivals(ContextId context);
   [[nodiscard]] bool is_alive(ContextId context, int rank) const;
 
  private:
-  using ClientKey = std::pair<ContextId, int>;  ///< A client rank.
+  using ClientKey = std::pair<ContextId, int>;  ///< A context, and one of its ranks.
+  /// What has come so far from a rank that is attaching.
   struct PendingArrival {
     std::optional<Attach> attach;
-    std::array<std::optional<Caller>, 2> tcp_streams;  ///< For messages, and for payload.
+    /// The first is for messages, and the second for payload.
+    std::array<std::optional<Caller>, 2> tcp_streams;
   };
 
   void handle(Caller caller, const EndpointRequest& request);
@@ -55,17 +60,18 @@ class ControlServer {
 
   Engine& engine_;
   bool is_lead_;
-  std::optional<Endpoint> endpoint_;         ///< Its callers are positive.
-  std::optional<mpi::Mailbox> launch_comm_;  ///< Rank r calls as -r.
+  std::optional<Endpoint> endpoint_;         ///< Its callers have positive numbers.
+  std::optional<mpi::Mailbox> launch_comm_;  ///< Rank r of the launch is the caller -r.
   std::vector<Endpoint::Event> deferred_;
   ConnectReply connect_reply_;
   std::vector<ServiceEndpoints> all_endpoints_;
   std::deque<std::pair<Caller, AdmitRequest>> pending_admissions_;
   std::map<ClientKey, PendingArrival> arriving_;
-  std::map<Caller, ClientKey> clients_;  ///< Of lifelines, and of taps until they are handed over.
+  /// The rank behind each liveness socket, and behind each TCP stream until it is handed over.
+  std::map<Caller, ClientKey> clients_;
   std::map<ClientKey, Caller> liveness_sockets_;
   std::map<Caller, ContextId> admitted_;
-  std::multiset<Caller> status_clients_;  ///< Whose queries are unanswered.
+  std::multiset<Caller> status_clients_;  ///< The callers whose status queries are unanswered.
   std::vector<Caller> stop_callers_;
 };
 

@@ -23,7 +23,8 @@ bool Endpoint::serve(Caller caller, Connection& connection, std::vector<Event>& 
   const auto failure = attempt([&] {
     if (connection.is_tcp_stream) throw Error(Code::connect, "it has hung up");
     connection.has_unsent = !connection.socket.flush();
-    if (connection.has_unsent) return;  // One that does not read its answers gets to ask no more.
+    // A caller that does not read its answers may send no more requests.
+    if (connection.has_unsent) return;
     const auto message = connection.socket.receive(limits::endpoint_request_bytes);
     if (!message) return;
     const EndpointRequest request = decode_endpoint_request(token_, *message);
@@ -62,7 +63,8 @@ std::vector<Endpoint::Event> Endpoint::poll() {
   for (auto entry = connections_.begin(); entry != connections_.end(); ++result) {
     auto& [caller, connection] = *entry;
     bool stays = result->revents == 0 || serve(caller, connection, events);
-    // The oldest strangers go first, so a crowd of silent ones cannot keep a real caller out.
+    // The oldest unauthenticated connections are closed first, so many silent ones cannot keep a real caller
+    // out.
     if (stays && connection.unauthenticated_since) {
       stays = unauthenticated-- <= most_unauthenticated &&
               now() - *connection.unauthenticated_since < unauthenticated_time_limit;
@@ -77,7 +79,7 @@ void Endpoint::answer(Caller caller, const EndpointReply& answer) {
   const auto found = connections_.find(caller);
   if (found == connections_.end()) return;
   Connection& connection = found->second;
-  attempt([&] {  // A broken connection shows itself at the next poll.
+  attempt([&] {  // The next poll detects a broken connection.
     connection.socket.send(encode_endpoint_reply(answer));
     connection.has_unsent = !connection.socket.flush();
   });

@@ -7,22 +7,23 @@
 
 namespace sluice::internal::daemon {
 
-/// A front's control endpoint. A connection is a stranger until it has shown the token, and strangers are
-/// limited in number, in time and in what they can send. Nothing here blocks.
+/// A front's listening socket for control requests. A connection is unauthenticated until it has shown the
+/// token. Such connections are limited in number, in time and in how much they can send. Nothing here blocks.
 class Endpoint {
  public:
   struct Event {
     Caller caller = 0;
-    std::optional<EndpointRequest> request;  ///< Without one, a caller that had the token has hung up.
+    std::optional<EndpointRequest> request;  ///< It is absent if an authenticated caller has hung up.
   };
 
   Endpoint(const std::string& listen, std::string token) : listener_(listen), token_(std::move(token)) {}
 
   [[nodiscard]] const Address& address() const { return listener_.address(); }
+  /// Accepts new connections, and returns the requests and hang-ups since the last call.
   std::vector<Event> poll();
   void answer(Caller caller, const EndpointReply& answer);
   [[nodiscard]] bool is_connected(Caller caller) const;
-  /// Gives up the connection of a OpenTcpStream, unless that has hung up.
+  /// Gives up the socket of a caller that sent OpenTcpStream. Returns nothing if the caller has hung up.
   std::optional<os::Socket> hand_over(Caller caller);
 
  private:
@@ -30,11 +31,11 @@ class Endpoint {
     os::Socket socket;
     std::optional<Time> unauthenticated_since;
     bool has_unsent = false;
-    bool is_tcp_stream = false;  ///< What it sends from now on is for a channel.
+    bool is_tcp_stream = false;  ///< Whatever it sends from now on is for a channel.
   };
 
   void accept_new(std::vector<Event>& events);
-  /// Tells whether the connection stays.
+  /// Reads the connection's next request. Returns false if the connection should be closed.
   bool serve(Caller caller, Connection& connection, std::vector<Event>& events);
 
   os::Listener listener_;
@@ -43,7 +44,7 @@ class Endpoint {
   Caller last_caller_ = 0;
 };
 
-/// 256 random bits, in hexadecimal.
+/// Returns 256 random bits, in hexadecimal.
 std::string new_token();
 
 }  // namespace sluice::internal::daemon

@@ -25,7 +25,8 @@ StatusThread::BusyScope::~BusyScope() {
   status_thread_.is_in_call_ = false;
 }
 
-/// While shifts come thick and fast it looks every 10 ms, since waking it for each would cost more.
+/// While calls follow each other quickly, the thread checks every 10 ms, because waking it for each call
+/// would cost more.
 void StatusThread::run() {
   std::unique_lock lock(mutex_);
   while (!is_stopped_) {

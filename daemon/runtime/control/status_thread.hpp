@@ -7,7 +7,8 @@
 
 namespace sluice::internal::daemon {
 
-/// A thread that stands in for the loop while that is held up in one long call. It makes no MPI call.
+/// A thread that answers status queries while the main loop is blocked in one long call. It makes no MPI
+/// call.
 class StatusThread {
  public:
   explicit StatusThread(std::function<void()> task) : task_(std::move(task)), thread_([this] { run(); }) {}
@@ -15,7 +16,8 @@ class StatusThread {
   StatusThread& operator=(const StatusThread&) = delete;
   ~StatusThread();
 
-  /// Runs `call`, which must touch nothing that the duty does. If it takes long, the duty is done meanwhile.
+  /// Runs `call`, which must not touch anything that the task uses. If the call takes long, the thread runs
+  /// the task repeatedly in the meantime.
   template <class Call>
   auto run_blocking(const Call& call) {
     const BusyScope busy(*this);
@@ -23,6 +25,7 @@ class StatusThread {
   }
 
  private:
+  /// Marks the main loop as busy for as long as it exists.
   class BusyScope {
    public:
     explicit BusyScope(StatusThread& status_thread);

@@ -6,7 +6,7 @@
 namespace sluice::internal::daemon {
 namespace {
 
-/// So that one source that floods cannot keep the loop from the others.
+/// This limit keeps one busy source from starving the others.
 constexpr int most_messages_per_pass = 256;
 
 }  // namespace
@@ -28,7 +28,7 @@ void Engine::attach(const Attach& attach, Channel& channel, std::optional<Memory
 void Engine::lose(ContextId context, int rank) {
   const auto found = contexts_.find(context);
   if (found == contexts_.end()) return;
-  // What it said before it went still counts. MPI may take several polls to bring out a farewell.
+  // What the rank sent before it went still counts. MPI may need several polls to deliver its CloseChannel.
   FrontSession& session = *found->second.session;
   for (int polls = session.is_finished() ? 64 : 1; polls > 0; --polls)
     receive_from_client(context, session, rank, std::numeric_limits<std::int64_t>::max());
@@ -74,7 +74,7 @@ void Engine::deliver(Message message) {
       message);
 }
 
-/// A channel that fails costs its context, and nothing more.
+/// Calls `use` with the rank's channel, if it still works. A channel that fails ends only its own context.
 template <class Use>
 void Engine::with_channel(ContextId id, int rank, const Use& use) {
   const auto context = contexts_.find(id);
@@ -103,7 +103,8 @@ bool Engine::poll_channels(ContextId id, ContextEntry& context) {
   FrontSession& session = *context.session;
   for (auto next = context.channels.begin(); next != context.channels.end();) {
     const int rank = (next++)->first;
-    // Once it has halted, all that the client had committed counts, and the client adds no more.
+    // Once the context has halted, the limit is much higher. All that the client had committed must still
+    // count, and it adds no more.
     has_changes =
         receive_from_client(id, session, rank, session.is_halted() ? 64 * kib : most_messages_per_pass) ||
         has_changes;

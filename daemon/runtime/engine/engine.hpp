@@ -8,8 +8,8 @@
 
 namespace sluice::internal::daemon {
 
-/// The effects that a daemon rank needs: MPI and the operating system in the daemon, plain memory in the
-/// simulation.
+/// Everything that an Engine needs from the outside world. The daemon implements it with MPI and the
+/// operating system, and the simulation with plain memory.
 class Host {
  public:
   Host() = default;
@@ -17,13 +17,14 @@ class Host {
   Host& operator=(const Host&) = delete;
   virtual ~Host() = default;
 
-  /// Messages between daemon ranks, in order for each pair.
+  /// These two carry the messages between daemon ranks. Messages between any two ranks keep their order.
   virtual void send(int rank, Bytes message) = 0;
   virtual std::optional<Bytes> receive() = 0;
 
-  /// Accepts a context's connection, and gives its inbox. The host then attaches each client as it comes.
+  /// Accepts a context's connection, and returns its inbox. The host then attaches each client as it arrives.
   virtual Memory accept(const AcceptContext& setup) = 0;
-  /// As up to date as it can be: it is asked just before MPI is let at a client's payload.
+  /// Whether a client rank is alive. The answer must be as recent as possible, because the engine asks just
+  /// before MPI touches the client's payload.
   virtual bool is_alive(ContextId context, int rank) = 0;
   virtual void close_channels(const CloseChannels& action) = 0;
 
@@ -34,8 +35,8 @@ class Host {
   virtual void write_trace(const TraceTrack& track) = 0;
 };
 
-/// One daemon rank, in whichever roles it has: it feeds their logic from the host and the channels, and
-/// carries out the actions that come back.
+/// Runs one daemon rank, in whichever roles it has. It passes the messages from the host and the channels to
+/// the logic of those roles, and carries out the actions that result.
 class Engine {
  public:
   struct Parts {
@@ -50,7 +51,7 @@ class Engine {
 
   Engine(const Topology& topology, int self, const Policy& policy, Parts parts);
 
-  /// Each on the rank with that role alone.
+  /// Each of these two may be called only on a rank with that role.
   Coordinator& coordinator() { return coordinator_.value(); }
   Lead& lead() { return lead_.value(); }
   void send_to_coordinator(ToCoordinator message) {
@@ -59,30 +60,34 @@ class Engine {
   void send_to_lead(ToLead message) {
     actions_.emplace_back(Send{topology_.service_of(self_).lead(), std::move(message)});
   }
-  /// It may be called from another thread while this one is inside `do_job`, or in the host's `accept`.
+  /// Returns this rank's status. Another thread may call it while this one is inside `do_job` or the host's
+  /// `accept`.
   RankStatus status();
 
-  /// `channel` stays valid until the context is retired. Throws if the rank is not expected.
+  /// Adds a client rank. `channel` must stay valid until the context's channels are closed. Throws if the
+  /// rank is not expected.
   void attach(const Attach& attach, Channel& channel, std::optional<Memory> staging);
+  /// Handles the death of a client rank.
   void lose(ContextId context, int rank);
 
-  /// One pass over every source, which does not block. Tells whether anything happened.
+  /// Polls every source of messages once, without blocking. Returns whether anything happened.
   bool step();
   [[nodiscard]] bool has_job() const { return back_ && back_->has_work(); }
-  /// What comes of it goes out in the next step.
+  /// Does the back's next job, which may block. The next `step` sends the results.
   void do_job() { back_.value().work(); }
+  /// Whether the back has received a job or pieces that it has not worked on yet.
   [[nodiscard]] bool awaits_job() const { return back_ && !back_->is_idle(); }
 
-  /// Whether the desk has ended the daemon.
+  /// Whether the coordinator has ended the daemon.
   [[nodiscard]] bool has_ended() const { return has_ended_; }
   [[nodiscard]] bool has_clients() const { return !contexts_.empty(); }
-  /// Whether payload is on its way in or out, which moves only while this rank polls.
+  /// Whether payload is on its way in or out. It moves only while this rank polls.
   [[nodiscard]] bool is_transferring() const { return is_transferring_; }
 
  private:
   struct ContextEntry {
     std::unique_ptr<FrontSession> session;
-    std::map<int, Channel*> channels{};  ///< Those that still work.
+    std::map<int, Channel*> channels{};  ///< The channels that still work, by rank.
   };
 
   void deliver(Message message);

@@ -15,13 +15,13 @@ namespace {
 int serve_command(const ConfigFlags& config, const std::string& trace_path) {
   // UCX's cross-memory attach aborts the reader when the process that it reads from has died.
   setenv("UCX_TLS", "^cma", 0);  // NOLINT(concurrency-mt-unsafe): there is one thread yet.
-  // UCX otherwise keeps a note of every unmapping, such as each closed file's, until memory is next
+  // Otherwise UCX keeps a record of every unmapping, such as that of each closed file, until memory is next
   // registered.
   setenv("UCX_RCACHE_MAX_UNRELEASED", "16M", 0);  // NOLINT(concurrency-mt-unsafe)
-  // An input that is merely still open must not lock its owner out.
+  // An input file that is merely still open must not keep its owner from writing it.
   setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);  // NOLINT(concurrency-mt-unsafe)
   mpi::start(MPI_THREAD_FUNNELED);
-  // Once the daemon has ended, a second signal must not make a failure of that.
+  // A second signal that comes after the daemon has ended must not turn the exit into a failure.
   for (const int number : {SIGTERM, SIGINT}) std::signal(number, SIG_IGN);
   const auto failure = attempt([&] { run_daemon({config.file, config.assignments}, trace_path, false); });
   if (failure && mpi::is_first_in_launch()) std::cerr << "sluice: " + failure->message + '\n';

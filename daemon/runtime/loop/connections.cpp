@@ -14,7 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The longest that a client which never comes can pause the fronts.
+/// The longest time for which a client that never connects can block the fronts.
 constexpr auto accept_timeout = 2s;
 constexpr auto mpi_time_limit = 60s;
 

@@ -8,31 +8,33 @@
 
 namespace sluice::internal::daemon {
 
-/// A front's connections to its contexts, with their channels and their memory.
+/// Owns a front's connections to its contexts, with their channels and their memory.
 class Connections {
  public:
-  /// All outlive the connections.
+  /// Everything here must outlive the connections.
   struct Parts {
-    const mpi::Communicator& fronts;  ///< Of this service.
+    const mpi::Communicator& fronts;  ///< The fronts of this service.
     const mpi::Communicator& launch_comm;
     os::Doorbell& doorbell;
     os::Watchdog& watchdog;
   };
 
-  /// Without a `port`, contexts are met in the lobby. Its name counts on the lead alone.
+  /// Without a `port`, contexts connect through the launch's communicator. The port's name matters only on
+  /// the lead.
   Connections(Parts parts, std::optional<std::string> port) : parts_(parts), port_(std::move(port)) {}
   Connections(const Connections&) = delete;
   Connections& operator=(const Connections&) = delete;
   ~Connections();
 
-  /// Collective over the fronts, if the context has a junction. Gives its inbox.
+  /// Accepts a context, and returns its inbox. If the context has a CommSetup, this is collective over the
+  /// fronts.
   Memory accept(const AcceptContext& setup);
-  /// Opens the channels of the clients that have come since the last call, and tells whether any had.
+  /// Opens the channels of the clients that have arrived since the last call. Returns whether any had.
   bool attach_arrivals(ControlServer& control_server, Engine& engine, Host& host);
-  /// Gives what went wrong in MPI meanwhile.
+  /// Closes a context's channels and frees its memory. Returns any failure of MPI while disconnecting.
   std::optional<Failure> close_channels(const CloseChannels& action);
 
-  /// They cannot ring the doorbell.
+  /// Whether any client does not use shared memory. Such a client cannot ring the doorbell.
   [[nodiscard]] bool has_remote_clients() const;
 
  private:

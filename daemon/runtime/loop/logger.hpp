@@ -8,10 +8,10 @@
 
 namespace sluice::internal::daemon {
 
-/// One rank's log, on standard error.
+/// Writes one rank's log to standard error.
 class Logger {
  public:
-  /// `who` stands in each line.
+  /// `who` appears in each line.
   Logger(const std::string& who, const std::string& level);
 
   void write(const Log& log) const;

@@ -5,8 +5,8 @@
 
 namespace sluice::internal::daemon {
 
-/// A back's view of staging buffers and inboxes. The pages belong to others, but those that it has used count
-/// in its resident set, so it lets go of them whenever they could exceed `resident_bytes`.
+/// Maps staging buffers and inboxes for a back. The pages belong to other processes, but those that the back
+/// has used count in its resident set. So it evicts them whenever they could exceed `resident_bytes`.
 class Mappings final : public Mapper {
  public:
   explicit Mappings(std::int64_t resident_bytes) : most_resident_bytes_(resident_bytes) {}
@@ -18,7 +18,7 @@ class Mappings final : public Mapper {
  private:
   struct Mapping {
     os::SharedMemory memory;
-    std::vector<bool> is_resident;  ///< For each block.
+    std::vector<bool> is_resident;  ///< There is one flag for each block.
   };
   static constexpr std::int64_t block_bytes = 64 * kib;
 

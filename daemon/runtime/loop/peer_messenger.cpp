@@ -33,7 +33,7 @@ PeerMessenger::PeerMessenger(const mpi::Communicator& ranks)
     }
   }));
   if (!failure) return;
-  // Where /proc is hidden, each rank is a node of its own.
+  // Where /proc is hidden, ranks cannot share memory, so each counts as a node of its own.
   neighbours_.clear();
   std::iota(nodes_.begin(), nodes_.end(), 0);
 }

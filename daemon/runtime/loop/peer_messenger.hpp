@@ -8,14 +8,14 @@
 #include "protocol/platform/os/shared_memory.hpp"
 
 namespace sluice::internal::daemon {
-/// Messages between daemon ranks. They travel by MPI, which cannot wake a sleeper, so a sender on the same
-/// host also rings the receiver's doorbell.
+/// Carries the messages between daemon ranks. They travel by MPI, which cannot wake a sleeping process, so a
+/// sender on the same host also rings the receiver's doorbell.
 class PeerMessenger {
  public:
-  /// Collective over `ranks`, which outlives the post.
+  /// This is collective over `ranks`, which must outlive the messenger.
   explicit PeerMessenger(const mpi::Communicator& ranks);
 
-  /// For each rank, a number that it has in common with those whose memory it can share.
+  /// Returns a node number for each rank. Ranks with the same number can share memory.
   [[nodiscard]] const std::vector<int>& nodes() const { return nodes_; }
   [[nodiscard]] MemoryHandle doorbell_handle() const { return own_.handle(); }
   os::Doorbell& doorbell() { return doorbell_in(own_).doorbell; }
@@ -24,13 +24,14 @@ class PeerMessenger {
   std::optional<Bytes> receive();
   /// Whether a message is on its way out, or known to be on its way in.
   bool is_busy();
-  /// Whether messages can come without a ring.
+  /// Whether some ranks are on other nodes, so that their messages come without ringing the doorbell.
   [[nodiscard]] bool has_far_ranks() const { return neighbours_.size() + 1 < nodes_.size(); }
 
  private:
   struct PeerDoorbell {
     os::Doorbell doorbell;
-    std::atomic<std::int64_t> messages;  ///< Sent by neighbours and not yet received.
+    /// The number of messages that ranks on this node have sent, and that have not been received yet.
+    std::atomic<std::int64_t> messages;
   };
   static PeerDoorbell& doorbell_in(const os::SharedMemory& memory);
 

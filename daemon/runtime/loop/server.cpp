@@ -15,7 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The first rank of the team.
+/// Returns the first rank of the service's fronts for a front, and of the crew for a back.
 int first_rank_of(const Topology& topology, int self) {
   return topology.is_front(self) ? topology.service_of(self).lead()
                                  : topology.crews[topology.crew_of(self).value()].backs.front();
@@ -82,6 +82,7 @@ void Server::open_control_server(const std::string& token) {
   if (!launch_.has_clients || settings_.server.listen != config::ServerSettings{}.listen) raise_if(failure);
 }
 
+/// Gathers the fronts' addresses, from which the coordinator builds its reply to a ConnectRequest.
 void Server::prepare_connect_reply(const std::string& token) {
   const FrontAddress front_address{os::host_identity(), messenger_.doorbell_handle(),
                                    control_server_ ? control_server_->address() : Address{},
@@ -167,7 +168,8 @@ bool Server::poll_control(const std::atomic<int>& signal) {
 
 bool Server::is_done() {
   if (!engine_.has_ended() || programs_ending_) return false;
-  // Clients that are in a call get a moment to take their leave. The others learn later that we have gone.
+  // Clients that are in a call get a moment to close their channels. The others learn later that the daemon
+  // has gone.
   if (!ended_at_) ended_at_ = now();
   return (!engine_.has_clients() && !messenger_.is_busy()) || now() - *ended_at_ > 1s;
 }
@@ -179,7 +181,8 @@ Duration Server::longest_sleep(Duration idle) {
       messenger_.has_far_ranks() || (connections_ && connections_->has_remote_clients());
   // On a busy virtual machine, merely waking every 10 ms costs over 1% of a core.
   const Duration at_rest = std::clamp(idle / 20, server.poll_control, 3 * server.poll_control);
-  // What cannot ring the doorbell is polled ever more rarely, but every poll.idle while a run is lively.
+  // Sources that cannot ring the doorbell are polled less and less often, but at least every poll.idle while
+  // the run is active.
   const Duration longest = idle < 200 * server.poll_idle ? std::min(server.poll_idle, at_rest) : at_rest;
   if (is_transferring) return std::min(transfer_backoff(idle), longest);
   return may_come_without_doorbell ? os::backoff(idle, longest) : at_rest;

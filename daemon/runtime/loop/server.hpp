@@ -14,18 +14,18 @@
 
 namespace sluice::internal::daemon {
 
-/// One rank of a real daemon: the engine's host, and the polling loop around it.
+/// Runs one rank of a real daemon. It is the engine's Host, and has the polling loop.
 class Server final : public Host {
  public:
-  /// Collective over the daemon's ranks, and fails alike on all. `trace_path` may be empty.
+  /// This is collective over the daemon's ranks, and fails in the same way on all. `trace_path` may be empty.
   Server(const mpi::Launch& launch, config::Settings settings, const std::string& trace_path,
          os::Watchdog& watchdog);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   ~Server() override;
 
-  /// Serves until the daemon ends. `signal` is nonzero once this rank has been told to stop.
-  /// Prints and gives the failure if a stream was never written, and no context can come any more.
+  /// Serves until the daemon ends. `signal` is nonzero once this rank has been told to stop. If a stream was
+  /// never written and no further context can come, it prints and returns that failure.
   std::optional<Failure> run(const std::atomic<int>& signal);
 
   void send(int rank, Bytes message) override { messenger_.send(rank, std::move(message)); }
@@ -60,7 +60,8 @@ class Server final : public Host {
   PeerMessenger messenger_;
   Topology topology_;
   Logger logger_;
-  mpi::Communicator crew_comm_;  ///< The service's fronts, or the crew. A lone rank is both.
+  /// The service's fronts on a front, and the crew on a back. For a service of one rank they are the same.
+  mpi::Communicator crew_comm_;
   DiskStorage storage_;
   Mappings mappings_;
   std::optional<TraceWriter> trace_;
@@ -69,11 +70,12 @@ class Server final : public Host {
   Engine engine_;
   std::optional<ControlServer> control_server_;
   std::optional<ContactFile> contact_file_;
-  std::optional<StatusThread>
-      status_thread_;  ///< At the desk, so that the status never waits for a write or an accept.
+  /// The coordinator has it, so that the status never waits for a write or an accept.
+  std::optional<StatusThread> status_thread_;
 
   bool has_asked_to_stop_ = false;
-  std::optional<mpi::Request> programs_ending_;  ///< Under MPMD, until they have.
+  /// In an MPMD launch, this barrier completes when the other programs have ended.
+  std::optional<mpi::Request> programs_ending_;
   std::optional<Time> ended_at_;
 };
 

@@ -18,14 +18,14 @@ using namespace std::chrono_literals;
 
 std::atomic<int> stop_signal = 0;
 
-/// The daemon's handling of signals, for as long as this lives.
+/// Installs the daemon's signal handlers, and restores the earlier ones when destroyed.
 class Signals {
  public:
   Signals() {
     stop_signal = 0;
     for (const int number : {SIGTERM, SIGINT})
       before_[number] = std::signal(number, [](int received) { stop_signal = received; });
-    // Both must fail one write, and not end the daemon.
+    // These two signals should only fail one write, and not end the daemon.
     for (const int number : {SIGXFSZ, SIGPIPE}) before_[number] = std::signal(number, SIG_IGN);
   }
   Signals(const Signals&) = delete;
@@ -44,18 +44,19 @@ void tune_process() {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  // PnetCDF allocates a buffer for every write. Were each given back to the kernel, it would be faulted in
-  // anew.
+  // PnetCDF allocates a buffer for every write. If each were returned to the kernel, the next would cause
+  // page faults again.
   mallopt(M_MMAP_THRESHOLD, 16 * mib);  // NOLINT(concurrency-mt-unsafe): ours is the only thread yet.
   mallopt(M_TRIM_THRESHOLD, 32 * mib);  // NOLINT(concurrency-mt-unsafe)
   std::fesetenv(FE_DFL_ENV);  // A library that was linked with fast math may have turned on flush-to-zero.
   mpi::avoid_datatype_leak_from_the_start();
 }
 
-/// Ends the whole launch, since the others would wait for this rank.
+/// Ends the whole launch, because the other ranks would otherwise wait for this one.
 [[noreturn]] void die(const std::string& message) {
   if (!message.empty()) std::cerr << "sluice: " + message + '\n' << std::flush;
-  std::this_thread::sleep_for(message.empty() ? 5s : 100ms);  // So that mpiexec passes the message on first.
+  // This lets mpiexec pass the message on first.
+  std::this_thread::sleep_for(message.empty() ? 5s : 100ms);
   mpi::abort_launch(1);
 }
 

@@ -4,9 +4,9 @@
 
 namespace sluice::internal::daemon {
 
-/// Makes these ranks the daemon, until it ends. MPI is running, and the launch's other ranks call
-/// sluice_init. If it cannot start it throws, on all its ranks. A program's other ranks then get that error
-/// too if it `is_embedded` in that program; otherwise it ends the whole launch.
+/// Runs the daemon on these ranks until it ends. MPI must be running, and the launch's other ranks must call
+/// sluice_init. If the daemon cannot start, it throws on all its ranks. With `is_embedded`, the program's
+/// other ranks get that error too. Without it, a launch that has clients is aborted.
 void run_daemon(const ConfigSource& source, const std::string& trace_path, bool is_embedded);
 
 }  // namespace sluice::internal::daemon

@@ -7,8 +7,8 @@
 
 namespace sluice::internal::daemon {
 
-/// Writes the timeline in Chrome's trace event format, which Perfetto opens. Events go out as they come, so
-/// the trace costs no memory.
+/// Writes the timeline in Chrome's trace event format, which Perfetto opens. Events are written as they
+/// arrive, so the trace takes no memory.
 class TraceWriter {
  public:
   explicit TraceWriter(const std::string& path);

@@ -37,7 +37,7 @@ FileProbe probe_file(const std::string& path) {
     throw os::system_error("cannot look at it");
   }
   if (!S_ISREG(status.st_mode)) throw Error(Code::io, "it is not a regular file");
-  // NFS shows another node's change at once only to one who opens the file.
+  // NFS shows another node's change at once only to a process that opens the file.
   const os::Descriptor file(open(found.path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   found.stamp = file ? stamp_of(file) : stamp_of(status);
   // The kernel's clock for files moves in ticks, and some file systems keep whole seconds.

@@ -6,11 +6,11 @@
 
 namespace sluice::internal::daemon {
 
-/// A file of any format that a crew reads, under the watchdog, and with an eye on its being changed
-/// meanwhile.
+/// An input file of any format. It runs each call under the watchdog, and fails a read if the file has
+/// changed since it was opened.
 class DiskInput final : public InputFile {
  public:
-  /// Collective. With `records`, the daemon itself is still writing the file.
+  /// This is collective. With `records`, the daemon itself is still writing the file.
   DiskInput(const mpi::Communicator& crew, os::Watchdog& watchdog, Duration time_limit, std::string path,
             std::optional<std::int64_t> records);
   DiskInput(const DiskInput&) = delete;
@@ -35,7 +35,8 @@ class DiskInput final : public InputFile {
   std::unique_ptr<InputFile> file_;
 };
 
-/// On this rank alone. Throws if the path is not simply absent, but cannot be reached or is no regular file.
+/// Looks at a path, on this rank alone. An absent file is not an error. Throws if the path cannot be reached,
+/// or is not a regular file.
 FileProbe probe_file(const std::string& path);
 
 }  // namespace sluice::internal::daemon

@@ -4,7 +4,7 @@
 
 namespace sluice::internal::daemon {
 
-/// Real files.
+/// The Storage that uses real files.
 class DiskStorage final : public Storage {
  public:
   /// The watchdog ends the daemon if one call into a file takes longer than `time_limit`.

@@ -10,16 +10,17 @@
 namespace sluice::internal::daemon {
 namespace {
 
-/// Of the 128 MiB that a rank may take beyond server.memory, open files get this much, and a single one more.
+/// A rank may take 128 MiB beyond server.memory. The open files get the first amount of that, and a file that
+/// is open alone gets the second.
 constexpr std::int64_t spare_bytes = 16 * mib;
 constexpr std::int64_t single_file_spare_bytes = 48 * mib;
 /// HDF5's cache of a file's metadata stops growing at about this size.
 constexpr std::int64_t most_index_bytes = 24 * mib;
-/// Each takes up to three of MPICH's 2,000 communicators.
+/// Each open file takes up to three of MPICH's 2,000 communicators.
 constexpr std::int64_t most_open_files = 400;
 constexpr const char* buffer_hint = "cb_buffer_size";
 
-/// Each takes up to four descriptors, and the clients' connections need some too.
+/// Each open file takes up to four descriptors, and the clients' connections need some too.
 std::int64_t files_within_descriptor_limit() {
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);

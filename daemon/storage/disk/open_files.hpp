@@ -7,31 +7,33 @@
 #include "protocol/platform/mpi/communicator.hpp"
 
 namespace sluice::internal::daemon {
-/// Keeps the outputs that a crew has open within its memory and its descriptors, by closing those that were
-/// used least recently until they are needed again. Every back of the crew makes the same calls, and so
-/// closes the same files.
+/// Keeps a crew's open output files within the limits on memory and descriptors. It closes the least recently
+/// used files until they are needed again. Every back of the crew makes the same calls, and so closes the
+/// same files.
 class OpenFiles {
  public:
+  /// A file that can be closed for a while.
   class File {
    public:
     File() = default;
     File(const File&) = delete;
     File& operator=(const File&) = delete;
-    /// Collective. A failure is kept for the file's next use.
+    /// Closes the file until its next use, which reports any failure to close it. This is collective.
     virtual void suspend() = 0;
 
    protected:
     ~File() = default;
   };
 
-  /// `crew` outlives this.
+  /// `crew` must outlive this object.
   explicit OpenFiles(const mpi::Communicator& crew) : crew_(crew) {}
 
-  /// What server.memory has room for from now on.
+  /// Sets how much of server.memory the open files may take from now on.
   void limit(std::int64_t size_bytes) { room_bytes_ = size_bytes; }
-  /// Throws if a file that takes so much memory would not fit even alone.
+  /// Throws if a file that takes this much memory would not fit even alone.
   void require_room(std::int64_t size_bytes) const;
-  /// Collective. The file is about to be used, and takes so much memory while it is open.
+  /// Makes room for a file that is about to be used, and that takes `size_bytes` while it is open. This is
+  /// collective.
   void use(File& file, std::int64_t size_bytes);
   void forget(File& file);
 
@@ -49,18 +51,20 @@ class OpenFiles {
   std::map<const File*, std::list<Entry>::iterator> index_;
 };
 
-/// The memory that the libraries take for an open output, from measurements of PnetCDF 1.14 and
-/// netCDF-C 4.10.
+/// Estimates the memory that the libraries take for an open output file. The numbers are from measurements of
+/// PnetCDF 1.14 and netCDF-C 4.10.
 struct OpenFileMemory {
   std::int64_t base_bytes = 0;
-  std::int64_t record_bytes = 0;  ///< For the index of the chunks, which HDF5 caches.
+  /// What each record adds to the index of the chunks, which HDF5 caches.
+  std::int64_t record_bytes = 0;
 
   static OpenFileMemory of(const Schema& header, const std::vector<Hint>& hints);
-  /// After so many frames since it was opened.
+  /// Returns the estimate after this many frames have been written since the file was opened.
   [[nodiscard]] std::int64_t after(std::int64_t frames) const;
 };
 
-/// The user's hints for MPI-IO, behind one that keeps ROMIO from allocating 16 MiB for every open file.
+/// Returns the user's hints for MPI-IO, preceded by one that keeps ROMIO from allocating 16 MiB for every
+/// open file.
 std::vector<Hint> with_small_buffer(std::vector<Hint> users);
 
 }  // namespace sluice::internal::daemon

@@ -27,7 +27,8 @@ void check_all_attributes(const Schema& header) {
 
 }  // namespace
 
-/// Holds the custody, and with it the ownership, but nothing that grows with the file's header.
+/// Keeps the FileTransaction, and with it the ownership of the file, but nothing that grows with the file's
+/// header.
 class PartialFile::Parked final : public ParkedFile {
  public:
   explicit Parked(const PartialFile& file)
@@ -69,7 +70,7 @@ PartialFile::~PartialFile() {
   transaction_.reset();
 }
 
-/// A step that copies the file gets more time for each GiB of it.
+/// Starts the watchdog for one step. A step that copies `size_bytes` gets more time for each GiB.
 os::Watchdog::Guard PartialFile::watch(std::string_view activity, std::int64_t size_bytes) const {
   return {crew_setup_.watchdog, crew_setup_.time_limit * (1 + size_bytes / gib),
           cat(activity, ' ', quote(path_), ", where the file system or MPI-IO does not return")};
@@ -168,7 +169,8 @@ void PartialFile::activate() {
   if (inherited_records_) update_attributes(Schema(schema_));
 }
 
-/// The format's library opens it by its name, which must not have come to mean another job's file.
+/// The format's library opens the file by name, so this checks that the name has not passed to another job's
+/// file.
 void PartialFile::reopen() {
   require_ownership();
   auto file = open_file(crew_, names_.partial(), Access::write, hints_);
@@ -181,7 +183,8 @@ void PartialFile::require_ownership() {
   on_first_back([](const FileTransaction& transaction) { transaction.require_ownership(); });
 }
 
-/// The file keeps its name, untouched, until it is known to fit.
+/// Opens a file to append to it. The file keeps its name and its contents until it is known to match the
+/// schema.
 void PartialFile::open_existing(std::optional<std::int64_t> resumed_records) {
   std::int64_t expected_bytes = 0;
   bool is_netcdf4 = false;
@@ -219,7 +222,7 @@ void PartialFile::open_existing(std::optional<std::int64_t> resumed_records) {
         is_shared() ? progress_of(schema_, records_) : std::vector<MemberProgress>{};
     for (MemberProgress& member : members) member.has_fixed = 1;
     transaction.write_member_entries(members);
-    // A crash can ruin all of an HDF5 file.
+    // A crash can ruin a whole HDF5 file, so NetCDF-4 is appended to in a copy.
     is_netcdf4 ? transaction.adopt_copy(records_) : transaction.adopt_existing(records_);
   });
   inherited_records_ = records_;
@@ -290,7 +293,8 @@ void PartialFile::rewrite_header(const Schema& wanted) {
   on_first_back([](FileTransaction& transaction) { transaction.forget_header(); });
 }
 
-/// PnetCDF would move the data in place, and a crash meanwhile would lose it.
+/// Copies the file to one with a larger header. PnetCDF would move the data in place, and a crash meanwhile
+/// would lose it.
 void PartialFile::rewrite_copy(const Schema& wanted, const std::function<void(const Writer&)>& fill) {
   const std::int64_t records = std::max(records_, begun_records_);
   const auto guard = watch("making room in the header of", file().size_bytes(records));
@@ -320,7 +324,8 @@ void PartialFile::begin(std::int64_t record) {
     throw Error(Code::limit, "no file can be that long");
   on_first_back([&](FileTransaction& transaction) {
     transaction.begin(record, file().size_bytes(record + 1), contents());
-    // Its last member may not write for a long while, and `recover` tells by the length that nothing is lost.
+    // The slowest member may not write for a long time, and `recover` checks by the file's length that
+    // nothing is lost.
     if (is_shared() && file().schema().options.format != Format::netcdf4)
       transaction.lengthen(file().size_bytes(record + 1));
   });
@@ -379,7 +384,7 @@ void PartialFile::close(std::int64_t records) {
   const auto guard = watch("closing");
   if (schema_.options.sync) file().sync();
   require_ownership();
-  // Closing cuts the file, which must be ours even if its name has gone to another meanwhile.
+  // Closing truncates the file. That must hit our file, even if another file has taken its name meanwhile.
   if (transaction_) file().note_rename(transaction_->stable_path());
   file().close(records);
   file_.reset();

@@ -7,11 +7,11 @@
 
 namespace sluice::internal::daemon {
 
-/// An output on disk, from its opening to its final name: a format's file on the whole crew, and its custody
-/// on the first back.
+/// An output file on disk, from its opening until it gets its final name. It combines a FormatFile on the
+/// whole crew with a FileTransaction on the first back.
 class PartialFile final : public GroupFile, private OpenFiles::File {
  public:
-  /// What a crew's files share.
+  /// What all the files of a crew share.
   struct CrewSetup {
     const mpi::Communicator& crew;
     os::Watchdog& watchdog;
@@ -25,7 +25,7 @@ class PartialFile final : public GroupFile, private OpenFiles::File {
   PartialFile& operator=(const PartialFile&) = delete;
   ~PartialFile() override;
 
-  /// It comes first.
+  /// Creates the file or opens the existing one, as Storage::open describes. It must be called first.
   void open(std::optional<std::int64_t> resumed_records);
 
   [[nodiscard]] std::optional<std::int64_t> inherited_records() const override { return inherited_records_; }
@@ -46,14 +46,14 @@ class PartialFile final : public GroupFile, private OpenFiles::File {
   std::unique_ptr<Spool> spool() override;
   std::unique_ptr<ParkedFile> park() override;
 
-  /// By how much, relative to its size, the file may round a value of this variable.
+  /// Returns the relative error with which the file may round a value of this variable.
   [[nodiscard]] double rounding_of(std::int32_t variable) const;
 
  private:
   class Parked;
 
   void suspend() override;
-  /// Every use of the file begins with this, which opens it again if it was suspended.
+  /// Opens the file again if it was suspended. Every use of the file begins with this.
   void activate();
   [[nodiscard]] std::unique_ptr<FormatFile> create_draft(Schema header) const;
   void reopen();
@@ -78,13 +78,14 @@ class PartialFile final : public GroupFile, private OpenFiles::File {
   Schema schema_;
   std::vector<Hint> hints_;
   OutputNames names_;
-  std::shared_ptr<FileTransaction> transaction_;  ///< On the first back.
+  std::shared_ptr<FileTransaction> transaction_;  ///< Only the first back has it.
   std::unique_ptr<FormatFile> file_;
-  std::vector<std::int32_t> positions_;  ///< In the file, of the schema's variables.
+  std::vector<std::int32_t> positions_;  ///< The position in the file of each of the schema's variables.
   std::optional<std::int64_t> inherited_records_;
   bool replaces_another_ = false;
   std::int64_t records_ = 0;
-  std::int64_t begun_records_ = 0;  ///< Of a group's file, where other members' frames may be open.
+  /// The number of records begun in a group's file, where other members' frames may be open.
+  std::int64_t begun_records_ = 0;
   bool is_suspended_ = false;
   std::optional<Failure> suspension_failure_;
   OpenFileMemory memory_;

@@ -37,7 +37,7 @@ void fill(FormatFile& file, bool has_records, std::int64_t record) {
   write_fill(file.schema(), variables, record, {}, [&](std::span<const Write> batch) { file.write(batch); });
 }
 
-/// Fills what no member has vouched for, and notes in the header who is incomplete.
+/// Fills what the members have not confirmed, and records in the header which of them are incomplete.
 std::string complete_members(FormatFile& file, const Journal& journal, const ConfirmedRecords& confirmed,
                              const os::Descriptor& raw) {
   const Schema header = file.schema();
@@ -77,7 +77,7 @@ std::string recover(const mpi::Communicator& self, const fs::path& partial) {
   if (confirmed.may_replace == 0 && fs::exists(names.final)) {
     throw Error(Code::exists, quote(names.final.string()), " already exists; move it away first");
   }
-  // The run meant to replace it, but not with less than one frame.
+  // The run meant to replace the existing file, but not with less than one frame.
   if (confirmed.has_fixed == 0 && fs::exists(names.final)) {
     throw Error(Code::exists, "it holds no complete frame, so ", quote(names.final.string()),
                 " has been left alone");
@@ -115,7 +115,7 @@ std::string recover(const mpi::Communicator& self, const fs::path& partial) {
 void recover_to_resume(const fs::path& path, std::optional<std::int64_t> records) {
   std::error_code ignored;
   const OutputNames names{os::canonical_path(path)};
-  // The checkpoint has closed a NetCDF-4 file, so all that counts of it is under its final name.
+  // A checkpoint closes a NetCDF-4 file, so everything that counts is under the file's final name.
   if (fs::exists(names.partial(), ignored) && is_hdf5(names.partial())) {
     const Journal lock(names);
     unlink(names.partial().c_str());

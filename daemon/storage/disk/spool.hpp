@@ -4,10 +4,10 @@
 
 namespace sluice::internal::daemon {
 
-/// Keeps a little in memory, and the rest in a nameless file beside the output.
+/// A Spool that keeps a little in memory, and the rest in a nameless file in the output's folder.
 class DiskSpool final : public Spool {
  public:
-  /// `crew` and `file` outlive the spool.
+  /// `crew` and `file` must outlive the spool.
   DiskSpool(const mpi::Communicator& crew, PartialFile& file) : crew_(crew), file_(file) {}
 
   void add(std::span<const Write> batch) override;
@@ -21,19 +21,20 @@ class DiskSpool final : public Spool {
     std::int64_t batch = 0;
     Write write;
     std::optional<Hyperslab> within;
-    std::string bytes{};  ///< Unless they are in the overflow.
+    std::string bytes{};  ///< It is empty if the bytes are in the overflow file, at `extent`.
     Extent extent{};
   };
   using Visitor = std::function<void(const Write&, std::span<const std::byte>)>;
 
-  /// Collective. Every back visits equally many writes, in the order of their batches, so some are empty.
+  /// Visits the stored writes in the order of their batches. This is collective: every back visits the same
+  /// number of writes, so some of them are empty.
   void for_each_write(std::int32_t variable, const Visitor& visit);
   Bytes read_file(const Write& where);
 
   const mpi::Communicator& crew_;
   PartialFile& file_;
   std::int64_t batches_ = 0;
-  std::map<std::int32_t, std::vector<Entry>> entries_;  ///< By variable.
+  std::map<std::int32_t, std::vector<Entry>> entries_;  ///< The key is the variable.
   std::int64_t memory_bytes_ = 0;
   os::Descriptor overflow_;
   std::int64_t overflow_bytes_ = 0;

@@ -38,11 +38,11 @@ bool is_there(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, ignored));
 }
 
-/// A full disk is found here, by one rank, and not in the middle of a collective write.
+/// Reserves disk space, so that one rank finds a full disk here, and not in the middle of a collective write.
 void reserve(const os::Descriptor& file, Extent extent, std::string_view contents) {
   const std::string what = cat("cannot reserve ", format_size(extent.size), " for ", contents);
-  // Asked first, since fallocate would take all that there is before it failed, and not every file system has
-  // it.
+  // Check the free space first. fallocate would take all of it before failing, and not every file system
+  // supports fallocate.
   struct statvfs space{};
   if (fstatvfs(file.number(), &space) == 0 && space.f_blocks > 0 &&
       extent.size / static_cast<std::int64_t>(space.f_frsize) > static_cast<std::int64_t>(space.f_bfree)) {
@@ -90,7 +90,7 @@ FileTransaction::~FileTransaction() {  // NOLINT(bugprone-exception-escape): onl
 bool FileTransaction::is_partial_ours() const { return inode_ && inode_ == inode_of(names_.partial()); }
 
 void FileTransaction::require_ownership() const {
-  // Writes to a file that has been removed succeed, and would be acknowledged for nothing.
+  // Writes to a file that has been removed succeed, so lost data would be acknowledged.
   if (!journal_.is_ours() || (inode_ && !is_partial_ours())) {
     throw Error(Code::io, quote(names_.partial().string()),
                 ", its journal or its folder has been removed or renamed, or another job has taken it over");
@@ -129,6 +129,7 @@ void FileTransaction::inspect(Existing existing) {
   }
 }
 
+/// Renames `from` to the .partial name, after the journal has been written.
 void FileTransaction::adopt(const fs::path& from, bool may_replace) {
   require_ownership();
   os::Descriptor file = os::Descriptor::open(from, O_RDWR);

@@ -5,54 +5,59 @@
 
 namespace sluice::internal::daemon {
 
-/// Throws if the file is there, and is marked with another run.
+/// Throws if the file exists, and is marked as belonging to another run.
 void require_run(const std::filesystem::path& path, const std::string& run);
 
-/// What a crew's first back does in the file system around one output: the lock, the names, the reserved
-/// space and the journal. Each step leaves a state from which `sluice recover` gets everything acknowledged.
-/// No step touches a name that has come to belong to another writer.
+/// Does the file system operations around one output file, on the crew's first back: the lock, the renames,
+/// the reserved space and the journal. After every step, `sluice recover` can get back everything that was
+/// acknowledged. No step touches a name that another writer has taken over.
 class FileTransaction {
  public:
-  /// Creates the folders and takes the lock. Throws if `existing` forbids what it finds. `resume` overwrites,
-  /// but not another run's file.
+  /// Creates the folders and takes the lock. Throws if `options.existing` forbids the files that are there.
+  /// `resume` overwrites a file, but not one from another run.
   FileTransaction(const std::filesystem::path& path, const FileOptions& options);
   FileTransaction(const FileTransaction&) = delete;
   FileTransaction& operator=(const FileTransaction&) = delete;
-  /// Leaves nothing behind but a .partial file and its journal.
+  /// Removes the temporary files, except for a .partial file and its journal.
   ~FileTransaction();
 
-  /// With symbolic links resolved, so that one file has one lock.
+  /// Returns the file's names. Symbolic links are resolved, so that one file has one lock.
   [[nodiscard]] const OutputNames& names() const { return names_; }
   [[nodiscard]] bool found_file() const { return found_file_; }
 
-  /// Throws unless the journal and the .partial file, once there is one, are still those of this writer.
+  /// Throws unless the journal, and the .partial file once there is one, still belong to this writer.
   void require_ownership() const;
-  /// A path that leads to the .partial file whatever becomes of its name.
+  /// Returns a path that leads to the .partial file even if it is renamed or removed.
   [[nodiscard]] std::string stable_path() const { return cat("/proc/self/fd/", partial_.number()); }
-  /// Between the two the file stays this writer's, but takes no descriptors.
+  /// Between these two calls the file still belongs to this writer, but takes no descriptors.
   void suspend();
   void resume();
 
-  /// Of a group's file, before it is adopted.
+  /// Writes the members' entries to the journal of a group's file. Call it before the file is adopted.
   void write_member_entries(const std::vector<MemberProgress>& members);
-  /// These give the file its .partial name.
+  /// These two rename the draft, or the existing file, to the .partial name.
   void adopt_draft();
   void adopt_existing(std::int64_t records);
-  /// The existing file stays as it is until the copy replaces it.
+  /// Makes a copy of the existing file the .partial file. The original stays as it is until the copy is
+  /// published.
   void adopt_copy(std::int64_t records);
-  /// For a draft that is to replace the .partial file: gives it the same permissions, and reserves its space.
+  /// Prepares a draft that will replace the .partial file: gives it the same permissions, and reserves its
+  /// space.
   void prepare_draft(std::int64_t size_bytes) const;
   void drop_draft() const;
 
-  /// `size_bytes` is the file's with that record, and `contents` is for the error if there is no room.
+  /// Reserves the space for a record. `size_bytes` is the file's size with that record. `contents` describes
+  /// the record in the error message if the disk is full.
   void begin(std::int64_t record, std::int64_t size_bytes, std::string_view contents);
   void lengthen(std::int64_t size_bytes) const;
+  /// These two record in the journal what can now be trusted.
   void confirm_records(std::int64_t records);
   void confirm(std::int32_t member, const MemberProgress& progress) const;
-  /// Around a rewrite of the header, which a crash could tear.
+  /// Call these two before and after rewriting the header, which a crash could leave half written.
   void save_header(std::int64_t header_bytes) const;
   void forget_header() const { journal_.write(confirmed_, sync_); }
 
+  /// Gives the .partial file its final name.
   void publish();
   void discard();
 
@@ -63,12 +68,12 @@ class FileTransaction {
 
   OutputNames names_;
   bool sync_;
-  std::string run_;  ///< What the file is marked with, unless it is empty.
+  std::string run_;  ///< The run that the file is marked with. If it is empty, the file is not marked.
   Journal journal_;
   ConfirmedRecords confirmed_;
   bool found_file_ = false;
   os::Descriptor partial_;
-  std::optional<std::uint64_t> inode_;  ///< Of the .partial file, once it is ours.
+  std::optional<std::uint64_t> inode_;  ///< The inode of the .partial file, once it is ours.
   std::int64_t reserved_bytes_ = 0;
 };
 

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::string_view signature = "sluice-journal";
 constexpr std::string_view journal_version = "2";
-/// It is the same but for the writer's mark.
+/// Version 1 is the same, except that it has no writer's mark.
 constexpr std::string_view first_journal_version = "1";
 constexpr std::int64_t entry_bytes = 256;
 
@@ -53,7 +53,7 @@ std::string padded(std::string text) {
   return text + '\n';
 }
 
-/// Takes the fields' words off the front.
+/// Parses the fields from the front of `words`, and removes the words that it has used.
 void parse_lines(std::span<const std::string>& words, auto& entry, const auto& fields) {
   for (const auto& field : fields) {
     if (words.size() < 2 || words[0] != field.name)
@@ -103,7 +103,7 @@ MemberProgress parse_progress(std::string_view text) {
 
 Journal::Journal(const OutputNames& names) : path_(names.journal()) {
   bool is_new = false;
-  // The holder before us may remove it between our opening and our locking.
+  // The previous holder may remove the journal after we have opened it and before we have locked it.
   while (!file_ || !is_at(file_, path_)) {
     file_ = os::Descriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
     is_new = static_cast<bool>(file_);
@@ -121,7 +121,7 @@ Journal::Journal(const OutputNames& names) : path_(names.journal()) {
 
 void Journal::resume() {
   file_ = os::Descriptor::open(path_, O_RDWR | O_NOFOLLOW);
-  // Whoever has the lock now is only looking at the mark, and will leave the file to us.
+  // Any process that has the lock now is only looking at the mark, and will leave the file to us.
   flock(file_.number(), LOCK_EX | LOCK_NB);
 }
 

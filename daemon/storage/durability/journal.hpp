@@ -7,25 +7,28 @@
 #include "protocol/platform/os/descriptor.hpp"
 
 namespace sluice::internal::daemon {
-/// The names that an output goes by.
+/// The names that an output file has on disk.
 struct OutputNames {
   std::filesystem::path final;
 
   [[nodiscard]] std::filesystem::path partial() const { return final.string() + ".partial"; }
   [[nodiscard]] std::filesystem::path journal() const { return final.string() + ".partial.journal"; }
-  /// A .partial file in the making, so that one with that name always has a whole header.
+  /// A file is created under this name and then renamed, so that a .partial file always has a complete
+  /// header.
   [[nodiscard]] std::filesystem::path draft() const { return final.string() + ".partial.draft"; }
 };
 
-/// What can be trusted in a .partial file. Its own header cannot say: it counts a record from the first byte.
+/// Says what can be trusted in a .partial file. The file's own header cannot say that, because it counts a
+/// record as soon as its first byte is written.
 struct ConfirmedRecords {
   std::int64_t records = 0;
-  std::int64_t rewriting = -1;   ///< One of those records that is being written again.
-  std::int64_t has_fixed = 0;    ///< 1 once the fixed variables hold values or fill.
-  std::int64_t may_replace = 0;  ///< 1 with existing: overwrite.
-  std::int64_t header_bytes =
-      0;                     ///< While the header is rewritten, a copy of the old one follows the entries.
-  std::int64_t members = 0;  ///< Of a group's file. Each has an entry of its own behind this one.
+  std::int64_t rewriting = -1;   ///< The confirmed record that is being overwritten, or -1.
+  std::int64_t has_fixed = 0;    ///< It is 1 once the fixed variables hold values or fill.
+  std::int64_t may_replace = 0;  ///< It is 1 if the file may replace one that has its final name.
+  /// While the header is rewritten, this is the size of the copy of the old one that follows the entries.
+  std::int64_t header_bytes = 0;
+  /// The number of members of a group's file. Each has its own entry after this one.
+  std::int64_t members = 0;
 };
 
 std::string format_journal(const ConfirmedRecords& confirmed);
@@ -33,16 +36,19 @@ ConfirmedRecords parse_journal(std::string_view text);
 std::string format_progress(const MemberProgress& progress);
 MemberProgress parse_progress(std::string_view text);
 
-/// The small file beside a .partial file that records what is vouched for. Whoever holds it owns the .partial
-/// file and the draft, and keeps a second writer, in this daemon or another, away from the path.
+/// The small file beside a .partial file that records what has been confirmed. The process that holds the
+/// journal owns the .partial file and the draft. That keeps a second writer, in this daemon or another, away
+/// from the path.
 class Journal {
  public:
-  /// Creates it if need be. Throws if somebody else holds it.
+  /// Locks the journal, and creates it if necessary. Throws if another writer holds it.
   explicit Journal(const OutputNames& names);
 
-  /// False once it has been removed or renamed, or another process has taken this one for dead.
+  /// Returns false once the journal has been removed or renamed, or another process has taken it over because
+  /// it believed this one dead.
   [[nodiscard]] bool is_ours() const { return mark_->is_in_place(); }
-  /// Between the two it is still held, but takes no descriptor, and only `is_ours` and `remove` work.
+  /// Between these two calls the journal is still held, but takes no descriptor. Only `is_ours` and `remove`
+  /// work then.
   void suspend() { file_ = {}; }
   void resume();
 
@@ -51,7 +57,8 @@ class Journal {
   [[nodiscard]] std::vector<MemberProgress> read_members(const ConfirmedRecords& confirmed) const;
   [[nodiscard]] std::string saved_header(const ConfirmedRecords& confirmed) const;
 
-  /// One write, smaller than a sector, so that a crash leaves the old entry or the new one.
+  /// Each entry takes one write that is smaller than a sector, so a crash leaves either the old entry or the
+  /// new one.
   void write(const ConfirmedRecords& confirmed, bool sync) const;
   void write(std::int32_t member, const MemberProgress& progress, bool sync) const;
   void save_header(std::string_view header, ConfirmedRecords confirmed, bool sync) const;
@@ -65,7 +72,7 @@ class Journal {
 
 /// Whether `path` still leads to the open file.
 bool is_at(const os::Descriptor& file, const std::filesystem::path& path);
-/// Fails, rather than replace a file at `to`, unless `may_replace`.
+/// Renames a file. Unless `may_replace` is set, it throws if there is a file at `to`.
 void move_file(const std::filesystem::path& from, const std::filesystem::path& to, bool may_replace);
 void sync_folder(const std::filesystem::path& file);
 

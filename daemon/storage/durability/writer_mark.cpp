@@ -18,7 +18,7 @@ namespace sluice::internal::daemon {
 struct WriterMark::Entry {
   std::string journal;
   std::string line;  ///< The first line of the mark. No other mark has the same.
-  std::mutex mutex;  ///< Held while the mark is rewritten.
+  std::mutex mutex;  ///< It is held while the mark is rewritten.
   bool is_released = false;
 };
 
@@ -28,14 +28,16 @@ using namespace std::chrono_literals;
 using std::chrono::steady_clock;
 
 constexpr auto beat_period = 1s;
-/// For so long the mark of a writer on another host must stay the same.
+/// A writer on another host counts as dead if its mark stays the same for this long.
 constexpr auto dead_writer_silence = 8s;
-/// For so long a process that is being killed may still show in /proc, or a new journal may lack its mark.
+/// For this long, a process that is being killed may still show in /proc, and a new journal may lack its
+/// mark.
 constexpr auto grace_period = 500ms;
 
+/// Identifies the process that has written a mark.
 struct Owner {
   std::string host;
-  std::string location;  ///< See place_of.
+  std::string location;  ///< See location_of.
   std::int64_t pid = 0;
   std::int64_t start = 0;
   std::int64_t serial = 0;
@@ -48,7 +50,7 @@ struct Owner {
 
 struct Mark {
   Owner writer;
-  std::int64_t beat = 0;  ///< Seconds on the writer's own clock.
+  std::int64_t beat = 0;  ///< The time of the last heartbeat, in seconds on the writer's own clock.
 };
 
 std::string padded_mark(std::string text) {
@@ -72,14 +74,16 @@ std::optional<Mark> parse_mark(const std::string& text) {
                                                                           : std::nullopt;
 }
 
-/// Equal for two processes that see each other in /proc and mean the same journal, rather than a copy.
+/// Returns a text that is equal for two processes if they see each other in /proc and have opened the same
+/// journal, and not a copy of it.
 std::string location_of(const os::Descriptor& journal) {
   struct stat status{};
   if (fstat(journal.number(), &status) != 0) throw os::system_error("cannot look at its journal");
   return cat(std::hex, std::hash<std::string>()(cat(os::host_identity(), '/', status.st_ino)));
 }
 
-/// When the process started, which tells it from a later one with its id. Nothing if it has ended.
+/// Returns the process's start time, which distinguishes it from a later process with the same id. Returns
+/// nothing if it has ended.
 std::optional<std::int64_t> start_of(std::int64_t pid) {
   std::string status;
   if (attempt([&] { status = os::read_file(cat("/proc/", pid, "/stat"), 4 * kib); })) return std::nullopt;
@@ -88,7 +92,8 @@ std::optional<std::int64_t> start_of(std::int64_t pid) {
   return std::stoll(fields[19]);
 }
 
-/// Every look at a mark opens the journal anew, since only that gets past a network file system's cache.
+/// The journal is opened again for every look at a mark, because only that bypasses a network file system's
+/// cache.
 os::Descriptor open_if_there(const std::string& journal, int flags) {
   os::Descriptor file(open(journal.c_str(), flags | O_CLOEXEC | O_NOFOLLOW));
   if (!file && errno != ENOENT && errno != ENOTDIR && errno != ESTALE)
@@ -107,7 +112,7 @@ void replace_own_mark(const WriterMark::Entry& entry, const std::string& text) {
   });
 }
 
-/// The marks of this process, and the thread that keeps them changing.
+/// Holds the marks of this process, and runs the thread that keeps rewriting them.
 class Heartbeat {
  public:
   static Heartbeat& instance() {
@@ -157,7 +162,8 @@ class Heartbeat {
   std::mutex mutex_;
   std::condition_variable ending_;
   bool is_ending_ = false;
-  std::map<std::string_view, std::shared_ptr<WriterMark::Entry>> entries_;  ///< By their lines.
+  /// The key is the entry's `line`.
+  std::map<std::string_view, std::shared_ptr<WriterMark::Entry>> entries_;
   std::thread thread_;
 };
 
@@ -166,14 +172,15 @@ bool is_running_here(const Owner& writer) {
   return writer.pid != getpid() || Heartbeat::instance().has(writer.line());
 }
 
-/// The last beats of the writers that were found silent, so that one wait serves for all files of a job.
+/// Remembers the last heartbeat of each writer that was found dead, so that one wait serves for all files of
+/// a job.
 class SilentWriters {
  public:
   void add(const Mark& mark) {
     const std::scoped_lock lock(mutex_);
     beats_[mark.writer.process()] = mark.beat;
   }
-  /// A writer does not mark all its journals in the same second.
+  /// The beats may differ a little, because a writer does not mark all its journals in the same second.
   bool has(const Mark& mark) {
     const std::scoped_lock lock(mutex_);
     const auto found = beats_.find(mark.writer.process());
@@ -229,7 +236,7 @@ WriterMark::WriterMark(const std::filesystem::path& journal, const os::Descripto
           .line();
   file.write_at(offset, with_beat(entry_->line));
   if (!is_new) {
-    // Of two that found the same writer dead, the one that marks the journal last has it.
+    // If two processes have found the same writer dead, the one that marks the journal last gets it.
     file.sync();
     std::this_thread::sleep_for(10ms);
     if (!is_in_place()) throw Error(Code::exists, "another process is already writing it");

@@ -14,23 +14,23 @@ namespace sluice::internal::daemon {
 /// mark every second, and a writer whose mark has not changed for some seconds counts as dead.
 class WriterMark {
  public:
-  /// Where it lies in the journal.
+  /// The mark's position in the journal.
   static constexpr std::int64_t offset = 128;
   static constexpr std::int64_t size_bytes = 128;
 
-  /// Throws if the journal has a writer that is alive. ReadResult out can take some seconds.
+  /// Throws if the journal has a writer that is alive. Finding that out can take some seconds.
   static void require_no_writer(const std::filesystem::path& journal);
 
   /// Marks the journal that is open as `file`. Throws if another process marks it at the same moment.
   WriterMark(const std::filesystem::path& journal, const os::Descriptor& file, bool is_new);
   WriterMark(const WriterMark&) = delete;
   WriterMark& operator=(const WriterMark&) = delete;
-  /// Puts back what was there before.
+  /// Puts back the mark that was there before.
   ~WriterMark();
 
   /// Whether the journal's path still leads to a journal with this mark.
   [[nodiscard]] bool is_in_place() const;
-  /// The journal now describes our file, so the dead writer's mark is not to be put back.
+  /// Keeps the previous writer's mark from being put back, because the journal now describes our file.
   void forget_previous() { previous_.clear(); }
 
   struct Entry;

@@ -12,7 +12,8 @@
 namespace sluice::internal::daemon {
 namespace {
 
-/// Backs whose hosts each have a folder of this name would otherwise each fill a file of their own.
+/// Checks that all backs see the same file. If each host had its own folder of this name, each would
+/// otherwise write a separate file.
 void create_on_first_back(const mpi::Communicator& crew, const std::filesystem::path& path) {
   crew.together([&] {
     if (crew.rank() == 0) os::Descriptor::open(path, O_WRONLY | O_CREAT);
@@ -29,9 +30,10 @@ void create_on_first_back(const mpi::Communicator& crew, const std::filesystem::
 
 std::unique_ptr<FormatFile> create_file(const mpi::Communicator& crew, const std::filesystem::path& path,
                                         const Schema& schema) {
-  if (MpiIoName::confuses_mpi_io(path)) create_on_first_back(crew, path);  // For other paths, MPI-IO does so.
+  // For other paths, MPI-IO does this itself.
+  if (MpiIoName::confuses_mpi_io(path)) create_on_first_back(crew, path);
   if (schema.options.format != Format::netcdf4) return pnetcdf::create(crew, path, schema);
-  mpi::avoid_datatype_leak();  // HDF5 makes such types in every write.
+  mpi::avoid_datatype_leak();  // HDF5 makes the datatypes that leak in every write.
   return netcdf4::create(crew, path, schema);
 }
 
@@ -69,8 +71,8 @@ void copy_values(const mpi::Communicator& crew, const std::filesystem::path& fro
 
 std::vector<Hint> with_default_hints(const std::vector<Hint>& users) {
   mpi::prefer_romio();
-  // Each back's stripe is contiguous already, so MPI-IO's own aggregation would only copy it again. And when
-  // an aggregator's write fails, its peers wait for it for ever.
+  // Each back's stripe is contiguous already, so MPI-IO's own aggregation would only copy it again. Also,
+  // when an aggregator's write fails, its peers wait for it forever.
   std::vector<Hint> hints{
       {"romio_cb_write", "disable"}, {"romio_ds_write", "disable"}, {"romio_cb_read", "disable"}};
   hints.insert(hints.end(), users.begin(), users.end());

@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view hdf5_signature = "\211HDF\r\n\032\n";
 constexpr std::int64_t smallest_file_bytes = 32;
 
-/// The superblock has three addresses in a row, of which the last is the file's end.
+/// Returns the file size that the superblock states. It is the last of three consecutive addresses.
 std::int64_t hdf5_size_bytes(std::string_view superblock) {
   const int version = static_cast<unsigned char>(superblock[8]);
   const std::size_t width =
@@ -24,7 +24,7 @@ std::int64_t hdf5_size_bytes(std::string_view superblock) {
   return end;
 }
 
-/// It is at the start, or behind a user block.
+/// The superblock is at the start of the file, or after a user block.
 std::optional<std::string> find_superblock(const os::Descriptor& file) {
   if (file.read_at(0, 3) == "CDF") return std::nullopt;
   for (std::int64_t at = 0; at + smallest_file_bytes <= file.size_bytes();

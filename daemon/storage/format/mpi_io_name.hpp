@@ -10,9 +10,11 @@
 
 namespace sluice::internal::daemon {
 
-/// What to call a file before MPI-IO, for as long as it is open. Older ROMIO and PnetCDF take all up to a
-/// path's first colon for the kind of file system, and then open or clobber whatever the rest names. netCDF-C
-/// turns a backslash into a slash. Such a file is therefore named by a descriptor.
+/// A name for a file that is safe to give to MPI-IO. It must exist for as long as the file is open.
+///
+/// Older ROMIO and PnetCDF take everything before a path's first colon as the kind of file system, and then
+/// open or overwrite whatever the rest names. netCDF-C turns a backslash into a slash. A file with such a
+/// path is therefore named through a descriptor.
 class MpiIoName {
  public:
   MpiIoName() = default;
@@ -22,7 +24,7 @@ class MpiIoName {
     text_ = cat("/proc/self/fd/", file_.number());
   }
 
-  /// Whether the file is named by a descriptor.
+  /// Whether the file must be named through a descriptor.
   static bool confuses_mpi_io(const std::filesystem::path& path) {
     return path.native().find_first_of(":\\") != std::string::npos;
   }

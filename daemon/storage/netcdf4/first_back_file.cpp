@@ -5,6 +5,7 @@
 namespace sluice::internal::daemon {
 namespace {
 
+/// A FormatFile that forwards every call to the crew's first back.
 class FirstBackFile final : public FormatFile {
  public:
   FirstBackFile(const mpi::Communicator& crew, const OpenOnCrew& open)
@@ -101,7 +102,7 @@ class FirstBackFile final : public FormatFile {
 
   const mpi::Communicator& crew_;
   mpi::Communicator alone_;
-  std::unique_ptr<FormatFile> file_;  ///< On the first back.
+  std::unique_ptr<FormatFile> file_;  ///< Only the first back has it.
   SharedHeader header_;
 };
 

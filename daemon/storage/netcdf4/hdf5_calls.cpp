@@ -31,7 +31,8 @@ void resize_records(const os::Descriptor& descriptor, const Schema& schema, std:
   const Handle file = open_hdf5(descriptor, H5F_ACC_RDWR);
   for (const Variable& variable : schema.variables) {
     if (!variable.has_records()) continue;
-    // That is its name if a dimension has the plain one, and it is not that dimension's coordinate.
+    // netCDF-C uses this name if a dimension has the plain name, and the variable is not that dimension's
+    // coordinate.
     const std::string alias = "_nc4_non_coord_" + variable.name;
     const std::string& name = H5Lexists(file.id(), alias.c_str(), H5P_DEFAULT) > 0 ? alias : variable.name;
     const Handle dataset(H5Dopen2(file.id(), name.c_str(), H5P_DEFAULT), H5Dclose);

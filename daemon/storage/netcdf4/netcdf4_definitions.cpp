@@ -22,7 +22,7 @@ namespace {
 using netcdf::check;
 using StoredName = std::array<char, NC_MAX_NAME + 1>;
 
-/// A smaller chunk is not worth its entry in the index, let alone a filter.
+/// A smaller chunk is not worth its entry in the index, and even less worth compressing.
 constexpr std::int64_t least_chunk_bytes = 4 * kib;
 
 void put_attributes(int file, int variable, const std::vector<Attribute>& from,
@@ -44,7 +44,8 @@ void put_attributes(int file, int variable, const std::vector<Attribute>& from,
   }
 }
 
-/// The file's own type says what these say of characters, and xarray fails on strings that have an _Encoding.
+/// These attributes mark characters as strings. A string variable does not need them, and xarray fails on
+/// strings that have an _Encoding.
 std::vector<Attribute> without_string_attributes(std::vector<Attribute> attributes) {
   for (const Attribute& each : string_attributes()) std::erase(attributes, each);
   return attributes;
@@ -55,7 +56,7 @@ void change_attributes(int file, int id, std::vector<Attribute> from, std::vecto
   check(nc_inq_vartype(file, id, &code), "reading a variable");
   if (code == NC_STRING)
     return put_attributes(file, id, without_string_attributes(from), without_string_attributes(to));
-  // What the file says of its rounding is true of values that are there already.
+  // The rounding attribute is kept as it is, because it describes values that are in the file already.
   if (declared_digits(from) > 0) {
     std::erase_if(from, is_rounding_attribute);
     std::erase_if(to, is_rounding_attribute);
@@ -63,7 +64,7 @@ void change_attributes(int file, int id, std::vector<Attribute> from, std::vecto
   put_attributes(file, id, from, to);
 }
 
-/// The file has no need of a dimension that only gives the length of strings.
+/// A dimension that only gives the length of strings is left out of the file.
 void define_dimensions(int file, const Schema& from, const Schema& to) {
   std::set<std::string> of_strings;
   std::set<std::string> in_file;
@@ -89,7 +90,7 @@ void define_dimensions(int file, const Schema& from, const Schema& to) {
   }
 }
 
-/// Tells whether the chunks are large enough to compress.
+/// Returns whether the chunks are large enough to compress.
 bool define_chunks(int file, int id, Variable variable, bool is_shared) {
   if (const auto axis = is_shared ? member_axis_of(variable) : std::nullopt)
     variable.dimensions[*axis + (variable.has_records() ? 1 : 0)].length = 1;

@@ -43,7 +43,7 @@ class Netcdf4File final : public FormatFile {
     if (id_ >= 0) nc_close(id_);
   }
 
-  /// `opener` is nc_open_par, or nc_create_par with NC_NETCDF4 in `mode`.
+  /// Opens the file. `opener` is nc_open_par, or nc_create_par with NC_NETCDF4 in `mode`.
   template <class Opener>
   void start(Opener opener, int mode, const std::vector<Hint>& hints) {
     crew_.together([&] { name_ = MpiIoName(path_, (mode & NC_NETCDF4) != 0); });
@@ -58,7 +58,7 @@ class Netcdf4File final : public FormatFile {
   }
 
   /// netCDF-C would do its own, faulty rounding on every variable that has a rounding attribute when the file
-  /// is opened. So the file is opened once more without them, and they are then put back.
+  /// is opened. So this removes those attributes, opens the file again, and puts them back.
   void turn_off_netcdf_rounding(const std::vector<Hint>& hints) {
     const Schema original = schema_;
     if (std::ranges::none_of(original.variables, [](const Variable& each) {
@@ -118,7 +118,7 @@ class Netcdf4File final : public FormatFile {
         (variable.has_records() ? record_bytes_ : fixed_bytes_) += variable.geometry().size_bytes();
         if (const int digits = declared_digits(variable.attributes); digits > 0)
           variable.encoding.significant_digits = digits;
-        // HDF5's cache of chunks would be memory outside the caps, and each chunk is written once.
+        // HDF5's chunk cache would take memory outside the limits, and each chunk is written only once.
         check(nc_set_var_chunk_cache(id_, id, 1, 1, 1), "opening it");
         check(nc_var_par_access(id_, id, NC_COLLECTIVE), "opening it");
       }
@@ -145,7 +145,8 @@ class Netcdf4File final : public FormatFile {
     define(wanted);
   }
 
-  /// A filtered variable is written collectively, so every back makes a call for each box of the busiest.
+  /// A filtered variable is written collectively, so every back makes as many calls as the back with the most
+  /// boxes.
   void write(std::span<const Write> writes) override {
     std::map<std::int32_t, std::vector<std::pair<Hyperslab, const std::byte*>>> boxes;
     Plan own;
@@ -173,13 +174,13 @@ class Netcdf4File final : public FormatFile {
     }
   }
 
-  /// The variables are read collectively, so every back makes as many calls as the busiest.
+  /// The variables are read collectively, so every back makes as many calls as the back with the most boxes.
   void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override {
     const std::vector<Hyperslab> boxes = range.count > 0 ? within.boxes(range) : std::vector<Hyperslab>{};
     if (contents_.stored[variable].is_string) return read_strings(variable, boxes, out);
     const std::int64_t calls = -crew_.minimum({-std::ssize(boxes)}).front();
     const Variable& definition = schema_.variables[variable];
-    Bytes scalar(size_of(definition.type));  // There is no way to read nothing of a scalar.
+    Bytes scalar(size_of(definition.type));  // A scalar cannot be read with a count of zero.
     for (std::int64_t i = 0; i < calls; ++i) {
       std::vector<std::size_t> start(definition.dimensions.size());
       std::vector<std::size_t> count(definition.dimensions.size());
@@ -218,7 +219,7 @@ class Netcdf4File final : public FormatFile {
         alone.close();
       }
       if (records != records_ && schema_.has_records()) resize_records(file, schema_, records);
-      // This gives back what was reserved beyond its end, and compression has saved.
+      // This frees the space that was reserved beyond the file's end, and that compression has saved.
       file.resize(file.size_bytes());
     });
   }
@@ -231,12 +232,13 @@ class Netcdf4File final : public FormatFile {
   };
   /// What one back has to write.
   struct Plan {
-    std::vector<std::int32_t> boxes;  ///< The variable of each, other than those of strings.
+    std::vector<std::int32_t> boxes;  ///< The variable of each box, except for boxes of strings.
     std::vector<Characters> strings;
     std::int64_t records = 0;
   };
 
-  /// Values are rounded only if the file says so, and never to fewer digits than it says or the writer asks.
+  /// Values are rounded only if the file declares rounding. They keep at least as many digits as the file
+  /// declares, and as the writer asks for.
   void choose_digits() {
     digits_ = wanted_digits(schema_);
     for (std::size_t i = 0; i < digits_.size(); ++i) {
@@ -266,8 +268,8 @@ class Netcdf4File final : public FormatFile {
     });
   }
 
-  /// All backs read each box, since netCDF-C's calls are collective, but only the first has the pending
-  /// strings.
+  /// All backs read each box, because netCDF-C's calls are collective. The first back's result is used,
+  /// because only it has the pending strings.
   void read_strings(std::int32_t variable, const std::vector<Hyperslab>& own, std::byte* out) {
     const std::vector<Bytes> wanted = crew_.gather_all(encode(own));
     for (int back = 0; back < std::ssize(wanted); ++back) {
@@ -291,7 +293,7 @@ class Netcdf4File final : public FormatFile {
       std::ranges::copy(box->first.count, count.begin());
       std::copy_n(box->second, value.size(), value.begin());
     }
-    // There is no way to write nothing of a scalar, so all write the value of the back that has it.
+    // A scalar cannot be written with a count of zero, so all backs write the value of the back that has it.
     if (variable.dimensions.empty()) {
       const auto root =
           static_cast<int>(crew_.minimum({box != nullptr ? crew_.rank() : crew_.size()}).front());
@@ -312,10 +314,10 @@ class Netcdf4File final : public FormatFile {
   std::filesystem::path path_;
   MpiIoName name_;
   int id_ = -1;
-  ino_t inode_ = 0;  ///< On the first back.
+  ino_t inode_ = 0;  ///< Only the first back sets it.
   netcdf::Contents contents_;
   Schema schema_;
-  std::vector<int> digits_;  ///< That each variable is rounded to, or 0.
+  std::vector<int> digits_;  ///< The digits that each variable is rounded to, or 0.
   PendingStrings strings_;
   std::int64_t records_ = 0;
   std::int64_t record_bytes_ = 0;

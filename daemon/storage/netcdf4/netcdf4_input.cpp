@@ -11,7 +11,7 @@ namespace {
 
 using netcdf::check;
 
-/// A chunk is unpacked whole, so those that consecutive blocks cut through should stay at hand.
+/// A chunk is decompressed as a whole, so the chunks that consecutive blocks share should stay in the cache.
 constexpr std::size_t chunk_cache_bytes = 48 * mib;
 constexpr std::size_t chunk_cache_slots = 4133;
 
@@ -22,8 +22,8 @@ class Netcdf4Input final : public InputFile {
   void open(const std::filesystem::path& path) {
     crew_.together([&] {
       register_zstd_filter();
-      // Left alone, netCDF keeps a cache for every variable that has ever been read. The setting is the whole
-      // process's, which may be the model's.
+      // By default netCDF-C keeps a cache for every variable that has ever been read. The setting applies to
+      // the whole process, which may be the model's, so it is restored afterwards.
       std::size_t usual_bytes = 0;
       std::size_t usual_slots = 0;
       float usual_preemption = 0;
@@ -72,6 +72,7 @@ class Netcdf4Input final : public InputFile {
   const mpi::Communicator& crew_;
   std::optional<netcdf::File> file_;
   netcdf::Contents contents_;
+  /// The only variable that has a chunk cache.
   std::optional<std::int32_t> cached_;
 };
 

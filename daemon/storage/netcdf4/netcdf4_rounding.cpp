@@ -12,7 +12,7 @@
 namespace sluice::internal::daemon::netcdf4 {
 namespace {
 
-/// The variables that say where or when other values lie, which CF forbids to quantize.
+/// Returns the variables that say where or when other values are. CF forbids quantizing them.
 std::set<std::string> coordinates_of(const Schema& schema) {
   std::set<std::string> names;
   for (const Dimension& dimension : schema.dimensions) names.insert(dimension.name);

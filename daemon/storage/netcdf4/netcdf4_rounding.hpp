@@ -2,16 +2,19 @@
 
 #include "protocol/model/schema.hpp"
 
-/// Which variables of a NetCDF-4 file are rounded, and the attributes by which netCDF tells readers of it.
+/// Decides which variables of a NetCDF-4 file are rounded, and handles the attributes that declare it to
+/// readers.
 namespace sluice::internal::daemon::netcdf4 {
-/// For each variable, the significant digits that its encoding asks for, or 0 if it is not to be rounded.
+/// Returns, for each variable, the significant digits that its encoding asks for, or 0 if it must not be
+/// rounded.
 std::vector<int> wanted_digits(const Schema& schema);
 
 bool is_rounding_attribute(const Attribute& attribute);
-/// How many digits a value must keep for its variable's attributes to be true, or 0 if they tell of no
-/// rounding.
+/// Returns how many digits a value must keep for its variable's attributes to be true, or 0 if they declare
+/// no rounding.
 int declared_digits(const std::vector<Attribute>& attributes);
-/// The attributes of a new variable that is rounded to so many digits, and may have been rounded before.
+/// Returns the attributes for a new variable that is rounded to `digits` digits. Its values may have been
+/// rounded before.
 std::vector<Attribute> with_rounding_attribute(std::vector<Attribute> attributes, int digits);
 
 }  // namespace sluice::internal::daemon::netcdf4

@@ -10,7 +10,7 @@
 namespace sluice::internal::daemon::netcdf4 {
 namespace {
 
-/// Where the characters of `box` lie among all the variable's.
+/// Returns the ranges that the characters of `box` take among all the variable's characters.
 std::vector<Range> runs_of(const Hyperslab& box, const Variable& variable) {
   std::vector<Range> runs;
   for (const Range row : box.rows(variable.dimensions)) {
@@ -28,7 +28,7 @@ std::int64_t records_in(const netcdf::StoredVariable& stored) {
   return static_cast<std::int64_t>(length);
 }
 
-/// `box` is along the variable's dimensions as characters, and holds whole strings.
+/// The last dimension of `box` counts characters, and `box` must hold whole strings.
 void put_strings(const netcdf::StoredVariable& stored, const Hyperslab& box, const Bytes& bytes) {
   const std::string_view characters(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   const auto length = static_cast<std::size_t>(box.count.back());

@@ -10,20 +10,21 @@ namespace sluice::internal::daemon::netcdf4 {
 /// writes them when the crew has closed it.
 class PendingStrings {
  public:
-  /// `box` is along the variable's dimensions as characters, and may hold parts of strings. They are kept in
-  /// a file without a name, in the folder of `path`.
+  /// Stores the characters of `box`, in a nameless file in the folder of `path`. The last dimension of `box`
+  /// counts characters, so it may hold parts of strings.
   void add(const std::filesystem::path& path, std::int32_t position, const Variable& variable,
            const Hyperslab& box, const std::byte* characters);
-  /// The characters of `box` as the file has them, with the pending ones in their places.
+  /// Returns the characters of `box` from the file, with the pending ones written over them.
   [[nodiscard]] Bytes read(const netcdf::Contents& contents, std::int32_t position, const Variable& variable,
                            const Hyperslab& box) const;
-  /// Writes them to `file`, whose header is `schema`, and notes the last dimensions that readers could not
-  /// work out.
+  /// Writes the pending strings to `file`, whose header is `schema`. It also records each string dimension
+  /// that a reader could not work out.
   void write(const netcdf::File& file, const Schema& schema) const;
 
  private:
   struct Characters {
-    os::Descriptor file;  ///< Two bytes for each: whether it has been written, and the character.
+    /// It has two bytes for each character: a flag that says whether it has been written, and the character.
+    os::Descriptor file;
     std::int64_t first = 0;
     std::int64_t end = 0;
   };
@@ -31,7 +32,7 @@ class PendingStrings {
   std::map<std::int32_t, Characters> variables_;
 };
 
-/// Keeps the last dimension of a variable of strings in an attribute.
+/// Stores the last dimension of a string variable in an attribute.
 void declare_string_dimension(int file, int variable, const Dimension& dimension);
 
 }  // namespace sluice::internal::daemon::netcdf4

@@ -1,4 +1,4 @@
-// For a build without a parallel netCDF-C.
+// This file is used in a build without a parallel netCDF-C.
 #include "daemon/storage/format/format.hpp"
 #include "daemon/storage/netcdf4/zstd_filter.hpp"
 

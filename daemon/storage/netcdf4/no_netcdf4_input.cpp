@@ -1,4 +1,4 @@
-// For a build without netCDF-C.
+// This file is used in a build without netCDF-C.
 #include "daemon/storage/format/format.hpp"
 
 namespace sluice::internal::daemon::netcdf4 {

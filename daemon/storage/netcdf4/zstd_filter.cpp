@@ -10,9 +10,9 @@
 namespace sluice::internal::daemon::netcdf4 {
 namespace {
 
-constexpr std::size_t largest_chunk_bytes = 0xffff'ffff;  // HDF5's own limit.
+constexpr std::size_t largest_chunk_bytes = 0xffff'ffff;  // This is HDF5's own limit.
 
-/// Replaces `*chunk` by one Zstandard frame, or the reverse. Gives the new size, or 0 for a failure.
+/// Compresses `*chunk` into one Zstandard frame, or decompresses it. Returns the new size, or 0 on failure.
 std::size_t filter(unsigned flags, std::size_t parameter_count, const unsigned* parameters,
                    std::size_t size_bytes, std::size_t* capacity_bytes, void** chunk) {
   const bool unpacks = (flags & H5Z_FLAG_REVERSE) != 0;

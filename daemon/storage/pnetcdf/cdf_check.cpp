@@ -12,7 +12,8 @@
 namespace sluice::internal::daemon {
 namespace {
 
-/// Follows the grammar of the netCDF classic formats, and keeps nothing but the dimensions' lengths.
+/// Parses a header by the grammar of the netCDF classic formats, and keeps nothing but the dimensions'
+/// lengths.
 class HeaderChecker {
  public:
   explicit HeaderChecker(const std::filesystem::path& path)
@@ -106,7 +107,7 @@ class HeaderChecker {
     }
     attributes();
     require(elements <= limits::variable_bytes / element_bytes());
-    skip(version_ == 5 ? 8 : 4);  // Its size, which readers work out for themselves.
+    skip(version_ == 5 ? 8 : 4);  // This is the variable's size, which readers compute for themselves.
     number(version_ == 1 ? 4 : 8, std::int64_t{1} << 60);
   }
 

@@ -4,8 +4,8 @@
 
 namespace sluice::internal::daemon {
 
-/// Throws unless the file starts with a well-formed CDF-1, CDF-2 or CDF-5 header. PnetCDF believes the counts
-/// in a header, and a damaged one can crash it or make it allocate gigabytes.
+/// Throws unless the file starts with a well-formed CDF-1, CDF-2 or CDF-5 header. PnetCDF trusts the counts
+/// in a header, and a damaged header can crash it or make it allocate gigabytes.
 void check_cdf_header(const std::filesystem::path& path);
 
 }  // namespace sluice::internal::daemon

@@ -25,7 +25,8 @@ struct WriteCalls {
   static constexpr auto start_boxes = ncmpi_iput_varn;
 };
 
-/// PnetCDF reports a failed read or write without its cause, which errno usually still has.
+/// Whether errno explains a failure. PnetCDF reports a failed read or write without its cause, which errno
+/// usually still has.
 bool is_cause(int error_number) {
   constexpr std::array causes{ENOSPC, EDQUOT, EFBIG, EIO, EROFS, ESTALE, EBADF};
   return std::ranges::find(causes, error_number) != causes.end();
@@ -73,8 +74,8 @@ void Batch::add(const Calls& calls, std::int32_t variable, const Hyperslab& with
     owners_.push_back(variable);
     return &requests_.emplace_back(NC_REQ_NULL);
   };
-  // As separate requests the boxes are copied once more. But given one that spans several records,
-  // ncmpi_iget_varn of PnetCDF 1.14.1 writes beyond the buffer.
+  // One request for all boxes saves a copy. But if a box spans several records, ncmpi_iget_varn of PnetCDF
+  // 1.14.1 writes beyond the buffer, so such boxes get separate requests.
   const bool spans_records = definition.has_records() && std::ranges::any_of(boxes, [](const Hyperslab& box) {
                                return box.count[0] > 1;
                              });

@@ -7,8 +7,8 @@ namespace sluice::internal::daemon::pnetcdf {
 /// PnetCDF's two data modes.
 enum class DataMode : std::uint8_t { collective, independent };
 
-/// One back's share of a crew's reads, or of its writes. Whatever goes wrong in one of them, the back must
-/// still call `finish`.
+/// One back's share of a crew's reads, or of its writes. The back must call `finish` even if one of them
+/// fails.
 class Batch {
  public:
   enum class Direction : std::uint8_t { read, write };
@@ -17,7 +17,8 @@ class Batch {
 
   void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out);
   void write(std::int32_t variable, const Hyperslab& within, Range range, const std::byte* data);
-  /// Collective, if the mode is. Gives this back's first failure.
+  /// Completes the reads or writes, and returns this back's first failure. It is collective in collective
+  /// mode.
   std::optional<Failure> finish();
 
  private:
@@ -33,7 +34,7 @@ class Batch {
   const Schema& schema_;
   DataMode mode_;
   Direction direction_;
-  std::int64_t expected_bytes_;  ///< What `moved_bytes` gives once all is done.
+  std::int64_t expected_bytes_;  ///< What `moved_bytes` should return once everything is done.
   std::vector<int> requests_;
   std::vector<std::int32_t> owners_;  ///< The variable of each request.
   std::optional<Failure> failure_;

@@ -20,8 +20,8 @@
 namespace sluice::internal::daemon::pnetcdf {
 namespace {
 
-/// Left free behind a header, with as much again as its attributes take, so that attributes can grow without
-/// moving the data.
+/// The space that is left free after a header, in addition to the size of its attributes. It lets attributes
+/// grow without moving the data.
 constexpr std::int64_t header_room_bytes = 64 * kib;
 
 int mode_of(Format format) {
@@ -34,8 +34,8 @@ int mode_of(Format format) {
   return NC_64BIT_DATA;
 }
 
-/// Collective calls make MPI datatypes. Where those would leak from a model's process, each back works on its
-/// own, unless the user's hints ask for what only collective calls do.
+/// Collective calls create MPI datatypes. Where those would leak in a model's process, each back works
+/// independently, unless the user's hints ask for something that only collective calls do.
 DataMode choose_data_mode(const mpi::Communicator& crew, const std::vector<Hint>& users) {
   const bool is_independent = mpi::should_avoid_datatypes() && !may_aggregate(users);
   return crew.minimum({is_independent ? 1 : 0}).front() == 1 ? DataMode::independent : DataMode::collective;
@@ -84,7 +84,8 @@ class PnetcdfFile final : public FormatFile {
   }
 
   [[nodiscard]] std::int64_t record_bytes() const override { return record_bytes_; }
-  /// Up to the last value alone: a file without records need not reach to where they start.
+  /// Returns the offset at which the last value ends. A file without records may end before the offset at
+  /// which records would start.
   [[nodiscard]] std::int64_t data_end_bytes(std::int64_t records) const {
     return records > 0 && schema_.has_records() ? size_bytes(records) : fixed_data_end_bytes_;
   }
@@ -158,7 +159,7 @@ class PnetcdfFile final : public FormatFile {
   }
 
   void end_definitions(std::int64_t room_bytes) {
-    // Alignments of four, when there is room, keep PnetCDF from moving anything.
+    // When the header has room already, an alignment of four keeps PnetCDF from moving any data.
     const MPI_Offset alignment = room_bytes == 0 ? 4 : 4 * kib;
     crew_.together([&] { check(ncmpi__enddef(id_, room_bytes, alignment, 0, 4), "writing the header"); });
     crew_.together([&] { enter_data_mode(); });
@@ -197,8 +198,9 @@ class PnetcdfFile final : public FormatFile {
     if (schema_.has_records()) fixed_end_bytes_ = first_record_bytes;
   }
 
-  /// PnetCDF counts a record from its first byte on, and has no call that lowers the count. It stands, as a
-  /// big-endian number, right behind the file's four-byte signature.
+  /// Cuts the file to `records` records. PnetCDF counts a record as soon as its first byte is written, and
+  /// has no call that lowers the count. The count is a big-endian number right after the file's four-byte
+  /// signature.
   void cut_to(std::int64_t records) const {
     const auto file = os::Descriptor::open(path_, O_WRONLY);
     std::string count(schema_.options.format == Format::cdf5 ? 8 : 4, '\0');
@@ -214,7 +216,8 @@ class PnetcdfFile final : public FormatFile {
   int id_ = -1;
   Schema schema_;
   DataMode data_mode_ = DataMode::collective;
-  std::int64_t agreed_records_ = 0;  ///< In independent mode, what the header on disk and every back have.
+  /// In independent mode, the record count that the header on disk and every back have.
+  std::int64_t agreed_records_ = 0;
   std::int64_t header_bytes_ = 0;
   std::int64_t data_start_bytes_ = 0;
   std::int64_t fixed_end_bytes_ = 0;

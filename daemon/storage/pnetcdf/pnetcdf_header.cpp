@@ -125,7 +125,8 @@ void change_header(int file, const Schema& from, const Schema& to) {
 }
 
 std::int64_t attribute_bytes(const Schema& schema) {
-  // Each has a counted name, a type and counted values, all padded to four bytes.
+  // Each attribute has a name with its length, a type, and values with their count. Each part is padded to
+  // four bytes.
   const std::int64_t count_bytes = schema.options.format == Format::cdf5 ? 8 : 4;
   std::int64_t sum = 0;
   const auto add = [&](const std::vector<Attribute>& attributes) {

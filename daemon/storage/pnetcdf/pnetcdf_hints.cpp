@@ -13,7 +13,7 @@ constexpr const char* variable = "PNETCDF_HINTS";
 // NOLINTBEGIN(concurrency-mt-unsafe): giving a variable that exists a new value frees and moves nothing.
 FinalHints::FinalHints(File file) {
   hints_ = {
-      {"nc_in_place_swap", "disable"},  // Pieces lie in memory that is not ours to change.
+      {"nc_in_place_swap", "disable"},  // The pieces are in memory that belongs to the clients.
       // Files are renamed while they are open, so every back must open its file at once. The default driver
       // of PnetCDF 1.15 opens it by name at the first write, and ROMIO can be told to do the same.
       {"nc_driver", "mpiio"},
@@ -23,7 +23,7 @@ FinalHints::FinalHints(File file) {
       {"pnetcdf_subfiling", "disable"},
   };
   if (file == File::existing) {
-    // To align the data anew, PnetCDF would move it in place, and a crash meanwhile would lose it.
+    // To realign the data, PnetCDF would move it in place, and a crash meanwhile would lose it.
     for (const char* part : {"header", "var", "record"})
       hints_.push_back({cat("nc_", part, "_align_size"), "4"});
   }

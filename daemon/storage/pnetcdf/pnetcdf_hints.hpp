@@ -7,8 +7,9 @@
 
 namespace sluice::internal::daemon::pnetcdf {
 
-/// The few hints of ours that must win over the user's. PNETCDF_HINTS outranks a call's own hints, and is
-/// read when a file is opened and when its definitions end, so they are appended to it while this lives.
+/// Enforces the few hints of Sluice's that must override the user's. PNETCDF_HINTS overrides a call's own
+/// hints, and is read when a file is opened and when its definitions end. So these hints are appended to that
+/// variable for as long as this object exists.
 class FinalHints {
  public:
   enum class File : std::uint8_t { created, existing };
@@ -18,6 +19,7 @@ class FinalHints {
   FinalHints& operator=(const FinalHints&) = delete;
   ~FinalHints();
 
+  /// Returns `others`, followed by these hints.
   [[nodiscard]] std::vector<Hint> appended_to(std::vector<Hint> others) const;
 
  private:
