@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "client/context/tickets.hpp"
+#include "protocol/base/basics.hpp"
 
 namespace sluice::internal::client {
 

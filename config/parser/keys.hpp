@@ -39,7 +39,7 @@ struct Key {
 };
 
 template <class T, class Parser>
-Key value(std::string name, T& target, Parser parse, Key::Help help) {
+Key value(std::string name, T& target, const Parser& parse, Key::Help help) {
   return {std::move(name), std::move(help),
           [&target, parse](std::string_view text) { target = parse(text); }};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/lead/work.hpp"
+#include <map>
 
 namespace sluice::internal::daemon {
 

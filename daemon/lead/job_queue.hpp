@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/lead/crews.hpp"
+#include <map>
 
 namespace sluice::internal::daemon {
 

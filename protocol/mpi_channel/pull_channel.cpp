@@ -189,7 +189,7 @@ bool FrontEnd::advance() {
   } else {
     if (!is_alive_()) return false;
     if (*fill_level_ < taken_bytes_ || *fill_level_ > limits::message_bytes)
-      throw Error(Code::invalid, "a tray is malformed");
+      throw Error(Code::invalid, "the messages in a client's window are malformed");
     fetched_.resize(*fill_level_ - taken_bytes_);
     request_ = window_.start_get(target_, outbox_address_ + word_bytes + taken_bytes_, fetched_);
     stage_ = Stage::getting;

@@ -38,7 +38,7 @@ class Encoder {
         for (const auto& element : value) put(element);
       }
     } else {
-      boost::pfr::for_each_field(value, [this](const auto& field) { put(field); });
+      boost::pfr::for_each_field(value, [&](const auto& field) { put(field); });
     }
   }
 
@@ -80,7 +80,7 @@ class Decoder {
     } else if constexpr (Sequence<T>) {
       get_sequence(value);
     } else {
-      boost::pfr::for_each_field(value, [this](auto& field) { get(field); });
+      boost::pfr::for_each_field(value, [&](auto& field) { get(field); });
     }
   }
 

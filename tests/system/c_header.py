@@ -25,7 +25,7 @@ def without_comments(text):
 def kind_of(declaration):
     if "*" in declaration:
         return "pointer"
-    return next(SCALARS[word] for word in declaration.split() if word in SCALARS)
+    return next((SCALARS[word] for word in declaration.split() if word in SCALARS), "struct")
 
 
 def functions_in(text):

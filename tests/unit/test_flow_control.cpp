@@ -10,6 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Records what a client sends. It answers one request each time the client sleeps, and at no other time.
+// NOLINTNEXTLINE(misc-multiple-inheritance): both are interfaces.
 class RecordingFront final : public Link, private Channel {
  public:
   explicit RecordingFront(std::int64_t buffer_bytes) : buffer_(buffer_bytes) {}
@@ -43,7 +44,7 @@ class RecordingFront final : public Link, private Channel {
     if (!answers || unanswered_.empty()) return;
     for (const Extent& piece : staged_pieces(unanswered_.front())) {
       const auto* first = reinterpret_cast<const float*>(buffer_.data() + piece.offset);
-      values.insert(values.end(), first, first + piece.size / sizeof(float));
+      std::copy_n(first, piece.size / sizeof(float), std::back_inserter(values));
     }
     reply_ = encode_reply(
         RequestDone{std::holds_alternative<Commit>(unanswered_.front()) ? commit_failure : std::nullopt});

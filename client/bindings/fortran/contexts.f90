@@ -43,9 +43,12 @@ contains
     class(*), intent(inout), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: found
+    integer(c_int) :: code
 
-    call finish(c_query(context%handle, found), stat, errmsg)
-    json = from_c(found)
+    code = c_query(context%handle, found)
+    json = ''
+    if (code == SLUICE_OK) json = from_c(found)
+    call finish(code, stat, errmsg)
   end subroutine
 
   recursive subroutine sluice_log(context, text, level, stat, errmsg)

@@ -201,7 +201,8 @@ void sluice_bridge_prefetch(sluice_context* const* context, const CFI_cdesc_t* p
 
 int sluice_bridge_wait(sluice_context* context, sluice_ticket ticket) {
   const int code = sluice_wait(context, ticket);
-  end_read(context, ticket, code);
+  // If the call is refused because another thread is in one, the read goes on and still needs its buffer.
+  if (code != SLUICE_EORDER) end_read(context, ticket, code);
   return code;
 }
 

@@ -523,7 +523,10 @@ class Context {
   [[nodiscard]] sluice_context* get() const { return handle_ ? *handle_ : nullptr; }
   /// Finishes all committed work, closes the files, and throws the first failure that has not been reported.
   void disconnect() {
-    detail::check(sluice_disconnect(handle_ ? std::exchange(*handle_, nullptr) : nullptr));
+    const int code = sluice_disconnect(get());
+    // A call that is refused, as it is from a handler, leaves the context connected.
+    if (handle_ && code != SLUICE_EORDER) *handle_ = nullptr;
+    detail::check(code);
   }
   /// Fails the context, and closes its files with their complete frames. Any one rank may call it.
   void abort(const std::string& reason) const { detail::check(sluice_abort(get(), reason.c_str())); }

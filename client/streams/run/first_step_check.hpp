@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/streams/graph/windows.hpp"
+#include "protocol/base/error.hpp"
 
 namespace sluice::internal::client {
 

@@ -168,7 +168,7 @@ void MemberFile::compare_and_write(const std::set<std::int32_t>& variables) {
     const bool has_records = definition_.variables[variable].has_records();
     if (!is_common_[variable] || (has_records && shorter == Shorter::ours)) continue;
     const bool is_compared = group_.has_other_writers(member_, positions_[variable], record_) &&
-                             !(has_records && shorter == Shorter::theirs);
+                             (!has_records || shorter != Shorter::theirs);
     writes[positions_[variable]] = is_compared ? std::optional(compare(variable)) : std::nullopt;
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/core/files/storage.hpp"
+#include "protocol/base/error.hpp"
 
 /// Reads and checks the times of a file's records.
 namespace sluice::internal::daemon {

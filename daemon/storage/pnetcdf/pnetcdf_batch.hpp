@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/core/files/storage.hpp"
+#include "protocol/base/error.hpp"
 
 namespace sluice::internal::daemon::pnetcdf {
 

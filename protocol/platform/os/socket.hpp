@@ -5,6 +5,7 @@
 
 #include "protocol/platform/os/descriptor.hpp"
 #include "protocol/platform/os/handles.hpp"
+#include "protocol/base/basics.hpp"
 
 namespace sluice::internal::os {
 
