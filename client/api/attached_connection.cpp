@@ -30,7 +30,7 @@ class AttachedConnection final : public Connection {
   void populate(Extent extent) override { engine_->populate(extent); }
   bool daemon_has_gone() override { return false; }
   void finish_call() override { engine_->finish_call(); }
-  void start_leaving() override { engine_->start_leaving(); }
+  void begin_disconnect() override { engine_->begin_disconnect(); }
 
  private:
   mpi::Communicator ranks_;

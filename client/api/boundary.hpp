@@ -119,7 +119,7 @@ int on_context(sluice_context* handle, std::string_view call, const Action& acti
     const InCall in_call(session);
     if (order == Order::ordered || order == Order::reserving) require_no_handler(session.context, call);
     const Context::Entry entry(session.context, call);
-    session.streams.settle_reservation();
+    session.streams.put_reserved();
     const auto failure = attempt([&] {
       if constexpr (std::is_invocable_v<Action, Context&>) {
         action(session.context);

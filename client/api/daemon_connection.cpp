@@ -35,9 +35,9 @@ class DaemonConnection final : public Connection {
   explicit DaemonConnection(ConnectArguments arguments)
       : arguments_(std::move(arguments)), ranks_(arguments_.ranks) {
     reply_ = from_first_rank<ConnectReply>([&] { return request_context(); });
-    if (reply_.service_endpoints.mpi_library != mpi::library_name()) {
+    if (reply_.endpoints.mpi_library != mpi::library_name()) {
       throw Error(Code::mismatch, "the model runs on ", mpi::library_name(), " and the daemon on ",
-                  printable(reply_.service_endpoints.mpi_library), "; build both with one MPI library");
+                  printable(reply_.endpoints.mpi_library), "; build both with one MPI library");
     }
     fill_setup(arguments_, reply_);
     ranks_.set_time_limit(setup().timeout + 10s);
@@ -84,7 +84,7 @@ class DaemonConnection final : public Connection {
 
  private:
   [[nodiscard]] bool is_in_launch() const { return arguments_.contact.empty(); }
-  [[nodiscard]] const FrontAddress& front() const { return reply_.service_endpoints.fronts[front_]; }
+  [[nodiscard]] const FrontAddress& front() const { return reply_.endpoints.fronts[front_]; }
   [[nodiscard]] std::int64_t staging_offset() const { return attach_.shared ? ShmChannel::header_bytes : 0; }
   [[nodiscard]] Time deadline() const {
     return now() + std::max<Duration>(arguments_.hints.timeout.value_or(reply_.defaults.timeout), 5s);
@@ -123,8 +123,8 @@ class DaemonConnection final : public Connection {
   [[nodiscard]] std::vector<int> fronts_on_this_host(bool uses_mpi) const {
     const std::string host = os::host_identity();
     std::vector<int> near;
-    for (int each = 0; each < std::ssize(reply_.service_endpoints.fronts); ++each) {
-      const FrontAddress& front_address = reply_.service_endpoints.fronts[each];
+    for (int each = 0; each < std::ssize(reply_.endpoints.fronts); ++each) {
+      const FrontAddress& front_address = reply_.endpoints.fronts[each];
       if (front_address.host == host && (!uses_mpi || front_address.node == arguments_.launch->node))
         near.push_back(each);
     }
@@ -132,7 +132,7 @@ class DaemonConnection final : public Connection {
   }
 
   void choose_front() {
-    const std::int64_t fronts = std::ssize(reply_.service_endpoints.fronts);
+    const std::int64_t fronts = std::ssize(reply_.endpoints.fronts);
     const std::int64_t rank = ranks_.rank();
     // The offset keeps small contexts from all choosing the lead.
     const std::int64_t rotation = reply_.context - 1;
@@ -144,7 +144,7 @@ class DaemonConnection final : public Connection {
 
     attach_ = {.context = reply_.context,
                .rank = ranks_.rank(),
-               .process_location = os::own_process_location(),
+               .location = os::own_process_location(),
                .transport = wanted,
                .buffer_bytes = arguments_.hints.buffer_bytes.value_or(reply_.defaults.buffer_bytes),
                .has_progress_thread = mpi::allows_threads(),
@@ -159,7 +159,7 @@ class DaemonConnection final : public Connection {
       const Transport far = is_in_launch() ? Transport::push : Transport::tcp;
       attach_.transport = failure ? far : Transport::shm;
     }
-    if (is_over_mpi(attach_.transport) && !is_in_launch() && !reply_.service_endpoints.mpi_port) {
+    if (is_over_mpi(attach_.transport) && !is_in_launch() && !reply_.endpoints.mpi_port) {
       throw Error(Code::invalid, "a separately launched model needs an MPI port for transport ",
                   name_of(wanted), ", and the daemon has server.connect: world; use auto or tcp");
     }
@@ -201,13 +201,13 @@ class DaemonConnection final : public Connection {
 
   /// Collects the ranks' choices of front and transport. It is collective.
   AdmitRequest make_admit_request() {
-    const std::size_t fronts = reply_.service_endpoints.fronts.size();
+    const std::size_t fronts = reply_.endpoints.fronts.size();
     std::vector<std::int64_t> counts(fronts + transport_names().size());
     counts[front_] = counts[fronts + static_cast<std::size_t>(attach_.transport)] = 1;
     counts = ranks_.sum(std::move(counts));
     AdmitRequest admit_request{reply_.context,
                                arguments_.name,
-                               {counts.begin(), counts.begin() + std::ssize(reply_.service_endpoints.fronts)},
+                               {counts.begin(), counts.begin() + std::ssize(reply_.endpoints.fronts)},
                                {},
                                ranks_.minimum({attach_.buffer_bytes}).front()};
     for (std::size_t i = fronts; i < counts.size(); ++i) {
@@ -217,7 +217,7 @@ class DaemonConnection final : public Connection {
       return std::ranges::count(admit_request.transports, transport) > 0;
     };
     // If any rank uses tcp, avoid an MPI connection, so that the daemon's MPI does not know these ranks.
-    const bool can_join = is_in_launch() || (reply_.service_endpoints.mpi_port && !mpi::is_open_mpi);
+    const bool can_join = is_in_launch() || (reply_.endpoints.mpi_port && !mpi::is_open_mpi);
     if (std::ranges::any_of(admit_request.transports, is_over_mpi) || (can_join && !uses(Transport::tcp)))
       admit_request.comm_setup = {is_in_launch() ? arguments_.launch->launch_comm.rank() : -1,
                                   uses(Transport::pull)};
@@ -225,7 +225,7 @@ class DaemonConnection final : public Connection {
   }
 
   FlowLimits request_admission(const AdmitRequest& admit_request) {
-    const FrontAddress& lead = reply_.service_endpoints.fronts.front();
+    const FrontAddress& lead = reply_.endpoints.fronts.front();
     if (is_in_launch()) return expect<AdmitReply>(ask_over_mpi(lead.launch_rank, admit_request)).flow_limits;
     return expect<AdmitReply>(
                lead_socket_.emplace(lead.control, reply_.token, now() + 10s).ask(admit_request, deadline()))
@@ -233,10 +233,11 @@ class DaemonConnection final : public Connection {
   }
 
   void join(const CommSetup& comm_setup) {
-    const ServiceEndpoints& service_endpoints = reply_.service_endpoints;
-    intercomm_ = service_endpoints.mpi_port ? mpi::connect(*service_endpoints.mpi_port, ranks_, 5s)
-                                            : mpi::meet(arguments_.launch->launch_comm,
-                                                        service_endpoints.fronts.front().launch_rank, ranks_);
+    const ServiceEndpoints& endpoints = reply_.endpoints;
+    intercomm_ = endpoints.mpi_port
+                     ? mpi::connect(*endpoints.mpi_port, ranks_, 5s)
+                     : mpi::connect_within_launch(arguments_.launch->launch_comm,
+                                                  endpoints.fronts.front().launch_rank, ranks_);
     if (!comm_setup.has_windows) return;
     window_ = mpi::Window::join(intercomm_, false,
                                 attach_.transport == Transport::pull ? std::optional(front_) : std::nullopt);

@@ -108,7 +108,7 @@ int sluice_poll(sluice_context* context, double seconds) {
     if (!(seconds >= 0)) throw Error(Code::invalid, "it cannot wait for ", seconds, " s");
     const std::chrono::duration<double> longest(std::min(seconds, in_seconds(limits::duration)));
     self.run_handlers(std::chrono::duration_cast<Duration>(longest));
-    self.require_health();
+    self.throw_if_failed();
   });
 }
 

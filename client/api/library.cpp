@@ -27,7 +27,7 @@ void ConnectedContext::disconnect(bool runs_handlers) {
   {
     const Context::Entry entry(context, "sluice_disconnect");
     context.abandon_reads();
-    session.streams.settle_reservation();
+    session.streams.put_reserved();
     const auto stop_failure = attempt([this] { session.streams.finish(); });
     failure = attempt([&] { context.disconnect(); });
     keep_first(failure, stop_failure);

@@ -6,12 +6,12 @@ namespace sluice::internal::client {
 
 Process::Process()
     : started_mpi_(mpi::start(MPI_THREAD_MULTIPLE)),
-      launch_(mpi::Launch::status_poll(false, ClientDefaults{}.timeout)),
+      launch_(mpi::Launch::discover(false, ClientDefaults{}.timeout)),
       program_(launch_.program.release()),
       ranks_(mpi::Communicator::duplicate(program_, ClientDefaults{}.timeout, "the program's other ranks")) {
   // The model expects its communicator to handle errors as MPI_COMM_WORLD does.
   mpi::copy_error_handler(program_);
-  launch_.share_start(std::nullopt);
+  launch_.check_daemon_started(std::nullopt);
 }
 
 void Process::await_program(Time deadline) const {

@@ -26,7 +26,7 @@ auto with_collection_name(const CollectionWriter& writer, const Action& action) 
 
 Context::Entry::Entry(Context& context, std::string_view call)
     : context_(context), call_(call), start_(context.link_.time()) {
-  context_.settle_reservation();
+  context_.put_reserved();
 }
 
 Context::Entry::~Entry() {  // NOLINT(bugprone-exception-escape): only running out of memory throws.
@@ -72,7 +72,7 @@ void Context::disconnect() {
     trace_recorder_.send();
     pipeline_.send({.call = CloseContext{}});
   });
-  link_.start_leaving();
+  link_.begin_disconnect();
   raise_if(pipeline_.finish());
 }
 
@@ -90,7 +90,7 @@ const std::string& Context::query() {
 void Context::log_message(Severity severity, std::string_view text) {
   if (std::ssize(text) > limits::log_message_bytes)
     throw Error(Code::limit, "a line for the log is over the limit of ", limits::log_message_bytes, " bytes");
-  if (pipeline_.has_ended()) pipeline_.require_health();
+  if (pipeline_.has_ended()) pipeline_.throw_if_failed();
   pipeline_.send_message(LogMessage{severity, std::string(text)});
   // Log messages do not count towards the request window, so this wait is what limits them.
   if (++log_messages_ % 64 == 0)
@@ -110,7 +110,7 @@ void Context::throw_unknown(Id id, std::string_view wanted) const {
 }
 
 void Context::require_layout(Id id) const {
-  pipeline_.require_health();
+  pipeline_.throw_if_failed();
   if (!layouts_.contains(id)) throw_unknown(id, "layout");
 }
 
@@ -120,7 +120,7 @@ Layout& Context::layout_at(Id id) {
 }
 
 CollectionWriter& Context::writer_at(Id id) {
-  pipeline_.require_health();
+  pipeline_.throw_if_failed();
   const auto found = collections_.find(id);
   if (found == collections_.end()) throw_unknown(id, "collection");
   return found->second;
@@ -133,14 +133,14 @@ VariableRef Context::variable_at(Id id) {
 }
 
 VariableRef Context::attribute_owner(Id id) {
-  pipeline_.require_health();
+  pipeline_.throw_if_failed();
   if (collections_.contains(id)) return {&writer_at(id), nullptr};
   if (!variables_.contains(id)) throw_unknown(id, "variable or a collection");
   return variable_at(id);
 }
 
 void Context::free(Id id) {
-  pipeline_.require_health();
+  pipeline_.throw_if_failed();
   if (variables_.contains(id)) {
     const auto [writer, item] = variable_at(id);
     Collection& collection = writer->definitions();
@@ -173,7 +173,7 @@ Id Context::define_collection(const std::string& name, const FileOverrides& hint
 }
 
 Id Context::define_collection(const std::string& name, const FileOptions& options, Scope scope) {
-  pipeline_.require_health();
+  pipeline_.throw_if_failed();
   if (std::ssize(collections_) >= limits::collections) {
     throw Error(Code::limit, "too many collections: the limit is ", limits::collections, "; free some");
   }
@@ -199,7 +199,7 @@ Id Context::define_checkpoint(const FileOptions& options) {
 
 void Context::together(const std::function<void()>& action) {
   const auto own = attempt(action);
-  pipeline_.require_health();
+  pipeline_.throw_if_failed();
   const Ticket ticket = scopes_.stager(Scope::context).send_for_ticket(Barrier{{own}});
   raise_if(pipeline_.wait(ticket, "the other ranks to start their streams"));
 }
@@ -236,7 +236,7 @@ Id Context::define_variable(Id collection, const std::string& name, Type type, s
 }
 
 void Context::set_encoding(Id variable, const Encoding& encoding) {
-  pipeline_.require_health();
+  pipeline_.throw_if_failed();
   const VariableRef ref = variable_at(variable);
   ref.writer->definitions().set_encoding(*ref.item, encoding);
 }
@@ -286,7 +286,7 @@ void Context::fail_open_frame(Id variable, const Failure& failure) {
 /// Runs a put. If it fails, its frame fails too. If the variable is unknown, every open frame fails.
 template <class Action>
 void Context::run_put(Id variable, const Action& action) {
-  pipeline_.require_health();
+  pipeline_.throw_if_failed();
   VariableRef ref;
   auto failure = attempt([&] {
     ref = variable_at(variable);
@@ -294,7 +294,7 @@ void Context::run_put(Id variable, const Action& action) {
     action(ref);
   });
   if (!failure) return;
-  pipeline_.require_health();
+  pipeline_.throw_if_failed();
   const std::string what = ref.item != nullptr ? "variable " + quote(ref.item->variable.name) : "a put";
   failure->message = cat(what, " on rank ", setup_.rank, ": ", failure->message);
   if (ref.writer != nullptr) {
@@ -354,7 +354,7 @@ void* Context::reserve(Id variable, std::int64_t count) {
   return data;
 }
 
-void Context::settle_reservation() {
+void Context::put_reserved() {
   if (!reservation_) return;
   const auto [ref, reserved] = *reservation_;
   reservation_.reset();
@@ -385,14 +385,14 @@ Ticket Context::close_file(Id collection) {
 }
 
 Ticket Context::prefetch(ReadTarget target, const ReadOptions& options, const Destination& destination) {
-  pipeline_.require_health();
+  pipeline_.throw_if_failed();
   if (destination.layout != no_layout) require_layout(destination.layout);
   needs_barrier_ = needs_barrier_ || options.scope == Scope::context;
   return prefetches_.start(std::move(target), options, destination);
 }
 
 Header Context::inquire(const std::string& path, const ReadOptions& options) {
-  pipeline_.require_health();
+  pipeline_.throw_if_failed();
   return prefetches_.inquire(path, options);
 }
 
@@ -408,7 +408,7 @@ const ControlRequests::Membership& Context::membership(Id group) const {
 }
 
 void Context::leave(Id group, bool dissolves) {
-  pipeline_.require_health();
+  pipeline_.throw_if_failed();
   const std::string name = membership(group).group;
   for (const auto& [id, writer] : collections_) {
     if (writer.collection().group() == name && writer.is_in_frame())

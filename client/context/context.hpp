@@ -100,7 +100,7 @@ class Context final : public VariableOwner {
   /// The following calls are what streams need in addition to the public calls.
   [[nodiscard]] const ContextSetup& setup() const { return setup_; }
   /// Throws if the context has failed.
-  void require_health() const { pipeline_.require_health(); }
+  void throw_if_failed() const { pipeline_.throw_if_failed(); }
   Id new_id() { return scopes_.new_id(Scope::context); }
   Layout& layout_at(Id id);
   Id adopt_layout(Layout layout) { return layouts_.adopt(std::move(layout)); }
@@ -149,7 +149,7 @@ class Context final : public VariableOwner {
   VariableRef attribute_owner(Id id);
   template <class Action>
   void run_put(Id variable, const Action& action);
-  void settle_reservation();
+  void put_reserved();
   void finish_attached_call();
 
   Link& link_;

@@ -7,7 +7,7 @@
 namespace sluice::internal::client {
 
 void ControlRequests::require_daemon() const {
-  pipeline_.require_health();
+  pipeline_.throw_if_failed();
   if (setup_.is_attached)
     throw Error(Code::invalid, "an attached context has no daemon, and so no groups and no other contexts");
 }

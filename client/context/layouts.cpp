@@ -41,7 +41,7 @@ void Layouts::send_tables(const std::shared_ptr<Cells>& cells, Scope scope,
   cells->spread = pipeline_.spread();
   const Ticket ticket = stager.send_for_ticket(DefineLayout{id, cells->dimensions, false, {held_cells}});
   cells->overlap = pipeline_.wait(ticket, activity);
-  pipeline_.require_health();
+  pipeline_.throw_if_failed();
   cells->id = id;
   known_.push_back({cells, scope});
 }

@@ -41,7 +41,7 @@ class Link {
   virtual Time time() = 0;
   /// These two matter only in attached mode. See protocol/mpi_channel/attached_engine.hpp.
   virtual void finish_call() {}
-  virtual void start_leaving() {}
+  virtual void begin_disconnect() {}
 };
 
 }  // namespace sluice::internal::client

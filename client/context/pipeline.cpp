@@ -48,7 +48,7 @@ void Pipeline::enqueue(Request request, RequestWindow::Entry entry) {
     usage_.waiting_for_window += link_.time() - start;
   }
   connection_.check_daemon_alive();
-  require_health();
+  throw_if_failed();
 
   window_.push(std::move(entry));
   connection_.send(std::move(message), payload, is_quiet);
@@ -84,7 +84,7 @@ std::optional<Extent> Pipeline::allocate(std::int64_t size_bytes) {
       return extent || !is_space_due() || connection_.failure();
     });
     usage_.waiting_for_buffer += link_.time() - start;
-    require_health();
+    throw_if_failed();
     if (!extent) extent = allocate_now(size_bytes, 0, true);
   }
   if (extent) buffer_.populate(extent->end());

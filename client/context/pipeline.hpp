@@ -61,7 +61,7 @@ class Pipeline {
   /// Fails the context on this rank. The caller tells the daemon.
   void fail(const Failure& failure) { connection_.fail(failure); }
   /// Throws if the context has failed.
-  void require_health() const { raise_if(connection_.failure()); }
+  void throw_if_failed() const { raise_if(connection_.failure()); }
   /// Waits for the context's end, and closes the channel. Returns the first failure that has not been
   /// reported.
   std::optional<Failure> finish();

@@ -85,7 +85,7 @@ void Prefetches::await_layout(Id layout) {
     if (pending.destination.layout == layout) users.push_back(ticket);
   }
   for (const Ticket ticket : users) pipeline_.await(ticket, "the reads on a layout that is being freed");
-  pipeline_.require_health();
+  pipeline_.throw_if_failed();
 }
 
 void Prefetches::await_overwritten(const std::string& path, std::int64_t record) {
@@ -139,7 +139,7 @@ void Prefetches::offer_buffers(std::optional<Ticket> awaited) {
       !pending_.at(*awaited).may_be_held())
     return;
   // Pieces that this rank does not receive would fill the front's inbox, and delay the other ranks.
-  if (!link_.channel().works_unattended()) return;
+  if (!link_.channel().delivers_in_background()) return;
   bool is_top_full = false;
   for (auto next = unbuffered_.begin(); next != unbuffered_.end();) {
     const Ticket ticket = *next++;

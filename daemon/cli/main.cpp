@@ -46,11 +46,9 @@ void add_daemon_commands(CLI::App& app, ConfigFlags& config, std::function<int()
   status_command->add_flag("--watch", flags->status.watch, "Again every second");
   add("stop", "Have a daemon finish what is committed, close its files and end",
       [&config, flags] { return stop(config, flags->contact); });
-  const auto add_command = [&](const char* name, OperatorAction operator_action, const char* description) {
+  const auto add_command = [&](const char* name, OperatorAction action, const char* description) {
     add(name, description,
-        [&config, flags, operator_action] {
-          return command(config, flags->contact, {operator_action, flags->context});
-        })
+        [&config, flags, action] { return command(config, flags->contact, {action, flags->context}); })
         ->add_option("context", flags->context, "Its name or number, as 'sluice status' shows them")
         ->required();
   };

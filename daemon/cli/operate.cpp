@@ -58,7 +58,7 @@ int stop(const ConfigFlags& config, const std::string& contact_path) {
 int command(const ConfigFlags& config, const std::string& contact_path, const OperatorCommand& command) {
   constexpr std::array<std::pair<const char*, const char*>, 3> words{
       {{"pause", "is paused"}, {"resume", "goes on"}, {"end", "has ended, and its files are closed"}}};
-  const auto [verb, result] = words.at(static_cast<std::size_t>(command.operator_action));
+  const auto [verb, result] = words.at(static_cast<std::size_t>(command.action));
   talk_to_daemon(config, contact_path, cat(verb, " a context of"),
                  [&](ControlConnection& connection) { send_command(connection, command); });
   std::cout << "The context " << quote(command.context) << ' ' << result << ".\n";

@@ -56,7 +56,7 @@ ContextId Coordinator::find(const std::string& name_or_number) const {
 void Coordinator::execute(Caller caller, const OperatorCommand& command) {
   const ContextId context = find(command.context);
   actions_.emplace_back(
-      Send{contexts_.at(context).lead, ToLead{ContextCommand{context, command.operator_action, caller}}});
+      Send{contexts_.at(context).lead, ToLead{ContextCommand{context, command.action, caller}}});
 }
 
 void Coordinator::stop(const StopRequest& request) {

@@ -60,8 +60,8 @@ Json clients_of(const FrontSessions& front_sessions) {
   for (const auto& [front, session] : front_sessions) {
     for (const ClientStatus& client : session->clients) {
       by_rank[client.rank] = {{"rank", client.rank},
-                              {"host", client.process_location.machine},
-                              {"pid", client.process_location.process},
+                              {"host", client.location.machine},
+                              {"pid", client.location.process},
                               {"transport", name_of(client.transport)},
                               {"front", front},
                               {"requests", client.requests},
@@ -104,11 +104,11 @@ Json service_json(const DaemonStatus& daemon_status, const Service& service,
   Json ranks = Json::array();
   for (const auto& [rank, report] : daemon_status.ranks) {
     if (&daemon_status.topology.service_of(rank) != &service) continue;
-    const auto& [process_location, resident_bytes] = report.status.process_status;
+    const auto& [location, resident_bytes] = report.status.process_status;
     ranks.push_back({{"rank", rank},
                      {"role", daemon_status.topology.role_of(rank)},
-                     {"host", process_location.machine},
-                     {"pid", process_location.process},
+                     {"host", location.machine},
+                     {"pid", location.process},
                      {"resident_bytes", resident_bytes},
                      {"age_seconds", seconds_of(time - report.time)}});
   }

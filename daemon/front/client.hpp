@@ -13,7 +13,7 @@ struct Memory {
 /// What a front knows about one client rank.
 struct Client {
   int rank = 0;
-  ProcessLocation process_location;
+  ProcessLocation location;
   Transport transport = Transport::shm;
   std::int64_t buffer_bytes = 0;
   Memory memory;                  ///< Its staging buffer or, if it is remote, the context's inbox.

@@ -50,7 +50,7 @@ void FrontSession::attach(const Attach& attach, std::optional<Memory> staging) {
   if (std::ssize(clients_) == setup_.clients || !index_of_rank_.emplace(rank, clients_.size()).second) {
     throw Error(Code::invalid, "rank ", rank, " was not expected at this front");
   }
-  clients_.push_back({rank, attach.process_location, attach.transport,
+  clients_.push_back({rank, attach.location, attach.transport,
                       staging ? std::ssize(staging->bytes) : attach.buffer_bytes, staging.value_or(inbox_)});
   if (halt_) actions_.emplace_back(SendToClient{setup_.context, rank, ContextFailing{*halt_}});
   if (is_finished()) actions_.emplace_back(SendToClient{setup_.context, rank, ContextEnded{}});
@@ -277,7 +277,7 @@ FrontSessionStatus FrontSession::status() const {
   FrontSessionStatus status{setup_.context, {}, aligner_.describe_next()};
   for (std::size_t index = 0; index < clients_.size(); ++index) {
     const Client& client = clients_[index];
-    status.clients.push_back({client.rank, client.process_location, client.transport, client.buffer_bytes,
+    status.clients.push_back({client.rank, client.location, client.transport, client.buffer_bytes,
                               client.staged_bytes, client.requests,
                               aligner_.lags(index) && arrived_ == pending_.size(), client.fetching > 0});
   }

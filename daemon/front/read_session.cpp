@@ -40,9 +40,9 @@ void ReadSession::open(const Router::Checked& checked) {
 
 void ReadSession::receive(std::size_t client_index, const ReadBuffer& buffer) {
   if (buffer.extent && !buffer.extent->lies_within(clients_[client_index].buffer_bytes))
-    throw Error(Code::invalid, "a room lies outside the staging buffer");
+    throw Error(Code::invalid, "a read buffer lies outside the staging buffer");
   const auto give = [&](Receiver& receiver) {
-    if (receiver.buffer && buffer.extent) throw Error(Code::invalid, "a read has two rooms");
+    if (receiver.buffer && buffer.extent) throw Error(Code::invalid, "a read has two buffers");
     receiver.has_quit = receiver.has_quit || !buffer.extent;
     if (buffer.extent) receiver.buffer = buffer.extent;
   };

@@ -138,7 +138,7 @@ void GroupFiles::forget(const File& file) {
 }
 
 void GroupFiles::add_status(std::vector<GroupFileStatus>& status) const {
-  constexpr std::array states{"being defined", "open", "being sealed"};
+  constexpr std::array states{"being defined", "open", "being finalized"};
   constexpr std::int64_t most = 64;
   for (const auto& [id, file] : std::views::take(files_, most))
     status.push_back({member_list_.group, file.path, states.at(static_cast<std::size_t>(file.stage)),

@@ -44,11 +44,11 @@ void LeadSession::receive(const StallReport& stall) {
 }
 
 void LeadSession::receive(const ContextCommand& command) {
-  if (command.operator_action == OperatorAction::end) {
+  if (command.action == OperatorAction::end) {
     end_callers_.push_back(command.caller);
     return stop("'sluice end' was run");
   }
-  set_paused(command.operator_action == OperatorAction::pause);
+  set_paused(command.action == OperatorAction::pause);
   shared_.send_to_coordinator(CommandExecuted{command.caller});
 }
 

@@ -48,7 +48,7 @@ class Channel {
   /// that is sent later. It is not needed if the front shares the staging buffer.
   virtual void deliver(std::int64_t /*offset*/, std::span<const std::byte> /*payload*/) {}
   /// At the client's end, tells whether deliveries can arrive while the model is outside the library.
-  [[nodiscard]] virtual bool works_unattended() const { return true; }
+  [[nodiscard]] virtual bool delivers_in_background() const { return true; }
   /// At the client's end, sets whether deliveries are expected from now on.
   virtual void expect_deliveries(bool /*expects*/) {}
 

@@ -12,7 +12,7 @@ class RemoteChannel : public Channel {
   void send(Bytes message) final;
   std::optional<Bytes> receive() final;
   void deliver(std::int64_t offset, std::span<const std::byte> payload) final;
-  [[nodiscard]] bool works_unattended() const final { return false; }
+  [[nodiscard]] bool delivers_in_background() const final { return false; }
 
  protected:
   /// Only the client's end has the `staging` buffer.

@@ -23,7 +23,7 @@ class AttachedEngine : public Channel {
   virtual void finish_call() = 0;
   /// Is called when the model starts to disconnect. A failed context's files are closed once all its ranks
   /// have called this.
-  virtual void start_leaving() = 0;
+  virtual void begin_disconnect() = 0;
 };
 
 /// The functions that the engine library offers to a client.

@@ -36,7 +36,7 @@ class ClientEnd final : public Channel {
   void offer(std::span<const std::byte> payload) override;
   void fetch(std::span<std::byte> /*buffer*/) override {}
   void discard_offers() override {}
-  [[nodiscard]] bool works_unattended() const override { return false; }
+  [[nodiscard]] bool delivers_in_background() const override { return false; }
   Backlog progress() override;
   void sleep(Duration idle) override;
 

@@ -53,7 +53,7 @@ struct AdmitRequest {
 struct Attach {
   ContextId context = 0;
   std::int32_t rank = 0;
-  ProcessLocation process_location;
+  ProcessLocation location;
   Transport transport = Transport::shm;
   std::optional<MemoryHandle> shared{};  ///< The rank's shared memory, for the shm transport.
   std::int64_t buffer_bytes = 0;
@@ -71,10 +71,10 @@ struct OpenTcpStream {
 /// Asks for the daemon's status.
 struct StatusQuery {};
 enum class OperatorAction : std::uint8_t { pause, resume, end };
-constexpr bool is_valid(OperatorAction operator_action) { return operator_action <= OperatorAction::end; }
+constexpr bool is_valid(OperatorAction action) { return action <= OperatorAction::end; }
 /// An operator's command to pause, resume or end a context.
 struct OperatorCommand {
-  OperatorAction operator_action = OperatorAction::pause;
+  OperatorAction action = OperatorAction::pause;
   std::string context;  ///< Its name, or its number.
 };
 using EndpointRequest =
@@ -105,7 +105,7 @@ struct ClientDefaults {
 /// The reply to a ConnectRequest.
 struct ConnectReply {
   ContextId context = 0;
-  ServiceEndpoints service_endpoints;
+  ServiceEndpoints endpoints;
   ClientDefaults defaults;
   FileRules rules;
   Bytes streams{};      ///< The result of encode_streams, which has a version of its own.

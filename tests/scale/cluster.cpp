@@ -51,7 +51,7 @@ class End final : public Channel {
     return message;
   }
   void offer(std::span<const std::byte> /*payload*/) override {}
-  void fetch(std::span<std::byte> /*room*/) override {}
+  void fetch(std::span<std::byte> /*destination*/) override {}
   void discard_offers() override {}
   void deliver(std::int64_t /*offset*/, std::span<const std::byte> payload) override {
     delivered_bytes_ += std::ssize(payload);

@@ -80,11 +80,11 @@ class WireEnd final : public Channel {
     wire_.deliveries.push(wire_.network, {offset, payload});
     wire_.sent_bytes += std::ssize(payload);
   }
-  [[nodiscard]] bool works_unattended() const override { return !wire_.pushes || wire_.has_thread; }
+  [[nodiscard]] bool delivers_in_background() const override { return !wire_.pushes || wire_.has_thread; }
   void offer(std::span<const std::byte> payload) override {
     if (wire_.pushes) wire_.offers.push(wire_.network, payload);
   }
-  void fetch(std::span<std::byte> room) override { wire_.fetches.push_back(room); }
+  void fetch(std::span<std::byte> destination) override { wire_.fetches.push_back(destination); }
   void discard_offers() override {
     while (wire_.fetches.empty() && wire_.offers.pop(wire_.network)) {
     }

@@ -28,7 +28,7 @@ from harness import (
     until,
 )
 
-KNOCK = struct.pack("<BIi", 0, 0, 2)
+CONNECT_REQUEST = struct.pack("<BIi", 0, 0, 2)
 
 
 def contact():
@@ -179,9 +179,9 @@ def test_refused_clients_do_not_take_the_daemon_down(lab):
 
 def test_only_the_token_opens_the_door_and_versions_must_match(lab):
     daemon = lab.daemon()
-    knock, stop = KNOCK, b"\3"
-    assert ask(contact()["token"], 2, knock)[0] == 1
-    for question in (knock, stop):
+    connect, stop = CONNECT_REQUEST, b"\3"
+    assert ask(contact()["token"], 2, connect)[0] == 1
+    for question in (connect, stop):
         for token in ("", "f" * 64, contact()["token"][:-1]):
             answer = ask(token, 2, question)
             assert answer[:2] == bytes([0, ECONNECT]) and b"token" in answer
@@ -214,7 +214,7 @@ def test_garbage_oversized_and_silent_connections_cost_nothing(lab):
 def test_a_client_that_never_comes_pauses_the_daemon_only_briefly(lab):
     daemon = lab.daemon(4)
     token = contact()["token"]
-    context = ask(token, 2, KNOCK)[1:9]
+    context = ask(token, 2, CONNECT_REQUEST)[1:9]
     message = struct.pack(
         "<I64sIB8sI5sIii", 64, token.encode(), 2, 1, context, 5, b"ghost", 2, 1, 1
     ) + struct.pack("<IBq?i?", 1, 1, 1 << 20, True, -1, False)

@@ -252,15 +252,15 @@ def test_the_daemon_survives_a_client_of_mpi_that_dies_between_transfers(lab, ne
     still_serves(lab, daemon, finalizes=not is_tainted, env=network, hints=hints)
 
 
-def test_the_daemon_survives_a_client_whose_lifeline_outlasts_it(lab):
-    """A dying process's sockets close one by one. Here another process holds the lifeline a little longer."""
+def test_the_daemon_survives_a_client_whose_liveness_socket_outlasts_it(lab):
+    """A dying process's sockets close one by one. Here another process holds the liveness socket a little longer."""
 
     def model(io):
         import contextlib
         import socket
         import subprocess
 
-        def is_lifeline(number):
+        def is_liveness_socket(number):
             with contextlib.suppress(OSError), socket.fromfd(number, socket.AF_INET, 0) as copy:
                 peer = copy.getpeername()
                 return isinstance(peer, tuple) and str(peer[1]) in Path("sluice.contact").read_text().split()
@@ -269,11 +269,11 @@ def test_the_daemon_survives_a_client_whose_lifeline_outlasts_it(lab):
         io.comm.Barrier()
         if io.rank == 1:
             numbers = sorted(map(int, os.listdir("/proc/self/fd")))
-            lifelines = list(filter(is_lifeline, numbers))
-            assert lifelines == numbers[-1:], "the highest descriptor is the first to close"
+            liveness_sockets = list(filter(is_liveness_socket, numbers))
+            assert liveness_sockets == numbers[-1:], "the highest descriptor is the first to close"
             silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
             holder = ["timeout", "60", "sh", "-c", "until [ -e ../seen ]; do sleep 0.1; done; sleep 0.3"]
-            subprocess.Popen(holder, pass_fds=lifelines, start_new_session=True, **silent)
+            subprocess.Popen(holder, pass_fds=liveness_sockets, start_new_session=True, **silent)
             os.kill(os.getpid(), 9)
         time.sleep(60)
 

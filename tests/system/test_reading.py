@@ -1,4 +1,4 @@
-"""Prefetching: layouts, rooms, the cache, held reads and bad reads."""
+"""Prefetching: layouts, buffers, the cache, held reads and bad reads."""
 
 import os
 import re

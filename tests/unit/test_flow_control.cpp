@@ -53,7 +53,7 @@ class RecordingFront final : public Link, private Channel {
 
   std::optional<Bytes> receive() override { return std::exchange(reply_, std::nullopt); }
   void offer(std::span<const std::byte> /*payload*/) override {}
-  void fetch(std::span<std::byte> /*room*/) override {}
+  void fetch(std::span<std::byte> /*destination*/) override {}
   void discard_offers() override {}
   Backlog progress() override { return {}; }
 

@@ -46,13 +46,10 @@ TEST_CASE("protocol version 2: the handshake") {
 
 TEST_CASE("protocol version 2: the answers") {
   CHECK(hex(encode_endpoint_reply(Failure{Code::mismatch, "no"})) == unspaced("00 05 02000000 6e6f"));
-  const ServiceEndpoints service_endpoints{{{"h", {1, 2, 3, 4}, {"a", 5, "m", "n"}, 6, 7}}, "p", "M"};
-  const ConnectReply connect_reply{7,
-                                   service_endpoints,
-                                   {6, Transport::push, 8ns},
-                                   {{.format = Format::cdf2}, {}, {{"g", {"m"}, true, 9ns}}},
-                                   {},
-                                   "t"};
+  const ServiceEndpoints endpoints{{{"h", {1, 2, 3, 4}, {"a", 5, "m", "n"}, 6, 7}}, "p", "M"};
+  const ConnectReply connect_reply{
+      7,  endpoints, {6, Transport::push, 8ns}, {{.format = Format::cdf2}, {}, {{"g", {"m"}, true, 9ns}}},
+      {}, "t"};
   CHECK(
       hex(encode_endpoint_reply(connect_reply)) ==
       unspaced("01 0700000000000000 01000000 01000000 68 01000000 02000000 0300000000000000 0400000000000000 "

@@ -76,7 +76,7 @@ class CheckpointFile final : private StateArchive {
     current_ = node;
     auto failure = attempt([&] { node.first->save(*this); });
     raise_if(definition_failure_);
-    context_.require_health();
+    context_.throw_if_failed();
     return failure;
   }
 

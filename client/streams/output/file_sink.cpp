@@ -145,7 +145,7 @@ void FileSink::end_window(const Window& window) {
     if (!variables_[i].plan().field->is_fixed()) inputs_[i].sample.reset();
   }
   if (!failure) return;
-  context_.require_health();
+  context_.throw_if_failed();
   is_stopped_ = true;
   keep_first(environment_.failure, failure);
 }

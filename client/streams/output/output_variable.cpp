@@ -75,7 +75,7 @@ void OutputVariable::put(Context& context, const Sample& sample, std::vector<dou
   const auto failure = attempt(
       [&] { is_unchanged ? put_unchanged(context, sample) : put_converted(context, sample, scratch); });
   if (!failure) return;
-  context.require_health();
+  context.throw_if_failed();
   context.fail_open_frame(id_, {failure->code, cat("variable ", quote(plan_.name()), " on rank ",
                                                    context.setup().rank, ": ", failure->message)});
 }

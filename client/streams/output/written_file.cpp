@@ -31,7 +31,7 @@ std::uint64_t add_to_hash(std::uint64_t hash, const Bytes& bytes) {
 std::optional<WrittenFile> WrittenFile::open(Context& context, const std::string& path, Scope scope) {
   Header header;
   const auto failure = attempt([&] { header = context.inquire(path, {.refresh = true, .scope = scope}); });
-  context.require_health();
+  context.throw_if_failed();
   if (failure) return std::nullopt;
   return WrittenFile(context, path, scope, std::move(header));
 }

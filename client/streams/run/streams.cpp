@@ -18,7 +18,7 @@ std::string seconds_text(Micros length) {
 }  // namespace
 
 Field& Streams::field_at(Id id) {
-  context_.require_health();
+  context_.throw_if_failed();
   const auto found = fields_.find(id);
   if (found == fields_.end()) throw Error(Code::unknown_id, "id ", id, " is not a field");
   return found->second;
@@ -32,13 +32,13 @@ const ModelClock& Streams::clock() const {
 }
 
 void Streams::define_dimension(Id /*collection*/, const Dimension& dimension) {
-  context_.require_health();
+  context_.throw_if_failed();
   definitions_.define_dimension(dimension);
 }
 
 Id Streams::define_variable(Id /*collection*/, const std::string& name, Type type,
                             std::string_view dimensions, Id layout) {
-  context_.require_health();
+  context_.throw_if_failed();
   Collection::Item& item = definitions_.define_variable(name, type, dimensions, context_.layout_at(layout));
   if (streams_ && streams_->would_have_taken(item.variable)) {
     definitions_.remove_variable(item);
@@ -63,7 +63,7 @@ void Streams::check_attribute_change(const Field& field, const std::string& name
 }
 
 void Streams::change_attribute(Id target, const std::string& name, std::optional<Attribute> value) {
-  context_.require_health();
+  context_.throw_if_failed();
   const Field* field = target == fields_collection ? nullptr : &field_at(target);
   if (field != nullptr) check_attribute_change(*field, name, value ? &*value : nullptr);
   if (value && !streams_)
@@ -93,7 +93,7 @@ void Streams::free(Id id) {
 }
 
 void Streams::set_clock(std::string_view calendar, std::string_view start) {
-  context_.require_health();
+  context_.throw_if_failed();
   ModelClock wanted{parse_calendar(calendar)};
   wanted.start = instant_of(wanted.calendar, parse_date(start));
   if ((streams_ || checkpoint_) && wanted != clock_)
@@ -160,7 +160,7 @@ void Streams::end_step() {
 }
 
 void Streams::set_time(double seconds) {
-  context_.require_health();
+  context_.throw_if_failed();
   const ModelClock& own = clock();
   if (std::isnan(seconds) || std::abs(seconds) > static_cast<double>(own.longest_run()) / one_second)
     throw Error(Code::invalid, "the time cannot be ", seconds, " s: years end at ", limits::years);
@@ -286,14 +286,14 @@ void* Streams::reserve(Id id, std::int64_t count) {
   return scratch_.data();
 }
 
-void Streams::settle_reservation() {
+void Streams::put_reserved() {
   if (!reserved_) return;
   Field& field = fields_.at(std::exchange(reserved_, std::nullopt).value());
   take(field, field.variable().type, scratch_.data());
 }
 
 Ticket Streams::checkpoint(const std::string& path) {
-  context_.require_health();
+  context_.throw_if_failed();
   start(time());
   // Later steps may still speak for a first step that is the only one so far.
   check_first_step(first_step_ && first_step_->later_steps() > 0);
@@ -310,7 +310,7 @@ Ticket Streams::checkpoint(const std::string& path) {
 }
 
 double Streams::restore(const std::string& path) {
-  context_.require_health();
+  context_.throw_if_failed();
   if (streams_ || checkpoint_)
     throw Error(Code::out_of_order, "sluice_restore must come before the first step, and once");
   has_failed_to_start_ = true;

@@ -40,7 +40,7 @@ class Streams final : public VariableOwner {
   void refuse_put(Id id, const Failure& cause) override;
   void* reserve(Id id, std::int64_t count) override;
   /// Puts what was reserved. Every other call comes after it.
-  void settle_reservation();
+  void put_reserved();
 
   /// Both take absolute paths.
   Ticket checkpoint(const std::string& path);

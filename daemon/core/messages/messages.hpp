@@ -144,7 +144,7 @@ struct LogRecord {
 /// An operator's command to pause, resume or end a context.
 struct ContextCommand {
   ContextId context = 0;
-  OperatorAction operator_action = OperatorAction::pause;
+  OperatorAction action = OperatorAction::pause;
   Caller caller = 0;
 };
 /// A Join or an EventsReceived from one rank. The lead forwards it to the coordinator without aligning it.

@@ -10,7 +10,7 @@ namespace sluice::internal::daemon {
 /// One client rank, as its front sees it.
 struct ClientStatus {
   std::int32_t rank = 0;
-  ProcessLocation process_location;
+  ProcessLocation location;
   Transport transport = Transport::shm;
   std::int64_t buffer_bytes = 0;
   std::int64_t staged_bytes = 0;  ///< The payload of its unanswered requests.
@@ -85,7 +85,7 @@ struct ServiceStatus {
 };
 
 struct ProcessStatus {
-  ProcessLocation process_location;
+  ProcessLocation location;
   std::int64_t resident_bytes = 0;
 };
 /// One daemon rank's reply to a StatusPoll.

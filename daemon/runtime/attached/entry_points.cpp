@@ -23,7 +23,7 @@ class AttachedChannel final : public AttachedEngine {
                        .streams = encode_streams(settings_.streams)},
         attach_{.context = connect_reply_.context,
                 .rank = ranks.rank(),
-                .process_location = os::own_process_location(),
+                .location = os::own_process_location(),
                 .buffer_bytes = spec.buffer_bytes.value_or(settings_.client.buffer_bytes),
                 .timeout = settings_.client.timeout},
         logger_(cat("rank ", ranks.rank(), " attached"), settings_.log_level) {
@@ -52,7 +52,7 @@ class AttachedChannel final : public AttachedEngine {
     shared_.value().run_until_idle();
     mpi::empty_unmap_queue();
   }
-  void start_leaving() override { shared_.value().start_leaving(); }
+  void begin_disconnect() override { shared_.value().begin_disconnect(); }
 
   void send(Bytes message) override {
     LocalEngine& shared = shared_.value();
@@ -84,7 +84,7 @@ class AttachedChannel final : public AttachedEngine {
   }
 
   void offer(std::span<const std::byte> /*payload*/) override {}
-  void fetch(std::span<std::byte> /*room*/) override {}
+  void fetch(std::span<std::byte> /*destination*/) override {}
   void discard_offers() override {}
   Backlog progress() override { return {}; }
   void sleep(Duration idle) override {

@@ -58,7 +58,7 @@ LocalEngine::LocalEngine(const mpi::Communicator& ranks, const std::string& name
     const auto status = decode<RankStatus>(bytes);
     daemon_status_.ranks[status.rank] = {status, now()};
   }
-  if (peers_.size() == 1) start_leaving();  // A single rank can close its files at any time.
+  if (peers_.size() == 1) begin_disconnect();  // A single rank can close its files at any time.
 }
 
 LocalEngine::~LocalEngine() {
@@ -99,7 +99,7 @@ void LocalEngine::run_until_idle() {
   }
 }
 
-void LocalEngine::start_leaving() {
+void LocalEngine::begin_disconnect() {
   if (!all_leaving_) all_leaving_ = peers_.start_barrier();
 }
 

@@ -39,7 +39,7 @@ class LocalEngine final : public Host {
   /// Works until nothing is left to do or to send, or until the other ranks have been silent for too long.
   void run_until_idle();
   /// Tells the other ranks, without blocking, that this rank has come to disconnect.
-  void start_leaving();
+  void begin_disconnect();
   /// Returns the status as JSON. The other ranks may be outside the library, so their part of it dates from
   /// when they connected.
   std::string status();
@@ -62,7 +62,7 @@ class LocalEngine final : public Host {
     void send(Bytes message) override { replies.push_back(std::move(message)); }
     std::optional<Bytes> receive() override;
     void offer(std::span<const std::byte> /*payload*/) override {}
-    void fetch(std::span<std::byte> /*room*/) override {}
+    void fetch(std::span<std::byte> /*destination*/) override {}
     void discard_offers() override {}
     Backlog progress() override { return {}; }
     void sleep(Duration /*idle*/) override {}

@@ -30,7 +30,7 @@ void ControlServer::handle_at_coordinator(Caller caller, const EndpointRequest& 
   if (const auto* connect = std::get_if<ConnectRequest>(&request)) {
     const auto [context, service] = coordinator.assign_service(*connect);
     connect_reply_.context = context;
-    connect_reply_.service_endpoints = all_endpoints_[service];
+    connect_reply_.endpoints = all_endpoints_[service];
     answer(caller, connect_reply_);
   } else if (const auto* command = std::get_if<OperatorCommand>(&request)) {
     coordinator.execute(caller, *command);

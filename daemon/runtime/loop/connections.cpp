@@ -28,8 +28,9 @@ void Connections::join(Connection& connection, const CommSetup& comm_setup) cons
   const os::Watchdog::Guard guard(parts_.watchdog, mpi_time_limit,
                                   "MPI_Comm_accept for context " + quote(connection.setup.name));
   if (!port_ && comm_setup.launch_rank < 0) throw Error(Code::connect, "the daemon has no MPI port");
-  connection.comm = port_ ? mpi::accept(*port_, parts_.fronts, accept_timeout)
-                          : mpi::meet(parts_.launch_comm, comm_setup.launch_rank, parts_.fronts);
+  connection.comm =
+      port_ ? mpi::accept(*port_, parts_.fronts, accept_timeout)
+            : mpi::connect_within_launch(parts_.launch_comm, comm_setup.launch_rank, parts_.fronts);
   if (comm_setup.has_windows)
     connection.window = mpi::Window::join(connection.comm, true, parts_.fronts.rank());
 }
@@ -59,7 +60,7 @@ std::unique_ptr<Channel> Connections::open_remote_channel(Connection& connection
                   pulls ? " unless the network has RDMA" : "", ", so sending does not overlap computing")});
   }
   const auto is_alive = [&host, context = attach.context](int rank) { return host.is_alive(context, rank); };
-  connection.comm.set_liveness_sockets(is_alive);
+  connection.comm.set_liveness_check(is_alive);
   if (!pulls) return std::make_unique<PushChannel>(connection.comm, attach.rank);
   return std::make_unique<pull::FrontEnd>(connection.comm, attach.rank, *connection.window,
                                           [is_alive, rank = attach.rank] { return is_alive(rank); });

@@ -92,10 +92,10 @@ void Server::prepare_connect_reply(const std::string& token) {
   if (self_ != Topology::coordinator) return;
   std::vector<ServiceEndpoints> all_endpoints;
   for (const Service& service : topology_.services) {
-    ServiceEndpoints& service_endpoints = all_endpoints.emplace_back(
+    ServiceEndpoints& endpoints = all_endpoints.emplace_back(
         ServiceEndpoints{{}, decode<ServiceEndpoints>(all[service.lead()]).mpi_port, mpi::library_name()});
     for (const int front : service.fronts)
-      service_endpoints.fronts.push_back(decode<ServiceEndpoints>(all[front]).fronts.front());
+      endpoints.fronts.push_back(decode<ServiceEndpoints>(all[front]).fronts.front());
   }
   control_server_.value().set_connect_reply({.defaults = settings_.client,
                                              .rules = settings_.rules,

@@ -70,14 +70,14 @@ void run_daemon(const ConfigSource& source, const std::string& trace_path, bool 
   std::optional<Failure> failure;
   std::string who;
   try {
-    const auto launch = mpi::Launch::status_poll(true, ClientDefaults{}.timeout);
+    const auto launch = mpi::Launch::discover(true, ClientDefaults{}.timeout);
     who = cat("rank ", launch.program.rank(), " cannot go on: ");
     std::optional<Server> server;
     failure =
         attempt([&] { server.emplace(launch, load_settings(launch.program, source), trace_path, watchdog); });
     if (failure && !is_embedded && launch.has_clients)
       die(launch.program.rank() == 0 ? failure->message : "");
-    failure = attempt([&] { launch.share_start(failure); });
+    failure = attempt([&] { launch.check_daemon_started(failure); });
     if (!failure) failure = server.value().run(stop_signal);
   } catch (const std::exception& error) {
     die(who + error.what());

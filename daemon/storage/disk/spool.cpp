@@ -26,7 +26,7 @@ void DiskSpool::add(std::span<const Write> batch) {
     entry.extent = {overflow_bytes_, size_bytes};
     overflow_bytes_ += size_bytes;
     keep_first(failure_, attempt([&] {
-                 if (!overflow_) overflow_ = os::Descriptor::nameless(file_.partial_path());
+                 if (!overflow_) overflow_ = os::Descriptor::temporary(file_.partial_path());
                  overflow_.write_at(entry.extent.offset, bytes);
                }));
   }

@@ -49,7 +49,7 @@ void PendingStrings::add(const std::filesystem::path& path, std::int32_t positio
                          const Hyperslab& box, const std::byte* characters) {
   for (const Range run : runs_of(box, variable)) {
     if (!variables_.contains(position))
-      variables_[position] = {os::Descriptor::nameless(path), run.first, run.first};
+      variables_[position] = {os::Descriptor::temporary(path), run.first, run.first};
     Characters& pending = variables_.at(position);
     std::string pairs;
     for (std::int64_t i = 0; i < run.count; ++i) pairs += {'\1', static_cast<char>(*characters++)};

@@ -48,7 +48,7 @@ class Communicator {
   void set_time_limit(Duration time_limit) { time_limit_ = time_limit; }
   /// Lets a send give up on a rank that has died. Use it only in a process that calls MPI from a single
   /// thread.
-  void set_liveness_sockets(std::function<bool(int)> is_alive) { is_alive_ = std::move(is_alive); }
+  void set_liveness_check(std::function<bool(int)> is_alive) { is_alive_ = std::move(is_alive); }
 
   [[nodiscard]] Request start_barrier() const;
   [[nodiscard]] std::vector<std::int64_t> minimum(std::vector<std::int64_t> values) const;

@@ -93,7 +93,7 @@ void abort_launch(int status) {
   std::_Exit(status);
 }
 
-Launch Launch::status_poll(bool is_daemon, Duration time_limit) {
+Launch Launch::discover(bool is_daemon, Duration time_limit) {
   Launch launch;
   launch.launch_comm =
       Communicator::duplicate(MPI_COMM_WORLD, time_limit, "every program of this launch to call sluice_init");
@@ -109,7 +109,7 @@ Launch Launch::status_poll(bool is_daemon, Duration time_limit) {
   return launch;
 }
 
-void Launch::share_start(const std::optional<Failure>& failure) const {
+void Launch::check_daemon_started(const std::optional<Failure>& failure) const {
   raise_if(coordinator && has_clients ? launch_comm.first_failure(failure) : failure);
 }
 

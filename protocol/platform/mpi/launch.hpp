@@ -38,9 +38,9 @@ struct Launch {
   int node = 0;  ///< It is equal for the ranks that MPI considers to be on one host.
 
   /// Finds out what the launch consists of. Every program in it, and the daemon, must call this together.
-  static Launch status_poll(bool is_daemon, Duration time_limit);
+  static Launch discover(bool is_daemon, Duration time_limit);
   /// Throws on all ranks of the launch if the daemon could not start. It is collective over `launch_comm`.
-  void share_start(const std::optional<Failure>& failure) const;
+  void check_daemon_started(const std::optional<Failure>& failure) const;
 };
 
 }  // namespace sluice::internal::mpi

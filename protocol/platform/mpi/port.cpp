@@ -31,7 +31,8 @@ Communicator connect(const std::string& port, const Communicator& clients, std::
   return Communicator(joined, timeout);
 }
 
-Communicator meet(const Communicator& launch_comm, int other_first, const Communicator& own_side) {
+Communicator connect_within_launch(const Communicator& launch_comm, int other_first,
+                                   const Communicator& own_side) {
   MPI_Comm joined = MPI_COMM_NULL;
   check(MPI_Intercomm_create(own_side.handle(), 0, launch_comm.handle(), other_first,
                              static_cast<int>(Tag::intercomm), &joined),

@@ -26,6 +26,7 @@ Communicator accept(const std::string& port, const Communicator& fronts, std::ch
 Communicator connect(const std::string& port, const Communicator& clients, std::chrono::seconds timeout);
 /// Connects two sides of one launch, which needs no port. `other_first` is the other side's first rank in
 /// `launch_comm`, and only rank 0's value is used.
-Communicator meet(const Communicator& launch_comm, int other_first, const Communicator& own_side);
+Communicator connect_within_launch(const Communicator& launch_comm, int other_first,
+                                   const Communicator& own_side);
 
 }  // namespace sluice::internal::mpi

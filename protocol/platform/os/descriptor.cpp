@@ -30,7 +30,7 @@ Descriptor Descriptor::open(const std::filesystem::path& path, int flags, unsign
 }
 
 /// It does not use O_TMPFILE, which some shared file systems lack.
-Descriptor Descriptor::nameless(const std::filesystem::path& beside) {
+Descriptor Descriptor::temporary(const std::filesystem::path& beside) {
   std::string name = beside.parent_path() / ".sluice-XXXXXX";
   Descriptor file(mkostemp(name.data(), O_CLOEXEC));
   if (!file) throw system_error("cannot create " + quote(name));

@@ -26,7 +26,7 @@ class Descriptor {
   static Descriptor open(const std::filesystem::path& path, int flags, unsigned mode = 0666);
   /// Creates a temporary file in the folder of `beside`. The file has no name, and is deleted when it is
   /// closed.
-  static Descriptor nameless(const std::filesystem::path& beside);
+  static Descriptor temporary(const std::filesystem::path& beside);
 
   [[nodiscard]] int number() const { return number_; }
   explicit operator bool() const { return number_ >= 0; }
