@@ -12,15 +12,26 @@ from pathlib import Path
 
 from borders import ROOT, includes_of, sources
 
-# Most headers include this one, directly or not. Those are compiled with it precompiled, which hides nothing
-# that they lack and is several times as fast.
-COMMON = Path("protocol/model/schema.hpp")
+# Most headers include some of these, directly or not. Each is compiled with the largest such one precompiled,
+# which hides nothing that it lacks and is several times as fast.
+COMMON = [
+    Path(name)
+    for name in (
+        "protocol/base/basics.hpp",
+        "protocol/base/error.hpp",
+        "protocol/model/schema.hpp",
+        "protocol/wire/messages.hpp",
+        "daemon/core/messages/messages.hpp",
+        "client/context/context.hpp",
+        "client/streams/graph/node.hpp",
+    )
+]
 
 
 @functools.cache
-def includes_common(path: Path) -> bool:
+def included_by(path: Path) -> frozenset[Path]:
     own = [Path(name) for name in includes_of(path) if (ROOT / name).exists()]
-    return COMMON in own or any(map(includes_common, own))
+    return frozenset(own).union(*map(included_by, own))
 
 
 def compiler_command(build: Path) -> list[str]:
@@ -37,12 +48,18 @@ def main() -> None:
     build = Path(sys.argv[1])
     command = compiler_command(build)
     with tempfile.TemporaryDirectory() as folder:
-        common = Path(folder, "common.hpp")
-        common.write_text(f'#include "{COMMON}"\n')
-        subprocess.run([*command, "-xc++-header", common, "-o", f"{common}.gch"], cwd=build, check=True)
+        wrappers = {common: Path(folder, f"{number}.hpp") for number, common in enumerate(COMMON)}
+
+        def precompile(common: Path) -> None:
+            wrapper = wrappers[common]
+            wrapper.write_text(f'#include "{common}"\n')
+            subprocess.run([*command, "-xc++-header", wrapper, "-o", f"{wrapper}.gch"], cwd=build, check=True)
 
         def compiles(path: Path) -> bool:
-            first = ["-include", str(common)] if includes_common(path) else []
+            common = max(
+                included_by(path) & set(COMMON), key=lambda each: len(included_by(each)), default=None
+            )
+            first = ["-include", str(wrappers[common])] if common else []
             arguments = [*command, *first, "-fsyntax-only", "-xc++", "-"]
             return (
                 subprocess.run(arguments, input=f'#include "{path}"\n', text=True, cwd=build).returncode == 0
@@ -54,6 +71,7 @@ def main() -> None:
             if path.suffix != ".cpp"
         ]
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            list(pool.map(precompile, COMMON))
             passed = list(pool.map(compiles, headers))
     sys.exit(0 if passed and all(passed) else 1)
 

@@ -192,10 +192,11 @@ import sluice
 with sluice.Context(None, "model") as io, sluice.Context(None, "other") as other:
     refusals = []
     def call_from_another_thread(_event):
-        refusals.append(ThreadPoolExecutor().submit(io.query).exception())
+        refusals.extend(ThreadPoolExecutor().submit(call).exception() for call in (io.query, io.disconnect))
     with io.on(sluice.EventKind.RAISED, call_from_another_thread):
         other.raise_event("news")
         io.poll(60)
-    assert "another thread is in a call" in str(refusals[0])
+    assert all("another thread is in a call" in str(each) for each in refusals) and len(refusals) == 2
+    io.query()
 """)
     launch(lab, 1, *python(), "model.py")

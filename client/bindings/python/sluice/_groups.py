@@ -98,12 +98,11 @@ class Handler:
             own = event.contents
             texts = decoded(own.name), decoded(own.source), decoded(own.message)
             earlier, session.raised = session.raised, None
-            session.is_in_handler = True
             try:
                 function(Event(EventKind(own.kind), *texts, ctypes.string_at(own.value, own.size)))
             except BaseException as error:
                 earlier = earlier or error
-            session.raised, session.is_in_handler = earlier, False
+            session.raised = earlier
 
         if not callable(function):
             raise TypeError("a handler must be callable")

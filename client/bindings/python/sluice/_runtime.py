@@ -33,8 +33,8 @@ def disconnect(session: Session) -> None:
     try:
         session.call("sluice_disconnect")
     finally:
-        # From a handler, the call is refused.
-        if session in sessions and not session.is_in_handler:
+        # The call is refused while another one is in progress.
+        if session in sessions and not session.calls:
             session.is_connected = False
             sessions.remove(session)
             session.reads.clear()

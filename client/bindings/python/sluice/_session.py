@@ -17,16 +17,18 @@ class Session:
         self.reads: dict[int, Array] = {}  # The library may write to these until their tickets are done.
         self.callbacks: list[object] = []
         self.raised: BaseException | None = None  # The exception that a handler has raised.
-        self.is_in_handler = False
+        self.calls: list[str] = []  # Those in progress. A handler or another thread may make a second one.
         self.reserved: Array | None = None
 
     def call(self, name: str, *arguments: object) -> None:
         if self.reserved is not None:
             self.reserved.flags.writeable = False
             self.reserved = None
+        self.calls.append(name)
         try:
             call(name, self.handle, *arguments)
         finally:
+            self.calls.remove(name)
             if (raised := self.raised) is not None:
                 self.raised = None
                 raise raised
