@@ -1,7 +1,7 @@
 #pragma once
 
-#include "daemon/lead/work.hpp"
 #include <map>
+#include "daemon/lead/work.hpp"
 
 namespace sluice::internal::daemon {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "daemon/lead/crews.hpp"
 #include <map>
+#include "daemon/lead/crews.hpp"
 
 namespace sluice::internal::daemon {
 

@@ -3,9 +3,9 @@
 #include <memory>
 #include <span>
 
+#include "protocol/base/basics.hpp"
 #include "protocol/platform/os/descriptor.hpp"
 #include "protocol/platform/os/handles.hpp"
-#include "protocol/base/basics.hpp"
 
 namespace sluice::internal::os {
 
