@@ -42,14 +42,14 @@ def functions_in(text):
 
 def structs_in(text):
     """{name: [each member's kind]}. The members of a nested struct take its place."""
-    structs = {}
-    for name, body in re.findall(r"typedef struct (\w+) \{(.*?)\}", without_comments(text), re.S):
-        members = [member for member in body.split(";")[:-1] if member.strip()]
-        nested = [None if "*" in member else structs.get(member.split()[0]) for member in members]
-        structs[name] = [
-            kind for member, kinds in zip(members, nested, strict=True) for kind in kinds or [kind_of(member)]
-        ]
-    return structs
+    bodies = dict(re.findall(r"typedef struct (\w+) \{(.*?)\}", without_comments(text), re.S))
+
+    def kinds_in(body):
+        for member in body.split(";")[:-1]:
+            nested = None if "*" in member else bodies.get(member.split()[0])
+            yield from kinds_in(nested) if nested else [kind_of(member)]
+
+    return {name: list(kinds_in(body)) for name, body in bodies.items()}
 
 
 def constants_in(text):

@@ -27,7 +27,7 @@ def test_fortran_declares_each_function_as_c_defines_it(lab):
 
 def test_fortran_has_the_header_s_structs_and_constants(lab):
     structs = c_header.structs_in(as_c(lab, "files.f90") + as_c(lab, "groups.f90"))
-    # The others are Fortran's own types, which C never sees. c_list is a count and a pointer within the structs.
+    # The others are Fortran's own types, which C never sees. c_list is only a part of the structs.
     shared = [members for name, members in structs.items() if name.startswith("c_") and name != "c_list"]
     assert sorted(shared) == sorted(STRUCTS.values())
     assert c_header.constants_in("".join(path.read_text() for path in FORTRAN.glob("*.f90"))) == CONSTANTS

@@ -253,7 +253,7 @@ def test_the_daemon_survives_a_client_of_mpi_that_dies_between_transfers(lab, ne
 
 
 def test_the_daemon_survives_a_client_whose_liveness_socket_outlasts_it(lab):
-    """A dying process's sockets close one by one. Here another process holds the liveness socket a little longer."""
+    """A dying process's sockets close one by one. Here another process holds the last one longer."""
 
     def model(io):
         import contextlib
