@@ -47,6 +47,8 @@ else
   no_fast_math = cpp.get_supported_arguments('-fno-fast-math', '-fno-unsafe-math-optimizations')
 endif
 no_fast_math += cpp.get_supported_arguments('-Wno-overriding-option', '-Wno-overriding-t-option')
+# A square root that need not set errno can be vectorised.
+no_fast_math += cpp.get_supported_arguments('-fno-math-errno')
 # Only a later -O makes the linker forget -Ofast.
 ieee_math = declare_dependency(compile_args: no_fast_math, link_args: no_fast_math + '-O2')
 

@@ -71,6 +71,16 @@ int sluice_binding_put(sluice_context* context, sluice_id var, const char* dims,
                          : put_part(context, var, dims, starts, counts, type, data, Lengths(shape, ndims));
 }
 
+int sluice_get(sluice_context* context, sluice_id field, int type, void* data, int64_t count) {
+  return sluice_binding_get(context, field, type, data, 1, &count);
+}
+
+int sluice_binding_get(sluice_context* context, sluice_id field, int type, void* data, int ndims,
+                       const int64_t* shape) {
+  return on_context(context, "sluice_get",
+                    [&](Streams& streams) { streams.get(field, type, data, Lengths(shape, ndims)); });
+}
+
 int sluice_reserve(sluice_context* context, sluice_id var, int64_t count, void** data) {
   return reserve_buffer(context, var, std::nullopt, Lengths(&count, 1), data);
 }

@@ -52,12 +52,36 @@ std::unique_ptr<Connection> Connection::open(MPI_Comm ranks, const char* name, M
 }
 
 void Connection::fill_setup(const ConnectArguments& arguments, const ConnectReply& connect_reply) {
+  StreamDescription description = decode_streams(connect_reply.streams);
+  const std::int64_t buffer_bytes =
+      arguments.hints.buffer_bytes.value_or(connect_reply.defaults.buffer_bytes);
   setup_ = {.name = arguments.name,
             .rank = arguments.ranks.rank(),
             .timeout = arguments.hints.timeout.value_or(connect_reply.defaults.timeout),
             .rules = connect_reply.rules,
-            .streams = decode_streams(connect_reply.streams),
-            .run = arguments.run};
+            .streams = std::move(description.streams),
+            .run = arguments.run,
+            .field_rules = std::move(description.fields),
+            .ranks = arguments.ranks.size(),
+            .buffer_bytes = arguments.ranks.minimum({buffer_bytes}).front()};
+}
+
+void Connection::exchange(RankMessages& messages, std::int64_t tag, const std::function<void()>& idle) {
+  constexpr std::size_t header_length = 3;
+  std::vector<std::int64_t> headers;
+  for (std::size_t other = 0; other < messages.parts.size(); ++other)
+    headers.insert(headers.end(), {tag, messages.numbers[other], std::ssize(messages.parts[other])});
+  headers = ranks().all_to_all(std::move(headers), idle);
+  std::vector<std::int64_t> sizes;
+  for (std::size_t other = 0; other < messages.parts.size(); ++other) {
+    if (headers[other * header_length] != tag) {
+      throw Error(Code::mismatch, "ranks ", setup_.rank, " and ", other,
+                  " are at different times; every rank must make the same calls of sluice_set_time");
+    }
+    messages.numbers[other] = headers[other * header_length + 1];
+    sizes.push_back(headers[other * header_length + 2]);
+  }
+  messages.parts = ranks().exchange(std::move(messages.parts), sizes, idle);
 }
 
 }  // namespace sluice::internal::client

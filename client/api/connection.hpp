@@ -32,6 +32,7 @@ class Connection : public Link {
   /// never freed.
   virtual void disconnect(bool is_orderly) = 0;
   Time time() final { return now(); }
+  void exchange(RankMessages& messages, std::int64_t tag, const std::function<void()>& idle) final;
 
  protected:
   void fill_setup(const ConnectArguments& arguments, const ConnectReply& connect_reply);

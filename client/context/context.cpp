@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <thread>
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
 #include "protocol/model/schema_rules.hpp"
@@ -202,6 +203,32 @@ void Context::together(const std::function<void()>& action) {
   pipeline_.throw_if_failed();
   const Ticket ticket = scopes_.stager(Scope::context).send_for_ticket(Barrier{{own}});
   raise_if(pipeline_.wait(ticket, "the other ranks to start their streams"));
+}
+
+void Context::exchange(RankMessages& messages, std::int64_t tag) {
+  // Attached, the other ranks need this one's engine, which does not run during an exchange.
+  if (setup_.is_attached) finish_attached_call();
+  pipeline_.throw_if_failed();
+  const Time start = link_.time();
+  const auto idle = [&] {
+    // Another rank may be waiting for the daemon, and the daemon for this rank.
+    pipeline_.poll();
+    pipeline_.throw_if_failed();
+    const Duration waited = link_.time() - start;
+    // The rank that is waited for may itself wait for the whole timeout, and then knows the cause better.
+    if (waited > setup_.timeout * 5 / 4) {
+      throw Error(Code::timeout, "it has waited ", format_duration(setup_.timeout),
+                  " for the other ranks, whose cells a derived field or an input needs");
+    }
+    constexpr std::chrono::milliseconds longest_pause{1};
+    waited < longest_pause ? std::this_thread::yield()
+                           : std::this_thread::sleep_for(std::min<Duration>(waited / 32, longest_pause));
+  };
+  const auto failure = attempt([&] { link_.exchange(messages, tag, idle); });
+  if (!failure) return;
+  pipeline_.throw_if_failed();
+  abort(failure->message);
+  throw Error(*failure);
 }
 
 void Context::recover(const std::string& path, std::int64_t records) {

@@ -110,6 +110,9 @@ class Context final : public VariableOwner {
   Id define_checkpoint(const FileOptions& options);
   /// Collective. If `action` throws on any rank, this throws the same on all.
   void together(const std::function<void()>& action);
+  /// Collective. Exchanges messages with the other ranks, as `Link::exchange` does. If they do not come in
+  /// time, or have another tag, the context fails.
+  void exchange(RankMessages& messages, std::int64_t tag);
   /// Collective. If a crash has left the file as .partial, gives it its final name and keeps its first
   /// `records`.
   void recover(const std::string& path, std::int64_t records);

@@ -10,6 +10,8 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
 #include "protocol/model/schema_rules.hpp"
+#include "config/parser/field_keys.hpp"
+#include <cmath>
 
 namespace sluice::internal::config {
 namespace {
@@ -180,6 +182,27 @@ Key file_section(std::string name, std::string meaning, FileOverrides& overrides
   return section(std::move(name), std::move(meaning), std::move(keys));
 }
 
+Key located(std::string name, Located& target, Key::Help help) {
+  Key key = value(std::move(name), target.text, parse_text, std::move(help));
+  key.located = [&target]() -> Located& { return target; };
+  return key;
+}
+
+Key numbers(std::string name, Key::Help help, std::function<void(std::vector<double>)> set) {
+  const auto parse = [set = std::move(set)](const std::vector<Key::Scalar>& scalars) {
+    std::vector<double> values;
+    for (const Key::Scalar& scalar : scalars) {
+      // Without brackets, "1, 2" is a list. In a list, "1,5" could be a decimal comma.
+      for (const std::string& word : scalars.size() == 1 ? split_names(scalar.text) : std::vector{scalar.text}) {
+        if (!std::isfinite(values.emplace_back(parse_number(word))))
+          throw Error(Code::invalid, "it cannot be ", quote(word));
+      }
+    }
+    set(std::move(values));
+  };
+  return {.name = std::move(name), .help = std::move(help), .set_all = parse};
+}
+
 Key Key::child(const std::string& child_name) const {
   if (named) return named(child_name);
   const auto found = std::ranges::find(keys, child_name, &Key::name);
@@ -209,7 +232,10 @@ Key keys_of(Settings& settings) {
       {server_section(settings.server, settings.client.timeout), std::move(client), std::move(files),
        collections_section(settings.rules.collections), groups_section(settings.rules.groups),
        section("log", "The daemon's log.", {level_key(settings.log_level)}),
-       streams_section(settings.streams)});
+       streams_section(settings.streams), derived_section(settings.fields.derived), grids_section(settings.fields.grids),
+ inputs_section(settings.fields.inputs),
+ // The reader merges these files before it applies any key.
+ {.name = "include", .help = {"Other files to merge, relative to this one."}, .set_all = [](const auto&) {}}});
 }
 
 }  // namespace sluice::internal::config

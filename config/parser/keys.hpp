@@ -33,6 +33,7 @@ struct Key {
   std::function<void(const std::vector<Scalar>&)> set_all{};  ///< Takes a value, or a list of them at once.
   /// Comes first, with where the key stands, as in "io.yaml:3: streams.daily".
   std::function<void(const std::string&)> on_enter{};
+  std::function<Located&()> located{};  ///< Where the value's line and column are to be kept.
 
   /// Throws, with the nearest valid name, if this section has no such key.
   [[nodiscard]] Key child(const std::string& child_name) const;
@@ -51,6 +52,10 @@ Key choice(std::string name, T& target, const std::vector<std::string>& words, s
                {std::move(meaning), words.back(), words});
 }
 
+/// A key that takes a name, or an expression, and remembers where it stands.
+Key located(std::string name, Located& target, Key::Help help);
+/// A key that takes a list of numbers.
+Key numbers(std::string name, Key::Help help, std::function<void(std::vector<double>)> set);
 Key section(std::string name, std::string meaning, std::vector<Key> keys);
 /// The keys of `files`. `overrides` must stay where it is for as long as they are used.
 Key file_section(std::string name, std::string meaning, FileOverrides& overrides);

@@ -8,7 +8,11 @@
 #include <map>
 #include <ranges>
 
+#include <filesystem>
+#include <set>
+#include "config/parser/field_checks.hpp"
 #include "config/parser/groups.hpp"
+#include "config/parser/shell_words.hpp"
 #include "config/parser/streams.hpp"
 #include "protocol/base/limits.hpp"
 #include "protocol/platform/os/descriptor.hpp"
@@ -53,12 +57,15 @@ std::string cause_of(const YAML::Exception& error, const std::string& yaml) {
   std::istringstream lines(yaml);
   std::string line;
   for (int number = 0; number <= error.mark.line; ++number) std::getline(lines, line);
-  for (const std::string placeholder : {"{context", "{stream", "{field}", "{start", "{end", "${"}) {
+  for (const std::string placeholder : {"{context", "{stream", "{field}", "{start", "{end", "{last", "${"}) {
     const std::size_t at = line.find(placeholder);
     const std::size_t key = line.rfind("path:", at);
     if (at == std::string::npos || key == std::string::npos || line.find_first_of("'\"", key) < at) continue;
     return R"(YAML takes a brace for the start of a map, so put the path in quotes, as in path: "{field}.nc")";
   }
+  if (const std::size_t key = line.find("expr:");
+      key != std::string::npos && line.find_first_of("'\"", key) == std::string::npos)
+    return R"(put the expression in quotes, as in expr: "a > 0 ? a : 0")";
   const bool has_tabs = yaml.find("\n\t") != std::string::npos;
   return printable(error.msg) + (has_tabs ? "; indent with spaces, not tabs" : "");
 }
@@ -72,7 +79,10 @@ class Reader {
  public:
   Reader(std::string source, bool has_lines) : source_(std::move(source)), has_lines_(has_lines) {}
 
-  void read(const std::string& yaml, const Key& key, const std::string& path) {
+  /// Gets the path that `include` names, and the place that names it.
+  using Include = std::function<void(const std::string&, const std::string&)>;
+
+  void read(const std::string& yaml, const Key& key, const std::string& path, const Include& include = {}) {
     std::vector<YAML::Node> documents;
     try {
       documents = parse_documents(yaml);
@@ -84,7 +94,23 @@ class Reader {
     std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
     if (documents.size() > 1)
       fail(documents[1].Mark(), "", {Code::invalid, "a second YAML document starts here"});
-    if (!documents.empty()) apply(key, documents[0], documents[0].Mark(), path, 0);
+    if (documents.empty()) return;
+    const YAML::Node& root = documents[0];
+    const bool has_includes = include && root.IsMap() && root["include"];
+    for (const YAML::Node& entry : has_includes ? items_of(root["include"]) : std::vector<YAML::Node>{}) {
+      if (entry.IsScalar()) include(entry.Scalar(), place_of(entry.Mark(), "include"));
+    }
+    apply(key, root, root.Mark(), path, 0);
+  }
+
+  /// Sets a key that takes one value.
+  void set(const Key& key, const std::string& text, const YAML::Mark& mark, const std::string& path,
+           bool is_quoted) const {
+    at(mark, path, [&] { key.set(text); });
+    if (!key.located) return;
+    const bool has_mark = has_lines_ && !mark.is_null();
+    key.located() = {text, source_, has_mark ? mark.line + 1 : 0,
+                     has_mark ? mark.column + (is_quoted ? 2 : 1) : 0, printable(path)};
   }
 
   /// Runs `action`, and places its error.
@@ -128,7 +154,7 @@ class Reader {
         fail(mark, path,
              {Code::invalid, cat("expected a single value, not ", kind,
                                  node.IsMap() ? "; quote a value that starts with a brace" : "")});
-      at(mark, path, [&] { key.set(node.Scalar()); });
+      set(key, node.Scalar(), key.located ? node.Mark() : mark, path, node.Tag() != "?");
     } else if (node.IsMap()) {
       apply_section(key, node, path, depth);
     } else if (!node.IsNull()) {
@@ -176,7 +202,10 @@ class Reader {
       if (auto failure = attempt([&] { child = section.child(name); })) {
         // In {context: a, b}, YAML takes b for a key.
         if (map.Style() == YAML::EmitterStyle::Flow && entry.second.IsNull() && !section.named)
-          failure->message = "unknown key, with no value; inside braces a list needs brackets, as in [a, b]";
+          failure->message =
+              lines.contains("expr")
+                  ? "inside braces, put the expression in quotes, as in 'max(a, b)'"
+                  : "unknown key, with no value; inside braces a list needs brackets, as in [a, b]";
         fail(mark, child_path, *failure);
       }
       apply(child, entry.second, mark, child_path, depth + 1);
@@ -189,6 +218,50 @@ class Reader {
   int entries_ = 0;
 };
 
+/// Applies a file to the keys, after the files that it includes, so that its own keys win.
+class FileMerger {
+ public:
+  /// `text_of` gives the text of an included file.
+  FileMerger(const Key& root, std::function<std::string(const std::string&)> text_of)
+      : root_(root), text_of_(std::move(text_of)) {}
+
+  void merge(const std::string& path, const std::string& yaml) {
+    open_.push_back(std::filesystem::path(path).lexically_normal());
+    Reader(printable(path), true)
+        .read(yaml, root_, "", [&](const std::string& name, const std::string& place) {
+          std::string included;
+          std::optional<std::string> text;
+          const auto failure = attempt([&] {
+            included =
+                (std::filesystem::path(path).parent_path() / expand_path(name, false)).lexically_normal();
+            if (is_new(included)) text = text_of_(included);
+          });
+          if (failure) throw Error(failure->code, place, ": ", failure->message);
+          if (text) merge(included, *text);
+        });
+    open_.pop_back();
+  }
+
+ private:
+  /// A file that two others include is merged once.
+  bool is_new(const std::string& path) {
+    if (const auto first = std::ranges::find(open_, path); first != open_.end())
+      throw Error(Code::invalid, "the includes form a cycle: ", printable(join({first, open_.end()}, " -> ")),
+                  " -> ", printable(path));
+    if (std::ssize(open_) > limits::include_depth)
+      throw Error(Code::limit, "includes are nested deeper than the limit of ", limits::include_depth);
+    const bool is_added = merged_.insert(path).second;
+    if (std::ssize(merged_) > limits::included_files)
+      throw Error(Code::limit, "too many included files: the limit is ", limits::included_files);
+    return is_added;
+  }
+
+  const Key& root_;
+  std::function<std::string(const std::string&)> text_of_;
+  std::vector<std::string> open_;
+  std::set<std::string> merged_;
+};
+
 void assign(const Key& root, const std::string& assignment) {
   Reader reader("--set " + quote(assignment), false);
   const YAML::Mark nowhere = YAML::Mark::null_mark();
@@ -197,6 +270,7 @@ void assign(const Key& root, const std::string& assignment) {
     reader.fail(nowhere, "", {Code::invalid, "expected KEY=VALUE, as in client.buffer=1GiB"});
   const std::string path(trim(std::string_view(assignment).substr(0, equals)));
   const std::string value(trim(std::string_view(assignment).substr(equals + 1)));
+  if (path == "include") reader.fail(nowhere, path, {Code::invalid, "only a file can include others"});
   Key key = root;
   for (std::size_t first = 0; first <= path.size();) {
     const std::size_t end = std::min(path.find('.', first), path.size());
@@ -206,7 +280,7 @@ void assign(const Key& root, const std::string& assignment) {
     first = end + 1;
   }
   if (key.set) {
-    reader.at(nowhere, path, [&] { key.set(value); });  // As it stands: a path may hold ':' or '#'.
+    reader.set(key, value, nowhere, path, false);  // As it stands: a path may hold ':' or '#'.
   } else {
     reader.read(value, key, path);
   }
@@ -226,12 +300,12 @@ void check_encodings(const Settings& settings) {
   for (const auto& [name, overrides] : rules.collections) {
     FileOptions options = rules.resolve(name, {});
     options.variables = overrides.variables;
-    const auto is_its = [&](const StreamRule& rule) { return rule.name == name; };
+    const auto is_its = [&](const StreamRule& rule) { return rule.given_name() == name; };
     if (std::ranges::none_of(settings.streams, is_its))
       check("collections." + printable(name), options, options.encoding);
   }
   for (const StreamRule& rule : settings.streams) {
-    FileOptions options = rules.resolve(rule.name, rule.file);
+    FileOptions options = rules.resolve(rule.given_name(), rule.file);
     options.variables = rule.file.variables;
     check(rule.place, options, options.encoding);
     for (const OutputRule& output : rule.content.outputs.value_or(std::vector<OutputRule>{}))
@@ -242,15 +316,27 @@ void check_encodings(const Settings& settings) {
 }  // namespace
 
 Sources Sources::read(const std::string& file_name, std::vector<std::string> assignments) {
-  return {file_name, file_name.empty() ? "" : os::read_file(file_name, limits::yaml_bytes),
-          std::move(assignments)};
+  Sources sources{file_name, file_name.empty() ? "" : os::read_file(file_name, limits::yaml_bytes),
+                  std::move(assignments)};
+  Settings unused;
+  const Key root = keys_of(unused);
+  FileMerger(root, [&](const std::string& path) {
+    return sources.included.emplace_back(Included{path, os::read_file(path, limits::yaml_bytes)}).yaml;
+  }).merge(file_name, sources.yaml);
+  return sources;
 }
 
 Settings load(const Sources& sources) {
   Settings settings;
   const Key root = keys_of(settings);
-  Reader(printable(sources.file_name), true).read(sources.yaml, root, "");
+  FileMerger(root, [&](const std::string& path) {
+    const auto found = std::ranges::find(sources.included, path, &Sources::Included::path);
+    if (found == sources.included.end()) throw Error(Code::io, quote(path), " has not been read");
+    return found->yaml;
+  }).merge(sources.file_name, sources.yaml);
   for (const std::string& assignment : sources.assignments) assign(root, assignment);
+  expand_streams(settings);
+  check_field_rules(settings);
   check_encodings(settings);
   check_groups(settings);
   check_streams(settings.streams);

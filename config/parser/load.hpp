@@ -9,6 +9,11 @@ struct Sources {
   std::string file_name;
   std::string yaml;
   std::vector<std::string> assignments;
+  struct Included {
+    std::string path;
+    std::string yaml;
+  };
+  std::vector<Included> included{};  ///< Every file that `include` names, so that `load` reads none.
 
   /// `file_name` may be empty.
   static Sources read(const std::string& file_name, std::vector<std::string> assignments);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/streams/stream_rule.hpp"
+#include "protocol/streams/field_rules.hpp"
 #include "protocol/streams/timetable.hpp"
 #include "protocol/wire/contact.hpp"
 #include "protocol/wire/handshake.hpp"
@@ -42,6 +42,7 @@ struct Settings {
   ClientDefaults client;  ///< With server.timeout, which the clients keep.
   FileRules rules;
   std::vector<StreamRule> streams;
+  FieldRules fields;
   std::string log_level = "info";
 };
 
@@ -50,6 +51,7 @@ struct SampleRun {
   std::string context = "CONTEXT";
   Calendar calendar = Calendar::standard;
   Date start{2000};
+  std::optional<Moment> end{};  ///< With an end, all files are listed.
 };
 
 /// What the settings mean, in sentences, for `sluice check`.

@@ -7,46 +7,10 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
 #include "protocol/model/schema_rules.hpp"
+#include "config/parser/common_keys.hpp"
 
 namespace sluice::internal::config {
 namespace {
-
-auto name_parser(std::string_view kind) {
-  return [kind](std::string_view text) {
-    check_name(kind, text);
-    return std::string(text);
-  };
-}
-
-/// Numbers stay numbers unless they are quoted. But "units: 1" is text, as CF wants it.
-Attribute parse_attribute(const std::string& name, const std::vector<Key::Scalar>& scalars) {
-  std::vector<std::string> words;
-  std::vector<std::int32_t> integers;
-  std::vector<double> numbers;
-  for (const auto& [text, is_quoted] : scalars) {
-    words.push_back(text);
-    if (is_quoted || name == "units") continue;
-    attempt(
-        [&] { integers.push_back(static_cast<std::int32_t>(parse_integer(text, INT32_MIN, INT32_MAX))); });
-    attempt([&] { numbers.push_back(parse_number(text)); });
-  }
-  if (scalars.empty() || numbers.size() < scalars.size()) return Attribute::of_text(name, join(words, " "));
-  return integers.size() == scalars.size() ? Attribute::of_numbers(name, Type::i32, integers)
-                                           : Attribute::of_numbers(name, Type::f64, numbers);
-}
-
-Key attributes_section(std::vector<Attribute>& attributes) {
-  const auto attribute = [&attributes](const std::string& name) {
-    check_name("attribute", name);
-    return Key{.name = name,
-               .help = {"An attribute.", "text"},
-               .set_all = [&attributes, name](const std::vector<Key::Scalar>& scalars) {
-                 std::erase_if(attributes, [&](const Attribute& each) { return each.name == name; });
-                 attributes.push_back(parse_attribute(name, scalars));
-               }};
-  };
-  return {.name = "attributes", .help = {"Attributes. They override the model's."}, .named = attribute};
-}
 
 Key pack_section(std::optional<Packing>& packing) {
   const auto number = [&packing](std::string name, double Packing::* member, std::string meaning) {
@@ -63,15 +27,6 @@ Key pack_section(std::optional<Packing>& packing) {
                   number("offset", &Packing::offset, "By default 0.")});
 }
 
-Key operation_key(auto& target) {
-  Key key = value("operation", target, parse_operation, {"What is computed from each window.", "max"});
-  for (const TimeOperation& operation : time_operations()) {
-    key.help.choices.emplace_back(operation.name);
-    key.help.choices.emplace_back(operation.alias);
-  }
-  return key;
-}
-
 Key output_item(OutputRule& output) {
   Key item = value("field", output.field, name_parser("field"), {"The name of a field.", "U"});
   item.keys = {
@@ -80,7 +35,10 @@ Key output_item(OutputRule& output) {
       operation_key(output.operation),
       value("type", output.type, parse_type, {"Its type in the file.", "short"}),
       value("optional", output.is_optional, parse_flag, {"Whether the model may lack the field.", "true"}),
-      pack_section(output.packing),
+      value("enabled", output.is_enabled, parse_flag, {"Whether it is written.", "false"}), weights_key(output.weights),
+ grid_key(output.grid), select_section(output.slices), levels_section(output.levels),
+ value("offset", output.offset, parse_offset, {"Its own offset, in files of its own.", "1 h"}),
+ pack_section(output.packing),
       attributes_section(output.attributes)};
   std::ranges::move(encoding_keys(output.encoding), std::back_inserter(item.keys));
   item.on_enter = [&output](const std::string& place) { output.place = place; };
@@ -105,46 +63,18 @@ Key contexts_list(std::vector<std::string>& contexts) {
           .on_enter = [&contexts](const std::string&) { contexts.clear(); }};
 }
 
-Key select_section(std::vector<Slice>& slices) {
-  const auto slice = [&slices](const std::string& dimension) {
-    return Key{dimension,
-               {"An index, or a range as in Python.", "0:10:2"},
-               [&slices, dimension](std::string_view text) {
-                 std::erase_if(slices, [&](const Slice& each) { return each.dimension == dimension; });
-                 slices.push_back(Slice::parse(dimension, text));
-               }};
-  };
-  return {.name = "select", .help = {"The indices to keep, by dimension."}, .named = slice};
-}
-
-Period parse_every(std::string_view text) {
-  const Period period = parse_period(text);
-  if (period.count == 0) throw Error(Code::invalid, quote(text), " must be longer than zero");
-  return period;
-}
-
-Period in_time(Period period) {
-  if (period.is_steps()) throw Error(Code::invalid, "it must be a time, and not a number of steps");
-  return period;
-}
-
-std::string parse_path(std::string_view text) {
-  const std::string path = expand_path(text, true);
-  static_cast<void>(PathTemplate(path));
-  return parse_text(path);
-}
-
 Key stream_section(StreamRule& rule) {
   Timing& timing = rule.timing;
-  const auto parse_offset = [](std::string_view text) {
-    return in_time(parse_period(trim(text) == "0" ? "0 s" : text));
+  const std::vector<std::string> units{"seconds", "minutes", "hours", "days"};
+  const auto parse_unit = [units](std::string_view text) {
+    return static_cast<Period::Unit>(static_cast<std::size_t>(Period::Unit::second) + parse_choice(text, units));
   };
   Key stream = file_section(rule.name, "A stream.", rule.file);
   stream.keys.insert(
       stream.keys.begin(),
       {contexts_list(rule.contexts),
        value("path", rule.path, parse_path,
-             {"A template with {context}, {stream}, {field}, {start:FORMAT} and {end:FORMAT}.",
+             {"A template with {context}, {stream}, {field}, {start:FORMAT}, {end:FORMAT} and {last:FORMAT}.",
               "out/{stream}_{start}.nc"}),
        value("every", timing.every, parse_every, {"The length of a window.", "6 h"}),
        value("split", timing.split, [](std::string_view text) { return in_time(parse_every(text)); },
@@ -156,7 +86,11 @@ Key stream_section(StreamRule& rule) {
              {"The date from which the file's times count.", "1850-01-01"}),
        choice("stamp", timing.stamping, stamping_names(),
               "Where in its window the time of a reduction lies."),
-       operation_key(rule.content.operation), select_section(rule.content.slices),
+       value("time_units", timing.time_unit, parse_unit, {"The unit of the file's times.", "days", units}),
+ value("cycle", timing.cycle, [](std::string_view text) { return in_time(parse_every(text)); },
+       {"Each window has a record for each part of the day of this length.", "3 h"}),
+ value("enabled", rule.is_enabled, parse_flag, {"Whether it is written.", "false"}), grid_key(rule.content.grid),
+ operation_key(rule.content.operation), select_section(rule.content.slices),
        fields_list(rule.content.outputs), attributes_section(rule.content.attributes)});
   stream.on_enter = [&rule](const std::string& place) {
     if (rule.place.empty()) rule.place = place;
@@ -182,11 +116,32 @@ void check_outputs(const StreamRule& rule) {
   }
 }
 
+void check_cycle(const StreamRule& rule) {
+  const auto refuse = [&](const auto&... parts) { return Error(Code::invalid, rule.place, ".cycle: ", parts...); };
+  const Micros part = rule.timing.cycle.value().length();
+  if (part == 0 || one_day % part != 0 || one_day / part > limits::cycle_parts)
+    throw refuse("it must divide a day evenly, into at most ", limits::cycle_parts, " parts");
+  if (rule.timing.every.is_steps() || rule.timing.every.length() % one_day != 0)
+    throw refuse("the stream's 'every' must be whole days, months or years");
+  for (const OutputRule& output : rule.content.outputs.value_or(std::vector<OutputRule>(1))) {
+    if (output.operation.value_or(rule.content.operation) == Operation::instant)
+      throw refuse("it needs an operation such as 'mean' for every field");
+  }
+}
+
 void check_timing(const StreamRule& rule) {
   const Timing& timing = rule.timing;
   const auto refuse = [&](const auto&... parts) { return Error(Code::invalid, rule.place, ": ", parts...); };
-  if (PathTemplate(rule.path_template()).has("end") && !timing.split && !timing.end)
-    throw refuse("its path has {end}, so it needs a 'split' or an 'end'");
+  std::vector<Attribute> attributes = rule.content.attributes;
+  for (const OutputRule& output : rule.content.outputs.value_or(std::vector<OutputRule>{}))
+    attributes.insert(attributes.end(), output.attributes.begin(), output.attributes.end());
+  const auto require_end = [&](const PathTemplate& text, const std::string& what) {
+    if (text.needs_end() && !timing.split && !timing.end)
+      throw refuse("its ", what, " has ", text.has("end") ? "{end}" : "{last}", ", so it needs a 'split' or an 'end'");
+  };
+  require_end(PathTemplate(rule.path_template()), "path");
+  for (const Attribute& each : attributes) require_end(PathTemplate::of_prose(each.text()), "attribute " + quote(each.name));
+  if (timing.cycle) check_cycle(rule);
   if (timing.offset.count > 0 && timing.every.is_steps() && !timing.split)
     throw refuse("an 'offset' cannot move windows that are counted in steps");
   const bool is_in_months = timing.every.length() == 0 && (!timing.split || timing.split->length() == 0);
@@ -226,12 +181,42 @@ Key streams_section(std::vector<StreamRule>& streams) {
   return {.name = "streams", .help = {"Rules that turn a model's fields into files."}, .named = stream};
 }
 
+void expand_streams(Settings& settings) {
+  for (StreamRule& rule : std::exchange(settings.streams, {})) {
+    std::vector<OutputRule> outputs = rule.content.outputs.value_or(std::vector<OutputRule>{});
+    const bool has_entries = !outputs.empty();
+    std::erase_if(outputs, [](const OutputRule& output) { return !output.is_enabled; });
+    if (!rule.is_enabled || (has_entries && outputs.empty())) {
+      settings.fields.disabled_streams.push_back(std::move(rule));
+      continue;
+    }
+    if (has_entries) rule.content.outputs = outputs;
+    check_outputs(rule);
+    std::vector<StreamRule> separate;
+    for (const OutputRule& output : outputs) {
+      if (!output.offset) continue;
+      if (outputs.size() > 1 && !PathTemplate(rule.path_template()).has("field")) {
+        throw Error(Code::invalid, output.place, ": a field with its own 'offset' has its own times, so it needs files of its own; "
+                    "put {field} into the stream's path, or give the field another stream");
+      }
+      StreamRule& own = separate.emplace_back(rule);
+      own.parent = std::exchange(own.name, cat(rule.name, '.', output.variable()));
+      own.timing.offset = *output.offset;
+      own.content.outputs = {output};
+    }
+    if (!separate.empty()) std::erase_if(*rule.content.outputs, [](const OutputRule& each) { return each.offset.has_value(); });
+    if (separate.empty() || !rule.content.outputs->empty()) settings.streams.push_back(std::move(rule));
+    std::ranges::move(separate, std::back_inserter(settings.streams));
+  }
+  if (std::ssize(settings.streams) > limits::streams)
+    throw Error(Code::limit, "too many streams: the limit is ", limits::streams, ", and a field with its own offset counts as one");
+}
+
 void check_streams(const std::vector<StreamRule>& streams) {
   // Streams without a context may turn out to be for different ones, and those with dates of their own for
   // different times. Then each context looks again, at its first step.
   std::map<std::string, PathClaims> claims;
   for (const StreamRule& rule : streams) {
-    check_outputs(rule);
     check_timing(rule);
     const auto timetable = sample_timetable(rule);
     if (!timetable || (rule.content.outputs && rule.content.outputs->empty())) continue;
@@ -248,7 +233,7 @@ void check_streams(const std::vector<StreamRule>& streams) {
       for (std::size_t i = 0; i < (has_variable_files ? outputs.size() : 1); ++i)
         peers.add(
             rule, *timetable,
-            {rule.file.group.value_or(context), rule.name, has_variable_files ? outputs[i].variable() : ""});
+            {rule.file.group.value_or(context), rule.given_name(), has_variable_files ? outputs[i].variable() : ""});
     }
   }
 }

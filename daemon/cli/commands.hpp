@@ -27,6 +27,8 @@ struct SampleFlags {
   std::string context = "CONTEXT";
   std::string calendar = "standard";
   std::string start = "2000-01-01";
+  std::string end;
+  std::vector<std::string> fields;  ///< If there are any, they are all that the model has.
 };
 
 /// The subcommands that are in the engine's library. They are kept apart because loading it, with MPI and all

@@ -38,6 +38,17 @@ inline constexpr std::int64_t endpoint_reply_bytes = 256 * mib;
 inline constexpr std::int64_t contact_bytes = 16 * kib;
 inline constexpr std::int64_t yaml_bytes = mib;
 inline constexpr std::int64_t yaml_depth = 32;
+inline constexpr std::int64_t include_depth = 16;
+inline constexpr std::int64_t included_files = 256;
+inline constexpr std::int64_t derived_fields = 8192;  ///< Also the limit for grids, and for inputs.
+inline constexpr std::int64_t chain_length = 32;      ///< Of derived fields, each made from the one before.
+inline constexpr std::int64_t expression_bytes = 4000;
+inline constexpr std::int64_t expression_depth = 64;
+inline constexpr std::int64_t cycle_parts = 288;
+inline constexpr std::int64_t grid_points =
+    100'000;  ///< Along the latitudes or the longitudes of a target grid.
+inline constexpr std::int64_t cell_corners = 64;
+inline constexpr std::int64_t input_files = 100'000;
 /// The years allowed on either side of year 0, so that sums of times cannot overflow.
 inline constexpr std::int32_t years = 50'000;
 inline constexpr std::int64_t streams = 1024;

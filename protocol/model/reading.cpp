@@ -76,6 +76,11 @@ Header Header::of(const Schema& schema, std::int64_t records) {
   return header;
 }
 
+const Variable* Header::find(std::string_view name) const {
+  const auto found = std::ranges::find(variables, name, &Variable::name);
+  return found == variables.end() ? nullptr : &*found;
+}
+
 bool Header::is_unlimited(std::string_view dimension) const {
   return std::ranges::find(unlimited_dimensions, dimension) != unlimited_dimensions.end();
 }

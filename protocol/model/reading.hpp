@@ -21,6 +21,8 @@ struct Header {
 
   static Header of(const Schema& schema, std::int64_t records);
   [[nodiscard]] bool is_unlimited(std::string_view dimension) const;
+  /// Returns the variable of that name, or null.
+  [[nodiscard]] const Variable* find(std::string_view name) const;
 };
 
 /// What a read asks for.

@@ -18,6 +18,7 @@ struct TimeOperation {
     one_of_them,     ///< As with a maximum. It keeps the field's type, flags and valid range.
     between_them,    ///< As with a mean. It is a float, and keeps the valid range.
     in_their_units,  ///< As with a sum. It is a float, and it would be wrong for a field with an add_offset.
+    in_squared_units,  ///< As with a variance. It is a float, and it would be wrong for a packed field.
   };
 
   std::string_view name;         ///< In the YAML.

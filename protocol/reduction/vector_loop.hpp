@@ -10,24 +10,33 @@ inline bool is_present(double value, MissingInterval missing) {
 }
 
 #ifdef __x86_64__
-template <class Loop, class T, class... Arguments>
+template <class Loop, class... Arguments>
 __attribute__((target("avx2"))) auto run_with_avx2(Arguments... arguments) {
-  return Loop::template run<T>(arguments...);
+  return Loop::run(arguments...);
 }
 #endif
 
-/// Calls `Loop::run<T>(data, count, missing, arguments...)`, where T is the type of the values. The loop must
-/// be marked always_inline, so that it is compiled for the widest vectors that the processor has.
+/// Calls `Loop::run(arguments...)`. That function must be marked always_inline, so that it is compiled for the
+/// widest vectors that the processor has.
+template <class Loop, class... Arguments>
+auto run_vectorised(Arguments... arguments) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return run_with_avx2<Loop>(arguments...);
+#endif
+  return Loop::run(arguments...);
+}
+
+template <class Loop, class T>
+struct LoopForType {
+  [[gnu::always_inline]] static auto run(auto... arguments) { return Loop::template run<T>(arguments...); }
+};
+
+/// Likewise calls `Loop::run<T>(data, count, missing, arguments...)`, where T is the type of the values.
 template <class Loop, class... Arguments>
 auto run_vector_loop(const RawValues& values, Arguments... arguments) {
-  const auto run = [&]<class T>(T) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2"))
-      return run_with_avx2<Loop, T>(values.data, values.count, values.missing, arguments...);
-#endif
-    return Loop::template run<T>(values.data, values.count, values.missing, arguments...);
-  };
-  return values.type == Type::f32 ? run(float{}) : run(double{});
+  const auto& [data, type, count, missing] = values;
+  return type == Type::f32 ? run_vectorised<LoopForType<Loop, float>>(data, count, missing, arguments...)
+                           : run_vectorised<LoopForType<Loop, double>>(data, count, missing, arguments...);
 }
 
 }  // namespace sluice::internal

@@ -4,15 +4,16 @@
 
 namespace sluice::internal {
 
-Bytes encode_streams(const std::vector<StreamRule>& streams) {
-  if (streams.empty()) return {};  // Without streams, a client and a daemon of any two versions agree.
+Bytes encode_streams(const StreamDescription& description) {
+  // Without any rules, a client and a daemon of any two versions agree.
+ if (description.streams.empty() && description.fields.empty()) return {};
   Encoder encoder;
   encoder.put(stream_description_version);
-  encoder.put(streams);
+  encoder.put(description);
   return encoder.take();
 }
 
-std::vector<StreamRule> decode_streams(std::span<const std::byte> bytes) {
+StreamDescription decode_streams(std::span<const std::byte> bytes) {
   if (bytes.empty()) return {};
   Decoder decoder(bytes);
   if (const auto version = decoder.next<std::uint32_t>(); version != stream_description_version) {
@@ -20,9 +21,7 @@ std::vector<StreamRule> decode_streams(std::span<const std::byte> bytes) {
                 ", but this client library reads version ", stream_description_version,
                 "; use a daemon and a library of the same release");
   }
-  auto streams = decoder.next<std::vector<StreamRule>>();
-  decoder.finish();
-  return streams;
+  auto description = decoder.next<StreamDescription>(); decoder.finish(); return description;
 }
 
 }  // namespace sluice::internal

@@ -5,6 +5,8 @@
 #include "protocol/base/error.hpp"
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
+#include <iomanip>
+#include <array>
 
 namespace sluice::internal {
 
@@ -67,6 +69,23 @@ Cut Slice::of(std::int64_t length) const {
     throw Error(Code::invalid, quote(text()), " selects nothing of dimension ", quote(dimension),
                 ", whose length is ", length);
   return {start, divide_up(stop - start, stride), stride};
+}
+
+std::string time_unit_name(Period::Unit unit) {
+  constexpr std::array names{"seconds", "minutes", "hours", "days"};
+  return names.at(static_cast<std::size_t>(unit) - static_cast<std::size_t>(Period::Unit::second));
+}
+
+std::string LevelsRule::text() const {
+  std::vector<std::string> numbers;
+  for (const double value : values) numbers.push_back(cat(std::setprecision(15), value));
+  return cat("the levels ", quote(name), " = ", join(numbers, ", "), " of ", quote(coordinate.text), " along ",
+             quote(along), is_logarithmic ? ", by its logarithm" : "",
+             takes_nearest ? ", or else the nearest level" : "");
+}
+
+std::string Timing::windows_text() const {
+  return cat("every ", format_period(every), offset.count > 0 ? ", offset by " + format_period(offset) : "");
 }
 
 std::string StreamRule::path_template() const {

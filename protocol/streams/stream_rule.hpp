@@ -5,6 +5,7 @@
 #include "protocol/model/schema.hpp"
 #include "protocol/reduction/time_operations.hpp"
 #include "protocol/time/period.hpp"
+#include "protocol/streams/located.hpp"
 
 /// A stream as the YAML has it. The daemon sends these to each context, which runs them.
 namespace sluice::internal {
@@ -14,6 +15,9 @@ enum class Stamping : std::uint8_t { start, middle, end };
 constexpr bool is_valid(Stamping stamping) { return stamping <= Stamping::end; }
 std::vector<std::string> stamping_names();
 std::string name_of(Stamping stamping);
+
+/// "seconds", "minutes", "hours" or "days".
+std::string time_unit_name(Period::Unit unit);
 
 /// A date, or a time after the run's start.
 using Moment = std::variant<Date, Period>;
@@ -45,6 +49,18 @@ struct Packing {
   double offset = 0;
 };
 
+/// Interpolation to levels of a vertical coordinate.
+struct LevelsRule {
+  std::string along{};  ///< The dimension of the model's levels.
+  Located coordinate{};
+  std::vector<double> values{};
+  std::string name = "level";  ///< Of the new dimension.
+  bool is_logarithmic = false;
+  bool takes_nearest = false;  ///< For a level outside the column.
+
+  [[nodiscard]] std::string text() const;
+};
+
 /// One variable of a stream's files.
 struct OutputRule {
   std::string place;  ///< "io.yaml:12: streams.daily.fields", to start a message.
@@ -56,6 +72,12 @@ struct OutputRule {
   std::vector<Attribute> attributes{};
   Encoding encoding{};
   bool is_optional = false;  ///< It is no error if the model lacks the field.
+  bool is_enabled = true;
+  Located weights{};
+  Located grid{};
+  std::vector<Slice> slices{};
+  std::optional<LevelsRule> levels{};
+  std::optional<Period> offset{};
 
   [[nodiscard]] const std::string& variable() const { return name ? *name : field; }
 };
@@ -68,6 +90,11 @@ struct Timing {
   std::optional<Moment> end{};
   std::optional<Date> epoch{};
   Stamping stamping = Stamping::middle;
+  Period::Unit time_unit = Period::Unit::second;  ///< In which the files count time.
+  std::optional<Period> cycle{};                  ///< The length of each part of the day.
+
+  /// Describes the windows, as in "every 1 day, offset by 6 hours".
+  [[nodiscard]] std::string windows_text() const;
 };
 
 struct Content {
@@ -75,6 +102,7 @@ struct Content {
   std::vector<Slice> slices{};
   std::optional<std::vector<OutputRule>> outputs{};  ///< Without them, every field.
   std::vector<Attribute> attributes{};
+  Located grid{};
 };
 
 struct StreamRule {
@@ -85,6 +113,12 @@ struct StreamRule {
   FileOverrides file{};
   Timing timing{};
   Content content{};
+  bool is_enabled = true;
+  /// An entry with an offset of its own becomes a stream of its own. This is the stream that listed it.
+  std::optional<std::string> parent{};
+
+  /// Its name in the YAML, which is also its name in paths.
+  [[nodiscard]] const std::string& given_name() const { return parent ? *parent : name; }
 
   [[nodiscard]] std::string path_template() const;
   [[nodiscard]] bool may_apply_to(std::string_view context) const;

@@ -6,14 +6,11 @@
 #include "protocol/base/error.hpp"
 
 namespace sluice::internal {
-namespace {
 
 Instant resolve(const Moment& moment, ModelClock clock) {
   if (const auto* date = std::get_if<Date>(&moment)) return instant_of(clock.calendar, *date);
   return add(clock.calendar, clock.start, std::get<Period>(moment));
 }
-
-}  // namespace
 
 Timetable::Timetable(const StreamRule& rule, ModelClock clock)
     : clock_(clock),
@@ -52,9 +49,9 @@ bool Timetable::will_write(const PathTemplate::Names& names, std::string_view pa
   return start >= next.start && start < end_ && path == path_of(names, span_after(start));
 }
 
-std::vector<std::string> Timetable::first_paths(const PathTemplate::Names& names, std::size_t most) const {
+std::vector<std::string> Timetable::first_paths(const PathTemplate::Names& names, std::size_t most, Instant run_end) const {
   std::vector<std::string> paths;
-  for (Instant covered = begin_; covered < end_ && paths.size() < most;) {
+  for (Instant covered = begin_; covered < std::min(end_, run_end) && paths.size() < most;) {
     const FileSpan span = span_after(covered);
     paths.push_back(path_of(names, span));
     covered = span.end;

@@ -6,6 +6,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/streams/stream_rule.hpp"
 #include "protocol/time/path_template.hpp"
+#include <limits>
 
 namespace sluice::internal {
 
@@ -20,6 +21,9 @@ struct ModelClock {
   [[nodiscard]] Micros longest_run() const { return last_instant() - std::max<Instant>(start, 0); }
   [[nodiscard]] std::string format(Instant instant) const { return format_date(date_of(calendar, instant)); }
 };
+
+/// Throws if the calendar lacks the date.
+Instant resolve(const Moment& moment, ModelClock clock);
 
 /// A stream's times on one model's clock: when it runs, where its windows end, and which file holds which.
 class Timetable {
@@ -50,7 +54,7 @@ class Timetable {
   }
   /// The paths of its first files, as far as they can be known without the model's steps.
   [[nodiscard]] std::vector<std::string> first_paths(const PathTemplate::Names& names,
-                                                     std::size_t most) const;
+                                                     std::size_t most, Instant run_end = std::numeric_limits<Instant>::max()) const;
   /// Whether a window that ends after `time` goes to the file at this path, in a long enough run. A name that
   /// comes round again, as with the month alone, counts only in its first round.
   [[nodiscard]] bool will_write(const PathTemplate::Names& names, std::string_view path, Instant time) const;

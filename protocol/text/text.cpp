@@ -93,6 +93,11 @@ std::string some_of(const std::vector<std::string>& names) {
   return join(quoted, ", ") + (names.size() > most ? cat(" and ", names.size() - most, " more") : "");
 }
 
+std::uint64_t stable_hash(std::string_view bytes, std::uint64_t hash) {
+  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return hash;
+}
+
 bool is_utf8(std::string_view text) {
   for (std::size_t i = 0; i < text.size();) {
     const auto lead = static_cast<unsigned char>(text[i++]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <locale>
 #include <sstream>
 #include <string>
@@ -31,6 +32,8 @@ std::vector<std::string> split_words(std::string_view text);
 std::string join(const std::vector<std::string>& words, std::string_view separator);
 /// Lists the first few names, as in "'a', 'b' and 3 more".
 std::string some_of(const std::vector<std::string>& names);
+/// Adds bytes to an FNV-1a hash. Checkpoints store the result, so it must be the same in every build.
+std::uint64_t stable_hash(std::string_view bytes, std::uint64_t hash = 0xcbf29ce484222325);
 bool is_utf8(std::string_view text);
 
 /// Returns how many letters must be added, removed or changed. Swapping two neighbours counts as one change.

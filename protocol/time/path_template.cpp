@@ -7,8 +7,36 @@
 
 namespace sluice::internal {
 
+namespace {
+
+std::vector<std::string> placeholder_names() { return {"context", "stream", "field", "start", "end", "last"}; }
+
+/// The length of the placeholder with which the text starts, or zero.
+std::size_t placeholder_length(std::string_view text) {
+  const std::size_t close = text.find_first_of("{}", 1);
+  if (!text.starts_with('{') || close == std::string_view::npos || text[close] != '}') return 0;
+  const std::string_view name = text.substr(1, text.find_first_of(":}") - 1);
+  return std::ranges::count(placeholder_names(), name) > 0 ? close + 1 : 0;
+}
+
+}  // namespace
+
+PathTemplate PathTemplate::of_prose(std::string_view text) {
+  std::string escaped;
+  while (!text.empty()) {
+    std::size_t length = placeholder_length(text);
+    const std::size_t inner = text.starts_with('{') ? placeholder_length(text.substr(1)) : 0;
+    if (inner > 0 && text.substr(inner + 1).starts_with('}')) length = inner + 2;  // As in "{{field}}".
+    if (length == 0 && (text[0] == '{' || text[0] == '}')) escaped += text[0];
+    length = std::max<std::size_t>(length, 1);
+    escaped += text.substr(0, length);
+    text.remove_prefix(length);
+  }
+  return PathTemplate(escaped);
+}
+
 PathTemplate::PathTemplate(std::string_view text) {
-  const std::vector<std::string> placeholders{"context", "stream", "field", "start", "end"};
+  const std::vector<std::string> placeholders = placeholder_names();
   for (std::string_view rest = text; !rest.empty();) {
     const bool is_escape = rest.starts_with("{{") || rest.starts_with("}}");
     const std::size_t plain = is_escape ? 1 : std::min(rest.find_first_of("{}"), rest.size());
@@ -27,7 +55,7 @@ PathTemplate::PathTemplate(std::string_view text) {
     if (std::ranges::count(placeholders, name) == 0)
       throw Error(Code::invalid, "unknown placeholder ", quote(name), suggest(name, placeholders));
     const bool has_format = colon + 1 < inside.size();
-    if (has_format && name != "start" && name != "end")
+    if (has_format && !Part{name, ""}.is_date())
       throw Error(Code::invalid, "{", name, "} takes no format");
     parts_.push_back({name, std::string(has_format ? inside.substr(colon + 1) : "%Y%m%dT%H%M%S")});
     format_instant(parts_.back().text, Calendar::noleap, 0);
@@ -48,7 +76,8 @@ const std::string& PathTemplate::Part::text_for(const Names& names) const {
 std::string PathTemplate::expand(const Names& names, Calendar calendar, Instant start, Instant end) const {
   std::string path;
   for (const Part& part : parts_) {
-    path += part.is_date() ? format_instant(part.text, calendar, part.placeholder == "start" ? start : end)
+    const Instant edge = part.placeholder == "start" ? start : end - (part.placeholder == "last" ? 1 : 0);
+    path += part.is_date() ? format_instant(part.text, calendar, edge)
                            : part.text_for(names);
   }
   return path;
@@ -82,6 +111,7 @@ std::string PathTemplate::fixed_prefix(const Names& names) const {
 std::optional<PathTemplate::NamedTime> PathTemplate::time_in(const Names& names, std::string_view path,
                                                              Calendar calendar, Instant near) const {
   const bool is_end = !has("start");
+  const std::string_view decisive = is_end ? (has("end") ? "end" : "last") : "start";
   for (const auto& digits : {std::pair(4, 4), std::pair(4, 5), std::pair(5, 5)}) {  // Of the two years.
     std::string_view rest = path;
     DateParts wanted;
@@ -89,10 +119,10 @@ std::optional<PathTemplate::NamedTime> PathTemplate::time_in(const Names& names,
     const bool matches = std::ranges::all_of(parts_, [&](const Part& part) {
       if (!part.is_date()) return skip_text(rest, part.text_for(names));
       return read_date_parts(rest, part.text, part.placeholder == "start" ? digits.first : digits.second,
-                             (part.placeholder == "end") == is_end ? wanted : other);
+                             part.placeholder == decisive ? wanted : other);
     });
     const auto time = matches && rest.empty() ? earliest_with(wanted, calendar, near) : std::nullopt;
-    if (time) return NamedTime{*time, is_end};
+    if (time) return NamedTime{*time + (decisive == "last" ? 1 : 0), is_end};
   }
   return std::nullopt;
 }

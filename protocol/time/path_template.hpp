@@ -19,7 +19,12 @@ class PathTemplate {
   /// Throws unless it is well formed.
   explicit PathTemplate(std::string_view text);
 
+  /// For the text of an attribute, in which braces that are not around a placeholder stand for themselves.
+  static PathTemplate of_prose(std::string_view text);
+
   [[nodiscard]] bool has(std::string_view placeholder) const;
+  /// Whether it has {end} or {last}.
+  [[nodiscard]] bool needs_end() const { return has("end") || has("last"); }
   [[nodiscard]] std::string expand(const Names& names, Calendar calendar, Instant start, Instant end) const;
 
   /// A pattern for glob(3) that matches its paths at all times, and for all fields if `names` has none.
@@ -42,7 +47,7 @@ class PathTemplate {
     std::string placeholder;  ///< Empty for plain text.
     std::string text;         ///< Or the format of a date.
 
-    [[nodiscard]] bool is_date() const { return placeholder == "start" || placeholder == "end"; }
+    [[nodiscard]] bool is_date() const { return placeholder == "start" || placeholder == "end" || placeholder == "last"; }
     /// Of a part that is no date.
     [[nodiscard]] const std::string& text_for(const Names& names) const;
   };

@@ -48,6 +48,13 @@ class RecordingSink final : public Consumer {
   std::optional<Sample> sample_;
 };
 
+class NoFiles final : public FileReader {
+  Header header(const std::string& path) override { throw Error(Code::absent, path); }
+  std::vector<double> values(const ReadTarget& target, std::int64_t /*count*/) override {
+    throw Error(Code::absent, target.path);
+  }
+};
+
 /// A model on one rank. Its fields have the dimensions (time, x), with three cells.
 class Model {
  public:
@@ -56,7 +63,10 @@ class Model {
                  Calendar calendar = Calendar::noleap)
       : clock{calendar, instant_of(calendar, parse_date(start))} {
     const config::Settings settings = config::load({"io.yaml", "streams: " + streams, {}});
-    setup = {.name = "model", .rules = settings.rules, .streams = settings.streams};
+    setup = {.name = "model",
+             .rules = settings.rules,
+             .streams = settings.streams,
+             .field_rules = settings.fields};
     layout_.cells()->id = 1;
   }
 
@@ -67,7 +77,10 @@ class Model {
     return fields.emplace(static_cast<Id>(fields.size()), Field{&item}).first->second;
   }
 
-  [[nodiscard]] std::vector<StreamPlan> plan() const { return plan_streams(setup, fields); }
+  [[nodiscard]] std::vector<StreamPlan> plan() {
+    return plan_streams(setup,
+                        catalogue_.emplace(setup.field_rules, fields, "time", graph.peers(), no_files_));
+  }
 
   /// `place` may move each stream's windows before they are used, as a restore does.
   void start(const std::function<void(Windows&)>& place = [](Windows&) {}) {
@@ -114,7 +127,9 @@ class Model {
                                                             std::vector<std::int64_t>{3})),
                  {}};
   Collection definitions_{fields_collection, "fields", {}};
-  GraphBuilder builder_{graph, "time"};
+  NoFiles no_files_;
+  std::optional<FieldCatalogue> catalogue_;
+  GraphBuilder builder_{graph, {"time", clock}};
   std::map<std::string, RecordingSink*> sinks_;
 };
 

@@ -67,7 +67,7 @@ TEST_CASE("stream description version 1") {
   const StreamRule rule{
       "p", "n", {"c"},
       "f", {},  {two_days, two_days, two_days, Date{3, 4, 5, 6}, two_days, std::nullopt, Stamping::end}};
-  Bytes bytes = encode_streams({rule});
+  Bytes bytes = encode_streams({{rule}});
   CHECK(hex(bytes).starts_with(unspaced("01000000 01000000 01000000 70 01000000 6e")));
   CHECK(encode_streams(decode_streams(bytes)) == bytes);
   bytes[0] = std::byte{2};

@@ -7,7 +7,7 @@ namespace sluice::internal::client::testing {
 namespace {
 
 /// A checkpoint 3 s into the run, of the model's first stream.
-SavedRun saved_run_of(const Model& model) {
+SavedRun saved_run_of(Model& model) {
   const StreamPlan plan = model.plan().front();
   const Windows windows(*plan.rule, model.clock, plan.has_reductions());
   SavedStream stream{plan.rule->name,

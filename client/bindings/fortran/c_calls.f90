@@ -131,6 +131,12 @@ module sluice_c_calls
       integer(c_int), value :: var, type, ndims
       integer(c_int64_t), intent(in) :: starts(*), counts(*), shape(*)
     end function
+    integer(c_int) function c_get(context, var, type, data, ndims, shape) bind(C, name="sluice_binding_get")
+      import
+      type(c_ptr), value :: context, data
+      integer(c_int), value :: var, type, ndims
+      integer(c_int64_t), intent(in) :: shape(*)
+    end function
     integer(c_int) function c_reserve(context, var, type, ndims, shape, data) bind(C, name="sluice_binding_reserve")
       import
       type(c_ptr), value :: context

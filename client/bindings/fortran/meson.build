@@ -22,6 +22,9 @@ generated = {}
 foreach name, facts : types
   of_type = {'NAME': name, 'TYPE': facts[0], 'ELEMENT': facts[1], 'CODE': facts[2], 'BITS': facts[3]}
   generated += {f'attributes_@name@': ['attributes', of_type]}
+  if name != 'text'
+    generated += {f'inputs_@name@': ['inputs', of_type]}
+  endif
   foreach kind, optional : integer_kinds
     generated += {f'arrays_@name@_@kind@': ['arrays', of_type + {'KIND': kind, 'OPTIONAL': optional}]}
   endforeach

@@ -74,6 +74,26 @@ contains
       size(lengths), reversed(lengths)), stat, errmsg)
   end subroutine
 
+  subroutine get_values(context, var, type, data, lengths, stat, errmsg)
+    type(sluice_context), intent(in) :: context
+    class(*), intent(in) :: var
+    integer, value :: type
+    type(c_ptr), intent(in) :: data
+    integer(int64), intent(in) :: lengths(:)
+    class(*), intent(inout), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    real(c_double), allocatable, target :: doubles(:)
+    real(quadruple), pointer :: given(:)
+    type(c_ptr) :: first
+
+    first = data
+    call narrow(type, first, product(lengths), doubles)
+    call finish(c_get(context%handle, int_of(var), type, first, size(lengths), reversed(lengths)), stat, errmsg)
+    if (.not. allocated(doubles)) return
+    call c_f_pointer(data, given, shape(doubles))
+    given = doubles
+  end subroutine
+
   subroutine refuse_put(context, var, cause, stat, errmsg)
     type(sluice_context), intent(in) :: context
     class(*), intent(in) :: var

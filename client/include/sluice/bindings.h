@@ -18,6 +18,9 @@ SLUICE_API int sluice_binding_connect_fortran(MPI_Comm comm, const char* name, M
 SLUICE_API int sluice_binding_put(sluice_context* context, sluice_id var, const char* dims,
                                   const int64_t* starts, const int64_t* counts, int type, const void* data,
                                   int ndims, const int64_t* shape);
+/* Acts as sluice_get. */
+SLUICE_API int sluice_binding_get(sluice_context* context, sluice_id field, int type, void* data, int ndims,
+                                  const int64_t* shape);
 /* Acts as sluice_reserve, but fails unless type is the variable's type. */
 SLUICE_API int sluice_binding_reserve(sluice_context* context, sluice_id var, int type, int ndims,
                                       const int64_t* shape, void** data);

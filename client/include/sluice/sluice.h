@@ -203,6 +203,9 @@ SLUICE_API int sluice_set_clock(sluice_context* context, const char* calendar, c
 SLUICE_API int sluice_set_time(sluice_context* context, double seconds);
 /* Sets due to 1 if any stream wants the field in this step, and otherwise to 0. */
 SLUICE_API int sluice_is_due(sluice_context* context, sluice_id field, int* due);
+/* Fills data with the YAML's input of the field's name, at the time last set. count is the number of
+ * elements, halos included. Every rank gets the whole of a field without a layout. */
+SLUICE_API int sluice_get(sluice_context* context, sluice_id field, int type, void* data, int64_t count);
 /* Saves the streams' open windows. Call it after a step's puts. The ticket, which may be NULL, also covers
  * all earlier output. */
 SLUICE_API int sluice_checkpoint(sluice_context* context, const char* path, sluice_ticket* ticket);

@@ -299,6 +299,21 @@ class Variable : public detail::Attributed {
                                        type_code<std::decay_t<decltype(*std::data(values))>>(),
                                        std::data(values), static_cast<std::int64_t>(std::size(values))));
   }
+  /// Fills `count` values, halos included, with the YAML's input of this field's name, at the time last set.
+  template <class To>
+  void get(To* data, std::size_t count) const {
+    detail::check(sluice_get(context(), id(), type_code<To>(), data, static_cast<std::int64_t>(count)));
+  }
+  /// Likewise fills `values`, which is a number or a contiguous container.
+  template <class Values>
+  void get(
+      Values&& values) const {  // NOLINT(cppcoreguidelines-missing-std-forward): a span may be a temporary.
+    if constexpr (std::is_arithmetic_v<std::remove_reference_t<Values>>) {
+      get(&values, 1);
+    } else {
+      get(std::data(values), std::size(values));
+    }
+  }
   /// Returns memory for `count` values, instead of a put. Fill it before the next call on this context.
   [[nodiscard]] T* reserve(std::size_t count) const {
     void* buffer = nullptr;

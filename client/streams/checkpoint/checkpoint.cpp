@@ -69,17 +69,27 @@ Checkpoint::Checkpoint(Context& context, std::string path)
 
 void Checkpoint::load(StreamSet& streams) const {
   std::set<const Node*> loaded;
+  const auto load_state = [&](const Node& last, const std::string& prefix) {
+    for (const auto& [node, suffix] : streams.builder().state_of(last)) {
+      if (!loaded.insert(node).second) continue;
+      ArrayReader reader(context_, *this, header_, node->array(), streams.layout_id(node->array().layout),
+                         prefix + suffix);
+      node->restore(reader);
+    }
+  };
+  for (const GraphBuilder::DerivedWindow& each : streams.builder().derived_windows()) {
+    const auto found =
+        std::ranges::find(saved_.derivations, each.derivation->definition, &SavedDerivation::definition);
+    if (found != saved_.derivations.end() && found->has_arrays)
+      load_state(*each.node, cat('d', found - saved_.derivations.begin()));
+  }
   std::set<std::string> names;
   for (const StreamSet::Stream& stream : streams.streams()) {
     names.insert(stream.plan.rule->name);
     for (const FileSink* sink : stream.sinks) {
       for (const OutputVariable& variable : sink->variables()) {
         const SavedVariable* state = stream.match.value().state_of(variable.plan());
-        Node& node = variable.node();
-        if (state == nullptr || state->arrays.empty() || !loaded.insert(&node).second) continue;
-        ArrayReader reader(context_, *this, header_, node.array(), streams.layout_id(node.array().layout),
-                           state->arrays);
-        node.restore(reader);
+        if (state != nullptr && !state->arrays.empty()) load_state(variable.node(), state->arrays);
       }
     }
     for (const std::string& change : stream.match.value().changes()) streams.log(Severity::warning, change);

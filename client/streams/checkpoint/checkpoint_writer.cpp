@@ -5,10 +5,13 @@
 namespace sluice::internal::client {
 namespace {
 
-/// A node with state, and what the names of its arrays start with.
-using StatefulNode = std::pair<Node*, std::string>;
+/// Adds the nodes that hold a node's open window, each with what the names of its arrays start with.
+void add_state(const GraphBuilder& builder, const Node& node, const std::string& prefix,
+               std::vector<StatefulNode>& nodes) {
+  for (const auto& [each, suffix] : builder.state_of(node)) nodes.emplace_back(each, prefix + suffix);
+}
 
-SavedStream describe_stream(const StreamSet::Stream& stream, std::size_t index,
+SavedStream describe_stream(const GraphBuilder& builder, const StreamSet::Stream& stream, std::size_t index,
                             std::vector<StatefulNode>& nodes) {
   const FileSink& first = *stream.sinks.front();
   const Windows& windows = first.windows();
@@ -22,11 +25,11 @@ SavedStream describe_stream(const StreamSet::Stream& stream, std::size_t index,
       const OutputVariable& variable = sink->variables()[i];
       const std::string definition = definition_of(variable.plan());
       if (!seen.insert(definition).second) continue;
-      const bool has_arrays = variable.node().has_state() && !saved.has_ended;
+      const bool has_arrays = !builder.state_of(variable.node()).empty() && !saved.has_ended;
       const std::string arrays = has_arrays ? array_prefix(index, reductions++) : "";
       const std::string units = text_of(variable.plan().field->variable().attributes, "units");
       saved.variables.push_back({definition, printable(units), sink->state_of(i), arrays});
-      if (has_arrays) nodes.emplace_back(&variable.node(), arrays);
+      if (has_arrays) add_state(builder, variable.node(), arrays, nodes);
     }
   }
   return saved;
@@ -133,7 +136,15 @@ class CheckpointFile final : private StateArchive {
 Ticket write_checkpoint(Context& context, const std::string& path, SavedRun saved, StreamSet& streams) {
   std::vector<StatefulNode> nodes;
   for (const StreamSet::Stream& stream : streams.streams())
-    saved.streams.push_back(describe_stream(stream, saved.streams.size(), nodes));
+    saved.streams.push_back(describe_stream(streams.builder(), stream, saved.streams.size(), nodes));
+  for (const auto& [derivation, windows, node] : streams.builder().derived_windows()) {
+    const std::size_t before = nodes.size();
+    if (node->may_want(0)) add_state(streams.builder(), *node, cat('d', saved.derivations.size()), nodes);
+    saved.derivations.push_back({derivation->definition, derivation->timing.value().windows_text(),
+                                 windows->position(), nodes.size() > before});
+  }
+  // The daemon does not know the layouts of results that are not written as they are.
+  for (const auto& [node, prefix] : nodes) streams.layout_id(node->array().layout);
   CheckpointFile file(context, saved.run);
   Ticket ticket = 0;
   const auto failure = attempt([&] { ticket = file.write(path, saved, nodes); });

@@ -114,7 +114,7 @@ class Takeover {
     if (file.records() == 0) return false;
     // The initial state is written after a checkpoint that was taken before any put.
     if (saved_.time == saved_.clock.start) return false;
-    return !file.counts_time_like(axis) || file.end_of(0, axis) <= axis.seconds_at(saved_.time);
+    return !file.counts_time_like(axis) || file.end_of(0, axis) <= axis.time_at(saved_.time);
   }
 
   [[nodiscard]] Error foreign(const FileSink& sink, const std::string& path, std::string_view sign) const {

@@ -144,6 +144,11 @@ SavedRun SavedRun::from_attributes(const std::vector<Attribute>& attributes) {
     if (stream.rule.size() < selection_lines || std::ranges::any_of(stream.files, is_wrong))
       throw damaged("the state of its stream ", quote(stream.name), " makes no sense");
   }
+  for (std::size_t i = 0; reader.has(cat('d', i, "_definition")); ++i) {
+    const auto lines = reader.lines(cat('d', i, "_definition"), 2);
+    const auto state = reader.numbers(cat('d', i, "_state"), 4);
+    saved.derivations.push_back({lines[0], lines[1], {state[0], state[1], state[2]}, state[3] != 0});
+  }
   return saved;
 }
 
@@ -192,18 +197,26 @@ std::vector<Attribute> SavedRun::to_attributes() const {
     add_text(prefix + "_units", join(units, "\n"));
     add_numbers(prefix + "_variable_states", states);
   }
+  for (std::size_t i = 0; i < derivations.size(); ++i) {
+    const auto& [definition, windows, position, has_arrays] = derivations[i];
+    add_text(cat('d', i, "_definition"), cat(definition, '\n', windows));
+    add_numbers(cat('d', i, "_state"), {position.opened, position.edge, position.steps, has_arrays ? 1 : 0});
+  }
   return result;
 }
 
 std::vector<std::string> rule_lines(const StreamRule& rule, const Timetable& timetable) {
   const Timing& timing = rule.timing;
   std::vector<std::string> lines{
-      "every " + format_period(timing.every),
+      cat("every ", format_period(timing.every),
+          timing.cycle ? " with a cycle of " + format_period(*timing.cycle) : ""),
       timing.split ? "split " + format_period(*timing.split) : "no split",
       timing.offset.count > 0 ? "offset " + format_period(timing.offset) : "no offset",
       timing.start ? "start " + format_moment(*timing.start) : "no start",
       timing.end ? "end " + format_moment(*timing.end) : "no end",
-      "epoch " + timetable.clock().format(timetable.epoch()),
+      cat("epoch ", timetable.clock().format(timetable.epoch()),
+          timing.time_unit == Period::Unit::second ? ""
+                                                   : " with times in " + time_unit_name(timing.time_unit)),
       "stamp " + name_of(timing.stamping),
       timetable.has_file_for_each_variable() ? "a file for each variable" : "one file for all variables"};
   for (const Slice& slice : rule.content.slices)
@@ -215,9 +228,21 @@ std::string definition_of(const VariablePlan& plan) {
   std::vector<std::string> shape;
   for (const auto& [name, length] : plan.shape()) shape.push_back(cat(printable(name), '=', length));
   const auto& packing = plan.rule.packing;
+  const auto derivation_of = [](const Field& field) {
+    return field.derivation ? cat(" (", field.derivation->definition, ')') : "";
+  };
+  std::string further = derivation_of(*plan.field);
+  if (plan.weights)
+    further += cat(", weighted by ", quote(plan.rule.weights.text), derivation_of(*plan.weights->field));
+  for (const Slice& slice : plan.rule.slices)
+    further += cat(", at ", slice.text(), " along ", quote(slice.dimension));
+  if (plan.regridding)
+    further += cat(", on ", plan.regridding->target.rule.text().substr(0, 100), " [", std::hex,
+                   stable_hash(plan.regridding->target.rule.text()), ']');
   return cat("variable ", quote(plan.name()), ", ", name_of(plan.type()), '(', join(shape, ", "), ')',
              packing ? cat(" packed by ", packing->scale, " and ", packing->offset) : "", ", ",
-             plan.operation ? name_of(*plan.operation) : "copy", " of field ", quote(plan.rule.field));
+             plan.operation ? name_of(*plan.operation) : "copy", " of field ", quote(plan.rule.field),
+             further);
 }
 
 std::string array_prefix(std::size_t stream, std::size_t reduction) {

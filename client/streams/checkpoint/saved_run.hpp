@@ -27,6 +27,14 @@ struct SavedStream {
   std::vector<SavedVariable> variables{};
 };
 
+/// The open window of a derived field.
+struct SavedDerivation {
+  std::string definition;
+  std::string windows;  ///< As `Timing::windows_text` gives them.
+  Windows::Position position{};
+  bool has_arrays = false;
+};
+
 struct SavedRun {
   static constexpr std::int64_t latest_version = 2;
 
@@ -38,6 +46,7 @@ struct SavedRun {
   std::string run{};
   Micros longest_step = 0;
   std::vector<SavedStream> streams{};
+  std::vector<SavedDerivation> derivations{};
 
   /// Throws unless the attributes are those of a checkpoint of version 1 or 2. The message lacks its subject,
   /// as in "is damaged".

@@ -117,6 +117,14 @@ std::vector<std::string> StreamMatch::changes() const {
   return lines;
 }
 
+void restore_derived_windows(const SavedRun& saved, const Timing& timing, Windows& windows) {
+  const auto found = std::ranges::find(saved.derivations, timing.windows_text(), &SavedDerivation::windows);
+  if (found == saved.derivations.end()) return windows.start_at(saved.time);
+  if (!windows.is_possible(found->position, saved.time))
+    throw Error(Code::mismatch, "the checkpoint is damaged: the state of its derived fields makes no sense");
+  windows.move_to(found->position, saved.time);
+}
+
 void keep_saved_types(const SavedRun& saved, StreamPlan& plan) {
   const SavedStream* stream = find_stream(saved, plan.rule->name);
   for (FilePlan& file : plan.files) {

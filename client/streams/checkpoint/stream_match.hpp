@@ -38,6 +38,9 @@ class StreamMatch {
   bool keeps_window_ = false;
 };
 
+/// Moves the new windows of derived fields with this timing to where they go on.
+void restore_derived_windows(const SavedRun& saved, const Timing& timing, Windows& windows);
+
 /// Released versions stored a byte without a _FillValue as a byte. A run that goes on from their checkpoints
 /// continues their files, so it does the same.
 void keep_saved_types(const SavedRun& saved, StreamPlan& plan);

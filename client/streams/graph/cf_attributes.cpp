@@ -22,6 +22,10 @@ void append_words(std::vector<Attribute>& attributes, const std::string& name, c
   set_attribute(attributes, Attribute::of_text(name, trim(text_of(attributes, name) + ' ' + words)));
 }
 
+void note_weights(std::vector<Attribute>& attributes, const std::string& weights) {
+  append_words(attributes, "cell_methods", cat("(weighted by ", weights, ')'));
+}
+
 void remove_valid_range(std::vector<Attribute>& attributes) {
   remove_attributes(attributes, {"valid_min", "valid_max", "valid_range"});
 }
@@ -43,6 +47,14 @@ Attribute in_type_of_values(const Attribute& given, Type type) {
     result.values.insert(result.values.end(), value->begin(), value->end());
   }
   return result;
+}
+
+void describe_new_values(std::vector<Attribute>& attributes, Type from, Type to, bool is_one_of_them) {
+  remove_attributes(attributes, {"actual_range"});
+  if (is_one_of_them) return;
+  remove_flags(attributes);
+  remove_valid_range(attributes);
+  if (from != to) change_type(attributes, from, to);
 }
 
 void change_type(std::vector<Attribute>& attributes, Type from, Type to) {

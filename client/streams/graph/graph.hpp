@@ -4,17 +4,27 @@
 #include <memory>
 
 #include "client/streams/graph/node.hpp"
+#include "client/streams/parallel/peers.hpp"
 
 namespace sluice::internal::client {
 
 /// Owns the nodes and sinks of a context's streams, and takes them through the model's steps.
 class Graph {
  public:
+  explicit Graph(Peers peers = {}) : peers_(std::move(peers)) {}
+
+  [[nodiscard]] const Peers& peers() const { return peers_; }
+  /// A number that changes whenever the consumers' answers to `wants` may have changed.
+  [[nodiscard]] std::int64_t revision() const { return revision_; }
+  /// The first failure that a node has found in its own definition. It lasts.
+  [[nodiscard]] const std::optional<Failure>& failure() const { return failure_; }
+  void fail(const Failure& failure) { keep_first(failure_, failure); }
+
   /// Gives the graph's own copy. Streams with equal windows get the same one.
   const Windows& share(const Windows& windows);
 
   /// Adds a sink, or any other consumer that is not shared. With `windows`, which come from `share`, it
-  /// hears of their steps. Add each consumer after the nodes that feed it.
+  /// hears of their ends. Add each consumer after the nodes that feed it.
   template <class T>
   T& add(std::unique_ptr<T> consumer, const Windows* windows = nullptr) {
     T& added = *consumer;
@@ -28,7 +38,7 @@ class Graph {
     Node*& node = shared_[{&input, windows, what}];
     if (node == nullptr) {
       node = &add(make(), windows);
-      input.connect(*node);
+      node->connect_inputs(input);
     }
     return *node;
   }
@@ -36,7 +46,7 @@ class Graph {
   /// Throws if the step is beyond the limits.
   void check(Step step) const;
   void begin_step(Step step);
-  /// Ends the windows that end in this step.
+  /// Ends the windows that end in this step, in the order of their ends.
   void end_step();
   /// Ends the windows that are still open, at the end of the run.
   void cut_windows_short();
@@ -44,15 +54,22 @@ class Graph {
   void start_at(Instant time);
 
  private:
-  /// The consumers that follow one set of windows, each after those that feed it.
   struct Schedule {
     Windows windows;
-    std::vector<Consumer*> consumers{};
+    std::optional<Window> ending{};  ///< The window whose end the consumers are to hear of next.
   };
+
+  /// Tells the consumers of each window that is `ending`.
+  void end_windows();
 
   void keep(std::unique_ptr<Consumer> consumer, const Windows* windows);
 
+  Peers peers_;
+  Step step_;
+  std::int64_t revision_ = 0;
+  std::optional<Failure> failure_;
   std::list<Schedule> schedules_;
+  std::vector<std::pair<Consumer*, const Schedule*>> scheduled_;  ///< Each comes after those that feed it.
   std::map<std::string, const Windows*> windows_by_key_;
   std::vector<std::unique_ptr<Consumer>> consumers_;
   std::map<std::tuple<const Node*, const Windows*, std::string>, Node*> shared_;

@@ -14,6 +14,7 @@ struct Sample {
   const Sampler* cells = nullptr;  ///< Which elements of `data` count. Null for a model's whole array.
   const MissingCells* missing = nullptr;
   const Failure* failure = nullptr;  ///< If the values could not be made. There are none then.
+  const Window* window = nullptr;    ///< The window that the values stand for. Null for those of a step.
 };
 
 /// The arrays that a node makes.
@@ -34,11 +35,15 @@ class Consumer {
 
   /// Whether it has a use for that input in this step.
   [[nodiscard]] virtual bool wants(std::size_t input) const = 0;
+  /// Whether it may have a use for that input in this step or in a later one.
+  [[nodiscard]] virtual bool may_want(std::size_t input) const { return wants(input); }
   virtual void take(std::size_t input, const Sample& sample) = 0;
 
-  /// A consumer that was added to the graph with windows hears of each step, and of each window that ends.
-  /// It does so after the nodes that feed it.
+  /// A consumer hears of each step after the nodes that feed it. If it was added to the graph with windows,
+  /// it also hears of each window that ends. `end_puts` and `end_window` come in the same order on every
+  /// rank, so they may communicate.
   virtual void begin_step() {}
+  virtual void end_puts(Step /*step*/) {}
   virtual void end_window(const Window& /*window*/) {}
   virtual void end_step() {}
 };
@@ -53,12 +58,14 @@ class Node : public Consumer {
   [[nodiscard]] virtual std::vector<Attribute> attributes() const = 0;
 
   void connect(Consumer& consumer, std::size_t input = 0) { consumers_.push_back({&consumer, input}); }
+  /// Connects this node to the nodes that feed it. Most have only the one.
+  virtual void connect_inputs(Node& first) { first.connect(*this); }
   /// By default a node wants its input if any of its consumers wants the result.
   [[nodiscard]] bool wants(std::size_t input) const override;
+  [[nodiscard]] bool may_want(std::size_t input) const override;
 
-  /// Whether it carries anything from one step to the next, which a checkpoint must then keep.
-  [[nodiscard]] virtual bool has_state() const { return false; }
-  /// Throws if the state is incomplete because a put has failed, but only after it has used the archive.
+  /// A node that carries anything from one step to the next must save it for a checkpoint. `save`
+  /// throws if the state is incomplete because a put has failed, but only after it has used the archive.
   virtual void save(StateArchive& /*archive*/) {}
   virtual void restore(StateArchive& /*archive*/) {}
 

@@ -38,6 +38,12 @@ std::map<std::int64_t, std::int64_t> selected_elements(const Cells& cells, std::
 
 }  // namespace
 
+std::vector<Cut> whole_cuts(std::span<const Dimension> shape) {
+  std::vector<Cut> cuts;
+  for (const Dimension& dimension : shape) cuts.push_back({0, dimension.length});
+  return cuts;
+}
+
 bool selects_all(const Cells& cells, std::span<const Cut> cuts) {
   return std::ranges::equal(cells.dimensions, cuts, {}, &Dimension::length, &Cut::count);
 }

@@ -21,6 +21,11 @@ class Sampler {
   /// For an array that has been sampled already.
   explicit Sampler(std::int64_t count) : count_(count), stretches_{{0, 1, count}} {}
 
+  /// For an array whose elements are repeated, or taken in another order.
+  explicit Sampler(std::vector<Stretch> stretches) : stretches_(std::move(stretches)) {
+    for (const Stretch& each : stretches_) count_ += each.count;
+  }
+
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] const std::vector<Stretch>& stretches() const { return stretches_; }
   void copy(const std::byte* data, Type type, Bytes& out) const;
@@ -41,6 +46,8 @@ class Sampler {
 
 /// The cells that `cuts`, one for each of their dimensions, leave of `cells`, numbered anew.
 Cells selected_cells(const Cells& cells, std::span<const Cut> cuts);
+/// The cuts that leave all of these dimensions.
+std::vector<Cut> whole_cuts(std::span<const Dimension> shape);
 /// Whether they leave all.
 bool selects_all(const Cells& cells, std::span<const Cut> cuts);
 

@@ -18,6 +18,7 @@ Windows::Windows(const StreamRule& rule, ModelClock clock, bool has_reductions)
     : stream_(rule.name),
       every_(rule.timing.every),
       timetable_(rule, clock),
+      day_parts_(rule.timing),
       has_reductions_(has_reductions),
       step_{clock.start, clock.start} {
   const Instant begin = timetable_.begin();
@@ -30,7 +31,7 @@ std::string Windows::key() const {
   const auto& edges = timetable_.windows();
   return cat(format_period(every_), ' ', edges ? edges->at(0) : 0, ' ', edges ? edges->at(1) : 0, ' ',
              timetable_.end(), ' ', has_reductions_, ' ', position_.opened, ' ', position_.edge, ' ',
-             position_.steps);
+             position_.steps, ' ', day_parts_.is_cycle() ? day_parts_.length() : 0);
 }
 
 Instant Windows::edge_after(Instant instant) const {
@@ -90,9 +91,11 @@ bool Windows::covers_step() const {
   return std::min(step_.to, timetable_.end()) > std::max(step_.from, position_.opened);
 }
 
-Overlap Windows::overlap() const {
-  const Micros length = std::min(step_.to, open_end()) - std::max(step_.from, position_.opened);
-  if (length <= 0) return {};
+Overlap Windows::overlap(std::int64_t part) const {
+  const Instant from = std::max(step_.from, position_.opened);
+  const Instant to = std::min(step_.to, open_end());
+  const Micros length = to > from ? day_parts_.overlap(from, to, part) : 0;
+  if (length == 0) return {};
   return {length, static_cast<double>(length) / static_cast<double>(step_.length())};
 }
 

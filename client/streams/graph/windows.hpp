@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/streams/graph/day_parts.hpp"
 #include "protocol/streams/timetable.hpp"
 
 namespace sluice::internal::client {
@@ -19,6 +20,7 @@ struct Window {
   Instant step = 0;        ///< The time of the step that has ended it.
   Instant edge = 0;        ///< Where it would have ended in a longer run. This decides its file.
   bool is_at_edge = true;  ///< If not, the run or the stream has ended first, and no instant is taken.
+  std::int64_t part = 0;   ///< With a cycle, a window ends once for each part of the day.
 };
 
 /// Follows the model's steps through a stream's windows. It depends on the times alone, so every rank
@@ -38,6 +40,7 @@ class Windows {
   Windows(const StreamRule& rule, ModelClock clock, bool has_reductions);
 
   [[nodiscard]] bool has_reductions() const { return has_reductions_; }
+  [[nodiscard]] const DayParts& day_parts() const { return day_parts_; }
   [[nodiscard]] Position position() const { return position_; }
   [[nodiscard]] Step step() const { return step_; }
   /// Equal for two streams whose remaining windows are the same.
@@ -65,8 +68,8 @@ class Windows {
   [[nodiscard]] bool covers_step() const;
   /// Whether the step is over by the end of the open window.
   [[nodiscard]] bool holds_step() const { return step_.to <= open_end(); }
-  /// What the step adds to the open window.
-  [[nodiscard]] Overlap overlap() const;
+  /// What the step adds to the open window, in that part of the day.
+  [[nodiscard]] Overlap overlap(std::int64_t part = 0) const;
 
   /// The open window, if this step ends it. Call `open_next` before asking again.
   [[nodiscard]] std::optional<Window> ended() const;
@@ -81,6 +84,7 @@ class Windows {
   std::string stream_;
   Period every_;
   Timetable timetable_;
+  DayParts day_parts_;
   bool has_reductions_;
   Position position_;
   Step step_;

@@ -1,7 +1,5 @@
 #include "client/streams/output/existing_files.hpp"
 
-#include <glob.h>
-
 #include <algorithm>
 #include <filesystem>
 
@@ -11,16 +9,6 @@ namespace sluice::internal::client {
 namespace {
 
 constexpr std::string_view partial_suffix = ".partial";
-
-std::set<std::string> paths_matching(const std::string& pattern) {
-  glob_t found{};
-  std::set<std::string> paths;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): it is safe without GLOB_TILDE.
-  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) == 0)
-    paths.insert(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  globfree(&found);
-  return paths;
-}
 
 }  // namespace
 
@@ -32,7 +20,7 @@ std::vector<ExistingFile> find_existing_files(const std::vector<FileSink*>& sink
   // One search serves all of a stream's variables.
   PathTemplate::Names any_field = sinks.front()->names();
   any_field.field.clear();
-  const std::set<std::string> candidates = paths_matching(path_template.glob_pattern(any_field) + '*');
+  const std::set<std::string> candidates = os::paths_matching(path_template.glob_pattern(any_field) + '*');
 
   for (const FileSink* sink : sinks) {
     const std::string prefix = path_template.fixed_prefix(sink->names());
@@ -78,14 +66,14 @@ void refuse_overlap(Context& context, const FileSink& sink, Instant time) {
   const Variable* stored = file ? file->find(axis.name()) : nullptr;
   if (stored == nullptr || file->records() == 0) return;
   const std::string units = text_of(stored->attributes, "units");
-  if (units.starts_with("seconds since ") && units != axis.units()) {
+  if (units.find(" since ") != std::string::npos && units != axis.units()) {
     throw Error(Code::mismatch, sink.rule().place, ": cannot append to ", quote(file->path()),
                 ": its time is in ", quote(units), ", and the stream's in ", quote(axis.units()),
-                "; set 'epoch' to the file's date");
+                "; set 'epoch' to the file's date, and 'time_units' to its unit");
   }
   if (!file->counts_time_like(axis)) return;  // The daemon names any other difference.
   const double end = file->end_of(file->records() - 1, axis);
-  if (end > axis.seconds_at(start)) throw sink.overlap_error(end, axis.seconds_at(start));
+  if (end > axis.time_at(start)) throw sink.overlap_error(end, axis.time_at(start));
 }
 
 }  // namespace sluice::internal::client

@@ -22,7 +22,7 @@ FileSink::FileSink(SinkEnvironment& environment, const StreamPlan& stream, const
       is_coupled_(stream.part == Part::in_coupling),
       timetable_(rule_, clock),
       windows_(windows),
-      names_{is_shared() ? options_.group : context_.setup().name, rule_.name, file.variable},
+      names_{is_shared() ? options_.group : context_.setup().name, rule_.given_name(), file.variable},
       time_(environment.fields.unlimited_name().value_or("time"), rule_, timetable_, file),
       has_records_(file.has_records()),
       inputs_(nodes.size()) {
@@ -70,7 +70,7 @@ void FileSink::define(const std::function<Id(const Layout&)>& layouts) {
   // A group tells one series of files from another by the collection's name.
   const bool is_one_of_several = is_shared() && !names_.field.empty();
   const Id collection = context_.define_collection(
-      is_one_of_several ? rule_.name + ' ' + names_.field : rule_.name, options_, Scope::context);
+      is_one_of_several ? names_.stream + ' ' + names_.field : names_.stream, options_, Scope::context);
   collection_ = collection;
   if (has_records_) time_.define(context_, collection);
   for (OutputVariable& variable : variables_)
@@ -94,6 +94,18 @@ void FileSink::undefine() {
   if (collection_) context_.free(std::exchange(collection_, std::nullopt).value());
 }
 
+/// Fills in the placeholders of an attribute from the YAML, for the current file.
+Attribute FileSink::expanded(const Attribute& attribute, const std::string& variable) {
+  if (attribute.text().find('{') == std::string_view::npos) return attribute;
+  has_placeholders_ = true;
+  const auto [start, end] =
+      span_.value_or(timetable_.span_of(std::min(windows_.next_end(), timetable_.end())));
+  const PathTemplate::Names names{names_.context, names_.stream, variable};
+  return Attribute::of_text(
+      attribute.name,
+      PathTemplate::of_prose(attribute.text()).expand(names, timetable_.clock().calendar, start, end));
+}
+
 void FileSink::update_attributes() {
   const Collection& fields = environment_.fields;
   if (std::exchange(revision_, fields.revision()) == fields.revision()) return;
@@ -105,7 +117,12 @@ void FileSink::update_attributes() {
   Unresolved unresolved;
   for (OutputVariable& variable : variables_) {
     std::vector<Attribute> attributes = variable.attributes();
-    if (variable.plan().operation == Operation::instant && time_.has_instant_time())
+    const VariablePlan& plan = variable.plan();
+    for (Attribute& each : attributes) {
+      if (plan.field->derivation || find_attribute(plan.rule.attributes, each.name) != nullptr)
+        each = expanded(each, plan.name());
+    }
+    if (plan.is_instant() && time_.has_instant_time())
       append_words(attributes, "coordinates", time_.instant_name());
     // In a coupled group, another member may bring what is not here.
     if (!is_coupled_) resolve_references(attributes, present, unresolved);
@@ -121,8 +138,15 @@ void FileSink::update_attributes() {
   }
 
   std::vector<Attribute> global{Attribute::of_text("Conventions", "CF-1.11")};
+  const auto names_stations = [](const OutputVariable& each) {
+    return each.plan().field->is_companion &&
+           text_of(each.plan().field->variable().attributes, "cf_role") == "timeseries_id";
+  };
+  if (std::ranges::any_of(variables_, names_stations))
+    set_attribute(global, Attribute::of_text("featureType", "timeSeries"));
   for (const Attribute& attribute : fields.attributes()) set_attribute(global, attribute);
-  for (const Attribute& attribute : rule_.content.attributes) set_attribute(global, attribute);
+  for (const Attribute& attribute : rule_.content.attributes)
+    set_attribute(global, expanded(attribute, variables_.front().plan().name()));
   std::vector<std::string> external = split_words(text_of(global, "external_variables"));
   std::erase_if(external, [&](const std::string& name) { return present.contains(name); });
   unresolved.external.insert(external.begin(), external.end());
@@ -137,7 +161,7 @@ bool FileSink::wants(std::size_t input) const {
 
 void FileSink::end_window(const Window& window) {
   const auto failure = attempt([&] {
-    if (is_stopped_ || !is_record_due(window)) return;
+    if (is_stopped_ || !is_record_due(window) || (window.part > 0 && !time_.has_bounds())) return;
     turn_to(window.edge);
     has_records_ ? write_record(window) : write_fixed();
   });
@@ -178,6 +202,7 @@ void FileSink::turn_to(Instant edge) {
   span_ = span;
   path_ = path;
   latest_ = {edge};
+  if (has_placeholders_) revision_.reset();
   must_reopen_ = false;
   for (Input& input : inputs_) input.is_in_file = false;
   // Only the file that was open at the restart has them.
@@ -191,7 +216,7 @@ bool FileSink::follows_existing_records(const Window& window) {
   latest_.records = file ? file->records() : 0;
   if (latest_.records == 0 || !file->counts_time_like(time_)) return true;  // The daemon checks the rest.
   const double end = file->end_of(latest_.records - 1, time_);
-  const double start = time_.seconds_at(time_.has_bounds() ? window.start : window.step);
+  const double start = time_.time_at(time_.has_bounds() ? window.start : window.step);
   if (start > end || (start == end && time_.has_bounds())) return true;
   if (start == end && windows_.step().length() == 0) return false;
   throw overlap_error(end, start);
@@ -247,7 +272,11 @@ void FileSink::write_record(const Window& whole) {
 /// The record takes this input from a step in which the model has not put it.
 void FileSink::note_gap(std::size_t input, const Window& window) {
   const VariablePlan& plan = variables_[input].plan();
-  if (!window.is_at_edge || !plan.field->has_step_values || windows_.step().length() == 0) return;
+  if (!window.is_at_edge ||
+      !std::ranges::all_of(model_fields_of(*plan.field),
+                           [](const Field* each) { return each->is_fixed() || each->has_step_values; }) ||
+      windows_.step().length() == 0)
+    return;
   const std::string gap = cat(plan.rule.place, ": the record of ", timetable_.clock().format(window.step),
                               " has no value of field ", quote(plan.rule.field),
                               ", because the model puts it in other steps, but not in that one");

@@ -91,6 +91,7 @@ class FileSink final : public Consumer {
     bool has_warned = false;
   };
 
+  Attribute expanded(const Attribute& attribute, const std::string& variable);
   void update_attributes();
   [[nodiscard]] bool is_record_due(const Window& window) const;
   void turn_to(Instant edge);
@@ -124,6 +125,7 @@ class FileSink final : public Consumer {
   std::string path_;
   std::string first_path_;
   LatestFile latest_;
+  bool has_placeholders_ = false;  ///< In attributes, which may then differ from file to file.
   bool is_open_ = false;
   bool must_reopen_ = false;
   bool is_stopped_ = false;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "client/streams/graph/cf_attributes.hpp"
+#include "client/streams/plan/cf_references.hpp"
 
 namespace sluice::internal::client {
 namespace {
@@ -42,6 +43,7 @@ std::vector<Attribute> OutputVariable::attributes() const {
     set_attribute(result, Attribute::of_numbers("add_offset", Type::f64, std::vector{packing->offset}));
   }
   for (const Attribute& extra : plan_.rule.attributes) set_attribute(result, in_type_of_values(extra, type));
+  rename_references(result, plan_.new_names);
   return result;
 }
 
@@ -71,7 +73,7 @@ void OutputVariable::put(Context& context, const Sample& sample, std::vector<dou
   const bool is_fill_free = is_marker(sample.missing->rule(), fill_) || is_float(type) || !plan_.needs_fill ||
                             meant_type(type, attributes_) != type;
   const bool is_unchanged =
-      !plan_.is_reduced() && !plan_.rule.packing && type == node_->array().type && is_fill_free;
+      !plan_.is_computed() && !plan_.rule.packing && type == node_->array().type && is_fill_free;
   const auto failure = attempt(
       [&] { is_unchanged ? put_unchanged(context, sample) : put_converted(context, sample, scratch); });
   if (!failure) return;

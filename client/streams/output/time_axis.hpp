@@ -13,7 +13,9 @@ class TimeAxis {
   TimeAxis(std::string name, const StreamRule& rule, const Timetable& timetable, const FilePlan& file);
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] std::string bounds_name() const { return name_ + "_bnds"; }
+  [[nodiscard]] std::string bounds_name() const {
+    return day_parts_.is_cycle() ? "climatology_bnds" : name_ + "_bnds";
+  }
   [[nodiscard]] std::string instant_name() const { return name_ + "_instant"; }
   [[nodiscard]] bool has_bounds() const { return has_bounds_; }
   [[nodiscard]] bool has_instant_time() const { return has_instant_time_; }
@@ -22,9 +24,10 @@ class TimeAxis {
   [[nodiscard]] std::string units() const;
   [[nodiscard]] std::string calendar() const { return name_of(timetable_.clock().calendar); }
 
-  [[nodiscard]] double seconds_at(Instant instant) const;
+  /// The time in the units of its files.
+  [[nodiscard]] double time_at(Instant instant) const;
   /// A time of its files as a date, for a message.
-  [[nodiscard]] std::string format(double seconds) const;
+  [[nodiscard]] std::string format(double time) const;
 
   /// Call this before `define` if a file that was begun earlier is to be continued.
   void continue_file(const Header& header);
@@ -33,9 +36,14 @@ class TimeAxis {
   [[nodiscard]] Context::Times times_of(const Window& window) const;
 
  private:
+  [[nodiscard]] double unit_length() const { return static_cast<double>(Period{unit_, 1}.length()); }
+  [[nodiscard]] Context::Times cycle_times_of(const Window& window) const;
+
   std::string name_;
   const Timetable& timetable_;
   Stamping stamping_;
+  Period::Unit unit_;
+  DayParts day_parts_;
   bool has_bounds_;
   bool has_instant_time_ = false;
   bool lacks_early_instants_ = false;

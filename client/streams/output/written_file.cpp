@@ -20,12 +20,6 @@ std::vector<Selection> sample_of(const Variable& variable) {
   return selections;
 }
 
-/// FNV-1a. A checkpoint stores the result, so it must be the same in every build.
-std::uint64_t add_to_hash(std::uint64_t hash, const Bytes& bytes) {
-  for (const std::byte byte : bytes) hash = (hash ^ std::to_integer<std::uint64_t>(byte)) * 0x100000001b3;
-  return hash;
-}
-
 }  // namespace
 
 std::optional<WrittenFile> WrittenFile::open(Context& context, const std::string& path, Scope scope) {
@@ -43,10 +37,7 @@ std::int64_t WrittenFile::records() const {
   return 0;
 }
 
-const Variable* WrittenFile::find(const std::string& name) const {
-  const auto found = std::ranges::find(header_.variables, name, &Variable::name);
-  return found == header_.variables.end() ? nullptr : &*found;
-}
+const Variable* WrittenFile::find(const std::string& name) const { return header_.find(name); }
 
 bool WrittenFile::has_records(const Variable& variable) const {
   return !variable.dimensions.empty() && header_.is_unlimited(variable.dimensions[0].name);
@@ -78,11 +69,12 @@ double WrittenFile::end_of(std::int64_t record, const TimeAxis& axis) const {
 
 WrittenFile::Fingerprint WrittenFile::fingerprint(std::int64_t record, std::int64_t most_variables) const {
   std::int64_t variables = 0;
-  std::uint64_t hash = 0xcbf29ce484222325;
+  std::uint64_t hash = stable_hash("");
   for (const Variable& variable : header_.variables) {
     if (variables == most_variables) break;
     if (!has_records(variable) || variable.type == Type::text) continue;
-    hash = add_to_hash(hash, read(variable, record, sample_of(variable), variable.type));
+    const Bytes values = read(variable, record, sample_of(variable), variable.type);
+    hash = stable_hash({reinterpret_cast<const char*>(values.data()), values.size()}, hash);
     ++variables;
   }
   return {variables, static_cast<std::int64_t>(hash)};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <array>
 #include "protocol/text/text.hpp"
 
 namespace sluice::internal::client {
@@ -34,6 +35,18 @@ std::string format_clauses(const std::vector<Clause>& clauses) {
   return join(words, " ");
 }
 
+constexpr std::array reference_kinds{"coordinates",   "bounds",        "climatology",        "grid_mapping",
+                                     "cell_measures", "formula_terms", "ancillary_variables"};
+
+/// An attribute that names nothing is removed.
+void set_reference(std::vector<Attribute>& attributes, const std::string& kind, const std::string& text) {
+  if (text.empty()) {
+    std::erase_if(attributes, [&](const Attribute& each) { return each.name == kind; });
+  } else {
+    set_attribute(attributes, Attribute::of_text(kind, text));
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> referred_names(const std::vector<Attribute>& attributes) {
@@ -42,10 +55,39 @@ std::vector<std::string> referred_names(const std::vector<Attribute>& attributes
                                "node_count", "part_node_count", "interior_ring"});
 }
 
+std::set<std::string> names_along(const std::vector<Attribute>& attributes,
+                                  std::span<const Dimension> dimensions, const FieldLookup& lookup) {
+  std::set<std::string> names;
+  for (const std::string& name : referred_names(attributes)) {
+    const Field* field = lookup(name);
+    if (field == nullptr ||
+        std::ranges::find_first_of(dimensions, field->variable().dimensions) != dimensions.end())
+      names.insert(name);
+  }
+  return names;
+}
+
+void remove_references(std::vector<Attribute>& attributes, const std::set<std::string>& names) {
+  std::map<std::string, std::string> renamed;
+  for (const std::string& name : names) renamed[name] = "";
+  rename_references(attributes, renamed);
+}
+
+void rename_references(std::vector<Attribute>& attributes, const std::map<std::string, std::string>& names) {
+  for (const std::string kind : reference_kinds) {
+    if (names.empty() || find_attribute(attributes, kind) == nullptr) continue;
+    std::vector<Clause> clauses = parse_clauses(text_of(attributes, kind));
+    for (Clause& clause : clauses) {
+      for (std::string& name : clause.names) name = names.contains(name) ? names.at(name) : name;
+      std::erase(clause.names, "");
+    }
+    set_reference(attributes, kind, format_clauses(clauses));
+  }
+}
+
 void resolve_references(std::vector<Attribute>& attributes, const std::set<std::string>& present,
                         Unresolved& unresolved) {
-  for (const std::string kind : {"coordinates", "bounds", "climatology", "grid_mapping", "cell_measures",
-                                 "formula_terms", "ancillary_variables"}) {
+  for (const std::string kind : reference_kinds) {
     std::vector<Clause> clauses = parse_clauses(text_of(attributes, kind));
     if (clauses.empty()) continue;
     const auto must_go = [&](const std::string& name) {
@@ -62,11 +104,7 @@ void resolve_references(std::vector<Attribute>& attributes, const std::set<std::
     for (Clause& clause : clauses) std::erase_if(clause.names, must_go);
     std::string text = format_clauses(clauses);
     if (is_mapping && text.empty() && clauses.size() == 1) text = clauses.front().label;
-    if (text.empty()) {
-      std::erase_if(attributes, [&](const Attribute& each) { return each.name == kind; });
-    } else {
-      set_attribute(attributes, Attribute::of_text(kind, text));
-    }
+    set_reference(attributes, kind, text);
   }
 }
 

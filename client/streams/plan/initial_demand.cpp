@@ -28,7 +28,8 @@ InitialDemand::InitialDemand(const ContextSetup& setup, ModelClock clock) {
     if (std::ranges::any_of(*rule.content.outputs, is_surely_reduced)) continue;
     wants_some_ = true;
     for (const OutputRule& output : *rule.content.outputs) {
-      names_.insert(output.field);
+      for (const Located& each : setup.field_rules.model_fields_of(operands_of(output)))
+        names_.insert(each.text);
       for (std::string& name : referred_names(output.attributes)) names_.insert(std::move(name));
     }
   }

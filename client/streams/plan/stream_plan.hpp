@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/context/link.hpp"
+#include "client/streams/derive/field_catalogue.hpp"
 #include "client/streams/plan/variable_plan.hpp"
 
 /// Decides which variables each stream's files have in this context. It talks to nobody.
@@ -34,6 +35,6 @@ std::optional<Part> part_in(const StreamRule& rule, const ContextSetup& setup);
 
 /// A plan for each stream in which this context has a part. Throws, with the place in the YAML, if a stream
 /// does not fit the fields, and also if the context has fields but nothing would be written of them.
-std::vector<StreamPlan> plan_streams(const ContextSetup& setup, const Fields& fields);
+std::vector<StreamPlan> plan_streams(const ContextSetup& setup, FieldCatalogue& fields);
 
 }  // namespace sluice::internal::client

@@ -5,8 +5,8 @@
 /// The errors for a YAML whose names do not meet the model's.
 namespace sluice::internal::client {
 
-/// For an entry whose field the context has not defined.
-Error unknown_field(const OutputRule& output, const Fields& fields);
+/// For an entry that needs a field of this name, which the context has not defined.
+Error unknown_field(const OutputRule& output, const Located& name, const Fields& fields);
 
 /// Throws if the context has fields and no stream takes any of them, unless the YAML says that it wants
 /// nothing of this context. The message has the likeliest cause.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "client/streams/derive/regridding.hpp"
 #include "protocol/model/conversion.hpp"
 #include "protocol/model/missing_rule.hpp"
 
@@ -29,17 +30,30 @@ bool affects_values(std::string_view attribute) {
          0;
 }
 
-std::vector<Dimension> VariablePlan::shape() const {
-  const auto whole = field->variable().record_shape();
-  std::vector<Dimension> result;
-  for (std::size_t d = 0; d < whole.size(); ++d) result.push_back({whole[d].name, cuts[d].count});
+std::optional<Packing> packing_of(const Variable& variable) {
+  const auto scale = number_of(variable, "scale_factor");
+  const auto offset = number_of(variable, "add_offset");
+  return scale || offset ? std::optional(Packing{scale.value_or(1), offset.value_or(0)}) : std::nullopt;
+}
+
+std::vector<Dimension> VariablePlan::selected_shape() const {
+  std::vector<Dimension> result = field->shape();
+  for (std::size_t d = 0; d < result.size(); ++d) {
+    const auto renamed = new_names.find(result[d].name);
+    result[d] = {renamed != new_names.end() ? renamed->second : result[d].name, cuts[d].count};
+  }
   return result;
+}
+
+std::vector<Dimension> VariablePlan::shape() const {
+  return regridding ? regridding->shape_of(selected_shape()) : selected_shape();
 }
 
 Type VariablePlan::type() const {
   if (rule.type || rule.packing) return rule.type.value_or(Type::i16);
   const Variable& own = field->variable();
-  const Type result = operation ? definition_of(*operation).result_type(own.type) : own.type;
+  Type result = operation ? definition_of(*operation).result_type(own.type) : own.type;
+  if (regridding) result = regridding->target.result_type(result);
   if (size_of(result) > 1 || result == Type::text || !needs_fill || changes_sign(own)) return result;
   // Unless the user has set one of a byte's 256 values aside, any of them may be data. The fill then needs a
   // wider type.
@@ -54,7 +68,8 @@ std::vector<Attribute> VariablePlan::marking_attributes() const {
   for (const Attribute& each : rule.attributes) {
     const bool is_range = std::ranges::count(range_names, each.name) > 0;
     if (std::ranges::count(marker_names, each.name) > 0 ||
-        (is_range && !has_result(TimeOperation::Result::in_their_units)))
+        (is_range && !has_result(TimeOperation::Result::in_their_units) &&
+         !has_result(TimeOperation::Result::in_squared_units)))
       result.push_back(each);
   }
   return result;
@@ -67,14 +82,14 @@ void VariablePlan::check() const {
   };
   if ((own.type == Type::text) != (type() == Type::text))
     throw refuse("has type ", name_of(own.type), ", and text and numbers do not mix");
-  const auto scale = number_of(own, "scale_factor");
-  const auto offset = number_of(own, "add_offset");
-  if (rule.packing && (scale || offset)) throw refuse("is packed already");
-  const bool compares_values = has_result(TimeOperation::Result::one_of_them);
-  if ((has_result(TimeOperation::Result::in_their_units) && offset.value_or(0) != 0) ||
-      (compares_values && scale.value_or(1) < 0))
+  const auto packing = packing_of(own);
+  if (rule.packing && packing) throw refuse("is packed already");
+  using enum TimeOperation::Result;
+  if (packing && (has_result(in_squared_units) || (has_result(in_their_units) && packing->offset != 0) ||
+                  (accumulates() && !has_result(between_them) && packing->scale < 0 &&
+                   name_of(operation.value()) != "sum")))
     throw refuse("is packed, so this operation would be wrong; put its true values, and use 'pack'");
-  const bool is_converted = is_reduced() || type() != own.type || rule.packing;
+  const bool is_converted = is_computed() || type() != own.type || rule.packing;
   if (is_converted && lowercase(text_of(own.attributes, "_Unsigned")) == "true")
     throw refuse("has the attribute _Unsigned; give it an unsigned type instead");
 }

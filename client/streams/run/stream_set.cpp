@@ -7,11 +7,32 @@
 
 namespace sluice::internal::client {
 
+StreamSet::StreamSet(const ModelAccess& model, std::string run, ModelClock clock, const SavedRun* saved)
+    : environment_{model.context, model.definitions},
+      catalogue_(model.context.setup().field_rules, model.fields,
+                 model.definitions.unlimited_name().value_or("time"), model.peers, model.reader),
+      graph_(model.peers),
+      builder_(graph_, {catalogue_.store().time(), clock, model.context.setup().buffer_bytes / 2,
+                        [saved](const Timing& timing, Windows& windows) {
+                          if (saved != nullptr) restore_derived_windows(*saved, timing, windows);
+                        }}),
+      run_(std::move(run)) {}
+
+void StreamSet::put_companions() {
+  for (const Field& field : catalogue_.store().fields()) {
+    if (!field.is_companion) continue;
+    for (const auto& [key, source] : sources_of(field))
+      source->take(0, {field.values.data(), field.variable().type});
+  }
+}
+
 void StreamSet::add(StreamPlan plan, ModelClock clock, const SavedRun* saved) {
   const StreamRule& rule = *plan.rule;
   wants_every_field_ = wants_every_field_ || !rule.content.outputs;
-  for (const OutputRule& output : rule.content.outputs.value_or(std::vector<OutputRule>{}))
-    wanted_names_.insert(output.field);
+  for (const OutputRule& output : rule.content.outputs.value_or(std::vector<OutputRule>{})) {
+    for (const Located& each : environment_.context.setup().field_rules.model_fields_of(operands_of(output)))
+      wanted_names_.insert(each.text);
+  }
   if (plan.files.empty()) return;
 
   plan.options.run = run_;

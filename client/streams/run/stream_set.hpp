@@ -4,6 +4,7 @@
 
 #include "client/streams/checkpoint/stream_match.hpp"
 #include "client/streams/plan/graph_builder.hpp"
+#include "client/streams/run/context_access.hpp"
 
 namespace sluice::internal::client {
 
@@ -16,14 +17,16 @@ class StreamSet {
     std::vector<FileSink*> sinks{};
   };
 
-  /// `fields` holds the fields' definitions. It and the context outlive the set. `run` marks the files.
-  StreamSet(Context& context, const Collection& fields, std::string run)
-      : environment_{context, fields},
-        builder_(graph_, fields.unlimited_name().value_or("time")),
-        run_(std::move(run)) {}
+  /// `run` marks the files. `saved` is null in a new run, and need last only until the streams have been
+  /// added.
+  StreamSet(const ModelAccess& model, std::string run, ModelClock clock, const SavedRun* saved);
 
-  /// Builds a stream's part of the graph, with no call on the context. `saved` is null in a new run.
+  FieldCatalogue& catalogue() { return catalogue_; }
+  [[nodiscard]] const GraphBuilder& builder() const { return builder_; }
+  /// Builds a stream's part of the graph, with no call on the context.
   void add(StreamPlan plan, ModelClock clock, const SavedRun* saved);
+  /// Gives the graph the coordinates that Sluice has made.
+  void put_companions();
   /// Collective: defines the sinks' collections.
   void define();
   /// Collective: tells the context's groups which of their files it will write first.
@@ -47,7 +50,9 @@ class StreamSet {
   void reopen_files();
   void log(Severity severity, const std::string& text) const { environment_.log(severity, text); }
   /// The first failure that is no single record's. It lasts.
-  [[nodiscard]] const std::optional<Failure>& failure() const { return environment_.failure; }
+  [[nodiscard]] const std::optional<Failure>& failure() const {
+    return graph_.failure() ? graph_.failure() : environment_.failure;
+  }
   /// Stops all sinks, and makes this the failure.
   void stop(const Failure& failure);
   /// The first failure among the records whose tickets have come back since the last call.
@@ -55,6 +60,7 @@ class StreamSet {
 
  private:
   SinkEnvironment environment_;
+  FieldCatalogue catalogue_;
   Graph graph_;
   GraphBuilder builder_;
   std::string run_;

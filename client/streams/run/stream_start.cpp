@@ -42,15 +42,15 @@ void check_files(Context& context, const StreamSet& streams, Instant time) {
 
 }  // namespace
 
-std::unique_ptr<StreamSet> start_streams(Context& context, const Collection& definitions,
-                                         const Fields& fields, ModelClock clock, Instant time,
+std::unique_ptr<StreamSet> start_streams(const ModelAccess& model, ModelClock clock, Instant time,
                                          const Checkpoint* checkpoint) {
+  Context& context = model.context;
   const SavedRun* saved = checkpoint != nullptr ? &checkpoint->saved() : nullptr;
   const std::string run = saved != nullptr && saved->version > 1 ? saved->run : context.setup().run;
-  auto streams = std::make_unique<StreamSet>(context, definitions, run);
+  auto streams = std::make_unique<StreamSet>(model, run, clock, saved);
   std::vector<StreamPlan> plans;
   context.together([&] {
-    plans = plan_streams(context.setup(), fields);
+    plans = plan_streams(context.setup(), streams->catalogue());
     for (const StreamPlan& plan : plans) streams->add(plan, clock, saved);
   });
   const auto failure = attempt([&] {
@@ -69,6 +69,7 @@ std::unique_ptr<StreamSet> start_streams(Context& context, const Collection& def
     throw Error(*failure);
   }
   log_streams_left_out(context.setup(), plans, *streams);
+  streams->put_companions();
   return streams;
 }
 

@@ -7,8 +7,7 @@ namespace sluice::internal::client {
 /// Collective. Plans and builds a context's streams, and checks them against the files on disk and against
 /// the other contexts. `time` is that of the first step, and `checkpoint` is null in a new run. If it throws,
 /// nothing has changed, and no file has been begun.
-std::unique_ptr<StreamSet> start_streams(Context& context, const Collection& definitions,
-                                         const Fields& fields, ModelClock clock, Instant time,
+std::unique_ptr<StreamSet> start_streams(const ModelAccess& model, ModelClock clock, Instant time,
                                          const Checkpoint* checkpoint);
 
 /// Collective. Throws if it has turned out, since the start, that no context has a field which one of this

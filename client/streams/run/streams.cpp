@@ -87,6 +87,13 @@ void Streams::free(Id id) {
   if (is_taken(field))
     throw Error(Code::out_of_order, "field ", quote(field.variable().name),
                 " cannot be freed, because a stream writes it");
+  if (const auto user =
+          std::ranges::find_if(inputs_, [&](const auto& entry) { return entry.second->needs(field); });
+      user != inputs_.end())
+    throw Error(Code::out_of_order, "field ", quote(field.variable().name),
+                " cannot be freed, because an input needs it");
+  if (const auto input = inputs_.extract(id)) input.mapped()->close();
+  got_.erase(id);
   std::erase(failed_fields_, &field);
   definitions_.remove_variable(*field.item);
   fields_.erase(id);
@@ -102,17 +109,22 @@ void Streams::set_clock(std::string_view calendar, std::string_view start) {
   initial_demand_.reset();
 }
 
+bool Streams::keeps_values(const Field& field) const {
+  const FieldRules& rules = context_.setup().field_rules;
+  return field.is_fixed() && (!rules.grids.empty() || !rules.inputs.empty()) &&
+         is_horizontal_coordinate(field, fields_);
+}
+
 void Streams::start(Instant first_time) {
   if (streams_) return;
   has_failed_to_start_ = true;
-  streams_ = start_streams(context_, definitions_, fields_, clock(), first_time,
-                           checkpoint_ ? &*checkpoint_ : nullptr);
+  streams_ = start_streams(model(), clock(), first_time, checkpoint_ ? &*checkpoint_ : nullptr);
   has_failed_to_start_ = false;
   checkpoint_.reset();
   referred_names_.clear();
   for (auto& [id, field] : fields_) {
     if (!field.is_fixed() || !field.has_been_put()) continue;
-    const Bytes values = std::exchange(field.values, {});
+    const Bytes values = keeps_values(field) ? field.values : std::exchange(field.values, {});
     for (const auto& [key, source] : streams_->sources_of(field))
       source->take(0, {values.data(), field.variable().type});
   }
@@ -149,7 +161,22 @@ void Streams::check_first_step(bool is_last_chance) {
   first_step_.reset();
 }
 
+/// A stream that wants an input gets it, unless the model has put the field itself.
+void Streams::put_inputs() {
+  for (const Id id : std::exchange(got_, {})) {
+    Field& field = fields_.at(id);
+    const bool is_awaited =
+        field.is_fixed() || (field.put_in_step != step_ && (has_puts_ || !is_initial_time_));
+    if (!is_awaited || !is_due(id)) continue;
+    Input& input = *inputs_.at(id);
+    std::vector<double> values(input.count());
+    input.fill(Type::f64, std::as_writable_bytes(std::span(values)).data());
+    take(field, Type::f64, std::as_bytes(std::span(values)).data());
+  }
+}
+
 void Streams::end_step() {
+  put_inputs();
   if (std::exchange(has_ended_step_, true)) return;
   for (Field* field : std::exchange(failed_fields_, {})) {
     const auto failure = std::exchange(field->failure, std::nullopt);
@@ -222,7 +249,8 @@ void Streams::take(Field& field, Type type, const std::byte* data) {
   const Collection::Item& item = *field.item;
   const Conversion convert(type, item.variable.type, item.fill.data());
   Bytes values;
-  if (field.is_fixed() && (!streams_ || is_taken(field))) {
+  const bool is_kept = field.is_fixed() && (!streams_ || keeps_values(field));
+  if (is_kept || (field.is_fixed() && is_taken(field))) {
     // A value that does not fit is found now. Halos may hold anything, so only the cells are converted.
     Bytes cells(item.target.cells->map.held() * item.target.geometry.elements() / item.target.geometry.cells *
                 convert.to_bytes());
@@ -235,9 +263,8 @@ void Streams::take(Field& field, Type type, const std::byte* data) {
   }
   if (streams_) {
     for (const auto& [key, source] : streams_->sources_of(field)) source->take(0, {data, type});
-  } else {
-    field.values = std::move(values);
   }
+  if (is_kept) field.values = std::move(values);
   field.put_in_step = step_;
   field.has_step_values = field.has_step_values || !is_initial_time_;
   field.failure.reset();
@@ -292,6 +319,30 @@ void Streams::put_reserved() {
   take(field, field.variable().type, scratch_.data());
 }
 
+void Streams::get(Id id, int type, void* data, Lengths lengths) {
+  const Field& field = field_at(id);
+  const std::string& name = field.variable().name;
+  const InputRule* rule = find_rule(context_.setup().field_rules.inputs, name);
+  if (rule == nullptr) {
+    std::vector<std::string> names;
+    for (const InputRule& each : context_.setup().field_rules.inputs) names.push_back(each.name);
+    throw Error(Code::invalid, "the configuration has no entry ", quote(name), " under 'inputs'",
+                names.empty() ? "" : suggest(name, names));
+  }
+  const ModelClock& own = clock();
+  placing_errors(rule->place, [&] {
+    if (!inputs_.contains(id))
+      inputs_.emplace(id, std::make_unique<Input>(model(), *rule, field, own, time()));
+    // The ranks work together first, so that one rank's bad array does not leave the others waiting.
+    Input& input = *inputs_.at(id);
+    got_.erase(id);
+    input.move_to(time(), type == static_cast<int>(Type::f32) ? Type::f32 : Type::f64);
+    got_.insert(id);
+    input.check_array(type_from_code(type), data, lengths);
+    input.fill(type_from_code(type), static_cast<std::byte*>(data));
+  });
+}
+
 Ticket Streams::checkpoint(const std::string& path) {
   context_.throw_if_failed();
   start(time());
@@ -339,9 +390,10 @@ void Streams::warn_of_fields_never_put() const {
   std::set<std::string> names;
   for (const FileSink* sink : streams_->sinks()) {
     for (const OutputVariable& variable : sink->variables()) {
-      const Field& field = *variable.plan().field;
-      if (!field.has_been_put() && (sink->has_written() || !sink->has_records()))
-        names.insert(field.variable().name);
+      for (const Field* field : model_fields_of(*variable.plan().field)) {
+        if (!field->has_been_put() && (sink->has_written() || !sink->has_records()))
+          names.insert(field->variable().name);
+      }
     }
   }
   for (const std::string& name : names)
@@ -354,7 +406,10 @@ void Streams::finish() {
     // The model has been told why its streams could not start, or it has only wanted a checkpoint's time.
     if (has_failed_to_start_ || checkpoint_) return;
     const auto is_put = [](const auto& entry) { return entry.second.has_been_put(); };
-    if (fields_.empty()) plan_streams(context_.setup(), fields_);  // A stream may name this context.
+    if (fields_.empty()) {  // A stream may name this context.
+      FieldCatalogue none(context_.setup().field_rules, fields_, "time", peers_, reader_);
+      plan_streams(context_.setup(), none);
+    }
     if (!clock_ || std::ranges::none_of(fields_, is_put)) return;
     start(time());
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/streams/input/input.hpp"
 #include "client/streams/plan/initial_demand.hpp"
 #include "client/streams/run/first_step_check.hpp"
 #include "client/streams/run/stream_start.hpp"
@@ -11,7 +12,11 @@ namespace sluice::internal::client {
 class Streams final : public VariableOwner {
  public:
   /// `context` outlives the streams.
-  explicit Streams(Context& context) : context_(context), definitions_(fields_collection, "fields", {}) {}
+  explicit Streams(Context& context)
+      : context_(context),
+        definitions_(fields_collection, "fields", {}),
+        peers_(peers_of(context, elapsed_)),
+        reader_(context) {}
 
   [[nodiscard]] bool has_field(Id id) const { return fields_.contains(id); }
 
@@ -42,6 +47,9 @@ class Streams final : public VariableOwner {
   /// Puts what was reserved. Every other call comes after it.
   void put_reserved();
 
+  /// Fills the array with the input of the field's name, at the current time.
+  void get(Id id, int type, void* data, Lengths lengths);
+
   /// Both take absolute paths.
   Ticket checkpoint(const std::string& path);
   double restore(const std::string& path);
@@ -61,13 +69,21 @@ class Streams final : public VariableOwner {
   template <class Action>
   void on_field(Id id, const Action& action);
   void check_first_step(bool is_last_chance);
+  void put_inputs();
   void end_step();
+  [[nodiscard]] bool keeps_values(const Field& field) const;
+  [[nodiscard]] ModelAccess model() { return {context_, definitions_, fields_, peers_, reader_}; }
   void warn_of_fields_never_put() const;
 
   Context& context_;
   Collection definitions_;
   Fields fields_;
   std::optional<ModelClock> clock_;
+  Micros elapsed_ = 0;
+  Peers peers_;
+  ContextReader reader_;
+  std::map<Id, std::unique_ptr<Input>> inputs_;
+  std::set<Id> got_;  ///< The fields whose inputs the model has got in this step.
 
   // These are needed only until the streams start.
   std::optional<Checkpoint> checkpoint_;
@@ -80,7 +96,6 @@ class Streams final : public VariableOwner {
   std::optional<FirstStepCheck> first_step_;  ///< For as long as it is in doubt.
   std::vector<const Windows*> windows_in_doubt_;
 
-  Micros elapsed_ = 0;
   Micros longest_step_ = 0;
   bool is_initial_time_ = true;        ///< The time has not moved since the start, or since the restore.
   std::int64_t step_ = 0;              ///< How many times have been set.

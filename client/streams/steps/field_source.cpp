@@ -62,7 +62,7 @@ std::vector<Attribute> FieldSource::attributes() const {
 }
 
 void FieldSource::take(std::size_t /*input*/, const Sample& sample) {
-  send({sample.data, sample.type, nullptr, &missing_, sample.failure});
+  send({sample.data, sample.type, nullptr, &missing_, sample.failure, sample.window});
 }
 
 }  // namespace sluice::internal::client

@@ -4,7 +4,8 @@
 
 namespace sluice::internal::client {
 
-/// Where a field of the model enters the graph. It passes on the model's array as it is, halos included.
+/// Where a field enters the graph, from the model or from the node that derives it. It passes on the model's
+/// array as it is, halos included.
 class FieldSource final : public Node {
  public:
   /// `variable` outlives the source. `overrides` are the attributes from the YAML that mark missing cells.

@@ -4,14 +4,12 @@
 
 namespace sluice::internal::client {
 
-Subset::Subset(const Variable& variable, const Layout& layout, std::span<const Cut> cuts, Layout selected)
-    : sampler(layout, variable, cuts), layout(std::move(selected)) {
-  for (std::size_t d = 0; d < cuts.size(); ++d) {
-    const auto& [name, length] = variable.record_shape()[d];
-    shape.push_back({name, cuts[d].count});
-    is_whole = is_whole && cuts[d].count == length;
-  }
-}
+Subset::Subset(const Variable& variable, const Layout& layout, std::span<const Cut> cuts,
+               std::vector<Dimension> selected_shape, Layout selected)
+    : sampler(layout, variable, cuts),
+      shape(std::move(selected_shape)),
+      layout(std::move(selected)),
+      is_whole(count_cells(shape) == count_cells(variable.record_shape())) {}
 
 Select::Select(const Node& input, std::shared_ptr<const Subset> subset)
     : Node({input.array().type, subset->shape, subset->layout, subset->sampler.count()}),

@@ -6,13 +6,14 @@ namespace sluice::internal::client {
 
 /// The cells of a model's array that a stream takes. Fields of one shape on one layout share it.
 struct Subset {
-  /// `cuts` has an entry for each dimension of one record. `selected` is the layout of what they leave.
-  Subset(const Variable& variable, const Layout& layout, std::span<const Cut> cuts, Layout selected);
+  /// `cuts` has an entry for each dimension of one record. The last two describe what they leave.
+  Subset(const Variable& variable, const Layout& layout, std::span<const Cut> cuts,
+         std::vector<Dimension> selected_shape, Layout selected);
 
   Sampler sampler;
   std::vector<Dimension> shape;
   Layout layout;
-  bool is_whole = true;
+  bool is_whole;
 };
 
 /// Leaves out the halos, and the cells that `select` does not ask for. It copies nothing: it tells the next

@@ -24,12 +24,16 @@ std::vector<Attribute> Snapshot::attributes() const {
 
 bool Snapshot::wants(std::size_t input) const {
   // Any step may turn out to be the run's last.
-  const bool may_end_window = kind_ == Kind::last_step && windows_.has_reductions();
+  const bool may_end_window = kind_ != Kind::instant && windows_.has_reductions();
   return (may_end_window ? windows_.covers_step() : windows_.samples_step()) && Node::wants(input);
 }
 
 void Snapshot::end_window(const Window& window) {
-  if (copy_.sample() && (window.is_at_edge || kind_ == Kind::last_step)) send(*copy_.sample());
+  if (!copy_.sample() || (!window.is_at_edge && kind_ == Kind::instant)) return;
+  Sample sample = *copy_.sample();
+  sample.window = &window;
+  send(sample);
+  if (kind_ == Kind::whole_window) copy_.clear();
 }
 
 }  // namespace sluice::internal::client

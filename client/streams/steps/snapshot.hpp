@@ -8,8 +8,9 @@ namespace sluice::internal::client {
 class Snapshot final : public Node {
  public:
   enum class Kind : std::uint8_t {
-    instant,    ///< Only a window that reaches its edge has a value.
-    last_step,  ///< Every window has one. This is for text and coordinates, which are never reduced.
+    instant,       ///< Only a window that reaches its edge has a value.
+    last_step,     ///< Every window has one. This is for text and coordinates, which are never reduced.
+    whole_window,  ///< The field is derived in the same windows, so each has its own value.
   };
 
   /// `time` is the name of the time dimension.

@@ -5,6 +5,10 @@
 
 namespace sluice::internal::client {
 
+/// The attributes of a reduction's result, from those of its input. `time` is the name of the time dimension.
+std::vector<Attribute> reduced_attributes(std::vector<Attribute> attributes, Type type, Operation operation,
+                                          const std::string& time, bool is_cycle = false);
+
 /// Reduces a field over each window, to its mean for example. Its results are doubles, with NaN where a cell
 /// has had no value.
 class TimeReduction final : public Node {
@@ -18,19 +22,20 @@ class TimeReduction final : public Node {
   void end_window(const Window& window) override;
   void end_step() override;
 
-  [[nodiscard]] bool has_state() const override { return true; }
   void save(StateArchive& archive) override;
-  void restore(StateArchive& archive) override { accumulator_->restore(archive); }
+  void restore(StateArchive& archive) override;
 
  private:
-  void add(const Sample& sample);
+  void add_step(const Sample& sample);
+  void add(const Sample& sample, std::int64_t part, Overlap overlap);
+  void begin_window();
   void add_copy();
 
   const Node& input_;
   const Windows& windows_;
-  const TimeOperation& operation_;
+  Operation operation_;
   std::string time_;
-  std::unique_ptr<Accumulator> accumulator_;
+  std::vector<std::unique_ptr<Accumulator>> accumulators_;  ///< One for each part of the day.
   Sampler all_cells_;
   SampleCopy copy_;                 ///< Of a step that reaches into a later window.
   std::optional<Failure> failure_;  ///< Of a put in the open window.

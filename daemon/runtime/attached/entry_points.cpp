@@ -20,7 +20,7 @@ class AttachedChannel final : public AttachedEngine {
         connect_reply_{.context = 1,
                        .defaults = settings_.client,
                        .rules = settings_.rules,
-                       .streams = encode_streams(settings_.streams)},
+                       .streams = encode_streams({settings_.streams, settings_.fields})},
         attach_{.context = connect_reply_.context,
                 .rank = ranks.rank(),
                 .location = os::own_process_location(),

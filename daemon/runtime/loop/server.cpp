@@ -99,7 +99,7 @@ void Server::prepare_connect_reply(const std::string& token) {
   }
   control_server_.value().set_connect_reply({.defaults = settings_.client,
                                              .rules = settings_.rules,
-                                             .streams = encode_streams(settings_.streams),
+                                             .streams = encode_streams({settings_.streams, settings_.fields}),
                                              .token = token},
                                             std::move(all_endpoints));
 }

@@ -37,7 +37,8 @@ Policy policy_of(const config::Settings& settings) {
                 .groups = settings.rules.groups};
   for (GroupRule& group : policy.groups) group.wait_for = group.wait_for.value_or(settings.client.timeout);
   for (const StreamRule& rule : settings.streams) {
-    const GroupRule* group = settings.rules.find_group(settings.rules.resolve(rule.name, rule.file).group);
+    const GroupRule* group =
+        settings.rules.find_group(settings.rules.resolve(rule.given_name(), rule.file).group);
     const auto& outputs = rule.content.outputs;
     policy.streams.push_back({rule.name, rule.place,
                               group != nullptr && rule.contexts.empty() ? group->members : rule.contexts,

@@ -138,6 +138,48 @@ std::vector<Bytes> Communicator::gather_all(const Bytes& own) const {
   return all;
 }
 
+std::vector<std::int64_t> Communicator::all_to_all(std::vector<std::int64_t> values,
+                                                   const std::function<void()>& idle) const {
+  const int count = as_count(values.size() / size());
+  return run_on(std::pair(values, values),
+                [&](auto& buffers) {
+                  Request request;
+                  check(MPI_Ialltoall(buffers.first.data(), count, MPI_INT64_T, buffers.second.data(), count,
+                                      MPI_INT64_T, handle_, request.slot()),
+                        "MPI_Ialltoall");
+                  while (!request.test()) idle();
+                })
+      .second;
+}
+
+std::vector<Bytes> Communicator::exchange(std::vector<Bytes> parts, const std::vector<std::int64_t>& sizes,
+                                          const std::function<void()>& idle) const {
+  return run_on(std::pair(std::move(parts), std::vector<Bytes>(size())),
+                [&](auto& buffers) {
+                  auto& [sent, received] = buffers;
+                  received[rank()].swap(sent[rank()]);
+                  std::vector<Request> requests;
+                  const auto in_pieces = [](std::span<std::byte> rest, const auto& start) {
+                    for (std::size_t count = 0; !rest.empty(); rest = rest.subspan(count))
+                      start(rest.first(count = std::min<std::size_t>(rest.size(), gib)));
+                  };
+                  for (int other = 0; other < size(); ++other) {
+                    if (other == rank()) continue;
+                    received[other].resize(sizes[other]);
+                    in_pieces(received[other], [&](auto piece) {
+                      requests.push_back(start_receive(piece, other, Tag::payload));
+                    });
+                    in_pieces(sent[other], [&](auto piece) {
+                      requests.push_back(start_send(piece, other, Tag::payload));
+                    });
+                  }
+                  for (Request& request : requests) {
+                    while (!request.test()) idle();
+                  }
+                })
+      .second;
+}
+
 std::optional<Failure> Communicator::first_failure(const std::optional<Failure>& own) const {
   const auto first = static_cast<int>(minimum({own ? rank() : size()}).front());
   if (first == size()) return std::nullopt;

@@ -55,6 +55,13 @@ class Communicator {
   [[nodiscard]] std::vector<std::int64_t> sum(std::vector<std::int64_t> values) const;
   [[nodiscard]] Bytes broadcast(Bytes bytes, int root) const;
   [[nodiscard]] std::vector<Bytes> gather_all(const Bytes& own) const;
+  /// These two call `idle` while they wait, and have no time limit of their own. The first sends an equal
+  /// share of `values` to each rank. The second sends one part to each rank, and receives parts of the given
+  /// sizes.
+  [[nodiscard]] std::vector<std::int64_t> all_to_all(std::vector<std::int64_t> values,
+                                                     const std::function<void()>& idle) const;
+  [[nodiscard]] std::vector<Bytes> exchange(std::vector<Bytes> parts, const std::vector<std::int64_t>& sizes,
+                                            const std::function<void()>& idle) const;
   /// Returns, on every rank, the failure of the lowest rank that has one.
   [[nodiscard]] std::optional<Failure> first_failure(const std::optional<Failure>& own) const;
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include <glob.h>
 #include "protocol/base/error.hpp"
 #include "protocol/base/limits.hpp"
 
@@ -45,6 +46,16 @@ std::string canonical_path(const std::string& path) {
     if (!has_link) return resolved;
   }
   return path;
+}
+
+std::set<std::string> paths_matching(const std::string& pattern) {
+  glob_t found{};
+  std::set<std::string> paths;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): it is safe without GLOB_TILDE.
+  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) == 0)
+    paths.insert(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  return paths;
 }
 
 }  // namespace sluice::internal::os

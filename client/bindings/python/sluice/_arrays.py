@@ -66,6 +66,18 @@ def as_values(values: ArrayLike, width: int | None = None) -> Array:
     return np.require(array, DTYPES[code_of(wider) - 1], ["C", "A"])
 
 
+def as_destination(out: Array | None) -> Array:
+    """Returns an array that the C library can write to, and that shares its memory with `out`."""
+    array = np.empty(0, "f4") if out is None else out
+    if isinstance(array, np.ndarray) and array.dtype.kind == "S":
+        array = as_letters(array)
+    if not isinstance(array, np.ndarray) or array.dtype not in CODES:
+        raise TypeError("out must be a numpy array of one of netCDF's types, in this machine's byte order")
+    if not (array.flags.c_contiguous and array.flags.writeable and array.flags.aligned):
+        raise Invalid("out must be writable and C-contiguous; a layout's view describes any other order")
+    return array
+
+
 def shape_of(lengths: Sequence[int]) -> tuple[int, "ctypes.Array[ctypes.c_int64]"]:
     return len(lengths), (ctypes.c_int64 * len(lengths))(*lengths)
 

@@ -17,7 +17,7 @@ from ._arrays import (
     Dims,
     Hyperslab,
     address,
-    as_letters,
+    as_destination,
     for_each,
     integers,
     joined,
@@ -160,15 +160,7 @@ class Context:
 
         Do not use `out` until the ticket is done. Hints: dims, unpack, missing, wait_for, refresh, scope.
         """
-        array = np.empty(0, "f4") if out is None else out
-        if isinstance(array, np.ndarray) and array.dtype.kind == "S":
-            array = as_letters(array)
-        if not isinstance(array, np.ndarray) or array.dtype not in CODES:
-            raise TypeError(
-                "out must be a numpy array of one of netCDF's types, in this machine's byte order"
-            )
-        if not (array.flags.c_contiguous and array.flags.writeable and array.flags.aligned):
-            raise Invalid("out must be writable and C-contiguous; a layout's view describes any other order")
+        array = as_destination(out)
         if record is not None and record < 0:
             raise Invalid(f"the record must be None or at least 0, not {record}")
         source = (

@@ -15,6 +15,7 @@ from ._arrays import (
     Hyperslab,
     address,
     as_array,
+    as_destination,
     as_values,
     code_of,
     for_each,
@@ -132,6 +133,20 @@ class Variable(Attributed):
             address(array),
             *shape_of(array.shape),
         )
+
+    def get(self, out: Array | None) -> Array:
+        """Fills `out` with the YAML's input of this field's name, at the time last set, and returns it.
+
+        A rank without cells may pass None.
+        """
+        array = as_destination(out)
+        self._session.call(
+            "sluice_binding_get", self._id, code_of(array.dtype), address(array), *shape_of(array.shape)
+        )
+        if isinstance(out, np.ma.MaskedArray):
+            marker = self._missing_value()
+            out.mask = np.isnan(out.data) | (out.data == marker)
+        return array if out is None else out
 
     def reserve(self, shape: int | Sequence[int]) -> Array:
         """Returns an array to fill, instead of calling `put`.

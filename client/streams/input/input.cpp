@@ -1,0 +1,125 @@
+#include "client/streams/input/input.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+#include <utility>
+
+#include "protocol/model/conversion.hpp"
+#include "protocol/reduction/vector_loop.hpp"
+
+namespace sluice::internal::client {
+namespace {
+
+template <class From, class To>
+struct InterpolateLoop {
+  [[gnu::always_inline]] static void run(const std::byte* before, const std::byte* after, double weight,
+                                         To missing, std::int64_t count, std::byte* __restrict to) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      const auto first = static_cast<double>(load<From>(before + i * sizeof(From)));
+      const auto value = static_cast<To>(first + weight * (load<From>(after + i * sizeof(From)) - first));
+      const To stored = std::isnan(value) ? missing : value;
+      std::memcpy(to + i * sizeof(To), &stored, sizeof(To));
+    }
+  }
+};
+
+}  // namespace
+
+Input::Input(const ModelAccess& model, const InputRule& rule, const Field& field, ModelClock clock,
+             Instant time)
+    : context_(model.context),
+      field_(field),
+      files_(model, rule, clock, time),
+      mapper_(model, rule, files_, field) {
+  const ArrayDescription& array = mapper_.file_array();
+  buffer_.resize(array.shape.empty() ? 1 : array.count);
+  if (!array.shape.empty()) layout_ = context_.define_layout([&] { return array.layout; });
+  const std::string theirs = text_of(files_.variable().attributes, "units");
+  const std::string ours = text_of(field.variable().attributes, "units");
+  if (context_.setup().rank == 0 && !theirs.empty() && !ours.empty() && theirs != ours) {
+    context_.log_message(
+        Severity::warning,
+        cat("input ", quote(rule.name), ": the files have the units ", quote(theirs.substr(0, 100)),
+            ", and the field has ", quote(ours.substr(0, 100)), ". The values are not converted"));
+  }
+}
+
+void Input::start_read(std::size_t record) {
+  std::byte* const data = buffer_.empty() ? nullptr : std::as_writable_bytes(std::span(buffer_)).data();
+  pending_ = {record, context_.prefetch(files_.record(record), {.decoding = {Type::f64}},
+                                        {layout_, data, std::ssize(buffer_)})};
+}
+
+void Input::finish_read() {
+  if (const auto read = std::exchange(pending_, std::nullopt)) context_.wait(read->ticket);
+}
+
+void Input::move_to(Instant time, Type precision) {
+  mapper_.check_same_grid();
+  const InputTimes::Bracket bracket = files_.times() ? files_.times()->at(time) : InputTimes::Bracket{};
+  if (precision == Type::f64 && std::exchange(precision_, precision) != precision) records_.clear();
+  std::erase_if(records_, [&](const auto& entry) {
+    return entry.first != bracket.before && entry.first != bracket.after;
+  });
+  for (const std::size_t record : {bracket.before, bracket.after}) {
+    if (records_.contains(record)) continue;
+    if (pending_ && pending_->record != record)
+      attempt([&] { finish_read(); });  // The model has skipped that record.
+    if (!pending_) start_read(record);
+    finish_read();
+    records_.emplace(record, mapper_.map(buffer_, precision_));
+  }
+  bracket_ = bracket;
+  const auto next = files_.times() ? files_.times()->after(bracket.after) : std::nullopt;
+  if (next && !pending_ && !records_.contains(*next)) start_read(*next);
+}
+
+void Input::check_array(Type type, const void* data, Lengths lengths) const {
+  if (type == Type::text) throw Error(Code::invalid, "an input has numbers, and not text");
+  if (count_elements(lengths) != count())
+    throw Error(Code::invalid, "count is ", count_elements(lengths), ", but this rank's array has ", count(),
+                " elements, halos included");
+  if (data == nullptr && count() > 0) throw Error(Code::invalid, "data is NULL");
+  if (lengths.size() > 1) field_.item->target.packer->shape().check(lengths);
+}
+
+void Input::fill(Type type, std::byte* data) const {
+  const Variable& variable = field_.variable();
+  const bool has_marker = find_attribute(variable.attributes, fill_attribute) != nullptr ||
+                          find_attribute(variable.attributes, "missing_value") != nullptr;
+  const double missing =
+      has_marker && is_float(type) ? as_double(variable.type, field_.item->fill.data()) : std::nan("");
+  const Bytes fill = type == variable.type ? field_.item->fill : default_fill(type);
+  const Conversion convert(Type::f64, type, fill.data());
+  constexpr std::int64_t batch = 1024;
+  std::array<double, batch> values;  // NOLINT(*-member-init): clearing it would cost time.
+  std::byte* const scratch = std::as_writable_bytes(std::span(values)).data();
+  const auto interpolate = [&]<class From, class To>(From, To marker, Range range, std::byte* to) {
+    run_vectorised<InterpolateLoop<From, To>>(&records_.at(bracket_.before)[range.first * sizeof(From)],
+                                              &records_.at(bracket_.after)[range.first * sizeof(From)],
+                                              bracket_.weight, marker, range.count, to);
+  };
+  for (const Range& range : mapper_.filled()) {
+    std::byte* const to = data + range.first * size_of(type);
+    if (type == precision_) {
+      type == Type::f32 ? interpolate(float{}, static_cast<float>(missing), range, to)
+                        : interpolate(double{}, missing, range, to);
+      continue;
+    }
+    for (std::int64_t done = 0; done < range.count; done += batch) {
+      const Range part{range.first + done, std::min(batch, range.count - done)};
+      precision_ == Type::f32 ? interpolate(float{}, missing, part, scratch)
+                              : interpolate(double{}, missing, part, scratch);
+      convert(scratch, 1, part.count, to + done * size_of(type));
+    }
+  }
+}
+
+void Input::close() {
+  attempt([&] { finish_read(); });  // Nobody needs that record any more.
+  if (layout_ != no_layout) context_.free(layout_);
+}
+
+}  // namespace sluice::internal::client
