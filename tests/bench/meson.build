@@ -38,6 +38,7 @@ bench = executable(
   build_by_default: false,
 )
 bench = [bench, scale, executable('sluice-growth', 'growth.cpp', dependencies: [sluice_client, json], build_by_default: false)]
+bench += executable('sluice-derived', 'derived.cpp', dependencies: [sluice_client, ieee_math, json], override_options: 'optimization=3', build_by_default: false)
 if has_fortran
   bench += executable('sluice-bench-fortran', 'grid.f90', dependencies: sluice_fortran, override_options: 'unity=off', build_by_default: false)
 endif

@@ -257,7 +257,8 @@ contains
   subroutine use_streams()
     type(sluice_context) :: other
     real(real64) :: seconds
-    integer :: field
+    integer :: field, ramp, whole(3)
+    real(real32) :: spaced(5)
     logical :: due
 
     call sluice_def_var(io, SLUICE_FIELDS, 'F', SLUICE_FLOAT, 'time', field)
@@ -265,6 +266,15 @@ contains
     call sluice_set_time(io, 60.0_real64)
     call sluice_is_due(io, field, due)
     call require(.not. due, 'a field without a stream')
+    call sluice_def_dim(io, SLUICE_FIELDS, 'x', 3)
+    call sluice_def_var(io, SLUICE_FIELDS, 'ramp', SLUICE_FLOAT, 'x time', ramp)
+    spaced = -1
+    call sluice_get(io, ramp, spaced(::2))
+    call sluice_get(io, ramp, whole)
+    call require(all(spaced == [1, -1, 11, -1, 21]) .and. all(whole == [1, 11, 21]), 'an input')
+    call sluice_get(io, ramp, spaced, stat, message)
+    call require_error(SLUICE_EINVAL, 'has 3 elements')
+    call sluice_free(io, ramp)
     call sluice_checkpoint(io, 'saved.nc', ticket)
     call sluice_wait(io, ticket, stat, message)
     call require_error(SLUICE_EINVAL, 'bad.nc')

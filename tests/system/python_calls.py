@@ -161,6 +161,8 @@ def use_streams(comm):
         io.set_clock("noleap", "2000-01-01")
         io.set_time(60)
         assert not io.fields.define_variable("F", "f4", "time").is_due()
+        io.fields.define_dimension("x", 3)
+        assert list(io.fields.define_variable("ramp", "f4", "time x").get(np.ma.zeros(3))) == [1, 11, 21]
         io.checkpoint("saved.nc").wait()
     with pytest.raises(KeyError), sluice.Context(None, "first") as io:
         assert io.restore("saved.nc") == 60

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import netCDF4
 import numpy as np
 import pytest
 from harness import BUILD, FILL, ROOT, assert_equal, dataset, python, read
@@ -13,7 +14,17 @@ EXAMPLES = ROOT / "docs/examples"
 
 def launch(lab, ranks, *program, **keywords):
     no_output = "streams.none={context: [fortran, kinds, first], fields: []}"
-    return lab.command("sluice", "run", "-n", ranks, "--set", no_output, "--", *program, **keywords)
+    an_input = "inputs.ramp.path=../ramp.nc"
+    with netCDF4.Dataset("../ramp.nc", "w") as file:
+        file.createDimension("time", 2), file.createDimension("x", 3)
+        file.createVariable("time", "i4", "time").units = "minutes since 2000-01-01"
+        file["time"][:], file.createVariable("ramp", "i2", ("time", "x"))[:] = (
+            [0, 4],
+            [[0, 10, 20], [4, 14, 24]],
+        )
+    return lab.command(
+        "sluice", "run", "-n", ranks, "--set", no_output, "--set", an_input, "--", *program, **keywords
+    )
 
 
 def test_both_bindings_have_every_call():
@@ -25,6 +36,7 @@ def test_both_bindings_have_every_call():
         "put",
         "put_hyperslab",
         "reserve",
+        "get",
         "prefetch",
         "prefetch_hyperslab",
         "last_error",
@@ -148,6 +160,7 @@ def test_the_first_program_writes_the_same_file_in_each_language(lab, program):
 
 def test_python_s_masks_and_strings(lab):
     Path("model.py").write_text("""
+import netCDF4
 import numpy as np, sluice
 with sluice.Context(None, "model") as io:
     out = io.define_collection("out")

@@ -38,7 +38,7 @@ def test_scale(lab, options):
     assert "no client's cost grows" in log
 
 
-@pytest.mark.parametrize("target", ["wire", "control", "contact", "units", "recover"])
+@pytest.mark.parametrize("target", ["wire", "control", "contact", "units", "expression", "recover"])
 def test_fuzz_corpus(lab, target):
     inputs = sorted((CORPUS / target).iterdir())
     log = lab.command(BUILD / "tests/sluice-fuzz-replay", target, *inputs, env={"TMPDIR": str(Path.cwd())})
@@ -194,7 +194,11 @@ def test_setup_says_what_to_install(lab):
 @pytest.mark.uninstrumented
 @pytest.mark.parametrize(
     ("name", "words"),
-    [("growth", "| scattered cells"), pytest.param("soak", "every value was verified", marks=MPICH_ONLY)],
+    [
+        ("growth", "| scattered cells"),
+        ("derived", "| A get between"),
+        pytest.param("soak", "every value was verified", marks=MPICH_ONLY),
+    ],
 )
 def test_the_other_benchmarks_run_and_verify(lab, name, words):
     assert words in lab.command(sys.executable, ROOT / f"tests/bench/{name}.py", "--quick", "--folder", ".")

@@ -35,7 +35,8 @@ void walk_all(const std::function<void(const Key&, const Path&)>& visit) {
 /// The first cells of the manual's tables of keys, split at their dots.
 std::set<std::string> names_in_manual() {
   std::set<std::string> names;
-  for (const char* page : {"configuration.md", "streams.md", "groups.md"}) {
+  for (const char* page :
+       {"configuration.md", "streams.md", "groups.md", "derived.md", "regridding.md", "forcing.md"}) {
     std::ifstream file(cat(SLUICE_DOCS, '/', page));
     bool is_in_table = false;
     for (std::string line; std::getline(file, line);) {
@@ -50,11 +51,27 @@ std::set<std::string> names_in_manual() {
   return names;
 }
 
+constexpr std::string_view usual_levels = "along: lev, values: 1";
+
 /// Settings with which every key has an effect.
 Sources base_for(const Path& path) {
-  std::string yaml = "files: {format: netcdf4}\n";
+  const auto has = [&](const char* name) { return std::ranges::count(path, name) > 0; };
+  std::string yaml = "files: {format: netcdf4}\ngrids: {first: {lat: 2, lon: 2}, other: {lat: 1, lon: 1}";
+  if (path[0] == "grids")
+    yaml += has("points") ? ", NAME: {points: {a: [0, 0]}}"
+                          : (has("weights") ? ", NAME: {weights: a}" : ", NAME: {lat: 9, lon: 9}");
+  yaml += "}\n";
+  if (path[0] == "inputs") yaml += "inputs: {NAME: {path: a}}";
+  if (path[0] == "derived") {
+    std::string step = "field: T, every: 1 day, operation: mean";
+    if (has("expr")) step = "expr: T";
+    if (has("over")) step = "field: T, over: x, operation: mean";
+    if (has("levels")) step = cat("field: T, levels: {", usual_levels, '}');
+    if (has("grid")) step = "field: T, grid: first";
+    yaml += cat("derived: {NAME: {", step, "}}");
+  }
   if (path[0] == "groups") yaml += "groups: {NAME: {members: a}}";
-  if (path[0] == "streams") yaml += "streams: {NAME: {every: 1 day, fields: [T]}}";
+  if (path[0] == "streams") yaml += "streams: {NAME: {every: 1 day, operation: mean, fields: [T]}}";
   return {"io.yaml", yaml, {}};
 }
 
@@ -64,7 +81,8 @@ std::string assignment(const Path& path, const std::string& value) {
   const auto entry = std::ranges::find(path, "-");
   std::string text = entry == path.end() ? value : quote(value);
   for (auto part = path.end(); entry != path.end() && --part != entry;)
-    text = cat('{', part == entry + 1 && *part != "field" ? "field: T, " : "", *part, ": ", text, '}');
+    text = cat('{', part == entry + 1 && *part != "field" ? "field: T, " : "",
+               part[-1] == "levels" ? cat("<<: {", usual_levels, "}, ") : "", *part, ": ", text, '}');
   return cat(join(Path(path.begin(), entry), "."), '=', text);
 }
 
@@ -87,7 +105,7 @@ TEST_CASE("each key says what it means, and takes all the choices that it lists"
 
 TEST_CASE("sluice check shows the effect of every key") {
   walk_all([](const Key& key, const Path& path) {
-    if (!key.set && !key.set_all) return;
+    if ((!key.set && !key.set_all) || key.name == "include") return;  // Only a file can include others.
     Sources sources = base_for(path);
     const std::string before = explain(load(sources));
     sources.assignments = {assignment(path, key.help.example)};

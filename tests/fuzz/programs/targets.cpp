@@ -16,6 +16,7 @@
 #include "daemon/storage/durability/journal.hpp"
 #include "daemon/storage/format/format.hpp"
 #include "protocol/base/units.hpp"
+#include "protocol/expression/evaluator.hpp"
 #include "protocol/model/schema_rules.hpp"
 #include "protocol/platform/mpi/launch.hpp"
 
@@ -103,6 +104,23 @@ bool units(Input input) {
   return readings > 0;
 }
 
+bool expression(Input input) {
+  try {
+    const Expression parsed = parse_expression(as_text(input));
+    int depth = 0;
+    for (const Expression::Instruction& instruction : parsed.program) {
+      expect_that(depth >= arguments_of(instruction.what), "an instruction lacks an argument");
+      depth += 1 - arguments_of(instruction.what);
+    }
+    expect_that(depth == 1, "the program does not leave one result");
+    Evaluator(parsed).evaluate();
+    return true;
+  } catch (const ExpressionError& error) {
+    expect_that(error.offset() <= input.size(), "an error lies beyond the text");
+    return false;
+  }
+}
+
 /// The input is a journal's entry, followed by the .partial file.
 bool recover(Input input) {
   namespace fs = std::filesystem;
@@ -134,7 +152,8 @@ bool recover(Input input) {
 
 const std::map<std::string, Target>& targets() {
   static const std::map<std::string, Target> all{
-      {"wire", wire}, {"control", control}, {"contact", contact}, {"units", units}, {"recover", recover}};
+      {"wire", wire},   {"control", control},       {"contact", contact},
+      {"units", units}, {"expression", expression}, {"recover", recover}};
   return all;
 }
 
