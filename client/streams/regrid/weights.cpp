@@ -55,7 +55,7 @@ std::vector<Range> Weights::wanted(const Geometry& source) const {
 }
 
 /// Summing the differences from one of the values keeps a constant field exactly constant.
-double Weights::mean_at(std::int64_t target, const double* plane, std::int64_t stride) const {
+inline double Weights::mean_at(std::int64_t target, const double* plane, std::int64_t stride) const {
   const auto value_of = [&](std::size_t entry) { return plane[columns_[entry] * stride]; };
   const std::size_t end = starts_[target + 1];
   std::size_t first = starts_[target];
@@ -73,54 +73,20 @@ double Weights::mean_at(std::int64_t target, const double* plane, std::int64_t s
   return total > 0 ? base + sum / total : std::nan("");
 }
 
-/// The same for several layers at once, which is far faster, since their sums do not wait for each other.
-template <std::size_t count>
-void Weights::apply_to(const std::array<double*, count>& planes, const std::array<double*, count>& results,
-                       std::int64_t stride) const {
-  for (double* const plane : planes) {
-    for (const auto& [original, copy] : copies_) {
-      if (std::isnan(plane[original * stride])) plane[original * stride] = plane[copy * stride];
-    }
-  }
-  for (std::int64_t target = 0; target + 1 < std::ssize(starts_); ++target) {
-    const std::size_t first = starts_[target];
-    std::array<double, count> bases{};
-    std::array<double, count> sums{};
-    double total = 0;
-    for (std::size_t k = 0; k < count && first < starts_[target + 1]; ++k)
-      bases[k] = planes[k][columns_[first] * stride];
-    for (std::size_t entry = first; entry < starts_[target + 1]; ++entry) {
-      total += weights_[entry];
-#pragma GCC unroll 8
-      for (std::size_t k = 0; k < count; ++k)
-        sums[k] += weights_[entry] * (planes[k][columns_[entry] * stride] - bases[k]);
-    }
-    for (std::size_t k = 0; k < count; ++k) {
-      const bool is_complete = total > 0 && !std::isnan(sums[k]);
-      results[k][target * stride] =
-          is_complete ? bases[k] + sums[k] / total : mean_at(target, planes[k], stride);
-    }
-  }
-}
-
 void Weights::apply(const Geometry& source, std::span<double> values, std::vector<double>& results) const {
   const std::int64_t targets = std::ssize(starts_) - 1;
   const std::int64_t sources = total_count(sources_);
   const std::int64_t inner = source.inner;
-  const std::int64_t layers = targets > 0 ? source.outer * inner : 0;
-  results.resize(layers * targets);
-  std::int64_t layer = 0;
-  const auto apply_in_groups = [&]<std::size_t count>(std::array<double*, count> from) {
-    for (std::array<double*, count> to{}; layer + std::ssize(to) <= layers;) {
-      for (std::size_t k = 0; k < count; ++k, ++layer) {
-        from[k] = values.data() + (sources > 0 ? layer / inner * sources * inner + layer % inner : 0);
-        to[k] = &results[layer / inner * targets * inner + layer % inner];
-      }
-      apply_to(from, to, inner);
+  results.assign(source.outer * targets * inner, std::nan(""));
+  for (std::int64_t layer = 0; layer < source.outer * inner && sources > 0; ++layer) {
+    double* const plane = &values[layer / inner * sources * inner + layer % inner];
+    for (const auto& [original, copy] : copies_) {
+      if (std::isnan(plane[original * inner])) plane[original * inner] = plane[copy * inner];
     }
-  };
-  apply_in_groups(std::array<double*, 8>{});
-  apply_in_groups(std::array<double*, 1>{});
+    double* const out = &results[layer / inner * targets * inner + layer % inner];
+    for (std::int64_t target = 0; target < targets; ++target)
+      out[target * inner] = mean_at(target, plane, inner);
+  }
 }
 
 }  // namespace sluice::internal::client

@@ -3,7 +3,6 @@
 #include <span>
 #include <vector>
 
-#include <array>
 #include "client/streams/parallel/array_index.hpp"
 #include "client/streams/regrid/grid.hpp"
 
@@ -56,9 +55,6 @@ class Weights {
 
  private:
   [[nodiscard]] double mean_at(std::int64_t target, const double* plane, std::int64_t stride) const;
-  template <std::size_t count>
-  void apply_to(const std::array<double*, count>& planes, const std::array<double*, count>& results,
-                std::int64_t stride) const;
 
   std::vector<Range> sources_;
   std::vector<std::size_t> starts_;    ///< Of each target's entries, and of their end.
