@@ -24,11 +24,16 @@ streams:
       variable_id: "{field}"
     fields:
       - {field: PS, as: ps}
-      - {field: T, as: ta, levels: {along: lev, coordinate: P, values: [85000, 50000, 25000], as: plev, scale: log}}
+      - field: T
+        as: ta
+        levels: {along: lev, coordinate: P, values: [85000, 50000, 25000], as: plev, scale: log}
+        attributes: {units_metadata: "temperature: on_scale"}
       - {field: windmax, as: sfcWindmax}
       - {field: wind, as: sfcWind, enabled: false}
 
   E1hrClimMon:
     <<: *table
     cycle: 1 h
-    fields: [{field: PS, as: ps}]
+    fields:
+      # Some checkers take no "area: mean" beside a climatology's methods.
+      - {field: PS, as: ps, attributes: {cell_methods: "time: mean within days time: mean over days"}}

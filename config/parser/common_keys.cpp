@@ -60,7 +60,7 @@ Key attributes_section(std::vector<Attribute>& attributes) {
                .set_all = [&attributes, name](const std::vector<Key::Scalar>& scalars) {
                  std::erase_if(attributes, [&](const Attribute& each) { return each.name == name; });
                  attributes.push_back(parse_attribute(name, scalars));
- PathTemplate::of_prose(attributes.back().text());
+                 PathTemplate::of_prose(attributes.back().text());
                }};
   };
   return {.name = "attributes", .help = {"Attributes. They override the model's."}, .named = attribute};
@@ -78,19 +78,21 @@ Key select_section(std::vector<Slice>& slices) {
   return {.name = "select", .help = {"The indices to keep, by dimension."}, .named = slice};
 }
 
-
 Key levels_section(std::optional<LevelsRule>& levels) {
   // Each key makes the rule exist, so it cannot refer to the rule's members in advance.
   const auto setter = [&levels](std::string name, Key::Help help, auto set) {
-    return Key{std::move(name), std::move(help), [&levels, set](std::string_view text) { set(levels.value(), text); }};
+    return Key{std::move(name), std::move(help),
+               [&levels, set](std::string_view text) { set(levels.value(), text); }};
   };
   const auto either = [&](std::string name, std::string meaning, const std::vector<std::string>& words,
                           bool LevelsRule::* is_second) {
-    return setter(std::move(name), {std::move(meaning), words.back(), words},
-                  [=](LevelsRule& rule, std::string_view text) { rule.*is_second = parse_choice(text, words) == 1; });
+    return setter(
+        std::move(name), {std::move(meaning), words.back(), words},
+        [=](LevelsRule& rule, std::string_view text) { rule.*is_second = parse_choice(text, words) == 1; });
   };
-  Key coordinate = setter("coordinate", {"The field that rises or falls along it.", "z"},
-                          [](LevelsRule& rule, std::string_view text) { rule.coordinate.text = parse_text(text); });
+  Key coordinate =
+      setter("coordinate", {"The field that rises or falls along it.", "z"},
+             [](LevelsRule& rule, std::string_view text) { rule.coordinate.text = parse_text(text); });
   coordinate.located = [&levels]() -> Located& { return levels.value().coordinate; };
   Key key = section(
       "levels", "Interpolates to levels of a vertical coordinate.",
@@ -103,14 +105,17 @@ Key levels_section(std::optional<LevelsRule>& levels) {
               [](LevelsRule& rule, std::string_view text) { rule.name = name_parser("dimension")(text); }),
        either("scale", "Whether to interpolate in the coordinate or in its logarithm.", {"linear", "log"},
               &LevelsRule::is_logarithmic),
-       either("outside", "What a level outside the column gets.", {"missing", "nearest"}, &LevelsRule::takes_nearest)});
+       either("outside", "What a level outside the column gets.", {"missing", "nearest"},
+              &LevelsRule::takes_nearest)});
   key.on_enter = [&levels](const std::string&) {
     if (!levels) levels.emplace();
   };
   return key;
 }
 
-Key weights_key(Located& weights) { return located("weights", weights, {"A field that weights the mean.", "area"}); }
+Key weights_key(Located& weights) {
+  return located("weights", weights, {"A field that weights the mean.", "area"});
+}
 
 Key grid_key(Located& grid) { return located("grid", grid, {"The entry of 'grids' to regrid to.", "other"}); }
 

@@ -31,7 +31,8 @@ void check_input(InputRule& input) {
   if (input.variable.empty()) input.variable = input.name;
   if (input.method && !input.map_file.empty())
     throw invalid_at(input.place, "the map file decides the method, so leave out 'method'");
-  if (PathTemplate(input.path).has("stream")) throw invalid_at(input.place, "an input's path cannot have {stream}");
+  if (PathTemplate(input.path).has("stream"))
+    throw invalid_at(input.place, "an input's path cannot have {stream}");
 }
 
 void check_levels(LevelsRule& levels, const std::string& place) {
@@ -55,25 +56,32 @@ void check_grid_name(const FieldRules& rules, const Located& grid) {
 
 void check_weights(const Located& weights, Operation operation) {
   if (!weights.empty() && name_of(operation) != "mean")
-    throw invalid_at(weights.place(), "only a mean takes weights; otherwise multiply by them in an expression");
+    throw invalid_at(weights.place(),
+                     "only a mean takes weights; otherwise multiply by them in an expression");
 }
 
 void check_derived(const FieldRules& rules, DerivedRule& rule) {
   const bool reduces = rule.every || !rule.over.empty();
   if (int{!rule.expression.empty()} + int{rule.every.has_value()} + int{!rule.over.empty()} +
-          int{rule.levels.has_value()} + int{!rule.grid.empty()} != 1) {
-    throw invalid_at(rule.place, "a derived field is one step, so it has exactly one of 'expr', 'every', 'over', 'levels' and "
-                     "'grid'. For several steps, give each a name");
+          int{rule.levels.has_value()} + int{!rule.grid.empty()} !=
+      1) {
+    throw invalid_at(
+        rule.place,
+        "a derived field is one step, so it has exactly one of 'expr', 'every', 'over', 'levels' and "
+        "'grid'. For several steps, give each a name");
   }
   if (rule.expression.empty() == rule.field.empty())
-    throw invalid_at(rule.place, rule.field.empty() ? "it lacks the key 'field'" : "'expr' names its own fields, so leave out 'field'");
+    throw invalid_at(rule.place, rule.field.empty() ? "it lacks the key 'field'"
+                                                    : "'expr' names its own fields, so leave out 'field'");
   if (!reduces && (rule.operation || !rule.weights.empty()))
     throw invalid_at(rule.place, "'operation' and 'weights' go with 'every' or 'over'");
-  if (rule.offset && (!rule.every || rule.every->is_steps() || (rule.offset->months() > 0 && rule.every->months() == 0)))
+  if (rule.offset &&
+      (!rule.every || rule.every->is_steps() || (rule.offset->months() > 0 && rule.every->months() == 0)))
     throw invalid_at(rule.place, "'offset' needs an 'every' that is a time, and in months if the offset is");
   if (rule.every && !rule.operation) rule.operation = Operation::instant;
   const std::vector<std::string> over_space{"mean", "sum", "min", "max"};
-  if (!rule.over.empty() && (!rule.operation || std::ranges::count(over_space, name_of(*rule.operation)) == 0))
+  if (!rule.over.empty() &&
+      (!rule.operation || std::ranges::count(over_space, name_of(*rule.operation)) == 0))
     throw invalid_at(rule.place, "'over' needs an 'operation', which is mean, sum, min or max");
   if (reduces) check_weights(rule.weights, rule.operation.value());
   if (rule.levels) check_levels(*rule.levels, rule.place);
@@ -86,10 +94,12 @@ void require_no_shorter(const std::string& place, Period every, const DerivedRul
   const Period own = source.every.value();
   const auto longest = [](Period period) { return period.length() + period.months() * 31 * one_day; };
   const bool is_shorter = every.is_steps() ? every.count < (own.is_steps() ? own.count : 2)
-                                           : longest(every) < (own.months() > 0 && every.months() == 0 ? own.months() * 30 * one_day : longest(own));
+                                           : longest(every) < (own.months() > 0 && every.months() == 0
+                                                                   ? own.months() * 30 * one_day
+                                                                   : longest(own));
   if (is_shorter) {
-    throw invalid_at(place, "it has a window every ", format_period(every), ", but ", quote(source.name), " has a value only every ",
-                     format_period(own), "; make its windows at least as long");
+    throw invalid_at(place, "it has a window every ", format_period(every), ", but ", quote(source.name),
+                     " has a value only every ", format_period(own), "; make its windows at least as long");
   }
 }
 
@@ -120,13 +130,17 @@ class Chains {
       const DerivedRule* next = find_rule(rules_.derived, operand.text);
       if (next == nullptr) continue;
       if (const auto first = std::ranges::find(path_, next->name); first != path_.end()) {
-        throw invalid_at(operand.place(), "the derived fields form a cycle: ", printable(join({first, path_.end()}, " -> ")),
-                         " -> ", printable(next->name), next == &rule ? ". Give the result a name of its own" : "");
+        throw invalid_at(operand.place(),
+                         "the derived fields form a cycle: ", printable(join({first, path_.end()}, " -> ")),
+                         " -> ", printable(next->name),
+                         next == &rule ? ". Give the result a name of its own" : "");
       }
-      const Chain before = std::ssize(path_) < limits::chain_length ? follow(*next) : Chain{limits::chain_length};
+      const Chain before =
+          std::ssize(path_) < limits::chain_length ? follow(*next) : Chain{limits::chain_length};
       chain.length = std::max(chain.length, before.length + 1);
       if (chain.length > limits::chain_length)
-        throw Error(Code::limit, operand.place(), ": the chain of derived fields is longer than the limit of ", limits::chain_length);
+        throw Error(Code::limit, operand.place(),
+                    ": the chain of derived fields is longer than the limit of ", limits::chain_length);
       if (before.windows != nullptr) chain.windows = before.windows;
     }
     if (rule.every && chain.windows != nullptr) require_no_shorter(rule.place, *rule.every, *chain.windows);
@@ -155,7 +169,8 @@ void check_use(const FieldRules& rules, const Chains& chains, StreamRule& stream
     return each != nullptr && each->timing().windows_text() == windows[0]->timing().windows_text();
   };
   Timing& timing = stream.timing;
-  if (timing.every.is_steps() && timing.every.count == 1 && !windows.empty() && std::ranges::all_of(windows, is_like_first)) {
+  if (timing.every.is_steps() && timing.every.count == 1 && !windows.empty() &&
+      std::ranges::all_of(windows, is_like_first)) {
     timing.every = windows[0]->timing().every;
     if (timing.offset.count == 0) timing.offset = windows[0]->timing().offset;
   }
@@ -179,7 +194,8 @@ void check_field_names(const Settings& settings, std::vector<std::string> names)
   for (const DerivedRule& rule : settings.fields.derived) names.push_back(rule.name);
   const auto require = [&](const Located& field, const std::string& place) {
     if (field.text != pi_name && std::ranges::count(names, field.text) == 0)
-      throw invalid_at(field.source.empty() ? place : field.place(), "unknown field ", quote(field.text), suggest(field.text, names));
+      throw invalid_at(field.source.empty() ? place : field.place(), "unknown field ", quote(field.text),
+                       suggest(field.text, names));
   };
   for (const DerivedRule& rule : settings.fields.derived) {
     for (const Located& operand : rule.operands()) require(operand, rule.place);
@@ -187,7 +203,8 @@ void check_field_names(const Settings& settings, std::vector<std::string> names)
   for (const InputRule& input : settings.fields.inputs) require({input.name}, input.place);
   for (const StreamRule& stream : settings.streams) {
     for (const OutputRule& output : stream.content.outputs.value_or(std::vector<OutputRule>{})) {
-      for (const Located& operand : output.is_optional ? std::vector<Located>{} : operands_of(output)) require(operand, output.place);
+      for (const Located& operand : output.is_optional ? std::vector<Located>{} : operands_of(output))
+        require(operand, output.place);
     }
   }
 }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include <map>
+#include "config/parser/field_keys.hpp"
 #include "config/parser/groups.hpp"
 #include "config/parser/key_advice.hpp"
 #include "config/parser/shell_words.hpp"
@@ -10,8 +12,6 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
 #include "protocol/model/schema_rules.hpp"
-#include "config/parser/field_keys.hpp"
-#include <cmath>
 
 namespace sluice::internal::config {
 namespace {
@@ -193,7 +193,8 @@ Key numbers(std::string name, Key::Help help, std::function<void(std::vector<dou
     std::vector<double> values;
     for (const Key::Scalar& scalar : scalars) {
       // Without brackets, "1, 2" is a list. In a list, "1,5" could be a decimal comma.
-      for (const std::string& word : scalars.size() == 1 ? split_names(scalar.text) : std::vector{scalar.text}) {
+      for (const std::string& word :
+           scalars.size() == 1 ? split_names(scalar.text) : std::vector{scalar.text}) {
         if (!std::isfinite(values.emplace_back(parse_number(word))))
           throw Error(Code::invalid, "it cannot be ", quote(word));
       }
@@ -227,15 +228,21 @@ Key keys_of(Settings& settings) {
                               {"The cap on each rank's staging buffer.", "2 GiB"}),
                         value("transport", settings.client.transport, parse_transport,
                               {"How data reaches a front.", "push", transport_names()})});
-  return section(
-      "", "Every key is optional. `sluice check` has the last word.",
-      {server_section(settings.server, settings.client.timeout), std::move(client), std::move(files),
-       collections_section(settings.rules.collections), groups_section(settings.rules.groups),
-       section("log", "The daemon's log.", {level_key(settings.log_level)}),
-       streams_section(settings.streams), derived_section(settings.fields.derived), grids_section(settings.fields.grids),
- inputs_section(settings.fields.inputs),
- // The reader merges these files before it applies any key.
- {.name = "include", .help = {"Other files to merge, relative to this one."}, .set_all = [](const auto&) {}}});
+  return section("", "Every key is optional. `sluice check` has the last word.",
+                 {server_section(settings.server, settings.client.timeout),
+                  std::move(client),
+                  std::move(files),
+                  collections_section(settings.rules.collections),
+                  groups_section(settings.rules.groups),
+                  section("log", "The daemon's log.", {level_key(settings.log_level)}),
+                  streams_section(settings.streams),
+                  derived_section(settings.fields.derived),
+                  grids_section(settings.fields.grids),
+                  inputs_section(settings.fields.inputs),
+                  // The reader merges these files before it applies any key.
+                  {.name = "include",
+                   .help = {"Other files to merge, relative to this one."},
+                   .set_all = [](const auto&) {}}});
 }
 
 }  // namespace sluice::internal::config

@@ -66,6 +66,9 @@ std::string cause_of(const YAML::Exception& error, const std::string& yaml) {
   if (const std::size_t key = line.find("expr:");
       key != std::string::npos && line.find_first_of("'\"", key) == std::string::npos)
     return R"(put the expression in quotes, as in expr: "a > 0 ? a : 0")";
+  if (with_plain_spaces(line) != line) return "the line has a no-break space; type a plain one";
+  if (yaml.find('\r') != std::string::npos && yaml.find('\n') == std::string::npos)
+    return "its lines end in carriage returns alone; save it with Unix or Windows line ends";
   const bool has_tabs = yaml.find("\n\t") != std::string::npos;
   return printable(error.msg) + (has_tabs ? "; indent with spaces, not tabs" : "");
 }

@@ -2,8 +2,8 @@
 
 #include <iomanip>
 
-#include "protocol/base/units.hpp"
 #include <set>
+#include "protocol/base/units.hpp"
 
 namespace sluice::internal::config {
 namespace {
@@ -99,10 +99,10 @@ std::string explain(const OutputRule& output, Operation usual) {
                  ? cat(", packed with scale ", output.packing->scale, " and offset ", output.packing->offset)
                  : "",
              output.weights.empty() ? "" : ", weighted by " + quote(output.weights.text),
- output.levels ? ", on " + output.levels->text() : "",
- output.grid.empty() ? "" : ", on the grid " + quote(output.grid.text),
- output.is_optional ? ", if the model has it" : "", '\n', explain("    ", output.slices), explain("    ", output.encoding),
-             explain("    ", output.attributes));
+             output.levels ? ", on " + output.levels->text() : "",
+             output.grid.empty() ? "" : ", on the grid " + quote(output.grid.text),
+             output.is_optional ? ", if the model has it" : "", '\n', explain("    ", output.slices),
+             explain("    ", output.encoding), explain("    ", output.attributes));
 }
 
 std::string all_files(const StreamRule& rule, const SampleRun& run) {
@@ -111,21 +111,31 @@ std::string all_files(const StreamRule& rule, const SampleRun& run) {
   const Timetable timetable(rule, clock);
   const Instant end = resolve(run.end.value(), clock);
   std::vector<std::string> variables;
-  for (const OutputRule& output : rule.content.outputs.value_or(std::vector<OutputRule>{})) variables.push_back(output.variable());
+  for (const OutputRule& output : rule.content.outputs.value_or(std::vector<OutputRule>{}))
+    variables.push_back(output.variable());
   if (variables.empty() || !timetable.has_file_for_each_variable()) variables = {"FIELD"};
-  std::string text = cat("  Files of a run from ", clock.format(clock.start), " to ", clock.format(end), " in the calendar ",
-                         name_of(run.calendar), ":\n");
+  std::string text = cat("  Files of a run from ", clock.format(clock.start), " to ", clock.format(end),
+                         " in the calendar ", name_of(run.calendar), ":\n");
   // An instant at the very start belongs to the file that ends there.
-  const auto is_instant = [&](const OutputRule& each) { return each.operation.value_or(rule.content.operation) == Operation::instant; };
-  const bool has_instants_alone = std::ranges::all_of(rule.content.outputs.value_or(std::vector<OutputRule>(1)), is_instant);
+  const auto is_instant = [&](const OutputRule& each) {
+    return each.operation.value_or(rule.content.operation) == Operation::instant;
+  };
+  const bool has_instants_alone =
+      std::ranges::all_of(rule.content.outputs.value_or(std::vector<OutputRule>(1)), is_instant);
   const Timetable::FileSpan initial = timetable.span_of(clock.start);
-  const bool has_initial_file = has_instants_alone && rule.timing.split && initial.end == clock.start && timetable.begin() == clock.start;
-  for (const std::string& context : rule.contexts.empty() || rule.file.group ? std::vector{rule.file.group.value_or(run.context)} : rule.contexts) {
+  const bool has_initial_file = has_instants_alone && rule.timing.split && initial.end == clock.start &&
+                                timetable.begin() == clock.start;
+  for (const std::string& context : rule.contexts.empty() || rule.file.group
+                                        ? std::vector{rule.file.group.value_or(run.context)}
+                                        : rule.contexts) {
     for (const std::string& variable : variables) {
       const PathTemplate::Names names{context, rule.given_name(), variable};
-      if (has_initial_file) text += cat("    ", printable(timetable.path_of(names, initial)), " (if the model puts its initial state)\n");
+      if (has_initial_file)
+        text += cat("    ", printable(timetable.path_of(names, initial)),
+                    " (if the model puts its initial state)\n");
       const auto paths = timetable.first_paths(names, most + 1, end);
-      if (paths.size() > most) throw Error(Code::limit, "it has more than ", most, " files, which are too many to list");
+      if (paths.size() > most)
+        throw Error(Code::limit, "it has more than ", most, " files, which are too many to list");
       for (const std::string& path : paths) text += cat("    ", printable(path), '\n');
     }
   }
@@ -137,22 +147,26 @@ std::string explain(const FieldRules& rules) {
   for (const GridRule& grid : rules.grids) text += cat("\nGrid ", quote(grid.name), ": ", grid.text(), ".\n");
   std::vector<Located> names;
   for (const DerivedRule& rule : rules.derived) {
-    text += cat("\nDerived field ", quote(rule.name), ": ", rule.text(), '\n', explain("  ", rule.attributes));
+    text +=
+        cat("\nDerived field ", quote(rule.name), ": ", rule.text(), '\n', explain("  ", rule.attributes));
     names.push_back({rule.name});
   }
   std::set<std::string> needed;
   for (const Located& each : rules.model_fields_of(names)) needed.insert(printable(each.text));
   needed.erase(std::string(pi_name));
   if (!needed.empty())
-    text += cat("\nThe derived fields are made from the model's ", join({needed.begin(), needed.end()}, ", "), ".\n");
+    text += cat("\nThe derived fields are made from the model's ", join({needed.begin(), needed.end()}, ", "),
+                ".\n");
   for (const InputRule& input : rules.inputs) {
-    text += cat("\nInput ", quote(input.name), ": variable ", quote(input.variable), " of ", quote(input.path), ".\n  Between records: ",
-                interpolation_names().at(static_cast<std::size_t>(input.interpolation)), ". Beyond them: ",
-                outside_names().at(static_cast<std::size_t>(input.outside)), '.',
-                input.method ? cat(" Regridded by the method ", name_of(*input.method), '.') : "",
-                input.map_file.empty() ? "" : cat(" Regridded by the map file ", quote(input.map_file), '.'), '\n');
+    text += cat(
+        "\nInput ", quote(input.name), ": variable ", quote(input.variable), " of ", quote(input.path),
+        ".\n  Between records: ", interpolation_names().at(static_cast<std::size_t>(input.interpolation)),
+        ". Beyond them: ", outside_names().at(static_cast<std::size_t>(input.outside)), '.',
+        input.method ? cat(" Regridded by the method ", name_of(*input.method), '.') : "",
+        input.map_file.empty() ? "" : cat(" Regridded by the map file ", quote(input.map_file), '.'), '\n');
   }
-  for (const StreamRule& rule : rules.disabled_streams) text += cat("\nStream ", quote(rule.name), " is not enabled.\n");
+  for (const StreamRule& rule : rules.disabled_streams)
+    text += cat("\nStream ", quote(rule.name), " is not enabled.\n");
   return text;
 }
 
@@ -162,9 +176,10 @@ std::string first_files(const StreamRule& rule, const SampleRun& run) {
   std::string text =
       cat("  First files of a run from ", format_date(run.start), " in the calendar ", name_of(run.calendar),
           timetable.has_file_for_each_variable() ? ", and likewise for each variable:\n" : ":\n");
-  const auto paths = timetable.first_paths(
-      {rule.file.group.value_or(rule.contexts.empty() ? run.context : rule.contexts[0]), rule.given_name(), field},
-      3);
+  const auto paths =
+      timetable.first_paths({rule.file.group.value_or(rule.contexts.empty() ? run.context : rule.contexts[0]),
+                             rule.given_name(), field},
+                            3);
   for (const std::string& path : paths) text += cat("    ", printable(path), '\n');
   return paths.empty() ? text + "    none, since it has ended by then\n" : text;
 }
@@ -188,8 +203,11 @@ std::string explain(const StreamRule& rule, const SampleRun& run) {
   if (!rule.content.outputs) text += cat("  ", name_of(rule.content.operation), " of every field\n");
   text += explain("  ", rule.content.slices);
   if (!rule.content.grid.empty()) text += cat("  All on the grid ", quote(rule.content.grid.text), ".\n");
-  if (timing.cycle) text += cat("  Each window has a record for each ", format_period(*timing.cycle), " of the day.\n");
-  text += cat("  Times count ", timing.time_unit == Period::Unit::second ? "" : time_unit_name(timing.time_unit) + ' ', "from ", timing.epoch ? format_date(*timing.epoch) : "the run's start",
+  if (timing.cycle)
+    text += cat("  Each window has a record for each ", format_period(*timing.cycle), " of the day.\n");
+  text += cat("  Times count ",
+              timing.time_unit == Period::Unit::second ? "" : time_unit_name(timing.time_unit) + ' ', "from ",
+              timing.epoch ? format_date(*timing.epoch) : "the run's start",
               ", and reductions are stamped at the ", name_of(timing.stamping), " of their windows.\n");
   text += explain("  ", rule.content.attributes);
   // The dates may be those of another calendar than the sample's.
@@ -240,7 +258,8 @@ std::string explain(const Settings& settings, const SampleRun& run) {
         format_duration(group.wait_for.value_or(client.timeout)), " to connect after the first.\n");
   }
   text += explain(settings.fields);
-  for (const StreamRule& rule : settings.streams) text += '\n' + explain(rule, run) + explain("  ", rule.file);
+  for (const StreamRule& rule : settings.streams)
+    text += '\n' + explain(rule, run) + explain("  ", rule.file);
   return text;
 }
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "config/parser/common_keys.hpp"
 #include "config/parser/shell_words.hpp"
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
 #include "protocol/model/schema_rules.hpp"
-#include "config/parser/common_keys.hpp"
 
 namespace sluice::internal::config {
 namespace {
@@ -35,10 +35,13 @@ Key output_item(OutputRule& output) {
       operation_key(output.operation),
       value("type", output.type, parse_type, {"Its type in the file.", "short"}),
       value("optional", output.is_optional, parse_flag, {"Whether the model may lack the field.", "true"}),
-      value("enabled", output.is_enabled, parse_flag, {"Whether it is written.", "false"}), weights_key(output.weights),
- grid_key(output.grid), select_section(output.slices), levels_section(output.levels),
- value("offset", output.offset, parse_offset, {"Its own offset, in files of its own.", "1 h"}),
- pack_section(output.packing),
+      value("enabled", output.is_enabled, parse_flag, {"Whether it is written.", "false"}),
+      weights_key(output.weights),
+      grid_key(output.grid),
+      select_section(output.slices),
+      levels_section(output.levels),
+      value("offset", output.offset, parse_offset, {"Its own offset, in files of its own.", "1 h"}),
+      pack_section(output.packing),
       attributes_section(output.attributes)};
   std::ranges::move(encoding_keys(output.encoding), std::back_inserter(item.keys));
   item.on_enter = [&output](const std::string& place) { output.place = place; };
@@ -67,7 +70,8 @@ Key stream_section(StreamRule& rule) {
   Timing& timing = rule.timing;
   const std::vector<std::string> units{"seconds", "minutes", "hours", "days"};
   const auto parse_unit = [units](std::string_view text) {
-    return static_cast<Period::Unit>(static_cast<std::size_t>(Period::Unit::second) + parse_choice(text, units));
+    return static_cast<Period::Unit>(static_cast<std::size_t>(Period::Unit::second) +
+                                     parse_choice(text, units));
   };
   Key stream = file_section(rule.name, "A stream.", rule.file);
   stream.keys.insert(
@@ -87,11 +91,12 @@ Key stream_section(StreamRule& rule) {
        choice("stamp", timing.stamping, stamping_names(),
               "Where in its window the time of a reduction lies."),
        value("time_units", timing.time_unit, parse_unit, {"The unit of the file's times.", "days", units}),
- value("cycle", timing.cycle, [](std::string_view text) { return in_time(parse_every(text)); },
-       {"Each window has a record for each part of the day of this length.", "3 h"}),
- value("enabled", rule.is_enabled, parse_flag, {"Whether it is written.", "false"}), grid_key(rule.content.grid),
- operation_key(rule.content.operation), select_section(rule.content.slices),
-       fields_list(rule.content.outputs), attributes_section(rule.content.attributes)});
+       value("cycle", timing.cycle, [](std::string_view text) { return in_time(parse_every(text)); },
+             {"Each window has a record for each part of the day of this length.", "3 h"}),
+       value("enabled", rule.is_enabled, parse_flag, {"Whether it is written.", "false"}),
+       grid_key(rule.content.grid), operation_key(rule.content.operation),
+       select_section(rule.content.slices), fields_list(rule.content.outputs),
+       attributes_section(rule.content.attributes)});
   stream.on_enter = [&rule](const std::string& place) {
     if (rule.place.empty()) rule.place = place;
   };
@@ -117,7 +122,9 @@ void check_outputs(const StreamRule& rule) {
 }
 
 void check_cycle(const StreamRule& rule) {
-  const auto refuse = [&](const auto&... parts) { return Error(Code::invalid, rule.place, ".cycle: ", parts...); };
+  const auto refuse = [&](const auto&... parts) {
+    return Error(Code::invalid, rule.place, ".cycle: ", parts...);
+  };
   const Micros part = rule.timing.cycle.value().length();
   if (part == 0 || one_day % part != 0 || one_day / part > limits::cycle_parts)
     throw refuse("it must divide a day evenly, into at most ", limits::cycle_parts, " parts");
@@ -137,10 +144,12 @@ void check_timing(const StreamRule& rule) {
     attributes.insert(attributes.end(), output.attributes.begin(), output.attributes.end());
   const auto require_end = [&](const PathTemplate& text, const std::string& what) {
     if (text.needs_end() && !timing.split && !timing.end)
-      throw refuse("its ", what, " has ", text.has("end") ? "{end}" : "{last}", ", so it needs a 'split' or an 'end'");
+      throw refuse("its ", what, " has ", text.has("end") ? "{end}" : "{last}",
+                   ", so it needs a 'split' or an 'end'");
   };
   require_end(PathTemplate(rule.path_template()), "path");
-  for (const Attribute& each : attributes) require_end(PathTemplate::of_prose(each.text()), "attribute " + quote(each.name));
+  for (const Attribute& each : attributes)
+    require_end(PathTemplate::of_prose(each.text()), "attribute " + quote(each.name));
   if (timing.cycle) check_cycle(rule);
   if (timing.offset.count > 0 && timing.every.is_steps() && !timing.split)
     throw refuse("an 'offset' cannot move windows that are counted in steps");
@@ -196,7 +205,8 @@ void expand_streams(Settings& settings) {
     for (const OutputRule& output : outputs) {
       if (!output.offset) continue;
       if (outputs.size() > 1 && !PathTemplate(rule.path_template()).has("field")) {
-        throw Error(Code::invalid, output.place, ": a field with its own 'offset' has its own times, so it needs files of its own; "
+        throw Error(Code::invalid, output.place,
+                    ": a field with its own 'offset' has its own times, so it needs files of its own; "
                     "put {field} into the stream's path, or give the field another stream");
       }
       StreamRule& own = separate.emplace_back(rule);
@@ -204,12 +214,14 @@ void expand_streams(Settings& settings) {
       own.timing.offset = *output.offset;
       own.content.outputs = {output};
     }
-    if (!separate.empty()) std::erase_if(*rule.content.outputs, [](const OutputRule& each) { return each.offset.has_value(); });
+    if (!separate.empty())
+      std::erase_if(*rule.content.outputs, [](const OutputRule& each) { return each.offset.has_value(); });
     if (separate.empty() || !rule.content.outputs->empty()) settings.streams.push_back(std::move(rule));
     std::ranges::move(separate, std::back_inserter(settings.streams));
   }
   if (std::ssize(settings.streams) > limits::streams)
-    throw Error(Code::limit, "too many streams: the limit is ", limits::streams, ", and a field with its own offset counts as one");
+    throw Error(Code::limit, "too many streams: the limit is ", limits::streams,
+                ", and a field with its own offset counts as one");
 }
 
 void check_streams(const std::vector<StreamRule>& streams) {
@@ -231,9 +243,9 @@ void check_streams(const std::vector<StreamRule>& streams) {
       PathClaims& peers =
           claims[may_differ ? cat("stream ", rule.name, rule.file.group ? context : "") : conflicting];
       for (std::size_t i = 0; i < (has_variable_files ? outputs.size() : 1); ++i)
-        peers.add(
-            rule, *timetable,
-            {rule.file.group.value_or(context), rule.given_name(), has_variable_files ? outputs[i].variable() : ""});
+        peers.add(rule, *timetable,
+                  {rule.file.group.value_or(context), rule.given_name(),
+                   has_variable_files ? outputs[i].variable() : ""});
     }
   }
 }

@@ -103,8 +103,10 @@ int dispatch(int argc, char** argv) {
       ->capture_default_str();
   check_command->add_option("--calendar", sample.calendar, "and this calendar")->capture_default_str();
   check_command->add_option("--start", sample.start, "and a run that starts then")->capture_default_str();
-  check_command->add_option("--end", sample.end, "List all files up to this date, or for a run of this length");
-  check_command->add_option("--fields", sample.fields, "Check the names against these fields of the model")->delimiter(',');
+  check_command->add_option("--end", sample.end,
+                            "List all files up to this date, or for a run of this length");
+  check_command->add_option("--fields", sample.fields, "Check the names against these fields of the model")
+      ->delimiter(',');
   add("schema", "Print the JSON Schema of the configuration, for editors", [] {
     std::cout << config::json_schema();
     return 0;

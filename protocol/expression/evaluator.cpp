@@ -13,12 +13,12 @@ constexpr double missing = std::numeric_limits<double>::quiet_NaN();
 
 /// Runs one instruction on a batch. The result never overlaps an argument.
 struct InstructionLoop {
-  [[gnu::always_inline]] static void run(const Expression::Instruction* instruction, const double* __restrict a,
-                                         const double* __restrict b, const double* __restrict c,
-                                         double* __restrict out) {
+  [[gnu::always_inline]] static void run(const Expression::Instruction* instruction,
+                                         const double* __restrict a, const double* __restrict b,
+                                         const double* __restrict c, double* __restrict out) {
     // The loops are written out, because a lambda would not be compiled for the caller's vector instructions.
     // NOLINTNEXTLINE(cppcoreguidelines-macro-usage)
-#define SLUICE_EACH(value) \
+#define SLUICE_EACH(value)                                             \
   for (std::size_t i = 0; i < Evaluator::batch; ++i) out[i] = (value); \
   return
     // NOLINTNEXTLINE(cppcoreguidelines-macro-usage)
@@ -51,9 +51,11 @@ struct InstructionLoop {
       case equal: SLUICE_EACH_PRESENT(static_cast<double>(a[i] == b[i]));
       case unequal: SLUICE_EACH_PRESENT(static_cast<double>(a[i] != b[i]));
       // If one side decides the result, the other may be missing.
-      case logical_and: SLUICE_EACH(a[i] == 0 || b[i] == 0 ? 0 : (std::isunordered(a[i], b[i]) ? missing : 1));
+      case logical_and:
+        SLUICE_EACH(a[i] == 0 || b[i] == 0 ? 0 : (std::isunordered(a[i], b[i]) ? missing : 1));
       case logical_or:
-        SLUICE_EACH(std::abs(a[i]) > 0 || std::abs(b[i]) > 0 ? 1 : (std::isunordered(a[i], b[i]) ? missing : 0));
+        SLUICE_EACH(std::abs(a[i]) > 0 || std::abs(b[i]) > 0 ? 1
+                                                             : (std::isunordered(a[i], b[i]) ? missing : 0));
       case choose: SLUICE_EACH(std::isnan(a[i]) ? missing : (a[i] != 0 ? b[i] : c[i]));
     }
 #undef SLUICE_EACH_PRESENT
@@ -96,8 +98,8 @@ Evaluator::Evaluator(const Expression& expression) : arrays_(expression.operands
 const double* Evaluator::evaluate() {
   double* const first = arrays_.data();
   for (const auto& [instruction, arguments, result] : program_) {
-    run_vectorised<InstructionLoop>(&instruction, first + arguments[0], first + arguments[1], first + arguments[2],
-                                    first + result);
+    run_vectorised<InstructionLoop>(&instruction, first + arguments[0], first + arguments[1],
+                                    first + arguments[2], first + result);
   }
   return first + result_;
 }

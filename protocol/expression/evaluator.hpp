@@ -8,8 +8,8 @@
 
 namespace sluice::internal {
 
-/// Works out an expression for a batch of cells at a time. Each instruction is one vector loop over the batch,
-/// and the whole stack stays in the processor's cache. NaN stands for a missing value.
+/// Works out an expression for a batch of cells at a time. Each instruction is one vector loop over the
+/// batch, and the whole stack stays in the processor's cache. NaN stands for a missing value.
 class Evaluator {
  public:
   static constexpr std::size_t batch = 256;

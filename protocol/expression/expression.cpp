@@ -39,7 +39,8 @@ constexpr auto functions = std::to_array<Function>({
     {"floor", Operator::function, [](double x) { return std::floor(x); }},
     {"ceil", Operator::function, [](double x) { return std::ceil(x); }},
     {"round", Operator::function, [](double x) { return std::round(x); }},
-    {"sign", Operator::function, [](double x) { return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x); }},
+    {"sign", Operator::function,
+     [](double x) { return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x); }},
     {"is_missing", Operator::is_missing},
     {"pow", Operator::power},
     {"atan2", Operator::atan2},
@@ -74,7 +75,8 @@ constexpr auto binary_operators = std::to_array<BinaryOperator>({
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool is_name_letter(char letter) {
-  return is_digit(letter) || letter == '_' || (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z');
+  return is_digit(letter) || letter == '_' || (letter >= 'a' && letter <= 'z') ||
+         (letter >= 'A' && letter <= 'Z');
 }
 
 /// Parses by recursive descent, and writes each instruction as soon as its arguments are complete.
@@ -94,7 +96,9 @@ class ExpressionParser {
     at_ = std::min(text_.find_first_not_of(" \t\r\n", at_), text_.size());
     return letter_at(at_);
   }
-  [[nodiscard]] char letter_at(std::size_t offset) const { return offset < text_.size() ? text_[offset] : '\0'; }
+  [[nodiscard]] char letter_at(std::size_t offset) const {
+    return offset < text_.size() ? text_[offset] : '\0';
+  }
 
   bool comes(std::string_view symbol) { return peek() != '\0' && text_.substr(at_).starts_with(symbol); }
 
@@ -109,8 +113,9 @@ class ExpressionParser {
   }
 
   [[nodiscard]] ExpressionError unexpected(std::string_view wanted) const {
-    return {Code::invalid, at_, "expected ", wanted, ", but found ",
-            at_ < text_.size() ? quote(text_.substr(at_, 20)) : "the end of the expression"};
+    return {Code::invalid,  at_,
+            "expected ",    wanted,
+            ", but found ", at_ < text_.size() ? quote(text_.substr(at_, 20)) : "the end of the expression"};
   }
 
   void emit(Operator what) { result_.program.push_back({what}); }
@@ -127,9 +132,11 @@ class ExpressionParser {
   void parse_binary(int least_precedence, int depth) {
     parse_unary(depth);
     for (int previous = 0;;) {
-      const auto* next = std::ranges::find_if(binary_operators, [&](const auto& each) { return comes(each.symbol); });
+      const auto* next =
+          std::ranges::find_if(binary_operators, [&](const auto& each) { return comes(each.symbol); });
       if (next == binary_operators.end() || next->precedence < least_precedence) return;
-      if (std::exchange(previous, next->precedence) == comparison_precedence && previous == comparison_precedence)
+      if (std::exchange(previous, next->precedence) == comparison_precedence &&
+          previous == comparison_precedence)
         throw ExpressionError(Code::invalid, at_, "comparisons do not chain; write a < b && b < c");
       skip(next->symbol);
       parse_binary(next->precedence + 1, depth);
@@ -140,7 +147,8 @@ class ExpressionParser {
   /// As in mathematics, -a^2 is -(a^2), and a^b^c is a^(b^c).
   void parse_unary(int depth) {
     if (depth > limits::expression_depth)
-      throw ExpressionError(Code::limit, at_, "it is nested deeper than the limit of ", limits::expression_depth);
+      throw ExpressionError(Code::limit, at_, "it is nested deeper than the limit of ",
+                            limits::expression_depth);
     if (const char sign = peek(); skip("-") || skip("+") || skip("!")) {
       parse_unary(depth + 1);
       if (sign != '+') emit(sign == '-' ? Operator::negate : Operator::logical_not);
@@ -175,7 +183,8 @@ class ExpressionParser {
     const std::string_view name = text_.substr(start, at_ - start);
     if (name.empty()) throw unexpected("a number, a name or '('");
     if (skip("(")) return parse_call(name, start, depth);
-    name == "missing" ? result_.program.push_back({Operator::constant, std::nan("")}) : add_operand(name, start);
+    name == "missing" ? result_.program.push_back({Operator::constant, std::nan("")})
+                      : add_operand(name, start);
   }
 
   void parse_constant() {
@@ -194,7 +203,8 @@ class ExpressionParser {
 
   void add_operand(std::string_view name, std::size_t offset) {
     auto& operands = result_.operands;
-    const std::size_t index = std::ranges::find(operands, name, &Expression::Operand::name) - operands.begin();
+    const std::size_t index =
+        std::ranges::find(operands, name, &Expression::Operand::name) - operands.begin();
     if (index == operands.size()) operands.push_back({std::string(name), offset});
     result_.program.push_back({.what = Operator::operand, .operand = index});
   }
@@ -212,10 +222,11 @@ class ExpressionParser {
     const int wanted = arguments_of(function->what);
     const bool takes_more = function->what == Operator::minimum || function->what == Operator::maximum;
     if (count < wanted || (count > wanted && !takes_more)) {
-      throw ExpressionError(Code::invalid, offset, function->name, " takes ", takes_more ? "at least " : "", wanted,
-                            wanted == 1 ? " argument" : " arguments", ", and not ", count);
+      throw ExpressionError(Code::invalid, offset, function->name, " takes ", takes_more ? "at least " : "",
+                            wanted, wanted == 1 ? " argument" : " arguments", ", and not ", count);
     }
-    for (; count >= wanted; --count) result_.program.push_back({.what = function->what, .function = function->of_one});
+    for (; count >= wanted; --count)
+      result_.program.push_back({.what = function->what, .function = function->of_one});
   }
 
   std::string_view text_;
@@ -239,7 +250,8 @@ void Expression::substitute(std::string_view name, double value) {
 
 Expression parse_expression(std::string_view text) {
   if (std::ssize(text) > limits::expression_bytes)
-    throw ExpressionError(Code::limit, 0, "it is longer than the limit of ", limits::expression_bytes, " characters");
+    throw ExpressionError(Code::limit, 0, "it is longer than the limit of ", limits::expression_bytes,
+                          " characters");
   return ExpressionParser(text).parse();
 }
 

@@ -45,7 +45,8 @@ class ReproducibleSum {
   [[nodiscard]] double value() const {
     long double sum = 0;
     for (const std::int64_t bin : bins_) sum = sum * (1U << bin_bits) + static_cast<long double>(bin);
-    return infinite_ + static_cast<double>(std::ldexp(sum, (static_cast<int>(top_) - kept_bins + 1) * bin_bits - 1075));
+    return infinite_ +
+           static_cast<double>(std::ldexp(sum, (static_cast<int>(top_) - kept_bins + 1) * bin_bits - 1075));
   }
 
  private:

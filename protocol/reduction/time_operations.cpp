@@ -4,9 +4,9 @@
 
 #include "protocol/base/units.hpp"
 #include "protocol/reduction/extreme.hpp"
+#include "protocol/reduction/variance.hpp"
 #include "protocol/reduction/weighted_sum.hpp"
 #include "protocol/text/text.hpp"
-#include "protocol/reduction/variance.hpp"
 
 namespace sluice::internal {
 namespace {
@@ -25,8 +25,8 @@ constexpr auto operations = std::to_array<TimeOperation>({
     {"min", "minimum", "minimum", one_of_them, make<Minimum>},
     {"max", "maximum", "maximum", one_of_them, make<Maximum>},
     {"sum", "accumulate", "sum", in_their_units, make<Sum>},
- {"variance", "var", "variance", in_squared_units, make<Variance>},
- {"std", "standard_deviation", "standard_deviation", in_their_units, make<StandardDeviation>},
+    {"variance", "var", "variance", in_squared_units, make<Variance>},
+    {"std", "standard_deviation", "standard_deviation", in_their_units, make<StandardDeviation>},
 });
 
 }  // namespace

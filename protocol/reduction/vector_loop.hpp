@@ -16,8 +16,8 @@ __attribute__((target("avx2"))) auto run_with_avx2(Arguments... arguments) {
 }
 #endif
 
-/// Calls `Loop::run(arguments...)`. That function must be marked always_inline, so that it is compiled for the
-/// widest vectors that the processor has.
+/// Calls `Loop::run(arguments...)`. That function must be marked always_inline, so that it is compiled for
+/// the widest vectors that the processor has.
 template <class Loop, class... Arguments>
 auto run_vectorised(Arguments... arguments) {
 #ifdef __x86_64__

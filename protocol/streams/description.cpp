@@ -6,7 +6,7 @@ namespace sluice::internal {
 
 Bytes encode_streams(const StreamDescription& description) {
   // Without any rules, a client and a daemon of any two versions agree.
- if (description.streams.empty() && description.fields.empty()) return {};
+  if (description.streams.empty() && description.fields.empty()) return {};
   Encoder encoder;
   encoder.put(stream_description_version);
   encoder.put(description);
@@ -21,7 +21,9 @@ StreamDescription decode_streams(std::span<const std::byte> bytes) {
                 ", but this client library reads version ", stream_description_version,
                 "; use a daemon and a library of the same release");
   }
-  auto description = decoder.next<StreamDescription>(); decoder.finish(); return description;
+  auto description = decoder.next<StreamDescription>();
+  decoder.finish();
+  return description;
 }
 
 }  // namespace sluice::internal

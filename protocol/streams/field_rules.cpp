@@ -2,7 +2,6 @@
 
 #include <set>
 
-
 namespace sluice::internal {
 
 Expression DerivedRule::parsed_expression() const {
@@ -25,7 +24,9 @@ std::vector<Located> DerivedRule::operands() const {
   return result;
 }
 
-Timing DerivedRule::timing() const { return {.every = every.value(), .offset = offset.value_or(Timing{}.offset)}; }
+Timing DerivedRule::timing() const {
+  return {.every = every.value(), .offset = offset.value_or(Timing{}.offset)};
+}
 
 std::string DerivedRule::text() const {
   if (!expression.empty()) return printable(join(split_words(expression.text), " "));
@@ -37,7 +38,9 @@ std::string DerivedRule::text() const {
 }
 
 std::vector<std::string> regrid_method_names() { return {"conservative", "bilinear", "nearest"}; }
-std::string name_of(RegridMethod method) { return regrid_method_names().at(static_cast<std::size_t>(method)); }
+std::string name_of(RegridMethod method) {
+  return regrid_method_names().at(static_cast<std::size_t>(method));
+}
 std::vector<std::string> interpolation_names() { return {"linear", "previous", "nearest"}; }
 std::vector<std::string> outside_names() { return {"error", "hold", "cycle"}; }
 
@@ -48,7 +51,8 @@ std::string GridRule::text() const {
     parts.push_back(cat(quote(station), " at ", latitude, " N ", longitude, " E"));
   if (stations.empty()) parts.push_back(cat(latitudes, " latitudes by ", longitudes, " longitudes"));
   if (!region.empty())
-    parts.push_back(cat("from ", region[0], " to ", region[1], " N and ", region[2], " to ", region[3], " E"));
+    parts.push_back(
+        cat("from ", region[0], " to ", region[1], " N and ", region[2], " to ", region[3], " E"));
   return cat(join(parts, ", "), ", by the method ", name_of(method()));
 }
 
@@ -67,7 +71,8 @@ std::vector<Located> FieldRules::model_fields_of(std::vector<Located> names) con
 }
 
 std::vector<Located> operands_of(const OutputRule& output) {
-  std::vector<Located> result{{output.field}, output.weights, output.levels ? output.levels->coordinate : Located{}};
+  std::vector<Located> result{
+      {output.field}, output.weights, output.levels ? output.levels->coordinate : Located{}};
   std::erase_if(result, std::mem_fn(&Located::empty));
   return result;
 }

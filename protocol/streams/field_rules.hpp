@@ -94,8 +94,8 @@ struct FieldRules {
   [[nodiscard]] bool empty() const {
     return derived.empty() && grids.empty() && inputs.empty() && disabled_streams.empty();
   }
-  /// The model's own fields that the named fields are made from, each with a place that names it. There must be
-  /// no cycle.
+  /// The model's own fields that the named fields are made from, each with a place that names it. There must
+  /// be no cycle.
   [[nodiscard]] std::vector<Located> model_fields_of(std::vector<Located> names) const;
 };
 

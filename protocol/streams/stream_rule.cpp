@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include <array>
+#include <iomanip>
 #include "protocol/base/error.hpp"
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
-#include <iomanip>
-#include <array>
 
 namespace sluice::internal {
 
@@ -79,8 +79,8 @@ std::string time_unit_name(Period::Unit unit) {
 std::string LevelsRule::text() const {
   std::vector<std::string> numbers;
   for (const double value : values) numbers.push_back(cat(std::setprecision(15), value));
-  return cat("the levels ", quote(name), " = ", join(numbers, ", "), " of ", quote(coordinate.text), " along ",
-             quote(along), is_logarithmic ? ", by its logarithm" : "",
+  return cat("the levels ", quote(name), " = ", join(numbers, ", "), " of ", quote(coordinate.text),
+             " along ", quote(along), is_logarithmic ? ", by its logarithm" : "",
              takes_nearest ? ", or else the nearest level" : "");
 }
 

@@ -4,8 +4,8 @@
 
 #include "protocol/model/schema.hpp"
 #include "protocol/reduction/time_operations.hpp"
-#include "protocol/time/period.hpp"
 #include "protocol/streams/located.hpp"
+#include "protocol/time/period.hpp"
 
 /// A stream as the YAML has it. The daemon sends these to each context, which runs them.
 namespace sluice::internal {

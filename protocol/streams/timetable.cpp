@@ -49,7 +49,8 @@ bool Timetable::will_write(const PathTemplate::Names& names, std::string_view pa
   return start >= next.start && start < end_ && path == path_of(names, span_after(start));
 }
 
-std::vector<std::string> Timetable::first_paths(const PathTemplate::Names& names, std::size_t most, Instant run_end) const {
+std::vector<std::string> Timetable::first_paths(const PathTemplate::Names& names, std::size_t most,
+                                                Instant run_end) const {
   std::vector<std::string> paths;
   for (Instant covered = begin_; covered < std::min(end_, run_end) && paths.size() < most;) {
     const FileSpan span = span_after(covered);

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include <limits>
 #include "protocol/base/limits.hpp"
 #include "protocol/streams/stream_rule.hpp"
 #include "protocol/time/path_template.hpp"
-#include <limits>
 
 namespace sluice::internal {
 
@@ -53,8 +53,9 @@ class Timetable {
     return template_.expand(names, clock_.calendar, span.start, span.end);
   }
   /// The paths of its first files, as far as they can be known without the model's steps.
-  [[nodiscard]] std::vector<std::string> first_paths(const PathTemplate::Names& names,
-                                                     std::size_t most, Instant run_end = std::numeric_limits<Instant>::max()) const;
+  [[nodiscard]] std::vector<std::string> first_paths(
+      const PathTemplate::Names& names, std::size_t most,
+      Instant run_end = std::numeric_limits<Instant>::max()) const;
   /// Whether a window that ends after `time` goes to the file at this path, in a long enough run. A name that
   /// comes round again, as with the month alone, counts only in its first round.
   [[nodiscard]] bool will_write(const PathTemplate::Names& names, std::string_view path, Instant time) const;

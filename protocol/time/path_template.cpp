@@ -9,7 +9,9 @@ namespace sluice::internal {
 
 namespace {
 
-std::vector<std::string> placeholder_names() { return {"context", "stream", "field", "start", "end", "last"}; }
+std::vector<std::string> placeholder_names() {
+  return {"context", "stream", "field", "start", "end", "last"};
+}
 
 /// The length of the placeholder with which the text starts, or zero.
 std::size_t placeholder_length(std::string_view text) {
@@ -55,8 +57,7 @@ PathTemplate::PathTemplate(std::string_view text) {
     if (std::ranges::count(placeholders, name) == 0)
       throw Error(Code::invalid, "unknown placeholder ", quote(name), suggest(name, placeholders));
     const bool has_format = colon + 1 < inside.size();
-    if (has_format && !Part{name, ""}.is_date())
-      throw Error(Code::invalid, "{", name, "} takes no format");
+    if (has_format && !Part{name, ""}.is_date()) throw Error(Code::invalid, "{", name, "} takes no format");
     parts_.push_back({name, std::string(has_format ? inside.substr(colon + 1) : "%Y%m%dT%H%M%S")});
     format_instant(parts_.back().text, Calendar::noleap, 0);
     rest.remove_prefix(close + 1);
@@ -77,8 +78,7 @@ std::string PathTemplate::expand(const Names& names, Calendar calendar, Instant 
   std::string path;
   for (const Part& part : parts_) {
     const Instant edge = part.placeholder == "start" ? start : end - (part.placeholder == "last" ? 1 : 0);
-    path += part.is_date() ? format_instant(part.text, calendar, edge)
-                           : part.text_for(names);
+    path += part.is_date() ? format_instant(part.text, calendar, edge) : part.text_for(names);
   }
   return path;
 }

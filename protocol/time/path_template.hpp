@@ -47,7 +47,9 @@ class PathTemplate {
     std::string placeholder;  ///< Empty for plain text.
     std::string text;         ///< Or the format of a date.
 
-    [[nodiscard]] bool is_date() const { return placeholder == "start" || placeholder == "end" || placeholder == "last"; }
+    [[nodiscard]] bool is_date() const {
+      return placeholder == "start" || placeholder == "end" || placeholder == "last";
+    }
     /// Of a part that is no date.
     [[nodiscard]] const std::string& text_for(const Names& names) const;
   };
