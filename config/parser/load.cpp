@@ -67,8 +67,7 @@ std::string cause_of(const YAML::Exception& error, const std::string& yaml) {
       key != std::string::npos && line.find_first_of("'\"", key) == std::string::npos)
     return R"(put the expression in quotes, as in expr: "a > 0 ? a : 0")";
   if (with_plain_spaces(line) != line) return "the line has a no-break space; type a plain one";
-  if (yaml.find('\r') != std::string::npos && yaml.find('\n') == std::string::npos)
-    return "its lines end in carriage returns alone; save it with Unix or Windows line ends";
+
   const bool has_tabs = yaml.find("\n\t") != std::string::npos;
   return printable(error.msg) + (has_tabs ? "; indent with spaces, not tabs" : "");
 }
@@ -85,7 +84,9 @@ class Reader {
   /// Gets the path that `include` names, and the place that names it.
   using Include = std::function<void(const std::string&, const std::string&)>;
 
-  void read(const std::string& yaml, const Key& key, const std::string& path, const Include& include = {}) {
+  void read(std::string yaml, const Key& key, const std::string& path, const Include& include = {}) {
+    // YAML lets a carriage return alone end a line, but yaml-cpp does not always.
+    if (yaml.find('\n') == std::string::npos) std::ranges::replace(yaml, '\r', '\n');
     std::vector<YAML::Node> documents;
     try {
       documents = parse_documents(yaml);

@@ -79,7 +79,7 @@ class Bench:
                     f"s: {{path: '@s.nc', fields: [{{field: mean, {key}}}]}}",
                     derived,
                 )
-                # The steps' own time is the same in each launch, but for noise, so the first launch's is used.
+                # The steps before the end take the same time in each launch, so the first one's is used.
                 ending = seconds["set_time"][-1]
                 if not name:
                     plain, plain_ending = sum(seconds["calls"][steps:]) + ending, ending

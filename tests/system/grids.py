@@ -15,7 +15,7 @@ def smooth(lat, lon):
 
 
 def rotated_grid(rows, columns):
-    """A global grid with its own pole at 50 N, so that the true poles lie inside cells. Gives the centres and corners."""
+    """A global grid with its own pole at 50 N, as its centres and its corners."""
 
     def rotated(j, i):
         x, y, z = np.moveaxis(on_sphere(j * 180 / rows - 90, i * 360 / columns + 1), -1, 0)
@@ -57,7 +57,7 @@ def curvilinear(lat, lon, corner_lat=None, corner_lon=None, is_unstructured=Fals
 
 
 def write_map(path, source, target, links):
-    """In ESMF's format. Each grid is its latitudes and longitudes, and each link a target, a source and a weight."""
+    """In ESMF's format. A grid is its latitudes and longitudes. A link is a target, a source and a weight."""
     with netCDF4.Dataset(path, "w", format="NETCDF3_64BIT_OFFSET") as file:
 
         def add(name, dimension, values, dtype="f8"):

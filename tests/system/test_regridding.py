@@ -226,7 +226,7 @@ def test_what_cannot_be_regridded_is_refused_before_the_first_window_ends(lab):
 
     def case(grid, *words, more="", **changes):
         return {
-            "yaml": f"grids: {{g: {{{grid}}}}}\nstreams: {{s: {{every: 8 h, operation: mean, grid: g{more}}}}}",
+            "yaml": f"grids: {{g: {{{grid}}}}}\nstreams: {{s: {{every: 8 h, grid: g{more}}}}}",
             **changes,
         }, words
 

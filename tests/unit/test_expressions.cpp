@@ -123,6 +123,12 @@ TEST_CASE("a bad derived field is refused with its line and column") {
                     ContainsSubstring("io.yaml:1:25: derived.a.expr: unknown field 'Vv'; did you mean 'V'"));
 }
 
+TEST_CASE("lines may end in carriage returns alone") {
+  CHECK(settings_of("# One\rstreams:\r  s:\r    fields:\r      - T  # Two\r    every: 2 h\r")
+            .streams.at(0)
+            .timing.every.count == 2);
+}
+
 TEST_CASE("includes are merged before the file that names them") {
   const auto settings = settings_of("streams: {s: {every: 2 h}}\ninclude: [a/b.yaml]",
                                     {{"a/b.yaml", "include: ../c.yaml\nstreams: {s: {every: 1 h}}"},
