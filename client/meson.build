@@ -41,6 +41,7 @@ client_logic_lib = static_library(
   'streams/input/input_files.cpp',
   'streams/input/input_times.cpp',
   'streams/input/record_mapper.cpp',
+  'streams/input/unit_spelling.cpp',
   'streams/output/existing_files.cpp',
   'streams/output/file_sink.cpp',
   'streams/output/output_variable.cpp',

@@ -97,6 +97,7 @@ std::vector<Key> input_keys(InputRule& rule) {
   return {value("path", rule.path, parse_path,
                 {"A file, or a template with {start:FORMAT}.", "sst_{start:%Y}.nc"}),
           value("variable", rule.variable, parse_text, {"Its name in the files.", "tos"}),
+          value("units", rule.units, parse_text, {"The true units of the files' values.", "degC"}),
           choice("interpolate", rule.interpolation, interpolation_names(),
                  "What a time between two records gets."),
           choice("outside", rule.outside, outside_names(), "What a time beyond the data gets."),

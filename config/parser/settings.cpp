@@ -162,6 +162,7 @@ std::string explain(const FieldRules& rules) {
         "\nInput ", quote(input.name), ": variable ", quote(input.variable), " of ", quote(input.path),
         ".\n  Between records: ", interpolation_names().at(static_cast<std::size_t>(input.interpolation)),
         ". Beyond them: ", outside_names().at(static_cast<std::size_t>(input.outside)), '.',
+        input.units.empty() ? "" : cat(" Its units are ", quote(input.units), '.'),
         input.method ? cat(" Regridded by the method ", name_of(*input.method), '.') : "",
         input.map_file.empty() ? "" : cat(" Regridded by the map file ", quote(input.map_file), '.'), '\n');
   }

@@ -73,6 +73,7 @@ struct InputRule {
   std::string name;
   std::string path{};
   std::string variable{};
+  std::string units{};  ///< If given, they replace the files' own attribute.
   Interpolation interpolation = Interpolation::linear;
   Outside outside = Outside::error;
   std::optional<RegridMethod> method{};

@@ -134,6 +134,20 @@ def test_an_input_is_regridded_to_the_model_s_cells(lab):
     assert_close(mapped.ravel(), 2 * smooth(*centres).ravel()[:1200:2])
 
 
+def test_files_in_other_units_are_refused(lab):
+    write_input("sst.nc", [0, 2])
+    with netCDF4.Dataset("sst.nc", "a") as file:
+        file["tos"].units = "degree_C"
+
+    def field_in(units):
+        return {**GRID, "sst": Field("time lat lon", [PATTERN], attributes={"units": units})}
+
+    job = reading("path: sst.nc", [1], fields=field_in("degC"))
+    told = reading("path: sst.nc, units: oC", [1], fields=field_in("oC"), name="told")
+    assert_close([days_of(each) for each in launch(lab, [job, told])], [[1], [1]])
+    refusals(lab, job, [({"fields": field_in("K")}, ["sst.nc", "'degree_C'", "the field has 'K'"])])
+
+
 def test_a_real_file_agrees_with_xarray(lab, data):
     with xarray.open_dataset(data / CLIMATE[0], decode_times=False) as file:
         records, hours = file.air_temperature.values.astype("f8"), file.time.values

@@ -2,6 +2,7 @@
 #include <random>
 
 #include <set>
+#include "client/streams/input/unit_spelling.hpp"
 #include "config/parser/field_checks.hpp"
 #include "config/parser/load.hpp"
 #include "protocol/expression/evaluator.hpp"
@@ -121,6 +122,37 @@ TEST_CASE("a bad derived field is refused with its line and column") {
   CHECK_THAT(refusal_of(chain + "  g: {expr: f32}"), ContainsSubstring("longer than the limit of 32"));
   CHECK_THROWS_WITH(config::check_field_names(settings_of("derived: {a: {expr: U + Vv}}"), {"U", "V"}),
                     ContainsSubstring("io.yaml:1:25: derived.a.expr: unknown field 'Vv'; did you mean 'V'"));
+}
+
+TEST_CASE("units match whatever their spelling") {
+  using Pairs = std::vector<std::pair<std::string, std::string>>;
+  for (const auto& [one, other] : Pairs{{"m/s", "m s-1"},
+                                        {"m s**-1", "meters/second"},
+                                        {"W/m^2", "W.m-2"},
+                                        {"kg/m2/s", "kg s-1 m-2"},
+                                        {"kg/(m2 s)", "kg m-2 s-1"},
+                                        {"kg/kg", "1"},
+                                        {"1/s", "s-1"},
+                                        {"degrees Celsius", "°C"},
+                                        {"degK", "Kelvin"},
+                                        {"PSU", "psu"}}) {
+    CAPTURE(one, other);
+    CHECK(client::are_same_units(one, other));
+  }
+  for (const auto& [one, other] : Pairs{{"K", "degC"},
+                                        {"Pa", "hPa"},
+                                        {"%", "1"},
+                                        {"m/s", "m s"},
+                                        {"m/s", "ms"},
+                                        {"mm/day", "mm/s"},
+                                        {"g/kg", "kg/kg"},
+                                        {"1e-3", "1"},
+                                        {"0.001 m", "0.01 m"},
+                                        {"m2", "m"},
+                                        {"degrees", "radians"}}) {
+    CAPTURE(one, other);
+    CHECK_FALSE(client::are_same_units(one, other));
+  }
 }
 
 TEST_CASE("lines may end in carriage returns alone") {

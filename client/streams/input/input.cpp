@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "client/streams/input/unit_spelling.hpp"
 #include "protocol/model/conversion.hpp"
 #include "protocol/reduction/vector_loop.hpp"
 
@@ -25,6 +26,16 @@ struct InterpolateLoop {
   }
 };
 
+void require_same_units(const InputRule& rule, const InputFiles& files, const Field& field) {
+  const std::string theirs = rule.units.empty() ? text_of(files.variable().attributes, "units") : rule.units;
+  const std::string ours = text_of(field.variable().attributes, "units");
+  if (theirs.empty() || ours.empty() || are_same_units(theirs, ours)) return;
+  throw Error(Code::mismatch, quote(rule.variable), " in ", quote(files.first_path()), " has the units ",
+              quote(theirs), ", but the field has ", quote(ours),
+              ", and Sluice does not convert them. If they mean the same, give the input the key units: ",
+              quote(ours));
+}
+
 }  // namespace
 
 Input::Input(const ModelAccess& model, const InputRule& rule, const Field& field, ModelClock clock,
@@ -33,17 +44,10 @@ Input::Input(const ModelAccess& model, const InputRule& rule, const Field& field
       field_(field),
       files_(model, rule, clock, time),
       mapper_(model, rule, files_, field) {
+  require_same_units(rule, files_, field);
   const ArrayDescription& array = mapper_.file_array();
   buffer_.resize(array.shape.empty() ? 1 : array.count);
   if (!array.shape.empty()) layout_ = context_.define_layout([&] { return array.layout; });
-  const std::string theirs = text_of(files_.variable().attributes, "units");
-  const std::string ours = text_of(field.variable().attributes, "units");
-  if (context_.setup().rank == 0 && !theirs.empty() && !ours.empty() && theirs != ours) {
-    context_.log_message(
-        Severity::warning,
-        cat("input ", quote(rule.name), ": the files have the units ", quote(theirs.substr(0, 100)),
-            ", and the field has ", quote(ours.substr(0, 100)), ". The values are not converted"));
-  }
 }
 
 void Input::start_read(std::size_t record) {
