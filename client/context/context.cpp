@@ -1,9 +1,9 @@
 #include "client/context/context.hpp"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
-#include <thread>
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
 #include "protocol/model/schema_rules.hpp"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+
 #include "protocol/channel/channel.hpp"
 #include "protocol/streams/field_rules.hpp"
 #include "protocol/text/notation.hpp"

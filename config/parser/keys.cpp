@@ -1,9 +1,9 @@
 #include "config/parser/keys.hpp"
 
 #include <algorithm>
-
 #include <cmath>
 #include <map>
+
 #include "config/parser/field_keys.hpp"
 #include "config/parser/groups.hpp"
 #include "config/parser/key_advice.hpp"

@@ -5,11 +5,11 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <ranges>
-
-#include <filesystem>
 #include <set>
+
 #include "config/parser/field_checks.hpp"
 #include "config/parser/groups.hpp"
 #include "config/parser/shell_words.hpp"

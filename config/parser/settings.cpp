@@ -1,8 +1,8 @@
 #include "config/parser/settings.hpp"
 
 #include <iomanip>
-
 #include <set>
+
 #include "protocol/base/units.hpp"
 
 namespace sluice::internal::config {

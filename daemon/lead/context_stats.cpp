@@ -1,10 +1,10 @@
 #include "daemon/lead/context_stats.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
-
-#include <fmt/format.h>
 
 #include "protocol/base/units.hpp"
 

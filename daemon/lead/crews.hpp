@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+
 #include "daemon/lead/work.hpp"
 
 namespace sluice::internal::daemon {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+
 #include "daemon/lead/crews.hpp"
 
 namespace sluice::internal::daemon {

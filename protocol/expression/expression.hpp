@@ -1,8 +1,8 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
-#include <string>
 #include "protocol/base/error.hpp"
 
 namespace sluice::internal {

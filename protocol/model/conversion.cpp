@@ -1,12 +1,12 @@
 #include "protocol/model/conversion.hpp"
 
+#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <iomanip>
 #include <limits>
 #include <utility>
 
-#include <charconv>
 #include "protocol/base/bulk_copy.hpp"
 #include "protocol/base/error.hpp"
 #include "protocol/base/units.hpp"

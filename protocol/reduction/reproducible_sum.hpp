@@ -4,9 +4,8 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <utility>
-
 #include <cstdint>
+#include <utility>
 
 namespace sluice::internal {
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+
 #include "protocol/text/text.hpp"
 
 namespace sluice::internal {

@@ -1,9 +1,9 @@
 #include "protocol/streams/stream_rule.hpp"
 
 #include <algorithm>
-
 #include <array>
 #include <iomanip>
+
 #include "protocol/base/error.hpp"
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 #include <map>
 
-#include <limits>
 #include "protocol/base/limits.hpp"
 #include "protocol/streams/stream_rule.hpp"
 #include "protocol/time/path_template.hpp"

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <bit>
+#include <boost/pfr/core.hpp>
 #include <cstring>
 #include <optional>
 #include <span>
 #include <string>
 #include <variant>
 
-#include <boost/pfr/core.hpp>
 #include "protocol/base/basics.hpp"
 #include "protocol/base/error.hpp"
 

@@ -6,10 +6,9 @@
 
 #include <cmath>
 #include <iostream>
-#include <vector>
-
 #include <nlohmann/json.hpp>
 #include <sluice/sluice.hpp>
+#include <vector>
 
 namespace {
 

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <fstream>
 #include <iostream>
+#include <nlohmann/json.hpp>
 #include <numeric>
 #include <random>
 #include <sluice/sluice.hpp>
-
-#include <nlohmann/json.hpp>
 
 namespace {
 

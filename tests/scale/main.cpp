@@ -1,11 +1,11 @@
 // sluice-scale [--quick] measures what set-up, a frame and a read cost each rank, at several numbers of
 // clients. It fails if a count grows where it must not. Times are only reported.
+#include <fmt/format.h>
+
 #include <array>
 #include <cmath>
 #include <iostream>
 #include <numeric>
-
-#include <fmt/format.h>
 
 #include "tests/scale/cluster.hpp"
 #include "tests/simulation/random.hpp"

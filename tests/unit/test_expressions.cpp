@@ -1,7 +1,7 @@
 // Expressions, sums that do not depend on their order, and the checks of `derived` that need no model.
 #include <random>
-
 #include <set>
+
 #include "client/streams/input/unit_spelling.hpp"
 #include "config/parser/field_checks.hpp"
 #include "config/parser/load.hpp"

@@ -1,6 +1,4 @@
 // The type, the shape and the attributes that each kind of step gives a derived field.
-#include "client/streams/derive/field_catalogue.hpp"
-
 #include <algorithm>
 #include <memory>
 #include <numbers>
@@ -8,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "client/streams/derive/field_catalogue.hpp"
 #include "client/streams/graph/cf_attributes.hpp"
 #include "client/streams/plan/cf_references.hpp"
 #include "client/streams/steps/time_reduction.hpp"

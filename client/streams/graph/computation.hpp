@@ -1,11 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include <deque>
 #include "client/streams/graph/graph.hpp"
 #include "client/streams/graph/sample_copy.hpp"
 #include "client/streams/graph/value_reader.hpp"

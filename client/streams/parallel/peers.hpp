@@ -1,11 +1,11 @@
 #pragma once
 
+#include <cstring>
 #include <functional>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include <cstring>
 #include "client/context/link.hpp"
 #include "protocol/model/cell_map.hpp"
 

@@ -1,8 +1,8 @@
 #include "client/streams/plan/cf_references.hpp"
 
 #include <algorithm>
-
 #include <array>
+
 #include "protocol/text/text.hpp"
 
 namespace sluice::internal::client {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+
 #include "client/context/collection.hpp"
 
 namespace sluice::internal::client {

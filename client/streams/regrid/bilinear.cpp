@@ -1,10 +1,10 @@
-#include "client/streams/regrid/methods.hpp"
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
 #include <optional>
+
+#include "client/streams/regrid/methods.hpp"
 
 namespace sluice::internal::client {
 namespace {

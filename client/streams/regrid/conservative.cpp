@@ -1,9 +1,8 @@
-#include "client/streams/regrid/methods.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "client/streams/regrid/methods.hpp"
 #include "client/streams/regrid/overlap.hpp"
 
 namespace sluice::internal::client {

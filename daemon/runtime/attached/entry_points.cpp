@@ -1,8 +1,7 @@
 // The entry points of libsluice-engine, and a client's channel to the engines in its own process.
-#include "protocol/mpi_channel/attached_engine.hpp"
-
 #include "daemon/runtime/attached/local_engine.hpp"
 #include "daemon/runtime/loop/serving.hpp"
+#include "protocol/mpi_channel/attached_engine.hpp"
 #include "protocol/platform/mpi/ucx_leaks.hpp"
 #include "protocol/platform/os/identity.hpp"
 #include "protocol/streams/description.hpp"

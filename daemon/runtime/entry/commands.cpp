@@ -1,9 +1,10 @@
 // The subcommands that need MPI and the file libraries.
+#include "daemon/cli/commands.hpp"
+
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
 
-#include "daemon/cli/commands.hpp"
 #include "daemon/runtime/loop/serving.hpp"
 #include "daemon/storage/disk/recovery.hpp"
 #include "protocol/platform/mpi/launch.hpp"

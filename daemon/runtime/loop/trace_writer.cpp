@@ -1,8 +1,7 @@
 #include "daemon/runtime/loop/trace_writer.hpp"
 
-#include <utility>
-
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "protocol/platform/os/descriptor.hpp"
 

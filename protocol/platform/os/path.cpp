@@ -1,8 +1,9 @@
 #include "protocol/platform/os/path.hpp"
 
+#include <glob.h>
+
 #include <filesystem>
 
-#include <glob.h>
 #include "protocol/base/error.hpp"
 #include "protocol/base/limits.hpp"
 
