@@ -71,7 +71,7 @@ void Connection::exchange(RankMessages& messages, std::int64_t tag, const std::f
   std::vector<std::int64_t> headers;
   for (std::size_t other = 0; other < messages.parts.size(); ++other)
     headers.insert(headers.end(), {tag, messages.numbers[other], std::ssize(messages.parts[other])});
-  headers = ranks().all_to_all(std::move(headers), idle);
+  headers = ranks().all_to_all(headers, idle);
   std::vector<std::int64_t> sizes;
   for (std::size_t other = 0; other < messages.parts.size(); ++other) {
     if (headers[other * header_length] != tag) {

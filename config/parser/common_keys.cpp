@@ -80,7 +80,7 @@ Key select_section(std::vector<Slice>& slices) {
 
 Key levels_section(std::optional<LevelsRule>& levels) {
   // Each key makes the rule exist, so it cannot refer to the rule's members in advance.
-  const auto setter = [&levels](std::string name, Key::Help help, auto set) {
+  const auto setter = [&levels](std::string name, Key::Help help, const auto& set) {
     return Key{std::move(name), std::move(help),
                [&levels, set](std::string_view text) { set(levels.value(), text); }};
   };

@@ -13,7 +13,7 @@ namespace {
 
 /// A section whose keys are the names of rules. It keeps the rules sorted.
 template <class Rule>
-Key rules_section(std::string name, std::string meaning, std::string kind, std::vector<Rule>& rules,
+Key rules_section(const std::string& name, std::string meaning, std::string kind, std::vector<Rule>& rules,
                   std::vector<Key> (*keys_of_rule)(Rule&)) {
   const auto entry = [&rules, kind = std::move(kind), keys_of_rule](const std::string& own) {
     check_name(kind, own);
@@ -27,7 +27,7 @@ Key rules_section(std::string name, std::string meaning, std::string kind, std::
     };
     return key;
   };
-  return {.name = std::move(name), .help = {std::move(meaning)}, .named = entry};
+  return {.name = name, .help = {std::move(meaning)}, .named = entry};
 }
 
 std::vector<Key> derived_keys(DerivedRule& rule) {

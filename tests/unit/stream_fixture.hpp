@@ -49,6 +49,7 @@ class RecordingSink final : public Consumer {
 };
 
 class NoFiles final : public FileReader {
+ public:
   Header header(const std::string& path) override { throw Error(Code::absent, path); }
   std::vector<double> values(const ReadTarget& target, std::int64_t /*count*/) override {
     throw Error(Code::absent, target.path);

@@ -53,12 +53,6 @@ class Computation : public Node {
 
   Computation(Setup setup, Reach reach);
 
-  /// Gives the result, which must stay valid until the next call. With `all_ranks`, it may throw only if the
-  /// context has failed.
-  virtual Sample compute() = 0;
-  /// Why it cannot run yet, if that is so. The answer must be the same on all ranks.
-  [[nodiscard]] virtual std::optional<Failure> obstacle() const { return std::nullopt; }
-
   [[nodiscard]] const Peers& peers() const { return setup_.graph.peers(); }
   [[nodiscard]] const ArrayDescription& input_array() const { return setup_.operands.front().node->array(); }
   /// It has no data if only other ranks have put the field.
@@ -78,6 +72,12 @@ class Computation : public Node {
     std::int64_t revision = -1;
     bool value = false;
   };
+
+  /// Gives the result, which must stay valid until the next call. With `all_ranks`, it may throw only if the
+  /// context has failed.
+  virtual Sample compute() = 0;
+  /// Why it cannot run yet, if that is so. The answer must be the same on all ranks.
+  [[nodiscard]] virtual std::optional<Failure> obstacle() const { return std::nullopt; }
 
   [[nodiscard]] std::size_t first_varying() const;
   [[nodiscard]] bool has_varying_inputs() const;

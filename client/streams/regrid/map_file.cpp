@@ -23,8 +23,8 @@ struct MapFile::Format {
   std::string_view corner_longitudes;
 };
 
-MapFile::MapFile(const Peers& peers, FileReader& reader, const std::string& path)
-    : peers_(peers), reader_(reader), path_(path) {
+MapFile::MapFile(const Peers& peers, FileReader& reader, std::string path)
+    : peers_(peers), reader_(reader), path_(std::move(path)) {
   together([&] { read_header(); });
 }
 

@@ -16,7 +16,7 @@ class MapFile {
   enum class Side : std::uint8_t { source, target };
 
   /// Collective, as are `read_target`, `check_grid` and `read_weights`. Each throws on all ranks.
-  MapFile(const Peers& peers, FileReader& reader, const std::string& path);
+  MapFile(const Peers& peers, FileReader& reader, std::string path);
 
   /// The lengths of a grid's dimensions, slowest first.
   [[nodiscard]] const std::vector<std::int64_t>& shape(Side side) const {

@@ -53,8 +53,10 @@ double NeighbourSearch::unstructured_spacing() const {
   };
   std::vector<std::int64_t> lonely = known_cells(problem_.source);
   double radius = usual_spacing_ / 64;
-  for (; radius < std::numbers::pi && problem_.peers.any(!lonely.empty()); radius *= 2)
+  while (radius < std::numbers::pi && problem_.peers.any(!lonely.empty())) {
     lonely = search(problem_.source, lonely, radius, has_neighbour);
+    radius *= 2;
+  }
   return radius;
 }
 

@@ -138,7 +138,7 @@ std::vector<Bytes> Communicator::gather_all(const Bytes& own) const {
   return all;
 }
 
-std::vector<std::int64_t> Communicator::all_to_all(std::vector<std::int64_t> values,
+std::vector<std::int64_t> Communicator::all_to_all(const std::vector<std::int64_t>& values,
                                                    const std::function<void()>& idle) const {
   const int count = as_count(values.size() / size());
   return run_on(std::pair(values, values),

@@ -58,7 +58,7 @@ class Communicator {
   /// These two call `idle` while they wait, and have no time limit of their own. The first sends an equal
   /// share of `values` to each rank. The second sends one part to each rank, and receives parts of the given
   /// sizes.
-  [[nodiscard]] std::vector<std::int64_t> all_to_all(std::vector<std::int64_t> values,
+  [[nodiscard]] std::vector<std::int64_t> all_to_all(const std::vector<std::int64_t>& values,
                                                      const std::function<void()>& idle) const;
   [[nodiscard]] std::vector<Bytes> exchange(std::vector<Bytes> parts, const std::vector<std::int64_t>& sizes,
                                             const std::function<void()>& idle) const;
