@@ -67,7 +67,7 @@ client_logic_lib = static_library(
   'streams/regrid/search.cpp',
   'streams/regrid/sphere.cpp',
   'streams/regrid/weights.cpp',
-  'streams/run/first_step_check.cpp',
+  'streams/run/long_first_step_check.cpp',
   'streams/run/stream_set.cpp',
   'streams/run/stream_start.cpp',
   'streams/run/streams.cpp',

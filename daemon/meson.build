@@ -103,7 +103,7 @@ daemon_files_lib = static_library(
   'storage/pnetcdf/pnetcdf_header.cpp',
   'storage/pnetcdf/pnetcdf_hints.cpp',
   'storage/disk/recovery.cpp',
-  'storage/disk/spool.cpp',
+  'storage/disk/deferred_disk_writes.cpp',
   link_with: netcdf4_lib,
   dependencies: [daemon_system, protocol_mpi, pnetcdf],
 )

@@ -30,8 +30,7 @@ Collection& CollectionWriter::definitions() {
   return collection_;
 }
 
-void CollectionWriter::begin(const std::string& path, std::int64_t record,
-                             const TimeCoordinates& time_coordinates,
+void CollectionWriter::begin(const std::string& path, std::int64_t record, const TimeCoordinates& time_values,
                              std::optional<std::int64_t> resumed_records) {
   if (in_frame_) throw Error(Code::out_of_order, "it has an open frame; call sluice_commit first");
   std::optional<Schema> changed = collection_.changed_schema();
@@ -62,8 +61,7 @@ void CollectionWriter::begin(const std::string& path, std::int64_t record,
     schema_ = changed;
   }
   Begin call{collection_.id(), sent_path_, record, std::move(changed), resumed_records};
-  for (const auto& [item, values] : time_coordinates)
-    call.time_coordinates.push_back({item->target.variable, values});
+  for (const auto& [item, values] : time_values) call.time_values.push_back({item->target.variable, values});
   stager_.send(std::move(call));
   ++frames_;
   ++frames_in_file_;

@@ -30,7 +30,7 @@ class CollectionWriter {
   [[nodiscard]] const std::string& path() const { return path_; }
 
   /// Opens a frame. `path` is absolute. A new path closes the current file.
-  void begin(const std::string& path, std::int64_t record, const TimeCoordinates& time_coordinates = {},
+  void begin(const std::string& path, std::int64_t record, const TimeCoordinates& time_values = {},
              std::optional<std::int64_t> resumed_records = std::nullopt);
   void require_frame() const;
   /// Throws unless `item` may be put now, with `count` elements.

@@ -289,12 +289,12 @@ void Context::begin(Id collection, const std::string& path, std::int64_t record)
 void Context::begin_at(Id collection, const std::string& path, const Times& times) {
   pipeline_.poll();
   CollectionWriter& writer = writer_at(collection);
-  CollectionWriter::TimeCoordinates time_coordinates;
+  CollectionWriter::TimeCoordinates time_values;
   for (const auto& [variable, values] : times) {
     const auto bytes = std::as_bytes(std::span(values));
-    time_coordinates.emplace_back(variable_at(variable).item, Bytes(bytes.begin(), bytes.end()));
+    time_values.emplace_back(variable_at(variable).item, Bytes(bytes.begin(), bytes.end()));
   }
-  with_collection_name(writer, [&] { writer.begin(path, next_record, time_coordinates); });
+  with_collection_name(writer, [&] { writer.begin(path, next_record, time_values); });
   for (const auto& [variable, values] : times)
     put(variable, static_cast<int>(Type::f64), values.data(), std::ssize(values));
 }

@@ -27,7 +27,7 @@ class ReadListener {
   [[nodiscard]] virtual bool is_held(Ticket ticket) const = 0;
 };
 
-/// The control requests that await the coordinator's reply.
+/// Takes the coordinator's replies to control requests.
 class ControlListener {
  public:
   ControlListener() = default;

@@ -88,7 +88,7 @@ void Router::check_begin(const Begin& begin, Checked& checked) const {
   require_absolute(begin.path);
   require(begin.resumed_records.value_or(0) >= 0, "it resumes a file before its start");
   if (begin.schema) check_schema(*begin.schema);
-  for (const auto& [position, values] : begin.time_coordinates) {
+  for (const auto& [position, values] : begin.time_values) {
     require(position >= 0 && position < std::ssize(schema->variables) &&
                 std::ssize(values) == schema->variables[position].geometry().size_bytes(),
             "a time coordinate does not fit its variable");

@@ -37,7 +37,7 @@ void InputSearch::finish_job(const Work& work, JobDone done) {
 }
 
 /// Turns the result into a failure if some rank's array does not fit it, and logs any failure.
-void InputSearch::check(const Read& read, ReadResult& found) {
+void InputSearch::check(const Read& read, ReadLookup& found) {
   if (const auto* region = std::get_if<ReadRegion>(&found.result)) {
     const auto mismatch = attempt([&] {
       for (const ArraySize& size : read.array_sizes.value) region->check(size);

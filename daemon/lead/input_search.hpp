@@ -36,7 +36,7 @@ class InputSearch {
 
   void hold(const Work& work, Time deadline, Time time);
   void release(const std::string& path);
-  void check(const Read& read, ReadResult& found);
+  void check(const Read& read, ReadLookup& found);
 
   const ServiceState& shared_;
   ContextLog& log_;

@@ -59,10 +59,10 @@ struct Release {
 
 /// One record of a time variable. It is written even if its frame fails, because readers cannot open a file
 /// that has fill among its times.
-struct TimeCoordinate {
+struct TimeValues {
   std::int32_t variable = 0;  ///< Its position in the schema.
   Bytes values;
-  bool operator==(const TimeCoordinate&) const = default;
+  bool operator==(const TimeValues&) const = default;
 };
 /// Starts a frame.
 struct Begin {
@@ -73,7 +73,7 @@ struct Begin {
   /// With this the frame writes nothing. It reopens an existing file, whole or left by a crash, and cuts it
   /// to this number of records.
   std::optional<std::int64_t> resumed_records{};
-  std::vector<TimeCoordinate> time_coordinates{};
+  std::vector<TimeValues> time_values{};
   bool operator==(const Begin&) const = default;
 };
 /// A range of one record of a variable, in file order.

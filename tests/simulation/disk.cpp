@@ -33,9 +33,9 @@ Bytes& Disk::File::record_of(std::int32_t variable, std::int64_t record) {
       .first->second;
 }
 
-class Disk::BackSpool final : public daemon::Spool {
+class Disk::BackDeferredWrites final : public daemon::DeferredWrites {
  public:
-  BackSpool(daemon::GroupFile& file, File& stored, std::int64_t record)
+  BackDeferredWrites(daemon::GroupFile& file, File& stored, std::int64_t record)
       : file_(file), stored_(stored), record_(record) {}
 
   void add(std::span<const daemon::Write> batch) override {
@@ -115,8 +115,8 @@ class Disk::BackFile final : public daemon::GroupFile {
     fill([this](std::span<const daemon::Write> batch) { write(batch); });
     is_in_copy_ = false;
   }
-  std::unique_ptr<daemon::Spool> spool() override {
-    return std::make_unique<BackSpool>(*this, disk_.files.at(path_), record_);
+  std::unique_ptr<daemon::DeferredWrites> defer_writes() override {
+    return std::make_unique<BackDeferredWrites>(*this, disk_.files.at(path_), record_);
   }
   std::unique_ptr<daemon::ParkedFile> park() override {
     join_collective("park");

@@ -42,7 +42,7 @@ class Disk {
  private:
   class BackStorage;
   class BackFile;
-  class BackSpool;
+  class BackDeferredWrites;
   class BackInput;
   struct Collective {
     std::string call;

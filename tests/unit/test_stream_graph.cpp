@@ -1,5 +1,5 @@
 // Windows, calendars, nodes and their saved state, against a recording sink.
-#include "client/streams/run/first_step_check.hpp"
+#include "client/streams/run/long_first_step_check.hpp"
 #include "tests/unit/stream_fixture.hpp"
 
 namespace sluice::internal::client::testing {
@@ -176,12 +176,12 @@ TEST_CASE("each node keeps the attributes true") {
 }
 
 TEST_CASE("a first step is believed once another is a third as long") {
-  FirstStepCheck check({0, 30}, 0);
+  LongFirstStepCheck check({0, 30}, 0);
   check.note_later_step(9);
   CHECK_FALSE(check.is_plausible());
   check.note_later_step(10);
   CHECK(check.is_plausible());
-  CHECK(FirstStepCheck({0, 30}, 10).is_plausible());
+  CHECK(LongFirstStepCheck({0, 30}, 10).is_plausible());
 }
 
 }  // namespace sluice::internal::client::testing

@@ -50,8 +50,8 @@ bool has_quadrilateral_at(const Grid& grid, std::int64_t cell) {
   });
 }
 
-Items quadrilaterals_of(const Grid& grid) {
-  const auto list = [&grid](const Items::Add& add) {
+ItemSource quadrilaterals_of(const Grid& grid) {
+  const auto list = [&grid](const ItemSource::Add& add) {
     for (std::int64_t cell = grid.own_cells().first; cell < grid.own_cells().end(); ++cell) {
       if (!has_quadrilateral_at(grid, cell)) continue;
       std::array<Position, 4> at;
@@ -108,11 +108,11 @@ std::array<Point, 4> corners_around(Position point, Item quadrilateral, bool is_
 /// Gives this rank's targets that lie in no quadrilateral.
 std::vector<std::int64_t> add_quadrilaterals(const RegridProblem& problem, Contributions& found) {
   const Peers& peers = problem.peers;
-  const Items points{2, [&grid = problem.target](const Items::Add& add) {
-                       for (const std::int64_t cell : known_cells(grid))
-                         add(cell, Box::around(grid.centre(cell), 1e-12),
-                             std::array{grid.centre(cell).latitude, grid.centre(cell).longitude});
-                     }};
+  const ItemSource points{2, [&grid = problem.target](const ItemSource::Add& add) {
+                            for (const std::int64_t cell : known_cells(grid))
+                              add(cell, Box::around(grid.centre(cell), 1e-12),
+                                  std::array{grid.centre(cell).latitude, grid.centre(cell).longitude});
+                          }};
   std::vector<std::vector<std::int64_t>> left(peers.size());
   problem.search.match(
       points, quadrilaterals_of(problem.source), [&](Item point, std::span<const Item> candidates) {

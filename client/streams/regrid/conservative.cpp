@@ -9,8 +9,8 @@ namespace sluice::internal::client {
 namespace {
 
 /// A box is its own item. A polygon has its corners as extras.
-Items cells_of(const Grid& grid) {
-  const auto list = [&grid](const Items::Add& add) {
+ItemSource cells_of(const Grid& grid) {
+  const auto list = [&grid](const ItemSource::Add& add) {
     std::vector<Position> corners;
     std::vector<double> extras;
     for (std::int64_t cell = grid.own_cells().first; cell < grid.own_cells().end(); ++cell) {

@@ -12,8 +12,8 @@ namespace {
 /// Centres that are closer than this are the same point. It is about the precision of a float.
 constexpr double same_point = 1e-6;
 
-Items centres_of(const Grid& grid, const std::vector<std::int64_t>& cells, double radius) {
-  return {2, [&grid, &cells, radius](const Items::Add& add) {
+ItemSource centres_of(const Grid& grid, const std::vector<std::int64_t>& cells, double radius) {
+  return {2, [&grid, &cells, radius](const ItemSource::Add& add) {
             for (const std::int64_t cell : cells) {
               const Position centre = grid.centre(cell);
               add(cell, Box::around(centre, radius), std::array{centre.latitude, centre.longitude});

@@ -113,11 +113,11 @@ std::int64_t Search::band_of(const Box& box, std::int64_t bands) const {
   return below * bands / (std::ssize(latitudes_) + 1);
 }
 
-void Search::match(const Items& targets, const Items& sources, const Visit& visit) const {
-  const auto size_bytes = [](const Items& items, std::int64_t count) {
+void Search::match(const ItemSource& targets, const ItemSource& sources, const Visit& visit) const {
+  const auto size_bytes = [](const ItemSource& items, std::int64_t count) {
     constexpr std::int64_t overhead = 8;  // For the index, and for the copies in transit.
-    return count *
-           static_cast<std::int64_t>((Item::header_length + items.extras + overhead) * sizeof(double));
+    return count * static_cast<std::int64_t>((Item::header_length + items.extras_per_item + overhead) *
+                                             sizeof(double));
   };
   constexpr std::int64_t most_passes = 64;
   const std::int64_t passes =
@@ -130,7 +130,7 @@ void Search::match(const Items& targets, const Items& sources, const Visit& visi
       if (band / peers_.size() == pass) append_item(own_targets[band % peers_.size()], number, box, extras);
     });
     own_targets = peers_.exchange(std::move(own_targets));
-    const std::vector<Item> wanted = items_in(own_targets, targets.extras);
+    const std::vector<Item> wanted = items_in(own_targets, targets.extras_per_item);
 
     // Each rank needs the sources between its southernmost and northernmost targets.
     std::vector<double> extents{91, -91};
@@ -155,7 +155,7 @@ void Search::match(const Items& targets, const Items& sources, const Visit& visi
       }
     });
     own_sources = peers_.exchange(std::move(own_sources));
-    const BoxIndex index(items_in(own_sources, sources.extras));
+    const BoxIndex index(items_in(own_sources, sources.extras_per_item));
     std::vector<Item> found;
     for (const Item& target : wanted) {
       index.find(target.box(), found);

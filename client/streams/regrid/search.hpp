@@ -29,10 +29,10 @@ class Item {
 };
 
 /// The items that one rank has of a grid. They are made as they are needed, and not kept.
-struct Items {
+struct ItemSource {
   using Add = std::function<void(std::int64_t number, const Box& box, std::span<const double> extras)>;
 
-  std::size_t extras = 0;  ///< How many each has.
+  std::size_t extras_per_item = 0;
   std::function<void(const Add&)> list;
 };
 
@@ -49,7 +49,7 @@ class Search {
   Search(const Peers& peers, const Grid& source, const Grid& target, std::int64_t memory_bytes);
 
   /// Collective. Calls `visit` for each target on some rank, with its sources in the order of their numbers.
-  void match(const Items& targets, const Items& sources, const Visit& visit) const;
+  void match(const ItemSource& targets, const ItemSource& sources, const Visit& visit) const;
 
  private:
   [[nodiscard]] std::int64_t band_of(const Box& box, std::int64_t bands) const;

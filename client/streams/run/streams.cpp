@@ -133,7 +133,7 @@ void Streams::start(Instant first_time) {
 /// Call this before a step is ended. Until the first step is believed, no record may be made from it.
 void Streams::check_first_step(bool is_last_chance) {
   if (!first_step_) return;
-  const FirstStepCheck& check = *first_step_;
+  const LongFirstStepCheck& check = *first_step_;
   const bool is_in_first_step = time() == check.first().to;
   const auto believe = [&] {
     first_step_.reset();

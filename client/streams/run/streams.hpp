@@ -2,7 +2,7 @@
 
 #include "client/streams/input/input.hpp"
 #include "client/streams/plan/initial_demand.hpp"
-#include "client/streams/run/first_step_check.hpp"
+#include "client/streams/run/long_first_step_check.hpp"
 #include "client/streams/run/stream_start.hpp"
 
 namespace sluice::internal::client {
@@ -93,7 +93,7 @@ class Streams final : public VariableOwner {
 
   std::unique_ptr<StreamSet> streams_;  ///< Null until they start.
   bool is_restored_ = false;
-  std::optional<FirstStepCheck> first_step_;  ///< For as long as it is in doubt.
+  std::optional<LongFirstStepCheck> first_step_;  ///< For as long as it is in doubt.
   std::vector<const Windows*> windows_in_doubt_;
 
   Micros longest_step_ = 0;

@@ -202,8 +202,8 @@ void GroupOutput::drop_others(std::int32_t member, std::int64_t record) {
   PartFiller(file_->header(), std::nullopt, crew_position_).fill(record, writer());
 }
 
-void GroupOutput::write_common(std::int32_t member, std::int32_t variable, std::int64_t record, Spool& spool,
-                               const std::optional<Comparison>& comparison) {
+void GroupOutput::write_common(std::int32_t member, std::int32_t variable, std::int64_t record,
+                               DeferredWrites& deferred, const std::optional<Comparison>& comparison) {
   const bool has_records = file_->header().variables[variable].has_records();
   const std::string sole_writer = sole_writer_of(file_->header().variables[variable]);
   if (!sole_writer.empty() && sole_writer != members_[member])
@@ -211,7 +211,7 @@ void GroupOutput::write_common(std::int32_t member, std::int32_t variable, std::
   if (comparison && !comparison->adds_values) return;
   // A merge that fails halfway has added only values that agree, so nothing needs to be overwritten with
   // fill.
-  if (comparison && comparison->finds_values) return spool.merge(variable);
+  if (comparison && comparison->finds_values) return deferred.merge(variable);
   // A fixed variable that has been acknowledged is never overwritten with fill, because models put the same
   // values again.
   const bool may_wipe = has_records || (!is_inherited_ && !written_fixed_.contains(variable));
@@ -223,7 +223,7 @@ void GroupOutput::write_common(std::int32_t member, std::int32_t variable, std::
     if (has_records) noted.rewriting = record;
     confirm(member, noted);
   }
-  const auto failure = attempt([&] { spool.replay(variable); });
+  const auto failure = attempt([&] { deferred.replay(variable); });
   if (failure && may_wipe) {
     const PartFiller filler(file_->header(), std::nullopt, crew_position_,
                             [&](std::int32_t each) { return each == variable; });

@@ -60,8 +60,9 @@ class GroupOutput {
   void join_latest_run(const Start& start);
   void drop_others(std::int32_t member, std::int64_t record);
   void note_ending(std::int32_t member, bool is_short);
-  /// Writes a common variable from the spool. Without a comparison, the values replace those in the file.
-  void write_common(std::int32_t member, std::int32_t variable, std::int64_t record, Spool& spool,
+  /// Writes a common variable from the deferred writes. Without a comparison, the values replace those in the
+  /// file.
+  void write_common(std::int32_t member, std::int32_t variable, std::int64_t record, DeferredWrites& deferred,
                     const std::optional<Comparison>& comparison);
   void confirm_records(std::int32_t member, std::int64_t records);
   /// Ends a member's writing. If the member has not started, its part stays as it was.

@@ -15,8 +15,8 @@ MemberFile::MemberFile(GroupOutput& group, GroupOutput::Start start, Schema defi
       start_(start),
       definition_(std::move(definition)),
       axis_(TimeAxis::of(definition_)),
-      common_(group.file_->spool()),
-      first_frame_(group.file_->spool()) {
+      common_(group.file_->defer_writes()),
+      first_frame_(group.file_->defer_writes()) {
   const std::vector<Variable>& all = group_.file_->header().variables;
   std::map<std::string_view, std::int32_t> by_name;
   for (std::int32_t i = 0; i < std::ssize(all); ++i) by_name[all[i].name] = i;
@@ -72,8 +72,8 @@ void MemberFile::begin(std::int64_t record) {
     refuse(cat("a window that was cut short in record ", index_text(dropped->second)), "a whole one");
   record_ = record;
   group_.file_->begin(record);
-  common_ = group_.file_->spool();
-  first_frame_ = group_.file_->spool();
+  common_ = group_.file_->defer_writes();
+  first_frame_ = group_.file_->defer_writes();
   if (definition_.has_records()) group_.grow_to(record + 1);
   if (!start_) note_rewriting();
   failed_records_.erase(record);
@@ -177,12 +177,12 @@ void MemberFile::compare_and_write(const std::set<std::int32_t>& variables) {
   if (shorter == Shorter::theirs) group_.drop_others(member_, record_);
   for (const auto& [position, comparison] : writes)
     group_.write_common(member_, position, record_, *common_, comparison);
-  common_ = group_.file_->spool();
+  common_ = group_.file_->defer_writes();
   group_.has_values_ = true;
 }
 
 void MemberFile::reject() {
-  common_ = group_.file_->spool();
+  common_ = group_.file_->defer_writes();
   failed_records_.insert(record_);
 }
 
@@ -193,7 +193,7 @@ void MemberFile::write_first_frame() {
   for (std::size_t i = 0; i < positions_.size(); ++i) {
     if (!is_common_[i]) first_frame_->replay(positions_[i]);
   }
-  first_frame_ = group_.file_->spool();
+  first_frame_ = group_.file_->defer_writes();
   start_.reset();
 }
 
@@ -201,7 +201,7 @@ void MemberFile::confirm_records(std::int64_t records) {
   is_in_frame_ = false;
   if (refusal_) return;
   if (start_) write_first_frame();
-  common_ = group_.file_->spool();
+  common_ = group_.file_->defer_writes();
   const auto dropped = group_.dropped_records_.find(member_);
   const bool is_dropped = dropped != group_.dropped_records_.end();
   if (is_dropped) records = std::min(records, dropped->second);

@@ -49,7 +49,7 @@ InputFile& Inputs::open(const ResolvedFile& resolved) {
               .file;
 }
 
-ReadResult Inputs::find(const Read& read, JobNumber job, const OwnFiles& own_files) {
+ReadLookup Inputs::find(const Read& read, JobNumber job, const OwnFiles& own_files) {
   ResolvedFile resolved = resolve(read.target.path, own_files);
   if (resolved.is_fresh) resolved.file_version.nonce = job + 1;
   if (read.refresh) cache_.forget(resolved.file_version.stamp);

@@ -18,7 +18,7 @@ class Inputs {
 
   /// Opens a read's file, and works out which values the read selects. It throws only if the file cannot be
   /// opened, because waiting may fix that. Other failures are in the result.
-  ReadResult find(const Read& read, JobNumber job, const OwnFiles& own_files);
+  ReadLookup find(const Read& read, JobNumber job, const OwnFiles& own_files);
   /// Returns the open file of a slab. Throws if the file had to be closed, and has changed since.
   InputFile& file_of(const ReadSlab& slab, const OwnFiles& own_files);
   Cache& cache() { return cache_; }

@@ -154,7 +154,7 @@ Inputs::OwnFiles Back::files_of(ContextId context) {
 
 void Back::find(const Job& job, const Read& read, JobDone& done) {
   if (job.failure) {
-    done.read_result = ReadResult{{}, *job.failure};
+    done.read_result = ReadLookup{{}, *job.failure};
   } else {
     done.failure = attempt(
         [&] { done.read_result = inputs_.find(read, job.number, files_of(job.participants.context)); });

@@ -37,7 +37,7 @@ void Output::open(std::optional<std::int64_t> resumed_records) {
 
 void Output::begin(const Begin& begin) {
   if (begin.schema) schema_ = std::make_shared<const Schema>(*begin.schema);
-  Frame& frame = frame_.emplace(Frame{begin.time_coordinates});
+  Frame& frame = frame_.emplace(Frame{begin.time_values});
   failure_.reset();
   if (!file_) {
     path_ = begin.path;
@@ -145,10 +145,10 @@ void Output::complete(File& file, const Frame& frame) {
   confirm_records(file, frame.record);
 }
 
-void Output::write_time_coordinates(File& file, const Frame& frame) const {
+void Output::write_time_values(File& file, const Frame& frame) const {
   std::vector<Write> batch;
   std::set<std::int32_t> variables;
-  for (const auto& [variable, values] : frame.time_coordinates) {
+  for (const auto& [variable, values] : frame.time_values) {
     const Range whole{0, schema_->variables[variable].geometry().elements()};
     if (crew_position_.index == 0)
       batch.push_back({variable, frame.record.value_or(0), whole, values.data()});
@@ -176,7 +176,7 @@ void Output::undo(File& file, const Frame& frame, bool discard) {
     fill(file, record, [&](std::int32_t variable, bool has_records) {
       return has_records ? stays && frame.record : !file.is_confirmed || is_half_written(variable);
     });
-    if (stays && !frame.time_coordinates.empty()) write_time_coordinates(file, frame);
+    if (stays && !frame.time_values.empty()) write_time_values(file, frame);
     confirm_records(file, stays ? frame.record : std::nullopt);
   });
   if (failure && file.is_confirmed && (!is_new || std::ranges::any_of(frame.put, is_half_written))) {

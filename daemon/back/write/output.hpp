@@ -41,7 +41,7 @@ class Output {
 
  private:
   struct Frame {
-    std::vector<TimeCoordinate> time_coordinates{};
+    std::vector<TimeValues> time_values{};
     std::optional<std::int64_t> record{};
     bool has_begun_in_file = false;
     /// The variables that the frame has put.
@@ -71,7 +71,7 @@ class Output {
   static void confirm_records(File& file, std::optional<std::int64_t> record);
   void check_appended_time(File& file, const Frame& frame) const;
   void complete(File& file, const Frame& frame);
-  void write_time_coordinates(File& file, const Frame& frame) const;
+  void write_time_values(File& file, const Frame& frame) const;
   void undo(File& file, const Frame& frame, bool discard);
   template <class Predicate>
   void fill(File& file, std::int64_t record, const Predicate& wanted);

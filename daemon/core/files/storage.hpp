@@ -64,12 +64,12 @@ class OutputFile {
 
 /// Holds one back's writes to a file until it is known whether they should be made. All calls but `add` are
 /// collective.
-class Spool {
+class DeferredWrites {
  public:
-  Spool() = default;
-  Spool(const Spool&) = delete;
-  Spool& operator=(const Spool&) = delete;
-  virtual ~Spool() = default;
+  DeferredWrites() = default;
+  DeferredWrites(const DeferredWrites&) = delete;
+  DeferredWrites& operator=(const DeferredWrites&) = delete;
+  virtual ~DeferredWrites() = default;
 
   /// Stores a batch. Every back must add the same number of batches. If storing fails, the other calls throw.
   virtual void add(std::span<const Write> batch) = 0;
@@ -107,8 +107,8 @@ class GroupFile : public OutputFile {
   /// Adds the dimensions and variables that `wanted` has at its end. They appear in the file once `fill` has
   /// written them.
   virtual void extend(const Schema& wanted, const std::function<void(const Writer&)>& fill) = 0;
-  /// Returns a new, empty spool for this file.
-  virtual std::unique_ptr<Spool> spool() = 0;
+  /// Returns an empty store of writes to this file.
+  virtual std::unique_ptr<DeferredWrites> defer_writes() = 0;
   /// Closes the file until it is needed again.
   virtual std::unique_ptr<ParkedFile> park() = 0;
 };

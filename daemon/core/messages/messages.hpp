@@ -120,7 +120,7 @@ struct SlabRequest {
   std::int64_t far_bytes = 0;  ///< What one back on another host might have to send to this front.
 };
 /// What a Read has found in its file.
-struct ReadResult {
+struct ReadLookup {
   FileVersion file_version;
   std::variant<Failure, Header, ReadRegion> result;
 };
@@ -130,7 +130,7 @@ struct JobDone {
   std::optional<Failure> failure{};
   Duration busy{};
   /// For a Read. The crew's first back sets it, unless the file could not be opened.
-  std::optional<ReadResult> read_result{};
+  std::optional<ReadLookup> read_result{};
   std::int64_t read_bytes = 0;  ///< For a ReadSlab: the bytes that were not in the cache.
   bool has_more = false;        ///< For a FinalizeFile: another job is needed.
 };
@@ -213,7 +213,7 @@ struct ReadFound {
   ContextId context = 0;
   std::int32_t participants = all_ranks;
   ReadId read = 0;
-  std::optional<ReadResult> read_result;
+  std::optional<ReadLookup> read_result;
   CrewId crew = 0;
   std::int32_t spread = 1;  ///< The spread of the read's layout. See FlowLimits.
 };

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "daemon/core/files/append_rules.hpp"
+#include "daemon/storage/disk/deferred_disk_writes.hpp"
 #include "daemon/storage/disk/recovery.hpp"
-#include "daemon/storage/disk/spool.hpp"
 #include "protocol/model/conversion.hpp"
 #include "protocol/model/schema_rules.hpp"
 #include "protocol/platform/os/identity.hpp"
@@ -356,7 +356,9 @@ void PartialFile::confirm(std::int32_t member, const MemberProgress& progress) {
   on_first_back([&](FileTransaction& transaction) { transaction.confirm(member, progress); });
 }
 
-std::unique_ptr<Spool> PartialFile::spool() { return std::make_unique<DiskSpool>(crew_, *this); }
+std::unique_ptr<DeferredWrites> PartialFile::defer_writes() {
+  return std::make_unique<DeferredDiskWrites>(crew_, *this);
+}
 
 void PartialFile::read(const Write& where, std::byte* out) {
   activate();

@@ -43,7 +43,7 @@ class PartialFile final : public GroupFile, private OpenFiles::File {
   [[nodiscard]] const Schema& header() const override { return schema_; }
   void confirm(std::int32_t member, const MemberProgress& progress) override;
   void extend(const Schema& wanted, const std::function<void(const Writer&)>& fill) override;
-  std::unique_ptr<Spool> spool() override;
+  std::unique_ptr<DeferredWrites> defer_writes() override;
   std::unique_ptr<ParkedFile> park() override;
 
   /// Returns the relative error with which the file may round a value of this variable.

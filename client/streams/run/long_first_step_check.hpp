@@ -10,10 +10,10 @@ namespace sluice::internal::client {
 /// The first step is taken to run from the clock's start, or from the restored time. But a model that goes on
 /// from its own restart file begins at day 366, say, and a year of means would then be made from one step.
 /// The sign of this is a first step that is far longer than the steps after it.
-class FirstStepCheck {
+class LongFirstStepCheck {
  public:
   /// `longest_known` is the longest step before a checkpoint, or zero.
-  FirstStepCheck(Step first, Micros longest_known) : first_(first), longest_(longest_known) {}
+  LongFirstStepCheck(Step first, Micros longest_known) : first_(first), longest_(longest_known) {}
 
   [[nodiscard]] Step first() const { return first_; }
   [[nodiscard]] std::int64_t later_steps() const { return later_steps_; }

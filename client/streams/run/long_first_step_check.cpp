@@ -1,4 +1,4 @@
-#include "client/streams/run/first_step_check.hpp"
+#include "client/streams/run/long_first_step_check.hpp"
 
 #include <algorithm>
 #include <iomanip>
@@ -18,18 +18,18 @@ std::string in_seconds_text(Micros length) {
 
 }  // namespace
 
-void FirstStepCheck::note_later_step(Micros length) {
+void LongFirstStepCheck::note_later_step(Micros length) {
   longest_ = std::max(longest_, length);
   ++later_steps_;
 }
 
-bool FirstStepCheck::is_plausible() const {
+bool LongFirstStepCheck::is_plausible() const {
   return divide_up(first_.length(), most_times_longer) <= longest_;
 }
 
-bool FirstStepCheck::has_seen_enough() const { return later_steps_ >= most_steps_awaited; }
+bool LongFirstStepCheck::has_seen_enough() const { return later_steps_ >= most_steps_awaited; }
 
-Failure FirstStepCheck::refusal(ModelClock clock, bool is_restored) const {
+Failure LongFirstStepCheck::refusal(ModelClock clock, bool is_restored) const {
   return {
       Code::out_of_order,
       cat("the first step would run from ", clock.format(first_.from), " to ", clock.format(first_.to),

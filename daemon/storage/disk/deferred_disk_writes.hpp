@@ -4,11 +4,11 @@
 
 namespace sluice::internal::daemon {
 
-/// A Spool that keeps a little in memory, and the rest in a nameless file in the output's folder.
-class DiskSpool final : public Spool {
+/// Keeps a few deferred writes in memory, and the rest in a nameless file in the output's folder.
+class DeferredDiskWrites final : public DeferredWrites {
  public:
-  /// `crew` and `file` must outlive the spool.
-  DiskSpool(const mpi::Communicator& crew, PartialFile& file) : crew_(crew), file_(file) {}
+  /// `crew` and `file` must outlive it.
+  DeferredDiskWrites(const mpi::Communicator& crew, PartialFile& file) : crew_(crew), file_(file) {}
 
   void add(std::span<const Write> batch) override;
   void replay(std::int32_t variable) override;

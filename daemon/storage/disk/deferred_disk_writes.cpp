@@ -1,4 +1,4 @@
-#include "daemon/storage/disk/spool.hpp"
+#include "daemon/storage/disk/deferred_disk_writes.hpp"
 
 #include <algorithm>
 
@@ -7,18 +7,18 @@
 namespace sluice::internal::daemon {
 namespace {
 
-constexpr std::int64_t most_spooled_bytes = 64 * kib;
+constexpr std::int64_t most_memory_bytes = 64 * kib;
 
 }  // namespace
 
-void DiskSpool::add(std::span<const Write> batch) {
+void DeferredDiskWrites::add(std::span<const Write> batch) {
   for (const Write& write : batch) {
     const std::int64_t size_bytes =
         write.range.count * size_of(file_.header().variables[write.variable].type);
     const std::string_view bytes(reinterpret_cast<const char*>(write.data), size_bytes);
     Entry& entry = entries_[write.variable].emplace_back(
         Entry{batches_, write, write.within != nullptr ? std::optional(*write.within) : std::nullopt});
-    if (memory_bytes_ + size_bytes <= most_spooled_bytes) {
+    if (memory_bytes_ + size_bytes <= most_memory_bytes) {
       memory_bytes_ += size_bytes;
       entry.bytes = bytes;
       continue;
@@ -33,7 +33,7 @@ void DiskSpool::add(std::span<const Write> batch) {
   ++batches_;
 }
 
-void DiskSpool::for_each_write(std::int32_t variable, const Visitor& visit) {
+void DeferredDiskWrites::for_each_write(std::int32_t variable, const Visitor& visit) {
   raise_if(crew_.first_failure(failure_));
   const std::vector<Entry>& own = entries_[variable];
   std::vector<std::int64_t> negated_counts(batches_);
@@ -49,7 +49,8 @@ void DiskSpool::for_each_write(std::int32_t variable, const Visitor& visit) {
         const Entry& entry = *next++;
         bytes =
             entry.extent.size > 0 ? overflow_.read_at(entry.extent.offset, entry.extent.size) : entry.bytes;
-        if (std::ssize(bytes) < entry.extent.size) throw Error(Code::io, "its spool has been cut short");
+        if (std::ssize(bytes) < entry.extent.size)
+          throw Error(Code::io, "its temporary file has been cut short");
         write = entry.write;
         write.data = reinterpret_cast<const std::byte*>(bytes.data());
         write.within = entry.within ? &*entry.within : nullptr;
@@ -59,19 +60,19 @@ void DiskSpool::for_each_write(std::int32_t variable, const Visitor& visit) {
   }
 }
 
-Bytes DiskSpool::read_file(const Write& where) {
+Bytes DeferredDiskWrites::read_file(const Write& where) {
   Bytes values(where.range.count * size_of(file_.header().variables[where.variable].type));
   file_.read(where, values.data());
   return values;
 }
 
-void DiskSpool::replay(std::int32_t variable) {
+void DeferredDiskWrites::replay(std::int32_t variable) {
   for_each_write(variable, [&](const Write& write, std::span<const std::byte> ours) {
     file_.write({&write, ours.empty() ? 0U : 1U});
   });
 }
 
-Comparison DiskSpool::compare(std::int32_t variable) {
+Comparison DeferredDiskWrites::compare(std::int32_t variable) {
   const auto add_to = [](Comparison& all, const Comparison& part) {
     all.finds_values = all.finds_values || part.finds_values;
     all.adds_values = all.adds_values || part.adds_values;
@@ -88,7 +89,7 @@ Comparison DiskSpool::compare(std::int32_t variable) {
   return all;
 }
 
-void DiskSpool::merge(std::int32_t variable) {
+void DeferredDiskWrites::merge(std::int32_t variable) {
   for_each_write(variable, [&](Write write, std::span<const std::byte> ours) {
     Bytes merged = read_file(write);
     merge_values(file_.header().variables[variable], ours, merged);
@@ -97,7 +98,7 @@ void DiskSpool::merge(std::int32_t variable) {
   });
 }
 
-Bytes DiskSpool::values(std::int32_t variable) {
+Bytes DeferredDiskWrites::values(std::int32_t variable) {
   const Variable& definition = file_.header().variables[variable];
   const Geometry geometry = definition.geometry();
   Bytes own(geometry.size_bytes());
