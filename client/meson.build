@@ -37,6 +37,7 @@ client_logic_lib = static_library(
   'streams/graph/sampler.cpp',
   'streams/graph/value_reader.cpp',
   'streams/graph/windows.cpp',
+  'streams/input/axis_check.cpp',
   'streams/input/input.cpp',
   'streams/input/input_files.cpp',
   'streams/input/input_times.cpp',

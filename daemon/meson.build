@@ -19,6 +19,7 @@ daemon_logic_lib = static_library(
   'back/layouts/layout_tables.cpp',
   'back/group/member_file.cpp',
   'back/read/inputs.cpp',
+  'back/write/fixed_writes.cpp',
   'back/write/output.cpp',
   'core/files/rounding.cpp',
   'back/write/record_times.cpp',

@@ -1,5 +1,7 @@
 #include "client/api/boundary.hpp"
 
+#include <array>
+
 namespace sluice::internal::client {
 namespace {
 
@@ -16,7 +18,8 @@ static_assert(is_code(SLUICE_EINVAL, Code::invalid) && is_code(SLUICE_EBADID, Co
 static_assert(SLUICE_NONE == no_layout && SLUICE_NEXT == next_record && SLUICE_UNLIMITED == unlimited &&
               SLUICE_NONE == all_records && SLUICE_FIELDS == fields_collection);
 
-thread_local std::string last_error;
+/// It has no destructor, because a program's static destructors may still call Sluice.
+thread_local std::array<char, 16 * kib> last_error;
 
 }  // namespace
 
@@ -28,7 +31,7 @@ void require_no_handler(const Context& context, std::string_view call) {
 
 int report_exception(Notation notation) noexcept {
   const auto fail = [&](Code code, const char* message) {
-    last_error = in_notation(message, notation);
+    last_error[in_notation(message, notation).copy(last_error.data(), last_error.size() - 1)] = '\0';
     return static_cast<int>(code);
   };
   try {
@@ -44,4 +47,4 @@ int report_exception(Notation notation) noexcept {
 
 }  // namespace sluice::internal::client
 
-const char* sluice_last_error() { return sluice::internal::client::last_error.c_str(); }
+const char* sluice_last_error() { return sluice::internal::client::last_error.data(); }

@@ -57,7 +57,7 @@ Key level_key(std::string& level) {
 
 /// Describes the keys that FileOverrides::set and Encoding::set parse, which are a program's hints too.
 Key::Help file_help(const std::string& key) {
-  static const std::map<std::string, Key::Help> all{
+  static const auto& all = *new std::map<std::string, Key::Help>{
       {"format",
        {"The file format.",
         "cdf2",

@@ -25,7 +25,8 @@ std::string name_of(Compression compression) {
 }
 
 const std::vector<std::string>& Encoding::keys() {
-  static const std::vector<std::string> keys{"compression", "compression_level", "significant_digits"};
+  static const auto& keys =
+      *new std::vector<std::string>{"compression", "compression_level", "significant_digits"};
   return keys;
 }
 
@@ -60,7 +61,7 @@ void Encoding::require_format(Format format) const {
 }
 
 const std::vector<std::string>& FileOverrides::keys() {
-  static const std::vector<std::string> keys{
+  static const auto& keys = *new std::vector<std::string>{
       "format", "existing", "sync", "compression", "compression_level", "significant_digits", "group"};
   return keys;
 }

@@ -48,7 +48,7 @@ class Disk::BackDeferredWrites final : public daemon::DeferredWrites {
   }
   /// The backs run one after another, so none can learn what the others have found. But the members always
   /// agree and write whole records, so the file's contents alone decide the result.
-  daemon::Comparison compare(std::int32_t variable) override {
+  daemon::Comparison compare(std::int32_t variable, daemon::Tolerance /*tolerance*/) override {
     const Variable& definition = file_.header().variables[variable];
     const Bytes& found = stored_.record_of(variable, record_);
     const bool has_values = daemon::compare_values(definition, 0, found, found).finds_values;

@@ -45,20 +45,31 @@ Grid FieldCoordinates::read(const Peers& peers, bool with_bounds) const {
   const auto read_rows = [&](const Variable& variable, Range rows) {
     const Field& field =
         **std::ranges::find(fields, &variable, [](const Field* each) { return &each->variable(); });
-    const Sampler cells(field.item->layout, variable, whole_cuts(field.shape()));
-    const MissingCells missing(variable.type, variable.attributes);
-    const ArrayDescription array = array_on(variable.type, field.shape(), field.item->layout);
-    const std::int64_t row = count_cells(variable.record_shape().subspan(1));
-    std::vector<double> own;
-    std::vector<double> values;
-    Gather(peers, array, {{rows.first * row, rows.count * row}})
-        .fetch(values_of({field.values.data(), variable.type, &cells, &missing}, array.count, own), values);
-    if (const auto packing = packing_of(variable)) {
-      for (double& value : values) value = value * packing->scale + packing->offset;
-    }
-    return values;
+    return kept_rows(peers, field, rows);
   };
   return names.read(peers, read_rows, with_bounds);
+}
+
+std::vector<double> kept_rows(const Peers& peers, const Field& field, Range rows) {
+  const Variable& variable = field.variable();
+  const Sampler cells(field.item->layout, variable, whole_cuts(field.shape()));
+  const MissingCells missing(variable.type, variable.attributes);
+  const ArrayDescription array = array_on(variable.type, field.shape(), field.item->layout);
+  const std::int64_t row = count_cells(variable.record_shape().subspan(1));
+  std::vector<double> own;
+  std::vector<double> values;
+  Gather(peers, array, {{rows.first * row, rows.count * row}})
+      .fetch(values_of({field.values.data(), variable.type, &cells, &missing}, array.count, own), values);
+  if (const auto packing = packing_of(variable)) {
+    for (double& value : values) value = value * packing->scale + packing->offset;
+  }
+  return values;
+}
+
+const Field* find_field(const Fields& all, const std::string& name) {
+  const auto found =
+      std::ranges::find(all, name, [](const auto& entry) { return entry.second.variable().name; });
+  return found == all.end() ? nullptr : &found->second;
 }
 
 bool is_horizontal_coordinate(const Field& field, const Fields& all) {

@@ -24,6 +24,11 @@ struct FieldCoordinates {
   [[nodiscard]] Grid read(const Peers& peers, bool with_bounds) const;
 };
 
+/// Collective. Gives some rows of a fixed field whose values have been kept, unpacked and with NaN where
+/// missing.
+std::vector<double> kept_rows(const Peers& peers, const Field& field, Range rows);
+/// Gives the model's field of that name, or null.
+const Field* find_field(const Fields& all, const std::string& name);
 /// Whether `read` may need the values of this field.
 bool is_horizontal_coordinate(const Field& field, const Fields& all);
 

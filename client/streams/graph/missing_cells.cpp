@@ -12,7 +12,7 @@ MissingCells::MissingCells(Type type, const std::vector<Attribute>& attributes)
 }
 
 const MissingCells& MissingCells::computed() {
-  static const MissingCells cells(
+  static const auto& cells = *new MissingCells(
       Type::f64, {Attribute::of_numbers(std::string(fill_attribute), Type::f64, std::vector{std::nan("")})});
   return cells;
 }

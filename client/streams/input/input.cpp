@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "client/streams/input/unit_spelling.hpp"
+#include "client/streams/plan/variable_plan.hpp"
 #include "protocol/model/conversion.hpp"
 #include "protocol/reduction/vector_loop.hpp"
 
@@ -45,6 +46,11 @@ Input::Input(const ModelAccess& model, const InputRule& rule, const Field& field
       files_(model, rule, clock, time),
       mapper_(model, rule, files_, field) {
   require_same_units(rule, files_, field);
+  if (const auto packing = packing_of(field.variable());
+      packing && (packing->scale != 1 || packing->offset != 0))
+    throw Error(Code::invalid,
+                "the field has a scale_factor or an add_offset, but sluice_get gives unpacked values. Define "
+                "the field without them");
   const ArrayDescription& array = mapper_.file_array();
   buffer_.resize(array.shape.empty() ? 1 : array.count);
   if (!array.shape.empty()) layout_ = context_.define_layout([&] { return array.layout; });
@@ -71,6 +77,7 @@ void Input::move_to(Instant time, Type precision) {
     if (records_.contains(record)) continue;
     if (pending_ && pending_->record != record)
       attempt([&] { finish_read(); });  // The model has skipped that record.
+    files_.check_large_coordinates(record);
     if (!pending_) start_read(record);
     finish_read();
     records_.emplace(record, mapper_.map(buffer_, precision_));

@@ -1,8 +1,11 @@
 #include "client/streams/input/input_files.hpp"
 
+#include <algorithm>
 #include <span>
 #include <utility>
 
+#include "client/streams/input/unit_spelling.hpp"
+#include "client/streams/regrid/grid.hpp"
 #include "protocol/base/limits.hpp"
 #include "protocol/platform/os/path.hpp"
 #include "protocol/wire/codec.hpp"
@@ -75,6 +78,19 @@ const Variable* InputFiles::check_file(const std::string& path, const Header& he
     for (Variable& each : header_.variables) {
       if (std::erase_if(each.dimensions, is_time) > 0) timed_variables_.insert(each.name);
     }
+    std::vector<std::string> names = named_in(found->attributes, {"coordinates"});
+    for (const Dimension& each : variable().dimensions) names.push_back(each.name);
+    for (const Variable& each : header_.variables) {
+      if (each.type != Type::text && !each.dimensions.empty() && std::ranges::count(names, each.name) > 0)
+        coordinates_.push_back(&each);
+    }
+  }
+  const std::string units = text_of(found->attributes, "units");
+  const std::string first_units = text_of(variable().attributes, "units");
+  if (rule_.units.empty() && !units.empty() && !first_units.empty() && !are_same_units(units, first_units)) {
+    throw Error(Code::mismatch, "its ", quote(rule_.variable), " has the units ", quote(units),
+                ", but that of ", quote(first_path_), " has ", quote(first_units),
+                ". If they mean the same, give the input the key 'units'");
   }
   std::vector<Dimension> shape = found->dimensions;
   std::erase_if(shape, is_time);
@@ -85,8 +101,33 @@ const Variable* InputFiles::check_file(const std::string& path, const Header& he
   return time;
 }
 
+void InputFiles::compare_coordinates(const std::string& path, const Header& header, bool short_axes) const {
+  for (const Variable* first : coordinates_) {
+    const Variable* own = header.find(first->name);
+    if (own == nullptr || is_short_axis(*first) != short_axes) continue;
+    const std::int64_t length = first->dimensions[0].length;
+    const Range rows = short_axes ? Range{0, length} : peers_.share(length);
+    const std::vector<double> expected = read_rows(*first, rows);
+    const std::vector<double> found = read_rows(path, *first, rows);
+    if (const auto at = first_difference(*first, expected, found)) {
+      throw Error(Code::mismatch, "its coordinate ", quote(first->name), " has ", found[*at],
+                  " where that of ", quote(first_path_), " has ", expected[*at],
+                  ". All files of an input need the same grid");
+    }
+  }
+}
+
+void InputFiles::check_large_coordinates(std::size_t number) {
+  const std::string path = record(number).path;
+  if (!unchecked_.contains(path)) return;
+  const auto failure =
+      attempt([&] { peers_.together([&] { compare_coordinates(path, reader_.header(path), false); }); });
+  if (failure) throw Error(failure->code, "file ", quote(path), ": ", failure->message);
+  unchecked_.erase(path);
+}
+
 InputFiles::InputFiles(const ModelAccess& model, const InputRule& rule, ModelClock clock, Instant time)
-    : rule_(rule), reader_(model.reader) {
+    : rule_(rule), peers_(model.peers), reader_(model.reader) {
   Context& context = model.context;
   const PathTemplate::Names names{context.setup().name, "", rule.name};
   const std::vector<std::string> paths = find_paths(model, names, {clock.calendar, time});
@@ -109,6 +150,12 @@ InputFiles::InputFiles(const ModelAccess& model, const InputRule& rule, ModelClo
           {path, coordinate->name}, {.decoding = {Type::f64}},
           {no_layout, std::as_writable_bytes(std::span(values)).data(), std::ssize(values)}));
       files.push_back({path, decode_times(*coordinate, values, own)});
+      if (path == first_path_) return;
+      peers_.together([&] {
+        if (peers_.rank() == 0) compare_coordinates(path, header, true);
+      });
+      if (!std::ranges::all_of(coordinates_, [](const Variable* each) { return is_short_axis(*each); }))
+        unchecked_.insert(path);
     });
     if (failure) throw Error(failure->code, "file ", quote(path), ": ", failure->message);
   }
@@ -125,8 +172,13 @@ ReadTarget InputFiles::record(std::size_t number) const {
 }
 
 std::vector<double> InputFiles::read_rows(const Variable& variable, Range rows) const {
+  return read_rows(first_path_, variable, rows);
+}
+
+std::vector<double> InputFiles::read_rows(const std::string& path, const Variable& variable,
+                                          Range rows) const {
   ReadTarget target{
-      first_path_, variable.name, all_records, {{variable.dimensions[0].name, rows.first, rows.count}}};
+      path, variable.name, all_records, {{variable.dimensions[0].name, rows.first, rows.count}}};
   if (timed_variables_.contains(variable.name)) target.selections.push_back({time_dimension_, 0, 1});
   return reader_.values(target, rows.count * count_cells(variable.record_shape().subspan(1)));
 }

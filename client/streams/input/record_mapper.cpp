@@ -41,17 +41,16 @@ RecordMapper::RecordMapper(const ModelAccess& model, const InputRule& rule, cons
       rule_(rule),
       files_(files),
       field_(field),
-      file_array_(divided_array(files.variable(), model.peers)) {
-  const auto find_field = [&](const std::string& name) -> const Field* {
-    const auto found =
-        std::ranges::find(model.fields, name, [](const auto& entry) { return entry.second.variable().name; });
-    return found == model.fields.end() ? nullptr : &found->second;
-  };
+      file_array_(divided_array(files.variable(), model.peers)),
+      axes_(model, files) {
+  if (rule.method && file_array_.shape.empty())
+    throw Error(Code::invalid, quote(rule.variable), " has no grid to regrid from; remove 'method'");
   std::optional<FieldCoordinates> own;
   const auto failure = attempt([&] {
     file_coordinates_ = Coordinates::find(files.variable(),
                                           [&](const std::string& name) { return files.header().find(name); });
-    auto found = FieldCoordinates::find(field.variable(), find_field);
+    auto found = FieldCoordinates::find(
+        field.variable(), [&](const std::string& name) { return find_field(model.fields, name); });
     if (found) found->require_usable(rule.method == RegridMethod::conservative);
     own = std::move(found);
   });
@@ -60,6 +59,7 @@ RecordMapper::RecordMapper(const ModelAccess& model, const InputRule& rule, cons
     require_same_shape();
     if (own && file_coordinates_ && have_same_lengths(own->names.shape, file_coordinates_->shape))
       unchecked_ = own;
+    axes_.add(long_dimensions(field.shape()), long_dimensions(file_array_.shape));
     plan_delivery(file_array_);
     return;
   }
@@ -73,10 +73,13 @@ RecordMapper::RecordMapper(const ModelAccess& model, const InputRule& rule, cons
 void RecordMapper::require_same_shape() const {
   const std::vector<Dimension> theirs = long_dimensions(file_array_.shape);
   const std::vector<Dimension> ours = long_dimensions(field_.shape());
-  if (have_same_lengths(theirs, ours) && (theirs == ours || !std::ranges::is_permutation(theirs, ours)))
-    return;
+  const bool is_in_other_order = theirs != ours && std::ranges::is_permutation(theirs, ours);
+  if (have_same_lengths(theirs, ours) && !is_in_other_order) return;
   throw Error(Code::mismatch, quote(rule_.variable), " in ", quote(files_.first_path()), " has the shape ",
-              describe(file_array_.shape), ", but the field has ", describe(field_.shape()), regrid_advice);
+              describe(file_array_.shape), ", but the field has ", describe(field_.shape()),
+              is_in_other_order ? ". The order of the dimensions differs. If only the horizontal ones are "
+                                  "swapped, set the input's 'method' to nearest; otherwise reorder the file"
+                                : regrid_advice);
 }
 
 Grid RecordMapper::file_grid(bool with_bounds) const {
@@ -96,6 +99,11 @@ Grid RecordMapper::file_grid(bool with_bounds) const {
 }
 
 void RecordMapper::check_same_grid() {
+  check_horizontal_grid();
+  axes_.run();
+}
+
+void RecordMapper::check_horizontal_grid() {
   if (!unchecked_ || model_.peers.any(unchecked_->first_not_put(false) != nullptr)) return;
   std::optional<Grid> ours;
   std::optional<Grid> theirs;
@@ -156,6 +164,7 @@ Range RecordMapper::plan_regridding(const std::optional<FieldCoordinates>& own) 
                 describe(file_array_.shape), ", and the field has ", describe(field_.shape()),
                 ", but only their horizontal dimensions may differ");
   }
+  axes_.add(long_dimensions(field_.shape(), ours), long_dimensions(file_array_.shape, theirs));
   for_weights_.emplace(peers, file_array_, weights_->wanted(file_geometry_));
   return ours;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/streams/derive/field_coordinates.hpp"
+#include "client/streams/input/axis_check.hpp"
 #include "client/streams/input/input_files.hpp"
 #include "client/streams/parallel/gather.hpp"
 #include "client/streams/regrid/weights.hpp"
@@ -25,7 +26,7 @@ class RecordMapper {
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] const std::vector<Range>& filled() const { return filled_; }
   [[nodiscard]] bool needs(const Field& field) const {
-    return unchecked_ && std::ranges::count(unchecked_->fields, &field) > 0;
+    return axes_.needs(field) || (unchecked_ && std::ranges::count(unchecked_->fields, &field) > 0);
   }
 
   /// Collective. Once the model has put its coordinates, throws if the file's cells lie elsewhere.
@@ -37,6 +38,7 @@ class RecordMapper {
   void require_same_shape() const;
   /// Gives the positions of the field's horizontal dimensions.
   Range plan_regridding(const std::optional<FieldCoordinates>& own);
+  void check_horizontal_grid();
   [[nodiscard]] Grid file_grid(bool with_bounds) const;
   void plan_delivery(const ArrayDescription& source);
   template <class T>
@@ -49,6 +51,7 @@ class RecordMapper {
   ArrayDescription file_array_;
   std::optional<Coordinates> file_coordinates_;
   std::optional<FieldCoordinates> unchecked_;  ///< The model's coordinates, until they have been compared.
+  AxisCheck axes_;
   Geometry file_geometry_;
   std::optional<Weights> weights_;
   std::optional<Gather> for_weights_;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "protocol/text/text.hpp"
@@ -18,10 +19,11 @@ std::string symbol_of(std::string word) {
     if (word.starts_with(degree)) word.erase(0, degree.size());
   }
   std::erase(word, '_');
-  static const std::map<std::string, std::string> symbols{
-      {"kelvin", "k"}, {"celsius", "c"}, {"meter", "m"},   {"metre", "m"},   {"second", "s"},
-      {"sec", "s"},    {"day", "d"},     {"pascal", "pa"}, {"mbar", "hpa"},  {"mb", "hpa"},
-      {"watt", "w"},   {"percent", "%"}, {"1", ""},        {"fraction", ""}, {"dimensionless", ""}};
+  static const auto& symbols = *new std::map<std::string, std::string>{
+      {"kelvin", "k"},     {"celsius", "c"},     {"meter", "m"},       {"metre", "m"},  {"second", "s"},
+      {"sec", "s"},        {"day", "d"},         {"pascal", "pa"},     {"mbar", "hpa"}, {"mb", "hpa"},
+      {"millibar", "hpa"}, {"centimeter", "cm"}, {"kilometer", "km"},  {"watt", "w"},   {"percent", "%"},
+      {"1", ""},           {"fraction", ""},     {"dimensionless", ""}};
   const auto found =
       symbols.find(word.ends_with('s') && !symbols.contains(word) ? word.substr(0, word.size() - 1) : word);
   return found == symbols.end() ? word : found->second;
@@ -60,6 +62,17 @@ std::map<std::string, int> powers_in(std::string_view units) {
 
 bool are_same_units(std::string_view one, std::string_view other) {
   return powers_in(one) == powers_in(other);
+}
+
+std::optional<double> unit_factor(std::string_view from, std::string_view to) {
+  if (from.empty() || to.empty()) return std::nullopt;
+  if (are_same_units(from, to)) return 1;
+  for (const auto& [large, small, factor] :
+       {std::tuple("hPa", "Pa", 100.0), std::tuple("m", "cm", 100.0), std::tuple("km", "m", 1000.0)}) {
+    if (are_same_units(from, large) && are_same_units(to, small)) return factor;
+    if (are_same_units(from, small) && are_same_units(to, large)) return 1 / factor;
+  }
+  return std::nullopt;
 }
 
 }  // namespace sluice::internal::client

@@ -79,6 +79,27 @@ void infer_bounds(Grid& grid, bool for_latitude, bool for_longitude) {
   }
 }
 
+/// Some programs fill up a short list of corners with zeroes. Near 0 N 0 E those cannot be told from real
+/// corners, so the grid is refused if any cell shows that it has them.
+void refuse_zero_padding(const Coordinates& coordinates, const Grid& grid) {
+  const auto is_zero = [](Position corner) { return corner.latitude == 0 && corner.longitude == 0; };
+  for (std::int64_t cell = grid.own_cells().first; grid.corners > 3 && cell < grid.own_cells().end();
+       ++cell) {
+    std::int64_t count = grid.corners;
+    while (count > 0 && is_zero(grid.corner(cell, count - 1))) --count;
+    if (count < 3 || count == grid.corners) continue;
+    const Vector first = Vector::of(grid.corner(cell, 0));
+    double size = 0;
+    for (std::int64_t i = 1; i < count; ++i)
+      size = std::fmax(size, angle_between(first, Vector::of(grid.corner(cell, i))));
+    if (size > 0 && angle_between(first, Vector::of(Position{0, 0})) > 5 * size) {
+      throw Error(Code::range, "in ", quote(coordinates.latitude_bounds->name), ", cell ", cell,
+                  " ends with a corner at 0 N 0 E, far from its others. Pad a short list by repeating its "
+                  "last corner, or with missing values");
+    }
+  }
+}
+
 void check_values(const Coordinates& coordinates, Grid& grid, bool with_bounds) {
   for (std::vector<double>* latitudes : {&grid.latitudes, &grid.latitude_bounds}) {
     for (double& value : *latitudes) {
@@ -95,6 +116,7 @@ void check_values(const Coordinates& coordinates, Grid& grid, bool with_bounds) 
       throw Error(Code::range, quote(coordinates.longitude->name), " or its bounds have the value ", *wrong,
                   ", which is no longitude");
   }
+  if (grid.kind == Grid::Kind::unstructured) refuse_zero_padding(coordinates, grid);
   if (grid.kind != Grid::Kind::rectilinear) return;
   straighten(grid.latitudes, *coordinates.latitude, false);
   straighten(grid.longitudes, *coordinates.longitude, true);
@@ -131,6 +153,26 @@ Position Grid::corner(std::int64_t cell, std::int64_t index) const {
 
 bool is_latitude(const Variable& variable) { return is_axis(variable, "latitude", "north"); }
 bool is_longitude(const Variable& variable) { return is_axis(variable, "longitude", "east"); }
+
+bool is_short_axis(const Variable& variable) {
+  constexpr std::int64_t longest = 100'000;
+  return variable.type != Type::text && variable.dimensions.size() == 1 && !variable.has_records() &&
+         variable.dimensions[0].name == variable.name && variable.dimensions[0].length <= longest;
+}
+
+std::optional<std::size_t> first_difference(const Variable& coordinate, std::span<const double> one,
+                                            std::span<const double> other) {
+  const double turn = is_longitude(coordinate) ? 360 / degrees_per_unit(coordinate.attributes) : INFINITY;
+  const auto distance = [&](double a, double b) { return std::abs(std::remainder(a - b, turn)); };
+  double largest = 0;
+  for (const double value : one) largest = std::fmax(largest, std::abs(value));
+  for (std::size_t i = 0; i < one.size(); ++i) {
+    const double spacing = std::fmin(i > 0 ? distance(one[i], one[i - 1]) : NAN,
+                                     i + 1 < one.size() ? distance(one[i], one[i + 1]) : NAN);
+    if (distance(one[i], other[i]) > std::fmax(1e-5 * largest, 0.01 * spacing)) return i;
+  }
+  return std::nullopt;
+}
 
 double degrees_per_unit(const std::vector<Attribute>& attributes) {
   return lowercase(trim(text_of(attributes, "units"))).starts_with("rad") ? 1 / degree : 1;

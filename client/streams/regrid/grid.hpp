@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "client/streams/parallel/peers.hpp"
@@ -68,6 +69,11 @@ struct Coordinates {
 
 bool is_latitude(const Variable& variable);
 bool is_longitude(const Variable& variable);
+/// Whether it is the numeric coordinate of a dimension, and is short enough for one rank to read whole.
+bool is_short_axis(const Variable& variable);
+/// The first index at which two lists of a coordinate's values differ by more than rounding would explain.
+std::optional<std::size_t> first_difference(const Variable& coordinate, std::span<const double> one,
+                                            std::span<const double> other);
 /// The factor that turns an angle with these attributes into degrees.
 double degrees_per_unit(const std::vector<Attribute>& attributes);
 /// Throws unless the centres of this rank's cells are at the given positions, where both are known.

@@ -49,7 +49,9 @@ void MapFile::read_header() {
   const std::int64_t per_link = links.size() > 1 ? links.back().length : 1;
   const std::string method = lowercase(text_of(header_.attributes, "map_method"));
   if ((per_link != 1 && per_link != 3) || method.find("largest") != std::string::npos)
-    throw Error(Code::invalid, "its method is not a weighted sum of the source's values");
+    throw Error(Code::invalid, "its method ", quote(method),
+                " is not a weighted sum of the source's values. Make a conservative, bilinear, nearest or "
+                "distance-weighted map");
   is_conservative_ = method.find("conserv") != std::string::npos;
   for (std::size_t side = 0; side < shapes_.size(); ++side) {
     const std::int64_t count = variable(format_->latitudes.at(side)).dimensions.front().length;

@@ -21,6 +21,10 @@ class LongFirstStepCheck {
 
   /// Whether some other step is nearly as long as the first.
   [[nodiscard]] bool is_plausible() const;
+  /// Whether there are later steps, and the first is more than half as long again.
+  [[nodiscard]] bool is_unlike_later_steps() const {
+    return later_steps_ > 0 && first_.length() - longest_ > longest_ / 2;
+  }
   /// Whether enough steps have been seen to give up waiting for a longer one.
   [[nodiscard]] bool has_seen_enough() const;
   [[nodiscard]] Failure refusal(ModelClock clock, bool is_restored) const;

@@ -109,7 +109,7 @@ void StreamSet::undefine() {
 }
 
 const std::map<Bytes, FieldSource*>& StreamSet::sources_of(const Field& field) const {
-  static const std::map<Bytes, FieldSource*> none;
+  static const auto& none = *new std::map<Bytes, FieldSource*>;
   const auto found = builder_.sources().find(&field);
   return found == builder_.sources().end() ? none : found->second;
 }

@@ -112,7 +112,7 @@ void Streams::set_clock(std::string_view calendar, std::string_view start) {
 bool Streams::keeps_values(const Field& field) const {
   const FieldRules& rules = context_.setup().field_rules;
   return field.is_fixed() && (!rules.grids.empty() || !rules.inputs.empty()) &&
-         is_horizontal_coordinate(field, fields_);
+         (is_horizontal_coordinate(field, fields_) || is_short_axis(field.variable()));
 }
 
 void Streams::start(Instant first_time) {
@@ -139,6 +139,13 @@ void Streams::check_first_step(bool is_last_chance) {
     first_step_.reset();
     streams_->reopen_files();
   };
+  const auto start_here = [&] {
+    streams_->graph().start_at(time());
+    believe();
+  };
+  // A model that puts nothing at its first time may only be saying where it starts.
+  const bool is_empty = is_in_first_step && !has_puts_ && !is_restored_;
+  if (is_empty && check.is_unlike_later_steps()) return start_here();
   if (check.is_plausible()) return believe();
 
   bool spans_windows = false;
@@ -148,10 +155,7 @@ void Streams::check_first_step(bool is_last_chance) {
   }
   // With no other step to compare it with, only one that passes through whole windows is suspect.
   if (check.later_steps() == 0 && !spans_windows) return is_last_chance ? believe() : void();
-  if (is_in_first_step && !has_puts_ && !is_restored_) {
-    streams_->graph().start_at(time());  // The model has only said where it starts.
-    return believe();
-  }
+  if (is_empty) return start_here();
   if (windows_in_doubt_.empty() && !is_restored_) return believe();
   const auto is_record_due = [](const Windows* windows) { return windows->ended().has_value(); };
   if (!is_last_chance && !check.has_seen_enough() && std::ranges::none_of(windows_in_doubt_, is_record_due))

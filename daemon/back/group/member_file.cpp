@@ -133,7 +133,7 @@ MemberFile::Shorter MemberFile::find_shorter_window(const std::set<std::int32_t>
 }
 
 Comparison MemberFile::compare(std::int32_t variable) {
-  const Comparison found = common_->compare(positions_[variable]);
+  const Comparison found = common_->compare(positions_[variable], Tolerance::of_values);
   if (!found.conflict) return found;
   const Variable& own = definition_.variables[variable];
   refuse(

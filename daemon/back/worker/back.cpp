@@ -91,9 +91,9 @@ const LayoutTables& Back::layouts_of(const Job& job, Id collection) {
 
 void Back::write(const Job& job, const Round& round, const std::vector<Pieces>& fronts) {
   Output& output = output_of(job, round.collection);
-  output.round(round, [&](OutputFile& file, std::int64_t record) {
+  output.round(round, [&](const Writer& writer, std::int64_t record) {
     Assembler(layouts_of(job, round.collection), crew_position_, round, output.schema(), job.round_bytes)
-        .write(fronts, buffer_, file, record);
+        .write(fronts, buffer_, writer, record);
   });
 }
 

@@ -33,7 +33,7 @@ std::map<std::size_t, std::vector<Assembler::Source>> Assembler::sources_of(
   return sources;
 }
 
-void Assembler::write(const std::vector<Pieces>& fronts, Bytes& buffer, OutputFile& file,
+void Assembler::write(const std::vector<Pieces>& fronts, Bytes& buffer, const Writer& writer,
                       std::int64_t record) const {
   const auto sources = sources_of(fronts);
   const Hyperslab* within = round_.within ? &*round_.within : nullptr;
@@ -64,7 +64,7 @@ void Assembler::write(const std::vector<Pieces>& fronts, Bytes& buffer, OutputFi
       batch.push_back({position, record, range, out, within});
       out += round_up(range.count * geometry.element_bytes, 8);
     }
-    file.write(batch);
+    writer(batch);
   }
 }
 

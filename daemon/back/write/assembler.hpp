@@ -18,7 +18,8 @@ class Assembler {
         stripes_(round, schema, crew_position.crew_size, round_bytes) {}
 
   /// Writes the stripe in batches. `buffer` is scratch memory, which the back shares among its contexts.
-  void write(const std::vector<Pieces>& fronts, Bytes& buffer, OutputFile& file, std::int64_t record) const;
+  void write(const std::vector<Pieces>& fronts, Bytes& buffer, const Writer& writer,
+             std::int64_t record) const;
 
  private:
   /// The piece that one client or one front holds of the range `covers`.

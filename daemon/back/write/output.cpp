@@ -85,7 +85,8 @@ void Output::note_put(Frame& frame, std::int32_t variable, const std::optional<H
   if (within && frame.gaps.contains(variable)) subtract(frame.gaps[variable], *within);
 }
 
-void Output::round(const Round& round, const std::function<void(OutputFile&, std::int64_t)>& write_batches) {
+void Output::round(const Round& round,
+                   const std::function<void(const Writer&, std::int64_t)>& write_batches) {
   if (!file_ || failure_ || file_->damage || file_->refusal || file_->schema != schema_) return;
   for (const Slab& slab : round.slabs) {
     // Between frames, the only rounds are of the fixed variables that the client remembers, and sends again
@@ -94,11 +95,20 @@ void Output::round(const Round& round, const std::function<void(OutputFile&, std
     if (frame_) note_put(*frame_, slab.variable, round.within);
   }
   failure_ = attempt([&] {
-    write_batches(*file_->file, frame_ ? frame_->record.value_or(0) : 0);
+    OutputFile& file = *file_->file;
+    std::unique_ptr<FixedWrites> between_frames;
+    auto& fixed = frame_ ? frame_->fixed_writes : between_frames;
+    if (!fixed && file.inherited_records() > 0 && schema_->options.group.empty())
+      fixed = std::make_unique<FixedWrites>(file, *schema_);
+    // Until the file has taken one frame, it may yet refuse the whole run.
+    write_batches(
+        fixed ? fixed->writer_for(round, !file_->has_good_frame) : [&](auto batch) { file.write(batch); },
+        frame_ ? frame_->record.value_or(0) : 0);
     if (frame_) return;
+    if (fixed) write_fixed(*file_, *fixed);
     std::set<std::int32_t> variables;
     for (const Slab& slab : round.slabs) variables.insert(slab.variable);
-    file_->file->accept(variables);
+    file.accept(variables);
   });
 }
 
@@ -126,6 +136,12 @@ void Output::check_appended_time(File& file, const Frame& frame) const {
   raise_if(file.refusal);
 }
 
+void Output::write_fixed(File& file, FixedWrites& writes) {
+  file.refusal = writes.compare_coordinates();
+  raise_if(file.refusal);
+  writes.write();
+}
+
 /// Fills what the frame has not put, and confirms the frame.
 void Output::complete(File& file, const Frame& frame) {
   const std::int64_t record = frame.record.value_or(0);
@@ -141,6 +157,7 @@ void Output::complete(File& file, const Frame& frame) {
     }
   }
   check_appended_time(file, frame);
+  if (frame.fixed_writes) write_fixed(file, *frame.fixed_writes);
   file.file->accept(frame.put);
   confirm_records(file, frame.record);
 }

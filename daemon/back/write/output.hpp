@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "daemon/back/write/fixed_writes.hpp"
 #include "daemon/core/files/storage.hpp"
 #include "protocol/wire/messages.hpp"
 
@@ -32,8 +33,8 @@ class Output {
 
   /// Starts a frame. A failure here or in a round is kept until the frame's commit reports it.
   void begin(const Begin& begin);
-  /// Calls `write_batches` with the file and the record, unless the frame has failed.
-  void round(const Round& round, const std::function<void(OutputFile&, std::int64_t)>& write_batches);
+  /// Calls `write_batches` with a writer and the record, unless the frame has failed.
+  void round(const Round& round, const std::function<void(const Writer&, std::int64_t)>& write_batches);
   /// Ends the frame, and returns its failure if it has one. `failed` is a failure on the clients' side.
   std::optional<Failure> commit(const std::optional<Failure>& failed, bool discard);
   /// Closes the file, after discarding any open frame. It closes nothing if there is no file.
@@ -48,6 +49,7 @@ class Output {
     std::set<std::int32_t> put{};
     /// The unwritten parts of the variables that were put only in hyperslabs.
     std::map<std::int32_t, std::vector<Hyperslab>> gaps{};
+    std::unique_ptr<FixedWrites> fixed_writes{};
   };
   struct File {
     std::unique_ptr<OutputFile> file;
@@ -61,7 +63,8 @@ class Output {
     bool has_good_frame = false;
     /// It is set if part of the file holds neither acknowledged values nor fill.
     std::optional<Failure> damage{};
-    /// It is set if the run repeats times that the file has. The file then takes no more frames.
+    /// It is set if the run repeats times that the file has, or has other coordinates. The file then takes no
+    /// more frames.
     std::optional<Failure> refusal{};
   };
 
@@ -70,6 +73,7 @@ class Output {
   void note_put(Frame& frame, std::int32_t variable, const std::optional<Hyperslab>& within) const;
   static void confirm_records(File& file, std::optional<std::int64_t> record);
   void check_appended_time(File& file, const Frame& frame) const;
+  static void write_fixed(File& file, FixedWrites& writes);
   void complete(File& file, const Frame& frame);
   void write_time_values(File& file, const Frame& frame) const;
   void undo(File& file, const Frame& frame, bool discard);

@@ -16,12 +16,12 @@ bool is_same(T one, T other) {
 }
 
 template <class T>
-bool is_close(T one, T other, double rounding) {
+bool is_close(T one, T other, double rounding, double slack) {
   if constexpr (std::is_floating_point_v<T>) {
     // Two programs that compute the same grid or the same time seldom get the same last bits.
     const double noise = std::max(1e-13, 4.0 * std::numeric_limits<T>::epsilon());
     const double size = std::max(std::abs(one), std::abs(other));
-    if (std::isfinite(size) && std::abs(double{one} - double{other}) <= (noise + rounding) * size)
+    if (std::isfinite(size) && std::abs(double{one} - double{other}) <= (noise + rounding) * size + slack)
       return true;
   }
   return is_same(one, other);
@@ -30,9 +30,14 @@ bool is_close(T one, T other, double rounding) {
 }  // namespace
 
 Comparison compare_values(const Variable& variable, double rounding, std::span<const std::byte> ours,
-                          std::span<const std::byte> theirs) {
+                          std::span<const std::byte> theirs, Tolerance tolerance) {
   return visit_type(variable.type, [&]<class T>(T) {
     const T fill = load<T>(variable.fill().data());
+    double largest = 0;
+    for (std::size_t at = 0; at < ours.size() && tolerance == Tolerance::of_coordinates; at += sizeof(T)) {
+      const T own = load<T>(&ours[at]);
+      if (!is_same(own, fill)) largest = std::max(largest, std::abs(static_cast<double>(own)));
+    }
     Comparison result;
     for (std::size_t at = 0; at < ours.size() && !result.conflict; at += sizeof(T)) {
       const T own = load<T>(&ours[at]);
@@ -42,7 +47,7 @@ Comparison compare_values(const Variable& variable, double rounding, std::span<c
         continue;
       }
       result.finds_values = true;
-      if (is_same(own, fill) || is_close(own, other, rounding)) continue;
+      if (is_same(own, fill) || is_close(own, other, rounding, 1e-6 * largest)) continue;
       result.conflict = Comparison::Conflict{describe_value(variable.type, &ours[at]),
                                              describe_value(variable.type, &theirs[at])};
     }

@@ -22,6 +22,28 @@ struct Write {
 /// Makes this back's share of one collective write. The share may be empty.
 using Writer = std::function<void(std::span<const Write>)>;
 
+/// Holds one back's writes to a file until it is known whether they should be made. All calls but `add` are
+/// collective.
+class DeferredWrites {
+ public:
+  DeferredWrites() = default;
+  DeferredWrites(const DeferredWrites&) = delete;
+  DeferredWrites& operator=(const DeferredWrites&) = delete;
+  virtual ~DeferredWrites() = default;
+
+  /// Stores a batch. Every back must add the same number of batches. If storing fails, the other calls throw.
+  virtual void add(std::span<const Write> batch) = 0;
+  /// Makes the stored writes to a variable.
+  virtual void replay(std::int32_t variable) = 0;
+  /// Compares the stored writes with what the file holds.
+  virtual Comparison compare(std::int32_t variable, Tolerance tolerance) = 0;
+  /// Makes the stored writes only where the file holds fill.
+  virtual void merge(std::int32_t variable) = 0;
+  /// Gathers what all backs have stored for one record of a variable. The variable may have at most one
+  /// further dimension, which must be short.
+  virtual Bytes values(std::int32_t variable) = 0;
+};
+
 /// A file that a crew is writing. Every call is collective over the crew. A call that fails throws the same
 /// Error on all backs, so that they stay in step. A file that is destroyed without `publish` or `discard`
 /// keeps its .partial name.
@@ -49,6 +71,9 @@ class OutputFile {
   virtual void write(std::span<const Write> batch) = 0;
   /// Reads what the file holds in the range that `where` describes, which may be empty.
   virtual void read(const Write& where, std::byte* out) = 0;
+  /// Returns an empty store of writes to this file. It is null for a member's part of a group's file, which
+  /// defers writes by itself.
+  virtual std::unique_ptr<DeferredWrites> defer_writes() { return nullptr; }
   /// Declares that what has been written to these variables is real values, which are to be kept.
   virtual void accept(const std::set<std::int32_t>& /*variables*/) {}
   /// Declares that the frame has failed. What it has written is about to be overwritten with fill.
@@ -60,28 +85,6 @@ class OutputFile {
   virtual void publish() = 0;
   /// Closes the file and removes it.
   virtual void discard() = 0;
-};
-
-/// Holds one back's writes to a file until it is known whether they should be made. All calls but `add` are
-/// collective.
-class DeferredWrites {
- public:
-  DeferredWrites() = default;
-  DeferredWrites(const DeferredWrites&) = delete;
-  DeferredWrites& operator=(const DeferredWrites&) = delete;
-  virtual ~DeferredWrites() = default;
-
-  /// Stores a batch. Every back must add the same number of batches. If storing fails, the other calls throw.
-  virtual void add(std::span<const Write> batch) = 0;
-  /// Makes the stored writes to a variable.
-  virtual void replay(std::int32_t variable) = 0;
-  /// Compares the stored writes with what the file holds.
-  virtual Comparison compare(std::int32_t variable) = 0;
-  /// Makes the stored writes only where the file holds fill.
-  virtual void merge(std::int32_t variable) = 0;
-  /// Gathers what all backs have stored for one record of a variable. The variable may have at most one
-  /// further dimension, which must be short.
-  virtual Bytes values(std::int32_t variable) = 0;
 };
 
 class GroupFile;
@@ -107,8 +110,6 @@ class GroupFile : public OutputFile {
   /// Adds the dimensions and variables that `wanted` has at its end. They appear in the file once `fill` has
   /// written them.
   virtual void extend(const Schema& wanted, const std::function<void(const Writer&)>& fill) = 0;
-  /// Returns an empty store of writes to this file.
-  virtual std::unique_ptr<DeferredWrites> defer_writes() = 0;
   /// Closes the file until it is needed again.
   virtual std::unique_ptr<ParkedFile> park() = 0;
 };

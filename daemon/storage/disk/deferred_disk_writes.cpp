@@ -72,7 +72,7 @@ void DeferredDiskWrites::replay(std::int32_t variable) {
   });
 }
 
-Comparison DeferredDiskWrites::compare(std::int32_t variable) {
+Comparison DeferredDiskWrites::compare(std::int32_t variable, Tolerance tolerance) {
   const auto add_to = [](Comparison& all, const Comparison& part) {
     all.finds_values = all.finds_values || part.finds_values;
     all.adds_values = all.adds_values || part.adds_values;
@@ -81,8 +81,8 @@ Comparison DeferredDiskWrites::compare(std::int32_t variable) {
   Comparison own;
   for_each_write(variable, [&](const Write& write, std::span<const std::byte> ours) {
     const Bytes theirs = read_file(write);
-    add_to(own,
-           compare_values(file_.header().variables[variable], file_.rounding_of(variable), ours, theirs));
+    add_to(own, compare_values(file_.header().variables[variable], file_.rounding_of(variable), ours, theirs,
+                               tolerance));
   });
   Comparison all;
   for (const Bytes& bytes : crew_.gather_all(encode(own))) add_to(all, decode<Comparison>(bytes));

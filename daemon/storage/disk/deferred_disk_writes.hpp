@@ -12,7 +12,7 @@ class DeferredDiskWrites final : public DeferredWrites {
 
   void add(std::span<const Write> batch) override;
   void replay(std::int32_t variable) override;
-  Comparison compare(std::int32_t variable) override;
+  Comparison compare(std::int32_t variable, Tolerance tolerance) override;
   void merge(std::int32_t variable) override;
   Bytes values(std::int32_t variable) override;
 

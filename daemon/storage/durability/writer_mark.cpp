@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <condition_variable>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -116,18 +115,9 @@ void replace_own_mark(const WriterMark::Entry& entry, const std::string& text) {
 class Heartbeat {
  public:
   static Heartbeat& instance() {
-    static Heartbeat heartbeat;
-    return heartbeat;
-  }
-  Heartbeat(const Heartbeat&) = delete;
-  Heartbeat& operator=(const Heartbeat&) = delete;
-  ~Heartbeat() {
-    {
-      const std::scoped_lock lock(mutex_);
-      is_ending_ = true;
-    }
-    ending_.notify_one();
-    thread_.join();
+    // An attached engine closes its files after the program's static objects have been destroyed.
+    static auto* const heartbeat = new Heartbeat;
+    return *heartbeat;
   }
 
   void add(const std::shared_ptr<WriterMark::Entry>& entry) {
@@ -144,27 +134,26 @@ class Heartbeat {
   }
 
  private:
-  Heartbeat() : thread_([this] { run(); }) {}
+  Heartbeat() {
+    std::thread([this] { run(); }).detach();
+  }
 
-  void run() {
-    std::unique_lock lock(mutex_);
-    while (!ending_.wait_for(lock, beat_period, [this] { return is_ending_; })) {
+  [[noreturn]] void run() {
+    while (true) {
+      std::this_thread::sleep_for(beat_period);
+      std::unique_lock lock(mutex_);
       const auto entries = entries_;
       lock.unlock();
       for (const auto& [line, entry] : entries) {
         const std::scoped_lock own(entry->mutex);
         if (!entry->is_released) replace_own_mark(*entry, with_beat(entry->line));
       }
-      lock.lock();
     }
   }
 
   std::mutex mutex_;
-  std::condition_variable ending_;
-  bool is_ending_ = false;
   /// The key is the entry's `line`.
   std::map<std::string_view, std::shared_ptr<WriterMark::Entry>> entries_;
-  std::thread thread_;
 };
 
 bool is_running_here(const Owner& writer) {
@@ -201,7 +190,7 @@ Error taken_by(const Owner& writer) {
 }  // namespace
 
 void WriterMark::require_no_writer(const std::filesystem::path& journal) {
-  static SilentWriters silent;
+  static auto& silent = *new SilentWriters;
   const auto start = steady_clock::now();
   std::optional<Mark> first;
   for (;; std::this_thread::sleep_for(50ms)) {
