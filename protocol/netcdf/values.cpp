@@ -3,6 +3,7 @@
 #include <netcdf.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "protocol/base/limits.hpp"
@@ -123,6 +124,21 @@ File::~File() {
 }
 
 void File::close() { check(nc_close(std::exchange(id_, -1)), "closing"); }
+
+int set_chunk_cache(int group, int variable, std::size_t size_bytes, std::size_t slots) {
+  std::array<char, NC_MAX_NAME + 1> name{};
+  std::array<int, NC_MAX_VAR_DIMS> dimensions{};
+  int count = 0;
+  if (const int status =
+          nc_inq_var(group, variable, name.data(), nullptr, &count, dimensions.data(), nullptr))
+    return status;
+  // netCDF-C reopens the variable by its name. If that is the name of a dimension of which it is not the
+  // coordinate, netCDF-C would go on with the dimension's dataset instead.
+  int namesake = -1;
+  if (nc_inq_dimid(group, name.data(), &namesake) == NC_NOERR && (count == 0 || dimensions[0] != namesake))
+    return NC_NOERR;
+  return nc_set_var_chunk_cache(group, variable, size_bytes, slots, 1);
+}
 
 void read_values(const Contents& contents, std::size_t position, const Hyperslab& box, std::byte* out) {
   const StoredVariable& stored = contents.stored.at(position);

@@ -24,6 +24,9 @@ class File {
   int id_ = -1;
 };
 
+/// Sets the size of a variable's chunk cache, where netCDF-C can do so safely. Returns netCDF-C's status.
+int set_chunk_cache(int group, int variable, std::size_t size_bytes, std::size_t slots);
+
 /// Reads `box` of the header's variable at `position`, as it is stored. Strings are padded with NULs.
 void read_values(const Contents& contents, std::size_t position, const Hyperslab& box, std::byte* out);
 

@@ -129,3 +129,14 @@ def test_corners_that_are_padded_with_zeroes_are_refused(lab):
     yaml = "grids: {g: {lat: 6, lon: 8}}\nstreams: {out: {grid: g, fields: [x]}}"
     job = Job(yaml, curvilinear(lat, lon, *padded, True, x=[lat]), divided="cell")
     refusals(lab, job, [({}, ["'lat_bounds'", "a corner at 0 N 0 E"])])
+
+
+def test_a_netcdf4_variable_may_have_the_name_of_a_dimension_that_is_not_its_first(lab):
+    def writing(day):
+        yaml = "streams: {out: {path: out.nc, fields: [x], existing: append, format: netcdf4}}"
+        return Job(yaml, {"x": Field("time y x", [None, ROWS * day])}, DAY * np.array([day - 1, day]), "y x")
+
+    reading = getting("out.nc", writing(11).fields, [12], divided="y x", name="reader")
+    *_, outcome = launch(lab, [writing(11), writing(12), reading])
+    assert_close(values("out.nc", "x"), [ROWS * 11, ROWS * 12])
+    assert_close(outcome.got["x"], [ROWS * 12])

@@ -119,7 +119,7 @@ class Netcdf4File final : public FormatFile {
         if (const int digits = declared_digits(variable.attributes); digits > 0)
           variable.encoding.significant_digits = digits;
         // HDF5's chunk cache would take memory outside the limits, and each chunk is written only once.
-        check(nc_set_var_chunk_cache(id_, id, 1, 1, 1), "opening it");
+        check(netcdf::set_chunk_cache(id_, id, 1, 1), "opening it");
         check(nc_var_par_access(id_, id, NC_COLLECTIVE), "opening it");
       }
     });

@@ -51,7 +51,7 @@ class Netcdf4Input final : public InputFile {
       const netcdf::StoredVariable& stored = contents_.stored.at(variable);
       if (range.count > 0 && cached_ != variable) {
         release_buffers();
-        check(nc_set_var_chunk_cache(stored.group, stored.id, chunk_cache_bytes, chunk_cache_slots, 1),
+        check(netcdf::set_chunk_cache(stored.group, stored.id, chunk_cache_bytes, chunk_cache_slots),
               "reading");
         cached_ = variable;
       }
@@ -64,7 +64,7 @@ class Netcdf4Input final : public InputFile {
 
   void release_buffers() override {
     if (cached_)
-      nc_set_var_chunk_cache(contents_.stored[*cached_].group, contents_.stored[*cached_].id, 1, 1, 1);
+      netcdf::set_chunk_cache(contents_.stored[*cached_].group, contents_.stored[*cached_].id, 1, 1);
     cached_.reset();
   }
 
