@@ -78,11 +78,12 @@ const Variable* InputFiles::check_file(const std::string& path, const Header& he
     for (Variable& each : header_.variables) {
       if (std::erase_if(each.dimensions, is_time) > 0) timed_variables_.insert(each.name);
     }
-    std::vector<std::string> names = named_in(found->attributes, {"coordinates"});
-    for (const Dimension& each : variable().dimensions) names.push_back(each.name);
+    const std::vector<std::string> names = named_in(found->attributes, {"coordinates"});
     for (const Variable& each : header_.variables) {
-      if (each.type != Type::text && !each.dimensions.empty() && std::ranges::count(names, each.name) > 0)
-        coordinates_.push_back(&each);
+      if (each.type == Type::text || each.dimensions.empty()) continue;
+      const bool is_axis = each.dimensions.size() == 1 && each.dimensions[0].name == each.name &&
+                           std::ranges::count(variable().dimensions, each.dimensions[0]) > 0;
+      if (is_axis || std::ranges::count(names, each.name) > 0) coordinates_.push_back(&each);
     }
   }
   const std::string units = text_of(found->attributes, "units");

@@ -18,6 +18,7 @@
 #include "daemon/storage/netcdf4/netcdf4_strings.hpp"
 #include "daemon/storage/netcdf4/zstd_filter.hpp"
 #include "protocol/model/schema_rules.hpp"
+#include "protocol/netcdf/values.hpp"
 #include "protocol/platform/mpi/info.hpp"
 #include "protocol/platform/os/descriptor.hpp"
 #include "protocol/wire/codec.hpp"
