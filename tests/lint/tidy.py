@@ -29,8 +29,8 @@ def compiler_includes(compiler: str) -> list[str]:
 def tidy(entry: dict[str, str], includes: list[str]) -> bool:
     words = shlex.split(entry["command"])[1:]
     flags = [word for word in words[: words.index("-MD")] if not word.startswith(GCC_ONLY)]
-    # The libraries finish their files after the program's exit handlers, so no static object of theirs may have
-    # been destroyed by then.
+    # The libraries finish their files after the program's exit handlers, so no static object of theirs
+    # may have been destroyed by then.
     if not entry["output"].startswith(("tests/", "docs/")):
         flags.append("-Wexit-time-destructors")
     command = [
