@@ -29,6 +29,7 @@ struct ProgramEnd {
   std::atomic<bool> may_be_alone = false;  ///< The program's other ranks may not be ending.
   std::atomic<bool> has_timed_out = false;
   int status = 0;
+  bool is_mpi_running = false;  ///< At the exit.
 } program_end;
 
 void print_failure(const std::string& message) { std::fputs(("sluice: " + message + '\n').c_str(), stderr); }
@@ -130,6 +131,15 @@ void finish_at_exit() {
   mpi::finish();
 }
 
+/// MPICH's mpiexec ends the other ranks only if it sees a rank's connection close before it collects the
+/// rank's exit status. It collects statuses whenever some output closes. So if the output and the connection
+/// close together, it sometimes leaves the other ranks waiting for ever.
+void close_output_early() {
+  close(STDOUT_FILENO);
+  close(STDERR_FILENO);
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+}
+
 /// A library's destructor runs after the program's own exit handlers and destructors, which may still use
 /// Sluice, and before those of the MPI library.
 [[gnu::destructor]] void at_exit() {
@@ -139,12 +149,14 @@ void finish_at_exit() {
     program_end.status == 0 ? finish_at_exit()
                             : abort_contexts(cat("it has exited with the status ", program_end.status));
   });
-  if (program_end.status != 0 || !program_end.has_failed) return;
+  if (program_end.status == 0 && !program_end.has_failed) return;
+  program_end.is_mpi_running = mpi::is_running();
   // This runs last of all, so that the Fortran library has flushed the program's own files.
   on_exit(
       [](int, void*) {
         std::fflush(nullptr);
-        std::_Exit(EXIT_FAILURE);
+        if (program_end.is_mpi_running) close_output_early();
+        if (program_end.status == 0) std::_Exit(EXIT_FAILURE);
       },
       nullptr);
 }
