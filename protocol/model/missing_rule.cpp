@@ -64,6 +64,11 @@ T limit_as(long double limit) {
   return static_cast<T>(std::clamp<long double>(limit, Limits::lowest(), Limits::max()));
 }
 
+template <class T>
+void mark_where(auto is_missing, const std::byte* values, std::int64_t count, std::uint8_t* marks) {
+  for (std::int64_t i = 0; i < count; ++i) marks[i] |= is_missing(load<T>(values + i * sizeof(T))) ? 1U : 0U;
+}
+
 }  // namespace
 
 Type meant_type(Type type, const std::vector<Attribute>& attributes) {
@@ -155,22 +160,38 @@ bool MissingRule::is_missing(const std::byte* value) const {
   });
 }
 
-bool MissingRule::mark(const std::byte* values, std::int64_t count, std::uint8_t* marks, Nan nan) const {
-  if (count == 0) return false;
-  std::memset(marks, 0, count);
-  visit_type(type_, [&]<class T>(T) {
-    // Each test has its own simple loop, so that the compiler vectorises it.
-    const auto mark_if = [values, count, marks](const auto& is_missing) {
-      for (std::int64_t i = 0; i < count; ++i)
-        marks[i] |= is_missing(load<T>(values + i * sizeof(T))) ? 1U : 0U;
-    };
+/// Calls `visit` with a value of the meant type and each test that finds missing values. A caller gives each
+/// test its own simple loop, so that the compiler vectorises it.
+void MissingRule::visit_tests(Nan nan, const auto& visit) const {
+  visit_type(type_, [&]<class T>(T type) {
     for (const Bytes& each : markers_)
-      mark_if([marker = load<T>(each.data())](T value) { return value == marker; });
-    if (std::isfinite(lowest_)) mark_if([limit = limit_as<T>(lowest_)](T value) { return value < limit; });
-    if (std::isfinite(highest_)) mark_if([limit = limit_as<T>(highest_)](T value) { return value > limit; });
-    if (is_float(type_) && nan == Nan::marked) mark_if([](T value) { return std::isnan(value); });
+      visit(type, [marker = load<T>(each.data())](T value) { return value == marker; });
+    if (std::isfinite(lowest_))
+      visit(type, [limit = limit_as<T>(lowest_)](T value) { return value < limit; });
+    if (std::isfinite(highest_))
+      visit(type, [limit = limit_as<T>(highest_)](T value) { return value > limit; });
+    if (is_float(type_) && nan == Nan::marked) visit(type, [](T value) { return std::isnan(value); });
   });
-  return std::memchr(marks, 1, count) != nullptr;
+}
+
+bool MissingRule::has_missing(const std::byte* values, std::int64_t count, Nan nan) const {
+  bool is_found = false;
+  visit_tests(nan, [&]<class T>(T, const auto& is_missing) {
+    constexpr std::int64_t batch = 4096;
+    for (std::int64_t first = 0; first < count && !is_found; first += batch) {
+      std::int32_t found = 0;
+      for (std::int64_t i = first, end = std::min(count, first + batch); i < end; ++i)
+        found += is_missing(load<T>(values + i * sizeof(T))) ? 1 : 0;
+      is_found = found != 0;
+    }
+  });
+  return is_found;
+}
+
+void MissingRule::mark(const std::byte* values, std::int64_t count, std::uint8_t* marks, Nan nan) const {
+  std::fill_n(marks, count, 0);
+  visit_tests(nan,
+              [&]<class T>(T, const auto& is_missing) { mark_where<T>(is_missing, values, count, marks); });
 }
 
 }  // namespace sluice::internal

@@ -28,13 +28,17 @@ class MissingRule {
 
   [[nodiscard]] bool is_missing(const std::byte* value) const;
 
-  /// Whether `mark` marks NaN. A caller that would only replace NaN with NaN can leave it unmarked.
+  /// Whether NaN counts as missing below. A caller that would only replace NaN with NaN can leave it
+  /// unmarked.
   enum class Nan : std::uint8_t { marked, unmarked };
-  /// Sets each of `count` marks to 1 if its value is missing, and to 0 if not. Returns whether any is
-  /// missing. It is much faster than a loop over is_missing.
-  bool mark(const std::byte* values, std::int64_t count, std::uint8_t* marks, Nan nan = Nan::marked) const;
+  /// Returns whether any of `count` values is missing. It stores nothing, so it is faster than `mark`.
+  [[nodiscard]] bool has_missing(const std::byte* values, std::int64_t count, Nan nan = Nan::marked) const;
+  /// Sets each of `count` marks to 1 if its value is missing, and to 0 if not. It is much faster than a loop
+  /// over is_missing.
+  void mark(const std::byte* values, std::int64_t count, std::uint8_t* marks, Nan nan = Nan::marked) const;
 
  private:
+  void visit_tests(Nan nan, const auto& visit) const;
   void add_marker(Type declared, const Attribute& number);
   void find_range(Type declared, const std::vector<Attribute>& attributes);
 

@@ -31,13 +31,14 @@ std::pair<double, double> range_of(Type type, const std::vector<Attribute>& attr
   return {rule.lowest(), rule.highest()};
 }
 
-/// An 'x' for each missing value and a '.' for each other. Both ways to ask must agree.
+/// An 'x' for each missing value and a '.' for each other. All ways to ask must agree.
 std::string pattern_of(Type type, const std::vector<Attribute>& attributes,
                        const std::vector<double>& numbers) {
   const MissingRule rule(type, attributes);
   const Bytes values = held_cells("", type, numbers).values;
   std::vector<std::uint8_t> marks(numbers.size(), 7);
-  const bool has_missing = rule.mark(values.data(), std::ssize(numbers), marks.data());
+  const bool has_missing = rule.has_missing(values.data(), std::ssize(numbers));
+  rule.mark(values.data(), std::ssize(numbers), marks.data());
   std::string pattern;
   for (std::size_t i = 0; i < numbers.size(); ++i) {
     CHECK(marks[i] == (rule.is_missing(&values[i * size_of(type)]) ? 1 : 0));
@@ -48,6 +49,14 @@ std::string pattern_of(Type type, const std::vector<Attribute>& attributes,
 }
 
 }  // namespace
+
+TEST_CASE("one missing value is found wherever it lies in a long array") {
+  for (const std::size_t at : {0, 4095, 4096, 8191, 8192, 8999}) {
+    std::vector<double> numbers(9000, 1);
+    numbers[at] = -9;
+    CHECK(pattern_of(Type::f32, {held_cells("_FillValue", Type::f32, {-9})}, numbers).find('x') == at);
+  }
+}
 
 TEST_CASE("markers come in order, once each, from any type or from text") {
   using Numbers = std::vector<double>;

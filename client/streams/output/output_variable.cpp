@@ -94,8 +94,8 @@ void OutputVariable::put_unchanged(Context& context, const Sample& sample) const
   Bytes values(count * size);
   std::vector<std::uint8_t> is_missing(count);
   Conversion(sample.type, type, fill_.data())(sample.data, 1, count, values.data());
-  const bool has_missing = rule.mark(values.data(), count, is_missing.data());
-  for (std::int64_t i = 0; has_missing && i < count; ++i) {
+  rule.mark(values.data(), count, is_missing.data());
+  for (std::int64_t i = 0; i < count; ++i) {
     if (is_missing[i] != 0) std::ranges::copy(fill_, &values[i * size]);
   }
   context.put(id_, static_cast<int>(type), values.data(), count);

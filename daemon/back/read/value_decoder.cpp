@@ -77,9 +77,10 @@ void ValueDecoder::find_packing(const Variable& variable) {
 
 /// Returns whether any cell is missing.
 bool ValueDecoder::mark_missing(const std::byte* stored, std::int64_t count) {
-  if (!rule_) return false;
+  if (!rule_ || !rule_->has_missing(stored, count, nan_)) return false;
   is_missing_.resize(count);
-  return rule_->mark(stored, count, is_missing_.data(), nan_);
+  rule_->mark(stored, count, is_missing_.data(), nan_);
+  return true;
 }
 
 const std::byte* ValueDecoder::unpack(const std::byte* stored, std::int64_t count) {

@@ -71,7 +71,8 @@ Bytes rounded(const Variable& variable, int significant_digits, const std::byte*
   const MissingRule rule(variable.type, variable.attributes);
   std::vector<std::uint8_t> is_missing(count);
   for (const std::byte* tested : {static_cast<const std::byte*>(result.data()), values}) {
-    if (!rule.mark(tested, count, is_missing.data(), MissingRule::Nan::unmarked)) continue;
+    if (!rule.has_missing(tested, count, MissingRule::Nan::unmarked)) continue;
+    rule.mark(tested, count, is_missing.data(), MissingRule::Nan::unmarked);
     for (std::int64_t i = 0; i < count; ++i) {
       if (is_missing[i] != 0) std::copy_n(values + i * size, size, &result[i * size]);
     }
