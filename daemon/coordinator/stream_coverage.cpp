@@ -43,6 +43,7 @@ void StreamCoverage::note_context(const std::string& name) {
 
 std::optional<Failure> StreamCoverage::add_report(ContextId context, const std::string& name,
                                                   const ReportStreams& report) {
+  has_reports_ = true;
   for (const StreamReport& each : report.streams) {
     const auto found = streams_.find(each.stream);
     if (found == streams_.end()) continue;
@@ -68,6 +69,9 @@ std::optional<Failure> StreamCoverage::first_unwritten() const {
   for (const auto& [name, stream] : streams_) {
     const ExpectedStream& expected = stream.expected;
     if (expected.is_optional) continue;
+    // A group goes on without absent members. A model that was meant to be one has had an error at its first
+    // step, unless it started other streams.
+    if (expected.is_for_group && !contexts_.empty() && !has_reports_) continue;
     if (!expected.contexts.empty() && !stream.has_had_context) {
       return Failure{Code::invalid, cat(expected.place, ": nothing was written, because its context ",
                                         some_of(expected.contexts), " never came. ",

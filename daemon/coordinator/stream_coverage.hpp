@@ -37,6 +37,7 @@ class StreamCoverage {
 
   std::map<std::string, Stream> streams_;
   std::set<std::string> contexts_;  ///< The names of the first few contexts, for error messages.
+  bool has_reports_ = false;        ///< Some context has started its streams.
 };
 
 }  // namespace sluice::internal::daemon

@@ -151,6 +151,16 @@ def test_a_model_whose_fields_no_stream_takes_is_told_at_its_first_step(lab, yam
     assert_error(lab.job(days, 1, env={"SLUICE_CONTACT": "attached:../io.yaml"}, times=[1])[0], EINVAL, words)
 
 
+def test_a_misspelt_member_gets_an_error_or_else_fails_the_launch(lab):
+    group = "groups: {g: {members: model1 model2}}"
+    errors = lab.run(days, serve=streams("a: {group: g}", group), times=[1])
+    assert_all_errors(errors, EINVAL, "no stream takes any field", "did you mean 'model1'")
+    yaml = streams("a: {group: g}\nb: {path: b.nc}", group)
+    launch = lab.start(days, 2, 2, serve=yaml, times=[1]).finish(False)
+    assert launch.stored() == [None] * 2
+    assert "its context 'model1', 'model2' never came" in launch.log
+
+
 def test_a_model_may_be_run_without_output_and_a_field_may_be_optional(lab):
     yaml = """
       quiet: {context: ice, fields: []}

@@ -12,6 +12,7 @@ struct ExpectedStream {
   std::vector<std::string> contexts{};  ///< The contexts that it is for, if it names them or their group.
   bool pools_fields = false;            ///< Each of those contexts may supply some of its fields.
   bool is_optional = false;             ///< All its fields are optional.
+  bool is_for_group = false;            ///< Its contexts are the members of a group.
 };
 
 /// The settings that the daemon's logic depends on.

@@ -40,10 +40,11 @@ Policy policy_of(const config::Settings& settings) {
     const GroupRule* group =
         settings.rules.find_group(settings.rules.resolve(rule.given_name(), rule.file).group);
     const auto& outputs = rule.content.outputs;
-    policy.streams.push_back({rule.name, rule.place,
-                              group != nullptr && rule.contexts.empty() ? group->members : rule.contexts,
+    const bool is_for_group = group != nullptr && rule.contexts.empty();
+    policy.streams.push_back({rule.name, rule.place, is_for_group ? group->members : rule.contexts,
                               rule.pools_fields(group != nullptr && group->is_coupled),
-                              outputs && std::ranges::all_of(*outputs, &OutputRule::is_optional)});
+                              outputs && std::ranges::all_of(*outputs, &OutputRule::is_optional),
+                              is_for_group});
   }
   return policy;
 }
