@@ -21,7 +21,7 @@ class Clock:
     """Times are seconds since the run's start."""
 
     def __init__(self, scenario):
-        self.start = cftime.datetime(*scenario.start, calendar=scenario.calendar)
+        self.start = cftime.datetime(*scenario.start, calendar=scenario.calendar, has_year_zero=True)
         self.last = scenario.times[-1]
 
     def date(self, seconds):
@@ -36,11 +36,8 @@ class Clock:
         while not found or found[-1] <= self.last:
             if unit == "month":
                 year, month = divmod(12 * date.year + date.month - 1 + index * count, 12)
-                # Before year 1 only the order of the edges matters.
-                edge = date.replace(
-                    year=max(year, 1), month=month + 1 if year > 0 else 1, day=1, hour=0, minute=0
-                )
-                found.append(round((edge - self.start).total_seconds()) + offset - (year < 1) * 31 * 86400)
+                edge = date.replace(year=year, month=month + 1, day=1, hour=0, minute=0)
+                found.append(round((edge - self.start).total_seconds()) + offset)
             else:
                 length = count * UNITS[unit]
                 whole = next(each for each in UNITS.values() if length % each == 0)

@@ -150,6 +150,9 @@ def draw(seed):
         held=[random.random(CELLS) < random.choice([1, 1, 0.7]) for _ in last_steps],
         layouts=[str(random.choice(["blocks", "halo", "list"])) for _ in last_steps],
     )
+    # A lone step over several windows looks like a late start, unless the model states where it starts.
+    if 1 in (*last_steps, *np.add(last_steps, scenario.overruns)):
+        scenario.states_start = True
     streams = {f"s{number}": draw_stream(random, step, times[-1]) for number in range(random.integers(1, 4))}
     for segment in range(SEGMENTS):
         streams = change(random, streams, segment, step, times[-1]) if is_changed and segment else streams

@@ -102,6 +102,7 @@ def check(scenario):
             )
 
 
+@pytest.mark.filterwarnings("ignore::cftime.CFWarning")  # A file's period may begin in the year 0.
 @pytest.mark.parametrize("first", SEEDS[::BATCH])
 def test_streams_agree_with_the_reference(lab, first):
     scenarios = [draw(seed) for seed in range(first, min(first + BATCH, SEEDS.stop))]
