@@ -29,7 +29,7 @@ struct ProgramEnd {
   std::atomic<bool> may_be_alone = false;  ///< The program's other ranks may not be ending.
   std::atomic<bool> has_timed_out = false;
   int status = 0;
-  bool is_mpi_running = false;  ///< At the exit.
+  bool is_mpi_running = false;  ///< The program has exited without ending MPI.
 } program_end;
 
 void print_failure(const std::string& message) { std::fputs(("sluice: " + message + '\n').c_str(), stderr); }

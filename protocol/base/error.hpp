@@ -70,6 +70,16 @@ std::optional<Failure> attempt(const Action& action) {
   }
 }
 
+/// Runs `action`, and starts the message of its error with a place, such as a YAML key or a file.
+template <class Action>
+decltype(auto) placing_errors(const std::string& place, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    throw Error(error.code(), place, ": ", error.what());
+  }
+}
+
 /// Throws the failure as an Error, if there is one.
 inline void raise_if(const std::optional<Failure>& failure) {
   if (failure) throw Error(*failure);

@@ -65,6 +65,10 @@ struct Variable {
   bool operator==(const Variable&) const = default;
 
   [[nodiscard]] bool has_records() const { return !dimensions.empty() && dimensions[0].length == unlimited; }
+  /// Whether it has one dimension, and that dimension's name. CF calls that a coordinate variable.
+  [[nodiscard]] bool is_coordinate_variable() const {
+    return dimensions.size() == 1 && dimensions[0].name == name;
+  }
   /// Returns the dimensions of one record.
   [[nodiscard]] std::span<const Dimension> record_shape() const {
     return std::span(dimensions).subspan(has_records() ? 1 : 0);

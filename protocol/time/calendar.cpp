@@ -95,6 +95,10 @@ class DateScanner {
 
 }  // namespace
 
+std::string format_seconds(Micros length) {
+  return cat(std::setprecision(16), static_cast<double>(length) / one_second);
+}
+
 Calendar parse_calendar(std::string_view text) {
   constexpr std::array aliases{Calendar::standard, Calendar::noleap, Calendar::all_leap};
   const std::size_t index = parse_choice(text, calendar_names());

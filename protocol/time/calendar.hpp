@@ -13,6 +13,8 @@ using Instant = Micros;
 
 inline constexpr Micros one_second = 1'000'000;
 inline constexpr Micros one_day = 86'400 * one_second;
+/// Returns the number of seconds, without a unit.
+std::string format_seconds(Micros length);
 
 enum class Calendar : std::uint8_t { standard, proleptic_gregorian, julian, noleap, all_leap, day_360 };
 constexpr bool is_valid(Calendar calendar) { return calendar <= Calendar::day_360; }

@@ -70,14 +70,4 @@ class FieldCatalogue {
   std::map<std::string, TargetGrid> grids_;
 };
 
-/// Runs `action`, and starts the message of its error with a place in the YAML.
-template <class Action>
-decltype(auto) placing_errors(const std::string& place, const Action& action) {
-  try {
-    return action();
-  } catch (const Error& error) {
-    throw Error(error.code(), place, ": ", error.what());
-  }
-}
-
 }  // namespace sluice::internal::client

@@ -81,8 +81,8 @@ const Variable* InputFiles::check_file(const std::string& path, const Header& he
     const std::vector<std::string> names = named_in(found->attributes, {"coordinates"});
     for (const Variable& each : header_.variables) {
       if (each.type == Type::text || each.dimensions.empty()) continue;
-      const bool is_axis = each.dimensions.size() == 1 && each.dimensions[0].name == each.name &&
-                           std::ranges::count(variable().dimensions, each.dimensions[0]) > 0;
+      const bool is_axis =
+          each.is_coordinate_variable() && std::ranges::count(variable().dimensions, each.dimensions[0]) > 0;
       if (is_axis || std::ranges::count(names, each.name) > 0) coordinates_.push_back(&each);
     }
   }
@@ -121,9 +121,8 @@ void InputFiles::compare_coordinates(const std::string& path, const Header& head
 void InputFiles::check_large_coordinates(std::size_t number) {
   const std::string path = record(number).path;
   if (!unchecked_.contains(path)) return;
-  const auto failure =
-      attempt([&] { peers_.together([&] { compare_coordinates(path, reader_.header(path), false); }); });
-  if (failure) throw Error(failure->code, "file ", quote(path), ": ", failure->message);
+  placing_errors("file " + quote(path),
+                 [&] { peers_.together([&] { compare_coordinates(path, reader_.header(path), false); }); });
   unchecked_.erase(path);
 }
 
@@ -137,7 +136,7 @@ InputFiles::InputFiles(const ModelAccess& model, const InputRule& rule, ModelClo
   std::optional<Calendar> calendar;
   for (const std::string& path : paths) {
     const Header header = context.inquire(path, {});
-    const auto failure = attempt([&] {
+    placing_errors("file " + quote(path), [&] {
       const Variable* coordinate = check_file(path, header);
       if (coordinate == nullptr && paths.size() == 1) return;
       if (coordinate == nullptr || coordinate->dimensions[0].length == 0)
@@ -158,7 +157,6 @@ InputFiles::InputFiles(const ModelAccess& model, const InputRule& rule, ModelClo
       if (!std::ranges::all_of(coordinates_, [](const Variable* each) { return is_short_axis(*each); }))
         unchecked_.insert(path);
     });
-    if (failure) throw Error(failure->code, "file ", quote(path), ": ", failure->message);
   }
   if (!calendar) return;
   times_.emplace(rule, clock, *calendar, std::move(files)).require_no_gap(time, [&](Instant date) {

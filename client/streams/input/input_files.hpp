@@ -23,8 +23,7 @@ class InputFiles {
   [[nodiscard]] const std::optional<InputTimes>& times() const { return times_; }
 
   /// Collective. Throws unless the record's file has the first file's coordinates. The short axes were
-  /// compared at the
-  /// start, but it would take long to read the others from every file then.
+  /// compared at the start, but it would take long to read the others from every file then.
   void check_large_coordinates(std::size_t number);
   /// What to read for the record of that number.
   [[nodiscard]] ReadTarget record(std::size_t number) const;

@@ -88,14 +88,11 @@ Grid RecordMapper::file_grid(bool with_bounds) const {
     model_.peers.together([&] { values = files_.read_rows(variable, rows); });
     return values;
   };
-  std::optional<Grid> grid;
-  const auto failure = attempt([&] {
+  return placing_errors("file " + quote(files_.first_path()), [&] {
     if (!file_coordinates_) throw Error(Code::invalid, Coordinates::advice(files_.variable()));
     if (with_bounds) file_coordinates_->require_bounds();
-    grid = file_coordinates_->read(model_.peers, read, with_bounds);
+    return file_coordinates_->read(model_.peers, read, with_bounds);
   });
-  if (failure) throw Error(failure->code, "file ", quote(files_.first_path()), ": ", failure->message);
-  return std::move(grid).value();
 }
 
 void RecordMapper::check_same_grid() {

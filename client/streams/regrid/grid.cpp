@@ -156,8 +156,8 @@ bool is_longitude(const Variable& variable) { return is_axis(variable, "longitud
 
 bool is_short_axis(const Variable& variable) {
   constexpr std::int64_t longest = 100'000;
-  return variable.type != Type::text && variable.dimensions.size() == 1 && !variable.has_records() &&
-         variable.dimensions[0].name == variable.name && variable.dimensions[0].length <= longest;
+  return variable.type != Type::text && variable.is_coordinate_variable() && !variable.has_records() &&
+         variable.dimensions[0].length <= longest;
 }
 
 std::optional<std::size_t> first_difference(const Variable& coordinate, std::span<const double> one,

@@ -29,8 +29,7 @@ MapFile::MapFile(const Peers& peers, FileReader& reader, std::string path)
 }
 
 void MapFile::together(const std::function<void()>& action) const {
-  if (const auto failure = attempt([&] { peers_.together(action); }))
-    throw Error(failure->code, "the weights file ", quote(path_), ": ", failure->message);
+  placing_errors("the weights file " + quote(path_), [&] { peers_.together(action); });
 }
 
 void MapFile::read_header() {

@@ -1,7 +1,6 @@
 #include "client/streams/run/long_first_step_check.hpp"
 
 #include <algorithm>
-#include <iomanip>
 
 #include "protocol/base/error.hpp"
 
@@ -11,10 +10,6 @@ namespace {
 /// A model with an adaptive step may halve it, and months differ in length.
 constexpr std::int64_t most_times_longer = 3;
 constexpr std::int64_t most_steps_awaited = 8;
-
-std::string in_seconds_text(Micros length) {
-  return cat(std::setprecision(16), static_cast<double>(length) / one_second);
-}
 
 }  // namespace
 
@@ -33,13 +28,13 @@ Failure LongFirstStepCheck::refusal(ModelClock clock, bool is_restored) const {
   return {
       Code::out_of_order,
       cat("the first step would run from ", clock.format(first_.from), " to ", clock.format(first_.to),
-          longest_ > 0 ? cat(", but no other is longer than ", in_seconds_text(longest_), " s")
+          longest_ > 0 ? cat(", but no other is longer than ", format_seconds(longest_), " s")
                        : ", over several windows",
           ". Records of that time would be made up, so the streams have stopped. ",
           is_restored ? "Restore the checkpoint that was taken with the model's own restart."
                       : "If the run starts later than its clock, call sluice_restore, or first call "
                         "sluice_set_time with the time that it starts from, and put no field at that time.",
-          " If the step really is so long, call sluice_set_time(", in_seconds_text(first_.from - clock.start),
+          " If the step really is so long, call sluice_set_time(", format_seconds(first_.from - clock.start),
           ") before it")};
 }
 

@@ -38,8 +38,7 @@ void StreamSet::add(StreamPlan plan, ModelClock clock, const SavedRun* saved) {
   plan.options.run = run_;
   if (saved != nullptr) keep_saved_types(*saved, plan);
   std::optional<Windows> own;
-  if (const auto failure = attempt([&] { own.emplace(rule, clock, plan.has_reductions()); }))
-    throw Error(failure->code, rule.place, ": ", failure->message);
+  placing_errors(rule.place, [&] { own.emplace(rule, clock, plan.has_reductions()); });
   Stream& stream = streams_.emplace_back(Stream{std::move(plan)});
   if (saved != nullptr) stream.match.emplace(*saved, stream.plan, own.value());
   const Windows& windows = graph_.share(own.value());
@@ -80,9 +79,8 @@ Id StreamSet::layout_id(const Layout& layout) {
 
 void StreamSet::define() {
   for (FileSink* sink : sinks_) {
-    const auto failure =
-        attempt([&] { sink->define([&](const Layout& layout) { return layout_id(layout); }); });
-    if (failure) throw Error(failure->code, sink->rule().place, ": ", failure->message);
+    placing_errors(sink->rule().place,
+                   [&] { sink->define([&](const Layout& layout) { return layout_id(layout); }); });
   }
 }
 

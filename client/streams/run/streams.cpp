@@ -2,20 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iomanip>
 #include <utility>
 
 #include "client/streams/checkpoint/checkpoint_writer.hpp"
 #include "client/streams/plan/cf_references.hpp"
 
 namespace sluice::internal::client {
-namespace {
-
-std::string seconds_text(Micros length) {
-  return cat(std::setprecision(16), static_cast<double>(length) / one_second, " s");
-}
-
-}  // namespace
 
 Field& Streams::field_at(Id id) {
   context_.throw_if_failed();
@@ -200,8 +192,8 @@ void Streams::set_time(double seconds) {
   const Micros elapsed = std::llround(whole) * one_second + std::llround((seconds - whole) * one_second);
   const bool states_start = step_ == 0 && !has_puts_ && elapsed == elapsed_;
   if (elapsed <= elapsed_ && !states_start)
-    throw Error(Code::out_of_order, "times must rise, but ", seconds_text(elapsed), " follows ",
-                seconds_text(elapsed_));
+    throw Error(Code::out_of_order, "times must rise, but ", format_seconds(elapsed), " s follows ",
+                format_seconds(elapsed_), " s");
   const Step step{time(), own.start + elapsed};
   start(step.to);
   streams_->graph().check(step);

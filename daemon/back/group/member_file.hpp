@@ -61,9 +61,10 @@ class MemberFile final : public OutputFile {
   std::optional<std::int64_t> inherited_records_;
   std::int64_t record_ = 0;
   bool is_in_frame_ = false;
-  std::unique_ptr<DeferredWrites> common_;  ///< Holds the frame's common variables and its time.
-  std::unique_ptr<DeferredWrites>
-      first_frame_;  ///< Holds the frame's other variables, while `start_` is set.
+  /// Holds the frame's common variables and its time.
+  std::unique_ptr<DeferredWrites> common_;
+  /// Holds the frame's other variables, while `start_` is set.
+  std::unique_ptr<DeferredWrites> first_frame_;
   std::set<std::int64_t> failed_records_;
   std::optional<Failure> refusal_;
   bool has_closed_ = false;

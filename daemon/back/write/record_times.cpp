@@ -17,7 +17,7 @@ std::optional<TimeAxis> TimeAxis::of(const Schema& schema) {
            each.geometry().elements() == count;
   };
   const auto time = std::ranges::find_if(all, [&](const Variable& each) {
-    return each.dimensions.size() == 1 && each.name == each.dimensions[0].name && is_numbers(each, 1) &&
+    return each.is_coordinate_variable() && is_numbers(each, 1) &&
            lowercase(text_of(each.attributes, "units")).find(" since ") != std::string::npos;
   });
   if (time == all.end()) return std::nullopt;
