@@ -18,6 +18,7 @@ dependencies:
   - cli11=2.7
   - yaml-cpp=0.8
   - nlohmann_json=3.12
+  - pugixml=1.15
   - libboost-headers=1.91
   # Tests
   - catch2=3.16

@@ -127,6 +127,7 @@ pkgconfig.generate(
 subdir('cmake')
 if has_fortran
   subdir('bindings/fortran')
+  subdir('bindings/xios')
 endif
 install_subdir('bindings/python/sluice', install_dir: get_option('libdir') / 'python', exclude_directories: '__pycache__')
 

@@ -151,8 +151,19 @@ sluice_program = executable(
   'cli/operate.cpp',
   'cli/run.cpp',
   'cli/status_text.cpp',
-  dependencies: [config, cli11, fmt, json],
+  dependencies: [config, xios_config, cli11, fmt, json],
   override_options: 'optimization=1',
+  install: true,
+)
+
+# Users copy it into the folder of a run, so it finds the engine by an absolute path too.
+executable(
+  'xios_server',
+  'cli/xios_server.cpp',
+  name_suffix: 'exe',
+  dependencies: protocol,
+  build_rpath: meson.current_build_dir(),
+  install_rpath: get_option('prefix') / get_option('libdir'),
   install: true,
 )
 

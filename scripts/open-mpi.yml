@@ -14,6 +14,7 @@ dependencies:
   - spdlog=1.17
   - cli11=2.7
   - yaml-cpp=0.8
+  - pugixml
   - nlohmann_json=3.12
   - libboost-headers=1.91
   - python=3.11

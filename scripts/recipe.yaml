@@ -32,6 +32,7 @@ requirements:
     - fmt
     - cli11
     - yaml-cpp
+    - pugixml
     - nlohmann_json
     - libboost-headers
     - python 3.11.*

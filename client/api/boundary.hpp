@@ -3,10 +3,10 @@
 #include <sluice/sluice.h>
 
 #include <atomic>
-#include <cfenv>
 #include <thread>
 
 #include "client/streams/run/streams.hpp"
+#include "protocol/platform/os/float_modes.hpp"
 
 /// The steps that every public call shares: checking its pointers, finding its context, and turning
 /// exceptions into codes.
@@ -40,24 +40,6 @@ struct Session {
 };
 /// Returns the session of a handle. Throws if the handle is null or has been disconnected.
 Session& session_at(sluice_context* handle);
-
-/// Gives a call the default floating-point modes. Many models trap exceptions, which merely comparing a NaN
-/// would raise, and one that is built with fast math flushes subnormal numbers to zero.
-class FloatTrapsOff {
- public:
-  FloatTrapsOff() : was_trapping_(fegetexcept() > 0 && std::feholdexcept(&saved_) == 0) {
-    fegetmode(&modes_);
-    fesetmode(FE_DFL_MODE);
-  }
-  ~FloatTrapsOff() { was_trapping_ ? std::fesetenv(&saved_) : fesetmode(&modes_); }
-  FloatTrapsOff(const FloatTrapsOff&) = delete;
-  FloatTrapsOff& operator=(const FloatTrapsOff&) = delete;
-
- private:
-  std::fenv_t saved_{};
-  femode_t modes_{};
-  bool was_trapping_;
-};
 
 /// Runs `action`, and turns an exception into an error code. `notation` is read only after a failure, so
 /// `action` may set it.

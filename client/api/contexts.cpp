@@ -84,6 +84,22 @@ int sluice_binding_connect_fortran(MPI_Comm comm, const char* name, MPI_Info hin
   return connect_context(comm, name, hints, Notation::fortran, context);
 }
 
+int sluice_binding_has_daemon(int* has_daemon) {
+  return guarded([&] {
+    *required(has_daemon, "has_daemon") = int{library().process && library().process->launch() != nullptr};
+  });
+}
+
+int sluice_binding_run(sluice_context* context, const char* version, const char* call,
+                       void (*action)(void* object, const void* argument), const void* argument) {
+  return on_context(context, call, [&](Context& self) {
+    if (std::string_view(version) != SLUICE_VERSION)
+      throw Error(Code::mismatch, "the binding is of Sluice ", version,
+                  ", and the library of " SLUICE_VERSION);
+    action(&self, argument);
+  });
+}
+
 int sluice_disconnect(sluice_context* context) {
   return guarded([&] {
     {

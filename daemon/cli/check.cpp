@@ -1,3 +1,5 @@
+#include "config/xios/check.hpp"
+
 #include <iostream>
 
 #include "config/parser/field_checks.hpp"
@@ -6,7 +8,19 @@
 
 namespace sluice::internal::daemon {
 
+namespace {
+
+int check_xios_configuration(const std::string& path) {
+  const auto [errors, summary] = xios::check_xml(path);
+  for (const std::string& error : errors) std::cerr << "sluice: " << error << '\n';
+  if (errors.empty()) std::cout << printable(path) << " is valid.\n" << summary;
+  return errors.empty() ? 0 : 1;
+}
+
+}  // namespace
+
 int check(const ConfigFlags& config, const SampleFlags& sample) {
+  if (lowercase(config.file).ends_with(".xml")) return check_xios_configuration(config.file);
   const config::Settings settings = config::load(config::Sources::read(config.file, config.assignments));
   if (!sample.fields.empty()) config::check_field_names(settings, sample.fields);
   const std::string meaning = config::explain(

@@ -97,7 +97,7 @@ int dispatch(int argc, char** argv) {
   }
   auto* check_command =
       add("check", "Validate a configuration, and say what it means", [&] { return check(config, sample); });
-  check_command->add_option("file", config.file, "The YAML configuration")->required();
+  check_command->add_option("file", config.file, "The YAML configuration, or XIOS's iodef.xml")->required();
   add_assignments(*check_command, config);
   check_command->add_option("--context", sample.context, "Name the streams' files for this context")
       ->capture_default_str();

@@ -149,7 +149,7 @@ double parse_number(std::string_view text) {
 }
 
 std::size_t parse_choice(std::string_view text, const std::vector<std::string>& choices) {
-  const auto found = std::ranges::find(choices, lowercase(trim(text)));
+  const auto found = std::ranges::find(choices, lowercase(trim(text)), lowercase);
   if (found == choices.end())
     throw Error(Code::invalid, quote(text), " is not a choice", suggest(text, choices));
   return found - choices.begin();

@@ -82,7 +82,7 @@ bool is_name_letter(char letter) {
 /// Parses by recursive descent, and writes each instruction as soon as its arguments are complete.
 class ExpressionParser {
  public:
-  explicit ExpressionParser(std::string_view text) : text_(text) {}
+  ExpressionParser(std::string_view text, std::string_view prefixes) : text_(text), prefixes_(prefixes) {}
 
   Expression parse() && {
     parse_choice(0);
@@ -179,6 +179,7 @@ class ExpressionParser {
       add_operand(text_.substr(start + 1, at_ - start - 1), start);
       return require("`");
     }
+    if (prefixes_.find(first) != std::string_view::npos && is_name_letter(letter_at(at_ + 1))) ++at_;
     while (is_name_letter(letter_at(at_))) ++at_;
     const std::string_view name = text_.substr(start, at_ - start);
     if (name.empty()) throw unexpected("a number, a name or '('");
@@ -230,6 +231,7 @@ class ExpressionParser {
   }
 
   std::string_view text_;
+  std::string_view prefixes_;
   std::size_t at_ = 0;
   Expression result_;
 };
@@ -248,11 +250,11 @@ void Expression::substitute(std::string_view name, double value) {
   }
 }
 
-Expression parse_expression(std::string_view text) {
+Expression parse_expression(std::string_view text, std::string_view prefixes) {
   if (std::ssize(text) > limits::expression_bytes)
     throw ExpressionError(Code::limit, 0, "it is longer than the limit of ", limits::expression_bytes,
                           " characters");
-  return ExpressionParser(text).parse();
+  return ExpressionParser(text, prefixes).parse();
 }
 
 }  // namespace sluice::internal

@@ -81,7 +81,8 @@ class ExpressionError : public Error {
   std::size_t offset_;
 };
 
-/// Throws an ExpressionError unless the text is well formed.
-Expression parse_expression(std::string_view text);
+/// Throws an ExpressionError unless the text is well formed. An operand's name may start with one of the
+/// characters in `prefixes`.
+Expression parse_expression(std::string_view text, std::string_view prefixes = {});
 
 }  // namespace sluice::internal

@@ -10,8 +10,9 @@
 namespace sluice::internal {
 
 /// Adds up each cell's values. For a mean it weights each by its time in the window, and divides by that time
-/// in the end. For a sum it weights each by the fraction of its step that lies in the window.
-template <bool is_mean>
+/// in the end. For a sum it weights each by the fraction of its step that lies in the window. Unless it
+/// `skips_missing`, one missing value makes a cell's result missing.
+template <bool is_mean, bool skips_missing = true>
 class WeightedSum final : public Accumulator {
  public:
   explicit WeightedSum(std::int64_t cells) : sums_(cells) {}
@@ -34,8 +35,9 @@ class WeightedSum final : public Accumulator {
   std::span<const double> finish() override {
     for (std::size_t i = 0; i < sums_.size(); ++i) {
       const Micros counted = total_ - (missed_.empty() ? 0 : missed_[i]);
-      sums_[i] = counted == 0 ? std::numeric_limits<double>::quiet_NaN()
-                              : sums_[i] / (is_mean ? weight_of(counted) : 1);
+      sums_[i] = counted == 0 || (!skips_missing && counted < total_)
+                     ? std::numeric_limits<double>::quiet_NaN()
+                     : sums_[i] / (is_mean ? weight_of(counted) : 1);
     }
     return sums_;
   }

@@ -69,6 +69,12 @@ std::string with_plain_spaces(std::string_view text) {
   return out;
 }
 
+std::string replace_all(std::string text, std::string_view part, std::string_view replacement) {
+  for (std::size_t at = 0; (at = text.find(part, at)) != std::string::npos; at += replacement.size())
+    text.replace(at, part.size(), replacement);
+  return text;
+}
+
 std::vector<std::string> split_words(std::string_view text) {
   std::vector<std::string> words;
   for (text = trim(text); !text.empty(); text = trim(text.substr(words.back().size()))) {

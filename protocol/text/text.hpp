@@ -28,6 +28,7 @@ std::string_view trim(std::string_view text);
 /// Replaces the no-break and thin spaces that word processors and web pages put between a number and its
 /// unit.
 std::string with_plain_spaces(std::string_view text);
+std::string replace_all(std::string text, std::string_view part, std::string_view replacement);
 std::vector<std::string> split_words(std::string_view text);
 std::string join(const std::vector<std::string>& words, std::string_view separator);
 /// Lists the first few names, as in "'a', 'b' and 3 more".

@@ -23,11 +23,13 @@ FOLDERS = {
     "protocol/channel": "protocol/wire",
     "protocol/mpi_channel": "protocol/channel protocol/platform/mpi",
     "config/parser": "protocol/streams",
+    "config/xios": "protocol/expression protocol/platform/os",
     "client/include": "",
     "client/staging": "protocol/wire",
     "client/context": "client/staging protocol/channel protocol/streams",
     "client/streams": "client/context",
     "client/api": "client/streams client/include protocol/mpi_channel",
+    "client/bindings/xios": "client/streams client/include config/xios protocol/platform/mpi",
     "client/bindings": "client/include protocol/text",
     "client/tools": "client/include protocol/netcdf",
     "daemon/core": "protocol/channel",
@@ -40,7 +42,7 @@ FOLDERS = {
     "daemon/runtime/control": "daemon/runtime/engine protocol/mpi_channel",
     "daemon/runtime/loop": "daemon/runtime/control daemon/storage config/parser",
     "daemon/runtime/attached": "daemon/runtime/loop",
-    "daemon/cli": "config/parser",
+    "daemon/cli": "config/parser config/xios",
     "daemon/runtime/entry": "daemon/runtime/loop daemon/cli",
 }
 # Only these folders may include the headers of each library.
@@ -52,6 +54,7 @@ LIBRARIES = {
     "zstd": "daemon/storage/netcdf4",
     "spdlog": "daemon/runtime",
     "yaml-cpp": "config/parser",
+    "pugixml": "config/xios",
     "nlohmann": "config/parser daemon",
     "CLI": "daemon/cli client/tools",
 }

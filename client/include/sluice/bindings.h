@@ -1,4 +1,4 @@
-/* The calls that only Sluice's own Fortran and Python bindings make. This header is not installed.
+/* The calls that only Sluice's own bindings make. This header is not installed.
  *
  * Where a public call takes a count, these take the array's shape, slowest dimension first, and check it. */
 #ifndef SLUICE_BINDINGS_H
@@ -36,6 +36,12 @@ SLUICE_API int sluice_binding_prefetch(sluice_context* context, const char* path
                                        sluice_ticket* ticket);
 /* Gives the value that marks a missing cell of the variable, in the variable's type. */
 SLUICE_API int sluice_binding_missing_value(sluice_context* context, sluice_id var, void* value);
+/* Sets has_daemon to 1 if sluice_init has found a daemon in this launch, and otherwise to 0. */
+SLUICE_API int sluice_binding_has_daemon(int* has_daemon);
+/* Runs `action` as one call on the context, and gives it the library's own object for that context. The XIOS
+ * binding builds its graph on it, so `version` must be the library's. `action` may throw. */
+SLUICE_API int sluice_binding_run(sluice_context* context, const char* version, const char* call,
+                                  void (*action)(void* object, const void* argument), const void* argument);
 
 #ifdef __cplusplus
 }

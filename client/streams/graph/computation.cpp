@@ -8,7 +8,7 @@ namespace sluice::internal::client {
 Computation::Computation(Setup setup, Reach reach)
     : Node(setup.array),
       setup_(std::move(setup)),
-      reach_(reach),
+      reach_(setup_.is_in_lockstep ? Reach::own_cells : reach),
       is_fixed_(std::ranges::all_of(setup_.operands, &Operand::is_fixed)),
       all_cells_(array().count) {
   for (const Operand& operand : setup_.operands) inputs_.push_back({SampleCopy(operand.node->array().count)});
@@ -126,7 +126,7 @@ void Computation::finish_time(bool is_initial) {
     have_all_come = have_all_come && inputs_[i].has_come;
     if (!has_run_) names.push_back(setup_.operands[i].name);
   }
-  if (names.size() > 1 && have_all_come && setup_.windows == nullptr) {
+  if (names.size() > 1 && have_all_come && setup_.windows == nullptr && !setup_.is_in_lockstep) {
     send_result(
         Failure{Code::mismatch, cat(setup_.place, ": the model puts ", some_of(names),
                                     " in different steps. Take a mean of each with 'every', and use those")});

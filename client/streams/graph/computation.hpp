@@ -33,6 +33,9 @@ class Computation : public Node {
     std::vector<Operand> operands;
     const Windows* windows = nullptr;  ///< Those that it is added to the graph with, if any.
     std::function<std::vector<Attribute>()> attributes{};
+    /// All ranks put the same fields in the same order, so the node may communicate as soon as its operands
+    /// have come. A step that lacks one of them has no result.
+    bool is_in_lockstep = false;
   };
 
   [[nodiscard]] std::vector<Attribute> attributes() const final {

@@ -55,7 +55,7 @@ class Node : public Consumer {
 
   [[nodiscard]] const ArrayDescription& array() const { return array_; }
   /// The CF attributes that are true of its arrays. They follow the model's, which may change during a run.
-  [[nodiscard]] virtual std::vector<Attribute> attributes() const = 0;
+  [[nodiscard]] virtual std::vector<Attribute> attributes() const { return {}; }
 
   void connect(Consumer& consumer, std::size_t input = 0) { consumers_.push_back({&consumer, input}); }
   /// Connects this node to the nodes that feed it. Most have only the one.

@@ -1,6 +1,7 @@
 #include "client/streams/graph/sampler.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <ranges>
 
@@ -120,13 +121,36 @@ void Sampler::add(std::int64_t origin, std::span<const Axis> axes) {
   }
 }
 
+Sampler Sampler::narrowed_to(const Sampler& view) const {
+  std::vector<std::int64_t> starts{0};
+  for (const Stretch& each : stretches_) starts.push_back(starts.back() + each.count);
+  std::vector<Stretch> result;
+  for (auto [position, step, left] : view.stretches_) {
+    if (position < 0) result.push_back({position, 0, left});
+    while (position >= 0 && left > 0) {
+      const std::size_t index = std::ranges::upper_bound(starts, position) - starts.begin() - 1;
+      const Stretch& own = stretches_[index];
+      const std::int64_t count =
+          step == 0 ? left : std::min(left, divide_up(starts[index + 1] - position, step));
+      result.push_back({own.offset < 0 ? own.offset : own.offset + (position - starts[index]) * own.step,
+                        own.step * step, count});
+      position += count * step;
+      left -= count;
+    }
+  }
+  return Sampler(std::move(result));
+}
+
 void Sampler::copy(const std::byte* data, Type type, Bytes& out) const {
   const std::int64_t size = size_of(type);
   const Conversion same(type, type, nullptr);
+  const double nan = std::nan("");
   out.resize(count_ * size);
   std::byte* next = out.data();
   for (const auto& [offset, step, count] : stretches_) {
-    same(data + offset * size, step, count, next);
+    offset >= 0
+        ? same(data + offset * size, step, count, next)
+        : Conversion(Type::f64, type, nullptr)(reinterpret_cast<const std::byte*>(&nan), 0, count, next);
     next += count * size;
   }
 }

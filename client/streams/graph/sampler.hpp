@@ -9,7 +9,7 @@ namespace sluice::internal::client {
 /// each in the file's order of dimensions. That is the order of an array on the stream's own layout.
 class Sampler {
  public:
-  /// Evenly spaced elements of the model's array.
+  /// Evenly spaced elements of the model's array. A negative offset stands for missing floats.
   struct Stretch {
     std::int64_t offset = 0;
     std::int64_t step = 1;
@@ -28,6 +28,8 @@ class Sampler {
 
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] const std::vector<Stretch>& stretches() const { return stretches_; }
+  /// The elements that `view` takes of those that this one takes.
+  [[nodiscard]] Sampler narrowed_to(const Sampler& view) const;
   void copy(const std::byte* data, Type type, Bytes& out) const;
 
  private:

@@ -6,21 +6,6 @@
 namespace sluice::internal::client {
 namespace {
 
-void append_stretch(std::vector<Stretch>& stretches, Stretch next) {
-  if (next.count == 0) return;
-  if (next.offset == no_index) next.step = 0;
-  if (!stretches.empty() && (stretches.back().offset == no_index) == (next.offset == no_index)) {
-    Stretch& last = stretches.back();
-    const std::int64_t step = next.offset - (last.offset + (last.count - 1) * last.step);
-    if ((step == 0 || step == 1) && (last.count == 1 || last.step == step) &&
-        (next.count == 1 || next.step == step)) {
-      last = {last.offset, step, last.count + next.count};
-      return;
-    }
-  }
-  stretches.push_back(next);
-}
-
 /// Each axis lists what its indices add to the sum. The slowest comes first.
 void add_product(std::vector<Stretch>& result, std::span<const std::vector<Stretch>> axes,
                  std::int64_t origin) {
@@ -50,6 +35,27 @@ std::vector<Stretch> list_axis(const Cells& cells, std::span<const std::int64_t>
 }
 
 }  // namespace
+
+void append_stretch(std::vector<Stretch>& stretches, Stretch next) {
+  if (next.count == 0) return;
+  if (next.offset == no_index) next.step = 0;
+  if (!stretches.empty() && (stretches.back().offset == no_index) == (next.offset == no_index)) {
+    Stretch& last = stretches.back();
+    const std::int64_t step = next.offset - (last.offset + (last.count - 1) * last.step);
+    if ((step == 0 || step == 1) && (last.count == 1 || last.step == step) &&
+        (next.count == 1 || next.step == step)) {
+      last = {last.offset, step, last.count + next.count};
+      return;
+    }
+  }
+  stretches.push_back(next);
+}
+
+std::vector<Stretch> product_of(std::span<const std::vector<Stretch>> axes) {
+  std::vector<Stretch> result;
+  add_product(result, axes, 0);
+  return result;
+}
 
 std::vector<std::int64_t> strides_in(std::span<const Dimension> other, std::span<const Dimension> shape) {
   std::vector<std::int64_t> strides;

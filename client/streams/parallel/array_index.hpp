@@ -14,6 +14,11 @@ using Stretch = Sampler::Stretch;
 /// Stands for the index of an element that is no cell, such as one that an index list skips.
 inline constexpr std::int64_t no_index = -1;
 
+/// Adds a stretch to a list, and merges it with the last one if it continues that.
+void append_stretch(std::vector<Stretch>& stretches, Stretch next);
+/// Every sum of one index from each axis, in C order. A sum with `no_index` is `no_index`.
+std::vector<Stretch> product_of(std::span<const std::vector<Stretch>> axes);
+
 /// For each dimension of `shape`, how far one step along it goes in an array of the shape `other`, in C
 /// order. It is zero if `other` has no dimension of that name.
 std::vector<std::int64_t> strides_in(std::span<const Dimension> other, std::span<const Dimension> shape);

@@ -99,4 +99,17 @@ void Gather::fetch(std::span<const double> own, std::vector<double>& wanted) con
   }
 }
 
+std::vector<double> gather_elements(const Peers& peers, const ArrayDescription& array,
+                                    std::span<const double> own, const std::vector<Stretch>& indices) {
+  const std::vector<Range> wanted = distinct_indices(indices);
+  std::vector<double> fetched;
+  Gather(peers, array, wanted).fetch(own, fetched);
+  std::vector<double> values;
+  for (const auto& [offset, step, count] : IndexTable(wanted).positions_of(indices)) {
+    for (std::int64_t i = 0; i < count; ++i)
+      values.push_back(offset == no_index ? std::nan("") : fetched[offset + i * step]);
+  }
+  return values;
+}
+
 }  // namespace sluice::internal::client

@@ -25,4 +25,8 @@ class Gather {
   std::vector<std::vector<Range>> receives_;  ///< For each rank, the positions in `wanted` of what it sends.
 };
 
+/// Collective. Fetches the elements with these flat indices once, in the order given. `no_index` gives NaN.
+std::vector<double> gather_elements(const Peers& peers, const ArrayDescription& array,
+                                    std::span<const double> own, const std::vector<Stretch>& indices);
+
 }  // namespace sluice::internal::client

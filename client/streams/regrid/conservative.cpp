@@ -59,7 +59,23 @@ class Cell {
     return is_inside ? area_ : finder.common_area(corners_, outer);
   }
 
+  /// Where a box meets a polygon, the box's edges are taken for great circles.
+  Vector common_centre(const Cell& other, OverlapFinder& finder) const {
+    const Vector centre = corners_.empty() && other.corners_.empty()
+                              ? OverlapFinder::common_centre(box_, other.box_)
+                              : finder.common_centre(polygon(), other.polygon());
+    const Vector found = centre.length() > 0 ? centre : middle();
+    return found * (1 / found.length());
+  }
+
  private:
+  [[nodiscard]] std::vector<Vector> polygon() const {
+    if (!corners_.empty()) return corners_;
+    const auto [south, north, west, east] = box_;
+    return {Vector::of({south, west}), Vector::of({south, east}), Vector::of({north, east}),
+            Vector::of({north, west})};
+  }
+
   Box box_;
   std::vector<Vector> corners_;
   double area_ = 0;
@@ -71,6 +87,7 @@ struct SharedArea {
   double area = 0;
   double cell_area = 0;
   Vector middle;
+  Vector common_centre;
 };
 
 /// Sorts by source, but with the copies of a cell right after it.
@@ -93,7 +110,7 @@ void group_copies(std::vector<SharedArea>& shares) {
 
 }  // namespace
 
-std::vector<Contribution> conservative_weights(const RegridProblem& problem) {
+std::vector<Contribution> conservative_weights(const RegridProblem& problem, const OverlapVisit& visit) {
   Contributions found(problem.peers, problem.target.rows, problem.target.columns);
   OverlapFinder finder;
   Cell target_cell;
@@ -109,12 +126,17 @@ std::vector<Contribution> conservative_weights(const RegridProblem& problem) {
           // Cells that only touch have an area from rounding, which must not give a value to a cell on land.
           const double noise = 4e-15 * std::sqrt(std::min(source_cell.area(), target_cell.area()));
           if (area > noise && noise > 0)
-            shares.push_back(
-                {source.number(), source.number(), area, source_cell.area(), source_cell.middle()});
+            shares.push_back({source.number(), source.number(), area, source_cell.area(),
+                              source_cell.middle(),
+                              visit ? source_cell.common_centre(target_cell, finder) : Vector{}});
         }
         group_copies(shares);
-        for (const SharedArea& each : shares)
-          found.add({target.number(), each.source, each.source == each.original ? each.area : std::nan("")});
+        for (const SharedArea& each : shares) {
+          const bool is_copy = each.source != each.original;
+          const Contribution overlap{target.number(), each.source, is_copy ? std::nan("") : each.area};
+          found.add(overlap);
+          if (visit && !is_copy) visit(overlap, each.common_centre);
+        }
       });
   std::vector<Contribution> own;
   found.deliver(own);

@@ -16,7 +16,8 @@ std::vector<std::int64_t> known_cells(const Grid& grid) {
 Weights compute_weights(const Peers& peers, RegridMethod method, const Grid& source, const Grid& target,
                         std::int64_t memory_bytes) {
   const Search search(peers, source, target, memory_bytes);
-  constexpr std::array methods{conservative_weights, bilinear_weights, nearest_weights};
+  constexpr auto conservative = +[](const RegridProblem& problem) { return conservative_weights(problem); };
+  constexpr std::array methods{conservative, bilinear_weights, nearest_weights};
   std::vector<Contribution> own =
       methods.at(static_cast<std::size_t>(method))({peers, source, target, search});
   if (!peers.any(!own.empty()))

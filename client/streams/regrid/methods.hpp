@@ -20,8 +20,11 @@ struct RegridProblem {
   const Search& search;
 };
 
+/// Hears of the part that two cells have in common, with its centre, on the rank that has found it.
+using OverlapVisit = std::function<void(const Contribution& overlap, Vector centre)>;
+
 /// Each weight is the area that the two cells have in common. Both grids need bounds.
-std::vector<Contribution> conservative_weights(const RegridProblem& problem);
+std::vector<Contribution> conservative_weights(const RegridProblem& problem, const OverlapVisit& visit = {});
 /// Interpolates within the quadrilateral of centres around each target or, on an unstructured grid, within
 /// their Delaunay triangle.
 std::vector<Contribution> bilinear_weights(const RegridProblem& problem);

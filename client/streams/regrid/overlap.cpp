@@ -84,6 +84,43 @@ double OverlapFinder::common_area(const Box& one, const Box& other) {
   return south < north ? Box{south, north, 0, width}.area() : 0;
 }
 
+Vector OverlapFinder::centre(Polygon polygon) {
+  Vector sum;
+  for (std::size_t i = 2; i < polygon.size(); ++i) {
+    const Vector middle = polygon[0] + polygon[i - 1] + polygon[i];
+    sum = sum + middle * (triangle_area(polygon[0], polygon[i - 1], polygon[i]) / middle.length());
+  }
+  return signed_area(polygon) < 0 ? sum * -1 : sum;
+}
+
+Vector OverlapFinder::centre(const Box& box) {
+  const auto [south, north, west, east] =
+      std::array{box.south * degree, box.north * degree, box.west * degree, box.east * degree};
+  const double radial = (north - south) / 2 + (std::sin(2 * north) - std::sin(2 * south)) / 4;
+  return {radial * (std::sin(east) - std::sin(west)), radial * (std::cos(west) - std::cos(east)),
+          (east - west) * (std::cos(2 * south) - std::cos(2 * north)) / 4};
+}
+
+Vector OverlapFinder::common_centre(const Box& one, const Box& other) {
+  Vector sum;
+  for (const double turn : {-360.0, 0.0, 360.0}) {
+    const Box common{std::max(one.south, other.south), std::min(one.north, other.north),
+                     std::max(one.west, other.west + turn), std::min(one.east, other.east + turn)};
+    if (common.south < common.north && common.west < common.east) sum = sum + centre(common);
+  }
+  return sum;
+}
+
+Vector OverlapFinder::common_centre(Polygon polygon, Polygon convex) {
+  const double turn = signed_area(convex) < 0 ? -1 : 1;
+  clipped_.assign(polygon.begin(), polygon.end());
+  for (std::size_t i = 0; i < convex.size(); ++i) {
+    const Vector edge = convex[(i + 1) % convex.size()] - convex[i];
+    if (edge.length() > 1e-12) clip(convex[i].cross(edge) * turn);
+  }
+  return centre(clipped_);
+}
+
 void OverlapFinder::clip(Vector normal) {
   scratch_.clear();
   for (std::size_t i = 0; i < clipped_.size(); ++i) {

@@ -18,6 +18,12 @@ class OverlapFinder {
   double common_area(Polygon polygon, const Box& box);
   double common_area(Polygon polygon, Polygon other);
 
+  /// These give a vector through the centre of an area. The second polygon of a pair must be convex.
+  static Vector centre(Polygon polygon);
+  static Vector centre(const Box& box);
+  static Vector common_centre(const Box& one, const Box& other);
+  Vector common_centre(Polygon polygon, Polygon convex);
+
  private:
   /// Keeps the part of `clipped_` on the side of a great circle to which `normal` points.
   void clip(Vector normal);

@@ -20,6 +20,7 @@ void SpaceReduction::Partial::add(const Partial& other) {
   sum.add(other.sum);
   weight.add(other.weight);
   count += other.count;
+  has_nan = has_nan || other.has_nan;
   greatest = std::max(greatest, other.greatest);
 }
 
@@ -60,14 +61,18 @@ std::vector<SpaceReduction::Partial> SpaceReduction::reduce_own_cells() const {
   ValueReader weight_reader(input(is_weighted_ ? 1 : 0));
   std::array<double, batch> values{};
   std::array<double, batch> weights{};
+  std::int64_t position = 0;
   for (const auto& [first, step, length] : slots_) {
     for (std::int64_t done = 0; done < length; done += batch) {
       const std::int64_t count = std::min(batch, length - done);
       value_reader.read(std::span(values).first(count));
       if (is_weighted_) weight_reader.read(std::span(weights).first(count));
       for (std::int64_t i = 0; i < count && first != no_index; ++i) {
-        if (std::isunordered(values[i], weights[i])) continue;
         Partial& partial = partials[first + (done + i) * step];
+        if (std::isunordered(values[i], weights[i])) {
+          if (absent_ && (absent_->empty() || (*absent_)[position + done + i] == 0)) partial.has_nan = true;
+          continue;
+        }
         ++partial.count;
         if (sign_ != 0) {
           partial.greatest = std::max(partial.greatest, sign_ * values[i]);
@@ -79,12 +84,13 @@ std::vector<SpaceReduction::Partial> SpaceReduction::reduce_own_cells() const {
         }
       }
     }
+    position += length;
   }
   return partials;
 }
 
 double SpaceReduction::value_of(const Partial& partial) const {
-  if (partial.count == 0) return std::nan("");
+  if (partial.count == 0 || partial.has_nan) return std::nan("");
   if (sign_ != 0) return sign_ * partial.greatest + 0.0;  // The sign of a zero would depend on the order.
   if (!is_mean_) return partial.sum.value();
   const double weight = is_weighted_ ? partial.weight.value() : static_cast<double>(partial.count);

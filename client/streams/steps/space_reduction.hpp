@@ -17,6 +17,10 @@ class SpaceReduction final : public Computation {
   /// The array has either the input's layout, or one from `even_layout`.
   SpaceReduction(const Setup& setup, Operation operation, bool is_weighted);
 
+  /// Makes a NaN spoil its result, where it would be left out. `absent` marks the cells that are still left
+  /// out, and may be empty.
+  void keep_nan(std::vector<std::uint8_t> absent) { absent_ = std::move(absent); }
+
  private:
   /// What one rank's cells add to one cell of the result.
   struct Partial {
@@ -24,6 +28,7 @@ class SpaceReduction final : public Computation {
     ReproducibleSum weight;
     std::int64_t count = 0;
     double greatest = -std::numeric_limits<double>::infinity();  ///< For a minimum, of the negated values.
+    bool has_nan = false;
 
     void add(const Partial& other);
   };
@@ -36,6 +41,7 @@ class SpaceReduction final : public Computation {
   bool is_mean_;
   bool is_weighted_;
   double sign_ = 0;  ///< It is 1 for a maximum, -1 for a minimum, and otherwise 0.
+  std::optional<std::vector<std::uint8_t>> absent_;
   bool is_planned_ = false;
   std::vector<Stretch> slots_;  ///< For each of the input's cells, the number of its Partial.
   std::vector<int> owners_;     ///< For each Partial, the rank that has its cell of the result.

@@ -59,6 +59,34 @@ std::vector<Attribute> reduced_attributes(std::vector<Attribute> attributes, Typ
   return attributes;
 }
 
+void accumulate(Accumulator& accumulator, const Sample& sample, Overlap overlap) {
+  const auto missing = sample.missing->interval_for(sample.type);
+  const double nan = std::nan("");
+  const Conversion widen(sample.type, Type::f64, reinterpret_cast<const std::byte*>(&nan));
+  std::array<double, chunk_values> widened;  // NOLINT(*-member-init): clearing it would cost time.
+  std::int64_t cell = 0;
+  for (const auto& [offset, stride, length] : sample.cells->stretches()) {
+    if (offset < 0) {
+      cell += length;
+      continue;
+    }
+    const bool is_raw = missing && stride == 1 && is_float(sample.type);
+    for (std::int64_t done = 0; done < length;) {
+      const std::int64_t count = std::min(chunk_values, length - done);
+      const std::byte* from = sample.data + (offset + done * stride) * widen.from_bytes();
+      if (!is_raw || !accumulator.add_raw({from, sample.type, count, *missing}, cell, overlap)) {
+        const std::span<double> values = std::span(widened).first(count);
+        widen(from, stride, count, std::as_writable_bytes(values).data());
+        sample.missing->replace_with_nan(values, sample.type);
+        accumulator.add(values, cell, overlap);
+      }
+      done += count;
+      cell += count;
+    }
+  }
+  accumulator.end_step(overlap);
+}
+
 TimeReduction::TimeReduction(const Node& input, const Windows& windows, Operation operation, std::string time)
     : Node(result_of(input.array(), operation)),
       input_(input),
@@ -96,28 +124,7 @@ void TimeReduction::add_step(const Sample& sample) {
 
 void TimeReduction::add(const Sample& sample, std::int64_t part, Overlap overlap) {
   if (sample.failure != nullptr) return keep_first(failure_, *sample.failure);
-  Accumulator& accumulator = *accumulators_[part];
-  const auto missing = sample.missing->interval_for(sample.type);
-  const double nan = std::nan("");
-  const Conversion widen(sample.type, Type::f64, reinterpret_cast<const std::byte*>(&nan));
-  std::array<double, chunk_values> widened;  // NOLINT(*-member-init): clearing it would cost time.
-  std::int64_t cell = 0;
-  for (const auto& [offset, stride, length] : sample.cells->stretches()) {
-    const bool is_raw = missing && stride == 1 && is_float(sample.type);
-    for (std::int64_t done = 0; done < length;) {
-      const std::int64_t count = std::min(chunk_values, length - done);
-      const std::byte* from = sample.data + (offset + done * stride) * widen.from_bytes();
-      if (!is_raw || !accumulator.add_raw({from, sample.type, count, *missing}, cell, overlap)) {
-        const std::span<double> values = std::span(widened).first(count);
-        widen(from, stride, count, std::as_writable_bytes(values).data());
-        sample.missing->replace_with_nan(values, sample.type);
-        accumulator.add(values, cell, overlap);
-      }
-      done += count;
-      cell += count;
-    }
-  }
-  accumulator.end_step(overlap);
+  accumulate(*accumulators_[part], sample, overlap);
 }
 
 /// Starts a new window if the last one has ended.

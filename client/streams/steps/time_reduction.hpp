@@ -9,6 +9,9 @@ namespace sluice::internal::client {
 std::vector<Attribute> reduced_attributes(std::vector<Attribute> attributes, Type type, Operation operation,
                                           const std::string& time, bool is_cycle = false);
 
+/// Adds one step's sample. It passes over the stretches that stand for missing cells.
+void accumulate(Accumulator& accumulator, const Sample& sample, Overlap overlap);
+
 /// Reduces a field over each window, to its mean for example. Its results are doubles, with NaN where a cell
 /// has had no value.
 class TimeReduction final : public Node {

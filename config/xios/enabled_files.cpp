@@ -1,0 +1,37 @@
+#include "config/xios/enabled_files.hpp"
+
+namespace sluice::internal::xios {
+namespace {
+
+void add_files_of(const Element& file, std::vector<EnabledFile>& files) {
+  const std::string suffix = file.text("name_suffix").value_or("");
+  EnabledFile whole{&file, file.output_name() + suffix, file.span("split_freq")};
+  const std::string series = whole.is_input() ? "none" : file.text("timeseries").value_or("none");
+  // These two defaults are what XIOS does, and not what its manual says.
+  const std::int64_t level = file.integer("output_level").value_or(5);
+  for (const Element* field : file.members("field")) {
+    if (!field->flag("enabled", true) || field->integer("level").value_or(1) > level) continue;
+    const bool has_own_file = series != "none" && field->flag("ts_enabled");
+    if (has_own_file) {
+      files.push_back({&file,
+                       cat(file.text("ts_prefix").value_or(whole.name), '_', field->output_name(), suffix),
+                       field->has("ts_split_freq") ? field->span("ts_split_freq") : whole.split,
+                       {field},
+                       true});
+    }
+    if (series != "only" && (series != "exclusive" || !has_own_file)) whole.fields.push_back(field);
+  }
+  if (!whole.fields.empty()) files.push_back(std::move(whole));
+}
+
+}  // namespace
+
+std::vector<EnabledFile> enabled_files(Definitions& definitions) {
+  std::vector<EnabledFile> files;
+  for (const Element* file : definitions.root("file").members("file")) {
+    if (file->flag("enabled", true)) add_files_of(*file, files);
+  }
+  return files;
+}
+
+}  // namespace sluice::internal::xios

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "config/xios/definitions.hpp"
+
+namespace sluice::internal::xios {
+
+/// The contexts of an iodef.xml, by their ids.
+using Contexts = std::map<std::string, std::unique_ptr<Definitions>, std::less<>>;
+/// Gives the text of a file. It throws if there is none.
+using FileLoader = std::function<std::string(const std::string& path)>;
+
+/// Reads a file and those that it includes. An error starts with the file, the line and the element.
+Contexts read_xml(const std::string& path, const FileLoader& load);
+
+}  // namespace sluice::internal::xios
