@@ -160,7 +160,7 @@ CheckReport check_xml(const std::string& path) {
                          limits::xml_bytes);
   });
   CheckReport report;
-  for (const auto& entry : contexts) ContextCheck(*entry.second, report).run();
+  for (const auto& context : contexts) ContextCheck(*context, report).run();
   return report;
 }
 

@@ -119,7 +119,9 @@ std::vector<const Element*> Element::reference_chain() const {
 }
 
 std::string Element::output_name() const {
-  if (const auto name = text("name")) return *name;
+  const Value* name =
+      find("name", definitions_.has_fixed_name(*this) ? Inheritance::groups : Inheritance::references);
+  if (name != nullptr) return std::get<std::string>(*name);
   if (!id_.empty()) return id_;
   const std::string* base = reference_id();
   return base != nullptr ? *base : cat("__", kind_.name, "_undef_id_", number_);
@@ -161,6 +163,7 @@ Element& Definitions::add(Element& parent, const ElementKind& kind, bool is_grou
     if (parent.depth_ >= limits::xml_depth)
       throw Error(Code::limit, "the elements are nested deeper than the limit of ", limits::xml_depth);
     child = &elements_.emplace_back(*this, kind, is_group, std::string(id), std::move(line));
+    child->position_ = elements_.size() - 1;
     child->depth_ = parent.depth_ + 1;
     Index& index = indices_[{&kind, is_group}];
     id.empty() ? void(child->number_ = index.anonymous++) : void(index.by_id.emplace(id, child));
@@ -168,6 +171,8 @@ Element& Definitions::add(Element& parent, const ElementKind& kind, bool is_grou
     return *child;
   }
   parent.children_.push_back(child);
+  if (parent.is_group_ ? parent.is_in_grid_or_file_ : parent.is("grid") || parent.is("file"))
+    child->is_in_grid_or_file_ = true;
   if (parent.is_group_) {
     // An element that is in several groups takes most from the outermost.
     auto& groups = child->groups_;

@@ -93,8 +93,10 @@ class Element {
   const ElementKind& kind_;
   bool is_group_;
   std::string id_;
-  std::string line_;        ///< "iodef.xml:12". It is empty for an element that the model has made.
-  std::size_t number_ = 0;  ///< It counts the elements of its kind that have no id.
+  std::string line_;          ///< "iodef.xml:12". It is empty for an element that the model has made.
+  std::size_t number_ = 0;    ///< It counts the elements of its kind that have no id.
+  std::size_t position_ = 0;  ///< Among all elements, in the order in which they were made.
+  bool is_in_grid_or_file_ = false;
   int depth_ = 0;
   std::map<const AttributeRule*, std::optional<Value>> values_;
   std::vector<const Element*> groups_;  ///< Those that it inherits from. The first has the last word.
@@ -132,6 +134,12 @@ class Definitions {
   /// Adds a child. If the id is known already, that element becomes a child of `parent` as well.
   Element& add(Element& parent, const ElementKind& kind, bool is_group, std::string_view id,
                std::string line = {});
+  /// Does what xios_solve_inheritance does to names: the present members of grids and files will no longer
+  /// take the `name` of the element that they refer to. NEMO's files owe their names of dimensions to this.
+  void fix_names() { elements_with_fixed_names_ = elements_.size(); }
+  [[nodiscard]] bool has_fixed_name(const Element& element) const {
+    return element.is_in_grid_or_file_ && element.position_ < elements_with_fixed_names_;
+  }
   /// Gives each group with a group_ref the attributes of that group and, for fields, a reference to each of
   /// its members. Call it once. `skips_unknown` passes over groups that the model has yet to make.
   void expand_group_references(bool skips_unknown);
@@ -145,6 +153,7 @@ class Definitions {
   void expand(Element& group, bool skips_unknown, std::vector<const Element*>& path);
 
   std::deque<Element> elements_;
+  std::size_t elements_with_fixed_names_ = 0;
   std::map<std::pair<const ElementKind*, bool>, Index> indices_;
 };
 

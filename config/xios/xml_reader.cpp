@@ -73,6 +73,7 @@ class XmlReader {
                   quote(file.root().name()), ", and must be 'simulation'");
     }
     Contexts contexts;
+    std::map<std::string, Definitions*> by_id;
     for (const pugi::xml_node node : file.root().children()) {
       if (node.type() != pugi::node_element) continue;
       const std::string line = file.line_of(node);
@@ -81,8 +82,8 @@ class XmlReader {
                     "; did you mean 'context'?");
       const std::string id(trim(node.attribute("id").value()));
       if (id.empty()) throw Error(Code::invalid, line, ": a context needs an id");
-      auto& context = contexts[id];
-      if (!context) context = std::make_unique<Definitions>(id, line);
+      Definitions*& context = by_id[id];
+      if (context == nullptr) context = contexts.emplace_back(std::make_unique<Definitions>(id, line)).get();
       read_element(file, node, context->context(), 0);
     }
     return contexts;

@@ -7,8 +7,8 @@
 
 namespace sluice::internal::xios {
 
-/// The contexts of an iodef.xml, by their ids.
-using Contexts = std::map<std::string, std::unique_ptr<Definitions>, std::less<>>;
+/// The contexts of an iodef.xml, in its order.
+using Contexts = std::vector<std::unique_ptr<Definitions>>;
 /// Gives the text of a file. It throws if there is none.
 using FileLoader = std::function<std::string(const std::string& path)>;
 

@@ -154,8 +154,10 @@ SLUICE_API bool sluice_xios_is_defined(Element* handle, const char* name) {
 /// Attributes are looked up when they are needed, so there is nothing to work out here.
 SLUICE_API void sluice_xios_solve_inheritance() {
   guarded("xios_solve_inheritance", [] {
-    Element::Inheritance& inheritance = Binding::get().current().inheritance;
-    inheritance = std::max(inheritance, Element::Inheritance::groups);
+    ModelContext& context = Binding::get().current();
+    if (context.inheritance == Element::Inheritance::references) return;
+    context.inheritance = Element::Inheritance::groups;
+    context.definitions->fix_names();
   });
 }
 

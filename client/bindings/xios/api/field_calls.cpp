@@ -66,6 +66,8 @@ SLUICE_API void sluice_xios_receive(Element* handle, const char* id, int length,
 
 SLUICE_API bool sluice_xios_is_active(Element* handle, const char* id, int length, bool in_this_step) {
   return guarded("xios_field_is_active", [&] {
+    // NEMO asks before it has initialized its context, and nothing is active then.
+    if (handle == nullptr && !Binding::get().current().run) return false;
     const ActiveField* field = find_field(handle, text_of(id, length)).active;
     if (field == nullptr || !in_this_step) return field != nullptr;
     return (field->sent != nullptr ? field->sent : field->values.node)->wants(0);

@@ -28,8 +28,11 @@ void load_xml(Binding& binding) {
     });
     return binding.xml_texts[path] = decode<std::string>(binding.ranks.broadcast(encode(text), 0));
   });
-  for (auto& [id, definitions] : contexts) binding.contexts.emplace(id, ModelContext{std::move(definitions)});
-  if (binding.contexts.contains("xios")) binding.current_context = &binding.context("xios");
+  // As in XIOS, the last one is current until the model chooses.
+  for (auto& definitions : contexts) {
+    binding.current_context = &binding.contexts[definitions->context().id()];
+    binding.current_context->definitions = std::move(definitions);
+  }
 }
 
 /// The value of a flag in the context "xios".
@@ -99,8 +102,11 @@ void initialize_context(const std::string& id, MPI_Comm ranks) {
     throw Error(Code::out_of_order, "context ", quote(id), " is already initialized");
   if (context.is_finalized) {
     binding.former_definitions.push_back(std::move(context.definitions));
-    context = {std::move(
-        read_xml(xml_path, [&](const std::string& path) { return binding.xml_texts.at(path); })[id])};
+    context = {};
+    for (auto& each :
+         read_xml(xml_path, [&](const std::string& path) { return binding.xml_texts.at(path); })) {
+      if (each->context().id() == id) context.definitions = std::move(each);
+    }
   }
   if (!context.definitions) context.definitions = std::make_unique<Definitions>(id);
   const mpi::Info hints(binding.hints);

@@ -62,6 +62,7 @@ const Element& without_alias(const Element& element) {
   };
   const bool is_alias = element.id().empty() && element.children().empty() &&
                         element.reference() != nullptr &&
+                        element.output_name() == element.reference()->output_name() &&
                         std::ranges::none_of(element.kind().attributes, is_set);
   return is_alias ? *element.reference() : element;
 }

@@ -63,6 +63,20 @@ std::vector<double> source_areas(const Peers& peers, const client::Grid& source,
                                  own, combine({cells}, {source.cells()}));
 }
 
+/// The cells of a row whose centres lie on a pole are one point. Each of them gets the mean of them all.
+void merge_poles(std::vector<DomainWeights::Term>& terms, const client::Grid& target) {
+  if (target.kind != client::Grid::Kind::rectilinear) return;
+  const auto others = std::ranges::stable_partition(terms, [&](const DomainWeights::Term& each) {
+    return std::abs(target.centre(each.target).latitude) < 90 - 1e-9;
+  });
+  const std::vector at_poles(others.begin(), others.end());
+  terms.erase(others.begin(), others.end());
+  for (const auto& [cell, source, neighbour, weight] : at_poles) {
+    for (const std::int64_t each : consecutive(cell - cell % target.columns, target.columns))
+      terms.push_back({each, source, neighbour, weight / static_cast<double>(target.columns)});
+  }
+}
+
 }  // namespace
 
 DomainWeights compute_domain_weights(GridStore& grids, const Component& source, const Component& target,
@@ -85,6 +99,7 @@ DomainWeights compute_domain_weights(GridStore& grids, const Component& source, 
   }
   if (is_second_order)
     std::ranges::copy(gradient_terms(peers, from, to, overlaps), std::back_inserter(terms));
+  merge_poles(terms, to);
   // The order of the sums must not depend on the ranks.
   std::ranges::sort(terms, {},
                     [](const auto& each) { return std::tuple(each.target, each.source, each.neighbour); });
