@@ -179,7 +179,8 @@ std::pair<std::int64_t, Micros> ModelCalendar::split(const TimeSpan& span) const
     whole = std::floor(months);
     length += (months - whole) * static_cast<double>(month_start(1) - month_start(0));
   }
-  if (!(std::abs(whole) < 1e9 && std::abs(length) < longest_time)) throw beyond_calendar();
+  const bool is_within_limits = std::abs(whole) < 1e9 && std::abs(length) < longest_time;
+  if (!is_within_limits) throw beyond_calendar();
   return {std::llround(whole), std::llround(length)};
 }
 

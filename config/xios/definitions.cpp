@@ -1,6 +1,7 @@
 #include "config/xios/definitions.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -213,7 +214,7 @@ void Definitions::expand(Element& group, bool skips_unknown, std::vector<const E
 void Definitions::expand_group_references(bool skips_unknown) {
   std::vector<const Element*> path;
   // The loop adds elements, which would invalidate an iterator.
-  for (std::size_t i = 0, count = elements_.size(); i < count; ++i) {
+  for (const std::size_t i : std::views::iota(std::size_t{0}, elements_.size())) {
     if (!elements_[i].group_ref.empty()) expand(elements_[i], skips_unknown, path);
   }
 }

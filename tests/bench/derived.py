@@ -12,7 +12,7 @@ from pathlib import Path
 
 import netCDF4
 import numpy as np
-from launching import BUILD, DAEMON, run
+from launching import BUILD, DAEMON, print_medians, run
 
 Seconds = dict[str, list[float]]
 Size = tuple[int, int, int]  # Rows, columns and levels.
@@ -141,15 +141,10 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", default=["expression", "after_mean", "weights", "input"])
     parser.add_argument("--folder", type=Path, default=BUILD, help="where the files are written")
     options = parser.parse_args()
-    samples: dict[str, list[float]] = {}
     with tempfile.TemporaryDirectory(prefix="sluice-bench-", dir=options.folder) as folder:
         bench = Bench(Path(folder).resolve(), options.quick)
-        for part in options.parts * (1 if options.quick else options.repeats):
-            for name, figure in getattr(bench, part)():
-                samples.setdefault(name, []).append(figure)
-    print("| Measure | Median | Range |\n| --- | --- | --- |")
-    for name, figures in samples.items():
-        print(f"| {name} | {statistics.median(figures):.2f} | {min(figures):.2f} to {max(figures):.2f} |")
+        parts = options.parts * (1 if options.quick else options.repeats)
+        print_medians(figure for part in parts for figure in getattr(bench, part)())
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
-"""What the benchmark's drivers share: where things are, and launches with a time limit."""
+"""What the benchmark's drivers share: where things are, launches with a time limit, and their results."""
 
 import json
 import os
+import statistics
 import subprocess
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -42,3 +44,13 @@ def run(command: list[str], path: str, limit_s: int, may_time_out: bool = False)
 def result_in(output: str) -> Figures:
     line = next(line for line in output.splitlines() if line.startswith("result "))
     return {key: float(value) for key, value in json.loads(line.removeprefix("result ")).items()}
+
+
+def print_medians(measures: Iterable[tuple[str, float]]) -> None:
+    """Prints a table with one row for each name."""
+    samples: dict[str, list[float]] = {}
+    for name, figure in measures:
+        samples.setdefault(name, []).append(figure)
+    print("| Measure | Median | Range |\n| --- | --- | --- |")
+    for name, figures in samples.items():
+        print(f"| {name} | {statistics.median(figures):.2f} | {min(figures):.2f} to {max(figures):.2f} |")

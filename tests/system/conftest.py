@@ -2,7 +2,8 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import SANITIZE, Lab
+from harness import ROOT, SANITIZE, Lab
+from xios_lab import BUILD_WITH_XIOS, XiosLab
 
 
 def pytest_collection_modifyitems(items):
@@ -39,3 +40,18 @@ def data():
     if not os.environ.get("SLUICE_TEST_DATA"):
         pytest.skip("SLUICE_TEST_DATA is not set")
     return Path(os.environ["SLUICE_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def xios_model(tmp_path_factory):
+    """xios_model.f90, built as a user would build it."""
+    folder = tmp_path_factory.mktemp("xios_model")
+    Lab(folder).command(
+        "sh", "-c", BUILD_WITH_XIOS, "sh", ROOT / "tests/system/xios_model.f90", folder / "model"
+    )
+    return folder / "model"
+
+
+@pytest.fixture
+def xios(lab, xios_model):
+    return XiosLab(lab, xios_model)

@@ -8,10 +8,25 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+import xios_lab
 import yaml
 from harness import BUILD, ROOT, Process, make_input, read
 
 pytestmark = pytest.mark.uninstrumented
+
+
+def use_installed_xios(lab, home, env):
+    """Builds a model as one that asks for XIOS's home does, and with pkg-config."""
+    field = '<field id="a" domain_ref="d"/>'
+    context = xios_lab.definitions(field, '<file name="xios"><field field_ref="a"/></file>')
+    xios_lab.iodef({"main": context}, using_server=True)
+    xios_lab.script("context main; domain d rectilinear 2 2 -; close; field a d 1 index 1; run 1 1; end")
+    for flags in ('-I"$2/inc" -L"$2/lib" -lxios -lstdc++', "$(pkg-config --cflags --libs sluice-xios)"):
+        build = f'mpifort -ffree-line-length-none "$1" -o model {flags}'
+        lab.command("sh", "-c", build, "sh", ROOT / "tests/system/xios_model.f90", home, env=env)
+        lab.command("mpiexec", "-n", 2, "./model", ":", "-n", 1, home / "bin/xios_server.exe", env=env)
+        assert (xios_lab.values("xios.nc") == xios_lab.sent(1, 2, 2)).all()
+        Path("xios.nc").unlink()
 
 
 def use_installed(lab, prefix):
@@ -51,6 +66,7 @@ def use_installed(lab, prefix):
         "sluice", "check", prefix / "share/sluice/examples/climate.yaml", env=env
     )
     assert (prefix / "share/sluice/sluice.schema.json").exists()
+    use_installed_xios(lab, libraries / "sluice/xios", env)
     assert str(BUILD) not in lab.command("ldd", "minimal", "minimal_f", *libraries.glob("*.so"), env=env)
     return env
 

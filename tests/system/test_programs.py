@@ -197,6 +197,7 @@ def test_setup_says_what_to_install(lab):
     [
         ("growth", "| scattered cells"),
         ("derived", "| A get between"),
+        ("xios", "| Start-up"),
         pytest.param("soak", "every value was verified", marks=MPICH_ONLY),
     ],
 )

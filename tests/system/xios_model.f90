@@ -1,6 +1,7 @@
 ! A model that uses only XIOS's calls. It runs the commands in the file that its argument names, or in
-! script.txt, and each rank writes what it learns to answers.RANK.
+! script.txt, and each rank writes what it learns to a file of its own.
 !
+! Its first line is "model ID world" or, to pass a communicator, "model ID own". The answers' names start with ID.
 ! A field's value is 10000 * step + 100 * level + cell. Levels and cells count from 0.
 program xios_model
   use, intrinsic :: ieee_arithmetic
@@ -69,6 +70,18 @@ program xios_model
     case ("mask")
       read (line, *) command, id, word, last
       call mask_grid(id, domain_named(word), last)
+    case ("calendar")
+      read (line, *) command, word
+      call xios_define_calendar(word)
+    case ("timestep")
+      read (line, *) command, i
+      call xios_set_timestep(i * xios_second)
+    case ("add")
+      read (line, *) command, word, id, style
+      call add_field(word, id, style)
+    case ("grid")
+      read (line, *) command, id, word, style
+      call add_grid(id, word, style)
     case ("close")
       call xios_close_context_definition()
     case ("field")
@@ -94,6 +107,17 @@ program xios_model
     case ("active")
       read (line, *) command, id
       write (output, '(a, 1x, i0, 2(1x, l1))') trim(id), step, xios_field_is_active(id), xios_field_is_active(id, .true.)
+    case ("rename")
+      read (line, *) command, id, word
+      call xios_set_field_attr(id, name=word)
+    case ("rename_file")
+      read (line, *) command, id, word
+      call xios_set_file_attr(id, name=word)
+    case ("solve")
+      call xios_solve_inheritance()
+    case ("leave")
+      call mpi_finalize(error)
+      stop
     case ("end")
       call xios_context_finalize()
     case ("kill")
@@ -140,7 +164,7 @@ contains
     call xios_set_domain_attr(name, nvertex=4, bounds_lon_1d=lon, bounds_lat_1d=lat)
   end subroutine
 
-  ! The ranks divide the rows, or with "columns" the columns.
+  ! The ranks divide the rows. The words in `style` choose what else the domain has.
   subroutine define_structured(name, kind, nx, ny)
     character(*), intent(in) :: name, kind
     integer, intent(in) :: nx, ny
@@ -242,6 +266,33 @@ contains
     domains = [domains, decomposition(name, length, 1, count, 1, .false., [(n, n=begin, begin + count - 1)])]
   end subroutine
 
+  subroutine add_field(group_name, name, grid)
+    character(*), intent(in) :: group_name, name, grid
+    type(xios_fieldgroup) :: root, group
+    type(xios_field) :: field
+    call xios_get_handle("field_definition", root)
+    if (.not. xios_is_valid_fieldgroup(group_name)) call xios_add_child(root, group, group_name)
+    call xios_get_handle(group_name, group)
+    call xios_add_child(group, field, name)
+    call xios_set_attr(field, grid_ref=grid, operation="instant")
+  end subroutine
+
+  ! The axis may be "-".
+  subroutine add_grid(name, domain_name, axis_name)
+    character(*), intent(in) :: name, domain_name, axis_name
+    type(xios_gridgroup) :: root
+    type(xios_grid) :: grid
+    type(xios_domain) :: domain
+    type(xios_axis) :: axis
+    call xios_get_handle("grid_definition", root)
+    call xios_add_child(root, grid, name)
+    call xios_add_child(grid, domain)
+    call xios_set_attr(domain, domain_ref=domain_name)
+    if (axis_name == "-") return
+    call xios_add_child(grid, axis)
+    call xios_set_attr(axis, axis_ref=axis_name)
+  end subroutine
+
   ! Learns how the library has divided a domain.
   subroutine adopt_domain(name)
     character(*), intent(in) :: name
@@ -293,6 +344,9 @@ contains
       halo = merge(1, 0, domain%cells(1) < 0)
       call xios_send_field(field%id, box(2:, :, :), 1)
       call xios_send_field(field%id, box(:1 + 2 * halo, :, :), 0)
+    else if (field%pattern == "halves") then
+      call xios_send_field(field%id, values(1, :field%levels / 2), 0)
+      call xios_send_field(field%id, values(1, field%levels / 2 + 1:), 1)
     else if (field%pattern == "transposed") then
       call xios_send_field(field%id, reshape(values, [domain%nj, domain%ni]))
     else if (field%pattern == "single") then

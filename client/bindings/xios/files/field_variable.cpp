@@ -13,7 +13,7 @@ std::optional<std::string> cell_methods(const Element& field, const TimeFilter& 
   const auto own = field.text("cell_methods");
   const std::string mode = own ? field.text("cell_methods_mode").value_or("overwrite") : "none";
   if (mode == "overwrite" || filter.is_once()) return mode == "none" ? std::nullopt : own;
-  const std::string method =
+  std::string method =
       cat("time: ", definition_of(parse_operation(filter.operation())).cell_method,
           filter.interval() == every ? "" : cat(" (interval: ", span_in_files(filter.interval()), ')'));
   if (mode == "none") return method;
@@ -46,10 +46,9 @@ FieldVariable::FieldVariable(FileEnvironment& environment, FileDefinition& defin
   grid.coordinates.insert(grid.coordinates.begin(), times.begin(), times.end());
   const bool has_holes = environment.grids.has_holes(*field_.values.grid);
   id_ = placing_errors(element.place(), [&] {
-    return definition.define(
-        {element.output_name(), type_, dimensions,
-         attributes(file, environment.clock.calendar, std::move(grid), has_holes), layout},
-        &element);
+    return definition.define({element.output_name(), type_, dimensions,
+                              attributes(file, environment.clock.calendar, grid, has_holes), layout},
+                             &element);
   });
 }
 
@@ -105,7 +104,7 @@ void FieldVariable::gather_points(GridStore& grids, FileDefinition& definition, 
 }
 
 AttributeList FieldVariable::attributes(const EnabledFile& file, const ModelCalendar& calendar,
-                                        GridInFile grid, bool has_holes) const {
+                                        const GridInFile& grid, bool has_holes) const {
   const Element& field = *field_.element;
   const TimeFilter& filter = *field_.filter;
   const TimeSpan every = calendar.without_steps(file.element->required<TimeSpan>("output_freq"));

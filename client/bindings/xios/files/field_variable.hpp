@@ -35,7 +35,7 @@ class FieldVariable {
   /// Keeps only the points that are not masked, as CF's compression by gathering does.
   void gather_points(GridStore& grids, FileDefinition& definition, GridInFile& grid);
   [[nodiscard]] AttributeList attributes(const EnabledFile& file, const ModelCalendar& calendar,
-                                         GridInFile grid, bool has_holes) const;
+                                         const GridInFile& grid, bool has_holes) const;
 
   FileField field_;
   Type type_;

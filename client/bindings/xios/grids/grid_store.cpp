@@ -64,7 +64,7 @@ const Element& without_alias(const Element& element) {
                         element.reference() != nullptr &&
                         element.output_name() == element.reference()->output_name() &&
                         std::ranges::none_of(element.kind().attributes, is_set);
-  return is_alias ? *element.reference() : element;
+  return *(is_alias ? element.reference() : &element);
 }
 
 const Component& GridStore::component(const Element& element) {

@@ -195,7 +195,7 @@ FieldValues Transformer::reduce_component(const Task& task) {
   return reduce_over_ranks(task, grids_.array(*task.values.grid), kept, grids_.has_holes(*task.values.grid));
 }
 
-FieldValues Transformer::interpolate_axis(Task task) {
+FieldValues Transformer::interpolate_axis(const Task& task) {
   const Element& interpolation = task.transformation;
   const Component& source = task.source();
   const Component& target = grids_.component(task.target);

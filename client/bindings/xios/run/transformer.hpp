@@ -46,7 +46,7 @@ class Transformer {
                                 const std::vector<Dimension>& kept, bool has_holes);
   FieldValues reduce_copies(const Task& task);
   FieldValues reduce_component(const Task& task);
-  FieldValues interpolate_axis(Task task);
+  FieldValues interpolate_axis(const Task& task);
   FieldValues interpolate_domain(const Task& task);
 
   /// The weights of one interpolation, with the components of their sources and their targets.
