@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "protocol/reduction/vector_loop.hpp"
@@ -23,6 +24,7 @@ class WeightedSum final : public Accumulator {
 
   bool add_raw(const RawValues& values, std::int64_t first_cell, Overlap overlap) override {
     const double weight = is_mean ? weight_of(overlap.length) : overlap.fraction;
+    clear_to(first_cell + values.count);
     if (run_vector_loop<AddPresent>(values, &sums_[first_cell], weight) < values.count) {
       missed_.resize(sums_.size());
       run_vector_loop<CountMissing>(values, &missed_[first_cell], overlap.length);
@@ -33,6 +35,11 @@ class WeightedSum final : public Accumulator {
   void end_step(Overlap overlap) override { total_ += overlap.length; }
 
   std::span<const double> finish() override {
+    clear_to(std::ssize(sums_));
+    if (missed_.empty() && total_ > 0) {
+      if (is_mean) run_vectorised<Divide>(std::span(sums_), weight_of(total_));
+      return sums_;
+    }
     for (std::size_t i = 0; i < sums_.size(); ++i) {
       const Micros counted = total_ - (missed_.empty() ? 0 : missed_[i]);
       sums_[i] = counted == 0 || (!skips_missing && counted < total_)
@@ -43,12 +50,13 @@ class WeightedSum final : public Accumulator {
   }
 
   void reset() override {
-    std::ranges::fill(sums_, 0);
+    cleared_ = 0;
     std::ranges::fill(missed_, 0);
     total_ = 0;
   }
 
   void save(StateArchive& archive) override {
+    clear_to(std::ssize(sums_));
     std::vector<Micros> counted(sums_.size(), total_);
     for (std::size_t i = 0; i < missed_.size(); ++i) counted[i] -= missed_[i];
     archive.values("values", sums_);
@@ -57,6 +65,7 @@ class WeightedSum final : public Accumulator {
 
   void restore(StateArchive& archive) override {
     std::vector<Micros> times(sums_.size());
+    cleared_ = std::ssize(sums_);
     archive.values("values", sums_);
     archive.durations("weights", times);
     total_ = times.empty() ? 0 : *std::ranges::max_element(times);
@@ -70,6 +79,17 @@ class WeightedSum final : public Accumulator {
  private:
   /// The factor is a power of two, so it costs no precision. It keeps the sums far from overflowing.
   static double weight_of(Micros length) { return static_cast<double>(length) * 0x1p-40; }
+
+  /// A new window's sums are cleared just before they are needed, which saves a pass over memory.
+  void clear_to(std::int64_t end) {
+    if (end > cleared_) std::fill(sums_.begin() + std::exchange(cleared_, end), sums_.begin() + end, 0);
+  }
+
+  struct Divide {
+    [[gnu::always_inline]] static void run(std::span<double> sums, double divisor) {
+      for (double& sum : sums) sum /= divisor;
+    }
+  };
 
   /// Gives the number of values that were present.
   struct AddPresent {
@@ -98,6 +118,7 @@ class WeightedSum final : public Accumulator {
   };
 
   std::vector<double> sums_;
+  std::int64_t cleared_ = 0;    ///< The sums from this cell on are still those of the previous window.
   Micros total_ = 0;            ///< The time of all steps so far.
   std::vector<Micros> missed_;  ///< How much of it each cell was missing. It is empty until some cell is.
 };

@@ -13,7 +13,7 @@ import numpy as np
 from launching import BUILD, HERE, Figures, print_medians, result_in, run
 
 Size = tuple[int, int, int]  # Columns, rows and levels.
-STEPS = 12
+STEPS = 25  # The last twelve, which are timed, hold the same number of windows' ends for each program.
 WANTED = ("v1", "v2", "v3", "v4")
 IODEF = """<simulation><context id="bench">
   <calendar type="NoLeap" start_date="2000-01-01" timestep="1h"/>
@@ -69,13 +69,13 @@ class Bench:
         run(["mpiexec", "-n", "1", *model, ":", "-n", "1", *self.servers[program]], "out", 600)
         with netCDF4.Dataset("out.nc") as file:
             found = np.ravel([file[name][STEPS // hours - 1] for name in WANTED])
-        if not np.array_equal(found, np.arange(found.size) % 1000 + STEPS - (hours - 1) / 2):
+        if not np.array_equal(found, np.arange(found.size) % 1000 + STEPS // hours * hours - (hours - 1) / 2):
             raise SystemExit(f"{program} wrote wrong values")
         Path("out.nc").unlink()
         return result_in(Path("result.txt").read_text())
 
     def stalls(self) -> Iterator[tuple[str, float]]:
-        for name, hours in ("instants", 1), ("means", 4):
+        for name, hours in ("instants", 1), ("means of 4 steps", 4), ("means of 12 steps", 12):
             stalls = {
                 each: self.launch(each, self.volume, hours, 5, self.compute_s)["stall"]
                 for each in self.servers
