@@ -141,7 +141,8 @@ Instant ModelCalendar::instant_of(const DateText& text) const {
   std::copy_n(given.begin(), std::min(given.size(), numbers.size()), numbers.begin());
   const auto date = std::bit_cast<DateTime>(numbers);
   const Instant instant = instant_of(date);
-  if (format(instant) != format_date_time(date))
+  // NEMO gives a start of all zeros to the context that reads its restart, since it has no date yet.
+  if (numbers != decltype(numbers){} && format(instant) != format_date_time(date))
     throw Error(Code::invalid, "the calendar has no date ", format_date_time(date));
   return add_months_last(instant, text.offset);
 }

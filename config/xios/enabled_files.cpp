@@ -1,5 +1,7 @@
 #include "config/xios/enabled_files.hpp"
 
+#include <algorithm>
+
 namespace sluice::internal::xios {
 namespace {
 
@@ -32,6 +34,12 @@ std::vector<EnabledFile> enabled_files(Definitions& definitions) {
     if (file->flag("enabled", true)) add_files_of(*file, files);
   }
   return files;
+}
+
+bool is_in_enabled_file(const Element& field) {
+  return std::ranges::any_of(field.definitions().root("file").members("file"), [&](const Element* file) {
+    return file->flag("enabled", true) && std::ranges::count(file->members("field"), &field) > 0;
+  });
 }
 
 }  // namespace sluice::internal::xios

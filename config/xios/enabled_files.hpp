@@ -17,5 +17,7 @@ struct EnabledFile {
 
 /// The files that are enabled and have an enabled field.
 std::vector<EnabledFile> enabled_files(Definitions& definitions);
+/// Whether an enabled file lists the field. This follows no references.
+bool is_in_enabled_file(const Element& field);
 
 }  // namespace sluice::internal::xios

@@ -3,6 +3,7 @@
 #include <iomanip>
 
 #include "client/bindings/xios/api/binding.hpp"
+#include "config/xios/enabled_files.hpp"
 #include "protocol/base/units.hpp"
 
 namespace sluice::internal::xios {
@@ -71,7 +72,10 @@ void give_value(const Element& element, const AttributeRule& rule, const Value& 
 
 const Value* visible_value(const Element& element, std::string_view name) {
   const Value* value = nullptr;
-  const Element::Inheritance reach = Binding::get().context_of(element).inheritance;
+  Element::Inheritance reach = Binding::get().context_of(element).inheritance;
+  // XIOS solves the references of these fields together with the groups.
+  if (reach == Element::Inheritance::groups && element.is("field") && is_in_enabled_file(element))
+    reach = Element::Inheritance::references;
   // An element that nothing uses may refer to one that does not exist.
   if (attempt([&] { value = element.find(name, reach); }))
     return element.find(name, Element::Inheritance::groups);

@@ -258,6 +258,9 @@ void OutputFile::finish() {
   for (const Input& each : inputs_) {
     if (!each.filter().has_had_values()) unsent.push_back(each.variable.field().element->output_name());
   }
+  if (used_paths_.empty() && environment_.clock.step == 0)
+    environment_.warn(cat(file_.element->place(),
+                          ": it was not written, since the model has not called xios_update_calendar"));
   if (!unsent.empty() && !used_paths_.empty())
     environment_.warn(cat(file_.element->place(), ": it has only missing values for ", some_of(unsent),
                           ", since the model has sent none when they were due"));

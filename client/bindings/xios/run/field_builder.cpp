@@ -51,6 +51,11 @@ FileField FieldBuilder::filtered(FieldValues values, const Element& field, const
 }
 
 FieldValues FieldBuilder::evaluate(const Element& field, const Expression& formula, ActiveField& active) {
+  // The windows of '@' are as long as the field's freq_op, whose default for an instant is its file's.
+  const auto output = output_frequencies_.find(&field);
+  const bool is_instant_in_file = output != output_frequencies_.end() && field.text("operation") == "instant";
+  const TimeSpan every =
+      field.span("freq_op").value_or(is_instant_in_file ? output->second : TimeSpan::steps(1));
   std::vector<FieldValues> operands;
   for (const auto& [name, offset] : formula.operands) {
     const bool is_over_time = name.starts_with('@');
@@ -60,7 +65,6 @@ FieldValues FieldBuilder::evaluate(const Element& field, const Expression& formu
     if (!is_over_time) continue;
     const Element* operand = is_own ? field.reference() : &field.definitions().at("field", id);
     if (operand == nullptr) operand = &field;
-    const TimeSpan every = field.span("freq_op").value_or(TimeSpan::steps(1));
     FieldValues& shared = over_time_[{operands.back().node, operand, format_span(every)}];
     if (shared.node == nullptr) shared = filtered(operands.back(), *operand, every).values;
     operands.back() = shared;
@@ -114,8 +118,8 @@ const ActiveField& FieldBuilder::build(const Element& field) {
   return active;
 }
 
-FileField FieldBuilder::add_output(const Element& field, const TimeSpan& every) {
-  return filtered(values_of(field), field, every);
+FileField FieldBuilder::add_output(const Element& field) {
+  return filtered(values_of(field), field, output_frequencies_.at(&field));
 }
 
 void FieldBuilder::add_receiver(const Element& field) {

@@ -23,8 +23,10 @@ class FieldBuilder {
 
   /// Call this for every input before any field is built.
   void add_input(const InputFile& file, const Element& field) { inputs_[&field] = &file; }
-  /// Adds the field's operation over windows of this length.
-  FileField add_output(const Element& field, const TimeSpan& every);
+  /// Likewise for every output. `every` is its file's `output_freq`.
+  void plan_output(const Element& field, const TimeSpan& every) { output_frequencies_[&field] = every; }
+  /// Adds the field's operation over its file's windows.
+  FileField add_output(const Element& field);
   void add_receiver(const Element& field);
   [[nodiscard]] const std::map<const Element*, ActiveField>& fields() const { return fields_; }
 
@@ -42,6 +44,7 @@ class FieldBuilder {
   FileEnvironment& environment_;
   Transformer transformer_;
   std::map<const Element*, const InputFile*> inputs_;
+  std::map<const Element*, TimeSpan> output_frequencies_;
   std::map<const Element*, ActiveField> fields_;
   std::map<std::tuple<const Node*, const Element*, std::string>, FieldValues> over_time_;
   std::vector<const Element*> path_;  ///< The fields that are being built.

@@ -39,6 +39,11 @@ ModelRun::ModelRun(client::Context& context, Definitions& definitions)
       received.push_back(field);
     }
   }
+  for (const EnabledFile& file : files) {
+    if (file.is_input()) continue;
+    for (const Element* field : file.fields)
+      builder_.plan_output(*field, file.element->required<TimeSpan>("output_freq"));
+  }
   std::map<std::string, const Element*> paths;
   for (const EnabledFile& file : files) {
     if (!file.is_input()) add_output(file, paths);
@@ -61,8 +66,7 @@ ModelRun::ModelRun(client::Context& context, Definitions& definitions)
 void ModelRun::add_output(const EnabledFile& file, std::map<std::string, const Element*>& paths) {
   const Element& element = *file.element;
   std::vector<FileField> fields;
-  for (const Element* field : file.fields)
-    fields.push_back(builder_.add_output(*field, element.required<TimeSpan>("output_freq")));
+  for (const Element* field : file.fields) fields.push_back(builder_.add_output(*field));
   const bool has_valid_id = !attempt([&] { check_name("collection", element.id()); });
   const std::string name = has_valid_id && !file.is_series ? element.id() : cat("file_", outputs_.size() + 1);
   const auto failure = attempt([&] {
