@@ -14,6 +14,7 @@ dependencies:
   - libpnetcdf=1.14.1=mpi_mpich*
   - libnetcdf=4.10.0=mpi_mpich*
   - zstd=1.5
+  - libdeflate=1.25
   - spdlog=1.17
   - cli11=2.7
   - yaml-cpp=0.8

@@ -89,7 +89,8 @@ if netcdf.found()
   endif
 endif
 zstd = dependency('libzstd', include_type: 'system', required: false)
-writes_netcdf4 = hdf5.found() and zstd.found()
+libdeflate = dependency('libdeflate', include_type: 'system', required: false)
+writes_netcdf4 = hdf5.found() and zstd.found() and libdeflate.found()
 
 has_fortran = add_languages('fortran', native: false, required: get_option('fortran'))
 if has_fortran

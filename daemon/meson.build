@@ -67,6 +67,7 @@ daemon_system_lib = static_library(
   'daemon-system',
   'runtime/control/endpoint.cpp',
   'storage/pnetcdf/cdf_check.cpp',
+  'storage/durability/atomic_file.cpp',
   'storage/durability/file_transaction.cpp',
   'storage/format/input_check.cpp',
   'storage/durability/journal.cpp',
@@ -79,10 +80,14 @@ daemon_system = declare_dependency(link_with: daemon_system_lib, dependencies: d
 netcdf4_sources = netcdf.found() ? ['storage/netcdf4/netcdf4_input.cpp'] : ['storage/netcdf4/no_netcdf4_input.cpp']
 if writes_netcdf4
   netcdf4_sources += [
-    'storage/netcdf4/first_back_file.cpp',
-    'storage/netcdf4/hdf5_calls.cpp',
+    'storage/netcdf4/chunk_encoder.cpp',
+    'storage/netcdf4/hdf5_attributes.cpp',
+    'storage/netcdf4/hdf5_dataset.cpp',
+    'storage/netcdf4/hdf5_driver.cpp',
+    'storage/netcdf4/hdf5_writer.cpp',
     'storage/netcdf4/netcdf4_definitions.cpp',
     'storage/netcdf4/netcdf4_file.cpp',
+    'storage/netcdf4/netcdf4_header.cpp',
     'storage/netcdf4/netcdf4_rounding.cpp',
     'storage/netcdf4/netcdf4_strings.cpp',
     'storage/netcdf4/zstd_filter.cpp',
@@ -90,7 +95,7 @@ if writes_netcdf4
 else
   netcdf4_sources += 'storage/netcdf4/no_netcdf4_file.cpp'
 endif
-netcdf4_lib = static_library('daemon-netcdf4', netcdf4_sources, dependencies: [daemon_logic, protocol_mpi, protocol_netcdf, hdf5, zstd])
+netcdf4_lib = static_library('daemon-netcdf4', netcdf4_sources, cpp_args: vectorise, dependencies: [daemon_system, protocol_mpi, protocol_netcdf, hdf5, zstd, libdeflate])
 
 daemon_files_lib = static_library(
   'daemon-files',

@@ -11,6 +11,7 @@ dependencies:
   - libpnetcdf=1.15.0=mpi_openmpi*
   - libnetcdf=4.10.1=mpi_openmpi*
   - zstd=1.5
+  - libdeflate=1.25
   - spdlog=1.17
   - cli11=2.7
   - yaml-cpp=0.8

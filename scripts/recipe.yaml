@@ -28,6 +28,7 @@ requirements:
     - libnetcdf * mpi_mpich*
     - hdf5 * mpi_mpich*
     - zstd
+    - libdeflate
     - spdlog
     - fmt
     - cli11

@@ -44,6 +44,7 @@ if catch2.found()
   main = is_old ? static_library('catch2-main', 'unit/catch2_main.cpp', override_options: 'optimization=0', build_by_default: false) : []
   unit = executable(
     'sluice-unit',
+    'unit/test_atomic_file.cpp',
     'unit/test_expressions.cpp',
     'unit/test_flow_control.cpp',
     'unit/test_formats.cpp',

@@ -116,7 +116,8 @@ std::optional<Dimension> parse_dimension(std::string_view text) {
 }  // namespace
 
 File::File(os::Descriptor descriptor, int mode) : descriptor_(std::move(descriptor)) {
-  check(nc_open(cat("/proc/self/fd/", descriptor_.number()).c_str(), mode, &id_), "opening it");
+  const auto open = mode == NC_NETCDF4 ? nc_create : nc_open;
+  check(open(cat("/proc/self/fd/", descriptor_.number()).c_str(), mode, &id_), "opening it");
 }
 
 File::~File() {

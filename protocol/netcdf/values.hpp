@@ -9,7 +9,7 @@ namespace sluice::internal::netcdf {
 /// mistake some paths for URLs, and a backslash for a slash.
 class File {
  public:
-  /// `mode` is NC_NOWRITE or NC_WRITE.
+  /// `mode` is NC_NOWRITE or NC_WRITE, or NC_NETCDF4 to create such a file.
   File(os::Descriptor descriptor, int mode);
   File(const File&) = delete;
   File& operator=(const File&) = delete;

@@ -54,8 +54,8 @@ def test_a_lost_folder_reaches_every_rank_and_spares_closed_files(lab):
     still_serves(lab, daemon)
 
 
-@pytest.mark.parametrize("rank", [2, 3], ids=["first-back", "second-back"])
-def test_a_write_that_fails_on_one_back_reaches_every_rank(lab, rank):
+@pytest.mark.parametrize(("form", "rank"), [("cdf5", 2), ("cdf5", 3), ("netcdf4", 2)])
+def test_a_write_that_fails_on_one_back_reaches_every_rank(lab, form, rank):
     def model(io):
         out = s.Series(io, length=1 << 20)
         errors = []
@@ -68,7 +68,7 @@ def test_a_write_that_fails_on_one_back_reaches_every_rank(lab, rank):
         out.close()
         return errors
 
-    daemon = lab.daemon(4, env=faulty("full", rank))
+    daemon = lab.daemon(4, {"files.format": form}, env=faulty("full", rank))
     errors = list(zip(*lab.job(model, 3), strict=True))
     assert errors[0] == errors[2] == (None,) * 3
     for step in (1, 3):
@@ -80,7 +80,8 @@ def test_a_write_that_fails_on_one_back_reaches_every_rank(lab, rank):
     still_serves(lab, daemon)
 
 
-def test_a_disk_that_really_fills(lab):
+@pytest.mark.parametrize("form", ["cdf5", "netcdf4"])
+def test_a_disk_that_really_fills(lab, form):
     def model(io):
         out = s.Series(io, "small/out.nc", length=1 << 19)
         errors = [s.error_of(io.wait, out.write(step)) for step in range(4)]
@@ -98,7 +99,7 @@ def test_a_disk_that_really_fills(lab):
     ]
     if subprocess.run([*mounted, "touch", "small/probe"], capture_output=True, timeout=60).returncode != 0:
         pytest.skip("mounting a small file system needs privilege")
-    daemon = lab.daemon(4, mpiexec=[*mounted, "mpiexec"])
+    daemon = lab.daemon(4, {"files.format": form}, mpiexec=[*mounted, "mpiexec"])
     errors = list(zip(*lab.job(model), strict=True))
     still_serves(lab, daemon)
     assert errors[:2] == [(None, None)] * 2

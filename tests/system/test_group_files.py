@@ -243,7 +243,8 @@ def test_next_and_existing_act_for_each_member_alone(lab):
     assert incomplete("out.nc") == ([], [4, 4])
 
 
-def test_recover_gives_each_member_s_acknowledged_records(lab):
+@pytest.mark.parametrize("form", FORMATS)
+def test_recover_gives_each_member_s_acknowledged_records(lab, form):
     def model(io, me):
         _, index = io.gather("a b")
         out = s.Series(io, dims="time member x", group="g")
@@ -253,7 +254,7 @@ def test_recover_gives_each_member_s_acknowledged_records(lab):
         io.publish(me)
         time.sleep(600)
 
-    daemon = lab.daemon()
+    daemon = lab.daemon(3, {"files.format": form})
     start_members(lab, model, "ab")
     until(lambda: len(lab.status()["keys"]) == 2, "the half frames")
     daemon.kill()

@@ -136,7 +136,7 @@ def test_quantizing_spares_coordinates_markers_and_integers(lab):
     assert 1e-3 < np.abs(read("out.nc", "fine")[3:] - values[3:]).max() <= 5e-3
 
 
-def test_a_crash_in_an_append_costs_only_what_it_added(lab):
+def test_a_crash_in_an_append_loses_nothing(lab):
     def model(io, steps, hangs=False):
         out = s.Series(io, existing="append", compression="zstd")
         for step in steps:
@@ -148,12 +148,14 @@ def test_a_crash_in_an_append_costs_only_what_it_added(lab):
 
     daemon = lab.daemon(4, NETCDF4)
     assert_all_errors(lab.job(model, steps=[0, 1]), EORDER, "once it is closed")
+    inode = Path("out.nc").stat().st_ino
     lab.job(model, 3, steps=[2])
     lab.start(model, steps=[3], hangs=True)
     until(Path("../written").exists, "the frame")
     daemon.kill()
-    assert "as it was last closed" in lab.command("sluice", "recover", "out.nc.partial", succeeds=False)
-    assert_equal(read("out.nc"), series(0, 1, 2))
+    assert Path("out.nc.partial").stat().st_ino == inode, "it was copied"
+    assert "with 4 records" in lab.command("sluice", "recover", "out.nc.partial")
+    assert_equal(read("out.nc"), series(0, 1, 2, 3))
 
 
 @pytest.mark.parametrize("is_compressed", [True, False])
@@ -195,8 +197,7 @@ def test_a_stream_is_restored_after_a_crash(lab):
     lab.start(model, first=0, crashes=True)
     until(lambda: lab.status()["keys"], "the run")
     daemon.kill()
-    assert_equal(read("out.nc"), series(0, 1, length=3000))
-    for _ in range(2):  # The second time, the file has records beyond the checkpoint.
+    for _ in range(2):  # The first time the file is a .partial file, and the second time it is complete.
         lab.run(model, 3, serve=serve, first=5)
         assert_equal(read("out.nc"), series(0, 1, 2, 3, 4, length=3000))
         assert list(read("out.nc", "time") / 86400) == [0.5, 1.5, 2.5, 3.5, 4.5]

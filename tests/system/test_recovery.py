@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+import time
 from pathlib import Path
 
 import netCDF4
@@ -12,11 +13,11 @@ from harness import EEXIST, FILL, assert_all_errors, assert_equal, dataset, faul
 LENGTH = 5000
 
 
-def crash(lab, moment, existing, servers=2):
+def crash(lab, moment, existing, servers=2, **options):
     """Kills the daemon at this change to a file. Gives the steps acknowledged, or None if it survived."""
 
-    def model(io, existing, length):
-        out = s.Series(io, length=length, existing=existing)
+    def model(io, existing, length, options):
+        out = s.Series(io, length=length, existing=existing, **options)
         other = io.var(out.collection, "U", "f4", "time x", out.layout)
         area = io.var(out.collection, "area", "f4", "x", out.layout)
         first = 2 if existing == "append" else 0
@@ -32,7 +33,13 @@ def crash(lab, moment, existing, servers=2):
     shutil.rmtree("../acknowledged", ignore_errors=True)
     Path("../acknowledged").mkdir()
     launch = lab.start(
-        model, 1, servers, env=faulty(f"crash={moment}", servers), existing=existing, length=LENGTH
+        model,
+        1,
+        servers,
+        env=faulty(f"crash={moment}", servers),
+        existing=existing,
+        length=LENGTH,
+        options=options,
     ).finish(None)
     return (
         None
@@ -41,28 +48,39 @@ def crash(lab, moment, existing, servers=2):
     )
 
 
-def start_afresh(existing):
+def start_afresh(existing, options):
     for name in files():
         Path(name).unlink()
     if existing == "refuse":
         return
-    with netCDF4.Dataset("out.nc", "w", format="NETCDF3_64BIT_OFFSET") as file:
+    with netCDF4.Dataset("out.nc", "w", format="NETCDF4" if options else "NETCDF3_64BIT_OFFSET") as file:
         file.createDimension("time", None)
         file.createDimension("x", LENGTH)
         file.createVariable("area", "f4", ["x"])[:] = np.arange(LENGTH)
         for name in "TU":
-            file.createVariable(name, "f4", ["time", "x"])[:] = series(0, 1, length=LENGTH)
+            file.createVariable(name, "f4", ["time", "x"], zlib="compression" in options)[:] = series(
+                0, 1, length=LENGTH
+            )
 
 
-@pytest.mark.parametrize("stride", [pytest.param(1, marks=pytest.mark.long), 7])
+FORMATS = {
+    "cdf": {},
+    "netcdf4": {"format": "netcdf4"},
+    "deflate": {"format": "netcdf4", "compression": "deflate"},
+}
+
+
+@pytest.mark.parametrize("is_thorough", [pytest.param(True, marks=pytest.mark.long), False])
 @pytest.mark.parametrize("existing", ["refuse", "append", "overwrite"])
-def test_a_crash_at_every_moment(lab, existing, stride):
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_crash_at_every_moment(lab, form, existing, is_thorough):
+    stride = 1 if is_thorough else 7 if form == "cdf" else 17
     # What the new records may be after so many tickets: that state or, if the frame got through, the next.
     states = [[], [10], [10, 11], [12, 11], [12, 11, 13]]
     recoveries = 0
     for moment in itertools.count(1, stride):
-        start_afresh(existing)
-        acknowledged = crash(lab, moment, existing)
+        start_afresh(existing, FORMATS[form])
+        acknowledged = crash(lab, moment, existing, **FORMATS[form])
         if acknowledged is None:
             break
         if Path("out.nc.partial").exists():
@@ -138,3 +156,36 @@ def test_recover_keeps_off_a_file_that_is_being_written(lab):
     Path("../tried").touch()
     job.finish()
     assert_equal(read("out.nc"), series(0, 1))
+
+
+@pytest.mark.parametrize("kills", [pytest.param(150, marks=pytest.mark.long), 3])
+@pytest.mark.parametrize("version", ["v108", "latest"])
+def test_kills_at_random_times_lose_no_compressed_record(lab, kills, version):
+    """Each job appends to what the last one left. The file's index grows to several levels."""
+
+    def model(io, first, length):
+        out = s.Series(io, length=length, existing="append")
+        for step in range(first, 10**6):
+            io.wait(out.write(step % 1000))
+            Path("../next").write_text(str(step + 1))
+            Path("../next").rename("../acknowledged")
+
+    with netCDF4.Dataset("out.nc", "w") as file:
+        file.createDimension("time", None)
+        file.createDimension("x", LENGTH)
+        file.createVariable("T", "f4", ["time", "x"], zlib=True, complevel=1)
+    if version == "latest":  # It marks a file that is open for writing.
+        lab.command("h5repack", "--latest", "out.nc", "latest.nc")
+        Path("latest.nc").rename("out.nc")
+    records, acknowledged = 0, Path("../acknowledged")
+    for pause in np.random.default_rng(1).uniform(0, 0.02, kills):
+        launch = lab.start(model, 1, 2, first=records, length=LENGTH)
+        until(acknowledged.exists, "the first frame")
+        time.sleep(pause)
+        launch.kill()
+        lab.command("sluice", "recover", "out.nc.partial")
+        found = read("out.nc")
+        assert len(found) - int(acknowledged.read_text()) in (0, 1)
+        assert_equal(found, series(*np.arange(len(found)) % 1000, length=LENGTH))
+        records = len(found)
+        acknowledged.unlink()

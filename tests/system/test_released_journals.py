@@ -4,6 +4,7 @@ import gzip
 import shutil
 from pathlib import Path
 
+import netCDF4
 import numpy as np
 from harness import ROOT, assert_equal, dataset, files, read, series
 
@@ -32,3 +33,11 @@ def test_a_file_of_a_group(lab):
     with dataset("group.nc") as file:
         assert list(file["time"][:]) == [1, 2, 3, 4]
         assert (file.sluice_incomplete_members, list(file.sluice_member_records)) == ("a b", [4, 2])
+
+
+def test_a_netcdf4_file_is_not_trusted(lab):
+    """That release did not keep its metadata whole."""
+    with netCDF4.Dataset("alone.nc.partial", "w") as file:
+        file.createDimension("time", None)
+    shutil.copy(RELEASED / "alone.nc.partial.journal", ".")
+    assert "nothing can be trusted" in lab.command("sluice", "recover", "alone.nc.partial", succeeds=False)

@@ -61,6 +61,25 @@ def test_sampling_and_expressions_over_windows(xios):
         )
 
 
+def test_an_instant_takes_the_windows_of_its_expression_from_its_file(xios):
+    xios.run(
+        "domain d rectilinear 2 2 -; close; field a d 1 index 1; run 1 4",
+        fields='<field id="a" domain_ref="d" operation="average"/>',
+        files=file_of("o", 'output_freq="2h"', '<field field_ref="a" operation="instant">@a</field>'),
+    )
+    assert_equal(values("o.nc"), [sent(1.5, 2, 2), sent(3.5, 2, 2)])
+
+
+def test_a_run_without_steps_says_why_it_has_no_file(xios):
+    log = xios.run(
+        "domain d rectilinear 2 2 -; close; field a d 1 index 1; run 0 0",
+        calendar='<calendar type="NoLeap" start_date="0000-00-00 00:00:00" timestep="1h"/>',  # As NEMO reads a restart.
+        fields='<field id="a" domain_ref="d"/>',
+        files=file_of("o", "", '<field field_ref="a"/>'),
+    )
+    assert "has not called xios_update_calendar" in log
+
+
 def test_a_field_is_active_only_when_something_wants_it(xios):
     xios.run(
         "active a; close; active b; run 1 1; active a; run 2 2; active a",

@@ -80,7 +80,7 @@ def test_a_killed_model_leaves_records_that_can_be_recovered(xios):
     xios.run(
         f"{START}; run 1 3; kill",
         fields=FIELD,
-        files=writing(attributes='format="netcdf4_classic"'),
+        files=writing(),
         succeeds=False,
     )
     if Path("o.nc.partial").exists():

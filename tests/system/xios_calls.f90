@@ -83,6 +83,8 @@ program xios_calls
   call xios_set_file_attr("made", output_freq=xios_timestep * 2d0)
   call xios_add_child(file, field, "corner")
   call xios_set_attr(field, field_ref="sent", grid_ref="corner", domain_ref="_reset_", axis_ref="_reset_", expr="this * $n")
+  call xios_get_field_attr("corner", unit=text)
+  if (text /= "m") error stop "the reference of a file's field"
   call xios_close_context_definition()
 
   do number = 1, 2

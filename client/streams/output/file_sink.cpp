@@ -336,7 +336,7 @@ FileSink::LatestFile FileSink::secure() {
         "sluice_restore continues the files by itself");
   }
   if (is_shared()) return latest_;  // It cannot be read while other members write.
-  // A NetCDF-4 file outlives a crash only as it was last closed.
+  // The file is read below, and NetCDF-4 can be read only once it is closed.
   if (options_.format == Format::netcdf4 && is_open_) {
     close();
     must_reopen_ = true;

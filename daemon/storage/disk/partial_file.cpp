@@ -137,7 +137,7 @@ void PartialFile::open(std::optional<std::int64_t> resumed_records) {
     transaction.adopt_draft();
   });
   draft->note_rename(names_.partial());
-  file_ = std::move(draft);
+  use_file(std::move(draft));
   positions_.resize(schema_.variables.size());
   std::iota(positions_.begin(), positions_.end(), 0);
 }
@@ -147,10 +147,19 @@ std::unique_ptr<FormatFile> PartialFile::create_draft(Schema header) const {
   return create_file(crew_, names_.draft(), header);
 }
 
+void PartialFile::use_file(std::unique_ptr<FormatFile> file) {
+  file_ = std::move(file);
+  if (transaction_) file_->use_undo_log(transaction_->undo_log());
+}
+
 void PartialFile::suspend() {
   if (!file_) return;
   // A frame may be open, so nothing is cut off.
-  suspension_failure_ = attempt([&] { close(std::max({file_->records(), records_, begun_records_})); });
+  suspension_failure_ = attempt([&] {
+    const auto guard = watch("closing");
+    file_->commit(false);
+    close(std::max({file_->records(), records_, begun_records_}));
+  });
   is_suspended_ = true;
   file_.reset();
   frames_since_opening_ = 0;
@@ -175,7 +184,7 @@ void PartialFile::reopen() {
   require_ownership();
   auto file = open_file(crew_, names_.partial(), Access::write, hints_);
   require_ownership();
-  file_ = std::move(file);
+  use_file(std::move(file));
   memory_ = OpenFileMemory::of(file_->schema(), hints_);
 }
 
@@ -187,7 +196,6 @@ void PartialFile::require_ownership() {
 /// schema.
 void PartialFile::open_existing(std::optional<std::int64_t> resumed_records) {
   std::int64_t expected_bytes = 0;
-  bool is_netcdf4 = false;
   Schema header;
   {
     const auto guard = watch("opening");
@@ -208,13 +216,13 @@ void PartialFile::open_existing(std::optional<std::int64_t> resumed_records) {
       throw Error(Code::mismatch, "cannot continue it: it has ", existing->records(), " of the ", records_,
                   " records that the checkpoint counts on");
     }
-    expected_bytes = existing->size_bytes(records_);
-    is_netcdf4 = existing->schema().options.format == Format::netcdf4;
+    // Opening a NetCDF-4 file has checked its size.
+    if (existing->schema().options.format != Format::netcdf4) expected_bytes = existing->size_bytes(records_);
   }
-  const auto guard = watch("opening", is_netcdf4 ? expected_bytes : 0);
+  const auto guard = watch("opening");
   on_first_back([&](FileTransaction& transaction) {
     const std::int64_t size_bytes = os::Descriptor::open(names_.final, O_RDWR).size_bytes();
-    if (!is_netcdf4 && round_up(size_bytes, 4) < expected_bytes) {
+    if (round_up(size_bytes, 4) < expected_bytes) {
       throw Error(Code::mismatch, "cannot append: it has ", size_bytes, " bytes, but its header promises ",
                   expected_bytes);
     }
@@ -222,8 +230,7 @@ void PartialFile::open_existing(std::optional<std::int64_t> resumed_records) {
         is_shared() ? progress_of(schema_, records_) : std::vector<MemberProgress>{};
     for (MemberProgress& member : members) member.has_fixed = 1;
     transaction.write_member_entries(members);
-    // A crash can ruin a whole HDF5 file, so NetCDF-4 is appended to in a copy.
-    is_netcdf4 ? transaction.adopt_copy(records_) : transaction.adopt_existing(records_);
+    transaction.adopt_existing(records_);
   });
   inherited_records_ = records_;
   const auto failure = attempt([&] {
@@ -233,8 +240,7 @@ void PartialFile::open_existing(std::optional<std::int64_t> resumed_records) {
   });
   if (!failure) return;
   file_.reset();
-  on_first_back(
-      [&](FileTransaction& transaction) { is_netcdf4 ? transaction.discard() : transaction.publish(); });
+  on_first_back([](FileTransaction& transaction) { transaction.publish(); });
   throw Error(*failure);
 }
 
@@ -289,22 +295,33 @@ void PartialFile::rewrite_header(const Schema& wanted) {
   const auto guard = watch("changing the header of");
   on_first_back([&](FileTransaction& transaction) { transaction.save_header(file().header_bytes()); });
   file().redefine(wanted);
-  if (schema_.options.sync) file().sync();
+  file().commit(schema_.options.sync);
   on_first_back([](FileTransaction& transaction) { transaction.forget_header(); });
 }
 
-/// Copies the file to one with a larger header. PnetCDF would move the data in place, and a crash meanwhile
-/// would lose it.
+std::unique_ptr<FormatFile> PartialFile::copy_to_draft(const Schema& wanted, std::int64_t records) {
+  if (wanted.options.format == Format::netcdf4) {
+    on_first_back([](const FileTransaction& transaction) { transaction.copy_to_draft(); });
+    return netcdf4::define(crew_, names_.draft(), wanted);
+  }
+  auto copy = create_draft(wanted);
+  on_first_back([&](FileTransaction& transaction) { transaction.prepare_draft(copy->size_bytes(records)); });
+  copy_values(crew_, names_.partial(), *copy, records);
+  return copy;
+}
+
+/// Copies the file to one with a larger header. PnetCDF would move the data in place, and netCDF-C would
+/// change its metadata in place. A crash meanwhile would lose the file.
 void PartialFile::rewrite_copy(const Schema& wanted, const std::function<void(const Writer&)>& fill) {
   const std::int64_t records = std::max(records_, begun_records_);
-  const auto guard = watch("making room in the header of", file().size_bytes(records));
+  const auto guard = watch("making room in the header of",
+                           crew_.sum({crew_.rank() == 0 ? file().size_bytes(records) : 0}).front());
+  file().commit(false);
   const auto failure = attempt([&] {
     close(records);
-    const auto copy = create_draft(wanted);
-    on_first_back(
-        [&](FileTransaction& transaction) { transaction.prepare_draft(copy->size_bytes(records)); });
-    copy_values(crew_, names_.partial(), *copy, records);
+    const auto copy = copy_to_draft(wanted, records);
     fill([&](std::span<const Write> batch) { copy->write(batch); });
+    copy->commit(false);
     copy->close(records);
     on_first_back([](FileTransaction& transaction) { transaction.adopt_draft(); });
   });
@@ -314,6 +331,12 @@ void PartialFile::rewrite_copy(const Schema& wanted, const std::function<void(co
   }
   reopen();
   raise_if(failure);
+  if (!is_netcdf4()) return;
+  // The file does not say if the collection asks for more digits than it declares.
+  Schema header = file().schema();
+  for (std::size_t i = 0; i < header.variables.size(); ++i)
+    header.variables[i].encoding = wanted.variables[i].encoding;
+  file().redefine(header);
 }
 
 void PartialFile::begin(std::int64_t record) {
@@ -322,12 +345,13 @@ void PartialFile::begin(std::int64_t record) {
   const auto guard = watch("reserving space in");
   if (file().record_bytes() > (std::int64_t{1} << 62) / (record + 1))
     throw Error(Code::limit, "no file can be that long");
+  // In a group's file, that would also drop parts of other members' open frames.
+  if (!is_shared()) file().drop_failed_writes();
   on_first_back([&](FileTransaction& transaction) {
     transaction.begin(record, file().size_bytes(record + 1), contents());
     // The slowest member may not write for a long time, and `recover` checks by the file's length that
     // nothing is lost.
-    if (is_shared() && file().schema().options.format != Format::netcdf4)
-      transaction.lengthen(file().size_bytes(record + 1));
+    if (is_shared() && !is_netcdf4()) transaction.lengthen(file().size_bytes(record + 1));
   });
   if (is_shared() && file().record_bytes() > 0) begun_records_ = std::max(begun_records_, record + 1);
 }
@@ -344,7 +368,7 @@ void PartialFile::write(std::span<const Write> batch) {
 void PartialFile::confirm_records(std::int64_t records) {
   activate();
   const auto guard = watch("committing a frame of");
-  if (schema_.options.sync) file().sync();
+  file().commit(schema_.options.sync);
   on_first_back([&](FileTransaction& transaction) { transaction.confirm_records(records); });
   records_ = records;
 }
@@ -352,7 +376,7 @@ void PartialFile::confirm_records(std::int64_t records) {
 void PartialFile::confirm(std::int32_t member, const MemberProgress& progress) {
   activate();
   const auto guard = watch("committing a frame of");
-  if (schema_.options.sync) file().sync();
+  file().commit(schema_.options.sync);
   on_first_back([&](FileTransaction& transaction) { transaction.confirm(member, progress); });
 }
 
@@ -368,7 +392,7 @@ void PartialFile::read(const Write& where, std::byte* out) {
     crew_setup_.spans_hosts = std::ranges::count(hosts, hosts.front()) < std::ssize(hosts);
   }
   // A back on another host may still have the values in its cache.
-  if (crew_setup_.spans_hosts == true && std::exchange(has_unsynced_writes_, false)) file().sync();
+  if (crew_setup_.spans_hosts == true && std::exchange(has_unsynced_writes_, false)) file().commit(true);
   const std::int32_t variable = positions_[where.variable];
   file().read(variable, target_of(where, file().schema().variables[variable]), where.range, out);
 }
@@ -384,7 +408,7 @@ double PartialFile::rounding_of(std::int32_t variable) const {
 
 void PartialFile::close(std::int64_t records) {
   const auto guard = watch("closing");
-  if (schema_.options.sync) file().sync();
+  if (schema_.options.sync && !is_netcdf4()) file().commit(true);
   require_ownership();
   // Closing truncates the file. That must hit our file, even if another file has taken its name meanwhile.
   if (transaction_) file().note_rename(transaction_->stable_path());

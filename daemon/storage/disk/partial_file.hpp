@@ -56,6 +56,8 @@ class PartialFile final : public GroupFile, private OpenFiles::File {
   /// Opens the file again if it was suspended. Every use of the file begins with this.
   void activate();
   [[nodiscard]] std::unique_ptr<FormatFile> create_draft(Schema header) const;
+  [[nodiscard]] std::unique_ptr<FormatFile> copy_to_draft(const Schema& wanted, std::int64_t records);
+  void use_file(std::unique_ptr<FormatFile> file);
   void reopen();
   void require_ownership();
   void close(std::int64_t records);
@@ -63,6 +65,7 @@ class PartialFile final : public GroupFile, private OpenFiles::File {
   [[nodiscard]] FormatFile& file() const;
   [[nodiscard]] std::string contents() const;
   [[nodiscard]] bool is_shared() const { return !schema_.options.group.empty(); }
+  [[nodiscard]] bool is_netcdf4() const { return file().schema().options.format == Format::netcdf4; }
   template <class Step>
   void on_first_back(const Step& step);
   void use_header(Schema header);

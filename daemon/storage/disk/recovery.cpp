@@ -63,16 +63,40 @@ std::string complete_members(FormatFile& file, const Journal& journal, const Con
 
 bool is_hdf5(const fs::path& path) { return has_hdf5_signature(os::Descriptor::open(path, O_RDONLY)); }
 
+/// Undoes a change to the header, or to NetCDF-4's metadata, that the crash has interrupted.
+void restore_header(const os::Descriptor& raw, const Journal& journal, ConfirmedRecords& confirmed,
+                    bool is_netcdf4) {
+  if (confirmed.header_bytes > 0) {
+    const std::string saved = journal.saved_header(confirmed);
+    is_netcdf4 ? roll_back(raw, saved) : raw.write_at(0, saved);
+    raw.sync();
+    confirmed.header_bytes = 0;
+    journal.write(confirmed, true);
+  }
+  if (is_netcdf4) netcdf4::clear_writer_flag(raw);
+}
+
+bool holds_records(const FormatFile& file, std::int64_t size_bytes, const ConfirmedRecords& confirmed) {
+  const std::int64_t record_bytes = file.record_bytes();
+  // Opening a NetCDF-4 file has checked its size. A group's file may lack the records of members that lag.
+  if (file.schema().options.format == Format::netcdf4)
+    return record_bytes == 0 || confirmed.members > 0 || file.records() >= confirmed.records;
+  const std::int64_t found_bytes = round_up(size_bytes, 4) - file.size_bytes(0);
+  return found_bytes >= 0 && (record_bytes == 0 || found_bytes / record_bytes >= confirmed.records);
+}
+
 }  // namespace
 
 std::string recover(const mpi::Communicator& self, const fs::path& partial) {
   const OutputNames names = names_of(partial);
   const Journal journal(names);
-  const ConfirmedRecords confirmed = journal.read();
-  if (is_hdf5(names.partial())) {
-    throw Error(Code::mismatch,
-                "it is a NetCDF-4 file, of which nothing can be trusted after a crash. Remove it",
-                fs::exists(names.final) ? "; the file with the final name is as it was last closed" : "");
+  ConfirmedRecords confirmed = journal.read();
+  const bool is_netcdf4 = is_hdf5(names.partial());
+  if (is_netcdf4 && journal.is_first_version()) {
+    throw Error(
+        Code::mismatch,
+        "it is a NetCDF-4 file from Sluice 0.1, of which nothing can be trusted after a crash. Remove it",
+        fs::exists(names.final) ? "; the file with the final name is as it was last closed" : "");
   }
   if (confirmed.may_replace == 0 && fs::exists(names.final)) {
     throw Error(Code::exists, quote(names.final.string()), " already exists; move it away first");
@@ -83,13 +107,12 @@ std::string recover(const mpi::Communicator& self, const fs::path& partial) {
                 " has been left alone");
   }
   const auto raw = os::Descriptor::open(names.partial(), O_RDWR);
-  raw.write_at(0, journal.saved_header(confirmed));
+  restore_header(raw, journal, confirmed, is_netcdf4);
 
   const auto file = open_file(self, names.partial(), Access::write, {});
-  const std::int64_t record_bytes = file->record_bytes();
-  const std::int64_t found_bytes = round_up(raw.size_bytes(), 4) - file->size_bytes(0);
-  if (confirmed.has_fixed == 1 &&
-      (found_bytes < 0 || (record_bytes > 0 && found_bytes / record_bytes < confirmed.records))) {
+  file->use_undo_log({[&](std::string_view old) { journal.save_header(old, confirmed, true); },
+                      [&] { journal.write(confirmed, true); }, true});
+  if (confirmed.has_fixed == 1 && !holds_records(*file, raw.size_bytes(), confirmed)) {
     throw Error(Code::mismatch, "it has ", raw.size_bytes(), " bytes, too few for the ", confirmed.records,
                 " records in its journal; it was cut short, or the machine lost power without 'sync: true'");
   }
@@ -115,11 +138,12 @@ std::string recover(const mpi::Communicator& self, const fs::path& partial) {
 void recover_to_resume(const fs::path& path, std::optional<std::int64_t> records) {
   std::error_code ignored;
   const OutputNames names{os::canonical_path(path)};
-  // A checkpoint closes a NetCDF-4 file, so everything that counts is under the file's final name.
   if (fs::exists(names.partial(), ignored) && is_hdf5(names.partial())) {
-    const Journal lock(names);
-    unlink(names.partial().c_str());
-    lock.remove();
+    // With such a journal, everything that a checkpoint counts on is under the file's final name.
+    if (const Journal journal(names); journal.is_first_version()) {
+      unlink(names.partial().c_str());
+      journal.remove();
+    }
   }
   if (!fs::exists(names.partial(), ignored)) {
     if (!records || fs::exists(names.final, ignored)) return;

@@ -158,15 +158,12 @@ void FileTransaction::adopt_existing(std::int64_t records) {
   reserved_bytes_ = partial_.size_bytes();
 }
 
-void FileTransaction::adopt_copy(std::int64_t records) {
+void FileTransaction::copy_to_draft() const {
+  require_ownership();
   std::error_code error;
-  fs::copy_file(names_.final, names_.draft(), fs::copy_options::overwrite_existing, error);
+  fs::copy_file(names_.partial(), names_.draft(), fs::copy_options::overwrite_existing, error);
   if (error)
-    throw Error(Code::io, "a NetCDF-4 file is continued in a copy, and copying it failed: ", error.message());
-  confirmed_.records = records;
-  confirmed_.has_fixed = confirmed_.may_replace = 1;
-  adopt(names_.draft(), false);
-  reserved_bytes_ = partial_.size_bytes();
+    throw Error(Code::io, "new variables are added in a copy, and copying it failed: ", error.message());
 }
 
 void FileTransaction::prepare_draft(std::int64_t size_bytes) const {
@@ -213,6 +210,14 @@ void FileTransaction::confirm(std::int32_t member, const MemberProgress& progres
 void FileTransaction::save_header(std::int64_t header_bytes) const {
   require_ownership();
   journal_.save_header(partial_.read_at(0, header_bytes), confirmed_, sync_);
+}
+
+UndoLog FileTransaction::undo_log() const {
+  const auto save = [this](std::string_view old) {
+    require_ownership();
+    journal_.save_header(old, confirmed_, sync_);
+  };
+  return {save, [this] { forget_header(); }, sync_};
 }
 
 void FileTransaction::publish() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/storage/durability/atomic_file.hpp"
 #include "daemon/storage/durability/journal.hpp"
 #include "protocol/model/file_options.hpp"
 
@@ -38,9 +39,8 @@ class FileTransaction {
   /// These two rename the draft, or the existing file, to the .partial name.
   void adopt_draft();
   void adopt_existing(std::int64_t records);
-  /// Makes a copy of the existing file the .partial file. The original stays as it is until the copy is
-  /// published.
-  void adopt_copy(std::int64_t records);
+  /// Copies the .partial file to the draft.
+  void copy_to_draft() const;
   /// Prepares a draft that will replace the .partial file: gives it the same permissions, and reserves its
   /// space.
   void prepare_draft(std::int64_t size_bytes) const;
@@ -56,6 +56,8 @@ class FileTransaction {
   /// Call these two before and after rewriting the header, which a crash could leave half written.
   void save_header(std::int64_t header_bytes) const;
   void forget_header() const { journal_.write(confirmed_, sync_); }
+  /// Returns a log that does the same for any bytes of the file. It must not outlive this object.
+  [[nodiscard]] UndoLog undo_log() const;
 
   /// Gives the .partial file its final name.
   void publish();

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::string_view signature = "sluice-journal";
 constexpr std::string_view journal_version = "2";
-/// Version 1 is the same, except that it has no writer's mark.
+/// Version 1 is the same, except that it has no writer's mark, and keeps no old bytes of a NetCDF-4 file.
 constexpr std::string_view first_journal_version = "1";
 constexpr std::int64_t entry_bytes = 256;
 
@@ -126,6 +126,10 @@ void Journal::resume() {
 }
 
 bool Journal::is_empty() const { return file_.read_at(0, 1).find_first_not_of('\0') == std::string::npos; }
+
+bool Journal::is_first_version() const {
+  return file_.read_at(0, entry_bytes).starts_with(cat(signature, ' ', first_journal_version, '\n'));
+}
 
 ConfirmedRecords Journal::read() const {
   try {

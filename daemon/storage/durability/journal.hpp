@@ -25,7 +25,8 @@ struct ConfirmedRecords {
   std::int64_t rewriting = -1;   ///< The confirmed record that is being overwritten, or -1.
   std::int64_t has_fixed = 0;    ///< It is 1 once the fixed variables hold values or fill.
   std::int64_t may_replace = 0;  ///< It is 1 if the file may replace one that has its final name.
-  /// While the header is rewritten, this is the size of the copy of the old one that follows the entries.
+  /// While the header is rewritten, this is the size of the copy of the old one that follows the entries. For
+  /// NetCDF-4 the copy is that of an UndoLog.
   std::int64_t header_bytes = 0;
   /// The number of members of a group's file. Each has its own entry after this one.
   std::int64_t members = 0;
@@ -53,6 +54,8 @@ class Journal {
   void resume();
 
   [[nodiscard]] bool is_empty() const;
+  /// Journals of version 1 did not protect NetCDF-4 files.
+  [[nodiscard]] bool is_first_version() const;
   [[nodiscard]] ConfirmedRecords read() const;
   [[nodiscard]] std::vector<MemberProgress> read_members(const ConfirmedRecords& confirmed) const;
   [[nodiscard]] std::string saved_header(const ConfirmedRecords& confirmed) const;

@@ -6,8 +6,8 @@
 #include "daemon/core/files/stripes.hpp"
 #include "daemon/storage/format/input_check.hpp"
 #include "daemon/storage/format/mpi_io_name.hpp"
+#include "protocol/platform/mpi/file.hpp"
 #include "protocol/platform/mpi/launch.hpp"
-#include "protocol/platform/mpi/ucx_leaks.hpp"
 
 namespace sluice::internal::daemon {
 namespace {
@@ -26,15 +26,26 @@ void create_on_first_back(const mpi::Communicator& crew, const std::filesystem::
   });
 }
 
+/// Creates an empty file. MPI-IO applies hints such as `striping_factor`, and the second call names the cause
+/// of any failure.
+void create_empty(const std::filesystem::path& path, const std::vector<Hint>& hints) {
+  mpi::try_to_create_file(MpiIoName(path, true).text(), mpi::Info(with_default_hints(hints)));
+  os::Descriptor::open(path, O_WRONLY | O_CREAT | O_TRUNC);
+}
+
 }  // namespace
 
 std::unique_ptr<FormatFile> create_file(const mpi::Communicator& crew, const std::filesystem::path& path,
                                         const Schema& schema) {
+  if (schema.options.format == Format::netcdf4) {
+    crew.together([&] {
+      if (crew.rank() == 0) create_empty(path, schema.options.hints);
+    });
+    return netcdf4::define(crew, path, schema);
+  }
   // For other paths, MPI-IO does this itself.
   if (MpiIoName::confuses_mpi_io(path)) create_on_first_back(crew, path);
-  if (schema.options.format != Format::netcdf4) return pnetcdf::create(crew, path, schema);
-  mpi::avoid_datatype_leak();  // HDF5 makes the datatypes that leak in every write.
-  return netcdf4::create(crew, path, schema);
+  return pnetcdf::create(crew, path, schema);
 }
 
 std::unique_ptr<FormatFile> open_file(const mpi::Communicator& crew, const std::filesystem::path& path,
@@ -44,8 +55,7 @@ std::unique_ptr<FormatFile> open_file(const mpi::Communicator& crew, const std::
     if (crew.rank() == 0) is_hdf5 = has_hdf5_signature(os::Descriptor::open(path, O_RDONLY));
   });
   if (crew.sum({is_hdf5 ? 1 : 0}).front() == 0) return pnetcdf::open(crew, path, access, hints);
-  mpi::avoid_datatype_leak();
-  return netcdf4::open(crew, path, access, hints);
+  return netcdf4::open(crew, path, access);
 }
 
 void copy_values(const mpi::Communicator& crew, const std::filesystem::path& from, FormatFile& to,

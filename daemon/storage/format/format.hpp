@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "daemon/core/files/storage.hpp"
+#include "daemon/storage/durability/atomic_file.hpp"
 #include "protocol/platform/mpi/communicator.hpp"
 
 namespace sluice::internal::daemon {
@@ -29,7 +30,10 @@ class FormatFile {
 
   /// Records that the file has been renamed while it is open. This is not collective.
   virtual void note_rename(const std::filesystem::path& path) = 0;
-  /// Whether `redefine` would leave all data where it is. This is not collective.
+  /// A format that changes bytes in place to add a record keeps their old values in this log. Only the first
+  /// back's log is used. This is not collective.
+  virtual void use_undo_log(UndoLog /*log*/) {}
+  /// Whether `redefine` can make this change in place. This is not collective.
   [[nodiscard]] virtual bool has_room_for(const Schema& wanted) const = 0;
   /// Changes the header. `wanted` is `schema()` with other attributes, or with further dimensions and
   /// variables at its end. `has_room_for(wanted)` must be true.
@@ -37,8 +41,13 @@ class FormatFile {
   virtual void write(std::span<const Write> batch) = 0;
   /// Reads values, like InputFile::read.
   virtual void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) = 0;
-  virtual void sync() = 0;
-  /// Closes the file, and cuts it to this many records.
+  /// Makes what has been written outlast a crash of the daemon. With `sync` it also outlasts a loss of power,
+  /// and other hosts see it.
+  virtual void commit(bool sync) = 0;
+  /// After a failure, a format may refuse all changes until this call, which drops those since the last
+  /// commit.
+  virtual void drop_failed_writes() {}
+  /// Calls `drop_failed_writes`, closes the file, and cuts it to this many records.
   virtual void close(std::int64_t records) = 0;
 };
 
@@ -63,16 +72,18 @@ std::unique_ptr<InputFile> open_input(const mpi::Communicator& crew, const std::
 
 }  // namespace pnetcdf
 
-/// The format NetCDF-4, through netCDF-C. Opening a file throws in a build without netCDF-C, and so does
-/// creating or appending if the library is not parallel.
+/// The format NetCDF-4, through netCDF-C and HDF5. Opening a file throws in a build without them.
 namespace netcdf4 {
 
 bool can_read();
 bool can_write();
-std::unique_ptr<FormatFile> create(const mpi::Communicator& crew, const std::filesystem::path& path,
-                                   const Schema& schema);
+/// Writes the header of a draft, and opens it. The draft is empty, or has the first variables of `wanted`.
+std::unique_ptr<FormatFile> define(const mpi::Communicator& crew, const std::filesystem::path& path,
+                                   const Schema& wanted);
 std::unique_ptr<FormatFile> open(const mpi::Communicator& crew, const std::filesystem::path& path,
-                                 Access access, const std::vector<Hint>& hints);
+                                 Access access);
+/// Newer versions of HDF5's format mark a file that is being written, and refuse to open it after a crash.
+void clear_writer_flag(const os::Descriptor& file);
 /// Each back reads independently of the others.
 std::unique_ptr<InputFile> open_input(const mpi::Communicator& crew, const std::filesystem::path& path);
 

@@ -8,13 +8,14 @@
 #include <set>
 
 #include "daemon/core/files/group_header.hpp"
+#include "daemon/storage/netcdf4/netcdf4_header.hpp"
 #include "daemon/storage/netcdf4/netcdf4_rounding.hpp"
-#include "daemon/storage/netcdf4/netcdf4_strings.hpp"
 #include "daemon/storage/netcdf4/zstd_filter.hpp"
 #include "protocol/base/error.hpp"
 #include "protocol/model/chunking.hpp"
 #include "protocol/model/schema_rules.hpp"
 #include "protocol/model/string_variables.hpp"
+#include "protocol/netcdf/values.hpp"
 
 namespace sluice::internal::daemon::netcdf4 {
 namespace {
@@ -51,16 +52,11 @@ std::vector<Attribute> without_string_attributes(std::vector<Attribute> attribut
   return attributes;
 }
 
-void change_attributes(int file, int id, std::vector<Attribute> from, std::vector<Attribute> to) {
+void change_attributes(int file, int id, const std::vector<Attribute>& before, std::vector<Attribute> after) {
   nc_type code = NC_NAT;
   check(nc_inq_vartype(file, id, &code), "reading a variable");
-  if (code == NC_STRING)
-    return put_attributes(file, id, without_string_attributes(from), without_string_attributes(to));
-  // The rounding attribute is kept as it is, because it describes values that are in the file already.
-  if (declared_digits(from) > 0) {
-    std::erase_if(from, is_rounding_attribute);
-    std::erase_if(to, is_rounding_attribute);
-  }
+  keep_rounding_attribute(before, after);
+  const auto [from, to] = stored_change(before, std::move(after), code == NC_STRING);
   put_attributes(file, id, from, to);
 }
 
@@ -131,7 +127,7 @@ void define_strings(int file, const Variable& variable) {
   const auto dimensions = std::span(variable.dimensions).first(variable.dimensions.size() - 1);
   const int id = declare_variable(file, variable.name, NC_STRING, dimensions);
   put_attributes(file, id, {}, without_string_attributes(variable.attributes));
-  declare_string_dimension(file, id, variable.dimensions.back());
+  put_attributes(file, id, {}, {string_dimension_attribute(variable)});
 }
 
 void define_variable(int file, const Variable& variable, bool is_shared, int digits) {
@@ -149,8 +145,6 @@ void define_variable(int file, const Variable& variable, bool is_shared, int dig
                  digits > 0 ? with_rounding_attribute(variable.attributes, digits) : variable.attributes);
 }
 
-}  // namespace
-
 void change_header(int file, const Schema& from, const Schema& to) {
   define_dimensions(file, from, to);
   put_attributes(file, NC_GLOBAL, from.attributes, to.attributes);
@@ -160,6 +154,40 @@ void change_header(int file, const Schema& from, const Schema& to) {
   const bool is_shared = !members_of(to).empty();
   for (std::size_t id = from.variables.size(); id < to.variables.size(); ++id)
     define_variable(file, to.variables[id], is_shared, digits[id]);
+}
+
+}  // namespace
+
+void write_header(os::Descriptor file, const Schema& wanted) {
+  register_zstd_filter();
+  const bool is_new = file.size_bytes() == 0;
+  const Schema present = is_new ? Schema{} : read_header(file).schema;
+  netcdf::File opened(std::move(file), is_new ? NC_NETCDF4 : NC_WRITE);
+  if (!is_new) check(nc_redef(opened.id()), "changing the header");
+  change_header(opened.id(), present, wanted);
+  opened.close();
+}
+
+bool needs_netcdf(const Schema& from, const Schema& to) {
+  // netCDF-C ties a fill value to its dataset, and normalises names that are not ASCII.
+  const auto changes_special = [&](const std::vector<Attribute>& before,
+                                   const std::vector<Attribute>& after) {
+    return std::ranges::any_of(after, [&](const Attribute& each) {
+      if (each.name == fill_attribute) return std::ranges::count(before, each) == 0;
+      return std::ranges::any_of(each.name, [](unsigned char byte) { return byte > 127; }) &&
+             find_attribute(before, each.name) == nullptr;
+    });
+  };
+  return from.dimensions != to.dimensions || changes_special(from.attributes, to.attributes) ||
+         !std::ranges::equal(from.variables, to.variables, std::not_fn(changes_special),
+                             &Variable::attributes, &Variable::attributes);
+}
+
+std::pair<std::vector<Attribute>, std::vector<Attribute>> stored_change(std::vector<Attribute> from,
+                                                                        std::vector<Attribute> to,
+                                                                        bool holds_strings) {
+  if (!holds_strings) return {std::move(from), std::move(to)};
+  return {without_string_attributes(std::move(from)), without_string_attributes(std::move(to))};
 }
 
 }  // namespace sluice::internal::daemon::netcdf4

@@ -1,6 +1,9 @@
 // NetCDF-4 input through netCDF-C.
 #include <fcntl.h>
 #include <netcdf.h>
+#include <sys/stat.h>
+
+#include <set>
 
 #include "daemon/storage/format/format.hpp"
 #include "daemon/storage/netcdf4/zstd_filter.hpp"
@@ -17,7 +20,10 @@ constexpr std::size_t chunk_cache_slots = 4133;
 
 class Netcdf4Input final : public InputFile {
  public:
-  explicit Netcdf4Input(const mpi::Communicator& crew) : crew_(crew) {}
+  explicit Netcdf4Input(const mpi::Communicator& crew) : crew_(crew) { all().insert(this); }
+  Netcdf4Input(const Netcdf4Input&) = delete;
+  Netcdf4Input& operator=(const Netcdf4Input&) = delete;
+  ~Netcdf4Input() override { all().erase(this); }
 
   void open(const std::filesystem::path& path) {
     crew_.together([&] {
@@ -30,7 +36,10 @@ class Netcdf4Input final : public InputFile {
       check(nc_get_chunk_cache(&usual_bytes, &usual_slots, &usual_preemption), "opening it");
       check(nc_set_chunk_cache(1, 1, 1), "opening it");
       const auto failure = attempt([&] {
-        file_.emplace(os::Descriptor::open(path, O_RDONLY), NC_NOWRITE);
+        auto descriptor = os::Descriptor::open(path, O_RDONLY);
+        if (fstat(descriptor.number(), &status_) != 0) throw os::system_error("cannot look at it");
+        close_outdated_readers();
+        file_.emplace(std::move(descriptor), NC_NOWRITE);
         contents_ = netcdf::read_contents(file_->id());
       });
       nc_set_chunk_cache(usual_bytes, usual_slots, usual_preemption);
@@ -41,6 +50,7 @@ class Netcdf4Input final : public InputFile {
   [[nodiscard]] const Header& header() const override { return contents_.header; }
 
   void measure_strings(const std::optional<std::string>& variable) override {
+    require_open();
     for (std::size_t i = 0; i < contents_.stored.size(); ++i) {
       if (!variable || variable == contents_.header.variables[i].name) netcdf::measure_strings(contents_, i);
     }
@@ -48,6 +58,7 @@ class Netcdf4Input final : public InputFile {
 
   void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override {
     crew_.together([&] {
+      require_open();
       const netcdf::StoredVariable& stored = contents_.stored.at(variable);
       if (range.count > 0 && cached_ != variable) {
         release_buffers();
@@ -69,6 +80,30 @@ class Netcdf4Input final : public InputFile {
   }
 
  private:
+  static std::set<Netcdf4Input*>& all() {
+    static auto* const readers = new std::set<Netcdf4Input*>;
+    return *readers;
+  }
+
+  /// HDF5 lets all readers of a file in one process share a cache, even if the file has changed between them.
+  void close_outdated_readers() const {
+    const auto version = [](const struct stat& each) {
+      return std::tuple(each.st_size, each.st_mtim.tv_sec, each.st_mtim.tv_nsec);
+    };
+    for (Netcdf4Input* other : all()) {
+      if (other->status_.st_dev != status_.st_dev || other->status_.st_ino != status_.st_ino ||
+          version(other->status_) == version(status_))
+        continue;
+      other->cached_.reset();
+      other->file_.reset();
+    }
+  }
+
+  void require_open() const {
+    if (!file_) throw Error(Code::io, "the file has changed while it was being read");
+  }
+
+  struct stat status_{};
   const mpi::Communicator& crew_;
   std::optional<netcdf::File> file_;
   netcdf::Contents contents_;

@@ -59,6 +59,16 @@ int declared_digits(const std::vector<Attribute>& attributes) {
   return number >= 1 && number <= 17 ? static_cast<int>(number) : 0;
 }
 
+void keep_rounding_attribute(const std::vector<Attribute>& before, std::vector<Attribute>& after) {
+  if (declared_digits(before) == 0) return;
+  std::erase_if(after, [&](const Attribute& each) {
+    return is_rounding_attribute(each) && find_attribute(before, each.name) == nullptr;
+  });
+  for (const Attribute& each : before) {
+    if (is_rounding_attribute(each)) set_attribute(after, each);
+  }
+}
+
 std::vector<Attribute> with_rounding_attribute(std::vector<Attribute> attributes, int digits) {
   const int earlier = declared_digits(attributes);
   if (earlier > 0 && earlier < digits) return attributes;

@@ -3,36 +3,29 @@
 #include <filesystem>
 #include <map>
 
-#include "protocol/netcdf/values.hpp"
+#include "daemon/storage/netcdf4/hdf5_dataset.hpp"
+#include "protocol/platform/os/descriptor.hpp"
 
 namespace sluice::internal::daemon::netcdf4 {
-/// Parallel HDF5 cannot write strings. So one back keeps their characters on disk while the file is open, and
-/// writes them when the crew has closed it.
-class PendingStrings {
+
+/// A string may arrive in parts and in any order, but HDF5 stores only whole strings, without their padding.
+/// So this also keeps the characters as they were written, in nameless files, while the file is open.
+///
+/// The last dimension of a box counts characters, so it may hold parts of strings.
+class StringCharacters {
  public:
-  /// Stores the characters of `box`, in a nameless file in the folder of `path`. The last dimension of `box`
-  /// counts characters, so it may hold parts of strings.
-  void add(const std::filesystem::path& path, std::int32_t position, const Variable& variable,
-           const Hyperslab& box, const std::byte* characters);
-  /// Returns the characters of `box` from the file, with the pending ones written over them.
-  [[nodiscard]] Bytes read(const netcdf::Contents& contents, std::int32_t position, const Variable& variable,
-                           const Hyperslab& box) const;
-  /// Writes the pending strings to `file`, whose header is `schema`. It also records each string dimension
-  /// that a reader could not work out.
-  void write(const netcdf::File& file, const Schema& schema) const;
+  /// The nameless files are in the folder of `beside`.
+  explicit StringCharacters(std::filesystem::path beside) : beside_(std::move(beside)) {}
+
+  void write(Dataset& dataset, const Variable& variable, const Hyperslab& box, const std::byte* characters);
+  [[nodiscard]] Bytes read(Dataset& dataset, const Variable& variable, const Hyperslab& box) const;
+  void clear() { files_.clear(); }
 
  private:
-  struct Characters {
-    /// It has two bytes for each character: a flag that says whether it has been written, and the character.
-    os::Descriptor file;
-    std::int64_t first = 0;
-    std::int64_t end = 0;
-  };
-
-  std::map<std::int32_t, Characters> variables_;
+  std::filesystem::path beside_;
+  /// By the variable's name. Each has two bytes for each character: a flag that says whether it has been
+  /// written, and the character.
+  std::map<std::string, os::Descriptor> files_;
 };
-
-/// Stores the last dimension of a string variable in an attribute.
-void declare_string_dimension(int file, int variable, const Dimension& dimension);
 
 }  // namespace sluice::internal::daemon::netcdf4

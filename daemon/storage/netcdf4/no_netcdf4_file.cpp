@@ -1,4 +1,4 @@
-// This file is used in a build without a parallel netCDF-C.
+// This file is used in a build that cannot write NetCDF-4.
 #include "daemon/storage/format/format.hpp"
 #include "daemon/storage/netcdf4/zstd_filter.hpp"
 
@@ -7,7 +7,8 @@ namespace {
 
 Error refusal() {
   return {Code::invalid,
-          "this daemon was built without a parallel netCDF-C, and cannot write NetCDF-4; use format: cdf5"};
+          "this daemon was built without a parallel netCDF-C, zstd or libdeflate, and cannot write NetCDF-4; "
+          "use format: cdf5"};
 }
 
 }  // namespace
@@ -16,14 +17,16 @@ void register_zstd_filter() {}
 
 bool can_write() { return false; }
 
-std::unique_ptr<FormatFile> create(const mpi::Communicator& /*crew*/, const std::filesystem::path& /*path*/,
-                                   const Schema& /*schema*/) {
+std::unique_ptr<FormatFile> define(const mpi::Communicator& /*crew*/, const std::filesystem::path& /*path*/,
+                                   const Schema& /*wanted*/) {
   throw refusal();
 }
 
 std::unique_ptr<FormatFile> open(const mpi::Communicator& /*crew*/, const std::filesystem::path& /*path*/,
-                                 Access /*access*/, const std::vector<Hint>& /*hints*/) {
+                                 Access /*access*/) {
   throw refusal();
 }
+
+void clear_writer_flag(const os::Descriptor& /*file*/) { throw refusal(); }
 
 }  // namespace sluice::internal::daemon::netcdf4

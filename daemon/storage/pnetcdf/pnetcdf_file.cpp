@@ -134,7 +134,8 @@ class PnetcdfFile final : public FormatFile {
     raise_if(crew_.first_failure(batch.finish()));
   }
 
-  void sync() override {
+  void commit(bool sync) override {
+    if (!sync) return;
     crew_.together([&] { check(ncmpi_sync(id_), "syncing"); });
   }
 
