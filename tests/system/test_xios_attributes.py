@@ -1,4 +1,4 @@
-"""Walks the table of XIOS's attributes. Each changes the output, is refused by name, or is listed as having no effect."""
+"""Each of XIOS's attributes changes the output, is refused by name, or is listed as having no effect."""
 
 import re
 import shlex
@@ -8,7 +8,8 @@ from harness import ROOT, dataset, make_input
 from xios_lab import answers, iodef, script
 
 BASE = """
-calendar.type=Gregorian calendar.timestep=1h calendar.start_date=2000-01-01 domain.type=curvilinear domain.ni_glo=4 domain.nj_glo=2
+calendar.type=Gregorian calendar.timestep=1h calendar.start_date=2000-01-01 domain.type=curvilinear \
+    domain.ni_glo=4 domain.nj_glo=2
 domain.data_dim=2 axis.n_glo=2 axis.value=(1,2)[1,2] scalar.value=1 field.operation=average field.field_ref=a
 file.output_freq=2h file.name=@/o variable.type=int run.count=16 run.pattern=index
 """
@@ -20,7 +21,8 @@ PLANES = (
 )
 GLOBE = "domain.type=rectilinear domain.lonvalue_1d=(1,4)[45,135,225,315] domain.latvalue_1d=(1,2)[-45,45]"
 TILES = (
-    "run.pattern=halves domain.ntiles=2 domain.tile_ibegin=(1,2)[0,2] domain.tile_jbegin=(1,2)[0,0] domain.tile_ni=(1,2)[2,2] "
+    "run.pattern=halves domain.ntiles=2 domain.tile_ibegin=(1,2)[0,2] "
+    "domain.tile_jbegin=(1,2)[0,0] domain.tile_ni=(1,2)[2,2] "
     "domain.tile_nj=(1,2)[2,2] domain.tile_data_ni=(1,2)[2,2] domain.tile_data_nj=(1,2)[2,2]"
 )
 USERS = "calendar.type=user_defined calendar.day_length=3600 calendar.start_date=1"
@@ -42,9 +44,15 @@ RANGES = "\n".join(
     for kind in kinds.split()
     for begin, count in map(str.split, pairs)
 )
+GENERATED = "\n".join(
+    f"generate_rectilinear_domain.{bounds}{axis}_{end}=10"
+    for bounds in ("", "bounds_")
+    for axis in ("lat", "lon")
+    for end in ("start", "end")
+)
 
-# Each line has a change, and then what both runs need for it to matter. A "+" is for the changed run alone, whose
-# arrays then have another size. A text or a flag without a line is changed to "other" or to true.
+# Each line has a change, and then what both runs need for it to matter. A "+" is for the changed run
+# alone, whose arrays then have another size. A text or a flag without a line becomes "other" or true.
 CHANGES = f"""
 calendar.type=NoLeap
 calendar.timestep=30mi
@@ -105,7 +113,10 @@ domain.mask_1d=(1,8)[false{",true" * 7}]
 domain.mask_2d=(1,4)x(1,2)[false{",true" * 7}]
 domain.name=other {CENTRES} domain.type=unstructured file.convention=UGRID
 domain.ntiles=2 {TILES} domain.ntiles=0 run.pattern=index domain.tile_ibegin=(1,2)[2,0] +run.pattern=halves
-domain.nvertex=1 {CENTRES} domain.type=unstructured file.convention=UGRID domain.nvertex=2 domain.bounds_lon_1d=(1,2)x(1,8)[{EIGHT[1:-1]},{EIGHT[1:]} domain.bounds_lat_1d=(1,2)x(1,8)[{EIGHT[1:-1]},{EIGHT[1:]} +domain.bounds_lon_1d=_reset_ +domain.bounds_lat_1d=_reset_
+domain.nvertex=1 {CENTRES} domain.type=unstructured file.convention=UGRID domain.nvertex=2 \
+    domain.bounds_lon_1d=(1,2)x(1,8)[{EIGHT[1:-1]},{EIGHT[1:]} \
+    domain.bounds_lat_1d=(1,2)x(1,8)[{EIGHT[1:-1]},{EIGHT[1:]} +domain.bounds_lon_1d=_reset_ \
+    +domain.bounds_lat_1d=_reset_
 domain.prec=8 {CENTRES}
 domain.tile_data_ibegin=(1,2)[-1,0] {TILES}
 domain.tile_data_jbegin=(1,2)[-1,0] {TILES}
@@ -168,7 +179,7 @@ reorder_domain.max_lon=100 {GLOBE} reorder_domain.min_lon=-180 reorder_domain.ma
 reorder_domain.min_lon=-100 {GLOBE} reorder_domain.min_lon=-180 reorder_domain.max_lon=180
 reorder_domain.shift_lon_fraction=0.5
 expand_domain.order=2
-{"".join(f"generate_rectilinear_domain.{bounds}{axis}_{end}=10{chr(10)}" for bounds in ("", "bounds_") for axis in ("lat", "lon") for end in ("start", "end"))}
+{GENERATED}
 interpolate_domain.detect_missing_value=true {GLOBE} run.pattern=nan field.operation=instant
 interpolate_domain.mode=read
 interpolate_domain.order=1 {GLOBE}
@@ -179,11 +190,15 @@ extract_axis.index=(1,1)[0]
 interpolate_axis.coordinate=a
 interpolate_axis.order=1 axis.n_glo=3 axis.value=(1,3)[1,2,4] run.count=24
 reduce_axis_to_axis.operation=max reduce_axis_to_axis.operation=sum run.shared=whole
-reduce_domain_to_axis.direction=jDir reduce_domain_to_axis.direction=iDir reduce_domain_to_axis.operation=sum domain.ni_glo=2 run.count=8
-reduce_domain_to_axis.local=true reduce_domain_to_axis.direction=iDir reduce_domain_to_axis.operation=sum run.shared=divided
+reduce_domain_to_axis.direction=jDir reduce_domain_to_axis.direction=iDir \
+    reduce_domain_to_axis.operation=sum domain.ni_glo=2 run.count=8
+reduce_domain_to_axis.local=true reduce_domain_to_axis.direction=iDir reduce_domain_to_axis.operation=sum \
+    run.shared=divided
 reduce_domain_to_axis.operation=max reduce_domain_to_axis.direction=iDir reduce_domain_to_axis.operation=sum
-extract_domain_to_axis.direction=jDir extract_domain_to_axis.direction=iDir extract_domain_to_axis.position=0 domain.ni_glo=2 run.count=8
-extract_domain_to_axis.position=1 extract_domain_to_axis.direction=iDir extract_domain_to_axis.position=0 domain.ni_glo=2 run.count=8
+extract_domain_to_axis.direction=jDir extract_domain_to_axis.direction=iDir \
+    extract_domain_to_axis.position=0 domain.ni_glo=2 run.count=8
+extract_domain_to_axis.position=1 extract_domain_to_axis.direction=iDir extract_domain_to_axis.position=0 \
+    domain.ni_glo=2 run.count=8
 reduce_axis_to_scalar.operation=max reduce_axis_to_scalar.operation=sum
 extract_axis_to_scalar.position=1 extract_axis_to_scalar.position=0
 reduce_domain_to_scalar.local=true reduce_domain_to_scalar.operation=sum run.shared=divided
@@ -259,15 +274,18 @@ def context_of(settings, folder):
     own_grid = 'grid_ref="target"' * bool(step)
     copy = f'<file name="{folder}/copy" output_freq="2h"><field field_ref="out" name="copy"/></file>'
     return f"""<calendar {of("calendar")}/>
-      <domain_definition><domain id="d" {of("domain")}/><domain id="other" type="rectilinear" ni_glo="4" nj_glo="2" prec="8"
+      <domain_definition><domain id="d" {of("domain")}/>
+            <domain id="other" type="rectilinear" ni_glo="4" nj_glo="2" prec="8"
         latvalue_2d="(1,4)x(1,2)[1 2 1 2 1 2 1 2]"/></domain_definition>
       <axis_definition><axis id="z" {of("axis")}/><axis id="other" n_glo="2" unit="other"/></axis_definition>
-      <scalar_definition><scalar id="s" {of("scalar")}/><scalar id="other" value="5" unit="other"/></scalar_definition>
+      <scalar_definition><scalar id="s" {of("scalar")}/><scalar id="other" value="5" unit="other"/>
+            </scalar_definition>
       <grid_definition><grid id="g" {of("grid")}>{whole}</grid><grid id="target">{target}</grid>
         <grid id="upside_down">{whole.replace('"z"/>', '"z"><inverse_axis/></axis>')}</grid>
         <grid id="other"><domain domain_ref="other"/><axis axis_ref="z"/></grid></grid_definition>
       <field_definition><field id="a" grid_ref="g"/><field id="other">3 * a</field></field_definition>
-      <file_definition><file {of("file")}><field id="out" {own_grid} {of("field")}/><variable id="v" {of("variable")}>1</variable></file>
+      <file_definition><file {of("file")}><field id="out" {own_grid} {of("field")}/>
+            <variable id="v" {of("variable")}>1</variable></file>
         {copy * (settings.get("file.mode") == "read")}</file_definition>"""
 
 
@@ -275,7 +293,10 @@ def commands_of(settings, context):
     divided = "domain d curvilinear 4 2 columns" if settings.get("run.shared") == "divided" else ""
     field = f"field a {'d 2' if divided else '- ' + settings['run.count']} {settings['run.pattern']} 1"
     sends = settings.get("file.mode") != "read"
-    run = f"context {context}; {divided or 'forget'}; close; forget; {field if sends else 'forget'}; active out; run {{}}; end"
+    run = (
+        f"context {context}; {divided or 'forget'}; close; forget; "
+        f"{field if sends else 'forget'}; active out; run {{}}; end"
+    )
     return "; ".join([run.format("1 6")] * ("run.twice" in settings) + [run.format("1 4")])
 
 

@@ -42,7 +42,7 @@ MODELS = {
 
 
 def elements_in(path, inherited=None, root=None):
-    """The tag, the attributes with those of its groups, and the node, of each element in a file and its includes."""
+    """The tag, attributes and node of each element in a file and its includes. Groups pass theirs on."""
     if root is None:
         root = ElementTree.fromstring(
             re.sub(r"<!--.*?-->|<\?xml.*?\?>", "", Path(path).read_text(), flags=re.DOTALL)

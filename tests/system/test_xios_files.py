@@ -73,7 +73,8 @@ def test_an_instant_takes_the_windows_of_its_expression_from_its_file(xios):
 def test_a_run_without_steps_says_why_it_has_no_file(xios):
     log = xios.run(
         "domain d rectilinear 2 2 -; close; field a d 1 index 1; run 0 0",
-        calendar='<calendar type="NoLeap" start_date="0000-00-00 00:00:00" timestep="1h"/>',  # As NEMO reads a restart.
+        # NEMO gives this date to the context that reads its restart.
+        calendar='<calendar type="NoLeap" start_date="0000-00-00 00:00:00" timestep="1h"/>',
         fields='<field id="a" domain_ref="d"/>',
         files=file_of("o", "", '<field field_ref="a"/>'),
     )
@@ -106,12 +107,16 @@ def test_fields_that_come_rarely_late_or_never_keep_their_times(xios):
 def test_missing_values_and_packing(xios):
     xios.run(
         "domain d rectilinear 2 2 -; close; field a d 1 marked 1; field b d 1 marked 1; run 1 2",
-        fields='<field_group domain_ref="d" default_value="-99" operation="average"><field id="a" detect_missing_value="true"/><field id="b"/></field_group>',
+        fields=(
+            '<field_group domain_ref="d" default_value="-99" operation="average">'
+            '<field id="a" detect_missing_value="true"/><field id="b"/></field_group>'
+        ),
         files=file_of(
             "o",
             'output_freq="2h"',
             '<field field_ref="a"/><field field_ref="b"/>'
-            '<field field_ref="a" name="packed" operation="instant" prec="2" scale_factor="0.5" add_offset="20000" default_value="1e20"/>',
+            '<field field_ref="a" name="packed" operation="instant" prec="2" '
+            'scale_factor="0.5" add_offset="20000" default_value="1e20"/>',
         ),
     )
     assert_equal(values("o.nc").ravel(), [15000, 15001, 10002, 20003])
@@ -137,7 +142,11 @@ def test_a_fields_compression_overrides_its_files(xios):
 
 
 def test_names_of_split_files_and_time_series(xios):
-    series = '<field field_ref="a" ts_enabled="true" ts_split_freq="1y"/><field field_ref="a" name="c"/><variable name="v" type="int" ts_target="field">7</variable>'
+    series = (
+        '<field field_ref="a" ts_enabled="true" ts_split_freq="1y"/>'
+        '<field field_ref="a" name="c"/><variable name="v" type="int" '
+        'ts_target="field">7</variable>'
+    )
     xios.run(
         STEPS.format(4),
         calendar='<calendar type="NoLeap" start_date="2000-12-30" timestep="1d"/>',
@@ -195,7 +204,10 @@ def test_a_later_run_appends_and_continues_its_split(xios, form):
             [29, 60],
         ),
         (
-            'type="user_defined" day_length="7200" month_lengths="(1,2)[20 3]" leap_year_month="2" leap_year_drift="0.5" timestep="2h"',
+            (
+                'type="user_defined" day_length="7200" month_lengths="(1,2)[20 3]" '
+                'leap_year_month="2" leap_year_drift="0.5" timestep="2h"'
+            ),
             "user_defined",
             [20, 23, 43, 47],
         ),
@@ -217,18 +229,22 @@ def test_months_follow_the_calendar(xios, calendar, name, ends):
 
 def test_inheritance(xios):
     Path("more.xml").write_text(
-        'junk <?xml version="1.0"?><field_group unit="included"><!-- a -- b --><field id="i" field_ref="a" name="i" name="x"/></field_group>'
+        'junk <?xml version="1.0"?><field_group unit="included"><!-- a -- b -->'
+        '<field id="i" field_ref="a" name="i" name="x"/></field_group>'
     )
     xios.run(
         "solve; rename late renamed; " + STEPS.format(1),
         grids=POINT["grids"],
-        fields="""<field_group grid_ref="g" unit="outer" long_name="outer"><field id="a" name="named" standard_name="s"/>
-            <field_group id="pair" unit="inner"><field id="p" field_ref="a"/><field id="deep" field_ref="a" level="6"/></field_group>
+        fields="""<field_group grid_ref="g" unit="outer" long_name="outer">
+            <field id="a" name="named" standard_name="s"/>
+            <field_group id="pair" unit="inner"><field id="p" field_ref="a"/>
+            <field id="deep" field_ref="a" level="6"/></field_group>
           </field_group><field_group src="./more.xml" unit="including"/>""",
         files=file_of(
             "o",
             "",
-            '<field field_ref="a" long_name="_reset_"/><field field_ref="i"/><field id="late" field_ref="a"/><field field_ref="a" name="off" enabled=".FALSE."/>'
+            '<field field_ref="a" long_name="_reset_"/><field field_ref="i"/>'
+            '<field id="late" field_ref="a"/><field field_ref="a" name="off" enabled=".FALSE."/>'
             '<field_group group_ref="pair" standard_name="by group"/>',
         ),
     )
@@ -254,7 +270,10 @@ def test_reading_fills_the_cells_and_spares_halos_and_masks(xios):
         file["fixed"].scale_factor = 0.5
     read = '<file name="in" mode="read" {}><field id="{}" name="{}" domain_ref="d" {}/></file>'.format
     xios.run(
-        "domain d curvilinear 3 2 halo+mask; close; receive cyclic d 1; run 1 1; receive late d 1; run 4 4; receive cyclic d 1; receive fixed d 1",
+        (
+            "domain d curvilinear 3 2 halo+mask; close; receive cyclic d 1; run 1 1; "
+            "receive late d 1; run 4 4; receive cyclic d 1; receive fixed d 1"
+        ),
         files=read('cyclic="true"', "cyclic", "T", "")
         + read('record_offset="2" output_freq="2h"', "late", "T", 'freq_offset="1ts"')
         + read("", "fixed", "fixed", 'default_value="-1"'),

@@ -63,7 +63,10 @@ def test_every_decomposition_gives_the_same_array(xios):
 
 def test_an_axis_may_come_first_or_be_divided_and_floats_may_be_sent(xios):
     xios.run(
-        "domain d unstructured 5 1 scattered; axis part 5 divided+mask; close; field a d 3 columns 1; field b part 1 single 1; run 1 1",
+        (
+            "domain d unstructured 5 1 scattered; axis part 5 divided+mask; close; "
+            "field a d 3 columns 1; field b part 1 single 1; run 1 1"
+        ),
         axes=LEVELS + '<axis id="part"/>',
         grids='<grid id="g"><axis axis_ref="z"/><domain domain_ref="d"/></grid>',
         files=one_file(
@@ -78,7 +81,10 @@ def test_an_axis_may_come_first_or_be_divided_and_floats_may_be_sent(xios):
 def test_indexed_output_gathers_the_points_that_are_not_masked(xios):
     """XIOS lists the points in no useful order, and does not gather every masked grid."""
     xios.run(
-        "domain d curvilinear 3 2 land; domain e curvilinear 3 2 -; mask h e 3; close; field a d 3 index 1; field b e 3 index 1; run 1 1",
+        (
+            "domain d curvilinear 3 2 land; domain e curvilinear 3 2 -; mask h e 3; close; "
+            "field a d 3 index 1; field b e 3 index 1; run 1 1"
+        ),
         domains='<domain id="d"/><domain id="e"/>',
         axes=LEVELS,
         grids=VOLUME + '<grid id="h"><domain domain_ref="e"/><axis axis_ref="z"/></grid>',
@@ -139,13 +145,15 @@ def test_selections_and_reductions(xios, ranks, style):
         ),
         "staged": (
             from_domain(
-                '<scalar><reduce_domain operation="max" local="true"/><reduce_scalar operation="max"/></scalar>'
+                '<scalar><reduce_domain operation="max" local="true"/>'
+                '<reduce_scalar operation="max"/></scalar>'
             ),
             np.nanmax(field, (1, 2)),
         ),
         "staged_axis": (
             from_domain(
-                '<axis n_glo="4"><reduce_domain operation="max" direction="jDir" local="true"/><reduce_axis operation="max"/></axis>'
+                '<axis n_glo="4"><reduce_domain operation="max" direction="jDir" '
+                'local="true"/><reduce_axis operation="max"/></axis>'
             ),
             np.nanmax(field, 1),
         ),
@@ -215,7 +223,10 @@ def test_axis_interpolation_follows_a_coordinate_field(xios):
     xios.run(
         "domain d rectilinear 2 2 -; close; field a d 3 index 1; run 1 2",
         axes=LEVELS
-        + '<axis id="p" n_glo="2" value="(0,1)[10050 20150]"><interpolate_axis coordinate="a" order="1"/></axis>',
+        + (
+            '<axis id="p" n_glo="2" value="(0,1)[10050 20150]">'
+            '<interpolate_axis coordinate="a" order="1"/></axis>'
+        ),
         fields='<field id="a" domain_ref="d" axis_ref="z"/><field id="twice" field_ref="a">2 * a</field>',
         files=one_file('field_ref="twice" axis_ref="p"'),
     )
@@ -230,7 +241,10 @@ def test_domain_interpolation_is_conservative_and_the_second_order_is_closer(xio
         "mean": 'order="1" renormalize="true"',
     }
     domains = '<domain id="d"/><domain id="u"/><domain id="m"/>' + "".join(
-        f'<domain id="{name}" type="rectilinear" ni_glo="28" nj_glo="15"><generate_rectilinear_domain/><interpolate_domain {option}/></domain>'
+        (
+            f'<domain id="{name}" type="rectilinear" ni_glo="28" nj_glo="15">'
+            f"<generate_rectilinear_domain/><interpolate_domain {option}/></domain>"
+        )
         for name, option in options.items()
     )
     uses = {
@@ -244,11 +258,15 @@ def test_domain_interpolation_is_conservative_and_the_second_order_is_closer(xio
     results = []
     for ranks in (1, 3):
         xios.run(
-            "domain d rectilinear 24 12 -; domain u unstructured 24 12 bounds+scattered; domain m rectilinear 24 12 mask; close;"
+            "domain d rectilinear 24 12 -; domain u unstructured 24 12 bounds+scattered; "
+            "domain m rectilinear 24 12 mask; close;"
             "field a d 1 smooth 1; field b u 1 smooth 1; field c m 1 unit 1; run 1 1",
             ranks=ranks,
             domains=domains,
-            fields='<field_group prec="8"><field id="a" domain_ref="d"/><field id="b" domain_ref="u"/><field id="c" domain_ref="m"/></field_group>',
+            fields=(
+                '<field_group prec="8"><field id="a" domain_ref="d"/><field id="b" domain_ref="u"/>'
+                '<field id="c" domain_ref="m"/></field_group>'
+            ),
             files=one_file(
                 'field_ref="a"',
                 *(
@@ -301,7 +319,8 @@ def test_a_row_on_a_pole_has_one_value(xios):
 
 def test_ugrid_derives_the_connectivity(xios):
     xios.run(
-        "domain n unstructured 9 1 nodes+scattered; domain e unstructured 12 1 edges; domain f unstructured 4 1 faces; close;"
+        "domain n unstructured 9 1 nodes+scattered; domain e unstructured 12 1 edges; "
+        "domain f unstructured 4 1 faces; close;"
         "field n n 1 index 1; field e e 1 index 1; field f f 1 index 1; run 1 1",
         domains="".join(f'<domain id="{name}" name="M"/>' for name in "nef"),
         fields="".join(f'<field id="{name}" domain_ref="{name}"/>' for name in "nef"),

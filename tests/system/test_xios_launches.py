@@ -23,7 +23,10 @@ def assert_steps(path, *steps):
 def test_contexts_take_turns_and_start_again(xios, server, communicator):
     iodef({name: definitions(FIELD, writing(name)) for name in ("one", "two")}, using_server=server)
     script(
-        f"context one; {START}; run 1 1; context two; {START}; run 1 3; end; switch one; run 2 2; context two; {START}; run 1 1; leave",
+        (
+            f"context one; {START}; run 1 1; context two; {START}; run 1 3; end; switch one; "
+            f"run 2 2; context two; {START}; run 1 1; leave"
+        ),
         start=f"model answers {communicator}",
     )
     xios.launch(server=server)
@@ -120,7 +123,10 @@ def test_a_bad_call_ends_the_launch_and_keeps_the_records(xios, commands, words,
 
 def test_a_fault_on_one_rank_ends_the_launch(xios):
     message = xios.error(
-        "domain d rectilinear 3 3 -; close; field a d 1 index 1; run 1 1; forget; field a - 3 index 1; run 2 9",
+        (
+            "domain d rectilinear 3 3 -; close; field a d 1 index 1; run 1 1; "
+            "forget; field a - 3 index 1; run 2 9"
+        ),
         fields=FIELD,
         files=writing(),
     )
@@ -177,7 +183,11 @@ def test_a_bad_definition_is_named(xios, parts, words):
 
 def test_the_calls_that_real_models_make(lab):
     lab.command("sh", "-c", BUILD_WITH_XIOS, "sh", ROOT / "tests/system/xios_calls.f90", "calls")
-    variables = '<variable id="n" type="int"> 07 </variable><variable id="on" type="bool">.TRUE.</variable><variable id="t" type="string">two words</variable>'
+    variables = (
+        '<variable id="n" type="int"> 07 </variable>'
+        '<variable id="on" type="bool">.TRUE.</variable>'
+        '<variable id="t" type="string">two words</variable>'
+    )
     iodef({"main": f"<variable_definition>{variables}</variable_definition>"})
     Process(lab, ["mpiexec", "-n", 1, "./calls"]).finish()
     assert_equal(values("made.nc", "corner"), [[[[4 * 14]], [[4 * 18]]]])
@@ -202,15 +212,23 @@ def test_check_names_the_place_and_the_cause(lab):
     Path("run").mkdir()
     Path("run/loop.xml").write_text('<field_definition src="./loop.xml"/>')
     cases = {
-        "<field_definition>\n<feild/></field_definition>": "iodef.xml:4: unknown element 'feild' in field_definition; did you mean 'field'?",
-        '<file_definition output_freq="1 day"/>': "iodef.xml:3: file_definition: output_freq: '1 day' is not a duration",
+        "<field_definition>\n<feild/></field_definition>": (
+            "iodef.xml:4: unknown element 'feild' in field_definition; did you mean 'field'?"
+        ),
+        '<file_definition output_freq="1 day"/>': (
+            "iodef.xml:3: file_definition: output_freq: '1 day' is not a duration"
+        ),
         '<field_definition operation="mean"/>': "'mean' is not a choice",
         '<axis_definition value="(0,2)[1 2]"/>': "ranges have 3 elements, but it lists 2",
         "<field_definition>": "iodef.xml:4: the XML is not well formed",
         '<field_definition src="loop.xml"/>': "the includes form a cycle",
         '<field_definition src="absent.xml"/>': "absent.xml",
-        '<field_definition><field id="a" field_ref="b"/><field id="b" field_ref="a"/></field_definition>': "'a' -> 'b' -> 'a'",
-        '<field_definition><field_group id="a" group_ref="a"/></field_definition>': "its group_ref leads back to itself",
+        (
+            '<field_definition><field id="a" field_ref="b"/><field id="b" field_ref="a"/></field_definition>'
+        ): "'a' -> 'b' -> 'a'",
+        (
+            '<field_definition><field_group id="a" group_ref="a"/></field_definition>'
+        ): "its group_ref leads back to itself",
         '<field_definition><field id="temperatur"/></field_definition>' + USED: "did you mean 'temperatur'?",
         '<field_definition><field id="temperature">1 + </field></field_definition>'
         + USED: "in the expression '1 +'",

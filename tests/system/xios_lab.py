@@ -1,4 +1,4 @@
-"""Launches of xios_model.f90. The expected values in the XIOS tests are what XIOS 2 does, unless they say otherwise."""
+"""Launches of xios_model.f90. The XIOS tests expect what XIOS 2 does, unless they say otherwise."""
 
 from pathlib import Path
 

@@ -32,7 +32,7 @@ class FormatFile {
   virtual void note_rename(const std::filesystem::path& path) = 0;
   /// A format that changes bytes in place to add a record keeps their old values in this log. Only the first
   /// back's log is used. This is not collective.
-  virtual void use_undo_log(UndoLog /*log*/) {}
+  virtual void use_undo_log(const UndoLog& /*log*/) {}
   /// Whether `redefine` can make this change in place. This is not collective.
   [[nodiscard]] virtual bool has_room_for(const Schema& wanted) const = 0;
   /// Changes the header. `wanted` is `schema()` with other attributes, or with further dimensions and

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "protocol/base/units.hpp"
-#include "protocol/reduction/vector_loop.hpp"
+#include "protocol/base/vectorised.hpp"
 
 namespace sluice::internal::daemon::netcdf4 {
 namespace {
@@ -13,11 +13,8 @@ template <std::int64_t value_bytes>
 struct Shuffle {
   [[gnu::always_inline]] static void run(const std::byte* __restrict from, std::int64_t count,
                                          std::byte* __restrict to, std::int64_t plane_bytes) {
-#pragma GCC ivdep
-    for (std::int64_t i = 0; i < count; ++i) {
-#pragma GCC unroll 8
-      for (std::int64_t byte = 0; byte < value_bytes; ++byte)
-        to[byte * plane_bytes + i] = from[i * value_bytes + byte];
+    for (std::int64_t byte = 0; byte < value_bytes; ++byte) {
+      for (std::int64_t i = 0; i < count; ++i) to[byte * plane_bytes + i] = from[i * value_bytes + byte];
     }
   }
 };

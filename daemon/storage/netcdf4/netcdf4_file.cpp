@@ -70,7 +70,7 @@ class Netcdf4File final : public FormatFile {
   }
 
   void note_rename(const std::filesystem::path& /*path*/) override {}
-  void use_undo_log(UndoLog log) override { log_ = std::move(log); }
+  void use_undo_log(const UndoLog& log) override { log_ = log; }
   [[nodiscard]] bool has_room_for(const Schema& wanted) const override {
     return !needs_netcdf(schema(), wanted);
   }
