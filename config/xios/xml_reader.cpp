@@ -147,6 +147,8 @@ class XmlReader {
 
   void read_child(const XmlFile& file, pugi::xml_node node, Element& parent,
                   const std::vector<ChildTag>& tags, int depth) {
+    // In XIOS 3 this divides the server's ranks, which Sluice's daemon does by itself.
+    if (parent.is("context") && lowercase(node.name()) == "pool_definition") return;
     const auto tag = std::ranges::find(tags, lowercase(node.name()), &ChildTag::name);
     if (tag == tags.end()) {
       std::vector<std::string> names;

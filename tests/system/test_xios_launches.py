@@ -241,6 +241,13 @@ def test_check_names_the_place_and_the_cause(lab):
         assert words in check(lab, in_context(body))
 
 
+def test_check_accepts_the_pools_of_xios_3(lab):
+    pools = '<pool_definition><pool name="p"><service name="w" type="writer"/></pool></pool_definition>'
+    assert "writes 'f'" in check(
+        lab, in_context(pools + USED.replace('id="f"', 'id="f" writer="w"')), succeeds=True
+    )
+
+
 def test_check_allows_for_the_model_and_for_how_files_are_saved(lab):
     text = in_context(USED)
     clean = check(lab, text, succeeds=True)

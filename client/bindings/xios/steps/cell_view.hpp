@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "client/bindings/xios/steps/field_values.hpp"
 
 namespace sluice::internal::xios {
