@@ -3,6 +3,7 @@
 //   slow      each write takes 10 ms longer for each MiB
 //   full      writes of data fail with ENOSPC while the file in FAULT_SWITCH exists
 //   stuck     writes of data do not return while it exists
+//   torn      of the writes that replace bytes of a file, all but the first fail with EIO
 //   crash=N   the process is killed at its Nth change to the file system, in the middle of it if that can be
 //   local     flock always succeeds, as where it holds on one node only
 #include <dlfcn.h>
@@ -14,6 +15,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <string>
+#include <utility>
 
 namespace {
 
@@ -53,6 +55,12 @@ ssize_t faulty_write(int descriptor, const void* data, size_t size, off_t offset
   if (!is_mark && is_time_to_crash(path)) {
     write(descriptor, data, size / 2 / 4096 * 4096, offset);  // A signal stops a write between pages.
     raise(SIGKILL);
+  }
+  static int replacements = 0;
+  if (fault() == "torn" && path.ends_with(".partial") &&
+      std::cmp_less(offset, std::filesystem::file_size(path)) && ++replacements > 1) {
+    errno = EIO;
+    return -1;
   }
   if (path.ends_with(".partial") && size > 8) {
     if (fault() == "slow") usleep(size / 100);

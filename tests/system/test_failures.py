@@ -64,6 +64,7 @@ def test_a_write_that_fails_on_one_back_reaches_every_rank(lab, form, rank):
             if io.rank == 0:
                 Path("../fault").touch() if step % 2 else Path("../fault").unlink(missing_ok=True)
             io.comm.Barrier()
+            io.att(out.collection, "history", "later" if step > 1 else "first")
             errors.append(s.error_of(io.wait, out.write(step)))
         out.close()
         return errors
@@ -105,6 +106,21 @@ def test_a_disk_that_really_fills(lab, form):
     assert errors[:2] == [(None, None)] * 2
     assert_all_errors(errors[2], EIO, "out.nc", "record 2", "'T'", "No space left on device")
     assert_equal(read("out.nc"), series(0, 1, length=1 << 19))
+
+
+def test_a_netcdf4_commit_that_fails_halfway_is_left_for_recovery(lab):
+    def model(io, step):
+        out = s.Series(io, existing="append", format="netcdf4")
+        io.att(out.collection, "history", f"step {step}" * 10 * step)
+        error = s.error_of(io.wait, out.write(step))
+        s.error_of(io.disconnect)
+        return error
+
+    assert lab.run(model, step=1) == [None, None]
+    assert_all_errors(lab.run(model, env=faulty("torn"), step=2), EIO, "Input/output error")
+    assert not Path("out.nc").exists()
+    lab.command("sluice", "recover", "out.nc.partial")
+    assert_equal(read("out.nc"), series(1))
 
 
 def test_a_stuck_disk_is_a_timeout_that_says_so(lab):

@@ -249,6 +249,7 @@ void PartialFile::update_attributes(const Schema& schema) {
   const Schema wanted = with_attributes(file().schema(), positions_, schema_, schema);
   if (wanted != file().schema()) {
     check_all_attributes(wanted);
+    drop_failed_writes();
     file().has_room_for(wanted) ? rewrite_header(wanted) : rewrite_copy(wanted, [](const Writer&) {});
   }
   schema_ = schema;
@@ -339,14 +340,23 @@ void PartialFile::rewrite_copy(const Schema& wanted, const std::function<void(co
   file().redefine(header);
 }
 
+/// In a group's file, this would also drop parts of other members' open frames.
+void PartialFile::drop_failed_writes() {
+  const auto guard = watch("opening");
+  if (file_ && !is_shared()) file_->drop_failed_writes();
+}
+
+void PartialFile::reject() {
+  attempt([&] { drop_failed_writes(); });
+}
+
 void PartialFile::begin(std::int64_t record) {
   ++frames_since_opening_;
   activate();
   const auto guard = watch("reserving space in");
   if (file().record_bytes() > (std::int64_t{1} << 62) / (record + 1))
     throw Error(Code::limit, "no file can be that long");
-  // In a group's file, that would also drop parts of other members' open frames.
-  if (!is_shared()) file().drop_failed_writes();
+  drop_failed_writes();
   on_first_back([&](FileTransaction& transaction) {
     transaction.begin(record, file().size_bytes(record + 1), contents());
     // The slowest member may not write for a long time, and `recover` checks by the file's length that

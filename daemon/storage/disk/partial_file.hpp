@@ -37,6 +37,7 @@ class PartialFile final : public GroupFile, private OpenFiles::File {
   void write(std::span<const Write> batch) override;
   void read(const Write& where, std::byte* out) override;
   void confirm_records(std::int64_t records) override;
+  void reject() override;
   void publish() override;
   void discard() override;
 
@@ -59,6 +60,7 @@ class PartialFile final : public GroupFile, private OpenFiles::File {
   [[nodiscard]] std::unique_ptr<FormatFile> copy_to_draft(const Schema& wanted, std::int64_t records);
   void use_file(std::unique_ptr<FormatFile> file);
   void reopen();
+  void drop_failed_writes();
   void require_ownership();
   void close(std::int64_t records);
   [[nodiscard]] os::Watchdog::Guard watch(std::string_view activity, std::int64_t size_bytes = 0) const;

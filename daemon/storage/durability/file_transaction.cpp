@@ -90,6 +90,9 @@ FileTransaction::~FileTransaction() {  // NOLINT(bugprone-exception-escape): onl
 bool FileTransaction::is_partial_ours() const { return inode_ && inode_ == inode_of(names_.partial()); }
 
 void FileTransaction::require_ownership() const {
+  if (is_in_commit_)
+    throw Error(Code::io, "a change to it has failed halfway; run 'sluice recover' on ",
+                quote(names_.partial().string()));
   // Writes to a file that has been removed succeed, so lost data would be acknowledged.
   if (!journal_.is_ours() || (inode_ && !is_partial_ours())) {
     throw Error(Code::io, quote(names_.partial().string()),
@@ -154,6 +157,7 @@ void FileTransaction::adopt_draft() { adopt(names_.draft(), true); }
 void FileTransaction::adopt_existing(std::int64_t records) {
   confirmed_.records = records;
   confirmed_.has_fixed = 1;
+  is_continued_ = true;
   adopt(names_.final, false);
   reserved_bytes_ = partial_.size_bytes();
 }
@@ -212,12 +216,19 @@ void FileTransaction::save_header(std::int64_t header_bytes) const {
   journal_.save_header(partial_.read_at(0, header_bytes), confirmed_, sync_);
 }
 
-UndoLog FileTransaction::undo_log() const {
-  const auto save = [this](std::string_view old) {
+UndoLog FileTransaction::undo_log() {
+  // If a loss of power left half a commit on the disk, it would cost the earlier runs' records too.
+  const bool sync = sync_ || is_continued_;
+  const auto save = [this, sync](std::string_view old) {
     require_ownership();
-    journal_.save_header(old, confirmed_, sync_);
+    journal_.save_header(old, confirmed_, sync);
+    is_in_commit_ = true;
   };
-  return {save, [this] { forget_header(); }, sync_};
+  const auto forget = [this, sync] {
+    journal_.write(confirmed_, sync);
+    is_in_commit_ = false;
+  };
+  return {save, forget, sync};
 }
 
 void FileTransaction::publish() {

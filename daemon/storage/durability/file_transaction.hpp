@@ -26,7 +26,8 @@ class FileTransaction {
   [[nodiscard]] const OutputNames& names() const { return names_; }
   [[nodiscard]] bool found_file() const { return found_file_; }
 
-  /// Throws unless the journal, and the .partial file once there is one, still belong to this writer.
+  /// Throws unless the journal, and the .partial file once there is one, still belong to this writer. After a
+  /// commit has failed halfway they belong to `sluice recover`.
   void require_ownership() const;
   /// Returns a path that leads to the .partial file even if it is renamed or removed.
   [[nodiscard]] std::string stable_path() const { return cat("/proc/self/fd/", partial_.number()); }
@@ -57,7 +58,7 @@ class FileTransaction {
   void save_header(std::int64_t header_bytes) const;
   void forget_header() const { journal_.write(confirmed_, sync_); }
   /// Returns a log that does the same for any bytes of the file. It must not outlive this object.
-  [[nodiscard]] UndoLog undo_log() const;
+  [[nodiscard]] UndoLog undo_log();
 
   /// Gives the .partial file its final name.
   void publish();
@@ -74,6 +75,8 @@ class FileTransaction {
   Journal journal_;
   ConfirmedRecords confirmed_;
   bool found_file_ = false;
+  bool is_continued_ = false;  ///< Whether the file was complete before this writer took it.
+  bool is_in_commit_ = false;  ///< Whether the journal has old bytes from the UndoLog.
   os::Descriptor partial_;
   std::optional<std::uint64_t> inode_;  ///< The inode of the .partial file, once it is ours.
   std::int64_t reserved_bytes_ = 0;
