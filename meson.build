@@ -56,6 +56,7 @@ root_include = include_directories('.')
 threads = dependency('threads')
 # Boost.PFR lists the fields of a message. It is only headers, and has no pkg-config file.
 cpp.has_header('boost/pfr/core.hpp', required: true)
+highway = dependency('libhwy', include_type: 'system')
 mpi = dependency('mpi', language: 'c', method: 'config-tool', include_type: 'system')
 
 pnetcdf = dependency('pnetcdf', include_type: 'system', required: false)

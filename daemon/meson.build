@@ -9,6 +9,7 @@ daemon_logic_lib = static_library(
   'core/messages/messages.cpp',
   'core/messages/topology.cpp',
   'core/files/append_rules.cpp',
+  'core/files/assembly.cpp',
   'back/write/assembler.cpp',
   'back/worker/back.cpp',
   'back/read/cache.cpp',
@@ -108,9 +109,11 @@ daemon_files_lib = static_library(
   'storage/pnetcdf/pnetcdf_file.cpp',
   'storage/pnetcdf/pnetcdf_header.cpp',
   'storage/pnetcdf/pnetcdf_hints.cpp',
+  'storage/pnetcdf/pnetcdf_swap.cpp',
   'storage/disk/recovery.cpp',
   'storage/disk/deferred_disk_writes.cpp',
   link_with: netcdf4_lib,
+  override_options: 'unity_size=12',
   dependencies: [daemon_system, protocol_mpi, pnetcdf],
 )
 daemon_files = declare_dependency(link_with: daemon_files_lib, dependencies: [daemon_system, protocol_mpi])

@@ -1,8 +1,18 @@
+simd_lib = static_library(
+  'simd',
+  'base/simd.cpp',
+  override_options: 'unity=off',
+  include_directories: root_include,
+  dependencies: [ieee_math, highway],
+  gnu_symbol_visibility: 'hidden',
+)
+
 # The part that needs no MPI, which is all that the logic and the simulation link.
 protocol_lib = static_library(
   'protocol',
   'base/arena.cpp',
   'base/bulk_copy.cpp',
+  'base/copy_chooser.cpp',
   'model/cell_map.cpp',
   'model/chunking.cpp',
   'wire/contact.cpp',
@@ -48,6 +58,7 @@ protocol_lib = static_library(
   'streams/timetable.cpp',
   cpp_args: vectorise + '-DSLUICE_LIBRARIES_FROM_PROGRAMS="../@0@"'.format(get_option('libdir')),
   override_options: 'unity_size=20',
+  link_with: simd_lib,
   include_directories: root_include,
   dependencies: [ieee_math, threads, dependency('dl')],
   gnu_symbol_visibility: 'inlineshidden',

@@ -12,6 +12,7 @@ dependencies:
   - libnetcdf=4.10.1=mpi_openmpi*
   - zstd=1.5
   - libdeflate=1.25
+  - libhwy=1.4
   - spdlog=1.17
   - cli11=2.7
   - yaml-cpp=0.8

@@ -29,6 +29,7 @@ requirements:
     - hdf5 * mpi_mpich*
     - zstd
     - libdeflate
+    - libhwy
     - spdlog
     - fmt
     - cli11

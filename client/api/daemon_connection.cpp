@@ -169,6 +169,9 @@ class DaemonConnection final : public Connection {
           ", Open MPI joins separate launches only through its name server; start ompi-server and export "
           "OMPI_MCA_pmix_server_uri for both, or use auto");
     }
+    // The kernel sends from shared memory without a copy. A limit on the size of files may forbid it.
+    if (attach_.transport == Transport::tcp)
+      attempt([&] { memory_.emplace(os::SharedMemory::create(attach_.buffer_bytes)); });
     if (!memory_) memory_.emplace(os::SharedMemory::create_private(attach_.buffer_bytes));
   }
 
@@ -196,7 +199,7 @@ class DaemonConnection final : public Connection {
     ControlConnection payload =
         connect_to_endpoint(front(), OpenTcpStream{attach_.context, attach_.rank, true});
     remote_ = std::make_unique<TcpChannel>(std::move(messages.socket()), std::move(payload.socket()),
-                                           staging_buffer());
+                                           staging_buffer(), &memory_.value().descriptor());
   }
 
   /// Collects the ranks' choices of front and transport. It is collective.
@@ -250,7 +253,8 @@ class DaemonConnection final : public Connection {
       return;
     }
     if (attach_.transport == Transport::push)
-      remote_ = std::make_unique<PushChannel>(intercomm_, front_, staging_buffer());
+      remote_ =
+          std::make_unique<PushChannel>(intercomm_, front_, staging_buffer(), attach_.has_progress_thread);
     if (attach_.transport == Transport::pull)
       remote_ = std::make_unique<pull::ClientEnd>(intercomm_, front_, window_.value(), staging_buffer());
     const bool has_thread = attach_.has_progress_thread || attach_.transport == Transport::tcp;

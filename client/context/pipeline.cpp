@@ -35,10 +35,10 @@ void Pipeline::enqueue(Request request, RequestWindow::Entry entry) {
     enqueue({OpenContext{{setup_.notation}}, Scope::rank}, {});
   request.usage = usage_;
   const std::vector<Extent> payload = coalesce(staged_pieces(request.call));
-  // Two requests need not wake the front. A Begin has no effect until its rounds follow. A Round can wait if
-  // the front has other work under way, because the front polls again when that is done.
-  const bool is_quiet = std::holds_alternative<Begin>(request.call) ||
-                        (std::holds_alternative<Round>(request.call) && window_.count() > 2);
+  // While the model is copying a frame, the daemon's work would take memory bandwidth from it, and waking the
+  // daemon costs time too. So the daemon starts at the commit, or as soon as this rank waits or pauses.
+  const bool is_quiet =
+      std::holds_alternative<Begin>(request.call) || std::holds_alternative<Round>(request.call);
   Bytes message = encode_client_message(std::move(request));
   entry.message_bytes = std::ssize(message);
   const auto fits = [&] { return connection_.failure() || window_.fits(entry); };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/core/files/mapper.hpp"
 #include "daemon/core/messages/messages.hpp"
 
 namespace sluice::internal::daemon {
@@ -8,6 +9,15 @@ namespace sluice::internal::daemon {
 struct Memory {
   std::span<std::byte> bytes;
   Location location;
+  Mapper* mapper = nullptr;  ///< It is set if `bytes` come from this mapper, for `context`.
+  ContextId context = 0;
+
+  /// Returns the address of a part that is about to be read or written.
+  [[nodiscard]] std::byte* use(Extent part, bool is_writing) const {
+    if (mapper != nullptr)
+      mapper->note_use(context, location.memory, {location.offset + part.offset, part.size}, is_writing);
+    return bytes.data() + part.offset;
+  }
 };
 
 /// What a front knows about one client rank.

@@ -18,14 +18,15 @@ constexpr auto quiet_time = 500ms;
 
 }  // namespace
 
-FrontSession::FrontSession(const Topology& topology, int self, AcceptContext setup, Memory inbox, Clock clock,
-                           Actions& actions)
+FrontSession::FrontSession(const Topology& topology, int self, AcceptContext setup, Memory inbox,
+                           AssemblyBuffer& assembly_buffer, Clock clock, Actions& actions)
     : topology_(topology),
       self_(self),
       setup_(std::move(setup)),
       clock_(std::move(clock)),
       actions_(actions),
       aligner_(setup_.clients),
+      assembly_buffer_(assembly_buffer),
       inbox_(inbox),
       inbox_arena_(std::ssize(inbox.bytes)),
       read_session_(topology, self, setup_, clients_, inbox_arena_, actions),
@@ -221,12 +222,17 @@ void FrontSession::answer_done_steps() {
 }
 
 void FrontSession::receive(const Dispatch& dispatch) {
-  const Pending& pending = pending_.at(dispatch.step - answered_);
+  Pending& pending = pending_.at(dispatch.step - answered_);
   const Time start = clock_();
   const Aligner::Step& step = pending.checked.step;
-  routers_.at(step.participants())
-      .route(pending.checked, dispatch, std::span(clients_).subspan(step.first_sender, step.requests.size()),
-             actions_);
+  Router& router = routers_.at(step.participants());
+  const auto senders = std::span(clients_).subspan(step.first_sender, step.requests.size());
+  if (dispatch.may_assemble)
+    pending.assembled =
+        router.route_assembled(pending.checked, dispatch, senders, assembly_buffer_, actions_);
+  // That work is done in time to spare, so it does not make the front the limit.
+  if (pending.assembled) return;
+  router.route(pending.checked, dispatch, senders, actions_);
   note_busy("route", start);
 }
 

@@ -12,8 +12,8 @@ namespace sluice::internal::daemon {
 class FrontSession {
  public:
   /// `inbox` belongs to this context alone, so a stopped client blocks no other context.
-  FrontSession(const Topology& topology, int self, AcceptContext setup, Memory inbox, Clock clock,
-               Actions& actions);
+  FrontSession(const Topology& topology, int self, AcceptContext setup, Memory inbox,
+               AssemblyBuffer& assembly_buffer, Clock clock, Actions& actions);
   FrontSession(const FrontSession&) = delete;
   FrontSession& operator=(const FrontSession&) = delete;
   ~FrontSession() = default;
@@ -77,6 +77,7 @@ class FrontSession {
     Stage stage = Stage::aligned;
     Extent in_inbox{};
     RequestDone answer{};
+    std::shared_ptr<const Memory> assembled{};
   };
 
   void enter(Stage stage);
@@ -106,6 +107,7 @@ class FrontSession {
   Aligner aligner_;
   bool has_changes_ = false;
   std::map<std::int32_t, Router> routers_;  ///< The key is Participants::rank.
+  AssemblyBuffer& assembly_buffer_;
   Memory inbox_;
   Arena inbox_arena_;
   ReadSession read_session_;

@@ -210,7 +210,8 @@ void ReadSession::receive(const ReadPieces& pieces) {
       if (destination.piece.size == 0 || destination.is_copy) continue;
       active.map_of(destination.client_index)
           .extract(geometry, transfer.slab, image_.data(), part,
-                   &clients_[destination.client_index].memory.bytes[destination.in_memory]);
+                   clients_[destination.client_index].memory.use(
+                       {destination.in_memory, destination.piece.size}, true));
     }
   }
   record_completion(entry);

@@ -153,6 +153,45 @@ void Router::check_read(const Read& read, Checked& checked) const {
   checked.maps = {layout->second};
 }
 
+std::vector<Source> Router::sources_of(const Checked& checked, std::span<const Client> clients,
+                                       std::size_t slab) {
+  const Range covers = std::get<Round>(checked.step.call()).slabs[slab].range;
+  std::vector<Source> sources;
+  for (std::size_t client = 0; client < clients.size(); ++client) {
+    const Extent piece = staged_pieces(checked.step.requests[client].request.call)[slab];
+    if (piece.size > 0)
+      sources.push_back(
+          {&checked.maps[slab]->clients[client], covers, clients[client].memory.use(piece, false)});
+  }
+  return sources;
+}
+
+std::shared_ptr<const Memory> Router::route_assembled(const Checked& checked, const Dispatch& dispatch,
+                                                      std::span<const Client> clients, AssemblyBuffer& buffer,
+                                                      Actions& actions) {
+  const std::vector<int>& backs = topology_.crews[dispatch.crew].backs;
+  const auto is_neighbour = [&](int back) { return back != self_ && topology_.share_memory(self_, back); };
+  // A front with remote clients has work of its own.
+  if (!std::ranges::all_of(backs, is_neighbour) || std::ranges::any_of(clients, &Client::is_remote))
+    return nullptr;
+  const auto& round = std::get<Round>(checked.step.call());
+  const Stripes stripes(round, *checked.step.schema, std::ssize(backs), flow_limits_.round_bytes);
+  if (round.slabs.empty() || is_in_file_order(stripes.geometry(0), sources_of(checked, clients, 0)))
+    return nullptr;
+  auto memory = buffer.allocate(stripes.size_bytes());
+  if (!memory) return nullptr;
+  for (std::size_t slab = 0; slab < round.slabs.size(); ++slab) {
+    const auto& [variable, range] = round.slabs[slab];
+    assemble(checked.step.schema->variables[variable], stripes.geometry(slab),
+             sources_of(checked, clients, slab), range,
+             &memory->bytes[stripes.extent_of({slab, range}).offset], columns_);
+  }
+  for (const int back : backs)
+    actions.emplace_back(
+        Send{back, ToBack{Pieces{.job = dispatch.job, .front = self_, .assembled = memory->location}}});
+  return memory;
+}
+
 /// Merges the clients' pieces of one back's stripe into file order.
 Bytes Router::merge(const Checked& checked, std::span<const Client> clients, CrewPosition position) {
   const auto& round = std::get<Round>(checked.step.call());
@@ -164,11 +203,8 @@ Bytes Router::merge(const Checked& checked, std::span<const Client> clients, Cre
     const std::int64_t size_bytes = maps.merged.piece(geometry, range).count * geometry.element_bytes;
     if (size_bytes == 0) continue;
     image_.resize(std::max(std::ssize(image_), range.count * geometry.element_bytes));
-    for (std::size_t client = 0; client < clients.size(); ++client) {
-      const std::byte* piece = clients[client].memory.bytes.data() +
-                               staged_pieces(checked.step.requests[client].request.call)[slab].offset;
-      maps.clients[client].place(geometry, round.slabs[slab].range, piece, range, image_.data());
-    }
+    assemble(checked.step.schema->variables[round.slabs[slab].variable], geometry,
+             sources_of(checked, clients, slab), range, image_.data(), columns_);
     merged.resize(merged.size() + size_bytes);
     maps.merged.extract(geometry, range, image_.data(), range, merged.data() + merged.size() - size_bytes);
   }

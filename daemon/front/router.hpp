@@ -1,9 +1,10 @@
 #pragma once
 
 #include "daemon/core/alignment/aligner.hpp"
+#include "daemon/core/files/assembly.hpp"
 #include "daemon/core/messages/actions.hpp"
 #include "daemon/core/messages/topology.hpp"
-#include "daemon/front/client.hpp"
+#include "daemon/front/assembly_buffer.hpp"
 
 namespace sluice::internal::daemon {
 
@@ -37,6 +38,11 @@ class Router {
   /// Sends the step's Pieces to each back. `clients` are the step's participants at this front.
   void route(const Checked& checked, const Dispatch& dispatch, std::span<const Client> clients,
              Actions& actions);
+  /// Like `route`, but first assembles the round, which saves the backs that work. Returns the memory that
+  /// must be kept until the round is written. Returns null, and sends nothing, if it does not assemble it.
+  std::shared_ptr<const Memory> route_assembled(const Checked& checked, const Dispatch& dispatch,
+                                                std::span<const Client> clients, AssemblyBuffer& buffer,
+                                                Actions& actions);
 
  private:
   std::shared_ptr<const Maps> define(Id layout, std::vector<CellMap> clients, std::int64_t cells);
@@ -45,13 +51,16 @@ class Router {
   void check_read(const Read& read, Checked& checked) const;
   [[nodiscard]] bool has_far_backs() const;
   static std::vector<ClientPart> parts_of(const Checked& checked, const Maps* maps);
+  static std::vector<Source> sources_of(const Checked& checked, std::span<const Client> clients,
+                                        std::size_t slab);
   Bytes merge(const Checked& checked, std::span<const Client> clients, CrewPosition position);
 
   const Topology& topology_;
   int self_;
   FlowLimits flow_limits_;
   std::map<Id, std::shared_ptr<const Maps>> layouts_;
-  Bytes image_;  ///< Scratch space for one part of a stripe while it is merged.
+  Bytes image_;    ///< Scratch space for one part of a stripe while it is merged.
+  Bytes columns_;  ///< Scratch space for `assemble`.
 };
 
 }  // namespace sluice::internal::daemon

@@ -25,6 +25,8 @@ class Crews {
 
   /// Whether the crew may be given another job.
   [[nodiscard]] bool has_room(CrewId crew) const;
+  /// Returns the number of rounds and slabs that the crew has been given, and has not finished.
+  [[nodiscard]] std::int64_t rounds_at(CrewId crew) const { return loads_.at(crew).rounds; }
   [[nodiscard]] JobNumber next_number() const { return next_number_; }
   /// Records that the work has been sent to its crew, as the job `next_number()`.
   void start(Work work, Time time);

@@ -34,10 +34,14 @@ void Scheduler::start(Work work) {
   // lead could overtake the Dispatch from a group's lead.
   const bool needs_pieces = call == nullptr || kind_of(*call).has_pieces || needs_layouts;
   const std::span<const Sender> senders(work.senders.data(), needs_pieces ? work.senders.size() : 0);
+  // A front assembles a round about as fast as a back writes it, so a larger crew would have to wait for it.
+  const bool may_assemble = call_of<Round>(work.task) != nullptr && senders.size() == 1 &&
+                            topology_.crews[work.crew].backs.size() <= 2 &&
+                            shared_.crews.rounds_at(work.crew) >= 2;
   for (const auto [front, own_number] : senders) {
-    shared_.send_to_front(
-        front, call != nullptr ? ToFront{Dispatch{context, own_number, number, work.crew, needs_layouts}}
-                               : ToFront{DispatchRead{context, own_number, number}});
+    shared_.send_to_front(front, call != nullptr ? ToFront{Dispatch{context, own_number, number, work.crew,
+                                                                    needs_layouts, may_assemble}}
+                                                 : ToFront{DispatchRead{context, own_number, number}});
   }
   const Job job{.number = number,
                 .participants = work.participants,

@@ -1,45 +1,40 @@
 #include "protocol/base/bulk_copy.hpp"
 
+#include <algorithm>
 #include <cstring>
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
+#include "protocol/base/copy_chooser.hpp"
+#include "protocol/base/simd.hpp"
 
 namespace sluice::internal {
 namespace {
 
-#ifdef __x86_64__
-constexpr std::int64_t line_bytes = 64;
+/// A streamed copy ends with a fence, which a smaller one would not earn back.
+constexpr std::int64_t least_streamed_bytes = 8 * kib;
 
-/// Copies with streaming stores, which do not read their target first and leave the model's data in the
-/// cache. The C library uses them only for copies far larger than a slab.
-__attribute__((target("avx2"))) void stream(std::byte* to, const std::byte* from, std::int64_t size_bytes) {
-  const auto head = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % line_bytes);
-  std::memcpy(to, from, head);
-  std::int64_t at = head;
-  for (; at + line_bytes <= size_bytes; at += line_bytes) {
-    // NOLINTBEGIN(portability-simd-intrinsics)
-    const auto* source = reinterpret_cast<const __m256i*>(from + at);
-    auto* target = reinterpret_cast<__m256i*>(to + at);
-    _mm256_stream_si256(target, _mm256_loadu_si256(source));
-    _mm256_stream_si256(target + 1, _mm256_loadu_si256(source + 1));
-    // NOLINTEND(portability-simd-intrinsics)
+void copy_by(CopyChooser::Method method, std::byte* to, const std::byte* from, std::int64_t size_bytes) {
+  switch (method) {
+    case CopyChooser::Method::stream: return simd::stream(to, from, size_bytes, 1);
+    case CopyChooser::Method::stream_four_pages: return simd::stream(to, from, size_bytes, 4);
+    case CopyChooser::Method::memcpy: std::memcpy(to, from, size_bytes);
   }
-  _mm_sfence();
-  std::memcpy(to + at, from + at, size_bytes - at);
 }
-#endif
 
 }  // namespace
 
 void bulk_copy(std::byte* to, const std::byte* from, std::int64_t size_bytes) {
-#ifdef __x86_64__
-  constexpr std::int64_t least_streamed_bytes = 8192;
-  if (size_bytes >= least_streamed_bytes && __builtin_cpu_supports("avx2"))
-    return stream(to, from, size_bytes);
-#endif
-  std::memcpy(to, from, size_bytes);
+  if (size_bytes < least_streamed_bytes) return copy_by(CopyChooser::Method::memcpy, to, from, size_bytes);
+  thread_local CopyChooser chooser;
+  std::int64_t at = 0;
+  while (chooser.is_in_trial() && size_bytes - at >= least_streamed_bytes) {
+    const std::int64_t sample_bytes = std::min(size_bytes - at, CopyChooser::sample_bytes);
+    const Time start = now();
+    copy_by(chooser.method(), to + at, from + at, sample_bytes);
+    chooser.note_sample(sample_bytes, now() - start);
+    at += sample_bytes;
+  }
+  copy_by(chooser.method(), to + at, from + at, size_bytes - at);
+  if (!chooser.is_in_trial()) chooser.note_copy(size_bytes - at);
 }
 
 }  // namespace sluice::internal

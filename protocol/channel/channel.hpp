@@ -30,8 +30,8 @@ class Channel {
   virtual ~Channel() = default;
 
   virtual void send(Bytes message) = 0;
-  /// Sends without waking the other end, because waking it costs the sender more than the message does. The
-  /// other end still finds the message within its polling interval.
+  /// Sends a message that others will soon follow. The other end may leave it unread until the sender sends
+  /// normally, sleeps or has been silent for some milliseconds.
   virtual void send_quietly(Bytes message) { send(std::move(message)); }
   /// Returns the next message, if one has arrived.
   virtual std::optional<Bytes> receive() = 0;

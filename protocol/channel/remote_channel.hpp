@@ -19,6 +19,9 @@ class RemoteChannel : public Channel {
   explicit RemoteChannel(std::span<std::byte> staging) : staging_(staging) {}
 
   [[nodiscard]] bool is_client_end() const { return !staging_.empty(); }
+  [[nodiscard]] Extent extent_of(std::span<const std::byte> staged) const {
+    return {staged.data() - staging_.data(), std::ssize(staged)};
+  }
 
  private:
   virtual void send_message(Bytes message) = 0;

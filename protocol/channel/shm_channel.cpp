@@ -16,6 +16,7 @@ struct ShmChannel::Ring {
   static constexpr std::size_t capacity = 192 * kib;
 
   alignas(64) std::atomic<std::uint64_t> written;
+  std::atomic<std::uint64_t> released;  ///< The bytes beyond this count were sent quietly.
   alignas(64) std::atomic<std::uint64_t> taken;
   std::atomic<std::uint32_t> writer_is_waiting;
   alignas(64) std::array<std::byte, capacity> data;
@@ -61,14 +62,27 @@ ShmChannel::ShmChannel(End end, std::byte* header, os::Doorbell& front_doorbell)
 
 void ShmChannel::send(Bytes message) {
   send_quietly(std::move(message));
-  peer_doorbell_->ring();
+  release_quiet_messages();
+}
+
+void ShmChannel::release_quiet_messages() {
+  const std::uint64_t written = outgoing_->written;
+  if (outgoing_->released.exchange(written) != written) peer_doorbell_->ring();
+}
+
+bool ShmChannel::is_holding_back() {
+  const std::uint64_t written = incoming_->written;
+  if (incoming_->taken < incoming_->released || incoming_->taken == written) return false;
+  const Time time = now();
+  if (std::exchange(seen_bytes_, written) != written) seen_at_ = time;
+  return time - seen_at_ < std::chrono::milliseconds(8);
 }
 
 void ShmChannel::send_quietly(Bytes message) {
   unsent_.push_back(encode(static_cast<std::uint32_t>(message.size())));
   unsent_.push_back(std::move(message));
   write_unsent();
-  if (!unsent_.empty()) peer_doorbell_->ring();
+  if (!unsent_.empty()) release_quiet_messages();
 }
 
 /// Writes as much of `unsent_` as fits into the ring, and returns whether it wrote anything.
@@ -90,7 +104,7 @@ bool ShmChannel::write_unsent() {
 }
 
 Channel::Backlog ShmChannel::progress() {
-  if (write_unsent()) peer_doorbell_->ring();
+  if (write_unsent()) release_quiet_messages();
   return {.needs_polling = !unsent_.empty(), .sending = !unsent_.empty()};
 }
 
@@ -108,6 +122,7 @@ bool ShmChannel::read_into(std::span<std::byte> whole) {
 
 std::optional<Bytes> ShmChannel::receive() {
   if (!arriving_) {
+    if (is_holding_back()) return std::nullopt;
     if (!read_into(std::as_writable_bytes(std::span(&arriving_length_, 1)))) return std::nullopt;
     if (arriving_length_ > limits::message_bytes) throw Error(Code::limit, "a message is over 1 GiB");
     arriving_.emplace(arriving_length_);
@@ -116,6 +131,9 @@ std::optional<Bytes> ShmChannel::receive() {
   return std::exchange(arriving_, std::nullopt);
 }
 
-void ShmChannel::sleep(Duration /*idle*/) { own_doorbell_->sleep(std::chrono::milliseconds(50)); }
+void ShmChannel::sleep(Duration /*idle*/) {
+  release_quiet_messages();
+  own_doorbell_->sleep(std::chrono::milliseconds(50));
+}
 
 }  // namespace sluice::internal

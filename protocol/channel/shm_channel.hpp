@@ -33,6 +33,8 @@ class ShmChannel final : public Channel {
   struct Header;
 
   bool write_unsent();
+  void release_quiet_messages();
+  bool is_holding_back();
   bool read_into(std::span<std::byte> whole);
 
   Ring* outgoing_;
@@ -45,6 +47,8 @@ class ShmChannel final : public Channel {
   std::uint32_t arriving_length_ = 0;
   std::optional<Bytes> arriving_;
   std::size_t arrived_bytes_ = 0;
+  std::uint64_t seen_bytes_ = 0;  ///< How much the peer had written when this end last looked.
+  Time seen_at_;                  ///< When that number last changed.
 };
 
 }  // namespace sluice::internal

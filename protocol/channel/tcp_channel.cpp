@@ -77,7 +77,10 @@ void TcpChannel::discard_offers() {
 Channel::Backlog TcpChannel::progress() {
   try_socket(cannot_send_, [&] {
     has_unsent_messages_ = !messages_.flush();
-    const std::int64_t size_bytes = move_some(sends_, [&](auto rest) { return payload_.write_some(rest); });
+    const std::int64_t size_bytes = move_some(sends_, [&](auto rest) {
+      return staging_file_ != nullptr ? payload_.write_some(*staging_file_, extent_of(rest))
+                                      : payload_.write_some(rest);
+    });
     sent_bytes_ += size_bytes;
     has_moved_ = has_moved_ || size_bytes > 0;
   });

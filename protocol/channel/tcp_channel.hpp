@@ -12,9 +12,14 @@ namespace sluice::internal {
 /// harm MPI.
 class TcpChannel final : public RemoteChannel {
  public:
-  /// Only the client's end has the `staging` buffer.
-  TcpChannel(os::Socket messages, os::Socket payload, std::span<std::byte> staging = {})
-      : RemoteChannel(staging), messages_(std::move(messages)), payload_(std::move(payload)) {}
+  /// Only the client's end has the `staging` buffer, and perhaps a file with the same bytes. With that file,
+  /// `progress` must be called only by a thread that blocks SIGPIPE.
+  TcpChannel(os::Socket messages, os::Socket payload, std::span<std::byte> staging = {},
+             const os::Descriptor* staging_file = nullptr)
+      : RemoteChannel(staging),
+        messages_(std::move(messages)),
+        payload_(std::move(payload)),
+        staging_file_(staging_file != nullptr && *staging_file ? staging_file : nullptr) {}
 
   void offer(std::span<const std::byte> payload) override;
   void fetch(std::span<std::byte> buffer) override;
@@ -31,6 +36,7 @@ class TcpChannel final : public RemoteChannel {
 
   os::Socket messages_;
   os::Socket payload_;
+  const os::Descriptor* staging_file_;
   std::deque<std::span<const std::byte>> sends_;  ///< The unsent part of each payload.
   std::deque<std::span<std::byte>> fetches_;
   std::int64_t sent_bytes_ = 0;

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <csignal>
 #include <utility>
 
 namespace sluice::internal {
@@ -72,6 +73,10 @@ Channel::Backlog ThreadedChannel::drive(std::deque<Outgoing> outgoing, std::dequ
 }
 
 void ThreadedChannel::run() {
+  // The model's signals are for its own threads, and a broken connection must only fail a call.
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
   // Waking up must not push the model off its core.
   const sched_param no_priority{};
   pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);

@@ -9,6 +9,7 @@
 
 #include "protocol/base/bulk_copy.hpp"
 #include "protocol/base/error.hpp"
+#include "protocol/base/simd.hpp"
 #include "protocol/base/units.hpp"
 
 namespace sluice::internal {
@@ -58,6 +59,10 @@ void Conversion::convert(const std::byte* from, std::int64_t stride, std::int64_
     for (std::int64_t i = 0; i < count; ++i)
       std::memcpy(to + i * to_bytes, from + i * stride * to_bytes, to_bytes);
   } else if constexpr (!std::is_same_v<From, char> && !std::is_same_v<To, char>) {
+    if constexpr (std::is_same_v<From, double> && std::is_same_v<To, float>) {
+      // The loops below tell a value that is too large from one that is infinite.
+      if (stride == 1 && count >= 16 && simd::narrow(to, from, count)) return;
+    }
     const auto fill = load<To>(self.fill_);
     To converted{};
     unsigned out_of_range = 0;

@@ -16,23 +16,26 @@ using mpi::Tag;
 /// payload, they can sleep.
 constexpr std::size_t part_bytes = 512 * kib;
 
-template <class Byte, class Parts, class Start>
-void start_parts(std::span<Byte> whole, Parts& parts, const Start& start) {
-  for (std::size_t at = 0; at < whole.size(); at += part_bytes) {
-    const auto part = whole.subspan(at, std::min(part_bytes, whole.size() - at));
-    parts.push_back({start(part), std::ssize(part)});
-  }
+/// A send that has no receive yet waits in a list at the receiver, which MPI searches at every probe.
+constexpr std::size_t most_polled_sends = 32;
+
+template <class Byte, class Use>
+void for_each_part(std::span<Byte> whole, const Use& use) {
+  for (std::size_t at = 0; at < whole.size(); at += part_bytes)
+    use(whole.subspan(at, std::min(part_bytes, whole.size() - at)));
 }
 
 }  // namespace
 
-PushChannel::PushChannel(const mpi::Communicator& communicator, int peer, std::span<std::byte> staging)
+PushChannel::PushChannel(const mpi::Communicator& communicator, int peer, std::span<std::byte> staging,
+                         bool is_polled)
     : RemoteChannel(staging),
       communicator_(communicator),
       peer_(peer),
       messages_(communicator, staging.empty() ? Tag::reply : Tag::client_message,
                 staging.empty() ? Tag::client_message : Tag::reply),
-      discarded_(communicator, Tag::payload, Tag::payload) {}
+      discarded_(communicator, Tag::payload, Tag::payload),
+      is_polled_(is_polled) {}
 
 /// It tests many times, because one test may move as little as one fragment of a part.
 std::int64_t PushChannel::pop_done(std::deque<Part>& parts) {
@@ -57,15 +60,24 @@ bool PushChannel::finish_fetches() {
   return fetches_.empty();
 }
 
+void PushChannel::start_sends() {
+  for (; !unstarted_sends_.empty() && (!is_polled_ || sends_.size() < most_polled_sends);
+       unstarted_sends_.pop_front()) {
+    const auto part = unstarted_sends_.front();
+    sends_.push_back({communicator_.start_send(part, peer_, Tag::payload), std::ssize(part)});
+  }
+}
+
 void PushChannel::offer(std::span<const std::byte> payload) {
-  start_parts(payload, sends_,
-              [&](auto part) { return communicator_.start_send(part, peer_, Tag::payload); });
+  for_each_part(payload, [&](auto part) { unstarted_sends_.push_back(part); });
+  start_sends();
   last_movement_ = now();
 }
 
 void PushChannel::fetch(std::span<std::byte> buffer) {
-  start_parts(buffer, fetches_,
-              [&](auto part) { return communicator_.start_receive(part, peer_, Tag::payload); });
+  for_each_part(buffer, [&](auto part) {
+    fetches_.push_back({communicator_.start_receive(part, peer_, Tag::payload), std::ssize(part)});
+  });
   last_movement_ = now();
 }
 
@@ -77,6 +89,7 @@ void PushChannel::discard_offers() {
 Channel::Backlog PushChannel::progress() {
   const bool messages_left = !messages_.flush();
   sent_bytes_ += pop_done(sends_);
+  start_sends();
   pop_done(fetches_);
   return {.sending = messages_left || !sends_.empty(),
           .fetching = std::ssize(fetches_),

@@ -10,8 +10,9 @@ namespace sluice::internal {
 class PushChannel final : public RemoteChannel {
  public:
   /// `communicator` outlives the channel, and `peer` is the other end's rank in it. Only the client's end has
-  /// the `staging` buffer.
-  PushChannel(const mpi::Communicator& communicator, int peer, std::span<std::byte> staging = {});
+  /// the `staging` buffer. `is_polled` says that `progress` is called whenever something is being sent.
+  PushChannel(const mpi::Communicator& communicator, int peer, std::span<std::byte> staging = {},
+              bool is_polled = false);
 
   void offer(std::span<const std::byte> payload) override;
   void fetch(std::span<std::byte> buffer) override;
@@ -28,6 +29,7 @@ class PushChannel final : public RemoteChannel {
   void send_message(Bytes message) override { messages_.send(peer_, std::move(message)); }
   std::optional<Bytes> receive_message() override;
   bool finish_fetches() override;
+  void start_sends();
   /// Removes the finished parts from the front of `parts`, and returns their total bytes.
   std::int64_t pop_done(std::deque<Part>& parts);
 
@@ -35,6 +37,8 @@ class PushChannel final : public RemoteChannel {
   int peer_;
   mpi::Mailbox messages_;
   mpi::Mailbox discarded_;
+  bool is_polled_;
+  std::deque<std::span<const std::byte>> unstarted_sends_;
   std::deque<Part> sends_;
   std::deque<Part> fetches_;
   std::int64_t sent_bytes_ = 0;

@@ -51,7 +51,7 @@ class Adios2 final : public Backend {
     for (int rank = 0; rank < setup_.size; ++rank) {
       Workload theirs(setup_.workload.name, setup_.workload.is_quick, rank, setup_.size);
       std::vector<float> found(theirs.values.size());
-      for (int step = 0; step < theirs.steps; ++step) {
+      for (int step = 0; step < setup_.workload.steps; ++step) {
         for (const auto& [name, levels, offset] : theirs.variables) {
           auto variable = io.InquireVariable<float>(name);
           variable.SetStepSelection({step, 1});

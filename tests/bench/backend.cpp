@@ -36,9 +36,13 @@ void verify_netcdf(const Setup& setup) {
       const float* value = values.data();
       for (std::int64_t level = 0; level < levels; ++level) {
         const float base = Workload::expected(i, step, level, 0);
-        for (std::int64_t cell = 0, cells = workload.all_cells(); cell < cells; ++cell) {
-          require_equal(*value++, base + static_cast<float>(cell), name);
-        }
+        const auto cells = static_cast<int>(workload.all_cells());
+        int wrong = 0;
+        for (int cell = 0; cell < cells; ++cell)
+          wrong += value[cell] != base + static_cast<float>(cell) ? 1 : 0;
+        for (int cell = 0; wrong > 0 && cell < cells; ++cell)
+          require_equal(value[cell], base + static_cast<float>(cell), name);
+        value += cells;
       }
     }
   }

@@ -45,18 +45,20 @@ struct Setup {
   int rank;
   int size;
   std::string path;
+  MPI_Comm with_io_rank = MPI_COMM_NULL;  ///< ParallelIO's I/O rank, followed by `ranks`.
 };
 
 std::unique_ptr<Backend> make_memcpy(const Setup& setup);
 std::unique_ptr<Backend> make_pwrite(const Setup& setup);
 std::unique_ptr<Backend> make_pnetcdf(const Setup& setup);
-std::unique_ptr<Backend> make_sluice(const Setup& setup, const std::string& transport, bool reserves);
+/// `variant` may be "reserve" or "zstd".
+std::unique_ptr<Backend> make_sluice(const Setup& setup, const std::string& transport,
+                                     const std::string& variant = "");
 std::unique_ptr<Backend> make_plain_loop(const Setup& setup);
 std::unique_ptr<Backend> make_stream_mean(const Setup& setup);
 std::unique_ptr<Backend> make_adios2(const Setup& setup);
-/// Returns on the model's ranks with their communicator, and on the I/O rank with MPI_COMM_NULL when it is
-/// done.
-MPI_Comm start_parallelio();
+/// Makes this rank the I/O rank of so many writers or readers, one after another.
+void serve_parallelio(MPI_Comm with_io_rank, int runs);
 std::unique_ptr<Backend> make_parallelio(const Setup& setup);
 
 std::unique_ptr<Reader> make_pnetcdf_reader(const Setup& setup);

@@ -1,196 +1,114 @@
-"""Runs the benchmark: every backend on every workload, each output verified. See docs/performance.md."""
+"""Times Sluice beside the floors and the peers. See docs/performance.md."""
 
 import argparse
-import itertools
 import json
-import statistics
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+import time
 from pathlib import Path
 
-import grid
-import netCDF4
-import numpy as np
-from launching import BUILD, DAEMON, HERE, Figures, result_in, run
-from present import Row, plot, tabulate, tabulate_formats
+from bindings import BINDINGS, measure_binding
+from launching import BUILD, DAEMON, PROGRAM, Figures, run
+from present import Row, Spread, plot, spread_of, tabulate
 
-PROGRAM = str(BUILD / "tests/bench/sluice-bench")
 WORKLOADS = ["grid", "many", "scattered", "read", "mean"]
-# The other workloads take every backend but the plain loop.
-BACKENDS_OF = {
-    "read": ["memcpy", "sluice", "sluice-push", "sluice-tcp", "pnetcdf", "parallelio"],
-    "mean": ["loop", "sluice"],
-}
-OWN_BACKENDS = [
-    "memcpy",
-    "pwrite",
-    "loop",
-    "sluice",
-    "sluice-push",
-    "sluice-pull",
-    "sluice-tcp",
-    "sluice-reserve",
-    "sluice-fortran",
-    "sluice-python",
-    "sluice-zstd",
-    "pnetcdf",
-]
-BINDINGS = {
-    "sluice-fortran": [PROGRAM + "-fortran"],
-    "sluice-python": [sys.executable, str(HERE / "grid.py")],
-}
-GRID_ONLY = [*BINDINGS, "sluice-zstd"]
-# Each floor is one for a single figure.
-MODES = {"memcpy": ["stall"], "pwrite": ["total"], "loop": ["stall"], "sluice-reserve": ["stall"]}
-MODES |= {backend: ["stall"] for backend in BINDINGS}
+FLOORS = ["memcpy", "pwrite", "loop"]
+PEERS = ["pnetcdf", *subprocess.check_output([PROGRAM, "--peers"], text=True).split()]
+TRANSPORTS = ["sluice-push", "sluice-tcp", "sluice-pull"]
+BACKENDS = [*FLOORS, "sluice", *TRANSPORTS, "sluice-reserve", "sluice-zstd", *PEERS, *BINDINGS]
+READERS = ["memcpy", "sluice", "sluice-push", "sluice-tcp", "pnetcdf", "parallelio"]
+
+Samples = dict[str, list[Figures]]  # The figures of each backend, in each repeat.
 
 
-@dataclass(frozen=True)
-class Case:
-    workload: str
-    clients: int
-    backend: str
+def applies(backend: str, workload: str, clients: int) -> bool:
+    if workload == "mean":
+        return backend in ("loop", "sluice")
+    if workload == "read":
+        return backend in READERS
+    if backend == "sluice-zstd" or backend in BINDINGS:
+        return (workload, clients) == ("grid", 1)
+    return backend != "loop"
 
 
-def launch_binding(backend: str, path: str, quick: bool) -> Figures:
-    """The grid workload, as tests/bench/workload.cpp has it."""
-    variables, steps, compute_s = (1, 3, 0.02) if quick else (8, 10, 0.3)
-    command = [
-        "mpiexec",
-        "-n",
-        "1",
-        *BINDINGS[backend],
-        path,
-        str(variables),
-        str(steps),
-        str(compute_s),
-        *DAEMON,
-    ]
-    lines = (run(command, path, 600) or "").splitlines()
-    stalls = [float(line.split()[1]) for line in lines if line.startswith("stall ")]
-    expected = np.empty(grid.SHAPE, "f4")
-    with netCDF4.Dataset(path) as file:
-        file.set_auto_mask(False)
-        for variable, step in itertools.product(range(variables), range(steps)):
-            grid.refill(expected, variable, step)
-            if not np.array_equal(file[f"v{variable}"][step], expected):
-                raise SystemExit(f"{backend} wrote v{variable} wrongly in step {step}")
-    return {"stall_s": statistics.median(stalls[1:]), "first_stall_s": stalls[0]}
+def is_in_default_run(backend: str, workload: str, clients: int) -> bool:
+    if clients > 1:
+        return workload not in ("read", "mean") and backend in ("pwrite", "sluice")
+    if backend in ("sluice-push", "sluice-tcp"):
+        return workload == "grid"
+    return backend not in ("sluice-pull", "sluice-zstd")
 
 
-def launch(case: Case, mode: str, options: argparse.Namespace) -> Figures | None:
-    """One measurement, or None for a peer that does not finish in time."""
-    with tempfile.TemporaryDirectory(prefix="sluice-bench-", dir=options.folder) as folder:
-        path = f"{Path(folder).resolve()}/out"
-        if case.backend in BINDINGS:
-            return launch_binding(case.backend, path, options.quick)
-        ranks = case.clients + (case.backend == "parallelio")
-        command = ["mpiexec", "-n", str(ranks), PROGRAM, case.backend, case.workload, mode, path]
-        is_ours = case.backend.startswith("sluice")
-        command += ["--quick"] * options.quick + DAEMON * is_ours
-        if is_ours and case.workload == "mean":
-            command += [
-                f"--set=streams.mean.{key}" for key in ("every=1 year", "operation=mean", f"path={path}")
-            ]
-        if case.backend == "sluice-zstd":
-            command += ["--set=files.format=netcdf4", "--set=files.compression=zstd"]
-        is_peer = not is_ours and case.backend not in MODES
-        output = run(command, path, options.limit if is_peer else 600, is_peer)
-    return None if output is None else result_in(output)
-
-
-def compress(options: argparse.Namespace) -> Figures:
-    with tempfile.TemporaryDirectory(prefix="sluice-bench-", dir=options.folder) as folder:
-        program = [
-            sys.executable,
-            str(HERE / "compress.py"),
-            *options.field,
-            folder,
-            "2" if options.quick else "200",
-        ]
-        return result_in(run(["mpiexec", "-n", "1", *program, *DAEMON], f"{folder}/out", 600) or "")
-
-
-def measure(cases: list[Case], options: argparse.Namespace) -> dict[tuple[Case, str], list[Figures]]:
-    """Repeats are outermost, so that a noisy minute does not fall on one backend alone."""
-    samples: dict[tuple[Case, str], list[Figures]] = {}
-    for repeat in range(options.repeats):
-        for case in cases:
-            print(
-                f"run {repeat + 1} of {options.repeats}: {case.workload}, {case.clients} x {case.backend}",
-                file=sys.stderr,
-            )
-            for mode in MODES.get(case.backend, ["stall"] if case.workload == "mean" else ["stall", "total"]):
-                if samples.get((case, mode)) == []:
-                    continue
-                figures = launch(case, mode, options)
-                print(f"  {mode}: {json.dumps(figures) if figures else 'timed out'}", file=sys.stderr)
-                samples.setdefault((case, mode), []).extend([figures] if figures else [])
+def measure(workload: str, clients: int, backends: list[str], options: argparse.Namespace) -> Samples:
+    """One launch runs all the backends in turn, as often as there are repeats."""
+    samples: Samples = {backend: [] for backend in backends}
+    compiled = [backend for backend in backends if backend not in BINDINGS]
+    with tempfile.TemporaryDirectory(prefix="sluice-bench-", dir=options.folder) as name:
+        folder = Path(name).resolve()
+        command = ["mpiexec", "-n", str(clients + ("parallelio" in backends)), PROGRAM, "compare", workload]
+        command += [f"{folder}/out", *compiled, f"--repeats={options.repeats}", *["--quick"] * options.quick]
+        if not options.all:
+            command += [f"--total-only={each}" for each in compiled if clients > 1 or each in TRANSPORTS]
+        command += DAEMON
+        if workload == "mean":
+            keys = ("every=1 year", "operation=mean", f"path={folder}/out")
+            command += [f"--set=streams.mean.{key}" for key in keys]
+        for line in run(command, f"{folder}/out", options.limit).splitlines():
+            if line.startswith("result "):
+                figures = json.loads(line.removeprefix("result "))
+                samples[figures.pop("backend")].append(figures)
+        for backend in samples.keys() & BINDINGS:
+            samples[backend] = measure_binding(backend, folder, options.repeats, options.quick)
     return samples
 
 
-def summarise(cases: list[Case], samples: dict[tuple[Case, str], list[Figures]]) -> list[Row]:
-    def median(case: Case, mode: str, key: str) -> float | None:
-        values = [figures[key] for figures in samples.get((case, mode), []) if key in figures]
-        return statistics.median(values) if values else None
+def summarise(workload: str, clients: int, samples: Samples) -> list[Row]:
+    """A ratio is always of two figures from the same repeat."""
+    stall_floor = samples.get("loop" if workload == "mean" else "memcpy", [])
+    total_floor = samples.get("pnetcdf" if workload == "read" else "pwrite", [])
 
-    def ratio(value: float | None, floor: float | None) -> float | None:
-        return value / floor if value is not None and floor else None
+    def figure(runs: list[Figures], key: str, scale: float = 1) -> Spread | None:
+        return spread_of([scale * each[key] for each in runs if key in each])
 
-    rows = []
-    for case in cases:
-        copier = "loop" if case.workload == "mean" else "memcpy"
-        copy_s = median(Case(case.workload, case.clients, copier), "stall", "stall_s")
-        yardstick = "pnetcdf" if case.workload == "read" else "pwrite"
-        floor_s = median(Case(case.workload, case.clients, yardstick), "total", "total_s")
-        stall_s, first_s = median(case, "stall", "stall_s"), median(case, "stall", "first_stall_s")
-        total_s = median(case, "total", "total_s")
-        busiest = "total" if total_s else "stall"
-        rows.append(
-            Row(
-                workload=case.workload,
-                clients=case.clients,
-                backend=case.backend,
-                stall_s=stall_s,
-                stall_ratio=ratio(stall_s, copy_s),
-                first_stall_s=first_s,
-                first_stall_ratio=ratio(first_s, copy_s),
-                total_s=total_s,
-                total_ratio=ratio(total_s, floor_s),
-                define_s=median(case, busiest, "define_s"),
-                client_mib=median(case, busiest, "client_mib"),
-                server_mib=median(case, busiest, "server_mib"),
-                server_cpu_s=median(case, busiest, "server_cpu_s"),
-                timed_out=any(samples.get((case, mode)) == [] for mode in ("stall", "total")),
-            )
+    def ratio(runs: list[Figures], key: str, floors: list[Figures], floor_key: str) -> Spread | None:
+        pairs = zip(runs, floors, strict=False)
+        return spread_of([own[key] / floor[floor_key] for own, floor in pairs if key in own])
+
+    return [
+        Row(
+            workload=workload,
+            clients=clients,
+            backend=backend,
+            stall_ms=figure(runs, "stall_s", 1e3),
+            stall_ratio=ratio(runs, "stall_s", stall_floor, "stall_s"),
+            first_stall_ratio=ratio(runs, "first_stall_s", stall_floor, "stall_s"),
+            total_s=figure(runs, "total_s"),
+            total_ratio=ratio(runs, "total_s", total_floor, "total_s"),
+            over_shm=ratio(runs, "total_s", samples.get("sluice", []) * (backend in TRANSPORTS), "total_s"),
+            define_ms=figure(runs, "define_s", 1e3),
+            client_mib=figure(runs, "client_mib"),
+            server_mib=figure(runs, "server_mib"),
+            server_cpu_s=figure(runs, "server_cpu_s"),
         )
-    return rows
+        for backend, runs in samples.items()
+    ]
 
 
 def parse_options() -> argparse.Namespace:
-    peers = subprocess.run([PROGRAM, "--peers"], capture_output=True, text=True, check=True).stdout.split()
-    backends = OWN_BACKENDS + peers
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument(
-        "--quick", action="store_true", help="small workloads, once: a check that it runs, not a measurement"
-    )
+    parser.add_argument("--quick", action="store_true", help="only check that everything runs")
+    parser.add_argument("--all", action="store_true", help="every backend on every workload; it takes long")
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
-    parser.add_argument("--backends", nargs="+", choices=backends, default=backends)
+    parser.add_argument("--backends", nargs="+", choices=BACKENDS, help="these, and the floors")
     parser.add_argument("--clients", nargs="+", type=int, help="default: 1 and 4, or 1 with --quick")
     parser.add_argument("--repeats", type=int, help="default: 3, or 1 with --quick")
-    parser.add_argument("--limit", type=int, default=45, help="seconds that a peer gets for one launch")
-    parser.add_argument(
-        "--no-idle", action="store_true", help="leave out the cost of waiting, the two jobs and the status"
-    )
-    parser.add_argument(
-        "--field", nargs=2, metavar=("FILE", "VARIABLE"), help="also compress this real field"
-    )
+    parser.add_argument("--limit", type=int, default=1800, help="the seconds that one workload may take")
     parser.add_argument("--folder", type=Path, default=BUILD, help="where the files are written")
     parser.add_argument("--json", type=Path, default=BUILD / "bench.json", help="where the figures go")
     parser.add_argument("--plot", type=Path, help="also draw the ratios, as in ratios.svg")
     options = parser.parse_args()
+    options.all = options.all or options.quick or options.backends is not None
     options.clients = options.clients or ([1] if options.quick else [1, 4])
     options.repeats = options.repeats or (1 if options.quick else 3)
     return options
@@ -198,40 +116,24 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
-    cases = [
-        Case(workload, clients, backend)
-        for clients in options.clients
-        for workload in options.workloads
-        for backend in options.backends
-        if clients == 1 or not backend.startswith("sluice-")
-        if backend in BACKENDS_OF.get(workload, set(options.backends) - {"loop"})
-        if workload == "grid" or backend not in GRID_ONLY
-    ]
-    rows = summarise(cases, measure(cases, options))
-    idle = {
-        transport: launch(Case(transport, 2, "sluice"), "idle", options) or {}
-        for transport in ([] if options.no_idle else ["shm", "push", "pull", "tcp"])
-    }
-    shared: Figures = {}
-    for mode in [] if options.no_idle else ["share", "status"]:
-        shared |= launch(Case("grid", 2, "sluice"), mode, options) or {}
-    formats = compress(options) if options.field else {}
-    print(tabulate(rows, idle, shared) + tabulate_formats(formats))
-    options.json.write_text(
-        json.dumps(
-            {
-                "quick": options.quick,
-                "repeats": options.repeats,
-                "rows": rows,
-                "idle": idle,
-                "shared": shared,
-                "formats": formats,
-            },
-            indent=1,
-        )
-        + "\n"
-    )
-    print(f"\nEvery value written or read was verified. The figures are also in {options.json}.")
+    start_s = time.monotonic()
+    rows = []
+    for clients in options.clients:
+        for workload in options.workloads:
+            wanted = {*FLOORS, *(options.backends or BACKENDS), *["pnetcdf"] * (workload == "read")}
+            backends = [
+                backend
+                for backend in BACKENDS
+                if backend in wanted and applies(backend, workload, clients)
+                if options.all or is_in_default_run(backend, workload, clients)
+            ]
+            if backends:
+                print(f"{workload} on {clients} client(s): {', '.join(backends)}", file=sys.stderr)
+                rows += summarise(workload, clients, measure(workload, clients, backends, options))
+    print(tabulate(rows))
+    document = {"quick": options.quick, "repeats": options.repeats, "rows": rows}
+    options.json.write_text(json.dumps(document, indent=1) + "\n")
+    print(f"\nThe run took {time.monotonic() - start_s:.0f} s. The figures are also in {options.json}.")
     if options.plot:
         plot(rows, options.plot)
 

@@ -32,9 +32,7 @@ class Bench:
         yaml.write_text(f"{GRIDS}{files}\nstreams: {{{streams}}}\n{more}".replace("@", f"{self.folder}/"))
         program = [str(BUILD / "tests/bench/sluice-derived"), kind, *map(str, size), str(steps)]
         output = run(["mpiexec", "-n", "1", *program, *DAEMON, "-c", str(yaml)], str(yaml), 600)
-        seconds: Seconds = json.loads(
-            next(line for line in (output or "").splitlines() if line.startswith("{"))
-        )
+        seconds: Seconds = json.loads(next(line for line in (output).splitlines() if line.startswith("{")))
         return seconds
 
     def read(self, file: str, name: str) -> np.typing.NDArray[np.float64]:

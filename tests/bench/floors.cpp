@@ -58,7 +58,7 @@ class Pwrite final : public Backend {
       for (int step = 0; step < workload.steps; ++step) {
         theirs.refill(step);
         if (pread(file, found.data(), theirs.bytes().size(), step * step_bytes_ + offset) < 0 ||
-            found != theirs.values) {
+            std::memcmp(found.data(), theirs.values.data(), theirs.bytes().size()) != 0) {
           throw std::runtime_error("the raw file differs");
         }
       }

@@ -34,7 +34,7 @@ def launch(size: Size, parent: Path) -> Figures:
     with tempfile.TemporaryDirectory(prefix="sluice-growth-", dir=parent.resolve()) as folder:
         program = [str(BUILD / "tests/bench/sluice-growth"), folder, *map(str, size)]
         command = ["mpiexec", "-n", "1", *program, *DAEMON, "--set=client.buffer=16MiB"]
-        figures = result_in(run(command, f"{folder}/out", 600) or "")
+        figures = result_in(run(command, f"{folder}/out", 600))
         for index in range(size.files):
             with netCDF4.Dataset(f"{folder}/{index}.nc") as file:
                 values = file[f"v{size.variables - 1}"][...]

@@ -2,29 +2,33 @@
 
 import json
 import os
+import shlex
 import statistics
 import subprocess
-import time
 from collections.abc import Iterable
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("SLUICE_BUILD", HERE.parents[1] / "build"))
+PROGRAM = str(BUILD / "tests/bench/sluice-bench")
 DAEMON = [":", "-n", "2", "sluice", "serve", "--set", "log.level=warning"]
 LOOPBACK = {"UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo"}
 
 Figures = dict[str, float]
 
 
-def run(command: list[str], path: str, limit_s: int, may_time_out: bool = False) -> str | None:
-    """What it prints, or None if it does not finish in time."""
+def flags_of(package: str) -> list[str]:
+    return shlex.split(subprocess.check_output(["pkg-config", "--cflags", "--libs", package], text=True))
+
+
+def run(command: list[str], path: str, limit_s: int) -> str:
+    """Returns what the launch prints."""
     environment = {
         **LOOPBACK,
         **os.environ,
         "MPIEXEC_TIMEOUT": str(limit_s),
         "SLUICE_CONTACT": f"{path}.contact",
     }
-    start_s = time.monotonic()
     ran = subprocess.run(
         command,
         env=environment,
@@ -35,9 +39,6 @@ def run(command: list[str], path: str, limit_s: int, may_time_out: bool = False)
     )
     if ran.returncode == 0:
         return ran.stdout
-    # mpiexec does not always say so, if the limit falls while the ranks are ending.
-    if may_time_out and time.monotonic() - start_s >= limit_s:
-        return None
     raise SystemExit(f"{' '.join(command)} failed:\n{ran.stdout}{ran.stderr}")
 
 

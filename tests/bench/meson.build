@@ -1,5 +1,6 @@
 sources = files(
   'backend.cpp',
+  'comparison.cpp',
   'floors.cpp',
   'main.cpp',
   'mean_backends.cpp',
@@ -32,9 +33,9 @@ bench = executable(
   'sluice-bench',
   sources,
   include_directories: root_include,
-  cpp_args: flags + '-DSLUICE_PEERS="@0@"'.format(' '.join(peers)),
+  cpp_args: flags + vectorise + '-DSLUICE_PEERS="@0@"'.format(' '.join(peers)),
   dependencies: libraries,
-  override_options: 'optimization=3',
+  override_options: 'unity_size=12',
   build_by_default: false,
 )
 bench = [bench, scale, executable('sluice-growth', 'growth.cpp', dependencies: [sluice_client, json], build_by_default: false)]

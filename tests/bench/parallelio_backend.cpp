@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "tests/bench/backend.hpp"
+#include "tests/bench/probes.hpp"
 
 namespace sluice::bench {
 namespace {
@@ -13,6 +14,16 @@ int io_system = 0;
 
 void check_pio(int status) {
   if (status != PIO_NOERR) throw std::runtime_error("ParallelIO failed with " + std::to_string(status));
+}
+
+/// On the I/O rank, this returns when the clients free the I/O system.
+void start_parallelio(MPI_Comm with_io_rank) {
+  sleeping_barrier(with_io_rank, 0.02);  // The I/O rank waits here while other backends are timed.
+  int clients = size_of(with_io_rank) - 1;
+  MPI_Comm io = MPI_COMM_NULL;
+  MPI_Comm model = MPI_COMM_NULL;
+  check_pio(PIOc_init_async(with_io_rank, 1, nullptr, 1, &clients, nullptr, &io, &model, PIO_REARR_BOX,
+                            &io_system));
 }
 
 /// Its I/O rank cannot take an unsorted map.
@@ -125,22 +136,17 @@ class ParallelioReader final : public Reader {
 }  // namespace
 
 std::unique_ptr<Reader> make_parallelio_reader(const Setup& setup) {
+  start_parallelio(setup.with_io_rank);
   return std::make_unique<ParallelioReader>(setup);
 }
 
-MPI_Comm start_parallelio() {
-  int rank = 0;
-  int clients = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &clients);
-  --clients;
-  MPI_Comm io = MPI_COMM_NULL;
-  MPI_Comm model = MPI_COMM_NULL;
-  check_pio(PIOc_init_async(MPI_COMM_WORLD, 1, nullptr, 1, &clients, nullptr, &io, &model, PIO_REARR_BOX,
-                            &io_system));
-  return rank == 0 ? MPI_COMM_NULL : model;
+void serve_parallelio(MPI_Comm with_io_rank, int runs) {
+  for (int run = 0; run < runs; ++run) start_parallelio(with_io_rank);
 }
 
-std::unique_ptr<Backend> make_parallelio(const Setup& setup) { return std::make_unique<Parallelio>(setup); }
+std::unique_ptr<Backend> make_parallelio(const Setup& setup) {
+  start_parallelio(setup.with_io_rank);
+  return std::make_unique<Parallelio>(setup);
+}
 
 }  // namespace sluice::bench

@@ -16,9 +16,7 @@ std::filesystem::path proc(int process) { return "/proc/" + std::to_string(proce
 }  // namespace
 
 std::vector<int> server_processes(MPI_Comm clients) {
-  int size = 0;
-  MPI_Comm_size(clients, &size);
-  std::vector<int> ours(size);
+  std::vector<int> ours(size_of(clients));
   const int self = getpid();
   MPI_Allgather(&self, 1, MPI_INT, ours.data(), 1, MPI_INT, clients);
   std::vector<int> servers;
@@ -56,22 +54,53 @@ double memory_mib(int process, const std::string& key) {
   return size_kib / 1024;
 }
 
-void forget_peak_memory() { std::ofstream("/proc/self/clear_refs") << "5"; }
-
-void warm_memory(std::size_t size_bytes) {
+WarmMemory::WarmMemory(std::size_t size_bytes) {
   void* pages = mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) return;
+  pages_ = static_cast<char*>(pages);
+  size_bytes_ = size_bytes;
   madvise(pages, size_bytes, MADV_HUGEPAGE);
   for (std::size_t at = 0; at < size_bytes; at += 4096) static_cast<volatile char*>(pages)[at] = 1;
-  munmap(pages, size_bytes);
 }
 
-void sleeping_barrier(MPI_Comm ranks) {
+void WarmMemory::release(std::size_t size_bytes) {
+  constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
+  const std::size_t kept =
+      (size_bytes_ - std::min(size_bytes, size_bytes_)) / huge_page_bytes * huge_page_bytes;
+  if (kept < size_bytes_) munmap(pages_ + kept, size_bytes_ - kept);
+  size_bytes_ = kept;
+}
+
+int rank_in(MPI_Comm ranks) {
+  int rank = 0;
+  MPI_Comm_rank(ranks, &rank);
+  return rank;
+}
+
+int size_of(MPI_Comm ranks) {
+  int size = 0;
+  MPI_Comm_size(ranks, &size);
+  return size;
+}
+
+void sleep_s(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
+
+void sleeping_barrier(MPI_Comm ranks, double poll_s) {
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Ibarrier(ranks, &request);
-  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0;) {
-    std::this_thread::sleep_for(std::chrono::microseconds(200));
-  }
+  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0;)
+    sleep_s(poll_s);
+}
+
+std::vector<double> slowest(std::vector<double> values, MPI_Comm ranks) {
+  sleeping_barrier(ranks);
+  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_DOUBLE, MPI_MAX, ranks);
+  return values;
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
 }
 
 }  // namespace sluice::bench

@@ -14,11 +14,31 @@ std::vector<int> server_processes(MPI_Comm clients);
 double cpu_seconds(int process);
 /// `key` is a line of /proc/PID/status, such as "RssAnon".
 double memory_mib(int process, const std::string& key);
-void forget_peak_memory();
 
-/// On a virtual machine, pages that have been free for a while cost several times more to use.
-void warm_memory(std::size_t size_bytes);
-/// Without spinning, which would take a core from whoever is still working.
-void sleeping_barrier(MPI_Comm ranks);
+/// On a virtual machine, pages that have been free for a second or two cost several times more to use. So
+/// this touches the memory that a run will need, and gives it back to the kernel just before each step needs
+/// it.
+class WarmMemory {
+ public:
+  explicit WarmMemory(std::size_t size_bytes);
+  WarmMemory(const WarmMemory&) = delete;
+  WarmMemory& operator=(const WarmMemory&) = delete;
+  ~WarmMemory() { release(size_bytes_); }
+
+  void release(std::size_t size_bytes);
+
+ private:
+  char* pages_ = nullptr;
+  std::size_t size_bytes_ = 0;
+};
+
+int rank_in(MPI_Comm ranks);
+int size_of(MPI_Comm ranks);
+void sleep_s(double seconds);
+/// It does not spin, which would take a core from whoever is still working.
+void sleeping_barrier(MPI_Comm ranks, double poll_s = 2e-4);
+/// Returns the largest of each value on any rank.
+std::vector<double> slowest(std::vector<double> values, MPI_Comm ranks);
+double median(std::vector<double> values);
 
 }  // namespace sluice::bench

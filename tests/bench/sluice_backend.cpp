@@ -8,11 +8,12 @@ namespace {
 
 class Sluice final : public Backend {
  public:
-  Sluice(const Setup& setup, const std::string& transport, bool reserves)
+  Sluice(const Setup& setup, const std::string& transport, const std::string& variant)
       : setup_(setup),
-        reserves_(reserves),
+        reserves_(variant == "reserve"),
         context_(setup.ranks, "bench", {{"transport", transport}}),
-        collection_(context_.define_collection("bench")) {
+        collection_(context_.define_collection(
+            "bench", variant == "zstd" ? Hints{{"format", "netcdf4"}, {"compression", "zstd"}} : Hints{})) {
     const Workload& workload = setup.workload;
     const std::string horizontal = workload.is_scattered ? "ncol" : "y x";
     const std::vector<Block> blocks{{workload.block_start, workload.block_count}};
@@ -99,8 +100,9 @@ std::unique_ptr<Reader> make_sluice_reader(const Setup& setup, const std::string
   return std::make_unique<SluiceReader>(setup, transport);
 }
 
-std::unique_ptr<Backend> make_sluice(const Setup& setup, const std::string& transport, bool reserves) {
-  return std::make_unique<Sluice>(setup, transport, reserves);
+std::unique_ptr<Backend> make_sluice(const Setup& setup, const std::string& transport,
+                                     const std::string& variant) {
+  return std::make_unique<Sluice>(setup, transport, variant);
 }
 
 }  // namespace sluice::bench

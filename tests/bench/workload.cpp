@@ -23,6 +23,7 @@ Workload::Workload(std::string workload_name, bool quick, int rank, int ranks)
     shape = {96, 144};
     flat = 400;
     steps = 20;
+    stall_steps = 8;
     compute_s = 0.05;
   } else if (name == "scattered") {
     shape = {13824};
@@ -36,7 +37,7 @@ Workload::Workload(std::string workload_name, bool quick, int rank, int ranks)
   if (quick) {
     flat /= 8;
     deep = std::min(deep, 1);
-    steps = 3;
+    steps = stall_steps = 3;
     compute_s = 0.02;
   }
   is_scattered = shape.size() == 1;

@@ -37,6 +37,7 @@ struct Workload {
   std::string name;
   bool is_quick;
   int steps = 0;
+  int stall_steps = 3;  ///< A run that sleeps for `compute_s` in each step has only this many.
   double compute_s = 0;
   bool is_scattered = false;
   std::vector<std::string> dimensions;

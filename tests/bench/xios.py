@@ -10,7 +10,7 @@ from pathlib import Path
 
 import netCDF4
 import numpy as np
-from launching import BUILD, HERE, Figures, print_medians, result_in, run
+from launching import BUILD, HERE, Figures, flags_of, print_medians, result_in, run
 
 Size = tuple[int, int, int]  # Columns, rows and levels.
 STEPS = 25  # The last twelve, which are timed, hold the same number of windows' ends for each program.
@@ -26,10 +26,6 @@ IODEF = """<simulation><context id="bench">
 </variable_definition></context></simulation>"""
 YAML = """files: {{format: netcdf4}}
 streams: {{s: {{path: out.nc, every: {hours} h, operation: {operation}, fields: [v1, v2, v3, v4]}}}}"""
-
-
-def flags_of(package: str) -> list[str]:
-    return shlex.split(subprocess.check_output(["pkg-config", "--cflags", "--libs", package], text=True))
 
 
 class Bench:

@@ -52,6 +52,7 @@ LIBRARIES = {
     "netcdf": "protocol/netcdf daemon/storage/netcdf4 client/tools/replay",
     "hdf5": "daemon/storage/netcdf4 daemon/runtime/attached",
     "zstd": "daemon/storage/netcdf4",
+    "hwy": "protocol/base",
     "libdeflate": "daemon/storage/netcdf4",
     "spdlog": "daemon/runtime",
     "yaml-cpp": "config/parser",

@@ -138,7 +138,8 @@ class DaemonRank final : public daemon::Host {
                 .cache_bytes = shared.cache_bytes,
                 .block_bytes = shared.block_bytes,
                 .groups = shared.groups},
-               {*this, *storage_, shared.buffers, [&shared] { return shared.network.time; }}) {}
+               {*this, *storage_, shared.buffers, [&shared] { return shared.network.time; },
+                shared.buffers.create(64 * kib)}) {}
 
   void send(int rank, Bytes message) override {
     shared_.peer_messages[{rank, self_}].push(shared_.network, std::move(message));

@@ -159,7 +159,7 @@ def test_the_manual_quotes_its_examples_as_they_are():
 def test_the_client_library_is_thin(lab):
     library = BUILD / "client/libsluice-client.so"
     needed = set(re.findall(r"NEEDED.*\[lib([^.]+)", lab.command("readelf", "-d", library)))
-    assert "mpi" in needed and needed <= {"mpi", "stdc++", "gcc_s", "m", "c", "pthread", "dl"}
+    assert "mpi" in needed and needed <= {"mpi", "hwy", "stdc++", "gcc_s", "m", "c", "pthread", "dl"}
     exported = {line.split()[-1] for line in lab.command("nm", "-D", "--defined-only", library).splitlines()}
     assert exported == set(c_header.FUNCTIONS)
 
@@ -197,6 +197,7 @@ def test_setup_says_what_to_install(lab):
     [
         ("growth", "| scattered cells"),
         ("derived", "| A get between"),
+        ("idle", "| shm: idle daemon"),
         ("xios", "| Start-up"),
         pytest.param("soak", "every value was verified", marks=MPICH_ONLY),
     ],
@@ -218,9 +219,7 @@ def test_the_benchmark_runs_and_verifies(lab):
         "out.json",
         "--plot",
         "out.svg",
-        *("--field", "in.nc", "T"),
     ]
-    make_input(y=300, x=200)
     log = Process(lab, command).finish(timeout=600).log
     rows = json.loads(Path("out.json").read_text())["rows"]
     ours = [row for row in rows if row["backend"].startswith("sluice")]
@@ -229,7 +228,16 @@ def test_the_benchmark_runs_and_verifies(lab):
         for workload in ("grid", "many", "scattered", "read")
         for backend in ("sluice", "sluice-push", "sluice-pull", "sluice-tcp", "sluice-reserve")
     } - {("read", "sluice-reserve"), ("read", "sluice-pull")} | {("mean", "sluice")} | {
-        ("grid", "sluice-" + name) for name in ("fortran", "python", "zstd")
+        ("grid", "sluice-" + name) for name in ("fortran", "python", "xios", "zstd")
     }
-    assert all(row["stall_ratio"] > 0 for row in ours)
-    assert "pnetcdf" in log and "zstd, 3 digits" in log and "<svg" in Path("out.svg").read_text()
+    assert all(row["stall_ratio"][0] > 0 for row in ours)
+    assert "pnetcdf" in log and "<svg" in Path("out.svg").read_text()
+
+
+@pytest.mark.uninstrumented
+@READS_ZSTD
+def test_the_benchmark_of_compression_runs_and_verifies(lab):
+    make_input(y=300, x=200)
+    script = ROOT / "tests/bench/compression.py"
+    log = lab.command(sys.executable, script, "in.nc", "T", "--quick", "--folder", ".")
+    assert "| zstd with 3 digits: one back's rate over the bare codec's" in log

@@ -53,13 +53,11 @@ void LayoutTables::open_context(const std::vector<Pieces>& fronts) {
 
 void LayoutTables::define(Id layout, std::int64_t cells, std::vector<Pieces> fronts) {
   Tables& tables = layouts_[layout] = {};
-  std::int64_t held = 0;
   for (Pieces& front : fronts) {
     std::map<int, CellMap> clients;
     std::vector<const CellMap*> maps;
     for (ClientPart& client : front.clients) {
       maps.push_back(&clients.try_emplace(client.rank, std::move(client.held_cells), cells).first->second);
-      held += maps.back()->held();
     }
     if (topology_.share_memory(self_, front.front)) {
       tables.clients.merge(clients);
@@ -67,7 +65,12 @@ void LayoutTables::define(Id layout, std::int64_t cells, std::vector<Pieces> fro
       tables.fronts.emplace(front.front, CellMap::merged(maps, cells));
     }
   }
-  tables.has_holes = held < cells;
+}
+
+const std::byte* LayoutTables::assembled(const Location& round, Extent part) const {
+  const std::byte* const buffer = mapper_.map(context_, round.memory);
+  mapper_.note_use(context_, round.memory, {round.offset + part.offset, part.size}, false);
+  return buffer + round.offset + part.offset;
 }
 
 std::byte* LayoutTables::piece(int rank, Extent extent, bool is_writing) const {

@@ -2,25 +2,11 @@
 
 #include <map>
 
+#include "daemon/core/files/mapper.hpp"
 #include "daemon/core/messages/messages.hpp"
 #include "daemon/core/messages/topology.hpp"
 
 namespace sluice::internal::daemon {
-
-/// Gives a back access to the staging buffers and inboxes on its host.
-class Mapper {
- public:
-  Mapper() = default;
-  Mapper(const Mapper&) = delete;
-  Mapper& operator=(const Mapper&) = delete;
-  virtual ~Mapper() = default;
-
-  /// Maps the memory. It stays valid until `unmap` is called for the same context.
-  virtual std::byte* map(ContextId context, const MemoryHandle& memory) = 0;
-  virtual void unmap(ContextId context) = 0;
-  /// Announces that the back is about to read or write this part of the memory.
-  virtual void note_use(ContextId context, const MemoryHandle& memory, Extent extent, bool is_writing) = 0;
-};
 
 /// Holds what one back knows about one set of participants: which of them holds which cells, and where the
 /// pieces of those on its host are.
@@ -30,8 +16,6 @@ class LayoutTables {
   struct Tables {
     std::map<int, CellMap> clients;  ///< The clients on this host, by rank.
     std::map<int, CellMap> fronts;   ///< The fronts on other hosts. Each has one map for all its clients.
-    /// Some cells are held by nobody.
-    bool has_holes = false;
   };
 
   LayoutTables(const Topology& topology, int self, ContextId context, Mapper& mapper)
@@ -46,6 +30,8 @@ class LayoutTables {
   /// Returns the address of a piece of a client on this host. Throws if the client's memory could not be
   /// mapped.
   [[nodiscard]] std::byte* piece(int rank, Extent extent, bool is_writing = false) const;
+  /// Returns the address of a part of a round that a front on this host has assembled.
+  [[nodiscard]] const std::byte* assembled(const Location& round, Extent part) const;
 
  private:
   struct Mapped {

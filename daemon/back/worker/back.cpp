@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "daemon/back/write/assembler.hpp"
-
 namespace sluice::internal::daemon {
 namespace {
 
@@ -93,7 +91,7 @@ void Back::write(const Job& job, const Round& round, const std::vector<Pieces>& 
   Output& output = output_of(job, round.collection);
   output.round(round, [&](const Writer& writer, std::int64_t record) {
     Assembler(layouts_of(job, round.collection), crew_position_, round, output.schema(), job.round_bytes)
-        .write(fronts, buffer_, writer, record);
+        .write(fronts, scratch_, writer, record);
   });
 }
 

@@ -3,6 +3,7 @@
 #include "daemon/back/group/group_work.hpp"
 #include "daemon/back/read/inputs.hpp"
 #include "daemon/back/read/read_scatter.hpp"
+#include "daemon/back/write/assembler.hpp"
 #include "daemon/core/messages/actions.hpp"
 #include "daemon/core/messages/policy.hpp"
 
@@ -54,7 +55,7 @@ class Back {
   std::map<Participants, ParticipantsState> states_;
   GroupWork groups_;
   Inputs inputs_;
-  Bytes buffer_;
+  Assembler::Scratch scratch_;
 };
 
 }  // namespace sluice::internal::daemon

@@ -4,8 +4,7 @@
 
 namespace sluice::internal::daemon {
 
-std::map<std::size_t, std::vector<Assembler::Source>> Assembler::sources_of(
-    const std::vector<Pieces>& fronts) const {
+std::map<std::size_t, std::vector<Source>> Assembler::sources_of(const std::vector<Pieces>& fronts) const {
   std::map<std::size_t, std::vector<Source>> sources;
   std::vector<std::int64_t> merged_offsets(fronts.size());
   for (const auto& [slab, range] : stripes_.stripe(crew_position_.index)) {
@@ -33,35 +32,41 @@ std::map<std::size_t, std::vector<Assembler::Source>> Assembler::sources_of(
   return sources;
 }
 
-void Assembler::write(const std::vector<Pieces>& fronts, Bytes& buffer, const Writer& writer,
+void Assembler::write_assembled(const Location& location, const Writer& writer, std::int64_t record) const {
+  for (std::int64_t index = 0; index < stripes_.batches(); ++index) {
+    std::vector<Write> batch;
+    for (const Stripes::Part& part : stripes_.batch(crew_position_.index, index)) {
+      batch.push_back({round_.slabs[part.slab].variable, record, part.range,
+                       layout_tables_.assembled(location, stripes_.extent_of(part)), within()});
+    }
+    writer(batch);
+  }
+}
+
+void Assembler::write(const std::vector<Pieces>& fronts, Scratch& scratch, const Writer& writer,
                       std::int64_t record) const {
+  if (fronts.size() == 1 && fronts[0].assembled) return write_assembled(*fronts[0].assembled, writer, record);
   const auto sources = sources_of(fronts);
-  const Hyperslab* within = round_.within ? &*round_.within : nullptr;
   for (std::int64_t index = 0; index < stripes_.batches(); ++index) {
     const auto parts = stripes_.batch(crew_position_.index, index);
     std::int64_t size_bytes = 0;
     for (const auto& [slab, range] : parts)
       size_bytes += round_up(range.count * stripes_.geometry(slab).element_bytes, 8);
-    buffer.resize(std::max(std::ssize(buffer), size_bytes));
-    std::byte* out = buffer.data();
+    scratch.batch.resize(std::max(std::ssize(scratch.batch), size_bytes));
+    std::byte* out = scratch.batch.data();
     std::vector<Write> batch;
     for (const auto& [slab, range] : parts) {
       const Geometry& geometry = stripes_.geometry(slab);
       const std::int32_t position = round_.slabs[slab].variable;
       const std::vector<Source>& slab_sources = sources.at(slab);
-      const Source* only = slab_sources.size() == 1 ? slab_sources.data() : nullptr;
-      if (only != nullptr && only->map->held() == geometry.cells &&
-          !only->map->is_listed(geometry, only->covers)) {
-        // One source has all the cells in file order, so they are written from where they are, with no copy.
+      if (is_in_file_order(geometry, slab_sources)) {
+        const auto& [map, covers, piece] = slab_sources.front();
         batch.push_back({position, record, range,
-                         only->piece + (range.first - only->covers.first) * geometry.element_bytes, within});
+                         piece + (range.first - covers.first) * geometry.element_bytes, within()});
         continue;
       }
-      const Variable& variable = schema_.variables[position];
-      if (layout_tables_.tables(variable.layout).has_holes) repeat(variable.fill(), range.count, out);
-      for (const Source& source : slab_sources)
-        source.map->place(geometry, source.covers, source.piece, range, out);
-      batch.push_back({position, record, range, out, within});
+      assemble(schema_.variables[position], geometry, slab_sources, range, out, scratch.columns);
+      batch.push_back({position, record, range, out, within()});
       out += round_up(range.count * geometry.element_bytes, 8);
     }
     writer(batch);

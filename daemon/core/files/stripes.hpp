@@ -21,6 +21,13 @@ class Stripes {
   Stripes(const Round& round, const Schema& schema, std::int64_t crew_size, std::int64_t round_bytes);
 
   [[nodiscard]] const Geometry& geometry(std::size_t slab) const { return geometries_[slab]; }
+  /// Returns where a part lies if the round's slabs are laid end to end.
+  [[nodiscard]] Extent extent_of(const Part& part) const {
+    const std::int64_t size = geometries_[part.slab].element_bytes;
+    return {offsets_bytes_[part.slab] + (part.range.first - round_.slabs[part.slab].range.first) * size,
+            part.range.count * size};
+  }
+  [[nodiscard]] std::int64_t size_bytes() const { return offsets_bytes_.back(); }
   /// Returns the number of batches. It is the same for every back, since each batch is a collective call.
   [[nodiscard]] std::int64_t batches() const { return batches_; }
   [[nodiscard]] std::vector<Part> stripe(std::int64_t back) const { return parts(back, 0, batches_); }

@@ -181,6 +181,8 @@ struct Dispatch {
   CrewId crew = all_crews;
   /// The call is a Begin, and the crew lacks its layouts because it is in another service.
   bool wants_tables = false;
+  /// The step is a round of this front alone, and the backs have other rounds to write first.
+  bool may_assemble = false;
 };
 /// The result of a step, which the front passes on to its clients.
 struct StepOutcome {
@@ -283,6 +285,8 @@ struct Pieces {
   Bytes merged{};
   /// It is set if the Dispatch wants tables. `clients` is then filled in as for OpenContext.
   std::vector<LayoutParts> layouts{};
+  /// It is set if the front has assembled the whole round there, with the slabs end to end.
+  std::optional<Location> assembled{};
 };
 using ToBack = std::variant<Job, Pieces>;
 

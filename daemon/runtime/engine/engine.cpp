@@ -12,7 +12,12 @@ constexpr int most_messages_per_pass = 256;
 }  // namespace
 
 Engine::Engine(const Topology& topology, int self, const Policy& policy, Parts parts)
-    : topology_(topology), self_(self), host_(parts.host), clock_(std::move(parts.clock)) {
+    : topology_(topology),
+      self_(self),
+      host_(parts.host),
+      mapper_(parts.mapper),
+      clock_(std::move(parts.clock)),
+      assembly_buffer_(parts.assembly_buffer) {
   if (self == Topology::coordinator) coordinator_.emplace(topology, policy, clock_, actions_);
   if (topology.is_lead(self)) lead_.emplace(topology, topology.service_of(self), policy, clock_, actions_);
   if (topology.crew_of(self))
@@ -21,6 +26,14 @@ Engine::Engine(const Topology& topology, int self, const Policy& policy, Parts p
 
 void Engine::attach(const Attach& attach, Channel& channel, std::optional<Memory> staging) {
   ContextEntry& entry = contexts_.at(attach.context);
+  // The mapper limits the resident set. On a rank that is also a back, only the back may use it.
+  if (staging && !back_) {
+    const Location location = staging->location;
+    staging = {{mapper_.map(attach.context, location.memory) + location.offset, staging->bytes.size()},
+               location,
+               &mapper_,
+               attach.context};
+  }
   entry.session->attach(attach, staging);
   entry.channels[attach.rank] = &channel;
 }
@@ -46,10 +59,11 @@ RankStatus Engine::status() {
 void Engine::accept_context(const AcceptContext& setup) {
   Memory inbox;
   const auto failure = attempt([&] { inbox = host_.accept(setup); });
-  ContextEntry& entry = contexts_
-                            .emplace(setup.context, ContextEntry{std::make_unique<FrontSession>(
-                                                        topology_, self_, setup, inbox, clock_, actions_)})
-                            .first->second;
+  ContextEntry& entry =
+      contexts_
+          .emplace(setup.context, ContextEntry{std::make_unique<FrontSession>(
+                                      topology_, self_, setup, inbox, assembly_buffer_, clock_, actions_)})
+          .first->second;
   if (failure)
     entry.session->report_failure({Code::connect, "it did not complete its connection: " + failure->message});
 }
@@ -143,7 +157,9 @@ bool Engine::run_actions() {
                  [&](Channel& channel) { channel.deliver(action.offset, action.payload); });
   };
   const auto close_channels = [&](CloseChannels& done) {
-    if (contexts_.erase(done.context) > 0) host_.close_channels(done);
+    if (contexts_.erase(done.context) == 0) return;
+    if (!back_) mapper_.unmap(done.context);
+    host_.close_channels(done);
   };
   while (!actions_.empty()) {
     Action action = std::move(actions_.front());

@@ -44,6 +44,7 @@ class Engine {
     Storage& storage;
     Mapper& mapper;
     Clock clock;
+    Memory assembly_buffer{};  ///< Without it, a front leaves all assembling to the backs.
   };
 
   static constexpr std::string_view death_message =
@@ -102,10 +103,12 @@ class Engine {
   const Topology& topology_;
   int self_;
   Host& host_;
+  Mapper& mapper_;
   Clock clock_;
   Actions actions_;
   std::optional<Coordinator> coordinator_;
   std::optional<Lead> lead_;
+  AssemblyBuffer assembly_buffer_;
   std::map<ContextId, ContextEntry> contexts_;
   std::optional<Back> back_;
   bool is_transferring_ = false;

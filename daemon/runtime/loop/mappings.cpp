@@ -35,7 +35,8 @@ void Mappings::note_use(ContextId context, const MemoryHandle& memory, Extent ex
     if (!is_resident[block]) resident_bytes_ += block_bytes;
     is_resident[block] = true;
   }
-  if (is_writing && resident_bytes_ > before_bytes) shared.try_populate(extent);
+  // One call is cheaper than a fault for each page, and prefetching a page that is not mapped is slow.
+  if (resident_bytes_ > before_bytes) shared.try_populate(extent, is_writing);
 }
 
 }  // namespace sluice::internal::daemon

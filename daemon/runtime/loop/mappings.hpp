@@ -1,12 +1,15 @@
 #pragma once
 
-#include "daemon/back/layouts/layout_tables.hpp"
+#include <map>
+
+#include "daemon/core/files/mapper.hpp"
 #include "protocol/platform/os/shared_memory.hpp"
 
 namespace sluice::internal::daemon {
 
-/// Maps staging buffers and inboxes for a back. The pages belong to other processes, but those that the back
-/// has used count in its resident set. So it evicts them whenever they could exceed `resident_bytes`.
+/// Maps staging buffers and inboxes for a daemon rank. The pages belong to other processes, but those that
+/// the rank has used count in its resident set. So it evicts them whenever they could exceed
+/// `resident_bytes`.
 class Mappings final : public Mapper {
  public:
   explicit Mappings(std::int64_t resident_bytes) : most_resident_bytes_(resident_bytes) {}

@@ -41,7 +41,7 @@ Server::Server(const mpi::Launch& launch, config::Settings settings, const std::
       storage_(crew_comm_, watchdog, file_time_limit(settings_)),
       mappings_(mapped_bytes(settings_.server)),
       engine_(topology_, self_, with_tracing(policy_of(settings_), !trace_path.empty()),
-              {*this, storage_, mappings_, now}) {
+              {*this, storage_, mappings_, now, create_assembly_buffer()}) {
   crew_comm_.set_time_limit(crew_time_limit);
   const mpi::Communicator& ranks = launch.program;
   const bool is_coordinator = self_ == Topology::coordinator;
@@ -63,6 +63,12 @@ Server::Server(const mpi::Launch& launch, config::Settings settings, const std::
 Server::~Server() {  // NOLINT(bugprone-exception-escape): only running out of memory throws.
   contact_file_.reset();
   if (control_server_) control_server_->confirm_stop();
+}
+
+Memory Server::create_assembly_buffer() {
+  if (attempt([&] { assembly_buffer_.emplace(os::SharedMemory::create(assembly_bytes(settings_.server))); }))
+    return {};
+  return {assembly_buffer_.value().bytes(), {assembly_buffer_.value().handle()}};
 }
 
 void Server::open_control_server(const std::string& token) {

@@ -44,6 +44,7 @@ class Server final : public Host {
   void write_trace(const TraceTrack& track) override;
 
  private:
+  Memory create_assembly_buffer();
   void open_control_server(const std::string& token);
   void prepare_connect_reply(const std::string& token);
   void publish_contact(const std::string& token);
@@ -64,6 +65,7 @@ class Server final : public Host {
   mpi::Communicator crew_comm_;
   DiskStorage storage_;
   Mappings mappings_;
+  std::optional<os::SharedMemory> assembly_buffer_;
   std::optional<TraceWriter> trace_;
   std::optional<mpi::Port> port_;
   std::optional<Connections> connections_;

@@ -39,7 +39,7 @@ class Signals {
 };
 
 void tune_process() {
-  // A front holds up to three descriptors for each client.
+  // A front holds up to four descriptors for each client.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);

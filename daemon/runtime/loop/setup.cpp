@@ -51,6 +51,11 @@ Policy policy_of(const config::Settings& settings) {
 
 std::int64_t mapped_bytes(const config::ServerSettings& server) { return server.memory_bytes / 2 + 32 * mib; }
 
+std::int64_t assembly_bytes(const config::ServerSettings& server) {
+  // It comes from the quarter of the memory that is for rounds in flight.
+  return std::min(server.memory_bytes / 8, 32 * mib);
+}
+
 Duration file_time_limit(const config::Settings& settings) {
   return settings.client.timeout + std::max<Duration>(settings.client.timeout, std::chrono::seconds(20));
 }

@@ -18,8 +18,10 @@ struct ConfigSource {
 config::Settings load_settings(const mpi::Communicator& ranks, const ConfigSource& source);
 Topology topology_of(const config::ServerSettings& server, std::vector<int> nodes);
 Policy policy_of(const config::Settings& settings);
-/// Returns how much of its clients' buffers a back may have in its resident set.
+/// Returns how much of its clients' buffers a rank may have in its resident set.
 std::int64_t mapped_bytes(const config::ServerSettings& server);
+/// Returns the size of a front's AssemblyBuffer.
+std::int64_t assembly_bytes(const config::ServerSettings& server);
 /// Returns the watchdog's limit for one call into a file. It is longer than the clients' timeout, so that
 /// they fail first, with an error that says more than the watchdog can.
 Duration file_time_limit(const config::Settings& settings);

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <deque>
 
+#include "daemon/storage/format/format.hpp"
 #include "daemon/storage/pnetcdf/pnetcdf_header.hpp"
 #include "protocol/platform/mpi/ucx_leaks.hpp"
 
@@ -21,8 +22,8 @@ struct ReadCalls {
 
 struct WriteCalls {
   static constexpr auto move_box = ncmpi_put_vara;
-  static constexpr auto start_box = ncmpi_iput_vara;
-  static constexpr auto start_boxes = ncmpi_iput_varn;
+  static constexpr auto start_box = ncmpi_bput_vara;
+  static constexpr auto start_boxes = ncmpi_bput_varn;
 };
 
 /// Whether errno explains a failure. PnetCDF reports a failed read or write without its cause, which errno
@@ -102,8 +103,17 @@ void Batch::read(std::int32_t variable, const Hyperslab& within, Range range, st
   add(ReadCalls{}, variable, within, range, out);
 }
 
-void Batch::write(std::int32_t variable, const Hyperslab& within, Range range, const std::byte* data) {
-  add(WriteCalls{}, variable, within, range, data);
+void Batch::write(std::span<const Write> writes) {
+  // PnetCDF copies the values to swap their bytes. With one buffer for all, it need not copy them again to
+  // join them.
+  std::int64_t size_bytes = 0;
+  for (const Write& each : writes)
+    size_bytes += each.range.count * size_of(schema_.variables[each.variable].type);
+  has_buffer_ = mode_ == DataMode::collective && size_bytes > 0;
+  if (has_buffer_) record_status(ncmpi_buffer_attach(file_, size_bytes), writes.front().variable);
+  for (const Write& each : writes)
+    add(WriteCalls{}, each.variable, target_of(each, schema_.variables[each.variable]), each.range,
+        each.data);
 }
 
 std::optional<Failure> Batch::finish() {
@@ -116,6 +126,7 @@ std::optional<Failure> Batch::finish() {
     status = direction_ == Direction::write ? NC_EWRITE : NC_EREAD;
   for (std::size_t i = 0; i < owners_.size(); ++i) record_status(statuses[i], owners_[i]);
   if (!owners_.empty()) record_status(status, owners_.front());
+  if (has_buffer_) ncmpi_buffer_detach(file_);
   return failure_ ? failure_ : attempt([&] { check(status, activity()); });
 }
 

@@ -17,7 +17,8 @@ class Batch {
   Batch(int file, const Schema& schema, DataMode mode, Direction direction);
 
   void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out);
-  void write(std::int32_t variable, const Hyperslab& within, Range range, const std::byte* data);
+  /// It may be called only once.
+  void write(std::span<const Write> writes);
   /// Completes the reads or writes, and returns this back's first failure. It is collective in collective
   /// mode.
   std::optional<Failure> finish();
@@ -36,6 +37,7 @@ class Batch {
   DataMode mode_;
   Direction direction_;
   std::int64_t expected_bytes_;  ///< What `moved_bytes` should return once everything is done.
+  bool has_buffer_ = false;
   std::vector<int> requests_;
   std::vector<std::int32_t> owners_;  ///< The variable of each request.
   std::optional<Failure> failure_;

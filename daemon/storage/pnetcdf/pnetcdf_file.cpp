@@ -116,8 +116,7 @@ class PnetcdfFile final : public FormatFile {
 
   void write(std::span<const Write> writes) override {
     Batch batch(id_, schema_, data_mode_, Batch::Direction::write);
-    for (const Write& each : writes)
-      batch.write(each.variable, target_of(each, schema_.variables[each.variable]), each.range, each.data);
+    batch.write(writes);
     std::optional<Failure> failure = batch.finish();
     if (data_mode_ == DataMode::collective) return raise_if(crew_.first_failure(failure));
     // Most batches neither fail nor add a record, and need only this one reduction.

@@ -2,15 +2,20 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <utility>
 
 #include "protocol/base/units.hpp"
 
 namespace sluice::internal::os {
 namespace {
 
-constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which older headers lack.
+// MADV_POPULATE_READ and MADV_POPULATE_WRITE, which older headers lack.
+constexpr int populate_read = 22;
+constexpr int populate_write = 23;
 
 std::uint64_t inode_of(const std::string& path) {
   struct stat status{};
@@ -37,6 +42,9 @@ SharedMemory::SharedMemory(Descriptor descriptor, std::int64_t size_bytes)
 }
 
 SharedMemory SharedMemory::create(std::int64_t size_bytes) {
+  // Beyond this limit, the kernel would end the process with SIGXFSZ.
+  if (rlimit files{}; getrlimit(RLIMIT_FSIZE, &files) == 0 && std::cmp_greater(size_bytes, files.rlim_cur))
+    throw Error(Code::memory, "'ulimit -f' forbids ", format_size(size_bytes), " of shared memory");
   Descriptor descriptor(memfd_create("sluice", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   // The seal forbids shrinking, so the owner cannot cause a SIGBUS in the processes that attach.
   if (!descriptor || ftruncate(descriptor.number(), size_bytes) != 0 ||
@@ -67,13 +75,14 @@ MemoryHandle SharedMemory::handle() const {
           inode_of(path_of(getpid(), descriptor_.number()))};
 }
 
-bool SharedMemory::try_populate(Extent extent) const {
+bool SharedMemory::try_populate(Extent extent, bool for_writing) const {
   const std::int64_t first = round_down(extent.offset, sysconf(_SC_PAGESIZE));
-  return madvise(start_.get() + first, extent.end() - first, populate_write) == 0;
+  return madvise(start_.get() + first, extent.end() - first, for_writing ? populate_write : populate_read) ==
+         0;
 }
 
 void SharedMemory::populate(Extent extent) const {
-  if (try_populate(extent)) return;
+  if (try_populate(extent, true)) return;
   const std::int64_t page_bytes = sysconf(_SC_PAGESIZE);
   for (std::int64_t at = extent.offset; at < extent.end(); at += page_bytes) {
     volatile std::byte* byte = start_.get() + at;  // Before Linux 5.14, each page must be touched.

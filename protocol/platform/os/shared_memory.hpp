@@ -21,13 +21,15 @@ class SharedMemory {
   static SharedMemory attach(const MemoryHandle& handle);
 
   [[nodiscard]] MemoryHandle handle() const;
+  /// Returns the file that holds the bytes. It is not open for private memory.
+  [[nodiscard]] const Descriptor& descriptor() const { return descriptor_; }
   [[nodiscard]] std::span<std::byte> bytes() const { return {start_.get(), start_.get_deleter().size_bytes}; }
 
   /// Takes the page faults of `extent` now, all at once.
   void populate(Extent extent) const;
   /// Like `populate`, but safe while others are writing there. Before Linux 5.14 it does nothing and returns
   /// false.
-  bool try_populate(Extent extent) const;  // NOLINT(modernize-use-nodiscard)
+  bool try_populate(Extent extent, bool for_writing) const;  // NOLINT(modernize-use-nodiscard)
   /// Takes the pages out of this process's resident set. Their content stays.
   void evict() const;
   /// Frees the pages but keeps their addresses mapped for ever, because an abandoned MPI transfer may still

@@ -6,6 +6,7 @@
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -165,6 +166,14 @@ void Socket::send(std::span<const std::byte> message) {
 
 std::size_t Socket::write_some(std::span<const std::byte> bytes) {
   const ssize_t sent = ::send(number(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  if (sent < 0 && errno != EAGAIN && errno != EINTR)
+    throw system_error("the connection broke", Code::connect);
+  return std::max<ssize_t>(sent, 0);
+}
+
+std::size_t Socket::write_some(const Descriptor& file, Extent part) {
+  off_t offset = part.offset;
+  const ssize_t sent = sendfile(number(), file.number(), &offset, part.size);
   if (sent < 0 && errno != EAGAIN && errno != EINTR)
     throw system_error("the connection broke", Code::connect);
   return std::max<ssize_t>(sent, 0);

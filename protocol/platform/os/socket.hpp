@@ -30,6 +30,8 @@ class Socket {
   /// These two are for a connection that carries raw bytes instead of messages. They return the number of
   /// bytes transferred.
   std::size_t write_some(std::span<const std::byte> bytes);
+  /// Sends without a copy, so the part must not change until the peer has it. It may raise SIGPIPE.
+  std::size_t write_some(const Descriptor& file, Extent part);
   std::size_t read_some(std::span<std::byte> buffer);
 
   [[nodiscard]] bool peer_has_gone() const;

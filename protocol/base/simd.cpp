@@ -1,0 +1,200 @@
+// Highway includes this file again for each instruction set, so it cannot be part of a unity build.
+#include "protocol/base/simd.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <limits>
+
+// AVX-512 gains nothing in loops that wait for memory, and it lowers the clock of some processors.
+#define HWY_DISABLED_TARGETS ((HWY_AVX2 - 1) | HWY_SSE4)
+#define HWY_TARGET_INCLUDE "protocol/base/simd.cpp"
+#include <hwy/foreach_target.h>
+// The other headers must follow that one.
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace sluice::internal::simd::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr std::int64_t line_bytes = 64;
+constexpr std::int64_t page_bytes = 4096;
+
+template <class T, class Byte>
+auto* as(Byte* bytes) {
+  return reinterpret_cast<std::conditional_t<std::is_const_v<Byte>, const T, T>*>(bytes);
+}
+
+template <class Tag>
+std::int64_t lanes_of(Tag tag) {
+  return static_cast<std::int64_t>(hn::Lanes(tag));
+}
+
+HWY_INLINE void stream_line(std::byte* to, const std::byte* from) {
+  const hn::CappedTag<std::uint64_t, line_bytes / 8> tag;
+  for (std::int64_t at = 0; at < line_bytes; at += 8 * lanes_of(tag))
+    hn::Stream(hn::LoadU(tag, as<std::uint64_t>(from + at)), tag, as<std::uint64_t>(to + at));
+}
+
+void stream(std::byte* to, const std::byte* from, std::int64_t size_bytes, std::int64_t pages) {
+  std::int64_t at =
+      std::min(size_bytes, static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % line_bytes));
+  std::memcpy(to, from, at);
+  for (; pages > 1 && at + pages * page_bytes <= size_bytes; at += pages * page_bytes) {
+    for (std::int64_t first = at; first < at + page_bytes; first += 2 * line_bytes) {
+      for (std::int64_t line = first; line < first + pages * page_bytes; line += page_bytes) {
+        hwy::Prefetch(from + line + pages * page_bytes);
+        hwy::Prefetch(from + line + pages * page_bytes + line_bytes);
+        stream_line(to + line, from + line);
+        stream_line(to + line + line_bytes, from + line + line_bytes);
+      }
+    }
+  }
+  for (; at + line_bytes <= size_bytes; at += line_bytes) {
+    hwy::Prefetch(from + at + 8 * line_bytes);
+    stream_line(to + at, from + at);
+  }
+  hwy::FlushStream();
+  std::memcpy(to + at, from + at, size_bytes - at);
+}
+
+/// Converts a whole number of vectors.
+template <class Wide>
+bool narrow_vectors(Wide wide, std::byte* floats, const std::byte* doubles, std::int64_t count) {
+  const hn::Rebind<float, Wide> tag;
+  const auto largest = hn::Set(wide, std::numeric_limits<float>::max());
+  auto is_beyond = hn::FirstN(wide, 0);
+  for (std::int64_t i = 0; i < count; i += lanes_of(wide)) {
+    const auto values = hn::LoadU(wide, as<double>(doubles) + i);
+    is_beyond = hn::Or(is_beyond, hn::Gt(hn::Abs(values), largest));
+    hn::StoreU(hn::DemoteTo(tag, values), tag, as<float>(floats) + i);
+  }
+  return hn::AllFalse(wide, is_beyond);
+}
+
+bool narrow(std::byte* floats, const std::byte* doubles, std::int64_t count) {
+  const hn::ScalableTag<double> wide;
+  const std::int64_t most = count - count % lanes_of(wide);
+  const bool all_fit = narrow_vectors(wide, floats, doubles, most);
+  return narrow_vectors(hn::CappedTag<double, 1>(), floats + 4 * most, doubles + 8 * most, count - most) &&
+         all_fit;
+}
+
+void swap_bytes(std::byte* values, std::int64_t count, std::int64_t value_bytes) {
+  std::byte* const end = values + count * value_bytes;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::ScalableTag<std::uint8_t> tag;
+  alignas(16) std::array<std::uint8_t, 16> order{};
+  for (std::size_t i = 0; i < order.size(); ++i) order[i] = static_cast<std::uint8_t>(i ^ (value_bytes - 1));
+  const auto indices = hn::LoadDup128(tag, order.data());
+  for (; end - values >= lanes_of(tag); values += lanes_of(tag)) {
+    auto* const bytes = as<std::uint8_t>(values);
+    hn::StoreU(hn::TableLookupBytes(hn::LoadU(tag, bytes), indices), tag, bytes);
+  }
+#endif
+  for (; values < end; values += value_bytes) std::reverse(values, values + value_bytes);
+}
+
+template <class Tag, class T>
+HWY_INLINE void join(Tag tag, T* columns, const T* planes, std::int64_t cells) {
+  hn::StoreInterleaved4(hn::LoadU(tag, planes), hn::LoadU(tag, planes + cells),
+                        hn::LoadU(tag, planes + 2 * cells), hn::LoadU(tag, planes + 3 * cells), tag, columns);
+}
+
+template <class T>
+void scatter_columns_of(T* columns, const T* planes, std::span<const std::int32_t> cells) {
+  constexpr std::int64_t block_cells = 64;
+  const hn::CappedTag<T, 16> tag;
+  const std::int64_t count = std::ssize(cells);
+  std::array<T, column_planes * block_cells> block;
+  for (std::int64_t first = 0; first < count; first += block_cells) {
+    const std::int64_t length = std::min(block_cells, count - first);
+    for (std::int64_t plane = 0; plane < column_planes; ++plane) {
+      for (std::int64_t ahead = 0; ahead < block_cells; ahead += line_bytes / std::int64_t{sizeof(T)})
+        hwy::Prefetch(planes + plane * count + first + 3 * block_cells + ahead);
+    }
+    std::int64_t i = 0;
+    for (; i + lanes_of(tag) <= length; i += lanes_of(tag))
+      join(tag, &block[column_planes * i], planes + first + i, count);
+    for (; i < length; ++i) join(hn::CappedTag<T, 1>(), &block[column_planes * i], planes + first + i, count);
+    for (i = 0; i < length; ++i) {
+      if (const std::int64_t cell = cells[first + i]; cell >= 0)
+        std::memcpy(columns + column_planes * cell, &block[column_planes * i], column_planes * sizeof(T));
+    }
+  }
+}
+
+void scatter_columns(std::byte* columns, const std::byte* planes, std::span<const std::int32_t> cells,
+                     std::int64_t value_bytes) {
+  value_bytes == 4 ? scatter_columns_of(as<std::uint32_t>(columns), as<std::uint32_t>(planes), cells)
+                   : scatter_columns_of(as<std::uint64_t>(columns), as<std::uint64_t>(planes), cells);
+}
+
+template <class Tag, class T>
+HWY_INLINE void split(Tag tag, T* planes, const T* columns, std::int64_t cells) {
+  hn::Vec<Tag> first;
+  hn::Vec<Tag> second;
+  hn::Vec<Tag> third;
+  hn::Vec<Tag> fourth;
+  hn::LoadInterleaved4(tag, columns, first, second, third, fourth);
+  hn::StoreU(first, tag, planes);
+  hn::StoreU(second, tag, planes + cells);
+  hn::StoreU(third, tag, planes + 2 * cells);
+  hn::StoreU(fourth, tag, planes + 3 * cells);
+}
+
+template <class T>
+void split_columns_of(T* planes, const T* columns, std::int64_t cells) {
+  const hn::CappedTag<T, 16> tag;
+  std::int64_t i = 0;
+  for (; i + lanes_of(tag) <= cells; i += lanes_of(tag))
+    split(tag, planes + i, columns + column_planes * i, cells);
+  for (; i < cells; ++i) split(hn::CappedTag<T, 1>(), planes + i, columns + column_planes * i, cells);
+}
+
+void split_columns(std::byte* planes, const std::byte* columns, std::int64_t cells,
+                   std::int64_t value_bytes) {
+  value_bytes == 4 ? split_columns_of(as<std::uint32_t>(planes), as<std::uint32_t>(columns), cells)
+                   : split_columns_of(as<std::uint64_t>(planes), as<std::uint64_t>(columns), cells);
+}
+
+}  // namespace
+}  // namespace sluice::internal::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sluice::internal::simd {
+
+HWY_EXPORT(stream);
+HWY_EXPORT(narrow);
+HWY_EXPORT(swap_bytes);
+HWY_EXPORT(scatter_columns);
+HWY_EXPORT(split_columns);
+
+void stream(std::byte* to, const std::byte* from, std::int64_t size_bytes, std::int64_t pages) {
+  HWY_DYNAMIC_DISPATCH(stream)(to, from, size_bytes, pages);
+}
+
+bool narrow(std::byte* floats, const std::byte* doubles, std::int64_t count) {
+  return HWY_DYNAMIC_DISPATCH(narrow)(floats, doubles, count);
+}
+
+void swap_bytes(std::byte* values, std::int64_t count, std::int64_t value_bytes) {
+  HWY_DYNAMIC_DISPATCH(swap_bytes)(values, count, value_bytes);
+}
+
+void scatter_columns(std::byte* columns, const std::byte* planes, std::span<const std::int32_t> cells,
+                     std::int64_t value_bytes) {
+  HWY_DYNAMIC_DISPATCH(scatter_columns)(columns, planes, cells, value_bytes);
+}
+
+void split_columns(std::byte* planes, const std::byte* columns, std::int64_t cells,
+                   std::int64_t value_bytes) {
+  HWY_DYNAMIC_DISPATCH(split_columns)(planes, columns, cells, value_bytes);
+}
+
+}  // namespace sluice::internal::simd
+#endif
