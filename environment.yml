@@ -35,6 +35,7 @@ dependencies:
   - pytest-xdist=3
   - jsonschema=4
   - pyyaml=6
+  - prometheus_client=0.26
   - cmake=4
   - setuptools=84
   # Lint

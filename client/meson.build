@@ -98,6 +98,7 @@ client_lib = shared_library(
   'api/daemon_connection.cpp',
   'api/groups.cpp',
   'api/hints.cpp',
+  'api/launch_daemon.cpp',
   'api/library.cpp',
   'api/process.cpp',
   'api/program_end.cpp',

@@ -8,10 +8,11 @@ config_lib = static_library(
   'parser/key_advice.cpp',
   'parser/keys.cpp',
   'parser/load.cpp',
+  'parser/reloading.cpp',
   'parser/settings.cpp',
   'parser/shell_words.cpp',
   'parser/streams.cpp',
-  override_options: ['optimization=1', 'unity_size=12'],
+  override_options: ['optimization=1', 'unity_size=14'],
   dependencies: [protocol, json, dependency('yaml-cpp', include_type: 'system')],
 )
 config = declare_dependency(link_with: config_lib, dependencies: protocol)

@@ -36,6 +36,7 @@ daemon_logic_lib = static_library(
   'coordinator/group.cpp',
   'coordinator/notifier.cpp',
   'coordinator/group_registry.cpp',
+  'coordinator/service_changer.cpp',
   'coordinator/status_json.cpp',
   'coordinator/stream_coverage.cpp',
   'front/read_session.cpp',
@@ -58,7 +59,7 @@ daemon_logic_lib = static_library(
   'lead/context_stats.cpp',
   'runtime/engine/engine.cpp',
   cpp_args: vectorise,
-  override_options: 'unity_size=15',
+  override_options: 'unity_size=21',
   dependencies: [protocol, fmt, json],
 )
 daemon_logic = declare_dependency(link_with: daemon_logic_lib, dependencies: protocol)
@@ -124,14 +125,16 @@ daemon_loop_lib = static_library(
   'runtime/control/status_thread.cpp',
   'runtime/control/control_server.cpp',
   'runtime/loop/connections.cpp',
+  'runtime/loop/launch_monitor.cpp',
   'runtime/loop/logger.cpp',
   'runtime/loop/mappings.cpp',
   'runtime/loop/peer_messenger.cpp',
+  'runtime/loop/salvage.cpp',
   'runtime/loop/server.cpp',
   'runtime/loop/serving.cpp',
   'runtime/loop/setup.cpp',
   'runtime/loop/trace_writer.cpp',
-  override_options: 'unity_size=12',
+  override_options: 'unity_size=14',
   dependencies: [daemon_files, config, dependency('spdlog', include_type: 'system'), json],
 )
 daemon_loop = declare_dependency(link_with: daemon_loop_lib, dependencies: [daemon_files, config])
@@ -158,6 +161,7 @@ sluice_program = executable(
   'cli/main.cpp',
   'cli/operate.cpp',
   'cli/run.cpp',
+  'cli/status_metrics.cpp',
   'cli/status_text.cpp',
   dependencies: [config, xios_config, cli11, fmt, json],
   override_options: 'optimization=1',

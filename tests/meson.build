@@ -1,4 +1,4 @@
-fuzz_targets = static_library('fuzz-targets', 'fuzz/programs/targets.cpp', dependencies: [daemon_files, config], build_by_default: false)
+fuzz_targets = static_library('fuzz-targets', 'fuzz/programs/targets.cpp', dependencies: [daemon_files, config], override_options: 'optimization=1', build_by_default: false)
 libfuzzer = static_library('libfuzzer-entry', 'fuzz/programs/libfuzzer.cpp', include_directories: root_include, build_by_default: false)
 if cpp.get_id() == 'clang' and cpp.has_link_argument('-fsanitize=fuzzer-no-link')
   executable('sluice-fuzz', link_whole: libfuzzer, link_with: fuzz_targets, link_args: '-fsanitize=fuzzer', build_by_default: false)
@@ -11,6 +11,7 @@ scale = executable(
   'scale/meter.cpp',
   'simulation/fiber.cpp',
   dependencies: [client_logic, daemon_logic, fmt],
+  override_options: 'optimization=1',
   build_by_default: false,
 )
 test_programs = [
@@ -32,6 +33,7 @@ test_programs = [
     'simulation/shapes.cpp',
     'simulation/world.cpp',
     dependencies: [client_logic, daemon_logic],
+    override_options: 'optimization=1',
     build_by_default: false,
   ),
   scale,
@@ -45,6 +47,7 @@ if catch2.found()
   unit = executable(
     'sluice-unit',
     'unit/test_atomic_file.cpp',
+    'unit/test_copies.cpp',
     'unit/test_expressions.cpp',
     'unit/test_flow_control.cpp',
     'unit/test_formats.cpp',
@@ -59,7 +62,7 @@ if catch2.found()
     link_with: main,
     cpp_args: '-DSLUICE_DOCS="@0@"'.format(meson.project_source_root() / 'docs'),
     dependencies: [is_old ? catch2.partial_dependency(includes: true) : catch2, client_logic, daemon_system, config, json],
-    override_options: 'optimization=0',
+    override_options: ['optimization=0', 'unity_size=16'],
     build_by_default: false,
   )
   test('unit', unit)

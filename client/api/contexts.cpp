@@ -17,6 +17,7 @@ int connect_context(MPI_Comm comm, const char* name, MPI_Info hints, Notation no
     *required(context, "context") = nullptr;
     mpi::library_name();
     if (!mpi::is_running()) throw Error(Code::out_of_order, "MPI is not running; call sluice_init first");
+    mpi::require_whole_world();
     if (comm == MPI_COMM_NULL || comm == MPI_Comm{}) throw Error(Code::invalid, "comm is MPI_COMM_NULL");
     const mpi::Launch* launch = library().process ? library().process->launch() : nullptr;
     if (launch != nullptr && comm == MPI_COMM_WORLD) {

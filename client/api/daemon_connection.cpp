@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "client/api/connection.hpp"
+#include "client/api/launch_daemon.hpp"
 #include "protocol/channel/shm_channel.hpp"
 #include "protocol/channel/tcp_channel.hpp"
 #include "protocol/channel/threaded_channel.hpp"
@@ -53,6 +54,7 @@ class DaemonConnection final : public Connection {
       with_watchdog("MPI_Comm_connect to the daemon, which may have died",
                     [&] { join(*admit_request.comm_setup); });
     open_channel();
+    if (is_in_launch()) watch_daemon();
   }
   DaemonConnection(const DaemonConnection&) = delete;
   DaemonConnection& operator=(const DaemonConnection&) = delete;
@@ -80,7 +82,9 @@ class DaemonConnection final : public Connection {
   void populate(Extent extent) override {
     memory_.value().populate({staging_offset() + extent.offset, extent.size});
   }
-  bool daemon_has_gone() override { return liveness_socket_ && liveness_socket_->daemon_has_gone(); }
+  bool daemon_has_gone() override {
+    return liveness_socket_ ? liveness_socket_->daemon_has_gone() : has_daemon_rank_died();
+  }
 
  private:
   [[nodiscard]] bool is_in_launch() const { return arguments_.contact.empty(); }
@@ -163,6 +167,12 @@ class DaemonConnection final : public Connection {
       throw Error(Code::invalid, "a separately launched model needs an MPI port for transport ",
                   name_of(wanted), ", and the daemon has server.connect: world; use auto or tcp");
     }
+    if (attach_.transport == Transport::pull && !is_in_launch() && mpi::uses_ofi()) {
+      throw Error(
+          Code::invalid,
+          "with MPICH over OFI, a separately launched model cannot use transport pull, because its death "
+          "would hang the daemon; use auto or push");
+    }
     if (is_over_mpi(attach_.transport) && !is_in_launch() && !mpi::can_connect_launches()) {
       throw Error(
           Code::connect, "for transport ", name_of(wanted),
@@ -173,6 +183,11 @@ class DaemonConnection final : public Connection {
     if (attach_.transport == Transport::tcp)
       attempt([&] { memory_.emplace(os::SharedMemory::create(attach_.buffer_bytes)); });
     if (!memory_) memory_.emplace(os::SharedMemory::create_private(attach_.buffer_bytes));
+  }
+
+  void watch_daemon() const {
+    delay_termination();
+    if (front().host == os::host_identity()) attempt([&] { watch_daemon_rank(front().doorbell); });
   }
 
   void share_memory(bool is_near) {

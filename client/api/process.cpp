@@ -1,5 +1,9 @@
 #include "client/api/process.hpp"
 
+#include <cstdio>
+#include <cstdlib>
+
+#include "client/api/launch_daemon.hpp"
 #include "protocol/wire/handshake.hpp"
 
 namespace sluice::internal::client {
@@ -19,10 +23,19 @@ void Process::await_program(Time deadline) const {
 }
 
 void Process::leave() {
-  // There is no deadline, because another program of the launch may compute for hours. If one dies, mpiexec
-  // ends all.
-  if (launch_.coordinator)
-    launch_.launch_comm.start_barrier().wait(Time::max(), "the launch's other programs");
+  // There is no deadline, because another program of the launch may compute for hours. If one dies, the
+  // launcher or the daemon ends all.
+  if (launch_.coordinator) {
+    mpi::Request barrier = launch_.launch_comm.start_barrier();
+    const auto wait_a_moment = [&] { barrier.wait(now() + std::chrono::seconds(1), "the other programs"); };
+    for (int checks_since_death = 0; const auto failure = attempt(wait_a_moment);) {
+      if (failure->code != Code::timeout) throw Error(*failure);
+      // The daemon's other ranks, if it has any, first close the files.
+      if (!has_daemon_rank_died() || ++checks_since_death < 10) continue;
+      std::fputs("sluice: the daemon has died, so the launch ends here\n", stderr);
+      mpi::abort_launch(EXIT_FAILURE);
+    }
+  }
   launch_ = {};
 }
 

@@ -10,6 +10,7 @@ server:
   poll: {control: 10 ms, idle: 1 ms}
   input: {cache: 64 MiB, sharing: exchange}
   services: {}
+  spare: 0
 client:
   buffer: 512 MiB
   transport: auto

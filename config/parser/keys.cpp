@@ -123,6 +123,9 @@ Key server_section(ServerSettings& server, Duration& timeout) {
           "input", "How files are read.",
           {value("cache", server.cache_bytes, parse_cache, {"The size of each back's cache.", "256 MiB"}),
            choice("sharing", server.sharing, {"exchange", "node"}, "How the daemon's nodes share a read.")}),
+      value("spare", server.spare_ranks,
+            [](std::string_view text) { return static_cast<std::int32_t>(parse_integer(text, 0, 1 << 20)); },
+            {"How many ranks are in no service at the start.", "3"}),
       services_section(server.services)};
   std::ranges::move(rank_count_keys(server.rank_counts), std::inserter(keys, keys.begin() + 3));
   return section("server", "The daemon.", std::move(keys));

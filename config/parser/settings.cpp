@@ -231,6 +231,7 @@ std::string explain(const Settings& settings, const SampleRun& run) {
           ? line("server.connect", "port", "contexts join the daemon through an MPI port")
           : line("server.connect", "world", "contexts in the daemon's launch join it through MPI_COMM_WORLD"),
       explain("server.", server.rank_counts, true), explain(server.services),
+      line("server.spare", cat(server.spare_ranks), "ranks are kept for 'sluice service'"),
       line("server.memory", format_size(server.memory_bytes), "the cap on each daemon rank's buffers"),
       line("server.timeout", format_duration(client.timeout), "the longest wait without progress"),
       line("server.poll.control", format_duration(server.poll_control), "between looks for new clients"),

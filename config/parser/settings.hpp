@@ -16,12 +16,14 @@ enum class Connect : std::uint8_t { port, world };
 struct RankCounts {
   std::optional<std::int32_t> backs_per_node;
   std::optional<std::int32_t> crew_size;
+  bool operator==(const RankCounts&) const = default;
 };
 
 struct ServiceSettings {
   std::string name;
   std::optional<std::int32_t> ranks{};
   RankCounts rank_counts{};  ///< Where it differs from the server's.
+  bool operator==(const ServiceSettings&) const = default;
 };
 
 struct ServerSettings {
@@ -30,6 +32,7 @@ struct ServerSettings {
   Connect connect = Connect::port;
   RankCounts rank_counts;
   std::vector<ServiceSettings> services;
+  std::int32_t spare_ranks = 0;
   std::int64_t memory_bytes = gib;
   std::int64_t cache_bytes = 64 * mib;
   Sharing sharing = Sharing::exchange;

@@ -19,6 +19,7 @@ struct RunFlags {
 
 struct StatusFlags {
   bool json = false;
+  bool prometheus = false;
   bool watch = false;
 };
 
@@ -45,10 +46,12 @@ int run(const RunFlags& flags, const ConfigFlags& config, const std::string& tra
 /// Starts a program whose arguments `run` had to escape, to hide them from mpiexec.
 int run_escaped(std::vector<std::string> words);
 int check(const ConfigFlags& config, const SampleFlags& sample);
-/// These three talk to a running daemon. If `contact_path` is empty, the configuration gives the contact
+/// These five talk to a running daemon. If `contact_path` is empty, the configuration gives the contact
 /// file.
 int stop(const ConfigFlags& config, const std::string& contact_path);
 int command(const ConfigFlags& config, const std::string& contact_path, const OperatorCommand& command);
+int change_service(const ConfigFlags& config, const std::string& contact_path, const ServiceCommand& command);
+int reload(const ConfigFlags& config, const std::string& contact_path);
 int status(const ConfigFlags& config, const std::string& contact_path, StatusFlags flags);
 int doctor(const std::string& folder);
 

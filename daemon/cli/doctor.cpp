@@ -72,6 +72,10 @@ class Doctor {
       examine_one_launch();
       examine_two_launches();
     }
+    if (std::getenv("SLURM_JOB_ID") != nullptr) {  // NOLINT(concurrency-mt-unsafe)
+      check("srun", [&] { return probe_with_srun(); }, "Launch with mpiexec, and not with srun.");
+      advise("Two launches in one job wait for each other's processors, unless you export SLURM_OVERLAP=1.");
+    }
     check(
         "file locks", [&] { return try_lock(); },
         "Mount the file system with flock. Without it, a job that is suspended on another host looks dead to "
@@ -121,7 +125,34 @@ class Doctor {
                               version.substr(std::min(version.size(), version.find("Version"))) + version);
   }
 
-  Words launcher() const { return Words{"env"} + environment_ + Words{"mpiexec"}; }
+  /// Inside a job, mpiexec would start its ranks through srun, on other nodes and one launch at a time.
+  Words launcher() const {
+    Words command{"env"};
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+      const std::string_view name = std::string_view(*entry).substr(0, std::string_view(*entry).find('='));
+      if (name.starts_with("SLURM_") || name.starts_with("PMI_") || name.starts_with("HYDRA_BOOTSTRAP"))
+        command.push_back(cat("--unset=", name));
+    }
+    return command + environment_ + Words{"mpiexec"};
+  }
+
+  /// Tries srun as it is configured, and then with each interface to MPI that may be needed.
+  std::string probe_with_srun() {
+    std::optional<Failure> first_failure;
+    for (const Words& flag : {Words{}, Words{is_open_mpi_ ? "--mpi=pmix" : "--mpi=pmi2"}}) {
+      const Words srun{"srun", "--overlap", "--overcommit", "--nodes=1", "--ntasks=2"};
+      std::string output;
+      const auto failure =
+          attempt([&] { output = run(srun + flag + Words{probe_, new_file(".nc"), "contact=attached"}); });
+      keep_first(first_failure, failure);
+      if (failure) continue;
+      if (flag.empty()) return "it needs no flag";
+      advise(cat("Give srun the flag ", flag.front(), '.'));
+      return "with " + flag.front();
+    }
+    throw Error(first_failure.value());
+  }
+
   Words daemon(const fs::path& contact, int ranks = 2) const {
     return Words{"-n",
                  cat(ranks),
@@ -174,7 +205,11 @@ class Doctor {
     for (const Time start = now(); !fs::exists(contact) && now() - start < launch_time_limit;) {
       if (server.wait(10ms)) throw Error(Code::connect, first_useful_line(server.output()));
     }
-    std::string result = probe({"transport=" + name_of(transport), "contact=" + contact.string()});
+    std::string result = "it is not offered with MPICH over OFI";
+    const auto failure =
+        attempt([&] { result = probe({"transport=" + name_of(transport), "contact=" + contact.string()}); });
+    if (failure && failure->message.find("cannot use transport pull") == std::string::npos)
+      throw Error(*failure);
     run({self_, "stop", "--contact", contact});
     server.wait(launch_time_limit);
     return result;

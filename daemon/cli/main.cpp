@@ -29,10 +29,12 @@ void add_daemon_commands(CLI::App& app, ConfigFlags& config, std::function<int()
     std::string contact;
     StatusFlags status;
     std::string context;
+    ServiceCommand service;
   };
   const auto flags = std::make_shared<Flags>();
-  const auto add = [&](const char* name, const char* description, const std::function<int()>& own_action) {
-    CLI::App* command = app.add_subcommand(name, description);
+  const auto add = [&](const char* name, const char* description, const std::function<int()>& own_action,
+                       CLI::App* parent = nullptr) {
+    CLI::App* command = (parent != nullptr ? parent : &app)->add_subcommand(name, description);
     command
         ->add_option("--contact", flags->contact,
                      "The daemon's contact file; by default that of the configuration")
@@ -44,6 +46,29 @@ void add_daemon_commands(CLI::App& app, ConfigFlags& config, std::function<int()
                                  [&config, flags] { return status(config, flags->contact, flags->status); });
   status_command->add_flag("--json", flags->status.json, "As one line of JSON");
   status_command->add_flag("--watch", flags->status.watch, "Again every second");
+  status_command
+      ->add_flag("--prometheus", flags->status.prometheus, "As metrics, in Prometheus's text format")
+      ->excludes("--json", "--watch");
+  add("reload", "Have a daemon read its YAML again, for the contexts that connect from now on",
+      [&config, flags] { return reload(config, flags->contact); });
+  CLI::App* service = app.add_subcommand("service", "Change a daemon's services")->require_subcommand(1);
+  const auto add_change = [&](const char* name, ServiceAction change, const char* description) {
+    CLI::App* command = add(
+        name, description,
+        [&config, flags, change] {
+          flags->service.action = change;
+          return change_service(config, flags->contact, flags->service);
+        },
+        service);
+    command->add_option("name", flags->service.name, "The service's name")->required();
+    if (change != ServiceAction::remove)
+      command->add_option("--ranks", flags->service.ranks, "How many daemon ranks it gets")->required();
+    if (change != ServiceAction::add)
+      command->add_flag("--drain", flags->service.drains, "If it is in use, wait until it is free");
+  };
+  add_change("add", ServiceAction::add, "Make a service of spare ranks");
+  add_change("resize", ServiceAction::resize, "Take spare ranks for a service, or give some back");
+  add_change("remove", ServiceAction::remove, "Make a service's ranks spare");
   add("stop", "Have a daemon finish what is committed, close its files and end",
       [&config, flags] { return stop(config, flags->contact); });
   const auto add_command = [&](const char* name, OperatorAction action, const char* description) {

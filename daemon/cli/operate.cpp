@@ -7,6 +7,7 @@
 
 #include "config/parser/load.hpp"
 #include "daemon/cli/commands.hpp"
+#include "daemon/cli/status_metrics.hpp"
 #include "daemon/cli/status_text.hpp"
 #include "protocol/wire/control_connection.hpp"
 
@@ -65,11 +66,31 @@ int command(const ConfigFlags& config, const std::string& contact_path, const Op
   return 0;
 }
 
+int change_service(const ConfigFlags& config, const std::string& contact_path,
+                   const ServiceCommand& command) {
+  talk_to_daemon(config, contact_path, "change the services of",
+                 [&](ControlConnection& connection) { send_command(connection, command); });
+  std::cout << "The service " << quote(command.name)
+            << (command.action == ServiceAction::remove ? " has been removed"
+                                                        : cat(" has ", command.ranks, " rank(s)"))
+            << ".\n";
+  return 0;
+}
+
+int reload(const ConfigFlags& config, const std::string& contact_path) {
+  talk_to_daemon(config, contact_path, "reload",
+                 [](ControlConnection& connection) { send_command(connection, Reload{}); });
+  std::cout
+      << "The daemon has read its YAML again. Contexts that connect from now on get the new settings.\n";
+  return 0;
+}
+
 int status(const ConfigFlags& config, const std::string& contact_path, StatusFlags flags) {
   const bool redraws = flags.watch && !flags.json && isatty(STDOUT_FILENO) != 0;
   talk_to_daemon(config, contact_path, "see into", [&](ControlConnection& connection) {
     for (std::string json = status_of(connection);;) {
-      std::cout << (redraws ? "\x1b[H\x1b[2J" : "") << (flags.json ? json + '\n' : status_text(json))
+      std::cout << (redraws ? "\x1b[H\x1b[2J" : "")
+                << (flags.json ? json + '\n' : (flags.prometheus ? status_metrics : status_text)(json))
                 << std::flush;
       if (!flags.watch || !std::cout) return;
       std::this_thread::sleep_for(std::chrono::seconds(1));

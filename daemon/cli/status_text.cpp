@@ -126,6 +126,8 @@ std::string status_text(const std::string& json) {
       cat("sluice ", text_at(status, "version"), ", up for ", format_duration(uptime), ", with ",
           status.at("contexts").size(), " context(s)", status.at("stopping") ? ", stopping\n" : "\n");
   for (const auto& service : status.at("services")) text += '\n' + service_text(service);
+  if (const auto& spare = status.at("spare_ranks"); !spare.empty())
+    text += cat("\nspare ranks: ", ranges_of(spare), '\n');
   for (const auto& context : status.at("contexts")) text += '\n' + context_text(context);
   for (const auto& group : status.at("groups")) text += '\n' + group_text(group);
   if (!status.at("keys").empty()) text += '\n';

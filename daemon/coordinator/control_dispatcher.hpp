@@ -24,6 +24,12 @@ class ControlDispatcher {
   void stop() { groups_.stop(); }
   /// Handles the deadlines that have passed.
   void advance();
+  /// Takes the groups and streams of a reloaded configuration, or throws and changes nothing.
+  void reload(const Policy& policy) {
+    groups_.reload(policy.groups);
+    coverage_.reload(policy.streams);
+  }
+  [[nodiscard]] const GroupRegistry& groups() const { return groups_; }
   [[nodiscard]] const StreamCoverage& coverage() const { return coverage_; }
   [[nodiscard]] CoordinatorStatus status() const { return {groups_.status(), keys_.status()}; }
 

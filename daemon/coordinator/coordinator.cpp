@@ -6,31 +6,58 @@ namespace sluice::internal::daemon {
 
 /// The load is the number of client ranks for each back. Contexts that have not been admitted yet count too,
 /// so that many which connect at once are spread over the services.
-std::size_t Coordinator::least_loaded() const {
+/// A service that is being drained or changed is the last choice.
+const Service* Coordinator::least_loaded() const {
   std::map<int, std::int64_t> ranks;
   for (const auto& [id, entry] : contexts_) ranks[entry.lead] += entry.ranks;
   const auto load_of = [&](const Service& service) {
-    return static_cast<double>(ranks[service.lead()]) / static_cast<double>(service.backs.size());
+    return std::pair(changer_.availability_of(service.name),
+                     static_cast<double>(ranks[service.lead()]) / static_cast<double>(service.backs.size()));
   };
-  return std::ranges::min_element(topology_.services, {}, load_of) - topology_.services.begin();
+  return &*std::ranges::min_element(topology_.services, {}, load_of);
 }
 
-Coordinator::ServiceAssignment Coordinator::assign_service(const ConnectRequest& request) {
-  if (stop_reason_) throw Error(Code::stopped, "the daemon is stopping: ", *stop_reason_);
-  if (request.ranks <= 0) return {};
+void Coordinator::forget_expired_contexts() {
   const Time time = clock_();
   std::erase_if(contexts_,
                 [&](const auto& entry) { return entry.second.expected_until.value_or(time) < time; });
-  std::vector<std::string> names;
-  for (const Service& service : topology_.services) names.push_back(service.name);
-  const std::size_t service =
-      request.service.empty() ? least_loaded() : std::ranges::find(names, request.service) - names.begin();
-  if (service == names.size())
-    throw Error(Code::invalid, "the daemon has no service ", quote(request.service),
-                suggest(request.service, names));
-  contexts_[++last_context_] = {topology_.services[service].lead(), request.ranks, "",
-                                time + std::chrono::seconds(10)};
-  return {last_context_, service};
+}
+
+std::optional<Coordinator::ServiceAssignment> Coordinator::assign_service(const ConnectRequest& request) {
+  if (stop_reason_) throw Error(Code::stopped, "the daemon is stopping: ", *stop_reason_);
+  if (request.ranks <= 0) return ServiceAssignment{0, topology_.services.front()};
+  forget_expired_contexts();
+  const std::string name = request.service.empty() ? least_loaded()->name : request.service;
+  const auto availability = changer_.availability_of(name);
+  if (availability == ServiceChanger::Availability::changing) return std::nullopt;
+  if (availability == ServiceChanger::Availability::being_removed)
+    throw Error(Code::invalid, "the service ", quote(name), " is being removed");
+  const Service& service = topology_.services[topology_.position_of(name)];
+  contexts_[++last_context_] = {service.lead(), request.ranks, "", clock_() + std::chrono::seconds(10)};
+  return ServiceAssignment{last_context_, service};
+}
+
+std::vector<std::string> Coordinator::users_of(int lead) {
+  forget_expired_contexts();
+  std::vector<std::string> users;
+  for (const auto& [id, entry] : contexts_) {
+    if (entry.lead != lead && !dispatcher_.groups().sends_to(id, lead)) continue;
+    users.push_back(entry.expected_until ? cat("context #", id, ", which is connecting")
+                                         : describe_context(id, entry.name));
+  }
+  for (const std::string& name : dispatcher_.groups().groups_at(lead))
+    users.push_back("group " + quote(name));
+  return users;
+}
+
+void Coordinator::execute(Caller caller, const ServiceCommand& command) {
+  if (stop_reason_) throw Error(Code::stopped, "the daemon is stopping: ", *stop_reason_);
+  changer_.start(caller, command);
+}
+
+void Coordinator::reload(const Policy& policy, const RankSettings& rank_settings) {
+  dispatcher_.reload(policy);
+  for (int rank = 0; rank < topology_.size(); ++rank) actions_.emplace_back(Send{rank, rank_settings});
 }
 
 ContextId Coordinator::find(const std::string& name_or_number) const {
@@ -64,6 +91,7 @@ void Coordinator::stop(const StopRequest& request) {
   stop_reason_ = request.reason;
   status_collector_.note_stop();
   dispatcher_.stop();
+  changer_.cancel({Code::stopped, "the daemon is stopping: " + request.reason});
   actions_.emplace_back(Log{Severity::info, "stopping: " + request.reason});
   for (const Service& service : topology_.services)
     actions_.emplace_back(Send{service.lead(), ToLead{request}});
@@ -71,6 +99,7 @@ void Coordinator::stop(const StopRequest& request) {
 
 void Coordinator::advance() {
   dispatcher_.advance();
+  changer_.advance();
   status_collector_.advance();
 }
 
@@ -89,7 +118,12 @@ void Coordinator::receive(ToCoordinator message) {
           [&](CoordinatorRequest& each) { dispatcher_.receive(each, contexts_.at(each.context).name); },
           [&](CommandExecuted& each) { actions_.emplace_back(Respond{each.caller, CommandDone{}}); },
           on_closed, [&](TraceTrack& track) { actions_.emplace_back(std::move(track)); },
-          [&](StopRequest& request) { stop(request); },
+          [&](StopRequest& request) { stop(request); }, [&](IdleReply& reply) { changer_.receive(reply); },
+          [&](Reassigned& each) {
+            status_collector_.receive(each.status);
+            changer_.receive(each);
+          },
+          [&](FrameFailed& failed) { status_collector_.note(failed); },
           [&](Requester& requester) { status_collector_.request_status(requester); },
           [&](RankStatus& status) { status_collector_.receive(std::move(status)); }},
       message);

@@ -77,6 +77,7 @@ void GroupRegistry::lose(ContextId context, const std::string& reason) {
 }
 
 void GroupRegistry::depart(ContextId context) {
+  placements_.erase(placements_.lower_bound({context, 0}), placements_.lower_bound({context + 1, 0}));
   std::erase_if(early_, [&](const auto& entry) { return entry.first.first == context; });
   for (auto& [name, group] : groups_) {
     const auto member = group.index_of(context);
@@ -94,6 +95,26 @@ void GroupRegistry::depart(ContextId context) {
     }
     if (entry.context == context) group.release(*member);
   }
+}
+
+void GroupRegistry::reload(std::vector<GroupRule> rules) {
+  for (const auto& entry : groups_) {
+    const auto members_in = [&](const std::vector<GroupRule>& all) {
+      const auto rule = std::ranges::find(all, entry.first, &GroupRule::name);
+      return rule == all.end() ? std::nullopt : std::optional(std::pair(rule->members, rule->is_coupled));
+    };
+    if (members_in(rules) != members_in(rules_))
+      throw Error(Code::invalid, "groups.", printable(entry.first), " cannot change while that group exists");
+  }
+  rules_ = std::move(rules);
+}
+
+std::vector<std::string> GroupRegistry::groups_at(int lead) const {
+  std::vector<std::string> names;
+  for (const auto& [name, group] : groups_) {
+    if (group.lead() == lead) names.push_back(name);
+  }
+  return names;
 }
 
 void GroupRegistry::stop() {
@@ -230,6 +251,7 @@ void GroupRegistry::locate(const CoordinatorRequest& message, const std::string&
   const auto failure = attempt([&] {
     const auto [group, member] = membership(message.context, name);
     next = group->lead();
+    placements_.emplace(message.context, next);
     const auto connections = connection_counts_.find({name, group->member_list().members[member].name});
     placement.result = MemberPosition{group->member_list().group, next, member,
                                       connections != connection_counts_.end() && connections->second > 1};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <utility>
 
 #include "daemon/coordinator/group.hpp"
@@ -24,6 +25,8 @@ class GroupRegistry {
   void stop();
   /// Handles the deadlines that have passed, and removes the groups that have ended.
   void advance();
+  /// Replaces the groups from the YAML. Throws if that would change a group that exists now.
+  void reload(std::vector<GroupRule> rules);
 
   void invite(const CoordinatorRequest& message, const ControlRequest& request);
   void join(const CoordinatorRequest& message, const ControlRequest& request);
@@ -41,6 +44,12 @@ class GroupRegistry {
   /// Returns the members that have joined and are not lost, or nothing if there is no such group.
   [[nodiscard]] std::optional<std::vector<ContextId>> members_of(const std::string& name) const;
   [[nodiscard]] std::vector<GroupStatus> status() const;
+  /// Returns the names of the groups whose files this lead manages.
+  [[nodiscard]] std::vector<std::string> groups_at(int lead) const;
+  /// Whether the context has been told to send its work on a group's files to this lead.
+  [[nodiscard]] bool sends_to(ContextId context, int lead) const {
+    return placements_.contains({context, lead});
+  }
 
  private:
   /// A Join that came before its invitation, with what its context has asked of the group since.
@@ -71,6 +80,7 @@ class GroupRegistry {
   /// How often each member of each of the YAML's groups has connected.
   std::map<std::pair<std::string, std::string>, std::int64_t> connection_counts_;
   std::map<EarlyKey, EarlyJoin> early_;
+  std::set<std::pair<ContextId, int>> placements_;
   std::vector<Refusal> refusals_;
   std::vector<CoordinatorRequest> released_;
   bool is_stopping_ = false;

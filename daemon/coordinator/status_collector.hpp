@@ -26,6 +26,9 @@ class StatusCollector {
   /// Answers the requests whose poll is over, and starts the next poll if any request is waiting.
   void advance();
   void note_stop() { daemon_status_.is_stopping = true; }
+  void note(const FrameFailed& failed) {
+    ++(failed.lacks_space ? daemon_status_.frames_without_space : daemon_status_.other_failed_frames);
+  }
   /// Returns the status as JSON, from the reports that have come so far.
   [[nodiscard]] std::string status() const { return status_json(daemon_status_, own_status_(), clock_()); }
 

@@ -103,7 +103,8 @@ Json service_json(const DaemonStatus& daemon_status, const Service& service,
                   const ServiceStatus& service_status, Time time) {
   Json ranks = Json::array();
   for (const auto& [rank, report] : daemon_status.ranks) {
-    if (&daemon_status.topology.service_of(rank) != &service) continue;
+    if (daemon_status.topology.is_spare(rank) || &daemon_status.topology.service_of(rank) != &service)
+      continue;
     const auto& [location, resident_bytes] = report.status.process_status;
     ranks.push_back({{"rank", rank},
                      {"role", daemon_status.topology.role_of(rank)},
@@ -139,7 +140,8 @@ Json group_json(const DaemonStatus& daemon_status, const GroupStatus& group) {
                        {"context", context != 0 ? Json(context) : Json()}});
   }
   Json files = Json::array();
-  if (const auto lead = daemon_status.ranks.find(group.lead); lead != daemon_status.ranks.end()) {
+  if (const auto lead = daemon_status.ranks.find(group.lead);
+      lead != daemon_status.ranks.end() && lead->second.status.service) {
     for (const GroupFileStatus& file : lead->second.status.service.value().group_files) {
       if (file.group != group.member_list.group) continue;
       files.push_back({{"path", file.path},
@@ -192,8 +194,9 @@ std::string status_json(const DaemonStatus& daemon_status, const CoordinatorStat
   Json contexts = Json::array();
   for (const Service& service : daemon_status.topology.services) {
     const auto lead = daemon_status.ranks.find(service.lead());
-    const ServiceStatus service_status =
-        lead == daemon_status.ranks.end() ? ServiceStatus{} : lead->second.status.service.value();
+    const ServiceStatus service_status = lead == daemon_status.ranks.end()
+                                             ? ServiceStatus{}
+                                             : lead->second.status.service.value_or(ServiceStatus{});
     services.push_back(service_json(daemon_status, service, service_status, time));
     for (const ContextStatus& context : service_status.contexts)
       contexts.push_back(context_json(context, service, front_sessions[context.context]));
@@ -209,6 +212,11 @@ std::string status_json(const DaemonStatus& daemon_status, const CoordinatorStat
                     {"attached", daemon_status.policy.is_attached},
                     {"stopping", daemon_status.is_stopping},
                     {"services", std::move(services)},
+                    {"spare_ranks", daemon_status.topology.spare_ranks()},
+                    {"failed_frames", daemon_status.policy.is_attached
+                                          ? Json()
+                                          : Json{{"no_space", daemon_status.frames_without_space},
+                                                 {"other", daemon_status.other_failed_frames}}},
                     {"contexts", std::move(contexts)},
                     {"groups", std::move(groups)},
                     {"keys", std::move(keys)},

@@ -19,6 +19,8 @@ struct DaemonStatus {
   Time start;
   bool is_stopping = false;
   std::map<int, RankReport> ranks{};  ///< The latest report from each rank.
+  std::int64_t frames_without_space = 0;
+  std::int64_t other_failed_frames = 0;
 };
 
 /// Formats the status as JSON. The format is public: see docs/operating.md.

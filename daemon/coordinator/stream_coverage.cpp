@@ -1,6 +1,7 @@
 #include "daemon/coordinator/stream_coverage.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace sluice::internal::daemon {
 namespace {
@@ -11,6 +12,18 @@ constexpr std::size_t most_names_kept = 64;
 
 StreamCoverage::StreamCoverage(const std::vector<ExpectedStream>& streams) {
   for (const ExpectedStream& each : streams) streams_.emplace(each.name, Stream{each});
+}
+
+void StreamCoverage::reload(const std::vector<ExpectedStream>& streams) {
+  std::map<std::string, Stream> old = std::exchange(streams_, {});
+  for (const ExpectedStream& each : streams) {
+    const auto kept = old.find(each.name);
+    const bool is_kept = kept != old.end() && kept->second.expected.contexts == each.contexts;
+    Stream& stream = streams_.emplace(each.name, is_kept ? kept->second : Stream{each}).first->second;
+    const bool is_optional = each.is_optional || !is_kept || stream.expected.is_optional;
+    stream.expected = each;
+    stream.expected.is_optional = is_optional;
+  }
 }
 
 bool StreamCoverage::Stream::has_all_reports() const {

@@ -14,6 +14,8 @@ class StreamCoverage {
  public:
   explicit StreamCoverage(const std::vector<ExpectedStream>& streams);
 
+  /// Takes the streams of a reloaded configuration. A new one is optional, since its context may be running.
+  void reload(const std::vector<ExpectedStream>& streams);
   void note_context(const std::string& name);
   /// Records a context's report. Returns a failure if all the contexts of one of its streams have now
   /// reported, and some field is defined by none of them.

@@ -54,6 +54,7 @@ class FrontSession {
   [[nodiscard]] bool is_finished() const { return stage_ == Stage::finished; }
   [[nodiscard]] bool has_left(int rank) const { return clients_[index_of_rank_.at(rank)].has_left; }
   [[nodiscard]] FrontSessionStatus status() const;
+  [[nodiscard]] const std::string& name() const { return setup_.name; }
   /// Whether values that have been read are still on their way to remote clients.
   [[nodiscard]] bool is_delivering() const { return read_session_.is_sending(); }
   /// Whether any client has died. The others will then die soon, and MPI cannot survive receiving payload

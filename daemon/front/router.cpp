@@ -19,11 +19,9 @@ void require_absolute(const std::string& path) {
 
 }  // namespace
 
-/// This looks at every service, because the backs of any service may write a group's file.
+/// The backs of any service may write a group's file, and any rank may yet become a back.
 bool Router::has_far_backs() const {
-  return std::ranges::any_of(topology_.services, [&](const Service& service) {
-    return std::ranges::any_of(service.backs, [&](int back) { return !topology_.share_memory(self_, back); });
-  });
+  return std::ranges::count(topology_.nodes, topology_.nodes[self_]) < topology_.size();
 }
 
 std::shared_ptr<const Router::Maps> Router::define(Id layout, std::vector<CellMap> clients,

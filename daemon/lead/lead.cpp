@@ -1,25 +1,40 @@
 #include "daemon/lead/lead.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
 #include <numeric>
+#include <system_error>
 #include <utility>
 
 #include "protocol/base/limits.hpp"
 #include "protocol/model/schema_rules.hpp"
 
 namespace sluice::internal::daemon {
+namespace {
+
+/// The file libraries give the cause only as text.
+bool is_lack_of_space(const Failure& failure) {
+  return std::ranges::any_of(std::array{ENOSPC, EDQUOT}, [&](int number) {
+    return failure.message.find(std::generic_category().message(number)) != std::string::npos;
+  });
+}
+
+}  // namespace
 
 Lead::Lead(const Topology& topology, const Service& service, const Policy& policy, Clock clock,
            Actions& actions)
     : service_(service),
-      shared_{service.lead(),     policy, std::move(clock), actions, {service, policy.memory_bytes},
-              {topology, service}},
+      shared_{service.lead(),      policy, std::move(clock), actions, {service_, policy.memory_bytes},
+              {topology, service_}},
       group_jobs_(service.lead(), shared_.crews, shared_.budget, shared_.clock, actions),
-      scheduler_(topology, service, shared_) {}
+      scheduler_(topology, service_, shared_) {}
 
 FlowLimits Lead::admit(const AdmitRequest& request) {
   if (stop_reason_) throw Error(Code::stopped, *stop_reason_);
   check_name("context", request.name);
+  if (request.context > 0 && request.context < first_context_)
+    throw Error(Code::connect, "it took so long to connect that its service has been changed meanwhile");
   const std::int64_t ranks = std::reduce(request.clients.begin(), request.clients.end(), std::int64_t{0});
   if (request.clients.size() != service_.fronts.size() || *std::ranges::min_element(request.clients) < 0 ||
       ranks < 1 || ranks > limits::context_ranks || request.buffer_bytes < limits::least_buffer_bytes ||
@@ -120,6 +135,8 @@ void Lead::end_failed_contexts() {
 void Lead::handle(JobDone done) {
   auto job = shared_.crews.record_completion(std::move(done), shared_.clock());
   if (!job) return;
+  if (job->done.failure && call_of<Commit>(job->work.task) != nullptr)
+    shared_.send_to_coordinator(FrameFailed{is_lack_of_space(*job->done.failure)});
   if (job->work.assignment) return group_jobs_.finish_job(*job);
   const ContextId id = job->work.participants.context;
   if (!sessions_.at(id).finish_job(std::move(*job))) return;
@@ -137,6 +154,13 @@ void Lead::advance() {
   scheduler_.start_jobs(all_sources);
   if (stop_reason_ && sessions_.empty() && group_jobs_.is_empty() && !std::exchange(has_closed_, true))
     shared_.actions.emplace_back(Send{Topology::coordinator, ToCoordinator{ServiceClosed{}}});
+}
+
+std::vector<std::string> Lead::users() const {
+  std::vector<std::string> users;
+  for (const auto& [id, session] : sessions_) users.push_back(describe_context(id, session.status().name));
+  if (!group_jobs_.is_empty()) users.emplace_back("the files of a group");
+  return users;
 }
 
 ServiceStatus Lead::status() const {

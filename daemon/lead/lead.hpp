@@ -20,6 +20,11 @@ class Lead {
   /// Turns new requests into work, and starts as many jobs as the crews have room for.
   void advance();
   [[nodiscard]] ServiceStatus status() const;
+  /// Refuses contexts with lower numbers from now on. They were told of the service as it was before a
+  /// change.
+  void admit_from(ContextId first_context) { first_context_ = first_context; }
+  /// Describes the contexts and groups that have work here.
+  [[nodiscard]] std::vector<std::string> users() const;
 
  private:
   void handle(JobDone done);
@@ -29,7 +34,8 @@ class Lead {
   template <class Message>
   bool pass_to_session(ContextId context, Message&& message);
 
-  const Service& service_;
+  Service service_;  ///< It is a copy, since the topology changes with the other services.
+  ContextId first_context_ = 1;
   ServiceState shared_;
   std::map<ContextId, LeadSession> sessions_;
   GroupJobQueue group_jobs_;

@@ -77,8 +77,19 @@ struct OperatorCommand {
   OperatorAction action = OperatorAction::pause;
   std::string context;  ///< Its name, or its number.
 };
-using EndpointRequest =
-    std::variant<ConnectRequest, AdmitRequest, Attach, Stop, OpenTcpStream, StatusQuery, OperatorCommand>;
+enum class ServiceAction : std::uint8_t { add, resize, remove };
+constexpr bool is_valid(ServiceAction action) { return action <= ServiceAction::remove; }
+/// An operator's command to change the services.
+struct ServiceCommand {
+  ServiceAction action = ServiceAction::add;
+  std::string name;
+  std::int32_t ranks = 0;
+  bool drains = false;  ///< If the service is in use, the command waits instead of failing.
+};
+/// Tells the daemon to read its configuration again.
+struct Reload {};
+using EndpointRequest = std::variant<ConnectRequest, AdmitRequest, Attach, Stop, OpenTcpStream, StatusQuery,
+                                     OperatorCommand, ServiceCommand, Reload>;
 
 // Replies from an endpoint.
 
@@ -125,7 +136,7 @@ struct FlowLimits {
 struct AdmitReply {
   FlowLimits flow_limits;
 };
-/// The reply to a Stop or an OperatorCommand, once it has taken effect.
+/// The reply to a command, once it has taken effect.
 struct CommandDone {};
 struct StatusReply {
   std::string json;

@@ -198,7 +198,7 @@ class SimulatedCluster final : public Cluster {
       daemon_.emplace_back(shared_, rank, daemon_meters_[rank]);
 
     daemon::Engine& first = daemon_.front().engine;
-    const ContextId context = first.coordinator().assign_service({"", clients}).context;
+    const ContextId context = first.coordinator().assign_service({"", clients}).value().context;
     const FlowLimits flow_limits = first.lead().admit({context,
                                                        "model",
                                                        std::vector<std::int32_t>(fronts, clients / fronts),

@@ -115,7 +115,8 @@ class ClientRank final : public client::Link {
 struct Shared {
   NetworkConditions network;
   bool shows_log = false;
-  Topology topology{};
+  Topology topology{};  ///< As it is at the start.
+  std::function<std::unique_ptr<daemon::Storage>(std::optional<daemon::CrewId>)> make_storage{};
   std::int64_t memory_bytes = mib;
   std::int64_t cache_bytes = 0;
   std::int64_t block_bytes = 0;
@@ -129,10 +130,10 @@ struct Shared {
 /// One simulated daemon rank. It checks that the rank stays within server.memory.
 class DaemonRank final : public daemon::Host {
  public:
-  DaemonRank(Shared& shared, int self, std::unique_ptr<daemon::Storage> storage)
+  DaemonRank(Shared& shared, int self)
       : shared_(shared),
         self_(self),
-        storage_(std::move(storage)),
+        storage_(shared.make_storage(shared.topology.crew_of(self))),
         engine(shared.topology, self,
                {.memory_bytes = shared.memory_bytes,
                 .cache_bytes = shared.cache_bytes,
@@ -164,6 +165,10 @@ class DaemonRank final : public daemon::Host {
   }
   bool is_alive(ContextId /*context*/, int /*rank*/) override { return true; }
   void close_channels(const daemon::CloseChannels& action) override { inboxes.erase(action.context); }
+  daemon::Storage& change_role(const Topology& topology) override {
+    expect_that(inboxes.empty() && jobs_.empty(), "rank ", self_, " changes its role while it is in use");
+    return *(storage_ = shared_.make_storage(topology.crew_of(self_)));
+  }
   daemon::ProcessStatus process_status() override { return {}; }
   void respond(const daemon::Respond& response) override {
     expect_that(shared_.callers.erase(response.caller) == 1, "a caller is answered twice");
@@ -240,23 +245,26 @@ class World {
       specs.push_back(
           {.name = cat("service", left), .crew_size = crew_size, .reads_by_node = random_.one_in(3)});
     }
-    shared_.topology = Topology::assign(nodes, specs);
+    const std::int64_t spare =
+        random_.one_in(4) ? random_.between(0, std::ssize(nodes) - std::ssize(specs)) : 0;
+    shared_.topology = Topology::assign(nodes, specs, static_cast<std::int32_t>(spare));
     shared_.cache_bytes = random_.between(0, 1) * mib;
     shared_.block_bytes = 8 * random_.between(8, 1024);
     if (random_.one_in(3)) {
       models_ = ensemble_.emplace(random_, disk_).make_members(random_);
       shared_.groups = ensemble_->rules();
     }
-    for (int rank = 0; rank < std::ssize(nodes); ++rank) {
-      const auto crew = shared_.topology.crew_of(rank);
-      daemon_.emplace_back(shared_, rank, (crew ? disk_ : no_disk_).storage_for_back(crew.value_or(0)));
-    }
+    shared_.make_storage = [this](auto crew) {
+      return (crew ? disk_ : no_disk_).storage_for_back(crew.value_or(0));
+    };
+    for (int rank = 0; rank < std::ssize(nodes); ++rank) daemon_.emplace_back(shared_, rank);
     for (std::int64_t left = random_.between(1, random_.one_in(16) ? 12 : 3) - (ensemble_ ? 1 : 0); left > 0;
          --left)
       models_.push_back(std::make_unique<Model>(random_, cat("model", left), disk_));
     random_.shuffle(models_);
     stop_odds_ = random_.one_in(10) ? 300 : 0;
     has_operator_ = random_.one_in(4);
+    changes_left_ = spare > 0 || random_.one_in(6) ? random_.between(1, 12) : 0;
     if (ensemble_ && (has_operator_ || stop_odds_ > 0)) ensemble_->note_operator_command();
   }
 
@@ -284,14 +292,45 @@ class World {
   }
 
  private:
-  void admit(Program& model) {
-    const auto& services = shared_.topology.services;
-    const std::string wanted =
-        random_.one_in(2) ? "" : services[random_.between(0, std::ssize(services) - 1)].name;
-    const auto [context, service_index] = daemon_.front().engine.coordinator().assign_service(
-        {wanted, static_cast<std::int32_t>(model.ranks())});
-    const daemon::Service& service = services[service_index];
-    expect_that(wanted.empty() || service.name == wanted, "a context gets another service than it picked");
+  [[nodiscard]] std::string any_service() {
+    const auto& services = daemon_.front().engine.topology().services;
+    return services[random_.between(0, std::ssize(services) - 1)].name;
+  }
+
+  /// Connects the next model. It takes two passes or more, so that commands can come between its two steps.
+  void connect(Program& model) {
+    if (assignment_) {
+      const auto [context, service] = std::exchange(assignment_, std::nullopt).value();
+      admit(model, context, service);
+      ++admitted_;
+      return;
+    }
+    const std::string wanted = random_.one_in(2) ? "" : any_service();
+    const auto refusal = attempt([&] {
+      assignment_ = daemon_.front().engine.coordinator().assign_service(
+          {wanted, static_cast<std::int32_t>(model.ranks())});
+    });
+    expect_that(!refusal || removed_.contains(wanted), "a context is refused for no reason");
+    expect_that(!assignment_ || wanted.empty() || assignment_->service.name == wanted,
+                "a context gets another service than it picked");
+  }
+
+  /// Adds, resizes or removes a service, or reloads the settings, whether or not that can succeed.
+  void change_daemon() {
+    daemon::Coordinator& coordinator = daemon_.front().engine.coordinator();
+    const auto action = static_cast<ServiceAction>(random_.between(0, 2));
+    const ServiceCommand command{action,
+                                 action == ServiceAction::add ? cat("new", changes_left_) : any_service(),
+                                 static_cast<std::int32_t>(random_.between(1, 4)), random_.one_in(2)};
+    if (random_.one_in(4)) coordinator.reload({.groups = shared_.groups}, {});
+    if (attempt([&] { coordinator.execute(++last_caller_, command); })) return;
+    shared_.callers.insert(last_caller_);
+    if (action == ServiceAction::remove) removed_.insert(command.name);
+    if (random_.one_in(10)) coordinator.forget(last_caller_);
+    --changes_left_;
+  }
+
+  void admit(Program& model, ContextId context, const daemon::Service& service) {
     const std::int64_t buffer_bytes =
         std::array{4 * kib, 5 * kib + 1, 16 * kib, 256 * kib}.at(random_.between(0, 3));
     AdmitRequest request{context,
@@ -371,7 +410,9 @@ class World {
       has_stopped_ = true;
       was_stopped_ = !are_done;
     }
-    if (!has_stopped_ && admitted_ < models_.size() && random_.one_in(5)) admit(*models_[admitted_++]);
+    if (!has_stopped_ && admitted_ < models_.size() && random_.one_in(3)) connect(*models_[admitted_]);
+    if (!has_stopped_ && changes_left_ > 0 && random_.one_in(admitted_ < models_.size() ? 4 : 60))
+      change_daemon();
     if (has_operator_ && !has_stopped_ && !are_done) operate();
     bool has_worked = false;
     for (ClientRank& client : clients_) has_worked = (!random_.one_in(4) && serve(client)) || has_worked;
@@ -379,8 +420,11 @@ class World {
     // A job's collective calls block each back until all have arrived, so a crew does a job only when all its
     // backs have it.
     bool is_slow = true;
-    for (const daemon::Crew& crew : shared_.topology.crews) {
+    const Topology& topology = daemon_.front().engine.topology();
+    for (daemon::CrewId id = 0; id < std::ssize(topology.crews); ++id) {
+      const daemon::Crew& crew = topology.crews[id];
       is_slow = !is_slow;
+      if (topology.crew_of(crew.backs.front()) != id) continue;
       if (!std::ranges::all_of(crew.backs, [&](int back) { return daemon_[back].engine.has_job(); }))
         continue;
       has_worked = true;
@@ -411,6 +455,11 @@ class World {
   Time resumes_at_;
   int pauses_left_ = 3;
   std::set<std::size_t> ended_;
+
+  std::optional<daemon::Coordinator::ServiceAssignment>
+      assignment_;  ///< That of the model which is connecting.
+  std::int64_t changes_left_ = 0;
+  std::set<std::string> removed_;  ///< The services that a command has tried to remove.
 };
 
 }  // namespace

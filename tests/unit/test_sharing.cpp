@@ -85,12 +85,13 @@ TEST_CASE("a context without a choice gets the service with the fewest ranks for
   Time time;
   Coordinator coordinator(topology, {}, [&] { return time; }, actions);
   std::vector<std::size_t> chosen;
-  for (int i = 0; i < 6; ++i) chosen.push_back(coordinator.assign_service({"", 4}).service);
+  for (int i = 0; i < 6; ++i)
+    chosen.push_back(topology.position_of(coordinator.assign_service({"", 4}).value().service.name));
   CHECK(chosen == std::vector<std::size_t>{0, 1, 0, 0, 1, 0});
   coordinator.receive(ContextAdmitted{1, "stays", 0, 4});
   time += 1min;  // The others never entered.
-  CHECK(coordinator.assign_service({"", 1}).service == 1);
-  CHECK(coordinator.assign_service({"", 1}).service == 1);
+  CHECK(coordinator.assign_service({"", 1}).value().service.name == "small");
+  CHECK(coordinator.assign_service({"", 1}).value().service.name == "small");
   CHECK_THROWS_WITH(coordinator.assign_service({"smal", 1}), ContainsSubstring("did you mean 'small'"));
 }
 

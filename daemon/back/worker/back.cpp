@@ -58,6 +58,7 @@ void Back::work() {
   storage_.limit_open_files(job.open_files_bytes);
   std::visit([&](const auto& task) { perform(job, task, std::move(fronts), done); }, job.task);
   done.busy = clock_() - start;
+  ++jobs_done_;
   if (tracing_) {
     actions_.emplace_back(Send{
         Topology::coordinator,
@@ -168,6 +169,12 @@ void Back::perform(const Job& job, const ReadSlab& read_slab, const std::vector<
   });
   done.read_bytes = scatter.read_bytes();
   scatter.send(actions_);
+}
+
+std::optional<Failure> Back::end_all() {
+  std::optional<Failure> failure;
+  while (!states_.empty()) keep_first(failure, end(states_.begin()->first.context));
+  return failure;
 }
 
 std::optional<Failure> Back::end(ContextId context) {

@@ -22,6 +22,9 @@ class Back {
   [[nodiscard]] bool is_idle() const { return jobs_.empty() && pieces_.empty(); }
   /// Does the next job, which may block in the crew's collective calls. `has_work` must be true.
   void work();
+  [[nodiscard]] std::int64_t jobs_done() const { return jobs_done_; }
+  /// Closes the files of all contexts, with their complete frames. It is collective over the crew.
+  std::optional<Failure> end_all();
 
  private:
   struct ParticipantsState {
@@ -51,6 +54,7 @@ class Back {
   Clock clock_;
   Actions& actions_;
   std::deque<Job> jobs_;
+  std::int64_t jobs_done_ = 0;
   std::map<JobNumber, std::vector<Pieces>> pieces_;
   std::map<Participants, ParticipantsState> states_;
   GroupWork groups_;

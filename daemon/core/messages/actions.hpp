@@ -57,6 +57,9 @@ using Action =
     std::variant<Send, SendToClient, Fetch, Deliver, CloseChannels, Log, Report, TraceTrack, Respond>;
 using Actions = std::deque<Action>;
 
+inline std::string describe_context(ContextId context, std::string_view name) {
+  return cat("context ", quote(name), " (#", context, ')');
+}
 /// Returns the prefix of every log line and error message about a context.
 inline std::string about(std::string_view context_name) { return cat("context ", quote(context_name), ": "); }
 

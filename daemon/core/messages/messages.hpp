@@ -77,8 +77,22 @@ struct TraceTrack {
   std::int32_t rank = 0;
   std::vector<TraceEvent> spans;
 };
-using ToCoordinator = std::variant<ContextAdmitted, ContextDeparted, CommandExecuted, ServiceClosed,
-                                   TraceTrack, StopRequest, Requester, RankStatus, CoordinatorRequest>;
+/// The answer to an IdleQuery. It describes whoever still uses the rank.
+struct IdleReply {
+  std::int64_t question = 0;
+  std::vector<std::string> users{};
+};
+/// The rank has the new topology.
+struct Reassigned {
+  RankStatus status;
+};
+/// A frame could not be written.
+struct FrameFailed {
+  bool lacks_space = false;
+};
+using ToCoordinator =
+    std::variant<ContextAdmitted, ContextDeparted, CommandExecuted, ServiceClosed, TraceTrack, StopRequest,
+                 Requester, RankStatus, CoordinatorRequest, IdleReply, Reassigned, FrameFailed>;
 
 // Messages to a lead.
 
@@ -296,7 +310,30 @@ using ToBack = std::variant<Job, Pieces>;
 struct StatusPoll {};
 /// All services have closed, so the rank may exit.
 struct Exit {};
-using Message = std::variant<ToCoordinator, ToLead, ToFront, ToBack, StatusPoll, Exit>;
+/// Asks a rank whether it could leave its service.
+struct IdleQuery {
+  std::int64_t question = 0;
+  ContextId first_context = 0;  ///< From now on, a lead admits no context with a lower number.
+};
+/// The services have changed.
+struct Reassign {
+  Topology topology;
+  bool has_new_role = false;
+  ContextId first_context = 0;
+};
+/// The settings that a reload may change on every rank.
+struct RankSettings {
+  std::string log_level;
+  Duration file_time_limit{};
+  Duration poll_control{};
+  Duration poll_idle{};
+};
+/// Any rank sends this to all, when it finds that another daemon rank has died.
+struct RankLost {
+  std::int32_t rank = 0;
+};
+using Message = std::variant<ToCoordinator, ToLead, ToFront, ToBack, StatusPoll, Exit, IdleQuery, Reassign,
+                             RankSettings, RankLost>;
 
 /// Returns the task's call if it is of this kind, and otherwise null.
 template <class Kind>

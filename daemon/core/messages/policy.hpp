@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/core/messages/topology.hpp"
 #include "protocol/model/file_options.hpp"
 
 namespace sluice::internal::daemon {
@@ -30,6 +31,7 @@ struct Policy {
   std::int64_t block_bytes = 2 * mib;
   std::vector<GroupRule> groups{};  ///< In each rule, `wait_for` is set.
   std::vector<ExpectedStream> streams{};
+  ServiceSpec new_service{};  ///< The settings of a service that an operator adds.
 };
 
 }  // namespace sluice::internal::daemon

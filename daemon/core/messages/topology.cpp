@@ -10,14 +10,15 @@ namespace sluice::internal::daemon {
 namespace {
 
 /// Divides the ranks that are left over among the services that do not ask for a number of ranks.
-void distribute_ranks(std::vector<Topology::Spec>& specs, std::int64_t ranks) {
+void distribute_ranks(std::vector<Topology::Spec>& specs, std::int64_t ranks, std::int64_t spare) {
   std::int64_t named = 0;
   std::int64_t unnamed = 0;
   for (const Topology::Spec& spec : specs) spec.ranks ? named += *spec.ranks : ++unnamed;
   if (unnamed == 0 ? named != ranks : named + unnamed > ranks) {
     throw Error(Code::invalid, "server.services needs ", unnamed == 0 ? "" : "at least ", named + unnamed,
-                " daemon ranks, but ", ranks,
-                " were launched. A service without 'ranks' takes those left over");
+                " daemon ranks, but ", ranks + spare, " were launched",
+                spare > 0 ? cat(", and server.spare keeps ", spare, " of them") : "",
+                ". A service without 'ranks' takes those left over");
   }
   for (Topology::Spec& spec : specs) {
     if (spec.ranks) continue;
@@ -28,14 +29,32 @@ void distribute_ranks(std::vector<Topology::Spec>& specs, std::int64_t ranks) {
 
 }  // namespace
 
-void Topology::add_service(const Spec& spec, int first) {
-  Service& service = services.emplace_back(Service{spec.name});
-  const int end = first + spec.ranks.value();
+std::vector<int> Service::ranks() const {
+  std::vector<int> all;
+  std::ranges::set_union(fronts, backs, std::back_inserter(all));
+  return all;
+}
+
+void Topology::update_positions() {
+  positions.assign(nodes.size(), -1);
+  for (std::int32_t position = 0; position < std::ssize(services); ++position) {
+    for (const int rank : services[position].ranks()) positions[rank] = position;
+  }
+}
+
+void Topology::remove_service(std::size_t position) {
+  services.erase(services.begin() + static_cast<std::ptrdiff_t>(position));
+  update_positions();
+}
+
+void Topology::add_service(const Spec& spec, std::vector<int> ranks, std::size_t position) {
+  Service service{.name = spec.name, .spec = spec};
+  std::ranges::sort(ranks);
   std::map<int, int> sizes;
-  for (int rank = first; rank < end; ++rank) ++sizes[nodes[rank]];
+  for (const int rank : ranks) ++sizes[nodes[rank]];
   std::map<int, int> seen;
   int lone_ranks = 0;
-  for (int rank = first; rank < end; ++rank) {
+  for (const int rank : ranks) {
     const int size = sizes[nodes[rank]];
     const int backs = spec.backs_per_node.value_or((size + 1) / 2);
     if (size > 1 && backs >= size) {
@@ -57,14 +76,18 @@ void Topology::add_service(const Spec& spec, int first) {
     if (std::ranges::any_of(service.fronts, [&](int front) { return readers_of(front, id).empty(); }))
       crew.reads_by_node = false;
   }
+  services.insert(services.begin() + static_cast<std::ptrdiff_t>(position), std::move(service));
+  update_positions();
 }
 
-Topology Topology::assign(std::vector<int> nodes, std::vector<Spec> specs) {
+Topology Topology::assign(std::vector<int> nodes, std::vector<Spec> specs, std::int32_t spare) {
   Topology topology{std::move(nodes)};
-  distribute_ranks(specs, topology.size());
+  distribute_ranks(specs, topology.size() - spare, spare);
   int first = 0;
   for (const Spec& spec : specs) {
-    topology.add_service(spec, first);
+    std::vector<int> ranks(spec.ranks.value());
+    std::iota(ranks.begin(), ranks.end(), first);
+    topology.add_service(spec, std::move(ranks), topology.services.size());
     first += spec.ranks.value();
   }
   return topology;
@@ -73,21 +96,40 @@ Topology Topology::assign(std::vector<int> nodes, std::vector<Spec> specs) {
 Topology Topology::attached(std::vector<int> nodes) {
   std::vector<int> all(nodes.size());
   std::iota(all.begin(), all.end(), 0);
-  return {std::move(nodes), {{"attached", all, all, {0}}}, {{all}}};
+  return {std::move(nodes), {{"attached", all, all, {0}}}, {{all}}, std::vector<std::int32_t>(all.size())};
 }
 
-const Service& Topology::service_of(int rank) const {
-  return *std::prev(std::ranges::upper_bound(services, rank, {}, &Service::lead));
+std::vector<int> Topology::spare_ranks() const {
+  std::vector<int> ranks;
+  for (int rank = 0; rank < size(); ++rank) {
+    if (is_spare(rank)) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
+const Service* Topology::find_service(const std::string& name) const {
+  const auto found = std::ranges::find(services, name, &Service::name);
+  return found == services.end() ? nullptr : &*found;
+}
+
+std::size_t Topology::position_of(const std::string& name) const {
+  if (const Service* service = find_service(name)) return service - services.data();
+  std::vector<std::string> names;
+  for (const Service& service : services) names.push_back(service.name);
+  throw Error(Code::invalid, "the daemon has no service ", quote(name), suggest(name, names));
 }
 
 std::optional<CrewId> Topology::crew_of(int rank) const {
+  if (is_spare(rank)) return std::nullopt;
   for (const CrewId crew : service_of(rank).crews) {
     if (std::ranges::binary_search(crews[crew].backs, rank)) return crew;
   }
   return std::nullopt;
 }
 
-bool Topology::is_front(int rank) const { return std::ranges::binary_search(service_of(rank).fronts, rank); }
+bool Topology::is_front(int rank) const {
+  return !is_spare(rank) && std::ranges::binary_search(service_of(rank).fronts, rank);
+}
 
 std::vector<int> Topology::readers_of(int rank, CrewId crew) const {
   std::vector<int> readers = crews[crew].backs;
@@ -96,6 +138,7 @@ std::vector<int> Topology::readers_of(int rank, CrewId crew) const {
 }
 
 std::string Topology::role_of(int rank) const {
+  if (is_spare(rank)) return "spare";
   if (!crew_of(rank)) return "front";
   return is_front(rank) ? "front+back" : "back";
 }

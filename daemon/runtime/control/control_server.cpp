@@ -4,15 +4,10 @@
 
 namespace sluice::internal::daemon {
 
-ControlServer::ControlServer(Engine& engine, bool is_lead, const mpi::Communicator* launch_comm)
-    : engine_(engine), is_lead_(is_lead) {
+ControlServer::ControlServer(Engine& engine, const mpi::Communicator* launch_comm,
+                             std::function<void()> reload)
+    : engine_(engine), reload_(std::move(reload)) {
   if (launch_comm != nullptr) launch_comm_.emplace(*launch_comm, mpi::Tag::answer, mpi::Tag::question);
-}
-
-void ControlServer::set_connect_reply(ConnectReply connect_reply,
-                                      std::vector<ServiceEndpoints> all_endpoints) {
-  connect_reply_ = std::move(connect_reply);
-  all_endpoints_ = std::move(all_endpoints);
 }
 
 void ControlServer::answer(Caller caller, const EndpointReply& answer) {
@@ -23,15 +18,31 @@ void ControlServer::answer(Caller caller, const EndpointReply& answer) {
   launch_comm_->flush();
 }
 
+void ControlServer::connect(Caller caller, const ConnectRequest& request) {
+  const auto assignment = engine_.coordinator().assign_service(request);
+  if (!assignment) {
+    held_requests_.emplace_back(caller, request);
+    return;
+  }
+  connect_reply_.context = assignment->context;
+  connect_reply_.endpoints = all_endpoints_[assignment->service.lead()];
+  connect_reply_.endpoints.fronts.clear();
+  for (const int front : assignment->service.fronts)
+    connect_reply_.endpoints.fronts.push_back(all_endpoints_[front].fronts.front());
+  answer(caller, connect_reply_);
+}
+
 void ControlServer::handle_at_coordinator(Caller caller, const EndpointRequest& request) {
   if (all_endpoints_.empty())
     throw Error(Code::connect, "this is not the address in the daemon's contact file");
   Coordinator& coordinator = engine_.coordinator();
-  if (const auto* connect = std::get_if<ConnectRequest>(&request)) {
-    const auto [context, service] = coordinator.assign_service(*connect);
-    connect_reply_.context = context;
-    connect_reply_.endpoints = all_endpoints_[service];
-    answer(caller, connect_reply_);
+  if (const auto* connect_request = std::get_if<ConnectRequest>(&request)) {
+    connect(caller, *connect_request);
+  } else if (const auto* change = std::get_if<ServiceCommand>(&request)) {
+    coordinator.execute(caller, *change);
+  } else if (std::holds_alternative<Reload>(request)) {
+    reload_();
+    answer(caller, CommandDone{});
   } else if (const auto* command = std::get_if<OperatorCommand>(&request)) {
     coordinator.execute(caller, *command);
   } else if (std::holds_alternative<StatusQuery>(request)) {
@@ -53,9 +64,9 @@ void ControlServer::handle(Caller caller, const EndpointRequest& request) {
     const ClientKey client{stream->context, stream->rank};
     if (clients_.emplace(caller, client).second)
       arriving_[client].tcp_streams.at(stream->is_for_payload ? 1 : 0) = caller;
-  } else if (const auto* admission = std::get_if<AdmitRequest>(&request); admission != nullptr && is_lead_) {
+  } else if (const auto* admission = std::get_if<AdmitRequest>(&request); admission != nullptr) {
     pending_admissions_.emplace_back(caller, *admission);
-  } else if (stream == nullptr && admission == nullptr) {
+  } else if (stream == nullptr) {
     handle_at_coordinator(caller, request);
   } else {
     throw Error(Code::invalid, "the request to connect makes no sense");
@@ -63,6 +74,8 @@ void ControlServer::handle(Caller caller, const EndpointRequest& request) {
 }
 
 void ControlServer::handle_hang_up(Caller caller) {
+  if (!all_endpoints_.empty()) engine_.coordinator().forget(caller);
+  std::erase_if(held_requests_, [&](const auto& entry) { return entry.first == caller; });
   std::erase_if(pending_admissions_, [&](const auto& entry) { return entry.first == caller; });
   if (const auto entry = clients_.extract(caller)) {
     arriving_.erase(entry.mapped());
@@ -75,6 +88,7 @@ void ControlServer::handle_hang_up(Caller caller) {
 
 void ControlServer::admit(Caller caller, const AdmitRequest& request) {
   const auto refusal = attempt([&] {
+    if (!engine_.is_lead()) throw Error(Code::connect, "it has asked a rank that leads no service");
     answer(caller, AdmitReply{engine_.lead().admit(request)});
     if (caller > 0) admitted_[caller] = request.context;
   });
@@ -88,6 +102,8 @@ bool ControlServer::poll() {
   const auto serve = [&](Caller caller, const auto& request_of) {
     if (const auto failure = attempt([&] { handle(caller, request_of()); })) answer(caller, *failure);
   };
+  for (const auto& held : std::exchange(held_requests_, {}))
+    serve(held.first, [&] { return EndpointRequest(held.second); });
   for (const Endpoint::Event& event : events)
     event.request ? serve(event.caller, [&] { return *event.request; }) : handle_hang_up(event.caller);
   if (launch_comm_) {

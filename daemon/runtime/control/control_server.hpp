@@ -10,9 +10,9 @@
 
 namespace sluice::internal::daemon {
 
-/// Handles a front's control requests. They come to its Endpoint or, in an MPMD launch, over the launch's
-/// communicator. Every front attaches its clients here, and watches their liveness sockets. A lead also
-/// handles AdmitRequest, and the coordinator handles all other requests.
+/// Handles a daemon rank's control requests. They come to its Endpoint or, in an MPMD launch, over the
+/// launch's communicator. Every front attaches its clients here, and watches their liveness sockets. A lead
+/// also handles AdmitRequest, and the coordinator handles all other requests.
 class ControlServer {
  public:
   /// A client rank that has sent everything that its channel needs.
@@ -22,12 +22,15 @@ class ControlServer {
     std::optional<os::Socket> payload{};
   };
 
-  /// `engine` must outlive the server, and so must `launch_comm` if it is not null.
-  ControlServer(Engine& engine, bool is_lead, const mpi::Communicator* launch_comm);
+  /// `engine` must outlive the server, and so must `launch_comm` if it is not null. `reload` carries out that
+  /// command.
+  ControlServer(Engine& engine, const mpi::Communicator* launch_comm, std::function<void()> reload);
   void listen(const std::string& where, const std::string& token) { endpoint_.emplace(where, token); }
   [[nodiscard]] Address address() const { return endpoint_ ? endpoint_->address() : Address{}; }
-  /// Sets the reply to a ConnectRequest, and the endpoints of each service. Only the coordinator calls it.
-  void set_connect_reply(ConnectReply connect_reply, std::vector<ServiceEndpoints> all_endpoints);
+  /// These two set the parts of the reply to a ConnectRequest. Each rank has the endpoints that a service of
+  /// that rank alone would have. Only the coordinator calls them.
+  void set_connect_reply(ConnectReply connect_reply) { connect_reply_ = std::move(connect_reply); }
+  void set_endpoints(std::vector<ServiceEndpoints> by_rank) { all_endpoints_ = std::move(by_rank); }
 
   /// Handles the requests that have come, and returns whether anything happened. It admits at most one
   /// context, and the engine must step before the next poll. Otherwise two contexts could be in
@@ -55,16 +58,18 @@ class ControlServer {
 
   void handle(Caller caller, const EndpointRequest& request);
   void handle_at_coordinator(Caller caller, const EndpointRequest& request);
+  void connect(Caller caller, const ConnectRequest& request);
   void handle_hang_up(Caller caller);
   void admit(Caller caller, const AdmitRequest& request);
 
   Engine& engine_;
-  bool is_lead_;
+  std::function<void()> reload_;
   std::optional<Endpoint> endpoint_;         ///< Its callers have positive numbers.
   std::optional<mpi::Mailbox> launch_comm_;  ///< Rank r of the launch is the caller -r.
   std::vector<Endpoint::Event> deferred_;
   ConnectReply connect_reply_;
   std::vector<ServiceEndpoints> all_endpoints_;
+  std::vector<std::pair<Caller, ConnectRequest>> held_requests_;  ///< Their services are being changed.
   std::deque<std::pair<Caller, AdmitRequest>> pending_admissions_;
   std::map<ClientKey, PendingArrival> arriving_;
   /// The rank behind each liveness socket, and behind each TCP stream until it is handed over.

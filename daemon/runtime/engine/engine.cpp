@@ -11,17 +11,51 @@ constexpr int most_messages_per_pass = 256;
 
 }  // namespace
 
-Engine::Engine(const Topology& topology, int self, const Policy& policy, Parts parts)
-    : topology_(topology),
+Engine::Engine(Topology topology, int self, Policy policy, Parts parts)
+    : topology_(std::move(topology)),
       self_(self),
+      policy_(std::move(policy)),
       host_(parts.host),
       mapper_(parts.mapper),
       clock_(std::move(parts.clock)),
       assembly_buffer_(parts.assembly_buffer) {
-  if (self == Topology::coordinator) coordinator_.emplace(topology, policy, clock_, actions_);
-  if (topology.is_lead(self)) lead_.emplace(topology, topology.service_of(self), policy, clock_, actions_);
-  if (topology.crew_of(self))
-    back_.emplace(topology, self, parts.storage, parts.mapper, policy, clock_, actions_);
+  if (self == Topology::coordinator) coordinator_.emplace(topology_, policy_, clock_, actions_);
+  take_roles(parts.storage);
+}
+
+void Engine::take_roles(Storage& storage) {
+  if (topology_.is_lead(self_))
+    lead_.emplace(topology_, topology_.service_of(self_), policy_, clock_, actions_);
+  if (topology_.crew_of(self_)) back_.emplace(topology_, self_, storage, mapper_, policy_, clock_, actions_);
+}
+
+void Engine::answer(const IdleQuery& query) {
+  IdleReply reply{query.question};
+  if (lead_) {
+    lead_->admit_from(query.first_context);
+    reply.users = lead_->users();
+  }
+  // A context that has ended keeps its channels until its ranks next make a call.
+  for (const auto& [id, context] : contexts_)
+    reply.users.push_back(describe_context(id, context.session->name()));
+  send_to_coordinator(std::move(reply));
+}
+
+void Engine::reassign(Reassign message) {
+  topology_ = std::move(message.topology);
+  if (message.has_new_role) {
+    lead_.reset();
+    back_.reset();
+    take_roles(host_.change_role(topology_));
+    if (lead_) lead_->admit_from(message.first_context);
+  }
+  send_to_coordinator(Reassigned{status()});
+}
+
+std::optional<Failure> Engine::close_back() {
+  auto failure = back_.value().end_all();
+  back_.reset();
+  return failure;
 }
 
 void Engine::attach(const Attach& attach, Channel& channel, std::optional<Memory> staging) {
@@ -81,8 +115,14 @@ void Engine::deliver(const ToFront& message) {
 void Engine::deliver(Message message) {
   std::visit(
       Overloaded{[&](ToCoordinator& each) { coordinator().receive(std::move(each)); },
-                 [&](ToLead& each) { lead().receive(std::move(each)); },
-                 [&](ToFront& each) { deliver(each); }, [&](StatusPoll&) { send_to_coordinator(status()); },
+                 [&](ToLead& each) {
+                   // A message about a context that has ended may come after its service has been changed.
+                   if (lead_) lead_->receive(std::move(each));
+                 },
+                 [&](IdleQuery& query) { answer(query); }, [&](Reassign& each) { reassign(std::move(each)); },
+                 [&](RankSettings& settings) { host_.apply(settings); },
+                 [&](RankLost& lost) { lost_rank_ = lost.rank; }, [&](ToFront& each) { deliver(each); },
+                 [&](StatusPoll&) { send_to_coordinator(status()); },
                  [&](ToBack& each) { back_.value().receive(std::move(each)); },
                  [&](Exit&) { has_ended_ = true; }},
       message);

@@ -28,6 +28,11 @@ class Host {
   virtual bool is_alive(ContextId context, int rank) = 0;
   virtual void close_channels(const CloseChannels& action) = 0;
 
+  /// Prepares the rank for its role in a new topology, together with the other ranks of its service, and
+  /// returns the storage of its crew. Only a daemon that takes commands gets this call and the next.
+  virtual Storage& change_role(const Topology& /*topology*/) { throw std::logic_error("the role is fixed"); }
+  virtual void apply(const RankSettings& /*settings*/) {}
+
   virtual ProcessStatus process_status() = 0;
   virtual void respond(const Respond& response) = 0;
   virtual void log(const Log& log) = 0;
@@ -50,15 +55,19 @@ class Engine {
   static constexpr std::string_view death_message =
       "has died, been cut off, or exited without sluice_disconnect";
 
-  Engine(const Topology& topology, int self, const Policy& policy, Parts parts);
+  Engine(Topology topology, int self, Policy policy, Parts parts);
 
-  /// Each of these two may be called only on a rank with that role.
+  [[nodiscard]] const Topology& topology() const { return topology_; }
+  [[nodiscard]] bool is_lead() const { return lead_.has_value(); }
+  /// Each of these three may be called only on a rank with that role.
   Coordinator& coordinator() { return coordinator_.value(); }
   Lead& lead() { return lead_.value(); }
+  [[nodiscard]] const Back& back() const { return back_.value(); }
   void send_to_coordinator(ToCoordinator message) {
     actions_.emplace_back(Send{Topology::coordinator, std::move(message)});
   }
   void send_to_lead(ToLead message) {
+    if (topology_.is_spare(self_)) return;
     actions_.emplace_back(Send{topology_.service_of(self_).lead(), std::move(message)});
   }
   /// Returns this rank's status. Another thread may call it while this one is inside `do_job` or the host's
@@ -79,6 +88,11 @@ class Engine {
   /// Whether the back has received a job or pieces that it has not worked on yet.
   [[nodiscard]] bool awaits_job() const { return back_ && !back_->is_idle(); }
 
+  /// Closes all the back's files without the lead, together with its crew. The rank then does no more jobs.
+  std::optional<Failure> close_back();
+  /// Returns a daemon rank that another has reported as dead.
+  [[nodiscard]] std::optional<int> lost_rank() const { return lost_rank_; }
+
   /// Whether the coordinator has ended the daemon.
   [[nodiscard]] bool has_ended() const { return has_ended_; }
   [[nodiscard]] bool has_clients() const { return !contexts_.empty(); }
@@ -91,6 +105,9 @@ class Engine {
     std::map<int, Channel*> channels{};  ///< The channels that still work, by rank.
   };
 
+  void take_roles(Storage& storage);
+  void reassign(Reassign message);
+  void answer(const IdleQuery& query);
   void deliver(Message message);
   void deliver(const ToFront& message);
   void accept_context(const AcceptContext& setup);
@@ -100,8 +117,9 @@ class Engine {
   void with_channel(ContextId id, int rank, const Use& use);
   bool run_actions();
 
-  const Topology& topology_;
+  Topology topology_;
   int self_;
+  Policy policy_;
   Host& host_;
   Mapper& mapper_;
   Clock clock_;
@@ -111,6 +129,7 @@ class Engine {
   AssemblyBuffer assembly_buffer_;
   std::map<ContextId, ContextEntry> contexts_;
   std::optional<Back> back_;
+  std::optional<int> lost_rank_;
   bool is_transferring_ = false;
   bool has_ended_ = false;
 };

@@ -21,8 +21,10 @@ spdlog::level::level_enum level_of(Severity severity) {
 Logger::Logger(const std::string& who, const std::string& level)
     : logger_(std::make_shared<spdlog::logger>(who, std::make_shared<spdlog::sinks::stderr_sink_st>())) {
   logger_->set_pattern("[%Y-%m-%d %T.%e] [sluice %n] [%l] %v");
-  logger_->set_level(spdlog::level::from_str(level));
+  set_level(level);
 }
+
+void Logger::set_level(const std::string& level) { logger_->set_level(spdlog::level::from_str(level)); }
 
 void Logger::write(const Log& log) const {
   logger_->log(level_of(log.severity), "{}", in_notation(log.text, Notation::c));

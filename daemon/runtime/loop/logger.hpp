@@ -14,6 +14,7 @@ class Logger {
   /// `who` appears in each line.
   Logger(const std::string& who, const std::string& level);
 
+  void set_level(const std::string& level);
   void write(const Log& log) const;
   [[nodiscard]] bool shows(Severity severity) const;
 

@@ -3,6 +3,7 @@
 #include "daemon/runtime/control/contact_file.hpp"
 #include "daemon/runtime/control/status_thread.hpp"
 #include "daemon/runtime/loop/connections.hpp"
+#include "daemon/runtime/loop/launch_monitor.hpp"
 #include "daemon/runtime/loop/logger.hpp"
 #include "daemon/runtime/loop/mappings.hpp"
 #include "daemon/runtime/loop/peer_messenger.hpp"
@@ -18,14 +19,15 @@ namespace sluice::internal::daemon {
 class Server final : public Host {
  public:
   /// This is collective over the daemon's ranks, and fails in the same way on all. `trace_path` may be empty.
-  Server(const mpi::Launch& launch, config::Settings settings, const std::string& trace_path,
+  Server(const mpi::Launch& launch, ConfigSource source, const std::string& trace_path,
          os::Watchdog& watchdog);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   ~Server() override;
 
   /// Serves until the daemon ends. `signal` is nonzero once this rank has been told to stop. If a stream was
-  /// never written and no further context can come, it prints and returns that failure.
+  /// never written and no further context can come, it prints and returns that failure. If a
+  /// process of the launch has died, it closes the files and throws.
   std::optional<Failure> run(const std::atomic<int>& signal);
 
   void send(int rank, Bytes message) override { messenger_.send(rank, std::move(message)); }
@@ -35,6 +37,8 @@ class Server final : public Host {
     return control_server_.value().is_alive(context, rank);
   }
   void close_channels(const CloseChannels& action) override;
+  Storage& change_role(const Topology& topology) override;
+  void apply(const RankSettings& settings) override;
   ProcessStatus process_status() override;
   void respond(const Respond& response) override {
     control_server_.value().answer(response.caller, response.answer);
@@ -45,9 +49,12 @@ class Server final : public Host {
 
  private:
   Memory create_assembly_buffer();
-  void open_control_server(const std::string& token);
-  void prepare_connect_reply(const std::string& token);
-  void publish_contact(const std::string& token);
+  void open_control_server();
+  void gather_endpoints();
+  void set_connect_reply();
+  void publish_contact();
+  void reload();
+  void check_for_deaths();
   template <class Call>
   auto run_blocking(const Call& call);
   bool poll_control(const std::atomic<int>& signal);
@@ -55,14 +62,18 @@ class Server final : public Host {
   Duration longest_sleep(Duration idle);
 
   const mpi::Launch& launch_;
+  ConfigSource source_;
   config::Settings settings_;
+  RankSettings rank_settings_;
+  std::string token_;
   os::Watchdog& watchdog_;
   int self_;
   PeerMessenger messenger_;
-  Topology topology_;
   Logger logger_;
   /// The service's fronts on a front, and the crew on a back. For a service of one rank they are the same.
   mpi::Communicator crew_comm_;
+  mpi::Communicator salvage_comm_;  ///< It has the same ranks, and is only for `salvage_files`.
+  LaunchMonitor monitor_;
   DiskStorage storage_;
   Mappings mappings_;
   std::optional<os::SharedMemory> assembly_buffer_;
@@ -76,6 +87,7 @@ class Server final : public Host {
   std::optional<StatusThread> status_thread_;
 
   bool has_asked_to_stop_ = false;
+  std::optional<std::string> model_death_;
   /// In an MPMD launch, this barrier completes when the other programs have ended.
   std::optional<mpi::Request> programs_ending_;
   std::optional<Time> ended_at_;

@@ -73,12 +73,15 @@ void run_daemon(const ConfigSource& source, const std::string& trace_path, bool 
     const auto launch = mpi::Launch::discover(true, ClientDefaults{}.timeout);
     who = cat("rank ", launch.program.rank(), " cannot go on: ");
     std::optional<Server> server;
-    failure =
-        attempt([&] { server.emplace(launch, load_settings(launch.program, source), trace_path, watchdog); });
+    failure = attempt([&] { server.emplace(launch, source, trace_path, watchdog); });
     if (failure && !is_embedded && launch.has_clients)
       die(launch.program.rank() == 0 ? failure->message : "");
     failure = attempt([&] { launch.check_daemon_started(failure); });
-    if (!failure) failure = server.value().run(stop_signal);
+    // After a failure, the server must not be destroyed, because that takes collective calls.
+    if (const auto fatal = attempt([&] {
+          if (!failure) failure = server.value().run(stop_signal);
+        }))
+      die(who + fatal->message);
   } catch (const std::exception& error) {
     die(who + error.what());
   }

@@ -16,17 +16,29 @@ config::Settings load_settings(const mpi::Communicator& ranks, const ConfigSourc
   return config::load(decode<config::Sources>(ranks.broadcast(std::move(sources), 0)));
 }
 
+namespace {
+
+Topology::Spec usual_spec(const config::ServerSettings& server) {
+  return {.backs_per_node = server.rank_counts.backs_per_node,
+          .crew_size = server.rank_counts.crew_size,
+          .reads_by_node = server.sharing == config::Sharing::node};
+}
+
+}  // namespace
+
 Topology topology_of(const config::ServerSettings& server, std::vector<int> nodes) {
-  const Topology::Spec usual{.backs_per_node = server.rank_counts.backs_per_node,
-                             .crew_size = server.rank_counts.crew_size,
-                             .reads_by_node = server.sharing == config::Sharing::node};
+  if (server.spare_ranks >= std::ssize(nodes)) {
+    throw Error(Code::invalid, "server.spare is ", server.spare_ranks, ", which leaves none of the daemon's ",
+                nodes.size(), " rank(s) for a service");
+  }
+  const Topology::Spec usual = usual_spec(server);
   std::vector<Topology::Spec> specs;
   for (const auto& [name, ranks, rank_counts] : server.services) {
     specs.push_back({name, ranks,
                      rank_counts.backs_per_node ? rank_counts.backs_per_node : usual.backs_per_node,
                      rank_counts.crew_size ? rank_counts.crew_size : usual.crew_size, usual.reads_by_node});
   }
-  return Topology::assign(std::move(nodes), specs.empty() ? std::vector{usual} : specs);
+  return Topology::assign(std::move(nodes), specs.empty() ? std::vector{usual} : specs, server.spare_ranks);
 }
 
 Policy policy_of(const config::Settings& settings) {
@@ -34,7 +46,8 @@ Policy policy_of(const config::Settings& settings) {
                 .cache_bytes = settings.server.cache_bytes,
                 .reads_netcdf4 = netcdf4::can_read(),
                 .writes_netcdf4 = netcdf4::can_write(),
-                .groups = settings.rules.groups};
+                .groups = settings.rules.groups,
+                .new_service = usual_spec(settings.server)};
   for (GroupRule& group : policy.groups) group.wait_for = group.wait_for.value_or(settings.client.timeout);
   for (const StreamRule& rule : settings.streams) {
     const GroupRule* group =

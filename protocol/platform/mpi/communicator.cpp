@@ -59,6 +59,19 @@ Communicator Communicator::split_by_node() const {
   return Communicator(part, time_limit_);
 }
 
+Communicator Communicator::subset(const std::vector<int>& ranks) const {
+  MPI_Group all = MPI_GROUP_NULL;
+  MPI_Group some = MPI_GROUP_NULL;
+  MPI_Comm part = MPI_COMM_NULL;
+  check(MPI_Comm_group(handle_, &all), "MPI_Comm_group");
+  check(MPI_Group_incl(all, as_count(ranks.size()), ranks.data(), &some), "MPI_Group_incl");
+  const int status = MPI_Comm_create_group(handle_, some, static_cast<int>(Tag::subset), &part);
+  MPI_Group_free(&some);
+  MPI_Group_free(&all);
+  check(status, "MPI_Comm_create_group");
+  return Communicator(part, time_limit_);
+}
+
 Communicator Communicator::merge(bool comes_last) const {
   MPI_Comm both = MPI_COMM_NULL;
   check(MPI_Intercomm_merge(handle_, comes_last ? 1 : 0, &both), "MPI_Intercomm_merge");

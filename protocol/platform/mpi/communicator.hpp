@@ -22,7 +22,8 @@ enum class Tag : std::uint8_t {
   payload,
   opening,
   receipt,
-  peer
+  peer,
+  subset
 };
 
 /// Owns a communicator, whose errors are returned rather than fatal. `duplicate` and the collectives that
@@ -39,6 +40,8 @@ class Communicator {
   static Communicator duplicate(MPI_Comm original, Duration time_limit, std::string_view who);
   [[nodiscard]] Communicator split(int colour) const;
   [[nodiscard]] Communicator split_by_node() const;
+  /// Only the given ranks call it.
+  [[nodiscard]] Communicator subset(const std::vector<int>& ranks) const;
   /// Merges both sides of an intercommunicator. The side that passes `comes_last` gets the higher ranks.
   [[nodiscard]] Communicator merge(bool comes_last) const;
 

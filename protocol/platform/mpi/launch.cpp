@@ -4,8 +4,27 @@
 #include <cstdlib>
 
 #include "protocol/platform/mpi/programs.hpp"
+#include "protocol/platform/os/identity.hpp"
+#include "protocol/wire/codec.hpp"
 
 namespace sluice::internal::mpi {
+namespace {
+
+std::vector<Launch::Neighbour> neighbours_on(const Communicator& node, const Launch::Neighbour& own) {
+  struct Entry {
+    std::string host;
+    Launch::Neighbour neighbour;
+  };
+  const std::string host = os::host_identity();
+  std::vector<Launch::Neighbour> neighbours;
+  for (const Bytes& bytes : node.gather_all(encode(Entry{host, own}))) {
+    if (const auto entry = decode<Entry>(bytes); own.daemon_rank && entry.host == host)
+      neighbours.push_back(entry.neighbour);
+  }
+  return neighbours;
+}
+
+}  // namespace
 
 std::string library_version() {
   // The MPI that the model has loaded may have a longer limit than ours.
@@ -82,6 +101,31 @@ void call_at_finalize(void (*action)()) {
   check(MPI_Comm_free_keyval(&key), "MPI_Comm_free_keyval");
 }
 
+bool uses_ofi() {
+  if (is_open_mpi) return false;
+  const char* const chosen = std::getenv("MPIR_CVAR_CH4_NETMOD");  // NOLINT(concurrency-mt-unsafe)
+  // The first module that MPICH names is its default.
+  return chosen != nullptr && *chosen != '\0' ? lowercase(chosen) == "ofi"
+                                              : library_version().find("ch4:ofi") != std::string::npos;
+}
+
+void require_whole_world() {
+  int size = 0;
+  check(MPI_Comm_size(MPI_COMM_WORLD, &size), "MPI_Comm_size");
+  if (size > 1) return;
+  // An mpiexec may itself have used srun, so its word comes first.
+  for (const std::string_view name : {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    const char* const tasks = std::getenv(std::string(name).c_str());  // NOLINT(concurrency-mt-unsafe)
+    if (tasks == nullptr) continue;
+    if (tasks == std::string_view("1")) return;
+    throw Error(Code::mpi, "the launcher has started ", printable(tasks),
+                " processes, but each is an MPI world of one rank. ",
+                name.starts_with("SLURM") ? cat("Add --mpi=", is_open_mpi ? "pmix" : "pmi2",
+                                                " to srun; 'srun --mpi=list' shows the choices")
+                                          : cat("Launch with the mpiexec of ", library_name()));
+  }
+}
+
 bool is_first_in_launch() {
   int rank = 0;
   check(MPI_Comm_rank(MPI_COMM_WORLD, &rank), "MPI_Comm_rank");
@@ -94,6 +138,7 @@ void abort_launch(int status) {
 }
 
 Launch Launch::discover(bool is_daemon, Duration time_limit) {
+  require_whole_world();
   Launch launch;
   launch.launch_comm =
       Communicator::duplicate(MPI_COMM_WORLD, time_limit, "every program of this launch to call sluice_init");
@@ -104,8 +149,11 @@ Launch Launch::discover(bool is_daemon, Duration time_limit) {
   launch.has_clients = firsts[1] != nobody;
   const int program = program_number(launch.launch_comm);
   launch.program = launch.launch_comm.split(is_daemon ? 0 : program);
-  if (launch.coordinator)
-    launch.node = static_cast<int>(launch.launch_comm.split_by_node().minimum({rank}).front());
+  if (!launch.coordinator) return launch;
+  const Communicator node = launch.launch_comm.split_by_node();
+  launch.node = static_cast<int>(node.minimum({rank}).front());
+  launch.neighbours = neighbours_on(node, {os::own_process_location().process, rank,
+                                           is_daemon ? std::optional(launch.program.rank()) : std::nullopt});
   return launch;
 }
 

@@ -24,18 +24,30 @@ bool can_connect_launches();
 /// Selects ROMIO, because OMPIO, Open MPI's own MPI-IO, reports a failed write poorly. Call it before the
 /// first file is opened.
 void prefer_romio();
+/// Whether this is MPICH with its network module for OFI.
+bool uses_ofi();
+/// Throws if the launcher has started several processes, but MPI has put each in a world of its own.
+void require_whole_world();
 bool is_first_in_launch();
 /// Ends every process of this launch.
 [[noreturn]] void abort_launch(int status);
 
 /// Describes which programs share this MPI_COMM_WORLD.
 struct Launch {
+  /// A process of the launch whose id is valid on this host.
+  struct Neighbour {
+    std::int32_t process = 0;
+    std::int32_t launch_rank = 0;
+    std::optional<std::int32_t> daemon_rank{};
+  };
+
   Communicator launch_comm;  ///< All ranks of the launch. Under MPMD, the handshake uses it.
   Communicator program;      ///< This program's ranks.
   /// The daemon's first rank in `launch_comm`, if the daemon is in this launch.
   std::optional<int> coordinator;
   bool has_clients = false;
-  int node = 0;  ///< It is equal for the ranks that MPI considers to be on one host.
+  int node = 0;                         ///< It is equal for the ranks that MPI considers to be on one host.
+  std::vector<Neighbour> neighbours{};  ///< Only the daemon's ranks know theirs.
 
   /// Finds out what the launch consists of. Every program in it, and the daemon, must call this together.
   static Launch discover(bool is_daemon, Duration time_limit);

@@ -15,10 +15,14 @@ class Doorbell {
   void ring();
   /// Sleeps for at most `longest`, and returns whether the doorbell was rung.
   bool sleep(Duration longest);
+  /// The owner closes it when it has finished its work.
+  void close() { is_closed_ = true; }
+  [[nodiscard]] bool is_closed() const { return is_closed_; }
 
  private:
   enum State : std::uint32_t { quiet, rung, asleep };  // NOLINT(performance-enum-size): a futex has 32 bits.
   std::atomic<std::uint32_t> state_;
+  std::atomic<bool> is_closed_;
 };
 
 /// Returns how long to sleep between polls of something that cannot wake this process. It is a fraction of

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <climits>
+#include <csignal>
 
 #include "protocol/platform/os/descriptor.hpp"
 
@@ -41,6 +42,8 @@ ProcessLocation own_process_location() {
   gethostname(name.data(), HOST_NAME_MAX);
   return {printable(name.data()), getpid()};
 }
+
+bool has_ended(std::int32_t process) { return kill(process, 0) != 0; }
 
 std::int64_t resident_bytes() {
   std::int64_t all_pages = 0;

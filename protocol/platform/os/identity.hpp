@@ -12,6 +12,8 @@ std::string network_identity();
 /// Returns `count` random bytes from the kernel, as hexadecimal digits.
 std::string random_hex(std::size_t count);
 ProcessLocation own_process_location();
+/// Whether no process of this user has that id any more. A signal handler may call it.
+bool has_ended(std::int32_t process);
 std::int64_t resident_bytes();
 
 }  // namespace sluice::internal::os
