@@ -20,6 +20,7 @@ test_programs = [
   shared_module('lost-writes', 'system/lost_writes.cpp', override_options: 'b_sanitize=none', build_by_default: false),
   shared_module('no-appnum', 'system/no_appnum.cpp', dependencies: mpi, override_options: 'b_sanitize=none', build_by_default: false),
   shared_module('no-ports', 'system/no_ports.cpp', dependencies: mpi.partial_dependency(compile_args: true, includes: true), override_options: 'b_sanitize=none', build_by_default: false),
+  shared_module('striped-files', 'system/striped_files.cpp', dependencies: mpi, override_options: 'b_sanitize=none', build_by_default: false),
   shared_module('other-mpi', 'system/other_mpi.cpp', dependencies: mpi, override_options: 'b_sanitize=none', build_by_default: false),
   executable('sluice-fuzz-replay', 'fuzz/programs/replay.cpp', link_with: fuzz_targets, dependencies: protocol_mpi, build_by_default: false),
   executable(

@@ -21,6 +21,7 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr std::int64_t line_bytes = 64;
+constexpr std::int64_t step_bytes = 2 * line_bytes;
 constexpr std::int64_t page_bytes = 4096;
 
 template <class T, class Byte>
@@ -33,30 +34,39 @@ std::int64_t lanes_of(Tag tag) {
   return static_cast<std::int64_t>(hn::Lanes(tag));
 }
 
-HWY_INLINE void stream_line(std::byte* to, const std::byte* from) {
-  const hn::CappedTag<std::uint64_t, line_bytes / 8> tag;
-  for (std::int64_t at = 0; at < line_bytes; at += 8 * lanes_of(tag))
-    hn::Stream(hn::LoadU(tag, as<std::uint64_t>(from + at)), tag, as<std::uint64_t>(to + at));
+/// Copies two cache lines. The loads come first, because a load waits for an earlier store whose address
+/// differs only by whole pages.
+HWY_INLINE void stream_step(std::byte* to, const std::byte* from, std::int64_t ahead_bytes) {
+  const hn::CappedTag<std::uint64_t, 4> tag;
+  const std::int64_t lanes = lanes_of(tag);
+  hwy::Prefetch(from + ahead_bytes);
+  hwy::Prefetch(from + ahead_bytes + line_bytes);
+  for (std::int64_t at = 0; at < step_bytes; at += 32 * lanes) {
+    const auto* const source = as<std::uint64_t>(from + at);
+    auto* const target = as<std::uint64_t>(to + at);
+    const auto first = hn::LoadU(tag, source);
+    const auto second = hn::LoadU(tag, source + lanes);
+    const auto third = hn::LoadU(tag, source + 2 * lanes);
+    const auto fourth = hn::LoadU(tag, source + 3 * lanes);
+    hn::Stream(first, tag, target);
+    hn::Stream(second, tag, target + lanes);
+    hn::Stream(third, tag, target + 2 * lanes);
+    hn::Stream(fourth, tag, target + 3 * lanes);
+  }
 }
 
 void stream(std::byte* to, const std::byte* from, std::int64_t size_bytes, std::int64_t pages) {
   std::int64_t at =
       std::min(size_bytes, static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % line_bytes));
   std::memcpy(to, from, at);
-  for (; pages > 1 && at + pages * page_bytes <= size_bytes; at += pages * page_bytes) {
-    for (std::int64_t first = at; first < at + page_bytes; first += 2 * line_bytes) {
-      for (std::int64_t line = first; line < first + pages * page_bytes; line += page_bytes) {
-        hwy::Prefetch(from + line + pages * page_bytes);
-        hwy::Prefetch(from + line + pages * page_bytes + line_bytes);
-        stream_line(to + line, from + line);
-        stream_line(to + line + line_bytes, from + line + line_bytes);
-      }
+  const std::int64_t block_bytes = pages * page_bytes;
+  for (; pages > 1 && at + block_bytes <= size_bytes; at += block_bytes) {
+    for (std::int64_t first = at; first < at + page_bytes; first += step_bytes) {
+      for (std::int64_t step = first; step < first + block_bytes; step += page_bytes)
+        stream_step(to + step, from + step, block_bytes);
     }
   }
-  for (; at + line_bytes <= size_bytes; at += line_bytes) {
-    hwy::Prefetch(from + at + 8 * line_bytes);
-    stream_line(to + at, from + at);
-  }
+  for (; at + step_bytes <= size_bytes; at += step_bytes) stream_step(to + at, from + at, 4 * step_bytes);
   hwy::FlushStream();
   std::memcpy(to + at, from + at, size_bytes - at);
 }

@@ -37,7 +37,12 @@ def is_in_default_run(backend: str, workload: str, clients: int) -> bool:
         return workload not in ("read", "mean") and backend in ("pwrite", "sluice")
     if backend in ("sluice-push", "sluice-tcp"):
         return workload == "grid"
-    return backend not in ("sluice-pull", "sluice-zstd")
+    return workload != "mean" and backend not in (
+        "sluice-pull",
+        "sluice-zstd",
+        "sluice-fortran",
+        "sluice-python",
+    )
 
 
 def measure(workload: str, clients: int, backends: list[str], options: argparse.Namespace) -> Samples:

@@ -49,7 +49,7 @@ class Runner {
       : workload_(comparison.workload, comparison.quick, rank_in(clients), size_of(clients)),
         all_steps_(workload_.steps),
         setup_{workload_, clients, rank_in(clients), size_of(clients), comparison.path, with_io_rank},
-        servers_(server_processes(clients)) {
+        other_processes_(server_processes(clients)) {
     if (workload_.name != "read") return;
     // The file stays in the page cache.
     const auto writer = make_pnetcdf(setup_);
@@ -91,6 +91,8 @@ class Runner {
 
   nlohmann::json run(const std::string& name, int steps, double compute_s, bool verifies) {
     workload_.steps = steps;
+    servers_ = other_processes_;
+    std::erase_if(servers_, [&](int process) { return is_daemon(process) != name.starts_with("sluice"); });
     const bool reads = workload_.name == "read" && name != "memcpy";
     const std::size_t step_bytes = workload_.bytes().size() * setup_.size;
     const std::size_t file_bytes =
@@ -156,7 +158,8 @@ class Runner {
   Workload workload_;
   int all_steps_;
   Setup setup_;
-  std::vector<int> servers_;
+  std::vector<int> other_processes_;
+  std::vector<int> servers_;  ///< Those that may work for the current backend.
 };
 
 }  // namespace

@@ -34,6 +34,8 @@ std::vector<int> server_processes(MPI_Comm clients) {
   return servers;
 }
 
+bool is_daemon(int process) { return read_symlink(proc(process) / "exe").filename() == "sluice"; }
+
 double cpu_seconds(int process) {
   double nanoseconds = 0;
   std::error_code ignored;

@@ -10,6 +10,7 @@ namespace sluice::bench {
 
 /// The launch's other processes on this host that are not among `clients`: the daemon, or an I/O rank.
 std::vector<int> server_processes(MPI_Comm clients);
+bool is_daemon(int process);
 /// Of all the process's threads.
 double cpu_seconds(int process);
 /// `key` is a line of /proc/PID/status, such as "RssAnon".

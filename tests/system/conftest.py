@@ -7,8 +7,9 @@ from xios_lab import BUILD_WITH_XIOS, XiosLab
 
 
 def pytest_collection_modifyitems(items):
-    if not os.environ.get("SLUICE_TEST_LONG"):
-        items[:] = [item for item in items if "long" not in item.keywords]
+    for marker in "long", "cluster":
+        if not os.environ.get(f"SLUICE_TEST_{marker.upper()}"):
+            items[:] = [item for item in items if marker not in item.keywords]
     for item in items:
         if SANITIZE and "uninstrumented" in item.keywords:
             item.add_marker(pytest.mark.skip("not under a sanitizer"))

@@ -6,14 +6,14 @@ from pathlib import Path
 from harness import assert_equal, read, series, until
 
 
-def still_serves(lab, daemon, finalizes=True, **keywords):
+def still_serves(lab, daemon, **keywords):
     def model(io):
         s.Series(io, "next.nc", existing="overwrite").write(8)
 
     lab.job(model, **keywords)
     assert_equal(read("next.nc"), series(8))
     lab.command("sluice", "stop")
-    daemon.finish(succeeds=finalizes or None)
+    daemon.finish()
 
 
 def start_endless_writer(lab, path="out.nc", **keywords):

@@ -11,14 +11,16 @@ def ip(*words):
 class Network:
     """Host n is called node<n>, and has the address 10.77.0.<n> on eth0."""
 
-    def __init__(self, scratch):
+    def __init__(self, scratch, setup=""):
+        """`setup` is shell commands that run first on each host, whose number is $n."""
+        self.setup = setup
         self.prefix = f"sluice-test-{os.getpid()}-"
         self.made = []
         self.shell = scratch / "remote-shell"
         # mpiexec takes it for ssh.
         self.shell.write_text(
             '#!/bin/sh\n[ "$1" = -x ] && shift\nn=${1##*.}\nshift\n'
-            f'exec ip netns exec {self.prefix}$n unshare --uts sh -c "hostname node$n; exec $*"\n'
+            f'exec ip netns exec {self.prefix}$n unshare --uts sh -c "hostname node$n; {setup} exec $*"\n'
         )
         self.shell.chmod(0o755)
 
@@ -48,7 +50,7 @@ class Network:
         self.configure("switch", f"link set port{host} nomaster")
 
     def on(self, host):
-        script = f'hostname node{host}; exec "$@"'
+        script = f'n={host}; hostname node$n; {self.setup} exec "$@"'
         return ["ip", "netns", "exec", f"{self.prefix}{host}", "unshare", "--uts", "sh", "-c", script, "sh"]
 
     def mpiexec(self, *hosts):

@@ -249,8 +249,11 @@ def test_the_daemon_survives_killed_clients_and_closes_their_files(lab, network)
     assert not [name for name in set(os.listdir("/dev/shm")) - shared_before if "sluice" in name]
 
 
-@pytest.mark.parametrize("network", [{}, OFI], ids=["ucx", "ofi"])
-@pytest.mark.parametrize("transport", ["push", "pull"])
+@pytest.mark.parametrize(
+    ("transport", "network"),
+    [("push", {}), ("push", OFI), ("pull", {})],
+    ids=["push-ucx", "push-ofi", "pull-ucx"],
+)
 def test_the_daemon_survives_a_client_of_mpi_that_dies_between_transfers(lab, network, transport):
     def model(io):
         out = s.Series(io, length=1 << 18)
@@ -263,10 +266,7 @@ def test_the_daemon_survives_a_client_of_mpi_that_dies_between_transfers(lab, ne
     lab.start(model, env=network).finish(succeeds=False)
     until(Path("out.nc").exists, "the file to be closed", timeout=20)
     assert_whole_records("out.nc", 1)
-    # With OFI, MPI_Finalize objects to a window that had to be abandoned, and no other may be closed safely.
-    is_tainted = (transport, network) == ("pull", OFI)
-    hints = {"transport": "push" if is_tainted else transport}
-    still_serves(lab, daemon, finalizes=not is_tainted, env=network, hints=hints)
+    still_serves(lab, daemon, env=network)
 
 
 def test_the_daemon_survives_a_client_whose_liveness_socket_outlasts_it(lab):

@@ -123,8 +123,9 @@ def test_memory_and_descriptors_level_off(lab, transport, contexts, files_each):
 
     def footprint():
         pids = daemon.ranks()
+        # Each rank keeps both doorbells, and its buffer for assembling.
         until(
-            lambda: all(Path(f"/proc/{pid}/maps").read_text().count("memfd:sluice") == 2 for pid in pids),
+            lambda: all(Path(f"/proc/{pid}/maps").read_text().count("memfd:sluice") == 3 for pid in pids),
             "buffers to be unmapped",
         )
         return np.array([(memory_mib(pid, "RssAnon"), len(os.listdir(f"/proc/{pid}/fd"))) for pid in pids])

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -20,8 +21,10 @@ from harness import (
     assert_all_errors,
     assert_equal,
     faulty,
+    files,
     read,
     series,
+    until,
 )
 
 pytestmark = pytest.mark.uninstrumented
@@ -195,3 +198,51 @@ def test_the_build_turns_fast_math_off_whatever_the_flags(lab):
             assert "crtfastmath" not in lab.command(
                 os.environ["CXX"], *options, "-###", "-x", "c++", "/dev/null"
             ), options
+
+
+@MPICH_ONLY
+@pytest.mark.uninstrumented
+def test_mpi_io_itself_creates_each_file_so_that_lustre_would_stripe_it(lab):
+    def model(io, formats):
+        for path, form in formats.items():
+            s.Series(io, path, name=form + str(len(path)), format=form).write(0)
+
+    formats = {"a.nc": "cdf5", "b.nc": "netcdf4", "c_00:00.nc": "cdf5", "d_00:00.nc": "netcdf4"}
+    env = {"LD_PRELOAD": str(BUILD / "tests/libstriped-files.so")}
+    lab.run(model, 1, 4, env=env, settings={"files.hints.striping_factor": 8}, formats=formats)
+    assert files() == list(formats)
+    for path in formats:
+        assert f"inode {Path(path).stat().st_ino} has 8 stripes" in lab.log, path
+
+
+@MPICH_ONLY
+@pytest.mark.uninstrumented
+def test_pnetcdf_swaps_bytes_with_the_vector_loop(lab):
+    log = lab.command(
+        "sluice",
+        "recover",
+        "absent.partial",
+        env={"LD_DEBUG": "bindings", "LD_BIND_NOW": "1"},
+        succeeds=False,
+    )
+    (binding,) = {line for line in log.splitlines() if "`ncmpii_in_swapn'" in line}
+    assert "libsluice-engine" in binding.partition(" to ")[2]
+
+
+@pytest.mark.parametrize("how", ["alone", "with-the-daemon"])
+@MPICH_ONLY
+def test_sigterm_to_a_model_rank_closes_the_files_before_mpiexec_kills_the_daemon(lab, how):
+    def model(io):
+        out = s.Series(io, length=1 << 22)
+        for step in range(6):
+            out.write(step)
+        io.comm.Barrier()
+        Path(f"../committed{io.rank}").touch()
+        time.sleep(100)
+
+    launch = lab.start(model, 2, 2, env=faulty("slow"))
+    until(Path("../committed0").exists, "the commits")
+    for pid in launch.ranks()[: 1 if how == "alone" else 4]:
+        os.kill(pid, signal.SIGTERM)
+    launch.finish(succeeds=False, timeout=20)
+    assert_equal(read("out.nc"), series(*range(6), length=1 << 22))

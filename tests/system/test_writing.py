@@ -54,11 +54,16 @@ def test_the_file_is_the_same_for_any_rank_counts(lab):
     assert_equal(read("4_5.nc"), CUBE)
 
 
-@pytest.mark.parametrize("transport", ["auto", "push", "pull", "mixed"])
 @pytest.mark.parametrize(
-    "network", [{}, OFI, {"MPIR_CVAR_NUM_CLIQUES": "2"}], ids=["ucx", "ofi", "two-nodes"]
+    ("launches", "network", "transport"),
+    [
+        pytest.param(launches, network, transport, id=f"{launches}-{name}-{transport}")
+        for launches in (1, 2)
+        for name, network in {"ucx": {}, "ofi": OFI, "two-nodes": {"MPIR_CVAR_NUM_CLIQUES": "2"}}.items()
+        for transport in ("auto", "push", "pull", "mixed")
+        if (launches, name) != (2, "ofi") or transport in ("auto", "push")  # Pull is refused there.
+    ],
 )
-@pytest.mark.parametrize("launches", [1, 2])
 def test_every_way_to_launch_and_send(lab, launches, network, transport):
     def model(comm, transport, field):
         io = s.Context(

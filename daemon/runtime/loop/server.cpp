@@ -48,12 +48,12 @@ Server::Server(const mpi::Launch& launch, ConfigSource source, const std::string
       messenger_(launch.program),
       logger_(cat("rank ", self_), settings_.log_level),
       monitor_(launch.neighbours),
-      storage_(crew_comm_, watchdog, rank_settings_.file_time_limit),
+      storage_(std::make_unique<DiskStorage>(crew_comm_, watchdog, rank_settings_.file_time_limit)),
       mappings_(mapped_bytes(settings_.server)),
       engine_(topology_of(settings_.server, messenger_.nodes()), self_,
               with_tracing(policy_of(settings_), !trace_path.empty()),
-              {*this, storage_, mappings_, now, create_assembly_buffer()}) {
-  change_role(engine_.topology());
+              {*this, *storage_, mappings_, now, create_assembly_buffer()}) {
+  join_partners(engine_.topology());
   const mpi::Communicator& ranks = launch.program;
   const bool is_coordinator = self_ == Topology::coordinator;
   token_ =
@@ -82,23 +82,28 @@ Memory Server::create_assembly_buffer() {
   return {assembly_buffer_.value().bytes(), {assembly_buffer_.value().handle()}};
 }
 
-Storage& Server::change_role(const Topology& topology) {
+void Server::join_partners(const Topology& topology) {
   const std::vector<int> partners = partners_of(topology, self_);
   crew_comm_ = launch_.program.subset(partners);
   crew_comm_.set_time_limit(crew_time_limit);
   salvage_comm_ = launch_.program.subset(partners);
   salvage_comm_.set_time_limit(5s);
   monitor_.depend_on(topology.is_front(self_) ? std::vector<int>{} : partners);
-  storage_.note_new_crew();
   logger_ = Logger(cat("rank ", self_, ' ', topology.role_of(self_)), rank_settings_.log_level);
-  return storage_;
+}
+
+Storage& Server::change_role(const Topology& topology) {
+  join_partners(topology);
+  // A storage remembers what its crew has agreed on, so a new crew needs a new one.
+  storage_ = std::make_unique<DiskStorage>(crew_comm_, watchdog_, rank_settings_.file_time_limit);
+  return *storage_;
 }
 
 void Server::apply(const RankSettings& settings) {
   // The contexts that are running may have a longer timeout than new ones get.
   const Duration file_time_limit = std::max(settings.file_time_limit, rank_settings_.file_time_limit);
   rank_settings_ = settings;
-  storage_.set_time_limit(rank_settings_.file_time_limit = file_time_limit);
+  storage_->set_time_limit(rank_settings_.file_time_limit = file_time_limit);
   logger_.set_level(settings.log_level);
 }
 

@@ -49,6 +49,7 @@ class Server final : public Host {
 
  private:
   Memory create_assembly_buffer();
+  void join_partners(const Topology& topology);
   void open_control_server();
   void gather_endpoints();
   void set_connect_reply();
@@ -74,7 +75,7 @@ class Server final : public Host {
   mpi::Communicator crew_comm_;
   mpi::Communicator salvage_comm_;  ///< It has the same ranks, and is only for `salvage_files`.
   LaunchMonitor monitor_;
-  DiskStorage storage_;
+  std::unique_ptr<DiskStorage> storage_;
   Mappings mappings_;
   std::optional<os::SharedMemory> assembly_buffer_;
   std::optional<TraceWriter> trace_;

@@ -12,8 +12,6 @@ class DiskStorage final : public Storage {
       : crew_setup_{crew, watchdog, time_limit} {}
 
   void set_time_limit(Duration time_limit) { crew_setup_.time_limit = time_limit; }
-  /// The communicator now has other ranks. No file may be open.
-  void note_new_crew() { crew_setup_.spans_hosts.reset(); }
 
   std::unique_ptr<OutputFile> open(const std::string& path, const Schema& schema,
                                    std::optional<std::int64_t> resumed_records) override;

@@ -302,7 +302,11 @@ void PartialFile::rewrite_header(const Schema& wanted) {
 
 std::unique_ptr<FormatFile> PartialFile::copy_to_draft(const Schema& wanted, std::int64_t records) {
   if (wanted.options.format == Format::netcdf4) {
-    on_first_back([](const FileTransaction& transaction) { transaction.copy_to_draft(); });
+    on_first_back([&](const FileTransaction& transaction) {
+      transaction.require_ownership();
+      create_empty_file(names_.draft(), hints_);
+      transaction.copy_to_draft();
+    });
     return netcdf4::define(crew_, names_.draft(), wanted);
   }
   auto copy = create_draft(wanted);

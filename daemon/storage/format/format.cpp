@@ -8,16 +8,14 @@
 #include "daemon/storage/format/mpi_io_name.hpp"
 #include "protocol/platform/mpi/file.hpp"
 #include "protocol/platform/mpi/launch.hpp"
+#include "protocol/platform/os/identity.hpp"
 
 namespace sluice::internal::daemon {
 namespace {
 
 /// Checks that all backs see the same file. If each host had its own folder of this name, each would
 /// otherwise write a separate file.
-void create_on_first_back(const mpi::Communicator& crew, const std::filesystem::path& path) {
-  crew.together([&] {
-    if (crew.rank() == 0) os::Descriptor::open(path, O_WRONLY | O_CREAT);
-  });
+void require_shared_file(const mpi::Communicator& crew, const std::filesystem::path& path) {
   crew.together([&] {
     if (access(path.c_str(), F_OK) != 0) {
       throw os::system_error(
@@ -26,25 +24,32 @@ void create_on_first_back(const mpi::Communicator& crew, const std::filesystem::
   });
 }
 
-/// Creates an empty file. MPI-IO applies hints such as `striping_factor`, and the second call names the cause
-/// of any failure.
-void create_empty(const std::filesystem::path& path, const std::vector<Hint>& hints) {
-  mpi::try_to_create_file(MpiIoName(path, true).text(), mpi::Info(with_default_hints(hints)));
+}  // namespace
+
+void create_empty_file(const std::filesystem::path& path, const std::vector<Hint>& hints) {
+  const mpi::Info info(with_default_hints(hints));
+  if (MpiIoName::confuses_mpi_io(path)) {
+    const auto folder = os::Descriptor::open(path.parent_path(), O_PATH);
+    const std::string plain = cat("/proc/self/fd/", folder.number(), "/.sluice-", os::random_hex(8));
+    mpi::try_to_create_file(plain.c_str(), info);
+    if (rename(plain.c_str(), path.c_str()) != 0) unlink(plain.c_str());
+  } else {
+    mpi::try_to_create_file(path.c_str(), info);
+  }
+  // This names the cause of any failure.
   os::Descriptor::open(path, O_WRONLY | O_CREAT | O_TRUNC);
 }
 
-}  // namespace
-
 std::unique_ptr<FormatFile> create_file(const mpi::Communicator& crew, const std::filesystem::path& path,
                                         const Schema& schema) {
-  if (schema.options.format == Format::netcdf4) {
-    crew.together([&] {
-      if (crew.rank() == 0) create_empty(path, schema.options.hints);
-    });
-    return netcdf4::define(crew, path, schema);
-  }
-  // For other paths, MPI-IO does this itself.
-  if (MpiIoName::confuses_mpi_io(path)) create_on_first_back(crew, path);
+  const bool is_netcdf4 = schema.options.format == Format::netcdf4;
+  // PnetCDF has MPI-IO create a file with an ordinary name.
+  if (!is_netcdf4 && !MpiIoName::confuses_mpi_io(path)) return pnetcdf::create(crew, path, schema);
+  crew.together([&] {
+    if (crew.rank() == 0) create_empty_file(path, schema.options.hints);
+  });
+  if (is_netcdf4) return netcdf4::define(crew, path, schema);
+  require_shared_file(crew, path);
   return pnetcdf::create(crew, path, schema);
 }
 

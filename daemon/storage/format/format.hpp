@@ -53,6 +53,9 @@ class FormatFile {
 
 enum class Access : std::uint8_t { read, write };
 
+/// Has MPI-IO create the file, since only then do hints such as `striping_factor` apply. It is not
+/// collective.
+void create_empty_file(const std::filesystem::path& path, const std::vector<Hint>& hints);
 /// `create_file` uses the schema's format, and `open_file` detects the format of the file.
 std::unique_ptr<FormatFile> create_file(const mpi::Communicator& crew, const std::filesystem::path& path,
                                         const Schema& schema);
