@@ -54,7 +54,8 @@ class DaemonConnection final : public Connection {
       with_watchdog("MPI_Comm_connect to the daemon, which may have died",
                     [&] { join(*admit_request.comm_setup); });
     open_channel();
-    if (is_in_launch()) watch_daemon();
+    if (is_in_launch() && front().host == os::host_identity())
+      attempt([&] { watch_daemon_rank(front().doorbell); });
   }
   DaemonConnection(const DaemonConnection&) = delete;
   DaemonConnection& operator=(const DaemonConnection&) = delete;
@@ -83,8 +84,9 @@ class DaemonConnection final : public Connection {
     memory_.value().populate({staging_offset() + extent.offset, extent.size});
   }
   bool daemon_has_gone() override {
-    return liveness_socket_ ? liveness_socket_->daemon_has_gone() : has_daemon_rank_died();
+    return liveness_socket_ ? liveness_socket_->daemon_has_gone() : has_daemon_rank_died(setup().timeout / 2);
   }
+  [[nodiscard]] bool shares_launch() const override { return is_in_launch(); }
 
  private:
   [[nodiscard]] bool is_in_launch() const { return arguments_.contact.empty(); }
@@ -183,11 +185,6 @@ class DaemonConnection final : public Connection {
     if (attach_.transport == Transport::tcp)
       attempt([&] { memory_.emplace(os::SharedMemory::create(attach_.buffer_bytes)); });
     if (!memory_) memory_.emplace(os::SharedMemory::create_private(attach_.buffer_bytes));
-  }
-
-  void watch_daemon() const {
-    delay_termination();
-    if (front().host == os::host_identity()) attempt([&] { watch_daemon_rank(front().doorbell); });
   }
 
   void share_memory(bool is_near) {

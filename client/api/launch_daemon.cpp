@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "protocol/platform/os/doorbell.hpp"
@@ -53,9 +54,13 @@ void watch_daemon_rank(const MemoryHandle& doorbell) {
     daemon_rank = new DaemonRank{os::SharedMemory::attach(doorbell), doorbell.process};
 }
 
-bool has_daemon_rank_died() {
+void stop_delaying_termination() { delayed_process = 0; }
+
+bool has_daemon_rank_died(Duration patience) {
   const DaemonRank* const rank = daemon_rank;
-  return rank != nullptr && os::has_ended(rank->process) && !rank->has_finished();
+  if (rank == nullptr || !os::has_ended(rank->process) || rank->has_finished()) return false;
+  static const Time noticed = now();
+  return now() - noticed > std::min<Duration>(patience, std::chrono::seconds(20));
 }
 
 }  // namespace sluice::internal::client

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "protocol/base/basics.hpp"
 #include "protocol/platform/os/handles.hpp"
 
 /// What a model's process does about a daemon that is in its own launch.
@@ -9,10 +10,13 @@ namespace sluice::internal::client {
 /// it. So from this call on, that signal first lets the daemon close its files. It has no effect if the
 /// program handles or ignores the signal itself.
 void delay_termination();
+void stop_delaying_termination();
 
 /// Names the doorbell of a daemon rank on this host. The process then passes SIGTERM on to that rank, and can
 /// tell when it has finished, or has died. Only the first call has an effect.
 void watch_daemon_rank(const MemoryHandle& doorbell);
-bool has_daemon_rank_died();
+/// Whether that rank has died, and the daemon's other ranks have had time to close the files. That time is at
+/// most `patience`.
+bool has_daemon_rank_died(Duration patience = Duration::max());
 
 }  // namespace sluice::internal::client

@@ -16,6 +16,7 @@ Process::Process()
   // The model expects its communicator to handle errors as MPI_COMM_WORLD does.
   mpi::copy_error_handler(program_);
   launch_.check_daemon_started(std::nullopt);
+  if (launch_.coordinator) delay_termination();
 }
 
 void Process::await_program(Time deadline) const {
@@ -28,14 +29,14 @@ void Process::leave() {
   if (launch_.coordinator) {
     mpi::Request barrier = launch_.launch_comm.start_barrier();
     const auto wait_a_moment = [&] { barrier.wait(now() + std::chrono::seconds(1), "the other programs"); };
-    for (int checks_since_death = 0; const auto failure = attempt(wait_a_moment);) {
+    while (const auto failure = attempt(wait_a_moment)) {
       if (failure->code != Code::timeout) throw Error(*failure);
-      // The daemon's other ranks, if it has any, first close the files.
-      if (!has_daemon_rank_died() || ++checks_since_death < 10) continue;
+      if (!has_daemon_rank_died()) continue;
       std::fputs("sluice: the daemon has died, so the launch ends here\n", stderr);
       mpi::abort_launch(EXIT_FAILURE);
     }
   }
+  stop_delaying_termination();
   launch_ = {};
 }
 

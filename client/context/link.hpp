@@ -48,6 +48,8 @@ class Link {
   virtual std::span<std::byte> staging_buffer() = 0;
   /// Takes the page faults of this part of the staging buffer now.
   virtual void populate(Extent extent) = 0;
+  /// Whether the daemon is in the model's launch, so that the model's MPI_Abort would kill it.
+  [[nodiscard]] virtual bool shares_launch() const { return false; }
   virtual bool daemon_has_gone() = 0;
   virtual Time time() = 0;
   /// Collective. Replaces `messages` with what the other ranks have sent. Throws if their `tag` is another.

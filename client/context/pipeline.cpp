@@ -120,7 +120,15 @@ void Pipeline::take(Reply reply) {
 }
 
 bool Pipeline::poll() {
+  const bool had_failed = connection_.failure().has_value();
   const bool progressed = connection_.poll();
+  if (!had_failed && connection_.failure() && connection_.failure()->code == Code::stopped &&
+      link_.shares_launch()) {
+    // Most models abort at an error, so they hear of this one only when their files are closed.
+    for (const Time start = link_.time(); !has_ended() && link_.time() - start < setup_.timeout;
+         connection_.poll())
+      connection_.sleep(link_.time() - start);
+  }
   if (const std::int64_t count = events_.take_received(); count > 0 && setup_.rank == 0 && !has_ended())
     connection_.send(EventsReceived{count});
   return progressed;

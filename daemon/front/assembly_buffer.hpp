@@ -27,6 +27,13 @@ class AssemblyBuffer {
               delete part;
             }};
   }
+  [[nodiscard]] std::optional<Location> location() const {
+    return memory_.bytes.empty() ? std::nullopt : std::optional(memory_.location);
+  }
+
+  /// Private scratch space, for one part of a stripe while it is merged, and for `assemble`.
+  Bytes image;
+  Bytes columns;
 
  private:
   Memory memory_;

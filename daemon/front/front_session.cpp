@@ -125,7 +125,8 @@ void FrontSession::align() {
   const auto failure = attempt([&] {
     while (auto step = aligner_.next()) {
       Router& router =
-          routers_.try_emplace(step->participants(), topology_, self_, setup_.flow_limits).first->second;
+          routers_.try_emplace(step->participants(), topology_, self_, setup_.flow_limits, assembly_buffer_)
+              .first->second;
       Router::Checked checked = router.check(std::move(*step));
       if (std::holds_alternative<Read>(checked.step.call())) read_session_.open(checked);
       has_closed_ = has_closed_ || std::holds_alternative<CloseContext>(checked.step.call());
@@ -228,8 +229,7 @@ void FrontSession::receive(const Dispatch& dispatch) {
   Router& router = routers_.at(step.participants());
   const auto senders = std::span(clients_).subspan(step.first_sender, step.requests.size());
   if (dispatch.may_assemble)
-    pending.assembled =
-        router.route_assembled(pending.checked, dispatch, senders, assembly_buffer_, actions_);
+    pending.assembled = router.route_assembled(pending.checked, dispatch, senders, actions_);
   // That work is done in time to spare, so it does not make the front the limit.
   if (pending.assembled) return;
   router.route(pending.checked, dispatch, senders, actions_);

@@ -165,8 +165,7 @@ std::vector<Source> Router::sources_of(const Checked& checked, std::span<const C
 }
 
 std::shared_ptr<const Memory> Router::route_assembled(const Checked& checked, const Dispatch& dispatch,
-                                                      std::span<const Client> clients, AssemblyBuffer& buffer,
-                                                      Actions& actions) {
+                                                      std::span<const Client> clients, Actions& actions) {
   const std::vector<int>& backs = topology_.crews[dispatch.crew].backs;
   const auto is_neighbour = [&](int back) { return back != self_ && topology_.share_memory(self_, back); };
   // A front with remote clients has work of its own.
@@ -176,13 +175,13 @@ std::shared_ptr<const Memory> Router::route_assembled(const Checked& checked, co
   const Stripes stripes(round, *checked.step.schema, std::ssize(backs), flow_limits_.round_bytes);
   if (round.slabs.empty() || is_in_file_order(stripes.geometry(0), sources_of(checked, clients, 0)))
     return nullptr;
-  auto memory = buffer.allocate(stripes.size_bytes());
+  auto memory = buffer_.allocate(stripes.size_bytes());
   if (!memory) return nullptr;
   for (std::size_t slab = 0; slab < round.slabs.size(); ++slab) {
     const auto& [variable, range] = round.slabs[slab];
     assemble(checked.step.schema->variables[variable], stripes.geometry(slab),
              sources_of(checked, clients, slab), range,
-             &memory->bytes[stripes.extent_of({slab, range}).offset], columns_);
+             &memory->bytes[stripes.extent_of({slab, range}).offset], buffer_.columns);
   }
   for (const int back : backs)
     actions.emplace_back(
@@ -200,11 +199,12 @@ Bytes Router::merge(const Checked& checked, std::span<const Client> clients, Cre
     const Maps& maps = *checked.maps[slab];
     const std::int64_t size_bytes = maps.merged.piece(geometry, range).count * geometry.element_bytes;
     if (size_bytes == 0) continue;
-    image_.resize(std::max(std::ssize(image_), range.count * geometry.element_bytes));
+    buffer_.image.resize(std::max(std::ssize(buffer_.image), range.count * geometry.element_bytes));
     assemble(checked.step.schema->variables[round.slabs[slab].variable], geometry,
-             sources_of(checked, clients, slab), range, image_.data(), columns_);
+             sources_of(checked, clients, slab), range, buffer_.image.data(), buffer_.columns);
     merged.resize(merged.size() + size_bytes);
-    maps.merged.extract(geometry, range, image_.data(), range, merged.data() + merged.size() - size_bytes);
+    maps.merged.extract(geometry, range, buffer_.image.data(), range,
+                        merged.data() + merged.size() - size_bytes);
   }
   return merged;
 }
@@ -229,6 +229,7 @@ void Router::route(const Checked& checked, const Dispatch& dispatch, std::span<c
       job, self_,
       parts_of(checked, is_round || dispatch.wants_tables ? nullptr : checked.maps.front().get())};
   if (std::holds_alternative<OpenContext>(call) || dispatch.wants_tables) {
+    unmerged.assembled = buffer_.location();
     for (std::size_t client = 0; client < clients.size(); ++client)
       unmerged.clients[client].location = clients[client].memory.location;
   }

@@ -29,8 +29,8 @@ class Router {
     std::map<Id, std::shared_ptr<const Maps>> layouts{};
   };
 
-  Router(const Topology& topology, int self, const FlowLimits& flow_limits)
-      : topology_(topology), self_(self), flow_limits_(flow_limits) {}
+  Router(const Topology& topology, int self, const FlowLimits& flow_limits, AssemblyBuffer& buffer)
+      : topology_(topology), self_(self), flow_limits_(flow_limits), buffer_(buffer) {}
 
   /// Checks a step, and records any layout that it defines or releases. Throws if the step could make a back
   /// read or write out of bounds.
@@ -41,8 +41,7 @@ class Router {
   /// Like `route`, but first assembles the round, which saves the backs that work. Returns the memory that
   /// must be kept until the round is written. Returns null, and sends nothing, if it does not assemble it.
   std::shared_ptr<const Memory> route_assembled(const Checked& checked, const Dispatch& dispatch,
-                                                std::span<const Client> clients, AssemblyBuffer& buffer,
-                                                Actions& actions);
+                                                std::span<const Client> clients, Actions& actions);
 
  private:
   std::shared_ptr<const Maps> define(Id layout, std::vector<CellMap> clients, std::int64_t cells);
@@ -58,9 +57,8 @@ class Router {
   const Topology& topology_;
   int self_;
   FlowLimits flow_limits_;
+  AssemblyBuffer& buffer_;
   std::map<Id, std::shared_ptr<const Maps>> layouts_;
-  Bytes image_;    ///< Scratch space for one part of a stripe while it is merged.
-  Bytes columns_;  ///< Scratch space for `assemble`.
 };
 
 }  // namespace sluice::internal::daemon

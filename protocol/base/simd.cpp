@@ -158,7 +158,7 @@ HWY_INLINE void split(Tag tag, T* planes, const T* columns, std::int64_t cells) 
 
 template <class T>
 void split_columns_of(T* planes, const T* columns, std::int64_t cells) {
-  const hn::CappedTag<T, 16> tag;
+  const hn::ScalableTag<T> tag;
   std::int64_t i = 0;
   for (; i + lanes_of(tag) <= cells; i += lanes_of(tag))
     split(tag, planes + i, columns + column_planes * i, cells);
@@ -167,6 +167,7 @@ void split_columns_of(T* planes, const T* columns, std::int64_t cells) {
 
 void split_columns(std::byte* planes, const std::byte* columns, std::int64_t cells,
                    std::int64_t value_bytes) {
+  if (value_bytes == 1) return split_columns_of(as<std::uint8_t>(planes), as<std::uint8_t>(columns), cells);
   value_bytes == 4 ? split_columns_of(as<std::uint32_t>(planes), as<std::uint32_t>(columns), cells)
                    : split_columns_of(as<std::uint64_t>(planes), as<std::uint64_t>(columns), cells);
 }

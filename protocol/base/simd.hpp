@@ -27,7 +27,7 @@ inline constexpr std::int64_t column_planes = 4;
 /// entry at that index of `columns`. Negative entries are skipped.
 void scatter_columns(std::byte* columns, const std::byte* planes, std::span<const std::int32_t> cells,
                      std::int64_t value_bytes);
-/// Turns the columns of `cells` cells back into consecutive planes.
+/// Turns the columns of `cells` cells back into consecutive planes. It also takes values of 1 byte.
 void split_columns(std::byte* planes, const std::byte* columns, std::int64_t cells, std::int64_t value_bytes);
 
 }  // namespace sluice::internal::simd

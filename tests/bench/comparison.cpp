@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "tests/bench/backend.hpp"
 #include "tests/bench/probes.hpp"
@@ -92,7 +93,9 @@ class Runner {
   nlohmann::json run(const std::string& name, int steps, double compute_s, bool verifies) {
     workload_.steps = steps;
     servers_ = other_processes_;
-    std::erase_if(servers_, [&](int process) { return is_daemon(process) != name.starts_with("sluice"); });
+    std::erase_if(servers_, [&](int process) {
+      return is_daemon(process) ? !name.starts_with("sluice") : name != "parallelio";
+    });
     const bool reads = workload_.name == "read" && name != "memcpy";
     const std::size_t step_bytes = workload_.bytes().size() * setup_.size;
     const std::size_t file_bytes =
@@ -102,8 +105,8 @@ class Runner {
             ? 0
             : std::min(step_bytes * steps, (std::size_t{512} << 20U) * setup_.size) - step_bytes;
     const std::size_t start_bytes = (reads ? 4 : 1) * step_bytes;  // It is for a backend's own arrays.
-    WarmMemory warm(setup_.rank == 0 && !workload_.is_quick ? start_bytes + file_bytes + buffer_bytes : 0);
-    warm.release(start_bytes);
+    std::optional<WarmMemory> warm;
+    if (setup_.rank == 0 && !workload_.is_quick) warm.emplace(start_bytes, file_bytes + buffer_bytes);
     sleeping_barrier(setup_.ranks);
     double start_s = MPI_Wtime();
     const auto reader = reads ? make_reader(name, setup_) : nullptr;
@@ -115,7 +118,6 @@ class Runner {
     std::vector<double> stalls_s;
     start_s = MPI_Wtime();
     for (int step = 0; step < steps; ++step) {
-      warm.release(step_bytes + buffer_bytes / steps);
       if (!reads && !backend->computes_in_place()) workload_.refill(step);
       sleep_s(compute_s);
       const double before_s = MPI_Wtime();
@@ -124,10 +126,11 @@ class Runner {
       stalls_s.push_back(MPI_Wtime() - before_s - computing_s);
       if (reads) workload_.consume(step, input);
     }
-    const double client_mib = memory_mib(getpid(), "VmRSS");
     const double server_mib = largest_server_mib();
     reads ? reader->close() : backend->close();
-    const auto maxima = slowest({MPI_Wtime() - start_s, define_s, client_mib}, setup_.ranks);
+    const double total_s = MPI_Wtime() - start_s;
+    warm.reset();
+    const auto maxima = slowest({total_s, define_s, memory_mib(getpid(), "VmRSS")}, setup_.ranks);
     const double cpu_s = server_cpu_s() - cpu_before_s;
     stalls_s = slowest(stalls_s, setup_.ranks);
 

@@ -13,6 +13,15 @@ namespace {
 
 std::filesystem::path proc(int process) { return "/proc/" + std::to_string(process); }
 
+double kib_in(const std::filesystem::path& path, const std::string& key) {
+  std::ifstream file(path);
+  double size_kib = 0;
+  for (std::string word; size_kib == 0 && file >> word;) {
+    if (word == key + ':') file >> size_kib;
+  }
+  return size_kib;
+}
+
 }  // namespace
 
 std::vector<int> server_processes(MPI_Comm clients) {
@@ -48,28 +57,37 @@ double cpu_seconds(int process) {
 }
 
 double memory_mib(int process, const std::string& key) {
-  std::ifstream status(proc(process) / "status");
-  double size_kib = 0;
-  for (std::string word; size_kib == 0 && status >> word;) {
-    if (word == key + ':') status >> size_kib;
-  }
-  return size_kib / 1024;
+  return kib_in(proc(process) / "status", key) / 1024;
 }
 
-WarmMemory::WarmMemory(std::size_t size_bytes) {
+WarmMemory::WarmMemory(std::size_t start_bytes, std::size_t cache_bytes) {
+  const std::size_t size_bytes = start_bytes + cache_bytes;
   void* pages = mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) return;
   pages_ = static_cast<char*>(pages);
   size_bytes_ = size_bytes;
   madvise(pages, size_bytes, MADV_HUGEPAGE);
   for (std::size_t at = 0; at < size_bytes; at += 4096) static_cast<volatile char*>(pages)[at] = 1;
+  keep(cache_bytes);
+  thread_ = std::thread([this, cache_bytes, before_kib = kib_in("/proc/meminfo", "Cached")] {
+    for (; !is_stopped_ && size_bytes_ > 0; sleep_s(0.01)) {
+      const double wanted_bytes = 1024 * std::max(0.0, kib_in("/proc/meminfo", "Cached") - before_kib) + 64e6;
+      keep(cache_bytes - std::min(cache_bytes, static_cast<std::size_t>(wanted_bytes)));
+    }
+  });
 }
 
-void WarmMemory::release(std::size_t size_bytes) {
+WarmMemory::~WarmMemory() {
+  is_stopped_ = true;
+  if (thread_.joinable()) thread_.join();
+  keep(0);
+}
+
+void WarmMemory::keep(std::size_t size_bytes) {
   constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
-  const std::size_t kept =
-      (size_bytes_ - std::min(size_bytes, size_bytes_)) / huge_page_bytes * huge_page_bytes;
-  if (kept < size_bytes_) munmap(pages_ + kept, size_bytes_ - kept);
+  const std::size_t kept = size_bytes / huge_page_bytes * huge_page_bytes;
+  if (kept >= size_bytes_) return;
+  munmap(pages_ + kept, size_bytes_ - kept);
   size_bytes_ = kept;
 }
 

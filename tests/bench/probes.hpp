@@ -2,7 +2,9 @@
 
 #include <mpi.h>
 
+#include <atomic>
 #include <string>
+#include <thread>
 #include <vector>
 
 /// Measurements of this launch's processes, from /proc.
@@ -17,20 +19,23 @@ double cpu_seconds(int process);
 double memory_mib(int process, const std::string& key);
 
 /// On a virtual machine, pages that have been free for a second or two cost several times more to use. So
-/// this touches the memory that a run will need, and gives it back to the kernel just before each step needs
-/// it.
+/// this touches the memory that a run will need, and gives it back to the kernel just ahead of the page
+/// cache's growth.
 class WarmMemory {
  public:
-  explicit WarmMemory(std::size_t size_bytes);
+  /// It gives back `start_bytes` at once.
+  WarmMemory(std::size_t start_bytes, std::size_t cache_bytes);
   WarmMemory(const WarmMemory&) = delete;
   WarmMemory& operator=(const WarmMemory&) = delete;
-  ~WarmMemory() { release(size_bytes_); }
-
-  void release(std::size_t size_bytes);
+  ~WarmMemory();
 
  private:
+  void keep(std::size_t size_bytes);
+
   char* pages_ = nullptr;
   std::size_t size_bytes_ = 0;
+  std::atomic<bool> is_stopped_ = false;
+  std::thread thread_;
 };
 
 int rank_in(MPI_Comm ranks);

@@ -229,20 +229,23 @@ def test_pnetcdf_swaps_bytes_with_the_vector_loop(lab):
     assert "libsluice-engine" in binding.partition(" to ")[2]
 
 
-@pytest.mark.parametrize("how", ["alone", "with-the-daemon"])
+@pytest.mark.parametrize("how", ["alone", "with-the-daemon", "daemon-and-model-aborts"])
 @MPICH_ONLY
-def test_sigterm_to_a_model_rank_closes_the_files_before_mpiexec_kills_the_daemon(lab, how):
+def test_sigterm_closes_the_files_before_mpiexec_kills_the_daemon(lab, how):
     def model(io):
         out = s.Series(io, length=1 << 22)
         for step in range(6):
             out.write(step)
+        others = s.Series(io, "other.nc", name="other")
         io.comm.Barrier()
         Path(f"../committed{io.rank}").touch()
-        time.sleep(100)
+        while not s.error_of(others.write, 0, 0):
+            time.sleep(0.01)
+        io.comm.Abort(1)
 
     launch = lab.start(model, 2, 2, env=faulty("slow"))
     until(Path("../committed0").exists, "the commits")
-    for pid in launch.ranks()[: 1 if how == "alone" else 4]:
+    for pid in launch.ranks()[{"alone": slice(1), "with-the-daemon": slice(4)}.get(how, slice(2, 4))]:
         os.kill(pid, signal.SIGTERM)
     launch.finish(succeeds=False, timeout=20)
     assert_equal(read("out.nc"), series(*range(6), length=1 << 22))

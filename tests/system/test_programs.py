@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import c_header
@@ -41,7 +42,9 @@ def test_scale(lab, options):
 @pytest.mark.parametrize("target", ["wire", "control", "contact", "units", "expression", "recover"])
 def test_fuzz_corpus(lab, target):
     inputs = sorted((CORPUS / target).iterdir())
-    log = lab.command(BUILD / "tests/sluice-fuzz-replay", target, *inputs, env={"TMPDIR": str(Path.cwd())})
+    # Recovering syncs each of thousands of files, which is slow on a disk.
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        log = lab.command(BUILD / "tests/sluice-fuzz-replay", target, *inputs, env={"TMPDIR": folder})
     assert f"{len(inputs)} files replayed" in log
 
 

@@ -44,6 +44,8 @@ std::optional<Failure> find_overlap(std::span<const Dimension> dimensions,
 void LayoutTables::open_context(const std::vector<Pieces>& fronts) {
   for (const Pieces& front : fronts) {
     if (!topology_.share_memory(self_, front.front)) continue;
+    // A failure to map it in the middle of a round would put this back out of step with its crew.
+    if (front.assembled) mapper_.map(context_, front.assembled->memory);
     for (const ClientPart& client : front.clients) {
       const auto [memory, offset] = client.location.value();
       mapped_[client.rank] = {memory, offset, mapper_.map(context_, memory) + offset};

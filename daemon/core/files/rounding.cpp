@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "protocol/base/vectorised.hpp"
 #include "protocol/model/missing_rule.hpp"
 
 namespace sluice::internal::daemon {
@@ -39,35 +40,50 @@ struct FloatFormat {
   }
 };
 
-/// This works on the bits and has no branch, so that the compiler can vectorise it.
+/// This works on the bits and has no branch, so that the compiler can vectorise it. The table is read in a
+/// loop of its own, because compilers do not vectorise that.
 template <class T>
-void round_to_digits(int digits, const std::byte* __restrict values, std::int64_t count,
-                     std::byte* __restrict out) {
+struct RoundToDigits {
   using Float = FloatFormat<T>;
-  using Bits = typename Float::Bits;
-  const Bits* const next_decades = Float::next_decades().data();
-  for (std::int64_t i = 0; i < count; ++i) {
-    const auto bits = load<Bits>(values + i * sizeof(T));
+  using Bits = Float::Bits;
+
+  [[gnu::always_inline]] static Bits round(Bits bits, Bits next_decade, int digits) {
     const Bits magnitude = bits & ~Float::sign;
     const auto biased = static_cast<int>(magnitude >> Float::fraction_bits);
     const int exponent = biased - Float::bias;
-    const int decade = floor_log10_of_power_of_two(exponent) + (magnitude >= next_decades[biased] ? 1 : 0);
+    const int decade = floor_log10_of_power_of_two(exponent) + (magnitude >= next_decade ? 1 : 0);
     const int dropped_bits =
         std::max(0, floor_log2_of_power_of_ten(decade + 1 - digits) - exponent + Float::fraction_bits);
     const Bits step = Bits{1} << dropped_bits;
     const Bits nearest = (magnitude + step / 2) & ~(step - 1);
-    const Bits result = biased > 0 && nearest < Float::infinity ? nearest | (bits & Float::sign) : bits;
-    std::memcpy(out + i * sizeof(T), &result, sizeof result);
+    return biased > 0 && nearest < Float::infinity ? nearest | (bits & Float::sign) : bits;
   }
-}
+
+  [[gnu::always_inline]] static void run(int digits, const std::byte* __restrict values, std::int64_t count,
+                                         std::byte* __restrict out) {
+    constexpr std::int64_t batch = 512;
+    const Bits* const table = Float::next_decades().data();
+    std::array<Bits, batch> next_decades{};
+    for (; count > 0; count -= batch, values += batch * sizeof(T), out += batch * sizeof(T)) {
+      const std::int64_t length = std::min(count, batch);
+      for (std::int64_t i = 0; i < length; ++i)
+        next_decades[i] = table[(load<Bits>(values + i * sizeof(T)) & ~Float::sign) >> Float::fraction_bits];
+      for (std::int64_t i = 0; i < length; ++i) {
+        const Bits result = round(load<Bits>(values + i * sizeof(T)), next_decades[i], digits);
+        std::memcpy(out + i * sizeof(T), &result, sizeof result);
+      }
+    }
+  }
+};
 
 }  // namespace
 
 Bytes rounded(const Variable& variable, int significant_digits, const std::byte* values, std::int64_t count) {
   const std::int64_t size = size_of(variable.type);
   Bytes result(count * size);
-  (variable.type == Type::f32 ? round_to_digits<float> : round_to_digits<double>)(significant_digits, values,
-                                                                                  count, result.data());
+  variable.type == Type::f32
+      ? run_vectorised<RoundToDigits<float>>(significant_digits, values, count, result.data())
+      : run_vectorised<RoundToDigits<double>>(significant_digits, values, count, result.data());
   const MissingRule rule(variable.type, variable.attributes);
   std::vector<std::uint8_t> is_missing(count);
   for (const std::byte* tested : {static_cast<const std::byte*>(result.data()), values}) {

@@ -14,6 +14,8 @@ class Mappings final : public Mapper {
  public:
   explicit Mappings(std::int64_t resident_bytes) : most_resident_bytes_(resident_bytes) {}
 
+  void limit(std::int64_t resident_bytes) { most_resident_bytes_ = resident_bytes; }
+
   std::byte* map(ContextId context, const MemoryHandle& memory) override;
   void unmap(ContextId context) override;
   void note_use(ContextId context, const MemoryHandle& memory, Extent extent, bool is_writing) override;

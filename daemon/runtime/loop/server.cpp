@@ -88,6 +88,8 @@ void Server::join_partners(const Topology& topology) {
   crew_comm_.set_time_limit(crew_time_limit);
   salvage_comm_ = launch_.program.subset(partners);
   salvage_comm_.set_time_limit(5s);
+  // A front's memory is mostly for inboxes.
+  mappings_.limit(mapped_bytes(settings_.server) / (topology.crew_of(self_) ? 1 : 4));
   monitor_.depend_on(topology.is_front(self_) ? std::vector<int>{} : partners);
   logger_ = Logger(cat("rank ", self_, ' ', topology.role_of(self_)), rank_settings_.log_level);
 }

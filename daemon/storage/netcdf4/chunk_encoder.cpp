@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "protocol/base/simd.hpp"
 #include "protocol/base/units.hpp"
 #include "protocol/base/vectorised.hpp"
 
@@ -20,6 +21,8 @@ struct Shuffle {
 };
 
 void shuffle(std::span<const std::byte> values, std::int64_t value_bytes, Bytes& out) {
+  if (value_bytes == simd::column_planes && values.size() == out.size())
+    return simd::split_columns(out.data(), values.data(), std::ssize(values) / value_bytes, 1);
   const auto run = [&]<class Loop>(Loop) {
     run_vectorised<Loop>(values.data(), std::ssize(values) / value_bytes, out.data(),
                          std::ssize(out) / value_bytes);
