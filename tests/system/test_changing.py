@@ -1,7 +1,6 @@
 """A daemon that is changed while it serves, and its metrics."""
 
 import re
-import signal
 from pathlib import Path
 
 import pytest
@@ -82,7 +81,7 @@ def test_an_interrupted_drain_changes_nothing(lab):
     running = start_waiting(lab, "long")
     draining = Process(lab, ["sluice", "service", "resize", "default", "--ranks", 2, "--drain"])
     until(lambda: "one change at a time" in service(lab, "remove none", False), "the drain to start")
-    draining.popen.send_signal(signal.SIGINT)
+    draining.kill()
     until(lambda: "no service 'none'" in service(lab, "remove none", False), "the drain to be given up")
     Path("../go").touch()
     running.finish()
