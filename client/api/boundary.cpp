@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "client/api/launch_daemon.hpp"
+
 namespace sluice::internal::client {
 namespace {
 
@@ -37,6 +39,8 @@ int report_exception(Notation notation) noexcept {
   try {
     throw;
   } catch (const Error& error) {
+    // The model would abort, and so kill a daemon that may still be closing other contexts' files.
+    if (error.code() == Code::stopped) await_delayed_termination();
     return fail(error.code(), error.what());
   } catch (const std::bad_alloc&) {
     return fail(Code::memory, "out of memory");

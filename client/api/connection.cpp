@@ -4,6 +4,7 @@
 
 #include "protocol/model/schema_rules.hpp"
 #include "protocol/platform/mpi/info.hpp"
+#include "protocol/platform/os/environment.hpp"
 #include "protocol/platform/os/identity.hpp"
 #include "protocol/streams/description.hpp"
 #include "protocol/wire/codec.hpp"
@@ -20,8 +21,8 @@ constexpr auto extra_time_limit = std::chrono::seconds(10);
 std::unique_ptr<Connection> Connection::open(MPI_Comm ranks, const char* name, MPI_Info hints,
                                              const mpi::Launch* launch) {
   // The variable lets the jobs of an ensemble run the same program under different names.
-  const char* const chosen = std::getenv("SLUICE_CONTEXT");  // NOLINT(concurrency-mt-unsafe)
-  if (chosen != nullptr && *chosen != '\0') name = chosen;
+  const std::string chosen = os::environment_value("SLUICE_CONTEXT");
+  if (!chosen.empty()) name = chosen.c_str();
   ConnectHints parsed;
   const auto bad_argument = attempt([&] {
     parsed = parse_connect_hints(mpi::read_hints(hints));

@@ -1,20 +1,24 @@
 #include "client/api/launch_daemon.hpp"
 
-#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
+#include <thread>
 
+#include "protocol/platform/mpi/launch.hpp"
 #include "protocol/platform/os/doorbell.hpp"
 #include "protocol/platform/os/identity.hpp"
 #include "protocol/platform/os/shared_memory.hpp"
+#include "protocol/platform/os/signals.hpp"
 
 namespace sluice::internal::client {
 namespace {
 
+using namespace std::chrono_literals;
+
 /// Slurm's SIGKILL follows its SIGTERM after 30 s by default.
-constexpr int most_delay_ms = 25'000;
+constexpr auto most_delay = 25s;
 
 struct DaemonRank {
   os::SharedMemory memory;
@@ -25,18 +29,32 @@ struct DaemonRank {
 
 std::atomic<const DaemonRank*> daemon_rank = nullptr;
 std::atomic<pid_t> delayed_process = 0;  ///< A forked child inherits the handler, but has no files.
+std::atomic<bool> is_terminating = false;
+os::Doorbell signal_bell;
 
-void terminate_after_daemon(int number) {
+void terminate_now() {
+  std::signal(SIGTERM, SIG_DFL);
+  kill(getpid(), SIGTERM);
+}
+
+void on_signal(int /*number*/) {
+  if (delayed_process != getpid()) return terminate_now();
+  is_terminating = true;
+  signal_bell.ring();
+}
+
+/// This runs in a thread of its own. If the handler waited instead, it might hold a lock that a progress
+/// thread needs, and MPI would not finish the sends of a model that has no such thread.
+void terminate_after_daemon() {
+  os::block_signals_in_this_thread();
+  while (!is_terminating) signal_bell.sleep(std::chrono::hours(1));
   const DaemonRank* const rank = daemon_rank;
   const auto is_over = [&] {
     return rank != nullptr && (rank->has_finished() || os::has_ended(rank->process));
   };
-  if (delayed_process == getpid() && !is_over()) {
-    if (rank != nullptr) kill(rank->process, SIGTERM);
-    for (int waited_ms = 0; waited_ms < most_delay_ms && !is_over(); waited_ms += 20) poll(nullptr, 0, 20);
-  }
-  std::signal(number, SIG_DFL);
-  std::raise(number);
+  if (rank != nullptr && !is_over()) kill(rank->process, SIGTERM);
+  for (const Time start = now(); !is_over() && now() - start < most_delay;) std::this_thread::sleep_for(20ms);
+  terminate_now();
 }
 
 }  // namespace
@@ -45,8 +63,14 @@ void delay_termination() {
   struct sigaction action{};
   if (sigaction(SIGTERM, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) return;
   delayed_process = getpid();
-  action.sa_handler = terminate_after_daemon;
+  std::thread(terminate_after_daemon).detach();
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART;
   sigaction(SIGTERM, &action, nullptr);
+}
+
+void await_delayed_termination() {
+  for (; is_terminating; std::this_thread::sleep_for(100us)) mpi::make_progress();
 }
 
 void watch_daemon_rank(const MemoryHandle& doorbell) {

@@ -7,10 +7,12 @@
 namespace sluice::internal::client {
 
 /// A batch system ends a job with SIGTERM, and mpiexec kills the daemon as soon as a model rank has died of
-/// it. So from this call on, that signal first lets the daemon close its files. It has no effect if the
-/// program handles or ignores the signal itself.
+/// it. So from this call on, the model runs on after that signal, until the daemon has closed its files. It
+/// has no effect if the program handles or ignores the signal itself.
 void delay_termination();
 void stop_delaying_termination();
+/// If the process has had that signal, this keeps its sends moving and never returns.
+void await_delayed_termination();
 
 /// Names the doorbell of a daemon rank on this host. The process then passes SIGTERM on to that rank, and can
 /// tell when it has finished, or has died. Only the first call has an effect.

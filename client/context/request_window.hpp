@@ -25,7 +25,6 @@ class RequestWindow {
     return is_empty() || used_bytes_ + cost_of(entry) <= size_bytes_;
   }
   [[nodiscard]] bool is_empty() const { return entries_.empty(); }
-  [[nodiscard]] std::size_t count() const { return entries_.size(); }
 
   void push(Entry entry) {
     used_bytes_ += cost_of(entry);

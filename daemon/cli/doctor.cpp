@@ -12,6 +12,7 @@
 #include "daemon/cli/child.hpp"
 #include "daemon/cli/commands.hpp"
 #include "protocol/base/units.hpp"
+#include "protocol/platform/os/environment.hpp"
 #include "protocol/platform/os/socket.hpp"
 
 namespace sluice::internal::daemon {
@@ -72,7 +73,7 @@ class Doctor {
       examine_one_launch();
       examine_two_launches();
     }
-    if (std::getenv("SLURM_JOB_ID") != nullptr) {  // NOLINT(concurrency-mt-unsafe)
+    if (!os::environment_value("SLURM_JOB_ID").empty()) {
       check("srun", [&] { return probe_with_srun(); }, "Launch with mpiexec, and not with srun.");
       advise("Two launches in one job wait for each other's processors, unless you export SLURM_OVERLAP=1.");
     }
@@ -222,7 +223,7 @@ class Doctor {
     const std::string without_ports =
         "Set server.connect to world for a separately launched daemon, which leaves it shm and tcp.";
     // NOLINTNEXTLINE(concurrency-mt-unsafe)
-    if (is_open_mpi_ && std::getenv("OMPI_MCA_pmix_server_uri") == nullptr) {
+    if (is_open_mpi_ && os::environment_value("OMPI_MCA_pmix_server_uri").empty()) {
       advise(
           "Open MPI joins separate launches only through its name server, ompi-server. Transports push and "
           "pull need that there: start it, and export OMPI_MCA_pmix_server_uri for both. shm and tcp do "

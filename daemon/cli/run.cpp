@@ -8,6 +8,7 @@
 #include "config/parser/load.hpp"
 #include "daemon/cli/commands.hpp"
 #include "protocol/platform/os/descriptor.hpp"
+#include "protocol/platform/os/environment.hpp"
 
 namespace sluice::internal::daemon {
 namespace {
@@ -24,8 +25,7 @@ constexpr char escape = '=';
 
 bool is_runnable(const std::string& program) {
   if (access(program.c_str(), X_OK) == 0 && !std::filesystem::is_directory(program)) return true;
-  const char* path = std::getenv("PATH");  // NOLINT(concurrency-mt-unsafe)
-  std::istringstream folders(path != nullptr && program.find('/') == std::string::npos ? path : "");
+  std::istringstream folders(program.find('/') == std::string::npos ? os::environment_value("PATH") : "");
   for (std::string folder; std::getline(folders, folder, ':');) {
     if (access(cat(folder, '/', program).c_str(), X_OK) == 0) return true;
   }

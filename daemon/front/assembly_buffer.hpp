@@ -31,7 +31,8 @@ class AssemblyBuffer {
     return memory_.bytes.empty() ? std::nullopt : std::optional(memory_.location);
   }
 
-  /// Private scratch space, for one part of a stripe while it is merged, and for `assemble`.
+  /// Private scratch space, for a part of a variable that goes to or comes from another host, and for
+  /// `assemble`.
   Bytes image;
   Bytes columns;
 

@@ -12,6 +12,10 @@ using Kind = Aligner::Step::Kind;
 /// How long a failed or finished context waits for payload that has stopped arriving, or for a rank to
 /// attach.
 constexpr auto grace_period = 5s;
+/// When the daemon is stopped, nothing is wrong with the clients. Without a progress thread, their payload
+/// moves only at their next call to MPI. This is within the 30 s that Slurm leaves between SIGTERM and
+/// SIGKILL.
+constexpr auto stop_grace_period = 20s;
 /// A remote client's commit may be queued in MPI behind payload. So a halted context keeps listening until
 /// nothing has arrived for this long.
 constexpr auto quiet_time = 500ms;
@@ -29,7 +33,7 @@ FrontSession::FrontSession(const Topology& topology, int self, AcceptContext set
       assembly_buffer_(assembly_buffer),
       inbox_(inbox),
       inbox_arena_(std::ssize(inbox.bytes)),
-      read_session_(topology, self, setup_, clients_, inbox_arena_, actions),
+      read_session_(topology, self, setup_, clients_, inbox_arena_, assembly_buffer.image, actions),
       log_aggregator_(setup_.clients, 200ms) {}
 
 void FrontSession::send_to_lead(ToLead message) {
@@ -315,7 +319,10 @@ void FrontSession::drain() {
   if (stage_ == Stage::halting && !may_send_more) enter(Stage::draining);
 
   const bool has_submitted_all = stage_ == Stage::draining && arrived_ == pending_.size();
-  const bool is_stuck = awaited_rank() && time - fetching_since_ > grace_period;
+  const bool is_stuck =
+      awaited_rank() && (halt_.value().code == Code::stopped
+                             ? time - std::max(fetching_since_, stage_start_) > stop_grace_period
+                             : time - fetching_since_ > grace_period);
   if (!has_submitted_all && !has_loss_ && !is_stuck) return;
   enter(Stage::drained);
   send_to_lead(FrontDrained{setup_.context, self_});

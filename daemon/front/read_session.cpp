@@ -10,8 +10,14 @@ constexpr std::size_t most_transfers = 16;
 }  // namespace
 
 ReadSession::ReadSession(const Topology& topology, int self, const AcceptContext& setup,
-                         const std::vector<Client>& clients, Arena& inbox, Actions& actions)
-    : topology_(topology), self_(self), setup_(setup), clients_(clients), inbox_(inbox), actions_(actions) {}
+                         const std::vector<Client>& clients, Arena& inbox, Bytes& image, Actions& actions)
+    : topology_(topology),
+      self_(self),
+      setup_(setup),
+      clients_(clients),
+      inbox_(inbox),
+      image_(image),
+      actions_(actions) {}
 
 std::int64_t ReadSession::far_readers(CrewId crew) const {
   return std::ranges::count_if(topology_.readers_of(self_, crew),
@@ -204,7 +210,7 @@ void ReadSession::receive(const ReadPieces& pieces) {
   const std::byte* merged = pieces.merged.data();
   for (const Range part : pieces.parts) {
     image_.resize(std::max(std::ssize(image_), part.count * geometry.element_bytes));
-    active.maps->merged.place(geometry, part, merged, part, image_.data());
+    active.maps->merged.place(geometry, part, merged, part, image_.data(), ByteOrder::host);
     merged += active.maps->merged.piece(geometry, part).count * geometry.element_bytes;
     for (const Destination& destination : transfer.destinations) {
       if (destination.piece.size == 0 || destination.is_copy) continue;

@@ -11,7 +11,7 @@ class ReadSession {
  public:
   /// `clients` and `inbox` belong to the FrontSession.
   ReadSession(const Topology& topology, int self, const AcceptContext& setup,
-              const std::vector<Client>& clients, Arena& inbox, Actions& actions);
+              const std::vector<Client>& clients, Arena& inbox, Bytes& image, Actions& actions);
 
   /// Records that a client wants values from this read. The other clients may not have called it yet.
   void expect(std::size_t client_index, ReadId read);
@@ -102,6 +102,7 @@ class ReadSession {
   const AcceptContext& setup_;
   const std::vector<Client>& clients_;
   Arena& inbox_;
+  Bytes& image_;  ///< Scratch space, which all the front's contexts share.
   Actions& actions_;
 
   /// The receivers of reads that not all clients have called yet.
@@ -114,7 +115,6 @@ class ReadSession {
   std::int64_t slab_requests_ = 0;
   std::deque<InboxBlock> inbox_blocks_;
   std::map<std::size_t, std::int64_t> sent_bytes_;  ///< The bytes sent to each remote client so far.
-  Bytes image_;
 };
 
 }  // namespace sluice::internal::daemon

@@ -181,11 +181,12 @@ std::shared_ptr<const Memory> Router::route_assembled(const Checked& checked, co
     const auto& [variable, range] = round.slabs[slab];
     assemble(checked.step.schema->variables[variable], stripes.geometry(slab),
              sources_of(checked, clients, slab), range,
-             &memory->bytes[stripes.extent_of({slab, range}).offset], buffer_.columns);
+             &memory->bytes[stripes.extent_of({slab, range}).offset], assembled_order(*checked.step.schema),
+             buffer_.columns);
   }
   for (const int back : backs)
     actions.emplace_back(
-        Send{back, ToBack{Pieces{.job = dispatch.job, .front = self_, .assembled = memory->location}}});
+        Send{back, ToBack{Pieces{.job = dispatch.job, .front = self_, .assembled_round = memory->location}}});
   return memory;
 }
 
@@ -201,7 +202,8 @@ Bytes Router::merge(const Checked& checked, std::span<const Client> clients, Cre
     if (size_bytes == 0) continue;
     buffer_.image.resize(std::max(std::ssize(buffer_.image), range.count * geometry.element_bytes));
     assemble(checked.step.schema->variables[round.slabs[slab].variable], geometry,
-             sources_of(checked, clients, slab), range, buffer_.image.data(), buffer_.columns);
+             sources_of(checked, clients, slab), range, buffer_.image.data(), ByteOrder::host,
+             buffer_.columns);
     merged.resize(merged.size() + size_bytes);
     maps.merged.extract(geometry, range, buffer_.image.data(), range,
                         merged.data() + merged.size() - size_bytes);
@@ -229,7 +231,7 @@ void Router::route(const Checked& checked, const Dispatch& dispatch, std::span<c
       job, self_,
       parts_of(checked, is_round || dispatch.wants_tables ? nullptr : checked.maps.front().get())};
   if (std::holds_alternative<OpenContext>(call) || dispatch.wants_tables) {
-    unmerged.assembled = buffer_.location();
+    unmerged.assembly_buffer = buffer_.location();
     for (std::size_t client = 0; client < clients.size(); ++client)
       unmerged.clients[client].location = clients[client].memory.location;
   }

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstring>
 #include <limits>
+#include <tuple>
 
 // AVX-512 gains nothing in loops that wait for memory, and it lowers the clock of some processors.
 #define HWY_DISABLED_TARGETS ((HWY_AVX2 - 1) | HWY_SSE4)
@@ -93,19 +94,33 @@ bool narrow(std::byte* floats, const std::byte* doubles, std::int64_t count) {
          all_fit;
 }
 
-void swap_bytes(std::byte* values, std::int64_t count, std::int64_t value_bytes) {
-  std::byte* const end = values + count * value_bytes;
+void copy_swapped(std::byte* to, const std::byte* from, std::int64_t count, std::int64_t value_bytes) {
+  const std::int64_t size_bytes = count * value_bytes;
+  std::int64_t at = 0;
 #if HWY_TARGET != HWY_SCALAR
-  const hn::ScalableTag<std::uint8_t> tag;
-  alignas(16) std::array<std::uint8_t, 16> order{};
-  for (std::size_t i = 0; i < order.size(); ++i) order[i] = static_cast<std::uint8_t>(i ^ (value_bytes - 1));
-  const auto indices = hn::LoadDup128(tag, order.data());
-  for (; end - values >= lanes_of(tag); values += lanes_of(tag)) {
-    auto* const bytes = as<std::uint8_t>(values);
-    hn::StoreU(hn::TableLookupBytes(hn::LoadU(tag, bytes), indices), tag, bytes);
+  const auto swap_vector = [&](auto tag, auto indices, std::int64_t offset) HWY_ATTR {
+    hn::StoreU(hn::TableLookupBytes(hn::LoadU(tag, as<std::uint8_t>(from + offset)), indices), tag,
+               as<std::uint8_t>(to + offset));
+  };
+  const hn::CappedTag<std::uint8_t, line_bytes> wide;
+  const hn::CappedTag<std::uint8_t, 16> narrow;
+  const auto order = [&](auto tag) HWY_ATTR {
+    return hn::Xor(hn::And(hn::Iota(tag, 0), hn::Set(tag, 15)),
+                   hn::Set(tag, static_cast<std::uint8_t>(value_bytes - 1)));
+  };
+  const auto indices = order(wide);
+  for (; at + line_bytes <= size_bytes; at += line_bytes) {
+    // The processor's own prefetching stops at the end of each page.
+    hwy::Prefetch(from + at + page_bytes / 4);
+    for (std::int64_t part = 0; part < line_bytes; part += lanes_of(wide))
+      swap_vector(wide, indices, at + part);
   }
+  for (; at + lanes_of(narrow) <= size_bytes; at += lanes_of(narrow)) swap_vector(narrow, order(narrow), at);
 #endif
-  for (; values < end; values += value_bytes) std::reverse(values, values + value_bytes);
+  for (; at < size_bytes; at += value_bytes) {
+    for (std::int64_t low = at, high = at + value_bytes - 1; low <= high; ++low, --high)
+      std::tie(to[low], to[high]) = std::pair(from[high], from[low]);
+  }
 }
 
 template <class Tag, class T>
@@ -115,7 +130,7 @@ HWY_INLINE void join(Tag tag, T* columns, const T* planes, std::int64_t cells) {
 }
 
 template <class T>
-void scatter_columns_of(T* columns, const T* planes, std::span<const std::int32_t> cells) {
+void scatter_columns_of(T* columns, const T* planes, std::span<const std::int32_t> cells, ByteOrder order) {
   constexpr std::int64_t block_cells = 64;
   const hn::CappedTag<T, 16> tag;
   const std::int64_t count = std::ssize(cells);
@@ -130,6 +145,8 @@ void scatter_columns_of(T* columns, const T* planes, std::span<const std::int32_
     for (; i + lanes_of(tag) <= length; i += lanes_of(tag))
       join(tag, &block[column_planes * i], planes + first + i, count);
     for (; i < length; ++i) join(hn::CappedTag<T, 1>(), &block[column_planes * i], planes + first + i, count);
+    if (auto* const bytes = as<std::byte>(block.data()); order == ByteOrder::swapped)
+      copy_swapped(bytes, bytes, column_planes * length, sizeof(T));
     for (i = 0; i < length; ++i) {
       if (const std::int64_t cell = cells[first + i]; cell >= 0)
         std::memcpy(columns + column_planes * cell, &block[column_planes * i], column_planes * sizeof(T));
@@ -138,9 +155,9 @@ void scatter_columns_of(T* columns, const T* planes, std::span<const std::int32_
 }
 
 void scatter_columns(std::byte* columns, const std::byte* planes, std::span<const std::int32_t> cells,
-                     std::int64_t value_bytes) {
-  value_bytes == 4 ? scatter_columns_of(as<std::uint32_t>(columns), as<std::uint32_t>(planes), cells)
-                   : scatter_columns_of(as<std::uint64_t>(columns), as<std::uint64_t>(planes), cells);
+                     std::int64_t value_bytes, ByteOrder order) {
+  value_bytes == 4 ? scatter_columns_of(as<std::uint32_t>(columns), as<std::uint32_t>(planes), cells, order)
+                   : scatter_columns_of(as<std::uint64_t>(columns), as<std::uint64_t>(planes), cells, order);
 }
 
 template <class Tag, class T>
@@ -181,7 +198,7 @@ namespace sluice::internal::simd {
 
 HWY_EXPORT(stream);
 HWY_EXPORT(narrow);
-HWY_EXPORT(swap_bytes);
+HWY_EXPORT(copy_swapped);
 HWY_EXPORT(scatter_columns);
 HWY_EXPORT(split_columns);
 
@@ -193,13 +210,13 @@ bool narrow(std::byte* floats, const std::byte* doubles, std::int64_t count) {
   return HWY_DYNAMIC_DISPATCH(narrow)(floats, doubles, count);
 }
 
-void swap_bytes(std::byte* values, std::int64_t count, std::int64_t value_bytes) {
-  HWY_DYNAMIC_DISPATCH(swap_bytes)(values, count, value_bytes);
+void copy_swapped(std::byte* to, const std::byte* from, std::int64_t count, std::int64_t value_bytes) {
+  HWY_DYNAMIC_DISPATCH(copy_swapped)(to, from, count, value_bytes);
 }
 
 void scatter_columns(std::byte* columns, const std::byte* planes, std::span<const std::int32_t> cells,
-                     std::int64_t value_bytes) {
-  HWY_DYNAMIC_DISPATCH(scatter_columns)(columns, planes, cells, value_bytes);
+                     std::int64_t value_bytes, ByteOrder order) {
+  HWY_DYNAMIC_DISPATCH(scatter_columns)(columns, planes, cells, value_bytes, order);
 }
 
 void split_columns(std::byte* planes, const std::byte* columns, std::int64_t cells,

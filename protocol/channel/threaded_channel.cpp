@@ -2,8 +2,9 @@
 
 #include <pthread.h>
 
-#include <csignal>
 #include <utility>
+
+#include "protocol/platform/os/signals.hpp"
 
 namespace sluice::internal {
 
@@ -73,10 +74,7 @@ Channel::Backlog ThreadedChannel::drive(std::deque<Outgoing> outgoing, std::dequ
 }
 
 void ThreadedChannel::run() {
-  // The model's signals are for its own threads, and a broken connection must only fail a call.
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  os::block_signals_in_this_thread();  // A broken connection then only fails a call.
   // Waking up must not push the model off its core.
   const sched_param no_priority{};
   pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);

@@ -8,6 +8,7 @@
 #include "protocol/base/bulk_copy.hpp"
 #include "protocol/base/error.hpp"
 #include "protocol/base/limits.hpp"
+#include "protocol/base/simd.hpp"
 
 namespace sluice::internal {
 namespace {
@@ -23,16 +24,32 @@ inline void copy_bytes(std::byte* to, const std::byte* from, std::int64_t size_b
   }
 }
 
+template <std::size_t Size, ByteOrder order>
+void copy_value(std::byte* to, const std::byte* from) {
+  auto bits = load<std::conditional_t<Size == 4, std::uint32_t, std::uint64_t>>(from);
+  if constexpr (order == ByteOrder::swapped && Size == 4) bits = __builtin_bswap32(bits);
+  if constexpr (order == ByteOrder::swapped && Size == 8) bits = __builtin_bswap64(bits);
+  std::memcpy(to, &bits, Size);
+}
+
+inline void copy_values(std::byte* to, const std::byte* from, std::int64_t size_bytes,
+                        std::int64_t value_bytes, ByteOrder order) {
+  if (order == ByteOrder::host || value_bytes == 1) return copy_bytes(to, from, size_bytes);
+  if (size_bytes == value_bytes && size_bytes == 4) return copy_value<4, ByteOrder::swapped>(to, from);
+  if (size_bytes == value_bytes && size_bytes == 8) return copy_value<8, ByteOrder::swapped>(to, from);
+  simd::copy_swapped(to, from, size_bytes / value_bytes, value_bytes);
+}
+
 /// Reorders one plane of single elements. The reads are scattered, which defeats the processor's own
 /// prefetching, so this loads the next plane, `ahead`, into the cache meanwhile. If `cells` is null, the
 /// writes are consecutive.
-template <std::size_t Size>
+template <std::size_t Size, ByteOrder order = ByteOrder::host>
 void gather(std::span<const std::int32_t> slots, const std::int32_t* cells, const std::byte* plane,
             const std::byte* ahead, std::byte* out) {
   constexpr std::size_t line = 64 / Size;
   const std::int32_t* const slot = slots.data();
   const auto move = [&](std::size_t i, std::size_t to) {
-    std::memcpy(out + to * Size, plane + slot[i] * Size, Size);
+    copy_value<Size, order>(out + to * Size, plane + slot[i] * Size);
   };
   const std::int32_t origin = cells == nullptr ? 0 : cells[0];
   std::size_t i = 0;
@@ -159,13 +176,13 @@ void CellMap::for_each_held(const Geometry& geometry, Range range, const Visitor
   }
 }
 
-void CellMap::place(const Geometry& geometry, Range slab, const std::byte* piece, Range part,
-                    std::byte* out) const {
+void CellMap::place(const Geometry& geometry, Range slab, const std::byte* piece, Range part, std::byte* out,
+                    ByteOrder order) const {
   const std::int64_t size = geometry.element_bytes;
   if (!is_listed(geometry, slab)) {
     piece += (held_before(geometry, part.first) - held_before(geometry, slab.first)) * size;
     for_each_held(geometry, part, [&](std::int64_t offset, std::int64_t size_bytes) {
-      copy_bytes(out + offset, piece, size_bytes);
+      copy_values(out + offset, piece, size_bytes, size, order);
       piece += size_bytes;
     });
     return;
@@ -178,7 +195,7 @@ void CellMap::place(const Geometry& geometry, Range slab, const std::byte* piece
     // The next slab usually follows a slab's last plane in memory. Prefetching anything else does no harm.
     place_listed(geometry, staged, staged + staged_plane_bytes,
                  {first - base, std::min(base + plane, part.end()) - first},
-                 out + (first - part.first) * size);
+                 out + (first - part.first) * size, order);
   }
 }
 
@@ -189,21 +206,23 @@ std::pair<std::size_t, std::size_t> CellMap::listed_within(const Geometry& geome
 
 /// `part` counts from the plane's start.
 void CellMap::place_listed(const Geometry& geometry, const std::byte* plane, const std::byte* ahead,
-                           Range part, std::byte* out) const {
+                           Range part, std::byte* out, ByteOrder order) const {
   const std::int64_t size = geometry.element_bytes;
   const std::int64_t inner = geometry.inner;
   const auto [first, end] = listed_within(geometry, part);
   if (first < end && inner == 1 && (size == 4 || size == 8)) {
     const bool is_dense = std::cmp_equal(sorted_cells_[end - 1] - sorted_cells_[first], end - 1 - first);
-    return (size == 4 ? gather<4> : gather<8>)(std::span(sorted_slots_).subspan(first, end - first),
-                                               is_dense ? nullptr : &sorted_cells_[first], plane, ahead,
-                                               out + (sorted_cells_[first] - part.first) * size);
+    const auto in_host_order = size == 4 ? gather<4> : gather<8>;
+    const auto swapped = size == 4 ? gather<4, ByteOrder::swapped> : gather<8, ByteOrder::swapped>;
+    return (order == ByteOrder::host ? in_host_order : swapped)(
+        std::span(sorted_slots_).subspan(first, end - first), is_dense ? nullptr : &sorted_cells_[first],
+        plane, ahead, out + (sorted_cells_[first] - part.first) * size);
   }
   for (std::size_t i = first; i < end; ++i) {
     const std::int64_t start = sorted_cells_[i] * inner;
     const std::int64_t low = std::max(start, part.first);
-    copy_bytes(out + (low - part.first) * size, plane + (sorted_slots_[i] * inner + low - start) * size,
-               (std::min(start + inner, part.end()) - low) * size);
+    copy_values(out + (low - part.first) * size, plane + (sorted_slots_[i] * inner + low - start) * size,
+                (std::min(start + inner, part.end()) - low) * size, size, order);
   }
 }
 

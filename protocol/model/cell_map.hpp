@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "protocol/base/byte_order.hpp"
 #include "protocol/model/schema.hpp"
 
 namespace sluice::internal {
@@ -60,7 +61,8 @@ class CellMap {
   [[nodiscard]] Range piece(const Geometry& geometry, Range slab) const;
   /// Copies the elements of `piece` that lie in `part` to their places in `out`. `piece` is this holder's
   /// piece of `slab`, and `out` has space for all of `part`.
-  void place(const Geometry& geometry, Range slab, const std::byte* piece, Range part, std::byte* out) const;
+  void place(const Geometry& geometry, Range slab, const std::byte* piece, Range part, std::byte* out,
+             ByteOrder order) const;
   /// The reverse of `place`. It copies this holder's elements from `in`, which holds all of `part`, into the
   /// `piece` of `slab`.
   void extract(const Geometry& geometry, Range slab, const std::byte* in, Range part, std::byte* piece) const;
@@ -71,7 +73,7 @@ class CellMap {
   template <class Visitor>
   void for_each_held(const Geometry& geometry, Range range, const Visitor& visitor) const;
   void place_listed(const Geometry& geometry, const std::byte* plane, const std::byte* ahead, Range part,
-                    std::byte* out) const;
+                    std::byte* out, ByteOrder order) const;
   void extract_listed(const Geometry& geometry, const std::byte* in, Range part, std::byte* plane) const;
   /// Returns the range of entries in `sorted_cells_` that lie in `part` of one plane.
   [[nodiscard]] std::pair<std::size_t, std::size_t> listed_within(const Geometry& geometry, Range part) const;

@@ -10,6 +10,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
 #include "protocol/platform/os/descriptor.hpp"
+#include "protocol/platform/os/environment.hpp"
 
 namespace sluice::internal {
 namespace {
@@ -49,8 +50,8 @@ Contact parse_contact(std::string_view text) {
 }
 
 std::string default_contact() {
-  const char* path = std::getenv("SLUICE_CONTACT");  // NOLINT(concurrency-mt-unsafe)
-  return path != nullptr && *path != '\0' ? path : std::string(usual_path);
+  const std::string path = os::environment_value("SLUICE_CONTACT");
+  return !path.empty() ? path : std::string(usual_path);
 }
 
 std::string default_contact_path() {

@@ -1,6 +1,7 @@
 """A daemon that is changed while it serves, and its metrics."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,7 @@ from harness import (
     series,
     until,
 )
+from jobs import start_endless_writer
 from prometheus_client.parser import text_string_to_metric_families
 
 
@@ -148,6 +150,15 @@ def test_prometheus_reads_the_metrics_that_the_example_alerts_use(lab):
     assert len(used) == 5 and used <= samples.keys()
     manual = (ROOT / "docs/operating.md").read_text()
     assert not [metric for metric in samples if f"`{metric.removeprefix('sluice_')}`" not in manual]
+
+
+@pytest.mark.skipif(not shutil.which("promtool"), reason="it needs Prometheus's promtool on the PATH")
+def test_promtool_takes_the_metrics_and_fires_the_example_alerts(lab):
+    lab.daemon(2)
+    start_endless_writer(lab)
+    Path("metrics").write_text(lab.command("sluice", "status", "--prometheus"))
+    lab.command("sh", "-c", "promtool check metrics <metrics")
+    lab.command("promtool", "test", "rules", ROOT / "tests/system/alerts_test.yml")
 
 
 @MPICH_ONLY

@@ -229,23 +229,35 @@ def test_pnetcdf_swaps_bytes_with_the_vector_loop(lab):
     assert "libsluice-engine" in binding.partition(" to ")[2]
 
 
-@pytest.mark.parametrize("how", ["alone", "with-the-daemon", "daemon-and-model-aborts"])
+@pytest.mark.parametrize(
+    ("how", "transport"),
+    [
+        ("alone", "shm"),
+        ("with-the-daemon", "shm"),
+        ("with-the-daemon", "push"),
+        ("with-the-daemon", "pull"),
+        ("daemon-and-model-aborts", "shm"),
+    ],
+)
 @MPICH_ONLY
-def test_sigterm_closes_the_files_before_mpiexec_kills_the_daemon(lab, how):
+def test_sigterm_closes_the_files_before_mpiexec_kills_the_daemon(lab, how, transport):
+    """The model has no progress thread, and is computing when the signal comes."""
+
     def model(io):
         out = s.Series(io, length=1 << 22)
+        others = s.Series(io, "other.nc", name="other")
         for step in range(6):
             out.write(step)
-        others = s.Series(io, "other.nc", name="other")
-        io.comm.Barrier()
         Path(f"../committed{io.rank}").touch()
+        s.await_file("../signalled")
         while not s.error_of(others.write, 0, 0):
             time.sleep(0.01)
         io.comm.Abort(1)
 
-    launch = lab.start(model, 2, 2, env=faulty("slow"))
-    until(Path("../committed0").exists, "the commits")
+    launch = lab.start(model, 2, 2, {"client.transport": transport}, faulty("slow"), threads=False)
+    until(lambda: Path("../committed0").exists() and Path("../committed1").exists(), "the commits")
     for pid in launch.ranks()[{"alone": slice(1), "with-the-daemon": slice(4)}.get(how, slice(2, 4))]:
         os.kill(pid, signal.SIGTERM)
-    launch.finish(succeeds=False, timeout=20)
+    Path("../signalled").touch()
+    launch.finish(succeeds=False, timeout=24)
     assert_equal(read("out.nc"), series(*range(6), length=1 << 22))

@@ -39,14 +39,16 @@ TEST_CASE("a streamed copy is exact at any size and alignment") {
 
 TEST_CASE("swapping reverses each value, and nothing beyond them") {
   simulation::Random random(2);
-  for (const std::int64_t size : {2, 4, 8}) {
+  for (const std::int64_t size : {1, 2, 4, 8}) {
     for (std::int64_t count = 0; count < 70; ++count) {
       Bytes values = random_bytes(random, (count + 2) * size);
       Bytes expected = values;
       for (std::int64_t i = 0; i < count; ++i)
         std::reverse(&expected[1 + i * size], &expected[1 + (i + 1) * size]);
-      simd::swap_bytes(&values[1], count, size);
-      REQUIRE((values == expected));
+      Bytes copy = values;
+      simd::copy_swapped(&copy[1], &values[1], count, size);
+      simd::copy_swapped(&values[1], &values[1], count, size);
+      REQUIRE((copy == expected && values == expected));
     }
   }
 }
@@ -84,7 +86,7 @@ TEST_CASE("the fastest copy wins its trial despite outliers, until the next tria
   }
 }
 
-TEST_CASE("index lists with gaps and holes are assembled in file order") {
+TEST_CASE("index lists with gaps and holes are assembled in file order, and in either byte order") {
   simulation::Random random(3);
   for (int trial = 0; trial < 60; ++trial) {
     const std::int64_t cells = random.between(2, 200);
@@ -119,7 +121,11 @@ TEST_CASE("index lists with gaps and holes are assembled in file order") {
                                               {&maps[1], all, pieces[1].data()}};
     Bytes found(expected.size());
     Bytes scratch;
-    daemon::assemble(variable, variable.geometry(), sources, all, found.data(), scratch);
+    daemon::assemble(variable, variable.geometry(), sources, all, found.data(), ByteOrder::host, scratch);
+    REQUIRE((found == expected));
+    for (std::byte* value = expected.data(); value < expected.data() + expected.size(); value += size)
+      std::reverse(value, value + size);
+    daemon::assemble(variable, variable.geometry(), sources, all, found.data(), ByteOrder::swapped, scratch);
     REQUIRE((found == expected));
   }
 }

@@ -45,10 +45,10 @@ void LayoutTables::open_context(const std::vector<Pieces>& fronts) {
   for (const Pieces& front : fronts) {
     if (!topology_.share_memory(self_, front.front)) continue;
     // A failure to map it in the middle of a round would put this back out of step with its crew.
-    if (front.assembled) mapper_.map(context_, front.assembled->memory);
+    if (front.assembly_buffer) mapper_.map(context_, front.assembly_buffer->memory);
     for (const ClientPart& client : front.clients) {
-      const auto [memory, offset] = client.location.value();
-      mapped_[client.rank] = {memory, offset, mapper_.map(context_, memory) + offset};
+      mapper_.map(context_, client.location.value().memory);
+      locations_[client.rank] = client.location.value();
     }
   }
 }
@@ -69,18 +69,17 @@ void LayoutTables::define(Id layout, std::int64_t cells, std::vector<Pieces> fro
   }
 }
 
-const std::byte* LayoutTables::assembled(const Location& round, Extent part) const {
-  const std::byte* const buffer = mapper_.map(context_, round.memory);
-  mapper_.note_use(context_, round.memory, {round.offset + part.offset, part.size}, false);
-  return buffer + round.offset + part.offset;
+std::byte* LayoutTables::use(const Location& location, Extent extent, bool is_writing) const {
+  extent.offset += location.offset;
+  std::byte* const start = mapper_.map(context_, location.memory);
+  mapper_.note_use(context_, location.memory, extent, is_writing);
+  return start + extent.offset;
 }
 
 std::byte* LayoutTables::piece(int rank, Extent extent, bool is_writing) const {
-  const auto found = mapped_.find(rank);
-  if (found == mapped_.end()) throw Error(Code::connect, "a back cannot reach the memory of rank ", rank);
-  const Mapped& mapped = found->second;
-  mapper_.note_use(context_, mapped.memory, {mapped.offset + extent.offset, extent.size}, is_writing);
-  return mapped.bytes + extent.offset;
+  const auto found = locations_.find(rank);
+  if (found == locations_.end()) throw Error(Code::connect, "a back cannot reach the memory of rank ", rank);
+  return use(found->second, extent, is_writing);
 }
 
 }  // namespace sluice::internal::daemon

@@ -30,21 +30,15 @@ class LayoutTables {
   /// Returns the address of a piece of a client on this host. Throws if the client's memory could not be
   /// mapped.
   [[nodiscard]] std::byte* piece(int rank, Extent extent, bool is_writing = false) const;
-  /// Returns the address of a part of a round that a front on this host has assembled.
-  [[nodiscard]] const std::byte* assembled(const Location& round, Extent part) const;
+  /// Returns the address of a part of some shared memory, which is about to be read or written.
+  [[nodiscard]] std::byte* use(const Location& location, Extent extent, bool is_writing) const;
 
  private:
-  struct Mapped {
-    MemoryHandle memory;
-    std::int64_t offset = 0;
-    std::byte* bytes = nullptr;
-  };
-
   const Topology& topology_;
   int self_;
   ContextId context_;
   Mapper& mapper_;
-  std::map<int, Mapped> mapped_;
+  std::map<int, Location> locations_;  ///< The memory of each client that has been mapped.
   std::map<Id, Tables> layouts_;
 };
 

@@ -90,9 +90,9 @@ const LayoutTables& Back::layouts_of(const Job& job, Id collection) {
 
 void Back::write(const Job& job, const Round& round, const std::vector<Pieces>& fronts) {
   Output& output = output_of(job, round.collection);
-  output.round(round, [&](const Writer& writer, std::int64_t record) {
+  output.round(round, [&](const RoundTarget& target) {
     Assembler(layouts_of(job, round.collection), crew_position_, round, output.schema(), job.round_bytes)
-        .write(fronts, scratch_, writer, record);
+        .write(fronts, scratch_, target);
   });
 }
 

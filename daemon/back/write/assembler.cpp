@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "protocol/base/simd.hpp"
+
 namespace sluice::internal::daemon {
 
 std::map<std::size_t, std::vector<Source>> Assembler::sources_of(const std::vector<Pieces>& fronts) const {
@@ -32,44 +34,44 @@ std::map<std::size_t, std::vector<Source>> Assembler::sources_of(const std::vect
   return sources;
 }
 
-void Assembler::write_assembled(const Location& location, const Writer& writer, std::int64_t record) const {
-  for (std::int64_t index = 0; index < stripes_.batches(); ++index) {
-    std::vector<Write> batch;
-    for (const Stripes::Part& part : stripes_.batch(crew_position_.index, index)) {
-      batch.push_back({round_.slabs[part.slab].variable, record, part.range,
-                       layout_tables_.assembled(location, stripes_.extent_of(part)), within()});
-    }
-    writer(batch);
-  }
+const std::byte* Assembler::from_front(const Location& round, const Stripes::Part& part, ByteOrder order,
+                                       std::byte* out) const {
+  const std::byte* const values = layout_tables_.use(round, stripes_.extent_of(part), false);
+  if (order == assembled_order(schema_)) return values;
+  simd::copy_swapped(out, values, part.range.count, stripes_.geometry(part.slab).element_bytes);
+  return out;
 }
 
-void Assembler::write(const std::vector<Pieces>& fronts, Scratch& scratch, const Writer& writer,
-                      std::int64_t record) const {
-  if (fronts.size() == 1 && fronts[0].assembled) return write_assembled(*fronts[0].assembled, writer, record);
-  const auto sources = sources_of(fronts);
+const std::byte* Assembler::from_pieces(std::span<const Source> sources, const Stripes::Part& part,
+                                        ByteOrder order, std::byte* out, Bytes& scratch) const {
+  const Geometry& geometry = stripes_.geometry(part.slab);
+  if (order == ByteOrder::host && is_in_file_order(geometry, sources))
+    return sources[0].piece + (part.range.first - sources[0].covers.first) * geometry.element_bytes;
+  assemble(schema_.variables[round_.slabs[part.slab].variable], geometry, sources, part.range, out, order,
+           scratch);
+  return out;
+}
+
+void Assembler::write(const std::vector<Pieces>& fronts, Scratch& scratch, const RoundTarget& target) const {
+  const std::optional<Location> assembled = fronts.size() == 1 ? fronts[0].assembled_round : std::nullopt;
+  const auto sources = assembled ? decltype(sources_of(fronts))() : sources_of(fronts);
   for (std::int64_t index = 0; index < stripes_.batches(); ++index) {
     const auto parts = stripes_.batch(crew_position_.index, index);
     std::int64_t size_bytes = 0;
-    for (const auto& [slab, range] : parts)
-      size_bytes += round_up(range.count * stripes_.geometry(slab).element_bytes, 8);
+    for (const Stripes::Part& part : parts) size_bytes += stripes_.extent_of(part).size;
     scratch.batch.resize(std::max(std::ssize(scratch.batch), size_bytes));
+    // The parts follow each other without gaps, or PnetCDF would copy them to join them.
     std::byte* out = scratch.batch.data();
     std::vector<Write> batch;
-    for (const auto& [slab, range] : parts) {
-      const Geometry& geometry = stripes_.geometry(slab);
-      const std::int32_t position = round_.slabs[slab].variable;
-      const std::vector<Source>& slab_sources = sources.at(slab);
-      if (is_in_file_order(geometry, slab_sources)) {
-        const auto& [map, covers, piece] = slab_sources.front();
-        batch.push_back({position, record, range,
-                         piece + (range.first - covers.first) * geometry.element_bytes, within()});
-        continue;
-      }
-      assemble(schema_.variables[position], geometry, slab_sources, range, out, scratch.columns);
-      batch.push_back({position, record, range, out, within()});
-      out += round_up(range.count * geometry.element_bytes, 8);
+    for (const Stripes::Part& part : parts) {
+      const std::byte* const values =
+          assembled ? from_front(*assembled, part, target.order, out)
+                    : from_pieces(sources.at(part.slab), part, target.order, out, scratch.columns);
+      batch.push_back({round_.slabs[part.slab].variable, target.record, part.range, values,
+                       round_.within ? &*round_.within : nullptr, target.order});
+      out += stripes_.extent_of(part).size;
     }
-    writer(batch);
+    target.write(batch);
   }
 }
 

@@ -25,16 +25,18 @@ class Assembler {
         stripes_(round, schema, crew_position.crew_size, round_bytes) {}
 
   /// Writes the stripe in batches.
-  void write(const std::vector<Pieces>& fronts, Scratch& scratch, const Writer& writer,
-             std::int64_t record) const;
+  void write(const std::vector<Pieces>& fronts, Scratch& scratch, const RoundTarget& target) const;
 
  private:
   /// Returns the sources of each slab of which this back has a part.
   [[nodiscard]] std::map<std::size_t, std::vector<Source>> sources_of(
       const std::vector<Pieces>& fronts) const;
 
-  void write_assembled(const Location& location, const Writer& writer, std::int64_t record) const;
-  [[nodiscard]] const Hyperslab* within() const { return round_.within ? &*round_.within : nullptr; }
+  /// These return a part's values in the byte order `order`. They use `out` only if they must copy them.
+  const std::byte* from_front(const Location& round, const Stripes::Part& part, ByteOrder order,
+                              std::byte* out) const;
+  const std::byte* from_pieces(std::span<const Source> sources, const Stripes::Part& part, ByteOrder order,
+                               std::byte* out, Bytes& scratch) const;
 
   const LayoutTables& layout_tables_;
   CrewPosition crew_position_;

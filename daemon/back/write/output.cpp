@@ -85,8 +85,7 @@ void Output::note_put(Frame& frame, std::int32_t variable, const std::optional<H
   if (within && frame.gaps.contains(variable)) subtract(frame.gaps[variable], *within);
 }
 
-void Output::round(const Round& round,
-                   const std::function<void(const Writer&, std::int64_t)>& write_batches) {
+void Output::round(const Round& round, const std::function<void(const RoundTarget&)>& write_batches) {
   if (!file_ || failure_ || file_->damage || file_->refusal || file_->schema != schema_) return;
   for (const Slab& slab : round.slabs) {
     // Between frames, the only rounds are of the fixed variables that the client remembers, and sends again
@@ -100,10 +99,12 @@ void Output::round(const Round& round,
     auto& fixed = frame_ ? frame_->fixed_writes : between_frames;
     if (!fixed && file.inherited_records() > 0 && schema_->options.group.empty())
       fixed = std::make_unique<FixedWrites>(file, *schema_);
+    const auto is_fixed = [&](const Slab& slab) { return !schema_->variables[slab.variable].has_records(); };
+    const bool may_defer = fixed && std::ranges::any_of(round.slabs, is_fixed);
     // Until the file has taken one frame, it may yet refuse the whole run.
     write_batches(
-        fixed ? fixed->writer_for(round, !file_->has_good_frame) : [&](auto batch) { file.write(batch); },
-        frame_ ? frame_->record.value_or(0) : 0);
+        {fixed ? fixed->writer_for(round, !file_->has_good_frame) : [&](auto batch) { file.write(batch); },
+         frame_ ? frame_->record.value_or(0) : 0, may_defer ? ByteOrder::host : file.fastest_order()});
     if (frame_) return;
     if (fixed) write_fixed(*file_, *fixed);
     std::set<std::int32_t> variables;

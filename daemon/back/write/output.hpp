@@ -33,8 +33,8 @@ class Output {
 
   /// Starts a frame. A failure here or in a round is kept until the frame's commit reports it.
   void begin(const Begin& begin);
-  /// Calls `write_batches` with a writer and the record, unless the frame has failed.
-  void round(const Round& round, const std::function<void(const Writer&, std::int64_t)>& write_batches);
+  /// Calls `write_batches`, unless the frame has failed.
+  void round(const Round& round, const std::function<void(const RoundTarget&)>& write_batches);
   /// Ends the frame, and returns its failure if it has one. `failed` is a failure on the clients' side.
   std::optional<Failure> commit(const std::optional<Failure>& failed, bool discard);
   /// Closes the file, after discarding any open frame. It closes nothing if there is no file.

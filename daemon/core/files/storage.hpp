@@ -6,10 +6,11 @@
 
 #include "daemon/core/files/group_header.hpp"
 #include "daemon/core/files/shared_values.hpp"
+#include "protocol/base/byte_order.hpp"
 #include "protocol/model/reading.hpp"
 
 namespace sluice::internal::daemon {
-/// The values of consecutive elements of one record, in the host's byte order.
+/// The values of consecutive elements of one record.
 struct Write {
   std::int32_t variable = 0;  ///< The variable's position in the schema.
   std::int64_t record = 0;    ///< It is ignored for a fixed variable.
@@ -17,10 +18,19 @@ struct Write {
   const std::byte* data = nullptr;
   /// If it is set, `range` counts only the elements of this part of the record.
   const Hyperslab* within = nullptr;
+  /// The values may be swapped only if the file's `fastest_order` says so.
+  ByteOrder order = ByteOrder::host;
 };
 
 /// Makes this back's share of one collective write. The share may be empty.
 using Writer = std::function<void(std::span<const Write>)>;
+
+/// Where and how the batches of one round are written.
+struct RoundTarget {
+  Writer write;
+  std::int64_t record = 0;
+  ByteOrder order = ByteOrder::host;
+};
 
 /// Holds one back's writes to a file until it is known whether they should be made. All calls but `add` are
 /// collective.
@@ -67,6 +77,8 @@ class OutputFile {
   virtual void update_attributes(const Schema& schema) = 0;
   /// Reserves the space for `record`. If that record was confirmed before, it no longer counts as confirmed.
   virtual void begin(std::int64_t record) = 0;
+  /// Returns the byte order in which `write` takes values without copying them. This is not collective.
+  [[nodiscard]] virtual ByteOrder fastest_order() const { return ByteOrder::host; }
   /// Writes this back's share of a batch, which may be empty.
   virtual void write(std::span<const Write> batch) = 0;
   /// Reads what the file holds in the range that `where` describes, which may be empty.

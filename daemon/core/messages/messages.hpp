@@ -299,9 +299,10 @@ struct Pieces {
   Bytes merged{};
   /// It is set if the Dispatch wants tables. `clients` is then filled in as for OpenContext.
   std::vector<LayoutParts> layouts{};
-  /// It is set if the front has assembled the whole round there, with the slabs end to end. With the clients'
-  /// locations, it is the buffer in which the front may do so.
-  std::optional<Location> assembled{};
+  /// The memory in which the front may assemble rounds. It comes with the clients' locations.
+  std::optional<Location> assembly_buffer{};
+  /// It is set if the front has assembled the whole round there, with the slabs end to end.
+  std::optional<Location> assembled_round{};
 };
 using ToBack = std::variant<Job, Pieces>;
 

@@ -34,6 +34,9 @@ class PartialFile final : public GroupFile, private OpenFiles::File {
   [[nodiscard]] std::string partial_path() const override { return names_.partial(); }
   void update_attributes(const Schema& schema) override;
   void begin(std::int64_t record) override;
+  [[nodiscard]] ByteOrder fastest_order() const override {
+    return file_ ? file_->fastest_order() : ByteOrder::host;
+  }
   void write(std::span<const Write> batch) override;
   void read(const Write& where, std::byte* out) override;
   void confirm_records(std::int64_t records) override;

@@ -38,6 +38,8 @@ class FormatFile {
   /// Changes the header. `wanted` is `schema()` with other attributes, or with further dimensions and
   /// variables at its end. `has_room_for(wanted)` must be true.
   virtual void redefine(const Schema& wanted) = 0;
+  /// See OutputFile::fastest_order.
+  [[nodiscard]] virtual ByteOrder fastest_order() const { return ByteOrder::host; }
   virtual void write(std::span<const Write> batch) = 0;
   /// Reads values, like InputFile::read.
   virtual void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) = 0;

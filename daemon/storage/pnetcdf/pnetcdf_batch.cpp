@@ -9,6 +9,7 @@
 
 #include "daemon/storage/format/format.hpp"
 #include "daemon/storage/pnetcdf/pnetcdf_header.hpp"
+#include "daemon/storage/pnetcdf/pnetcdf_swap.hpp"
 #include "protocol/platform/mpi/ucx_leaks.hpp"
 
 namespace sluice::internal::daemon::pnetcdf {
@@ -24,6 +25,12 @@ struct WriteCalls {
   static constexpr auto move_box = ncmpi_put_vara;
   static constexpr auto start_box = ncmpi_bput_vara;
   static constexpr auto start_boxes = ncmpi_bput_varn;
+};
+
+struct SwappedWriteCalls {
+  static constexpr auto move_box = ncmpi_put_vara;
+  static constexpr auto start_box = ncmpi_iput_vara;
+  static constexpr auto start_boxes = ncmpi_iput_varn;
 };
 
 /// Whether errno explains a failure. PnetCDF reports a failed read or write without its cause, which errno
@@ -103,22 +110,39 @@ void Batch::read(std::int32_t variable, const Hyperslab& within, Range range, st
   add(ReadCalls{}, variable, within, range, out);
 }
 
+void Batch::write_swapped(const Write& write) {
+  const Variable& variable = schema_.variables[write.variable];
+  const SkippedSwaps skipped;
+  add(SwappedWriteCalls{}, write.variable, target_of(write, variable), write.range, write.data);
+  const std::int64_t value_bytes = size_of(variable.type);
+  if (value_bytes > 1 && skipped.size_bytes() != write.range.count * value_bytes)
+    keep_first(failure_, Failure{Code::internal, "PnetCDF has swapped bytes that were swapped already"});
+}
+
 void Batch::write(std::span<const Write> writes) {
-  // PnetCDF copies the values to swap their bytes. With one buffer for all, it need not copy them again to
-  // join them.
+  // PnetCDF copies values in the host's order to swap their bytes. With one buffer for all, it need not copy
+  // them again to join them.
   std::int64_t size_bytes = 0;
-  for (const Write& each : writes)
-    size_bytes += each.range.count * size_of(schema_.variables[each.variable].type);
+  for (const Write& each : writes) {
+    if (each.order == ByteOrder::host)
+      size_bytes += each.range.count * size_of(schema_.variables[each.variable].type);
+  }
   has_buffer_ = mode_ == DataMode::collective && size_bytes > 0;
   if (has_buffer_) record_status(ncmpi_buffer_attach(file_, size_bytes), writes.front().variable);
-  for (const Write& each : writes)
-    add(WriteCalls{}, each.variable, target_of(each, schema_.variables[each.variable]), each.range,
-        each.data);
+  for (const Write& each : writes) {
+    each.order == ByteOrder::swapped
+        ? write_swapped(each)
+        : add(WriteCalls{}, each.variable, target_of(each, schema_.variables[each.variable]), each.range,
+              each.data);
+  }
 }
 
 std::optional<Failure> Batch::finish() {
   if (mode_ == DataMode::independent) return failure_;
   std::vector<int> statuses(requests_.size(), NC_NOERR);
+  // After a write, PnetCDF would swap back the values that it takes itself to have swapped in place.
+  std::optional<SkippedSwaps> skipped;
+  if (direction_ == Direction::write) skipped.emplace();
   int status = ncmpi_wait_all(file_, static_cast<int>(requests_.size()), requests_.data(), statuses.data());
   // OMPIO shows a failure only by a short count. That alone proves nothing: a read is short where nothing has
   // been written yet, and an aggregator counts the bytes of other backs.

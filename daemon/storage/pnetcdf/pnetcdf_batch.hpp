@@ -17,7 +17,7 @@ class Batch {
   Batch(int file, const Schema& schema, DataMode mode, Direction direction);
 
   void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out);
-  /// It may be called only once.
+  /// It may be called only once. Swapped values need the collective mode, and SkippedSwaps.
   void write(std::span<const Write> writes);
   /// Completes the reads or writes, and returns this back's first failure. It is collective in collective
   /// mode.
@@ -26,6 +26,7 @@ class Batch {
  private:
   template <class Calls, class Byte>
   void add(const Calls& calls, std::int32_t variable, const Hyperslab& within, Range range, Byte* data);
+  void write_swapped(const Write& write);
   [[nodiscard]] std::int64_t moved_bytes() const;
   [[nodiscard]] std::string_view activity() const {
     return direction_ == Direction::write ? "writing" : "reading";

@@ -13,6 +13,7 @@
 #include "daemon/storage/pnetcdf/pnetcdf_batch.hpp"
 #include "daemon/storage/pnetcdf/pnetcdf_header.hpp"
 #include "daemon/storage/pnetcdf/pnetcdf_hints.hpp"
+#include "daemon/storage/pnetcdf/pnetcdf_swap.hpp"
 #include "protocol/platform/mpi/info.hpp"
 #include "protocol/platform/mpi/ucx_leaks.hpp"
 #include "protocol/platform/os/descriptor.hpp"
@@ -109,9 +110,14 @@ class PnetcdfFile final : public FormatFile {
   void redefine(const Schema& wanted) override {
     crew_.together([&] { check(ncmpi_redef(id_), "changing the header"); });
     const auto failure = crew_.first_failure(attempt([&] { change_header(id_, schema_, wanted); }));
-    const FinalHints final_hints(FinalHints::File::existing);
+    const FinalHints final_hints(FinalHints::File::existing, data_mode_);
     end_definitions(0);
     raise_if(failure);
+  }
+
+  [[nodiscard]] ByteOrder fastest_order() const override {
+    return data_mode_ == DataMode::collective && SkippedSwaps::is_possible() ? ByteOrder::swapped
+                                                                             : ByteOrder::host;
   }
 
   void write(std::span<const Write> writes) override {
@@ -150,7 +156,7 @@ class PnetcdfFile final : public FormatFile {
   void start(const Opener& opener, const std::vector<Hint>& users, FinalHints::File file) {
     data_mode_ = choose_data_mode(crew_, users);
     crew_.together([&] {
-      const FinalHints final_hints(file);
+      const FinalHints final_hints(file, data_mode_);
       int id = -1;
       const int status = opener(mpi::Info(final_hints.appended_to(with_default_hints(users))).handle(), &id);
       if (status == NC_NOERR) id_ = id;

@@ -11,9 +11,11 @@ constexpr const char* variable = "PNETCDF_HINTS";
 }  // namespace
 
 // NOLINTBEGIN(concurrency-mt-unsafe): giving a variable that exists a new value frees and moves nothing.
-FinalHints::FinalHints(File file) {
+FinalHints::FinalHints(File file, DataMode mode) {
   hints_ = {
-      {"nc_in_place_swap", "disable"},  // The pieces are in memory that belongs to the clients.
+      // Values must stay as they are. In collective mode, PnetCDF uses in place only those whose swap is
+      // skipped.
+      {"nc_in_place_swap", mode == DataMode::collective ? "enable" : "disable"},
       // Files are renamed while they are open, so every back must open its file at once. The default driver
       // of PnetCDF 1.15 opens it by name at the first write, and ROMIO can be told to do the same.
       {"nc_driver", "mpiio"},

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "daemon/storage/format/format.hpp"
+#include "daemon/storage/pnetcdf/pnetcdf_batch.hpp"
 
 namespace sluice::internal::daemon::pnetcdf {
 
@@ -14,7 +15,7 @@ class FinalHints {
  public:
   enum class File : std::uint8_t { created, existing };
 
-  explicit FinalHints(File file);
+  FinalHints(File file, DataMode mode);
   FinalHints(const FinalHints&) = delete;
   FinalHints& operator=(const FinalHints&) = delete;
   ~FinalHints();

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "protocol/platform/mpi/programs.hpp"
+#include "protocol/platform/os/environment.hpp"
 #include "protocol/platform/os/identity.hpp"
 #include "protocol/wire/codec.hpp"
 
@@ -51,7 +52,7 @@ std::string library_name() {
 }
 
 bool can_connect_launches() {
-  return !is_open_mpi || std::getenv("OMPI_MCA_pmix_server_uri") != nullptr;  // NOLINT(concurrency-mt-unsafe)
+  return !is_open_mpi || !os::environment_value("OMPI_MCA_pmix_server_uri").empty();
 }
 
 void prefer_romio() {
@@ -101,12 +102,17 @@ void call_at_finalize(void (*action)()) {
   check(MPI_Comm_free_keyval(&key), "MPI_Comm_free_keyval");
 }
 
+void make_progress() {
+  int has_message = 0;
+  MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &has_message, MPI_STATUS_IGNORE);
+}
+
 bool uses_ofi() {
   if (is_open_mpi) return false;
-  const char* const chosen = std::getenv("MPIR_CVAR_CH4_NETMOD");  // NOLINT(concurrency-mt-unsafe)
+  const std::string chosen = os::environment_value("MPIR_CVAR_CH4_NETMOD");
   // The first module that MPICH names is its default.
-  return chosen != nullptr && *chosen != '\0' ? lowercase(chosen) == "ofi"
-                                              : library_version().find("ch4:ofi") != std::string::npos;
+  return !chosen.empty() ? lowercase(chosen) == "ofi"
+                         : library_version().find("ch4:ofi") != std::string::npos;
 }
 
 void require_whole_world() {
@@ -115,9 +121,9 @@ void require_whole_world() {
   if (size > 1) return;
   // An mpiexec may itself have used srun, so its word comes first.
   for (const std::string_view name : {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    const char* const tasks = std::getenv(std::string(name).c_str());  // NOLINT(concurrency-mt-unsafe)
-    if (tasks == nullptr) continue;
-    if (tasks == std::string_view("1")) return;
+    const std::string tasks = os::environment_value(std::string(name));
+    if (tasks.empty()) continue;
+    if (tasks == "1") return;
     throw Error(Code::mpi, "the launcher has started ", printable(tasks),
                 " processes, but each is an MPI world of one rank. ",
                 name.starts_with("SLURM") ? cat("Add --mpi=", is_open_mpi ? "pmix" : "pmi2",

@@ -26,6 +26,8 @@ bool can_connect_launches();
 void prefer_romio();
 /// Whether this is MPICH with its network module for OFI.
 bool uses_ofi();
+/// Lets MPI advance all pending transfers.
+void make_progress();
 /// Throws if the launcher has started several processes, but MPI has put each in a world of its own.
 void require_whole_world();
 bool is_first_in_launch();

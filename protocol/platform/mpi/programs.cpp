@@ -1,9 +1,10 @@
 #include "protocol/platform/mpi/programs.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
+
+#include "protocol/platform/os/environment.hpp"
 
 namespace sluice::internal::mpi {
 namespace {
@@ -14,11 +15,6 @@ std::int64_t launchers_number() {
   check(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_APPNUM, static_cast<void*>(&number), &found),
         "MPI_Comm_get_attr");
   return found != 0 ? std::max(*number, 0) : 0;
-}
-
-std::string environment_value(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return value != nullptr ? value : "";
 }
 
 std::vector<std::string> command_line() {
@@ -52,13 +48,13 @@ int program_number(const Communicator& launch) {
   std::vector<std::string> words = command_line();
   const bool executables_differ = ranks_differ_in(number_of(executable_of(words)));
 
-  if (const std::string name = environment_value("SLUICE_PROGRAM"); !name.empty())
+  if (const std::string name = os::environment_value("SLUICE_PROGRAM"); !name.empty())
     return static_cast<int>(1 + number_of({name}));
   if (launcher_tells) return static_cast<int>(1 + launchers_number());
   if (!executables_differ) return 1;
   // This launcher, like srun --multi-prog, has started several programs and does not number them. Members of
   // an ensemble then differ only in their arguments, or in the names of their contexts.
-  words.push_back(environment_value("SLUICE_CONTEXT"));
+  words.push_back(os::environment_value("SLUICE_CONTEXT"));
   return static_cast<int>(1 + number_of(words));
 }
 
