@@ -49,7 +49,7 @@ class Job:
     steps: slice = field(default_factory=lambda: slice(None))
     restore: str | None = None
     checkpoint: str | None = None
-    gets: dict = field(default_factory=dict)  # The type of the array for each input.
+    gets: dict = field(default_factory=dict)  # For each input, the array's type, or one for each step.
     hints: dict = field(default_factory=dict)
 
     def but(self, **changes):
@@ -132,9 +132,11 @@ def run_job(comm, job, outcome, is_attached):
         def get(name, dtype):
             shape = job.fields[name].shape
             indices = parts.indices(shape, with_halos=True)
+            if isinstance(dtype, list):  # Only the last rank changes its type.
+                dtype = dtype[outcome.step if comm.rank == comm.size - 1 else 0]
             own = variables[name].get(np.full(len(indices), HALO, dtype))
             assert np.all(own[indices < 0] == HALO), "an element outside the array has changed"
-            whole = np.full(list(shape.values()), HALO, dtype)
+            whole = np.full(list(shape.values()), HALO)
             every = comm.allgather((indices[indices >= 0], own[indices >= 0]))
             for places, values in every:
                 whole.flat[places] = values

@@ -61,6 +61,8 @@ def test_a_series_of_files_is_interpolated_on_any_layout(lab):
     job.yaml += "\nstreams: {out: {context: blocks, fields: sst}}"
     jobs = [job.but(name=layout, layout=layout) for layout in ("blocks", "halo", "list")]
     jobs.append(job.but(name="single", gets={"sst": "f4"}))
+    floats = {**GRID, "sst": Field("time lat lon", [PATTERN], "f4")}
+    jobs.append(job.but(name="mixed", fields=floats, gets={"sst": ["f4", "f8"] * 4}))
     jobs.append(job.but(name="whole", fields={**job.fields, "other": Field("z", [1, 2])}, divided="z"))
     for outcome in launch(lab, jobs, 3, servers=2):
         assert_close(days_of(outcome), days, 1e-7)
@@ -72,6 +74,7 @@ def test_the_rules_between_and_beyond_the_records(lab):
     write_input("sst.nc", [10, 20, 30])
     write_input("climatology.nc", MID_MONTHS, since="0001-01-01")
     write_input("padded.nc", [-15.5, *MID_MONTHS, 380.5])
+    write_input("years.nc", [182.5, 547.5, 912.5])
     write_input("hours.nc", np.arange(100) / 24, since="1850-01-01 00:00:00 UTC")
     wrapped = np.interp([0, 10, 360, 375], [-15.5, 15.5, 349.5, 380.5], [349.5, 15.5, 349.5, 15.5])
     cases = [
@@ -80,6 +83,7 @@ def test_the_rules_between_and_beyond_the_records(lab):
         (reading("path: sst.nc, outside: hold", [0, 25, 99]), [10, 25, 30]),
         (reading("path: climatology.nc, outside: cycle", [0, 10, 360, 375, 465]), [*wrapped, 100]),
         (reading("path: padded.nc, outside: cycle", [5, 100, 465]), [5, 100, 100]),
+        (reading("path: years.nc, outside: cycle", [730, 912.5, 1277.5]), [730, 912.5, 182.5]),
         (
             reading("path: hours.nc, interpolate: previous", np.arange(100) / 24, start="1850-01-01"),
             np.arange(100) / 24,
@@ -109,8 +113,11 @@ def test_a_cell_is_missing_if_a_record_that_it_needs_lacks_it(lab):
     write_input("sst.nc", [0, 1], records)
     job = reading("path: sst.nc", [0, 0.5])
     marked = {**GRID, "sst": Field("time lat lon", [PATTERN], attributes={"_FillValue": 1e20})}
-    found = [each.got["sst"] for each in launch(lab, [job, job.but(name="marked", fields=marked)])]
-    assert_equal(np.array(found)[:, :, 0, 0], [[1, np.nan], [1, 1e20]])
+    integers = {**GRID, "sst": Field("time lat lon", [PATTERN], "i4", {"_FillValue": -1})}
+    jobs = [job, job.but(name="marked", fields=marked)]
+    jobs.append(job.but(name="wider", fields=integers, gets={"sst": "i8"}))
+    found = [each.got["sst"] for each in launch(lab, jobs)]
+    assert_equal(np.array(found)[:, :, 0, 0], [[1, np.nan], [1, 1e20], [1, -1]])
 
 
 def test_an_input_is_regridded_to_the_model_s_cells(lab):

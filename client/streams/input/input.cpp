@@ -27,6 +27,16 @@ struct InterpolateLoop {
   }
 };
 
+/// What a missing cell of the field gets in an array of that type.
+Bytes missing_value_in(Type type, const Field& field) {
+  const Variable& variable = field.variable();
+  const bool has_marker = find_attribute(variable.attributes, fill_attribute) != nullptr ||
+                          find_attribute(variable.attributes, "missing_value") != nullptr;
+  if (has_marker && type == variable.type) return field.item->fill;
+  const double marker = has_marker ? as_double(variable.type, field.item->fill.data()) : std::nan("");
+  return converted(Type::f64, reinterpret_cast<const std::byte*>(&marker), type).value_or(default_fill(type));
+}
+
 void require_same_units(const InputRule& rule, const InputFiles& files, const Field& field) {
   const std::string theirs = rule.units.empty() ? text_of(files.variable().attributes, "units") : rule.units;
   const std::string ours = text_of(field.variable().attributes, "units");
@@ -66,10 +76,12 @@ void Input::finish_read() {
   if (const auto read = std::exchange(pending_, std::nullopt)) context_.wait(read->ticket);
 }
 
-void Input::move_to(Instant time, Type precision) {
+void Input::move_to(Instant time, Type array_type) {
   mapper_.check_same_grid();
   const InputTimes::Bracket bracket = files_.times() ? files_.times()->at(time) : InputTimes::Bracket{};
-  if (precision == Type::f64 && std::exchange(precision_, precision) != precision) records_.clear();
+  // The ranks' arrays may differ in type, so a type must never decide whether a record is read.
+  if (records_.empty())
+    precision_ = array_type == Type::f32 && field_.variable().type == Type::f32 ? Type::f32 : Type::f64;
   std::erase_if(records_, [&](const auto& entry) {
     return entry.first != bracket.before && entry.first != bracket.after;
   });
@@ -96,34 +108,34 @@ void Input::check_array(Type type, const void* data, Lengths lengths) const {
   if (lengths.size() > 1) field_.item->target.packer->shape().check(lengths);
 }
 
+template <class T>
+void Input::interpolate(Range range, T missing, std::byte* to) const {
+  const std::byte* const before = &records_.at(bracket_.before)[range.first * size_of(precision_)];
+  const std::byte* const after = &records_.at(bracket_.after)[range.first * size_of(precision_)];
+  if (precision_ == Type::f32) {
+    run_vectorised<InterpolateLoop<float, T>>(before, after, bracket_.weight, missing, range.count, to);
+  } else {
+    run_vectorised<InterpolateLoop<double, T>>(before, after, bracket_.weight, missing, range.count, to);
+  }
+}
+
 void Input::fill(Type type, std::byte* data) const {
-  const Variable& variable = field_.variable();
-  const bool has_marker = find_attribute(variable.attributes, fill_attribute) != nullptr ||
-                          find_attribute(variable.attributes, "missing_value") != nullptr;
-  const double missing =
-      has_marker && is_float(type) ? as_double(variable.type, field_.item->fill.data()) : std::nan("");
-  const Bytes fill = type == variable.type ? field_.item->fill : default_fill(type);
-  const Conversion convert(Type::f64, type, fill.data());
+  const Bytes missing = missing_value_in(type, field_);
+  const Conversion to_integer(Type::f64, type, missing.data());
   constexpr std::int64_t batch = 1024;
   std::array<double, batch> values;  // NOLINT(*-member-init): clearing it would cost time.
   std::byte* const scratch = std::as_writable_bytes(std::span(values)).data();
-  const auto interpolate = [&]<class From, class To>(From, To marker, Range range, std::byte* to) {
-    run_vectorised<InterpolateLoop<From, To>>(&records_.at(bracket_.before)[range.first * sizeof(From)],
-                                              &records_.at(bracket_.after)[range.first * sizeof(From)],
-                                              bracket_.weight, marker, range.count, to);
-  };
   for (const Range& range : mapper_.filled()) {
     std::byte* const to = data + range.first * size_of(type);
-    if (type == precision_) {
-      type == Type::f32 ? interpolate(float{}, static_cast<float>(missing), range, to)
-                        : interpolate(double{}, missing, range, to);
+    if (is_float(type)) {
+      type == Type::f32 ? interpolate(range, load<float>(missing.data()), to)
+                        : interpolate(range, load<double>(missing.data()), to);
       continue;
     }
     for (std::int64_t done = 0; done < range.count; done += batch) {
       const Range part{range.first + done, std::min(batch, range.count - done)};
-      precision_ == Type::f32 ? interpolate(float{}, missing, part, scratch)
-                              : interpolate(double{}, missing, part, scratch);
-      convert(scratch, 1, part.count, to + done * size_of(type));
+      interpolate(part, std::nan(""), scratch);
+      to_integer(scratch, 1, part.count, to + done * size_of(type));
     }
   }
 }

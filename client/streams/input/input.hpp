@@ -15,8 +15,9 @@ class Input {
   /// Collective, as are `move_to` and `close`. `time` is the model's at the first get.
   Input(const ModelAccess& model, const InputRule& rule, const Field& field, ModelClock clock, Instant time);
 
-  /// Gets the records that this time needs, and keeps them in `precision`, which is a float type.
-  void move_to(Instant time, Type precision);
+  /// Gets the records that this time needs. It keeps them as floats if the field and the first call's array
+  /// are floats, and otherwise as doubles.
+  void move_to(Instant time, Type array_type);
   /// Throws unless the array fits the field.
   void check_array(Type type, const void* data, Lengths lengths) const;
   /// Fills an array of `count` elements with the values at the time of the last move.
@@ -36,6 +37,9 @@ class Input {
 
   void start_read(std::size_t record);
   void finish_read();
+  /// Stores the values of those elements as T, which is a float type.
+  template <class T>
+  void interpolate(Range range, T missing, std::byte* to) const;
 
   Context& context_;
   const Field& field_;
@@ -44,7 +48,7 @@ class Input {
   Id layout_ = no_layout;
   std::vector<double> buffer_;  ///< This rank's part of the record that is being read.
   std::optional<PendingRead> pending_;
-  Type precision_ = Type::f32;
+  Type precision_ = Type::f32;  ///< Of `records_`.
   std::map<std::size_t, Bytes> records_;
   InputTimes::Bracket bracket_;
 };

@@ -93,7 +93,9 @@ InputTimes::InputTimes(const InputRule& rule, ModelClock clock, Calendar calenda
 void InputTimes::find_cycle() {
   const Instant first = records_.front().time;
   const Instant last = records_.back().time;
-  for (cycle_years_ = 1; years_later(first, cycle_years_) < last;) ++cycle_years_;
+  // With one record in each year, the last is no repeat of the first, but stands for a year of its own.
+  const Instant covered = last + (usual_spacing_ >= 360 * one_day ? 180 * one_day : 0);
+  for (cycle_years_ = 1; years_later(first, cycle_years_) < covered;) ++cycle_years_;
   if (is_gap(years_later(first, cycle_years_) - last, usual_spacing_)) --cycle_years_;
   if (cycle_years_ == 0)
     throw Error(Code::range, "'outside: cycle' repeats whole years, but the data run only from ",
