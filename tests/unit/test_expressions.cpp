@@ -155,6 +155,12 @@ TEST_CASE("units match whatever their spelling") {
   }
 }
 
+TEST_CASE("lengths and pressures convert among their own units") {
+  CHECK(client::unit_factor("km", "cm") == 1e5);
+  CHECK(client::unit_factor("Pa", "mbar") == 0.01);
+  CHECK_FALSE(client::unit_factor("m", "Pa").has_value());
+}
+
 TEST_CASE("lines may end in carriage returns alone") {
   CHECK(settings_of("# One\rstreams:\r  s:\r    fields:\r      - T  # Two\r    every: 2 h\r")
             .streams.at(0)

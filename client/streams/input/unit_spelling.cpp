@@ -67,8 +67,8 @@ bool are_same_units(std::string_view one, std::string_view other) {
 std::optional<double> unit_factor(std::string_view from, std::string_view to) {
   if (from.empty() || to.empty()) return std::nullopt;
   if (are_same_units(from, to)) return 1;
-  for (const auto& [large, small, factor] :
-       {std::tuple("hPa", "Pa", 100.0), std::tuple("m", "cm", 100.0), std::tuple("km", "m", 1000.0)}) {
+  for (const auto& [large, small, factor] : {std::tuple("hPa", "Pa", 100.0), std::tuple("m", "cm", 100.0),
+                                             std::tuple("km", "m", 1000.0), std::tuple("km", "cm", 1e5)}) {
     if (are_same_units(from, large) && are_same_units(to, small)) return factor;
     if (are_same_units(from, small) && are_same_units(to, large)) return 1 / factor;
   }
