@@ -54,7 +54,7 @@ def test_expressions_broadcast_by_name_and_keep_missing_cells(lab):
     )
     yaml = """
 derived:
-  wind: {expr: "sqrt(U^2 + V^2)", attributes: {units: m s-1}}
+  wind: {expr: "sqrt(U^2 + V^2)", attributes: {units: m s-1, valid_range: [0, 99]}}
   P: {expr: lev * PS}
   outer: {expr: "sin(lat * pi / 180) * lon"}
   chosen: {expr: "U > 0 ? T : (V > 0 ? missing : -1)"}
@@ -81,6 +81,7 @@ streams:
         assert np.all(values(path, "true_value") == 26)
     with xarray.open_dataset(path) as file:
         assert (file.wind.dtype, file.filled.dtype, file.wind.units) == ("f4", "f8", "m s-1")
+        assert file.wind.valid_range.dtype == "f4"
         assert (file.P.dims, file.outer.dims) == (("time", "lev", "lat", "lon"), ("lat", "lon"))
 
 
@@ -332,6 +333,11 @@ def test_rules_that_do_not_fit_the_model_are_refused(lab):
         case(
             "a: {expr: b - T}; b: {field: T, levels: {along: lev, values: [1, 2, 3, 4], as: lev}}",
             "different coordinates",
+        ),
+        case(
+            "a: {field: b, over: lev, operation: mean, weights: lev};"
+            " b: {field: T, levels: {along: lev, values: [1, 2, 3, 4], as: lev}}",
+            "'b' and 'lev' have different coordinates",
         ),
     ]
     later = [

@@ -114,17 +114,8 @@ FieldCatalogue::Draft FieldCatalogue::by_expression(const DerivedRule& rule) {
     for (const std::string& name : named_in((*each)->variable().attributes, {"coordinates"})) {
       if (std::ranges::count(coordinates, name) == 0) coordinates.push_back(name);
     }
-    for (const Dimension& dimension : (*each)->shape()) {
-      const auto differs = [&](const Field* other) {
-        return std::ranges::count(other->shape(), dimension) > 0 &&
-               lookup_for(*other)(dimension.name) != lookup_for(**each)(dimension.name);
-      };
-      if (const auto other = std::ranges::find_if(operands, differs); other != operands.end()) {
-        throw Error(Code::invalid, rule.place, ": ", quote((*each)->variable().name), " and ",
-                    quote((*other)->variable().name), " have different coordinates ", quote(dimension.name),
-                    "; bring both to the same grid or levels first");
-      }
-    }
+    for (auto other = each + 1; other != operands.end(); ++other)
+      require_same_coordinates(**each, **other, rule.place);
   }
   if (!coordinates.empty()) append_words(result.attributes, "coordinates", join(coordinates, " "));
   return {std::move(result),
@@ -178,8 +169,13 @@ FieldCatalogue::Draft FieldCatalogue::over_space(const DerivedRule& rule) {
   append_words(result.attributes, "cell_methods",
                cat(reduced_names(field, gone, covers_area, lookup_for(field)), operation.cell_method));
   if (weights != nullptr) note_weights(result.attributes, rule.weights.text);
-  return {std::move(result), Derivation::OverSpace{&field, weights, rule.operation.value()},
-          weights != nullptr ? std::vector{&field, weights} : std::vector{&field}};
+  const bool keeps_grid =
+      field.grid != nullptr && std::ranges::find_first_of(gone, field.grid->shape) == gone.end();
+  return {std::move(result),
+          Derivation::OverSpace{&field, weights, rule.operation.value()},
+          weights != nullptr ? std::vector{&field, weights} : std::vector{&field},
+          {},
+          keeps_grid ? field.grid : nullptr};
 }
 
 const Field& FieldCatalogue::level_coordinate(const LevelsRule& levels, const Field& coordinate) {

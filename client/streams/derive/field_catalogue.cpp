@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "client/streams/graph/cf_attributes.hpp"
+
 namespace sluice::internal::client {
 namespace {
 
@@ -16,6 +18,13 @@ void require_same_times(const Field& one, const Field& other, const std::string&
   throw Error(Code::invalid, place, ": ", quote(one.variable().name), " has values ", times_of(one), ", but ",
               quote(other.variable().name), ' ', times_of(other),
               "; derive both with the same 'every' and 'offset'");
+}
+
+/// Whether a coordinate of the operand still describes a result of this shape.
+bool still_applies(const Field& coordinate, const Field& operand, const std::vector<Dimension>& shape) {
+  return std::ranges::all_of(coordinate.shape(), [&](const Dimension& each) {
+    return std::ranges::count(shape, each) > 0 || std::ranges::count(operand.shape(), each) == 0;
+  });
 }
 
 }  // namespace
@@ -80,7 +89,20 @@ const Field& FieldCatalogue::weights_for(const Field& field, const Located& name
     throw Error(Code::invalid, place, ": ", quote(name.text), describe(weights.shape()),
                 " has a dimension that ", quote(field.variable().name), describe(shape), " lacks");
   }
+  require_same_coordinates(field, weights, place);
   return weights;
+}
+
+void FieldCatalogue::require_same_coordinates(const Field& one, const Field& other,
+                                              const std::string& place) {
+  for (const Dimension& dimension : one.shape()) {
+    if (std::ranges::count(other.shape(), dimension) == 0 ||
+        lookup_for(one)(dimension.name) == lookup_for(other)(dimension.name))
+      continue;
+    throw Error(Code::invalid, place, ": ", quote(one.variable().name), " and ", quote(other.variable().name),
+                " have different coordinates ", quote(dimension.name),
+                "; bring both to the same grid or levels first");
+  }
 }
 
 const Field& FieldCatalogue::on_levels(const Located& field, const LevelsRule& levels,
@@ -112,7 +134,9 @@ const Field& FieldCatalogue::add(const DerivedRule& rule, Draft draft) {
   const Field* varying = nullptr;
   for (const Field* operand : draft.operands) {
     derivation.model_fields.merge(model_fields_of(*operand));
-    companions.insert(operand->companions.begin(), operand->companions.end());
+    for (const auto& [name, companion] : operand->companions) {
+      if (still_applies(*companion, *operand, draft.definition.shape)) companions.emplace(name, companion);
+    }
     if (operand->derivation) hash = stable_hash(operand->derivation->definition, hash);
     if (operand->is_fixed()) continue;
     if (varying != nullptr) require_same_times(*varying, *operand, rule.place);
@@ -128,9 +152,11 @@ const Field& FieldCatalogue::add(const DerivedRule& rule, Draft draft) {
   derivation.definition = cat(rule.text().substr(0, 200), " [", std::hex, hash, ']');
   draft.definition.name = rule.name;
   draft.definition.is_fixed = varying == nullptr;
-  for (const Attribute& attribute : rule.attributes) set_attribute(draft.definition.attributes, attribute);
-  Field& field =
-      placing_errors(rule.place, [&]() -> Field& { return store_.add(std::move(draft.definition)); });
+  Field& field = placing_errors(rule.place, [&]() -> Field& {
+    for (const Attribute& each : rule.attributes)
+      set_attribute(draft.definition.attributes, in_type_of_values(each, draft.definition.type));
+    return store_.add(std::move(draft.definition));
+  });
   field.derivation = std::make_shared<Derivation>(std::move(derivation));
   field.companions = std::move(draft.companions);
   field.companions.merge(companions);

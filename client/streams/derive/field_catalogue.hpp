@@ -50,6 +50,8 @@ class FieldCatalogue {
     std::string details{};  ///< What else decides its values, beside its rule and its operands.
   };
 
+  /// Throws if the two have a dimension in common, but lie on different grids or levels along it.
+  void require_same_coordinates(const Field& one, const Field& other, const std::string& place);
   const Field& derive(const DerivedRule& rule);
   const Field& add(const DerivedRule& rule, Draft draft);
   const Field& unpacked(const Field& field, const std::string& place);
