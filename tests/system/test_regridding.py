@@ -214,6 +214,43 @@ def test_a_map_file_gives_the_weights_and_the_target(lab):
     assert_equal(values("model_a.nc", "lon"), [60, 180, 300])
 
 
+def test_each_field_keeps_its_own_cells(lab):
+    field = np.random.default_rng(0).random((1, 2, 4, 6))
+    fields = {
+        **axes([67.5, 22.5, -22.5, -67.5], np.arange(30, 360, 60)),
+        "T": Field("time lev lat lon", field),
+    }
+    fields["other_lat"] = global_axes(4, 6)["lat"]
+    source = np.meshgrid(fields["lat"].values, fields["lon"].values, indexing="ij")
+    write_map("map.nc", source, ([1, 2], [3, 4]), [(0, 0, 1), (1, 5, 1)])
+    yaml = """
+grids: {g: {lat: 4, lon: 6}, mapped: {weights: map.nc}}
+derived:
+  on_g: {field: T, grid: g}
+  global: {field: on_g, over: [lat, lon], operation: mean}
+  anomaly: {expr: T - global}
+  zonal: {field: on_g, over: lon, operation: mean}
+  highest: {field: T, over: [lat, lon], operation: max}
+  on_map: {field: T, grid: mapped}
+  column: {field: on_map, over: lev, operation: sum}
+streams:
+  own: {fields: anomaly}
+  g: {grid: g, fields: [T, zonal, highest, {field: T, as: other, attributes: {coordinates: other_lat lon}}]}
+  mapped: {grid: mapped, fields: column}
+"""
+    lat, lon = np.meshgrid(50 + np.arange(10) / 1000, np.arange(10) / 1000)
+    stations = "grids: {g: {points: {in: [50.0042, 0], out: [50.1, 0]}}}\nstreams: {s: {grid: g}}"
+    mesh = curvilinear(lat, lon, is_unstructured=True, T=[lat])
+    launch(lab, [Job(yaml, fields, divided="lev lat lon"), Job(stations, mesh, divided="cell", name="small")])
+    assert_equal(values("model_own.nc", "lat"), fields["lat"].values)
+    assert_close(values("model_g.nc", "T"), field[:, :, ::-1])
+    assert_close(values("model_g.nc", "other"), field)
+    assert_close(values("model_g.nc", "zonal"), field[:, :, ::-1].mean(-1))
+    assert_equal(values("model_g.nc", "highest"), field.max((2, 3)))
+    assert_close(values("model_mapped.nc", "column"), field[:, :, 0, [0, 5]].sum(1))
+    assert_close(values("small_s.nc", "T"), [[50.004, np.nan]])
+
+
 def test_what_cannot_be_regridded_is_refused_before_the_first_window_ends(lab):
     field = {"T": Field("time lat lon", np.ones((9, 4, 6)))}
     plain = global_axes(4, 6)

@@ -40,6 +40,13 @@ bool has_windows_of(const StreamRule& rule, const Field& field) {
          timing->windows_text() == rule.timing.windows_text() && has_same_edges;
 }
 
+/// If such a field has no horizontal coordinates, a reduction over space has removed them.
+bool is_derived_from_a_grid(const Field& field, FieldCatalogue& fields) {
+  return field.derivation && std::ranges::any_of(field.derivation->model_fields, [&](const Field* each) {
+           return FieldCoordinates::find(each->variable(), fields.lookup_for(*each)).has_value();
+         });
+}
+
 }  // namespace
 
 FilePlanner::FilePlanner(FieldCatalogue& fields) : fields_(fields) {
@@ -132,7 +139,9 @@ void FilePlanner::add_regridding(VariablePlan& plan, const View& view, bool is_l
   placing_errors(plan.rule.place, [&] {
     const bool is_small = field.shape().empty() ||
                           (field.shape().size() == 1 && field.item->layout.cells()->dimensions.empty());
-    if ((is_small || !is_listed) && !FieldCoordinates::find(described, fields_.lookup_for(field))) return;
+    if (!FieldCoordinates::find(described, fields_.lookup_for(field)) &&
+        (is_small || !is_listed || is_derived_from_a_grid(field, fields_)))
+      return;
     plan.regridding =
         std::make_shared<Regridding>(*view.grid, described, fields_.lookup_for(field), plan.rule.place);
     const Range horizontal = plan.regridding->dimensions;

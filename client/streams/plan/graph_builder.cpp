@@ -182,7 +182,7 @@ Node& GraphBuilder::regridded(const Operand& input, const Regridding& regridding
   for (const Field* coordinate : coordinates)
     source_of(*coordinate);  // A field with a source cannot be freed.
   Node& source = *input.node;
-  return graph_.share(source, "regrid " + regridding.target.rule.name, windows, [&] {
+  return graph_.share(source, cat("regrid ", weights), windows, [&] {
     const Type type = source.array().type;
     const ArrayDescription array =
         array_on(regridding.target.result_type(type), regridding.shape_of(source.array().shape),

@@ -51,13 +51,19 @@ double NeighbourSearch::unstructured_spacing() const {
       return distance > same_point && distance <= radius;
     });
   };
-  std::vector<std::int64_t> lonely = known_cells(problem_.source);
+  const std::vector<std::int64_t> all = known_cells(problem_.source);
   double radius = usual_spacing_ / 64;
-  while (radius < std::numbers::pi && problem_.peers.any(!lonely.empty())) {
-    lonely = search(problem_.source, lonely, radius, has_neighbour);
-    radius *= 2;
+  std::vector<std::int64_t> isolated = search(problem_.source, all, radius, has_neighbour);
+  // On a mesh of a small region, that first radius may be far too large.
+  while (radius > same_point && problem_.peers.all(isolated.empty())) {
+    radius /= 2;
+    isolated = search(problem_.source, all, radius, has_neighbour);
   }
-  return radius;
+  while (2 * radius < std::numbers::pi && problem_.peers.any(!isolated.empty())) {
+    radius *= 2;
+    isolated = search(problem_.source, isolated, radius, has_neighbour);
+  }
+  return 2 * radius;
 }
 
 std::vector<std::int64_t> NeighbourSearch::search(const Grid& grid, const std::vector<std::int64_t>& cells,
