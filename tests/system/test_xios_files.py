@@ -126,6 +126,40 @@ def test_missing_values_and_packing(xios):
         assert (file.data_model, file["packed"].dtype) == ("NETCDF4", "i2")
 
 
+@pytest.mark.parametrize("server", [False, True])
+def test_instants_of_floats_and_doubles_get_the_files_type_and_fill(xios, server):
+    """With a server they go straight into the frame, and attached they are kept until it is complete."""
+    styles = {"plain": "-", "halo": "halo", "mask": "mask+halo"}
+    forms = {
+        "float": "",
+        "double": 'prec="8"',
+        "detected": 'detect_missing_value="true"',
+        "packed": 'scale_factor="2" add_offset="1"',
+    }
+    fields = {f"{domain}_{kind}": (domain, kind) for domain in styles for kind in ("single", "index")}
+    outputs = "".join(
+        f'<field field_ref="{name}" name="{name}_{form}" {attributes}/>'
+        for name in fields
+        for form, attributes in forms.items()
+    )
+    xios.run(
+        "".join(f"domain {name} curvilinear 50 45 {style};" for name, style in styles.items())
+        + "".join(f"field {name} {domain} 1 {kind} 1;" for name, (domain, kind) in fields.items())
+        + "close; run 1 2; forget; field plain_index plain 1 index 1; field halo_index - 1 index 1; run 3 3",
+        server=server,
+        succeeds=False,
+        domains="".join(f'<domain id="{name}"/>' for name in styles),
+        fields="".join(f'<field id="{name}" domain_ref="{domain}"/>' for name, (domain, _) in fields.items()),
+        files=file_of("o", "", outputs),
+    )
+    # The bad array of the third step has ended the run, and its record has been left out.
+    whole = np.array([sent(step, 45, 50) for step in (1, 2)])
+    for name, (domain, _) in fields.items():
+        for form in forms:
+            expected = np.where((domain == "mask") & (whole % 5 == 1), np.nan, whole)
+            assert_equal(values("o.nc", f"{name}_{form}"), expected)
+
+
 def test_a_fields_compression_overrides_its_files(xios):
     xios.run(
         "domain d rectilinear 40 30 -; close; field a d 1 index 1; run 1 1",

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "protocol/model/conversion.hpp"
+#include "protocol/reduction/vector_loop.hpp"
 
 namespace sluice::internal::xios {
 namespace {
@@ -20,6 +21,34 @@ std::optional<std::string> cell_methods(const Element& field, const TimeFilter& 
   return mode == "prefix" ? cat(*own, ' ', method) : cat(method, ' ', *own);
 }
 
+/// Gives values the file's type. Those that are not present become `absent`.
+template <class To>
+struct StoreLoop {
+  template <class From>
+  [[gnu::always_inline]] static void run(const std::byte* from, std::int64_t count, MissingInterval missing,
+                                         double absent, To* __restrict to) {
+    // The loop is vectorised only if it chooses in this type.
+    using Wider = std::common_type_t<From, To>;
+    const auto other = static_cast<Wider>(absent);
+    for (std::int64_t i = 0; i < count; ++i) {
+      const Wider value = load<From>(from + i * sizeof(From));
+      to[i] = static_cast<To>(is_present(value, missing) ? value : other);
+    }
+  }
+};
+
+struct MaskLoop {
+  template <class T>
+  [[gnu::always_inline]] static void run(const std::uint8_t* mask, std::int64_t count, T fill,
+                                         T* __restrict values) {
+    for (std::int64_t i = 0; i < count; ++i) values[i] = mask[i] != 0 ? fill : values[i];
+  }
+};
+
+bool is_gap_or_row(const Stretch& stretch) {
+  return stretch.offset < 0 || stretch.step == 1 || stretch.count == 1;
+}
+
 }  // namespace
 
 FieldVariable::FieldVariable(FileEnvironment& environment, FileDefinition& definition,
@@ -33,6 +62,7 @@ FieldVariable::FieldVariable(FileEnvironment& environment, FileDefinition& defin
   // A short cannot hold the 1e20 that many definitions give all their fields.
   if (type_ == Type::i16 && !converted(Type::f64, reinterpret_cast<const std::byte*>(&fill_), type_))
     fill_ = as_double(type_, default_fill(type_).data());
+  is_fill_chosen_ = element.number("default_value") == fill_;
   if (element.has("scale_factor") || element.has("add_offset"))
     packing_ = {element.number("scale_factor").value_or(1), element.number("add_offset").value_or(0)};
   if (packing_ && packing_->scale == 0) throw element.error("'scale_factor' is 0");
@@ -131,45 +161,91 @@ AttributeList FieldVariable::attributes(const EnabledFile& file, const ModelCale
   return list;
 }
 
-template <class T>
-void FieldVariable::convert_to(const Sample& sample, std::byte* out) const {
-  constexpr std::int64_t batch = 1024;
-  std::array<double, batch> buffer;  // NOLINT(*-member-init): clearing it would cost time.
-  client::ValueReader reader(sample);
-  const double fill = fill_;
-  const Mask* mask = field_.values.mask.get();
-  for (std::int64_t done = 0; done < count_; done += batch) {
-    const std::span<double> values = std::span(buffer).first(std::min(batch, count_ - done));
-    reader.read(values);
-    if (packing_) {
-      for (double& value : values) value = (value - packing_->offset) / packing_->scale;
-    }
-    if constexpr (std::is_integral_v<T>) {
-      for (double& value : values) {
-        value = std::round(value);
-        if (value < std::numeric_limits<T>::min() || value > std::numeric_limits<T>::max() ||
-            (value == fill && !has_default_value()))
-          throw field_.element->error("the value ", value,
-                                      " does not fit 'prec' 2. Change its 'scale_factor' or 'add_offset'");
-      }
-    }
-    if (field_.values.is_nan_missing) {
-      for (double& value : values) value = std::isnan(value) ? fill : value;
-    } else if (mask != nullptr) {
-      for (std::size_t i = 0; i < values.size(); ++i) values[i] = (*mask)[done + i] != 0 ? fill : values[i];
-    }
-    std::ranges::transform(values, reinterpret_cast<T*>(out) + done,
-                           [](double value) { return static_cast<T>(value); });
+void FieldVariable::pack(std::span<double> values) const {
+  if (packing_) {
+    for (double& value : values) value = (value - packing_->offset) / packing_->scale;
+  }
+  if (type_ != Type::i16) return;
+  using Limits = std::numeric_limits<std::int16_t>;
+  for (double& value : values) {
+    value = std::round(value);
+    if (value < Limits::min() || value > Limits::max() || (value == fill_ && !is_fill_chosen_))
+      throw field_.element->error("the value ", value,
+                                  " does not fit 'prec' 2. Change its 'scale_factor' or 'add_offset'");
   }
 }
 
-void FieldVariable::convert(const Sample& sample, Bytes& record) const {
-  record.resize(count_ * size_of(type_));
+template <class T>
+void FieldVariable::convert_to(const Sample& sample, T* out) const {
+  const bool is_nan_missing = field_.values.is_nan_missing;
+  const Mask* mask = is_nan_missing ? nullptr : field_.values.mask.get();
+  std::int64_t done = 0;
+  const auto store = [&](const RawValues& values) {
+    run_vector_loop<StoreLoop<T>>(values, is_nan_missing ? fill_ : std::nan(""), out + done);
+    if (mask != nullptr)
+      run_vectorised<MaskLoop>(&(*mask)[done], values.count, static_cast<T>(fill_), out + done);
+    done += values.count;
+  };
+  // A batch stays in the processor's cache from one loop to the next.
+  constexpr std::int64_t batch = 1024;
+  std::array<double, batch> buffer;  // NOLINT(*-member-init): clearing it would cost time.
+
+  const auto missing = sample.missing->interval_for(sample.type);
+  if (packing_ || std::is_integral_v<T> || !missing ||
+      !std::ranges::all_of(sample.cells->stretches(), is_gap_or_row)) {
+    for (client::ValueReader reader(sample); done < count_;) {
+      const std::span<double> values = std::span(buffer).first(std::min(batch, count_ - done));
+      reader.read(values);
+      pack(values);
+      store(RawValues::of(values));
+    }
+    return;
+  }
+  buffer.fill(std::nan(""));
+  for (const auto& [offset, step, count] : sample.cells->stretches()) {
+    for (std::int64_t at = 0; at < count; at += batch) {
+      const std::int64_t length = std::min(batch, count - at);
+      store(offset < 0 ? RawValues::of(std::span(buffer).first(length))
+                       : RawValues{sample.data + (offset + at) * size_of(sample.type), sample.type, length,
+                                   *missing});
+    }
+  }
+}
+
+void FieldVariable::convert(const Sample& sample, void* out) const {
   Sample chosen = sample;
   const client::Sampler cells = gathered_ ? sample.cells->narrowed_to(*gathered_) : client::Sampler(0);
   if (gathered_) chosen.cells = &cells;
-  if (type_ == Type::i16) return convert_to<std::int16_t>(chosen, record.data());
-  type_ == Type::f32 ? convert_to<float>(chosen, record.data()) : convert_to<double>(chosen, record.data());
+  if (type_ == Type::i16) return convert_to(chosen, static_cast<std::int16_t*>(out));
+  type_ == Type::f32 ? convert_to(chosen, static_cast<float*>(out))
+                     : convert_to(chosen, static_cast<double*>(out));
+}
+
+void FieldVariable::convert(const Sample& sample, Bytes& record) const {
+  record.resize(record_bytes());
+  convert(sample, record.data());
+}
+
+const std::byte* FieldVariable::as_record(const Sample& sample) const {
+  const bool changes_values =
+      sample.type != type_ || packing_ || gathered_ || field_.values.mask || field_.values.is_nan_missing;
+  const std::vector<Stretch>& stretches = sample.cells->stretches();
+  if (changes_values || stretches.size() != 1 || stretches[0].offset < 0 || stretches[0].step != 1)
+    return nullptr;
+  return sample.data + stretches[0].offset * size_of(type_);
+}
+
+void FieldVariable::put(client::Context& context, const Sample& sample, Bytes& spare) const {
+  if (const std::byte* record = as_record(sample)) {
+    context.put(id_, static_cast<int>(type_), record, count_);
+  } else if (record_bytes() <= context.setup().buffer_bytes / 2) {
+    convert(sample, context.reserve(id_, count_));
+    // Reserved values are put when the next call starts, and that must come before this call stages more.
+    const client::Context::Entry next_call(context, "putting a reserved record");
+  } else {
+    convert(sample, spare);
+    put(context, spare);
+  }
 }
 
 }  // namespace sluice::internal::xios

@@ -22,16 +22,25 @@ class FieldVariable {
 
   [[nodiscard]] const FileField& field() const { return field_; }
   [[nodiscard]] bool has_default_value() const { return field_.element->has("default_value"); }
-  /// Converts one record.
+  /// Converts one record, to be put later.
   void convert(const Sample& sample, Bytes& record) const;
-  [[nodiscard]] Bytes zeros() const { return Bytes(count_ * size_of(type_)); }
+  [[nodiscard]] Bytes zeros() const { return Bytes(record_bytes()); }
   void put(client::Context& context, const Bytes& record) const {
     context.put(id_, static_cast<int>(type_), record.data(), count_);
   }
+  /// Converts one record straight into the open frame. `spare` is for one that is too large for that. The
+  /// context must not be attached.
+  void put(client::Context& context, const Sample& sample, Bytes& spare) const;
 
  private:
+  [[nodiscard]] std::int64_t record_bytes() const { return count_ * size_of(type_); }
+  /// Null unless the sample has the very bytes of the record.
+  [[nodiscard]] const std::byte* as_record(const Sample& sample) const;
+  void convert(const Sample& sample, void* out) const;
   template <class T>
-  void convert_to(const Sample& sample, std::byte* out) const;
+  void convert_to(const Sample& sample, T* out) const;
+  /// Applies the packing. For shorts it also rounds, and throws if a value does not fit.
+  void pack(std::span<double> values) const;
   /// Keeps only the points that are not masked, as CF's compression by gathering does.
   void gather_points(GridStore& grids, FileDefinition& definition, GridInFile& grid);
   [[nodiscard]] AttributeList attributes(const EnabledFile& file, const ModelCalendar& calendar,
@@ -41,6 +50,7 @@ class FieldVariable {
   Type type_;
   std::int64_t count_;
   double fill_;
+  bool is_fill_chosen_ = false;  ///< It is the field's default_value, so the model may send it.
   std::optional<Packing> packing_;
   std::optional<client::Sampler> gathered_;
   Id id_ = 0;

@@ -172,7 +172,16 @@ void OutputFile::open(std::int64_t window) {
   for (Input& input : inputs_) input.is_in_file = false;
 }
 
-void OutputFile::write(std::int64_t window, bool is_last) {
+/// An attached context would make the ranks wait for each other at every field, and not once for the record.
+bool OutputFile::can_begin_early(std::int64_t window) const {
+  const auto is_ready = [&](const Input& each) {
+    return each.filter().is_once() || each.filter().has_reached_end_of(window);
+  };
+  return window > 0 && !environment_.context.setup().is_attached && !open_window_ &&
+         first_kept_window().value_or(window) >= window && std::ranges::all_of(inputs_, is_ready);
+}
+
+void OutputFile::begin(std::int64_t window) {
   client::Context& context = environment_.context;
   if (window > 0 && start_of_part(part_ + 1) < end_of_window(window)) close();
   const bool is_first_frame = path_.empty();
@@ -181,10 +190,18 @@ void OutputFile::write(std::int64_t window, bool is_last) {
                 window > 0 ? next_record_ : (fields_with_records_ > 0 ? no_record : next_record));
   if (is_first_frame) definition_.put_coordinates();
   if (window > 0) times_.put(context, end_of_window(window - 1), end_of_window(window), next_record_++);
+  open_window_ = window;
+}
+
+void OutputFile::write(std::int64_t window, bool is_last) {
+  client::Context& context = environment_.context;
+  if (!open_window_) begin(window);
   for (Input& input : inputs_) {
     const bool is_once = input.filter().is_once();
     const auto record = input.records.find(is_once ? 0 : window);
-    if (record != input.records.end() && !(is_once && input.is_in_file)) {
+    if (std::exchange(input.is_in_frame, false)) {
+      input.is_in_file = input.is_written = true;
+    } else if (record != input.records.end() && !(is_once && input.is_in_file)) {
       input.variable.put(context, record->second);
       input.is_in_file = input.is_written = true;
       if (is_once && file_.split) continue;  // Every file of the split gets it.
@@ -199,6 +216,8 @@ void OutputFile::write(std::int64_t window, bool is_last) {
     }
   }
   arrivals_.erase(window);
+  open_window_.reset();
+  has_committed_ = true;
   environment_.tickets.push_back(context.commit(definition_.collection()));
   if (window > 0 && start_of_part(part_ + 1) < end_of_window(window + 1)) close();
 }
@@ -216,7 +235,13 @@ std::optional<std::int64_t> OutputFile::first_kept_window() const {
 void OutputFile::take(std::size_t input, const Sample& sample) {
   Input& own = inputs_[input];
   const std::int64_t window = own.filter().window();
-  own.variable.convert(sample, own.records[window] = std::move(own.spare));
+  if (can_begin_early(window)) begin(window);
+  if (open_window_ == window) {
+    own.variable.put(environment_.context, sample, own.spare);
+    own.is_in_frame = true;
+  } else {
+    own.variable.convert(sample, own.records[window] = std::move(own.spare));
+  }
   const std::size_t count = ++arrivals_[window];
   if (fields_with_records_ == 0 && count == inputs_.size()) {
     write(0);
@@ -233,7 +258,7 @@ void OutputFile::end_step() {
     const auto is_awaited = [&](const Input& each) {
       const TimeFilter& filter = each.filter();
       if (filter.is_once() || filter.window() > *window) return false;
-      const bool is_never_sent = !filter.has_had_values() && !used_paths_.empty();
+      const bool is_never_sent = !filter.has_had_values() && has_committed_;
       return is_never_sent ? now <= filter.threshold(*window) || now < end_of_window(*window)
                            : now < filter.threshold(*window + 1);
     };

@@ -7,8 +7,8 @@ namespace sluice::internal::xios {
 
 /// Writes one <file>, which is a series of files if it is split. Each of its inputs is one field.
 ///
-/// The fields' windows may end in different steps. A record is kept until every field has ended its window,
-/// and is then written as one frame.
+/// Each record is one frame. It is begun in the step in which all the fields can end their windows, so that
+/// their values go straight into it. Values that come in an earlier step are kept until it is committed.
 class OutputFile final : public client::Consumer {
  public:
   /// Collective. `name` is for the collection.
@@ -27,8 +27,9 @@ class OutputFile final : public client::Consumer {
     FieldVariable variable;
     std::map<std::int64_t, Bytes> records{};  ///< By window. A field that is written once has the window 0.
     Bytes spare{};
-    bool is_in_file = false;  ///< Some value of it is in the current file.
-    bool is_written = false;  ///< Some value of it is in a file.
+    bool is_in_frame = false;  ///< It has gone straight into the open frame.
+    bool is_in_file = false;   ///< Some value of it is in the current file.
+    bool is_written = false;   ///< Some value of it is in a file.
 
     [[nodiscard]] TimeFilter& filter() const { return *variable.field().filter; }
   };
@@ -41,7 +42,9 @@ class OutputFile final : public client::Consumer {
   void continue_split();
   void set_global_attributes();
   void open(std::int64_t window);
-  /// The window 0 has only the fields that are written once.
+  [[nodiscard]] bool can_begin_early(std::int64_t window) const;
+  void begin(std::int64_t window);
+  /// Adds what has been kept, and commits. The window 0 has only the fields that are written once.
   void write(std::int64_t window, bool is_last = false);
   void close();
 
@@ -60,6 +63,8 @@ class OutputFile final : public client::Consumer {
   std::string path_;       ///< It is empty while no file is open.
   std::set<std::string> used_paths_;
   std::int64_t next_record_ = 0;
+  std::optional<std::int64_t> open_window_;  ///< That of the open frame.
+  bool has_committed_ = false;
   bool is_ending_windows_ = false;
 };
 

@@ -32,6 +32,10 @@ class TimeFilter final : public Node {
   [[nodiscard]] bool has_had_values() const { return has_had_values_; }
   /// A value that is sent after this time ends the window.
   [[nodiscard]] Instant threshold(std::int64_t window) const;
+  /// Whether that window has ended, or a value that is sent in this step would end it next.
+  [[nodiscard]] bool has_reached_end_of(std::int64_t window) const {
+    return window_ > window || (window_ == window && clock_.now > threshold_);
+  }
   /// Ends this window and all earlier ones, with the values that they have.
   void end_windows_to(std::int64_t window);
 
