@@ -35,18 +35,20 @@ class ContextCheck {
     if (definitions_.calendar().has("type"))
       record([&] { const ModelCalendar calendar(definitions_.calendar()); });
     const std::size_t earlier_errors = report_.errors.size();
+    const std::size_t elements_in_xml = definitions_.elements().size();
     record([&] { definitions_.expand_group_references(true); });
     for (const Element& each : definitions_.elements()) find_cycle(each);
     if (report_.errors.size() > earlier_errors) return;
     for (const Element* file : definitions_.root("file").members("file")) {
       if (!file->flag("enabled", true)) continue;
       for (const Element* field : file->members("field")) {
-        if (is_complete(*field) && field->flag("enabled", true)) record([&] { visit(*field); });
+        if (is_complete(*field) && is_enabled_in(*file, *field)) record([&] { visit(*field); });
       }
     }
     define_unknown_ids();
     if (id != "xios") report_.summary += cat("context ", quote(id), '\n');
     for (const EnabledFile& file : enabled_files(definitions_)) {
+      check_names(file, elements_in_xml);
       const auto every = file.element->span("output_freq");
       report_.summary += cat("  ", file.is_input() ? "reads " : "writes ", quote(file.name), ": ",
                              file.fields.size(), file.fields.size() == 1 ? " field" : " fields",
@@ -63,6 +65,14 @@ class ContextCheck {
     const auto failure = attempt(action);
     if (failure && std::ranges::count(report_.errors, failure->message) == 0)
       report_.errors.push_back(failure->message);
+  }
+
+  /// A model's call of xios_solve_inheritance changes some names, so a clash must remain after it too.
+  void check_names(const EnabledFile& file, std::size_t elements_in_xml) {
+    definitions_.fix_names(elements_in_xml);
+    const bool clashes_when_solved = attempt([&] { require_distinct_names(file); }).has_value();
+    definitions_.fix_names(0);
+    if (clashes_when_solved) record([&] { require_distinct_names(file); });
   }
 
   /// An unknown id is no error here, but a cycle is, even among elements that no file uses.
@@ -122,6 +132,7 @@ class ContextCheck {
       if (const Element* base = element.reference()) visit(*base);
       for (const Element* child : element.children()) visit(*child);
       if (!element.is("field")) return;
+      require_one_grid(element);
       visit_operands(element);
       for (const std::string kind : {"grid", "domain", "axis", "scalar"})
         visit_named(element, kind, element.text(kind + "_ref"));

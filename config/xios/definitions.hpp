@@ -134,9 +134,10 @@ class Definitions {
   /// Adds a child. If the id is known already, that element becomes a child of `parent` as well.
   Element& add(Element& parent, const ElementKind& kind, bool is_group, std::string_view id,
                std::string line = {});
-  /// Does what xios_solve_inheritance does to names: the present members of grids and files will no longer
+  /// Does what xios_solve_inheritance does to names: the members of grids and files will no longer
   /// take the `name` of the element that they refer to. NEMO's files owe their names of dimensions to this.
-  void fix_names() { elements_with_fixed_names_ = elements_.size(); }
+  /// `count` is the number of elements at the time of the call.
+  void fix_names(std::size_t count) { elements_with_fixed_names_ = count; }
   [[nodiscard]] bool has_fixed_name(const Element& element) const {
     return element.is_in_grid_or_file_ && element.position_ < elements_with_fixed_names_;
   }

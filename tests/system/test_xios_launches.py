@@ -232,6 +232,9 @@ def test_check_names_the_place_and_the_cause(lab):
         '<field_definition><field id="temperatur"/></field_definition>' + USED: "did you mean 'temperatur'?",
         '<field_definition><field id="temperature">1 + </field></field_definition>'
         + USED: "in the expression '1 +'",
+        USED.replace("</file>", '<field name="temperature"/></file>'): "two variables called 'temperature'",
+        '<field_definition><field id="temperature" domain_ref="d"/></field_definition>'
+        + USED.replace("<field ", '<field grid_ref="g" '): "it has both 'grid_ref' and 'domain_ref'",
         "<field_definition>"
         + "<field_group>" * 70
         + "</field_group>" * 70
@@ -239,6 +242,17 @@ def test_check_names_the_place_and_the_cause(lab):
     }
     for body, words in cases.items():
         assert words in check(lab, in_context(body))
+
+
+def test_check_accepts_names_and_grids_that_may_not_clash_in_a_run(lab):
+    fields = '<field id="a" name="x"/><field id="b" name="x"/>'
+    unused = '<field field_ref="a" level="9" grid_ref="g" domain_ref="d"/>'
+    files = (
+        f'<file id="solved"><field field_ref="a"/><field field_ref="b"/>{unused}</file>'
+        '<file id="input" mode="read"><field name="x"/><field name="x"/></file>'
+    )
+    body = f"<field_definition>{fields}</field_definition><file_definition>{files}</file_definition>"
+    check(lab, in_context(body), succeeds=True)
 
 
 def test_check_accepts_the_pools_of_xios_3(lab):

@@ -161,7 +161,7 @@ SLUICE_API void sluice_xios_solve_inheritance() {
     ModelContext& context = Binding::get().current();
     if (context.inheritance == Element::Inheritance::references) return;
     context.inheritance = Element::Inheritance::groups;
-    context.definitions->fix_names();
+    context.definitions->fix_names(context.definitions->elements().size());
   });
 }
 

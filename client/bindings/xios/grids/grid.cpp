@@ -4,6 +4,8 @@
 #include <numeric>
 #include <ranges>
 
+#include "config/xios/enabled_files.hpp"
+
 namespace sluice::internal::xios {
 namespace {
 
@@ -25,17 +27,13 @@ std::optional<GridElements> GridElements::of_field(const Element& field) {
     const auto id = field.text(kind + "_ref");
     return id ? placing_errors(field.place(), [&] { return &field.definitions().at(kind, *id); }) : nullptr;
   };
+  require_one_grid(field);
+  if (const Element* grid = named("grid")) return of_grid(*grid);
   GridElements own;
   for (const char* kind : {"domain", "axis", "scalar"}) {
     if (const Element* element = named(kind)) own.elements.push_back(element);
   }
-  const Element* grid = named("grid");
-  if (grid == nullptr) return own.elements.empty() ? std::nullopt : std::optional(own);
-  if (!own.elements.empty()) {
-    throw field.error("it has both a grid_ref and a ", own.elements[0]->kind().name,
-                      "_ref. If it inherits one of them, set that to '_reset_'");
-  }
-  return of_grid(*grid);
+  return own.elements.empty() ? std::nullopt : std::optional(own);
 }
 
 std::vector<Dimension> Grid::shape() const {

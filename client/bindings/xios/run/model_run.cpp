@@ -65,6 +65,7 @@ ModelRun::ModelRun(client::Context& context, Definitions& definitions)
 
 void ModelRun::add_output(const EnabledFile& file, std::map<std::string, const Element*>& paths) {
   const Element& element = *file.element;
+  require_distinct_names(file);
   std::vector<FileField> fields;
   for (const Element* field : file.fields) fields.push_back(builder_.add_output(*field));
   const bool has_valid_id = !attempt([&] { check_name("collection", element.id()); });
