@@ -61,6 +61,18 @@ def test_every_decomposition_gives_the_same_array(xios):
     assert_equal(values("o.nc", "nav_lat_hole")[:, 0], [-75, -45, -15, 15, 45, NAN])
 
 
+def test_a_field_may_come_whole_in_one_step_and_in_tiles_in_another(xios):
+    zooms = '<zoom_domain ibegin="1" ni="3"/></domain><axis axis_ref="z"><zoom_axis begin="1"/></axis>'
+    xios.run(
+        "domain d curvilinear 4 6 tiles+halo; close; field a d 3 odd_tiles 1; run 1 3",
+        axes=LEVELS,
+        grids=f'{VOLUME}<grid id="zoom"><domain domain_ref="d">{zooms}</grid>',
+        fields='<field id="a" grid_ref="g"/>',
+        files=one_file('field_ref="a" grid_ref="zoom"'),
+    )
+    assert_equal(values("o.nc"), [sent(step, 6, 4, levels=3)[1:, :, 1:] for step in (1, 2, 3)])
+
+
 def test_an_axis_may_come_first_or_be_divided_and_floats_may_be_sent(xios):
     xios.run(
         (

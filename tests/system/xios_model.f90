@@ -339,7 +339,7 @@ contains
       values(:, k) = value_of(field%pattern, domain%cells, k - 1, domain%ni_glo, domain%nj_glo)
     end do
     if (field%pattern == "first_only" .and. rank > 0) return
-    if (domain%is_tiled) then
+    if (domain%is_tiled .and. (field%pattern /= "odd_tiles" .or. mod(step, 2) == 1)) then
       box = reshape(values, [domain%ni, domain%nj, field%levels])
       halo = merge(1, 0, domain%cells(1) < 0)
       call xios_send_field(field%id, box(2:, :, :), 1)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <utility>
 
 #include "client/bindings/xios/steps/field_values.hpp"
@@ -15,14 +16,16 @@ class CellView final : public Node {
 
   void take(std::size_t /*input*/, const Sample& sample) override {
     if (sample.failure != nullptr) return send(sample);
-    if (std::exchange(input_cells_, sample.cells) != sample.cells) cells_ = sample.cells->narrowed_to(view_);
-    send({sample.data, sample.type, &cells_, sample.missing});
+    auto cells = by_input_cells_.find(sample.cells);
+    if (cells == by_input_cells_.end())
+      cells = by_input_cells_.emplace(sample.cells, sample.cells->narrowed_to(view_)).first;
+    send({sample.data, sample.type, &cells->second, sample.missing});
   }
 
  private:
   client::Sampler view_;
-  const client::Sampler* input_cells_ = nullptr;  ///< Those that `cells_` was made from.
-  client::Sampler cells_{0};
+  /// A field may come whole in one step and in tiles in another. Later nodes tell the two by their addresses.
+  std::map<const client::Sampler*, client::Sampler> by_input_cells_;
 };
 
 /// Gives the same elements under another description.
