@@ -73,7 +73,7 @@ def test_a_model_finds_a_daemon_or_does_without(xios):
 def test_oasis_works_without_a_server_and_is_refused_with_one(xios):
     script(f"context main; {START}; run 1 1; end", start="model answers own")
     iodef({"main": definitions(FIELD, writing())}, using_oasis=True, using_server=True)
-    assert "no component of OASIS" in xios.launch(succeeds=False)
+    assert "no component of OASIS" in xios.launch(succeeds=False, env={"SLUICE_CONTACT": ""})
     iodef({"main": definitions(FIELD, writing())}, using_oasis=True, using_server=False)
     xios.launch(server=False)
     assert_steps("o.nc", 1)

@@ -52,14 +52,23 @@ MPI_Comm join_launch(Binding& binding) {
   return program;
 }
 
-/// As in XIOS, a model without a server in its launch writes its files itself, unless it can find a daemon.
+bool environment_names_daemon() {
+  const char* const contact = std::getenv("SLUICE_CONTACT");  // NOLINT(concurrency-mt-unsafe)
+  return contact != nullptr && *contact != '\0';
+}
+
+/// Collective. As in XIOS, a model without a server in its launch writes its files itself, unless it can find
+/// a daemon.
 void choose_contact(Binding& binding) {
   int has_daemon = 0;
   ModelContext::check(sluice_binding_has_daemon(&has_daemon));
-  const char* const chosen = std::getenv("SLUICE_CONTACT");  // NOLINT(concurrency-mt-unsafe)
-  if (has_daemon != 0 || (chosen != nullptr && *chosen != '\0')) return;
   std::error_code ignored;
-  if (!setting(binding, "using_server") || !std::filesystem::exists(default_contact(), ignored))
+  const bool finds_daemon =
+      binding.ranks.rank() == 0 &&
+      (has_daemon != 0 || environment_names_daemon() ||
+       (setting(binding, "using_server") && std::filesystem::exists(default_contact(), ignored)));
+  // The ranks may see different files, so the first decides for all.
+  if (!decode<bool>(binding.ranks.broadcast(encode(finds_daemon), 0)))
     binding.hints = {{"contact", "attached"}};
 }
 
@@ -77,7 +86,7 @@ void initialize(std::string_view id, std::optional<MPI_Comm> given) {
   Binding& binding = *(Binding::instance() = std::move(fresh));
   load_xml(binding);
   const bool wants_server = setting(binding, "using_server");
-  const bool names_daemon = std::getenv("SLUICE_CONTACT") != nullptr;  // NOLINT(concurrency-mt-unsafe)
+  const bool names_daemon = environment_names_daemon();
   if (setting(binding, "using_oasis") && (!given || (wants_server && !names_daemon))) {
     throw Error(
         Code::invalid,
