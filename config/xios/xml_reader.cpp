@@ -41,6 +41,11 @@ class XmlFile {
   std::vector<std::ptrdiff_t> line_ends_;
 };
 
+/// An attribute's name may be in any case.
+pugi::xml_attribute attribute_of(pugi::xml_node node, std::string_view name) {
+  return node.find_attribute([&](pugi::xml_attribute each) { return lowercase(each.name()) == name; });
+}
+
 /// What a tag stands for inside some element.
 struct ChildTag {
   std::string name;
@@ -80,7 +85,7 @@ class XmlReader {
       if (lowercase(node.name()) != "context")
         throw Error(Code::invalid, line, ": unknown element ", quote(node.name()),
                     "; did you mean 'context'?");
-      const std::string id(trim(node.attribute("id").value()));
+      const std::string id(trim(attribute_of(node, "id").value()));
       if (id.empty()) throw Error(Code::invalid, line, ": a context needs an id");
       Definitions*& context = by_id[id];
       if (context == nullptr) context = contexts.emplace_back(std::make_unique<Definitions>(id, line)).get();
@@ -108,7 +113,7 @@ class XmlReader {
   }
 
   static std::string place_of(const XmlFile& file, pugi::xml_node node) {
-    const std::string_view id = node.attribute("id").value();
+    const std::string_view id = attribute_of(node, "id").value();
     return cat(file.line_of(node), ": ", printable(node.name()), id.empty() ? "" : ' ' + quote(id));
   }
 
@@ -132,7 +137,7 @@ class XmlReader {
   }
 
   void include(const XmlFile& file, pugi::xml_node node, Element& element, int depth) {
-    const std::string path(trim(node.attribute("src").value()));
+    const std::string path(trim(attribute_of(node, "src").value()));
     const XmlFile included = placing_errors(place_of(file, node), [&] { return open(path); });
     for (pugi::xml_node root = included.root(); !root.empty(); root = root.next_sibling()) {
       if (root.type() != pugi::node_element) continue;
@@ -162,7 +167,8 @@ class XmlReader {
                           tag->is_group ? definitions.root(tag->kind->name) : definitions.calendar(), depth);
     const std::string line = file.line_of(node);
     Element* child = placing_errors(line, [&] {
-      return &definitions.add(parent, *tag->kind, tag->is_group, trim(node.attribute("id").value()), line);
+      return &definitions.add(parent, *tag->kind, tag->is_group, trim(attribute_of(node, "id").value()),
+                              line);
     });
     read_element(file, node, *child, depth);
   }
@@ -174,7 +180,7 @@ class XmlReader {
     }
     if (const auto failure = attempt([&] { read_attributes(node, element); }))
       throw Error(failure->code, place_of(file, node), ": ", failure->message);
-    if (!node.attribute("src").empty()) include(file, node, element, depth);
+    if (!attribute_of(node, "src").empty()) include(file, node, element, depth);
     const std::vector<ChildTag> tags =
         node.first_child().empty() ? std::vector<ChildTag>{} : tags_within(element);
     std::string text;

@@ -264,7 +264,7 @@ def test_months_follow_the_calendar(xios, calendar, name, ends):
 def test_inheritance(xios):
     Path("more.xml").write_text(
         'junk <?xml version="1.0"?><field_group unit="included"><!-- a -- b -->'
-        '<field id="i" field_ref="a" name="i" name="x"/></field_group>'
+        '<field ID="i" field_ref="a" name="i" name="x"/></field_group>'
     )
     xios.run(
         "solve; rename late renamed; " + STEPS.format(1),
@@ -273,7 +273,7 @@ def test_inheritance(xios):
             <field id="a" name="named" standard_name="s"/>
             <field_group id="pair" unit="inner"><field id="p" field_ref="a"/>
             <field id="deep" field_ref="a" level="6"/></field_group>
-          </field_group><field_group src="./more.xml" unit="including"/>""",
+          </field_group><field_group SRC="./more.xml" unit="including"/>""",
         files=file_of(
             "o",
             "",
@@ -302,6 +302,7 @@ def test_reading_fills_the_cells_and_spares_halos_and_masks(xios):
     with netCDF4.Dataset("in.nc", "a") as file:
         file.createVariable("fixed", "i2", ("y", "x"), fill_value=4)[...] = data[0]
         file["fixed"].scale_factor = 0.5
+        file.createVariable("marked", "f4", ("y", "x"))[...] = np.where(data[0] == 3, 1e20, data[0])
     read = '<file name="in" mode="read" {}><field id="{}" name="{}" domain_ref="d" {}/></file>'.format
     xios.run(
         (
@@ -310,8 +311,11 @@ def test_reading_fills_the_cells_and_spares_halos_and_masks(xios):
         ),
         files=read('cyclic="true"', "cyclic", "T", "")
         + read('record_offset="2" output_freq="2h"', "late", "T", 'freq_offset="1ts"')
-        + read("", "fixed", "fixed", 'default_value="-1"'),
+        + read("", "fixed", "fixed", 'default_value="-1"')
+        + read("", "marked", "marked", 'default_value="1e20" detect_missing_value="true"')
+        + file_of("o", "", '<field field_ref="marked" operation="once" default_value="-1"/>'),
     )
+    assert_equal(values("o.nc", "marked"), [[0, np.nan, 2], [np.nan, 4, 5]])
     rows = [[[float(word) for word in line[7:12]] for line in answers(rank)] for rank in (0, 1)]
     assert rows[0] == [[-7, first, -7, first + step, -7] for first, step in ((0, 2), (12, 2), (6, 2), (0, 1))]
     assert rows[1] == [[-7, 3, 4, 5, -7], [-7, 15, 16, 17, -7], [-7, 9, 10, 11, -7], [-7, 1.5, -1, 2.5, -7]]

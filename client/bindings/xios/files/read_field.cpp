@@ -22,7 +22,7 @@ ReadField::ReadField(FileEnvironment& environment, const InputFile& file, const 
       file_(file),
       field_(field),
       variable_(file.variable_of(field)),
-      missing_(missing_cells_of(field)),
+      missing_(missing_cells_of(field, variable_.type)),
       every_(file.element().required<TimeSpan>("output_freq")),
       offset_(field.span("freq_offset").value_or(TimeSpan{})),
       has_records_(variable_.dimensions.size() == grid.shape().size() + 1),

@@ -6,10 +6,20 @@
 #include "protocol/model/conversion.hpp"
 
 namespace sluice::internal::xios {
+namespace {
 
-client::MissingCells missing_cells_of(const Element& field) {
-  const auto marker = field.number("default_value");
+/// Between floats and doubles the fill is never written, but a conversion needs one.
+Conversion float_conversion(Type from, Type to) {
+  static constexpr std::array<std::byte, sizeof(double)> fill{};
+  return {from, to, fill.data()};
+}
+
+}  // namespace
+
+client::MissingCells missing_cells_of(const Element& field, Type stored) {
+  auto marker = field.number("default_value");
   if (!marker || !field.flag("detect_missing_value")) return client::MissingCells::computed();
+  if (stored == Type::f32) marker = static_cast<float>(*marker);
   return {Type::f64, {Attribute::of_numbers(std::string(fill_attribute), Type::f64, std::vector{*marker})}};
 }
 
@@ -44,7 +54,7 @@ void SentField::put_tile(const ModelArray<const std::byte>& array, std::int64_t 
     throw Error(Code::invalid, "there is no tile ", tile, "; the tiles count from 0 to ", tiles_.size() - 1);
   grid_.check_shape(array.shape, tile);
   if (sent_step_ == clock_.step || std::exchange(tiles_[tile].has_come, true)) return;
-  const Conversion widen(array.type, Type::f64, nullptr);
+  const Conversion widen = float_conversion(array.type, Type::f64);
   double* next = joined_.data();
   for (const auto& [offset, step, count] : tiles_[tile].positions) {
     if (offset != no_index) {
@@ -78,7 +88,7 @@ void ReceivedField::take(std::size_t /*input*/, const Sample& sample) {
 
 void ReceivedField::get(const ModelArray<std::byte>& array) const {
   grid_.check_shape(array.shape);
-  const Conversion narrow(Type::f64, array.type, nullptr);
+  const Conversion narrow = float_conversion(Type::f64, array.type);
   const std::byte* next = std::as_bytes(std::span(values_)).data();
   for (const auto& [offset, step, count] : grid_.storage.stretches()) {
     if (offset != no_index) narrow(next, 1, count, array.data + offset * narrow.to_bytes());

@@ -13,8 +13,9 @@ struct ModelArray {
   std::span<const std::int64_t> shape;  ///< Fastest first.
 };
 
-/// The values that the field's default_value marks as missing, if it detects them.
-client::MissingCells missing_cells_of(const Element& field);
+/// The values that the field's default_value marks as missing, if it detects them. `stored` is their type in
+/// the file that they come from.
+client::MissingCells missing_cells_of(const Element& field, Type stored = Type::f64);
 
 /// Where xios_send_field puts a field. Only the first array of a step counts.
 class SentField final : public Node {
