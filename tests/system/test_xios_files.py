@@ -116,12 +116,15 @@ def test_missing_values_and_packing(xios):
             'output_freq="2h"',
             '<field field_ref="a"/><field field_ref="b"/>'
             '<field field_ref="a" name="packed" operation="instant" prec="2" '
-            'scale_factor="0.5" add_offset="20000" default_value="1e20"/>',
+            'scale_factor="0.5" add_offset="20000" default_value="1e20"/>'
+            '<field field_ref="a" name="rounded" operation="instant" prec="2" '
+            'scale_factor="2" add_offset="20002"/>',
         ),
     )
     assert_equal(values("o.nc").ravel(), [15000, 15001, 10002, 20003])
     assert_equal(values("o.nc", "b").ravel(), [15000, 15001, 4951.5, 9952])
     assert_equal(values("o.nc", "packed").ravel(), [20000, 20001, np.nan, 20003])
+    assert_equal(values("o.nc", "rounded").ravel(), [20000, 20000, np.nan, 20004])
     with dataset("o.nc") as file:
         assert (file.data_model, file["packed"].dtype) == ("NETCDF4", "i2")
 

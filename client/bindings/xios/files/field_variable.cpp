@@ -21,6 +21,34 @@ std::optional<std::string> cell_methods(const Element& field, const TimeFilter& 
   return mode == "prefix" ? cat(*own, ' ', method) : cat(method, ' ', *own);
 }
 
+struct PackLoop {
+  [[gnu::always_inline]] static void run(std::span<double> values, Packing packing) {
+    for (double& value : values) value = (value - packing.offset) / packing.scale;
+  }
+};
+
+/// Whether a value, without its fraction, is beyond a short's range or equals `reserved`, which is negative
+/// or NaN. It takes no branch, so that a loop around it can be vectorised.
+[[gnu::always_inline]] inline bool is_misfit(double value, double reserved) {
+  using Limits = std::numeric_limits<std::int16_t>;
+  return static_cast<bool>(int{value <= Limits::min() - 1} | int{value >= Limits::max() + 1} |
+                           (int{value > reserved - 1} & int{value <= reserved}));
+}
+
+/// Moves values so that dropping their fractions rounds them as std::round does, which cannot be vectorised.
+/// Counts those that do not fit a short.
+struct RoundLoop {
+  [[gnu::always_inline]] static std::int64_t run(std::span<double> values, double reserved) {
+    constexpr double just_below_half = 0.49999999999999994;
+    std::int64_t misfits = 0;
+    for (double& value : values) {
+      value += std::copysign(just_below_half, value);
+      misfits += is_misfit(value, reserved) ? 1 : 0;
+    }
+    return misfits;
+  }
+};
+
 /// Gives values the file's type. Those that are not present become `absent`.
 template <class To>
 struct StoreLoop {
@@ -162,17 +190,13 @@ AttributeList FieldVariable::attributes(const EnabledFile& file, const ModelCale
 }
 
 void FieldVariable::pack(std::span<double> values) const {
-  if (packing_) {
-    for (double& value : values) value = (value - packing_->offset) / packing_->scale;
-  }
+  if (packing_) run_vectorised<PackLoop>(values, *packing_);
   if (type_ != Type::i16) return;
-  using Limits = std::numeric_limits<std::int16_t>;
-  for (double& value : values) {
-    value = std::round(value);
-    if (value < Limits::min() || value > Limits::max() || (value == fill_ && !is_fill_chosen_))
-      throw field_.element->error("the value ", value,
-                                  " does not fit 'prec' 2. Change its 'scale_factor' or 'add_offset'");
-  }
+  const double reserved = is_fill_chosen_ ? std::nan("") : fill_;
+  if (run_vectorised<RoundLoop>(values, reserved) == 0) return;
+  const auto misfit = std::ranges::find_if(values, [&](double each) { return is_misfit(each, reserved); });
+  throw field_.element->error("the value ", std::trunc(*misfit),
+                              " does not fit 'prec' 2. Change its 'scale_factor' or 'add_offset'");
 }
 
 template <class T>

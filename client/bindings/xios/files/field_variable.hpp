@@ -39,7 +39,7 @@ class FieldVariable {
   void convert(const Sample& sample, void* out) const;
   template <class T>
   void convert_to(const Sample& sample, T* out) const;
-  /// Applies the packing. For shorts it also rounds, and throws if a value does not fit.
+  /// Applies the packing. For shorts it also prepares the rounding, and throws if a value does not fit.
   void pack(std::span<double> values) const;
   /// Keeps only the points that are not masked, as CF's compression by gathering does.
   void gather_points(GridStore& grids, FileDefinition& definition, GridInFile& grid);
