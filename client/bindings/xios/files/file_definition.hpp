@@ -13,6 +13,8 @@ struct FileEnvironment {
   GridStore& grids;
   const StepClock& clock;
   std::deque<client::Ticket> tickets{};  ///< Those whose outcome has not been looked at yet.
+  /// Whether a field may be put when it comes, and not only when its record is complete.
+  bool puts_at_once = false;
 
   /// Writes a warning to the daemon's log, once for the whole context.
   void warn(const std::string& text) const;

@@ -172,12 +172,11 @@ void OutputFile::open(std::int64_t window) {
   for (Input& input : inputs_) input.is_in_file = false;
 }
 
-/// An attached context would make the ranks wait for each other at every field, and not once for the record.
 bool OutputFile::can_begin_early(std::int64_t window) const {
   const auto is_ready = [&](const Input& each) {
     return each.filter().is_once() || each.filter().has_reached_end_of(window);
   };
-  return window > 0 && !environment_.context.setup().is_attached && !open_window_ &&
+  return window > 0 && environment_.puts_at_once && !open_window_ &&
          first_kept_window().value_or(window) >= window && std::ranges::all_of(inputs_, is_ready);
 }
 

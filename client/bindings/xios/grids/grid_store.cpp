@@ -192,6 +192,12 @@ CellValues GridStore::fetch(const Component& component, const CellValues& own, c
   return {own.width, client::gather_elements(peers_, whole, own.values, indices)};
 }
 
+bool GridStore::have_ranks_equal_tile_counts() const {
+  std::int64_t own = 0;
+  for (const Component& each : components_) own += std::ssize(each.tiles);
+  return std::ranges::count(peers_.gather_all(own), own) == peers_.size();
+}
+
 void GridStore::publish_sizes() const {
   for (const Component& each : components_) {
     if (each.form == Component::Form::scalar || each.element == nullptr || each.element->id().empty())

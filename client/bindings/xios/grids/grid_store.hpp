@@ -30,6 +30,7 @@ class GridStore {
   /// Gives the values of chosen cells of a component, wherever they are. The others are NaN.
   CellValues fetch(const Component& component, const CellValues& own, const Indices& wanted);
 
+  [[nodiscard]] bool have_ranks_equal_tile_counts() const;
   /// Lets the model ask for the sizes and the parts that it has not set itself.
   void publish_sizes() const;
 

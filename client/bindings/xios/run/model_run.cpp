@@ -60,6 +60,9 @@ ModelRun::ModelRun(client::Context& context, Definitions& definitions)
     if (!element->id().empty()) by_id_[element->id()] = &active;
   }
   grids_.publish_sizes();
+  // Attached ranks would wait for each other at every put. Ranks with different numbers of tiles may complete
+  // their fields in different orders.
+  environment_.puts_at_once = !context.setup().is_attached && grids_.have_ranks_equal_tile_counts();
   graph_.begin_step({clock_.now, clock_.now});
 }
 
