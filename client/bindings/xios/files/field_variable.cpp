@@ -59,7 +59,7 @@ struct StoreLoop {
     using Wider = std::common_type_t<From, To>;
     const auto other = static_cast<Wider>(absent);
     for (std::int64_t i = 0; i < count; ++i) {
-      const Wider value = load<From>(from + i * sizeof(From));
+      const auto value = static_cast<Wider>(load<From>(from + i * sizeof(From)));
       to[i] = static_cast<To>(is_present(value, missing) ? value : other);
     }
   }
