@@ -30,6 +30,7 @@ test_programs = [
     'simulation/fiber.cpp',
     'simulation/main.cpp',
     'simulation/model.cpp',
+    'simulation/operator.cpp',
     'simulation/reading.cpp',
     'simulation/shapes.cpp',
     'simulation/world.cpp',

@@ -2,229 +2,18 @@
 
 #include <algorithm>
 #include <array>
-#include <iostream>
-#include <set>
 #include <utility>
 
-#include "daemon/runtime/engine/engine.hpp"
+#include "tests/simulation/client_rank.hpp"
 #include "tests/simulation/ensemble.hpp"
-#include "tests/simulation/fiber.hpp"
 #include "tests/simulation/model.hpp"
-#include "tests/simulation/network.hpp"
+#include "tests/simulation/operator.hpp"
 
 namespace sluice::internal::simulation {
 namespace {
 
 using namespace std::chrono_literals;
 using daemon::Topology;
-
-constexpr auto timeout = 40s;
-
-/// Simulates shared memory. Each buffer is identified by a number, and is exactly as large as its limit.
-class Buffers final : public daemon::Mapper {
- public:
-  daemon::Memory create(std::int64_t size_bytes) {
-    return {all_.emplace_back(size_bytes), {{.size_bytes = size_bytes, .inode = all_.size() - 1}, 0}};
-  }
-  std::byte* map(ContextId /*context*/, const MemoryHandle& memory) override {
-    return all_.at(memory.inode).data();
-  }
-  void unmap(ContextId /*context*/) override {}
-  void note_use(ContextId /*context*/, const MemoryHandle& memory, Extent extent,
-                bool /*is_writing*/) override {
-    expect_that(extent.offset >= 0 && extent.end() <= memory.size_bytes,
-                "a back reads beyond a buffer's cap");
-  }
-
- private:
-  std::deque<Bytes> all_;
-};
-
-/// One simulated client rank, which runs its program in a fiber.
-class ClientRank final : public client::Link {
- public:
-  ClientRank(NetworkConditions& network, daemon::Memory memory, Program& model, ContextId context_id,
-             int own_rank, int own_front, bool pushes)
-      : context(context_id),
-        rank(own_rank),
-        front(own_front),
-        staging(memory),
-        wire{network, pushes, !network.random.one_in(3), memory.bytes},
-        client_end_(wire, [this] { pause(timeout / 16, true); }),
-        fiber_([this, &model] {
-          client::Context logic(*this, {model.name(), rank, flow_limits.value(), timeout, {}});
-          model.run(logic, rank, {[this](Duration length) { pause(length, false); }, [this] { die(); }});
-        }) {}
-
-  Channel& channel() override { return client_end_; }
-  std::span<std::byte> staging_buffer() override { return staging.bytes; }
-  void populate(Extent extent) override {
-    expect_that(extent.end() <= std::ssize(staging.bytes), "client.buffer is exceeded");
-  }
-  bool daemon_has_gone() override { return false; }
-  Time time() override { return wire.network.time; }
-
-  /// Resumes the program if it is due. Returns whether it ran.
-  bool run() {
-    const bool is_woken =
-        listens_ && (wire.replies.has_due(wire.network) || had_offers_ != !wire.offers.is_empty());
-    if (!flow_limits || has_ended() || (time() < wakes_at_ && !is_woken)) return false;
-    fiber_.resume();
-    return true;
-  }
-  void kill() {
-    wire.is_cut = true;
-    fiber_.kill();
-  }
-  [[nodiscard]] bool has_ended() const { return wire.is_cut || fiber_.has_ended(); }
-  [[nodiscard]] bool has_traffic() const {
-    return (is_attached && !wire.requests.is_empty() && !is_death_reported) ||
-           (!has_ended() &&
-            ((listens_ && !wire.replies.is_empty()) || !wire.fetches.empty() || !wire.deliveries.is_empty()));
-  }
-
-  ContextId context;
-  int rank;
-  int front;
-  daemon::Memory staging;
-  Wire wire;
-  WireEnd front_end{wire, nullptr};
-  std::optional<FlowLimits> flow_limits;  ///< It is set once the context has been admitted.
-  bool is_attached = false;
-  bool is_death_reported = false;
-
- private:
-  void pause(Duration length, bool listens) {
-    wakes_at_ = time() + length;
-    listens_ = listens;
-    had_offers_ = !wire.offers.is_empty();
-    fiber_.yield();
-  }
-  void die() {
-    wire.is_cut = true;
-    fiber_.yield();
-  }
-
-  WireEnd client_end_;
-  Time wakes_at_;
-  bool listens_ = false;
-  bool had_offers_ = false;
-  Fiber fiber_;
-};
-
-struct Shared {
-  NetworkConditions network;
-  bool shows_log = false;
-  Topology topology{};  ///< As it is at the start.
-  std::function<std::unique_ptr<daemon::Storage>(std::optional<daemon::CrewId>)> make_storage{};
-  std::int64_t memory_bytes = mib;
-  std::int64_t cache_bytes = 0;
-  std::int64_t block_bytes = 0;
-  std::vector<GroupRule> groups{};
-  Buffers buffers{};
-  std::set<daemon::Caller> callers{};  ///< Operators who are waiting for an answer.
-  /// The messages between daemon ranks, by receiver and sender.
-  std::map<std::pair<int, int>, Queue<Bytes>> peer_messages{};
-};
-
-/// One simulated daemon rank. It checks that the rank stays within server.memory.
-class DaemonRank final : public daemon::Host {
- public:
-  DaemonRank(Shared& shared, int self)
-      : shared_(shared),
-        self_(self),
-        storage_(shared.make_storage(shared.topology.crew_of(self))),
-        engine(shared.topology, self,
-               {.memory_bytes = shared.memory_bytes,
-                .cache_bytes = shared.cache_bytes,
-                .block_bytes = shared.block_bytes,
-                .groups = shared.groups},
-               {*this, *storage_, shared.buffers, [&shared] { return shared.network.time; },
-                shared.buffers.create(64 * kib)}) {}
-
-  void send(int rank, Bytes message) override {
-    shared_.peer_messages[{rank, self_}].push(shared_.network, std::move(message));
-  }
-
-  std::optional<Bytes> receive() override {
-    const auto ranks = static_cast<int>(shared_.topology.nodes.size());
-    const auto first = static_cast<int>(shared_.network.random.between(0, ranks - 1));
-    for (int i = 0; i < ranks; ++i) {
-      auto message = shared_.peer_messages[{self_, (first + i) % ranks}].pop(shared_.network);
-      if (!message) continue;
-      count_memory(daemon::decode_message(*message));
-      return message;
-    }
-    return std::nullopt;
-  }
-
-  daemon::Memory accept(const daemon::AcceptContext& setup) override {
-    inboxes[setup.context] = setup.inbox_bytes;
-    expect_within_cap();
-    return shared_.buffers.create(setup.inbox_bytes);
-  }
-  bool is_alive(ContextId /*context*/, int /*rank*/) override { return true; }
-  void close_channels(const daemon::CloseChannels& action) override { inboxes.erase(action.context); }
-  daemon::Storage& change_role(const Topology& topology) override {
-    expect_that(inboxes.empty() && jobs_.empty(), "rank ", self_, " changes its role while it is in use");
-    return *(storage_ = shared_.make_storage(topology.crew_of(self_)));
-  }
-  daemon::ProcessStatus process_status() override { return {}; }
-  void respond(const daemon::Respond& response) override {
-    expect_that(shared_.callers.erase(response.caller) == 1, "a caller is answered twice");
-  }
-  void log(const daemon::Log& log) override {
-    if (shared_.shows_log)
-      std::cerr << in_seconds(shared_.network.time.time_since_epoch()) << " s, rank " << self_ << ": "
-                << log.text << '\n';
-  }
-  void report(const daemon::Report& /*report*/) override {}
-  void write_trace(const daemon::TraceTrack& /*track*/) override {}
-
-  void do_job() {
-    engine.do_job();
-    if (jobs_.empty()) return;  // The rank of a one-rank service sends itself no message.
-    merged_bytes_.erase(jobs_.front());
-    rounds_.erase(jobs_.front());
-    jobs_.pop_front();
-  }
-
- private:
-  void count_memory(const daemon::Message& message) {
-    const auto* to_back = std::get_if<daemon::ToBack>(&message);
-    if (to_back == nullptr) return;
-    std::visit(Overloaded{[&](const daemon::Pieces& pieces) {
-                            merged_bytes_[pieces.job] += std::ssize(pieces.merged);
-                          },
-                          [&](const daemon::Job& job) {
-                            jobs_.push_back(job.number);
-                            if (daemon::call_of<Round>(job.task) != nullptr ||
-                                std::holds_alternative<daemon::ReadSlab>(job.task))
-                              rounds_.insert(job.number);
-                          }},
-               *to_back);
-    expect_within_cap();
-  }
-  void expect_within_cap() const {
-    std::int64_t size_bytes = 0;
-    for (const auto& entry : inboxes) size_bytes += entry.second;
-    for (const auto& entry : merged_bytes_) size_bytes += entry.second;
-    expect_that(size_bytes <= shared_.memory_bytes && std::ssize(rounds_) <= daemon::Budget::rounds_in_flight,
-                "server.memory is exceeded on rank ", self_);
-  }
-
-  Shared& shared_;
-  int self_;
-  std::unique_ptr<daemon::Storage> storage_;
-  std::map<daemon::JobNumber, std::int64_t> merged_bytes_;
-  std::set<daemon::JobNumber> rounds_;
-  std::deque<daemon::JobNumber> jobs_;
-
- public:
-  /// The inbox size of each context that this front has open.
-  std::map<ContextId, std::int64_t> inboxes;
-  daemon::Engine engine;
-};
 
 /// One whole simulation: the daemon, the clients, the disk and the operator.
 class World {
@@ -263,9 +52,8 @@ class World {
       models_.push_back(std::make_unique<Model>(random_, cat("model", left), disk_));
     random_.shuffle(models_);
     stop_odds_ = random_.one_in(10) ? 300 : 0;
-    has_operator_ = random_.one_in(4);
-    changes_left_ = spare > 0 || random_.one_in(6) ? random_.between(1, 12) : 0;
-    if (ensemble_ && (has_operator_ || stop_odds_ > 0)) ensemble_->note_operator_command();
+    operator_.emplace(shared_, daemon_.front(), spare > 0);
+    if (ensemble_ && (operator_->commands_contexts() || stop_odds_ > 0)) ensemble_->note_operator_command();
   }
 
   void run() {
@@ -287,16 +75,12 @@ class World {
       expect_that(shared_.network.time < Time(20min), "deadlock");
     }
     disk_.expect_crews_in_step();
-    for (std::size_t i = 0; i < admitted_; ++i) models_[i]->verify(was_stopped_ || ended_.contains(i));
+    for (std::size_t i = 0; i < admitted_; ++i)
+      models_[i]->verify(was_stopped_ || operator_->has_tried_to_end(models_[i]->name()));
     if (ensemble_) ensemble_->verify();
   }
 
  private:
-  [[nodiscard]] std::string any_service() {
-    const auto& services = daemon_.front().engine.topology().services;
-    return services[random_.between(0, std::ssize(services) - 1)].name;
-  }
-
   /// Connects the next model. It takes two passes or more, so that commands can come between its two steps.
   void connect(Program& model) {
     if (assignment_) {
@@ -305,29 +89,14 @@ class World {
       ++admitted_;
       return;
     }
-    const std::string wanted = random_.one_in(2) ? "" : any_service();
+    const std::string wanted = random_.one_in(2) ? "" : daemon_.front().any_service();
     const auto refusal = attempt([&] {
       assignment_ = daemon_.front().engine.coordinator().assign_service(
           {wanted, static_cast<std::int32_t>(model.ranks())});
     });
-    expect_that(!refusal || removed_.contains(wanted), "a context is refused for no reason");
+    expect_that(!refusal || operator_->has_tried_to_remove(wanted), "a context is refused for no reason");
     expect_that(!assignment_ || wanted.empty() || assignment_->service.name == wanted,
                 "a context gets another service than it picked");
-  }
-
-  /// Adds, resizes or removes a service, or reloads the settings, whether or not that can succeed.
-  void change_daemon() {
-    daemon::Coordinator& coordinator = daemon_.front().engine.coordinator();
-    const auto action = static_cast<ServiceAction>(random_.between(0, 2));
-    const ServiceCommand command{action,
-                                 action == ServiceAction::add ? cat("new", changes_left_) : any_service(),
-                                 static_cast<std::int32_t>(random_.between(1, 4)), random_.one_in(2)};
-    if (random_.one_in(4)) coordinator.reload({.groups = shared_.groups}, {});
-    if (attempt([&] { coordinator.execute(++last_caller_, command); })) return;
-    shared_.callers.insert(last_caller_);
-    if (action == ServiceAction::remove) removed_.insert(command.name);
-    if (random_.one_in(10)) coordinator.forget(last_caller_);
-    --changes_left_;
   }
 
   void admit(Program& model, ContextId context, const daemon::Service& service) {
@@ -373,33 +142,6 @@ class World {
     return client.run();
   }
 
-  /// Acts as an operator: asks for the status, and pauses, resumes and ends contexts. A pause may outlast
-  /// every timeout.
-  void operate() {
-    daemon::Coordinator& coordinator = daemon_.front().engine.coordinator();
-    const auto send_command = [&](OperatorAction action, std::size_t model) {
-      if (!attempt([&] { coordinator.execute(++last_caller_, {action, models_[model]->name()}); }))
-        shared_.callers.insert(last_caller_);
-    };
-    if (paused_ && shared_.network.time >= resumes_at_)
-      send_command(OperatorAction::resume, std::exchange(paused_, std::nullopt).value());
-    if (admitted_ == 0 || !random_.one_in(40)) return;
-    const auto model = static_cast<std::size_t>(random_.between(0, static_cast<std::int64_t>(admitted_) - 1));
-    if (random_.one_in(20)) {
-      send_command(OperatorAction::end, model);
-      ended_.insert(model);
-    } else if (!paused_ && pauses_left_ > 0 && models_[model]->failure_plan() == Program::FailurePlan::none &&
-               random_.one_in(3)) {
-      send_command(OperatorAction::pause, model);
-      --pauses_left_;
-      paused_ = model;
-      resumes_at_ = shared_.network.time + (random_.one_in(4) ? Duration(2 * timeout) : Duration(5ms));
-    } else if (random_.one_in(4)) {
-      shared_.callers.insert(++last_caller_);
-      coordinator.status_collector().request_status(last_caller_);
-    }
-  }
-
   /// Runs a random choice of most ranks once. Returns whether any of them did something.
   bool run_pass() {
     const bool are_done =
@@ -411,9 +153,8 @@ class World {
       was_stopped_ = !are_done;
     }
     if (!has_stopped_ && admitted_ < models_.size() && random_.one_in(3)) connect(*models_[admitted_]);
-    if (!has_stopped_ && changes_left_ > 0 && random_.one_in(admitted_ < models_.size() ? 4 : 60))
-      change_daemon();
-    if (has_operator_ && !has_stopped_ && !are_done) operate();
+    if (!has_stopped_) operator_->change_daemon(admitted_ < models_.size());
+    if (!has_stopped_ && !are_done) operator_->command_contexts(std::span(models_).first(admitted_));
     bool has_worked = false;
     for (ClientRank& client : clients_) has_worked = (!random_.one_in(4) && serve(client)) || has_worked;
     for (DaemonRank& rank : daemon_) has_worked = (!random_.one_in(4) && rank.engine.step()) || has_worked;
@@ -448,18 +189,9 @@ class World {
   bool has_stopped_ = false;
   bool was_stopped_ = false;  ///< The daemon was stopped before the models were done.
   int quiet_passes_ = 0;
-
-  bool has_operator_ = false;
-  daemon::Caller last_caller_ = 0;
-  std::optional<std::size_t> paused_;
-  Time resumes_at_;
-  int pauses_left_ = 3;
-  std::set<std::size_t> ended_;
-
-  std::optional<daemon::Coordinator::ServiceAssignment>
-      assignment_;  ///< That of the model which is connecting.
-  std::int64_t changes_left_ = 0;
-  std::set<std::string> removed_;  ///< The services that a command has tried to remove.
+  std::optional<Operator> operator_;
+  /// That of the model which is connecting.
+  std::optional<daemon::Coordinator::ServiceAssignment> assignment_;
 };
 
 }  // namespace
