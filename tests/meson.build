@@ -25,6 +25,7 @@ test_programs = [
   executable('sluice-fuzz-replay', 'fuzz/programs/replay.cpp', link_with: fuzz_targets, dependencies: protocol_mpi, build_by_default: false),
   executable(
     'sluice-simulation',
+    'simulation/allocator.cpp',
     'simulation/disk.cpp',
     'simulation/ensemble.cpp',
     'simulation/fiber.cpp',
@@ -35,7 +36,7 @@ test_programs = [
     'simulation/shapes.cpp',
     'simulation/world.cpp',
     dependencies: [client_logic, daemon_logic],
-    override_options: 'optimization=1',
+    override_options: ['optimization=1', 'unity_size=20'],
     build_by_default: false,
   ),
   scale,
