@@ -10,13 +10,31 @@ namespace sluice::internal::simulation {
 
 namespace {
 
+/// Calls `visit` with each run of consecutive elements of `shape` that `range` of `within` covers. Without
+/// `within`, the range is of the whole shape.
 template <class Visitor>
-void for_each_row(std::span<const Dimension> shape, const Hyperslab& within, Range range,
+void for_each_row(std::span<const Dimension> shape, const Hyperslab* within, Range range,
                   const Visitor& visit) {
-  expect_that(
-      range.count == 0 || (within.fits(shape) && range.first >= 0 && range.end() <= within.elements()),
-      "a range is outside its variable");
-  for (const Hyperslab& box : within.boxes(range)) std::ranges::for_each(box.rows(shape), visit);
+  if (range.count == 0) return;
+  expect_that((within == nullptr || within->fits(shape)) && range.first >= 0 &&
+                  range.end() <= (within != nullptr ? within->elements() : count_cells(shape)),
+              "a range is outside its variable");
+  if (within == nullptr) return visit(range);
+  // A row spans the fastest dimensions that are whole, and the part of the next one.
+  std::int64_t length = 1;
+  for (std::size_t d = shape.size(); d-- > 0;) {
+    length *= within->count[d];
+    if (within->count[d] < shape[d].length) break;
+  }
+  for (std::int64_t at = range.first; at < range.end();) {
+    Range row{0, std::min(length - at % length, range.end() - at)};
+    std::int64_t rest = at;
+    std::int64_t stride = 1;
+    for (std::size_t d = shape.size(); d-- > 0; rest /= within->count[d], stride *= shape[d].length)
+      row.first += (within->start[d] + rest % within->count[d]) * stride;
+    visit(row);
+    at += row.count;
+  }
 }
 
 }  // namespace
@@ -27,10 +45,9 @@ Disk::File& Disk::create(const std::string& path, const Schema& schema) {
 
 Bytes& Disk::File::record_of(std::int32_t variable, std::int64_t record) {
   const Variable& definition = schema.variables.at(variable);
-  return data
-      .try_emplace({variable, definition.has_records() ? record : 0}, definition.geometry().size_bytes(),
-                   std::byte{0xab})
-      .first->second;
+  Bytes& bytes = data[{variable, definition.has_records() ? record : 0}];
+  if (bytes.empty()) bytes.resize(definition.geometry().size_bytes(), std::byte{0xab});
+  return bytes;
 }
 
 class Disk::BackDeferredWrites final : public daemon::DeferredWrites {
@@ -106,7 +123,7 @@ class Disk::BackFile final : public daemon::GroupFile {
   }
   [[nodiscard]] const Schema& header() const override { return header_; }
   void confirm(std::int32_t member, const daemon::MemberProgress& /*progress*/) override {
-    join_collective(cat("vouch ", member));
+    join_collective("vouch " + std::to_string(member));
   }
   void extend(const Schema& wanted, const std::function<void(const daemon::Writer&)>& fill) override {
     join_collective("extend");
@@ -123,7 +140,7 @@ class Disk::BackFile final : public daemon::GroupFile {
     return std::make_unique<Parked>(*this);
   }
   void begin(std::int64_t record) override {
-    join_collective(cat("begin ", record));
+    join_collective("begin " + std::to_string(record));
     record_ = record;
   }
   void read(const daemon::Write& /*where*/, std::byte* /*out*/) override {
@@ -140,8 +157,8 @@ class Disk::BackFile final : public daemon::GroupFile {
       Bytes& bytes = file.record_of(variable, record);
       const auto shape = file.schema.variables.at(variable).record_shape();
       const std::byte* next = data;
-      for_each_row(shape, within != nullptr ? *within : Hyperslab::of(shape), range, [&](Range row) {
-        disk_.rows_.emplace(call, Row{&bytes[row.first * size], {next, next + row.count * size}});
+      for_each_row(shape, within, range, [&](Range row) {
+        disk_.rows_.push_back({call, &bytes[row.first * size], {next, next + row.count * size}});
         next += row.count * size;
       });
     }
@@ -149,7 +166,7 @@ class Disk::BackFile final : public daemon::GroupFile {
   }
 
   void confirm_records(std::int64_t records) override {
-    join_collective(cat("settle ", records));
+    join_collective("settle " + std::to_string(records));
     disk_.files.at(path_).confirmed_records = records;
     disk_.files.at(path_).is_confirmed = true;
   }
@@ -200,12 +217,16 @@ class Disk::BackInput final : public daemon::InputFile {
 
   [[nodiscard]] const Header& header() const override { return header_; }
   void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override {
-    disk_.join_collective(back_, cat("read of inode ", file_.inode));
+    disk_.join_collective(back_, "read of inode " + std::to_string(file_.inode));
     const std::int64_t size = size_of(header_.variables.at(variable).type);
     const std::int64_t elements = file_.schema.variables[variable].geometry().elements();
-    for_each_row(header_.variables[variable].dimensions, within, range, [&](Range row) {
-      for (std::int64_t at = row.first; at < row.end(); ++at)
-        out = std::copy_n(file_.record_of(variable, at / elements).begin() + at % elements * size, size, out);
+    for_each_row(header_.variables[variable].dimensions, &within, range, [&](Range row) {
+      for (std::int64_t at = row.first; at < row.end();) {
+        const std::int64_t count = std::min(elements - at % elements, row.end() - at);
+        out = std::copy_n(file_.record_of(variable, at / elements).begin() + at % elements * size,
+                          count * size, out);
+        at += count;
+      }
     });
   }
 
@@ -270,7 +291,13 @@ void Disk::join_collective(std::size_t back, const std::string& call, bool may_f
 }
 
 void Disk::finish_job() {
-  for (const auto& [call, row] : std::exchange(rows_, {})) std::ranges::copy(row.bytes, row.destination);
+  while (!rows_.empty()) {
+    const std::size_t call = std::ranges::min_element(rows_, {}, &Row::call)->call;
+    for (const Row& row : rows_) {
+      if (row.call == call) std::ranges::copy(row.bytes, row.destination);
+    }
+    std::erase_if(rows_, [&](const Row& row) { return row.call == call; });
+  }
 }
 
 void Disk::expect_crews_in_step() const {

@@ -50,6 +50,7 @@ class Disk {
   };
 
   struct Row {
+    std::size_t call = 0;  ///< The number of the collective call that writes it.
     std::byte* destination = nullptr;
     Bytes bytes;
   };
@@ -64,7 +65,7 @@ class Disk {
   std::int64_t failure_odds_;
   std::map<int, std::vector<Collective>> calls_;  ///< The key is the crew.
   std::vector<Back> backs_;
-  std::multimap<std::size_t, Row> rows_;  ///< The writes of the current job, by the number of their call.
+  std::vector<Row> rows_;  ///< The writes of the current job.
 };
 
 }  // namespace sluice::internal::simulation

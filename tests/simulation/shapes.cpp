@@ -7,18 +7,6 @@
 
 namespace sluice::internal::simulation {
 
-double value_at(std::size_t variable, std::int64_t record, std::int64_t position) {
-  return static_cast<double>((position * 7 + record * 1009 + static_cast<std::int64_t>(variable) * 101) %
-                             30000);
-}
-
-void store(Type type, double value, std::byte* at) {
-  visit_type(type, [&]<class T>(T) {
-    const auto typed = static_cast<T>(value);
-    std::memcpy(at, &typed, sizeof typed);
-  });
-}
-
 RandomLayout::RandomLayout(Random& random, int rank_count, const std::string& prefix)
     : is_list(random.one_in(2)), ranks(rank_count) {
   const std::int64_t count = random.between(1, 3);
@@ -188,10 +176,12 @@ std::vector<std::int64_t> RandomVariable::positions_of(int rank, bool is_read,
     std::vector<std::int64_t> positions{0};
     for (const client::Padding& axis : order) {
       const std::vector<std::int64_t> steps = steps_along(axis, rank, block, is_read, selections);
-      for (const std::int64_t position : std::exchange(positions, {})) {
-        for (const std::int64_t step : steps)
-          positions.push_back(position < 0 || step < 0 ? -1 : position + step);
+      std::vector<std::int64_t> longer(positions.size() * steps.size());
+      auto next = longer.begin();
+      for (const std::int64_t position : positions) {
+        for (const std::int64_t step : steps) *next++ = position < 0 || step < 0 ? -1 : position + step;
       }
+      positions = std::move(longer);
     }
     places.insert(places.end(), positions.begin(), positions.end());
   }

@@ -26,8 +26,17 @@ struct RandomLayout {
 };
 
 /// Returns the value that a variable holds at this record and position. It fits every type in use.
-double value_at(std::size_t variable, std::int64_t record, std::int64_t position);
-void store(Type type, double value, std::byte* at);
+inline double value_at(std::size_t variable, std::int64_t record, std::int64_t position) {
+  return static_cast<double>((position * 7 + record * 1009 + static_cast<std::int64_t>(variable) * 101) %
+                             30000);
+}
+
+inline void store(Type type, double value, std::byte* at) {
+  visit_type(type, [&]<class T>(T) {
+    const auto typed = static_cast<T>(value);
+    std::memcpy(at, &typed, sizeof typed);
+  });
+}
 
 struct RandomVariable {
   /// `layout` is null for a variable that one rank writes. With `only_rank`, no other rank takes part in
