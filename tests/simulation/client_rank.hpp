@@ -45,6 +45,8 @@ class ClientRank final : public client::Link {
     wire.is_cut = true;
     fiber_.kill();
   }
+  /// Returns when the program goes on, unless a message wakes it sooner.
+  [[nodiscard]] Time wakes_at() const { return wakes_at_; }
   [[nodiscard]] bool has_ended() const { return wire.is_cut || fiber_.has_ended(); }
   [[nodiscard]] bool has_traffic() const {
     return (is_attached && !wire.requests.is_empty() && !is_death_reported) ||

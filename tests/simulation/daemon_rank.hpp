@@ -28,6 +28,12 @@ class Buffers final : public daemon::Mapper {
   std::deque<Bytes> all_;
 };
 
+/// The messages that are on their way to one daemon rank.
+struct Mailbox {
+  std::vector<Queue<Bytes>> by_sender;
+  std::int64_t count = 0;
+};
+
 /// What all ranks of the simulated daemon share.
 struct Shared {
   NetworkConditions network;
@@ -40,8 +46,7 @@ struct Shared {
   std::vector<GroupRule> groups{};
   Buffers buffers{};
   std::set<daemon::Caller> callers{};  ///< Operators who are waiting for an answer.
-  /// The messages between daemon ranks, by receiver and sender.
-  std::map<std::pair<int, int>, Queue<Bytes>> peer_messages{};
+  std::vector<Mailbox> mailboxes{};    ///< There is one for each daemon rank.
 };
 
 /// One simulated daemon rank. It checks that the rank stays within server.memory.
@@ -51,28 +56,29 @@ class DaemonRank final : public daemon::Host {
       : shared_(shared),
         self_(self),
         storage_(shared.make_storage(shared.topology.crew_of(self))),
-        engine(shared.topology, self,
-               {.memory_bytes = shared.memory_bytes,
-                .cache_bytes = shared.cache_bytes,
-                .block_bytes = shared.block_bytes,
-                .groups = shared.groups},
-               {*this, *storage_, shared.buffers, [&shared] { return shared.network.time; },
-                shared.buffers.create(64 * kib)}) {}
+        engine_(shared.topology, self,
+                {.memory_bytes = shared.memory_bytes,
+                 .cache_bytes = shared.cache_bytes,
+                 .block_bytes = shared.block_bytes,
+                 .groups = shared.groups},
+                {*this, *storage_, shared.buffers, [&shared] { return shared.network.time; },
+                 shared.buffers.create(64 * kib)}) {}
 
   void send(int rank, Bytes message) override {
-    shared_.peer_messages[{rank, self_}].push(shared_.network, std::move(message));
+    shared_.mailboxes[rank].by_sender[self_].push(shared_.network, std::move(message));
+    ++shared_.mailboxes[rank].count;
   }
 
   std::optional<Bytes> receive() override {
-    const auto ranks = static_cast<int>(shared_.topology.nodes.size());
-    const auto first = static_cast<int>(shared_.network.random.between(0, ranks - 1));
-    for (int i = 0; i < ranks; ++i) {
-      auto message = shared_.peer_messages[{self_, (first + i) % ranks}].pop(shared_.network);
-      if (!message) continue;
-      count_memory(daemon::decode_message(*message));
-      return message;
-    }
-    return std::nullopt;
+    if (!has_message()) return std::nullopt;
+    auto& [queues, count] = shared_.mailboxes[self_];
+    std::int64_t sender = shared_.network.random.between(0, std::ssize(queues) - 1);
+    while (!queues[sender].has_due(shared_.network))
+      sender = sender + 1 < std::ssize(queues) ? sender + 1 : 0;
+    auto message = queues[sender].pop(shared_.network);
+    --count;
+    count_memory(message.value());
+    return message;
   }
 
   daemon::Memory accept(const daemon::AcceptContext& setup) override {
@@ -99,12 +105,29 @@ class DaemonRank final : public daemon::Host {
   void write_trace(const daemon::TraceTrack& /*track*/) override {}
 
   [[nodiscard]] std::string any_service() {
-    const auto& services = engine.topology().services;
+    const auto& services = engine_.topology().services;
     return services[shared_.network.random.between(0, std::ssize(services) - 1)].name;
   }
 
+  /// Gives the engine for a call that may give it work.
+  daemon::Engine& wake() {
+    polls_at_ = {};
+    return engine_;
+  }
+  [[nodiscard]] const daemon::Engine& engine() const { return engine_; }
+
+  /// Runs the engine once, and returns whether anything happened. Like a real rank, an idle one sleeps until
+  /// something arrives or up to 20 ms have passed.
+  bool step() {
+    NetworkConditions& network = shared_.network;
+    if (network.time < polls_at_ && !has_message()) return false;
+    const bool has_worked = engine_.step();
+    polls_at_ = network.time + std::chrono::microseconds(has_worked ? 0 : network.random.between(0, 20'000));
+    return has_worked;
+  }
+
   void do_job() {
-    engine.do_job();
+    wake().do_job();
     if (jobs_.empty()) return;  // The rank of a one-rank service sends itself no message.
     merged_bytes_.erase(jobs_.front());
     rounds_.erase(jobs_.front());
@@ -112,7 +135,20 @@ class DaemonRank final : public daemon::Host {
   }
 
  private:
-  void count_memory(const daemon::Message& message) {
+  [[nodiscard]] bool has_message() const {
+    const auto& [queues, count] = shared_.mailboxes[self_];
+    if (count == 0) return false;
+    for (const Queue<Bytes>& queue : queues) {
+      if (queue.has_due(shared_.network)) return true;
+    }
+    return false;
+  }
+
+  void count_memory(const Bytes& bytes) {
+    // The first byte tells the kind of a message. Only those to a back count, so no other is decoded twice.
+    static const std::byte to_back_tag = daemon::encode_message(daemon::ToBack{}).front();
+    if (bytes.front() != to_back_tag) return;
+    const daemon::Message message = daemon::decode_message(bytes);
     const auto* to_back = std::get_if<daemon::ToBack>(&message);
     if (to_back == nullptr) return;
     std::visit(Overloaded{[&](const daemon::Pieces& pieces) {
@@ -141,11 +177,12 @@ class DaemonRank final : public daemon::Host {
   std::map<daemon::JobNumber, std::int64_t> merged_bytes_;
   std::set<daemon::JobNumber> rounds_;
   std::deque<daemon::JobNumber> jobs_;
+  Time polls_at_;
+  daemon::Engine engine_;
 
  public:
   /// The inbox size of each context that this front has open.
   std::map<ContextId, std::int64_t> inboxes;
-  daemon::Engine engine;
 };
 
 }  // namespace sluice::internal::simulation

@@ -24,10 +24,11 @@ struct NetworkConditions {
 template <class Item>
 class Queue {
  public:
-  void push(NetworkConditions& network, Item item) { items_.push_back({network.soon(), std::move(item)}); }
-  [[nodiscard]] bool has_due(const NetworkConditions& network) const {
-    return !items_.empty() && items_.front().first <= network.time;
+  void push(NetworkConditions& network, Item item) {
+    items_.push_back({network.soon(), std::move(item)});
+    due_at_ = items_.front().first;
   }
+  [[nodiscard]] bool has_due(const NetworkConditions& network) const { return due_at_ <= network.time; }
   [[nodiscard]] const Item& next() const { return items_.front().second; }
   [[nodiscard]] bool is_empty() const { return items_.empty(); }
 
@@ -35,11 +36,13 @@ class Queue {
     if (!has_due(network)) return std::nullopt;
     std::optional<Item> item = std::move(items_.front().second);
     items_.pop_front();
+    due_at_ = items_.empty() ? Time::max() : items_.front().first;
     return item;
   }
 
  private:
   std::deque<std::pair<Time, Item>> items_;
+  Time due_at_ = Time::max();  ///< When the first item arrives.
 };
 
 /// The simulated connection between one client rank and its front.
@@ -57,6 +60,14 @@ struct Wire {
   Queue<std::pair<std::int64_t, std::span<const std::byte>>> deliveries{};
   std::int64_t sent_bytes = 0;
   std::int64_t delivered_bytes = 0;
+  std::int64_t bytes_seen_delivered = 0;  ///< What the front has last been told of `delivered_bytes`.
+
+  /// Whether the front would find something new if it polled now.
+  [[nodiscard]] bool has_news_for_front() const {
+    return requests.has_due(network) || bytes_seen_delivered != delivered_bytes ||
+           (!is_cut &&
+            ((offers.has_due(network) && !fetches.empty()) || (has_thread && deliveries.has_due(network))));
+  }
 };
 
 /// One end of a Wire.
@@ -100,6 +111,7 @@ class WireEnd final : public Channel {
       std::ranges::copy(*payload, wire_.fetches.front().begin());
     }
     if (wire_.has_thread) move_deliveries();
+    if (!sleep_) wire_.bytes_seen_delivered = wire_.delivered_bytes;
     return {.sending = sleep_ && !wire_.offers.is_empty(),
             .fetching = std::ssize(wire_.fetches),
             .delivered_bytes = wire_.delivered_bytes};

@@ -25,7 +25,7 @@ class Operator {
   void command_contexts(std::span<const std::unique_ptr<Program>> admitted);
 
  private:
-  daemon::Coordinator& coordinator() { return first_rank_.engine.coordinator(); }
+  daemon::Coordinator& coordinator() { return first_rank_.wake().coordinator(); }
   void send(OperatorAction action, const std::string& context);
 
   Shared& shared_;

@@ -46,6 +46,7 @@ class World {
     shared_.make_storage = [this](auto crew) {
       return (crew ? disk_ : no_disk_).storage_for_back(crew.value_or(0));
     };
+    shared_.mailboxes.assign(nodes.size(), {std::vector<Queue<Bytes>>(nodes.size())});
     for (int rank = 0; rank < std::ssize(nodes); ++rank) daemon_.emplace_back(shared_, rank);
     for (std::int64_t left = random_.between(1, random_.one_in(16) ? 12 : 3) - (ensemble_ ? 1 : 0); left > 0;
          --left)
@@ -57,22 +58,12 @@ class World {
   }
 
   void run() {
-    const auto has_ended = [&] {
-      return std::ranges::all_of(clients_, &ClientRank::has_ended) &&
-             std::ranges::all_of(daemon_, [](const DaemonRank& rank) {
-               return rank.engine.has_ended() && !rank.engine.has_clients();
-             });
+    const auto has_ended = [](const DaemonRank& rank) {
+      return rank.engine().has_ended() && !rank.engine().has_clients();
     };
-    while (!has_ended()) {
-      // Computing and deadlines take minutes, so the clock jumps ahead when everything is waiting for them.
-      const bool has_worked = run_pass();
-      const bool has_traffic = std::ranges::any_of(clients_, &ClientRank::has_traffic) ||
-                               std::ranges::any_of(shared_.peer_messages, [](const auto& entry) {
-                                 return !entry.second.is_empty();
-                               });
-      quiet_passes_ = has_worked ? 0 : quiet_passes_ + 1;
-      shared_.network.time += quiet_passes_ < (has_traffic ? 200 : 20) ? Duration(250us) : Duration(100ms);
-      expect_that(shared_.network.time < Time(20min), "deadlock");
+    while (!active_clients_.empty() || !std::ranges::all_of(daemon_, has_ended)) {
+      quiet_passes_ = run_pass() ? 0 : quiet_passes_ + 1;
+      advance_clock();
     }
     disk_.expect_crews_in_step();
     for (std::size_t i = 0; i < admitted_; ++i)
@@ -81,6 +72,27 @@ class World {
   }
 
  private:
+  /// Computing and deadlines take minutes, so the clock jumps ahead when everything is waiting for them. The
+  /// jumps grow with the wait, and end when a client wakes.
+  void advance_clock() {
+    Time& time = shared_.network.time;
+    const auto has_traffic = [&] {
+      return std::ranges::any_of(shared_.mailboxes, &Mailbox::count) ||
+             std::ranges::any_of(active_clients_, &ClientRank::has_traffic);
+    };
+    Time next = time + 250us;
+    if (quiet_passes_ >= 200 || (quiet_passes_ >= 8 && !has_traffic())) {
+      Time wanted = time + std::min<Duration>((time - last_work_) / 2, 2s);
+      for (const ClientRank* client : active_clients_) {
+        if (!client->has_ended()) wanted = std::min(wanted, client->wakes_at());
+      }
+      next = std::max(next, wanted);
+    }
+    if (quiet_passes_ == 0) last_work_ = time;
+    time = next;
+    expect_that(time < Time(20min), "deadlock");
+  }
+
   /// Connects the next model. It takes two passes or more, so that commands can come between its two steps.
   void connect(Program& model) {
     if (assignment_) {
@@ -91,7 +103,7 @@ class World {
     }
     const std::string wanted = random_.one_in(2) ? "" : daemon_.front().any_service();
     const auto refusal = attempt([&] {
-      assignment_ = daemon_.front().engine.coordinator().assign_service(
+      assignment_ = daemon_.front().wake().coordinator().assign_service(
           {wanted, static_cast<std::int32_t>(model.ranks())});
     });
     expect_that(!refusal || operator_->has_tried_to_remove(wanted), "a context is refused for no reason");
@@ -110,13 +122,14 @@ class World {
     const std::int64_t push_odds = std::array{1, 2, 1 << 30}.at(random_.between(0, 2));
     for (int rank = 0; rank < model.ranks(); ++rank) {
       const std::int64_t front = random_.between(0, std::ssize(request.clients) - 1);
-      const ClientRank& client =
+      ClientRank& client =
           clients_.emplace_back(shared_.network, shared_.buffers.create(buffer_bytes), model, context, rank,
                                 service.fronts[front], random_.one_in(push_odds));
+      active_clients_.push_back(&client);
       ++request.clients[front];
       if (client.wire.pushes) request.transports = {Transport::push};
     }
-    FlowLimits flow_limits = daemon_[service.lead()].engine.lead().admit(request);
+    FlowLimits flow_limits = daemon_[service.lead()].wake().lead().admit(request);
     if (random_.one_in(3)) flow_limits.window_bytes = random_.between(1, 4 * kib);
     for (ClientRank& client : clients_) {
       if (client.context == context) client.flow_limits = flow_limits;
@@ -125,30 +138,36 @@ class World {
 
   bool serve(ClientRank& client) {
     DaemonRank& front = daemon_[client.front];
-    const bool is_open = front.inboxes.contains(client.context);
-    if (!client.is_attached && is_open) {
+    const auto is_open = [&] { return front.inboxes.contains(client.context); };
+    if (!client.is_attached && is_open()) {
       const auto staging = client.wire.pushes ? std::nullopt : std::optional(client.staging);
       const Transport transport = staging ? Transport::shm : Transport::push;
-      front.engine.attach({client.context, client.rank, {}, transport, {}, std::ssize(client.staging.bytes)},
+      front.wake().attach({client.context, client.rank, {}, transport, {}, std::ssize(client.staging.bytes)},
                           client.front_end, staging);
       client.is_attached = true;
     }
-    if (client.wire.is_cut && is_open && !std::exchange(client.is_death_reported, true)) {
-      front.engine.lose(client.context, client.rank);
+    if (client.wire.is_cut && is_open() && !std::exchange(client.is_death_reported, true)) {
+      front.wake().lose(client.context, client.rank);
       for (ClientRank& other : clients_) {  // mpiexec kills the other ranks too.
         if (other.context == client.context) other.kill();
       }
     }
-    return client.run();
+    const bool has_run = client.run();
+    if (!client.is_death_reported && client.wire.has_news_for_front()) front.wake();
+    return has_run;
   }
 
   /// Runs a random choice of most ranks once. Returns whether any of them did something.
   bool run_pass() {
+    std::erase_if(active_clients_, [&](const ClientRank* client) {
+      return client->has_ended() && !daemon_[client->front].inboxes.contains(client->context) &&
+             (client->is_attached || !client->wire.is_cut);
+    });
     const bool are_done =
-        admitted_ == models_.size() && std::ranges::all_of(clients_, &ClientRank::has_ended);
+        admitted_ == models_.size() && std::ranges::all_of(active_clients_, &ClientRank::has_ended);
     if (!has_stopped_ &&
         ((are_done && shared_.callers.empty()) || (stop_odds_ > 0 && random_.one_in(stop_odds_)))) {
-      daemon_.back().engine.send_to_coordinator(daemon::StopRequest{"the simulation says so"});
+      daemon_.back().wake().send_to_coordinator(daemon::StopRequest{"the simulation says so"});
       has_stopped_ = true;
       was_stopped_ = !are_done;
     }
@@ -156,18 +175,19 @@ class World {
     if (!has_stopped_) operator_->change_daemon(admitted_ < models_.size());
     if (!has_stopped_ && !are_done) operator_->command_contexts(std::span(models_).first(admitted_));
     bool has_worked = false;
-    for (ClientRank& client : clients_) has_worked = (!random_.one_in(4) && serve(client)) || has_worked;
-    for (DaemonRank& rank : daemon_) has_worked = (!random_.one_in(4) && rank.engine.step()) || has_worked;
+    for (ClientRank* client : active_clients_)
+      has_worked = (!random_.one_in(4) && serve(*client)) || has_worked;
+    for (DaemonRank& rank : daemon_) has_worked = (!random_.one_in(4) && rank.step()) || has_worked;
     // A job's collective calls block each back until all have arrived, so a crew does a job only when all its
     // backs have it.
     bool is_slow = true;
-    const Topology& topology = daemon_.front().engine.topology();
+    const Topology& topology = daemon_.front().engine().topology();
     for (daemon::CrewId id = 0; id < std::ssize(topology.crews); ++id) {
       const daemon::Crew& crew = topology.crews[id];
       is_slow = !is_slow;
-      if (topology.crew_of(crew.backs.front()) != id) continue;
-      if (!std::ranges::all_of(crew.backs, [&](int back) { return daemon_[back].engine.has_job(); }))
+      if (!std::ranges::all_of(crew.backs, [&](int back) { return daemon_[back].engine().has_job(); }))
         continue;
+      if (topology.crew_of(crew.backs.front()) != id) continue;
       has_worked = true;
       if (is_slow ? !random_.one_in(8) : random_.one_in(3)) continue;
       for (const int back : crew.backs) daemon_[back].do_job();
@@ -184,11 +204,13 @@ class World {
   std::optional<Ensemble> ensemble_;
   std::vector<std::unique_ptr<Program>> models_;
   std::deque<ClientRank> clients_;
+  std::vector<ClientRank*> active_clients_;  ///< Those that still run, or whose channel is still open.
   std::size_t admitted_ = 0;
   std::int64_t stop_odds_ = 0;
   bool has_stopped_ = false;
   bool was_stopped_ = false;  ///< The daemon was stopped before the models were done.
   int quiet_passes_ = 0;
+  Time last_work_;
   std::optional<Operator> operator_;
   /// That of the model which is connecting.
   std::optional<daemon::Coordinator::ServiceAssignment> assignment_;
