@@ -4,8 +4,6 @@
 #include <deque>
 #include <utility>
 
-#include "protocol/base/error.hpp"
-
 namespace sluice::internal::simulation {
 
 namespace {
@@ -40,7 +38,7 @@ void for_each_row(std::span<const Dimension> shape, const Hyperslab* within, Ran
 }  // namespace
 
 Disk::File& Disk::create(const std::string& path, const Schema& schema) {
-  return files.try_emplace(path, File{.schema = schema, .inode = files.size()}).first->second;
+  return files.try_emplace(path, File{.schema = schema, .inode = ++inodes_}).first->second;
 }
 
 Bytes& Disk::File::record_of(std::int32_t variable, std::int64_t record) {
@@ -97,29 +95,37 @@ class Disk::BackDeferredWrites final : public daemon::DeferredWrites {
 
 class Disk::BackFile final : public daemon::GroupFile {
  public:
-  BackFile(Disk& disk, std::size_t back, std::string path, Schema header)
-      : disk_(disk), back_(back), path_(std::move(path)), header_(std::move(header)) {}
+  BackFile(Disk& disk, std::size_t back, std::string path, Schema header, const Outcome& opened,
+           std::optional<std::int64_t> inherited_records)
+      : disk_(disk),
+        back_(back),
+        path_(std::move(path)),
+        header_(std::move(header)),
+        file_(*opened.file),
+        replaces_another_(opened.replaces_another),
+        inherited_records_(inherited_records) {
+    const int crew = disk.backs_[back].crew;
+    expect_that(std::exchange(file_.writers, crew).value_or(crew) == crew, "two crews have one file open");
+  }
   BackFile(const BackFile&) = delete;
   BackFile& operator=(const BackFile&) = delete;
-  ~BackFile() override { disk_.files.at(path_).writers.reset(); }
+  ~BackFile() override { file_.writers.reset(); }
 
-  static std::unique_ptr<GroupFile> open(Disk& disk, std::size_t back, const std::string& path,
-                                         const Schema& schema) {
-    disk.join_collective(back, "open " + path);
-    const int crew = disk.backs_[back].crew;
-    expect_that(std::exchange(disk.create(path, schema).writers, crew).value_or(crew) == crew,
-                "two crews have one file open");
-    return std::make_unique<BackFile>(disk, back, path, schema);
+  static std::unique_ptr<GroupFile> open_shared(Disk& disk, std::size_t back, const std::string& path,
+                                                const Schema& schema) {
+    const Outcome opened =
+        disk.join_collective(back, "open", path, [&] { return Outcome{.file = &disk.create(path, schema)}; });
+    return std::make_unique<BackFile>(disk, back, path, schema, opened, std::nullopt);
   }
 
-  [[nodiscard]] std::optional<std::int64_t> inherited_records() const override { return std::nullopt; }
-  [[nodiscard]] bool replaces_another() const override { return false; }
+  [[nodiscard]] std::optional<std::int64_t> inherited_records() const override { return inherited_records_; }
+  [[nodiscard]] bool replaces_another() const override { return replaces_another_; }
   [[nodiscard]] std::string path() const override { return path_; }
   [[nodiscard]] std::string partial_path() const override { return path_ + ".partial"; }
   void update_attributes(const Schema& schema) override {
     join_collective("attributes");
     header_ = schema;
-    disk_.files.at(path_).schema.attributes = schema.attributes;
+    file_.schema.attributes = schema.attributes;
   }
   [[nodiscard]] const Schema& header() const override { return header_; }
   void confirm(std::int32_t member, const daemon::MemberProgress& /*progress*/) override {
@@ -127,13 +133,13 @@ class Disk::BackFile final : public daemon::GroupFile {
   }
   void extend(const Schema& wanted, const std::function<void(const daemon::Writer&)>& fill) override {
     join_collective("extend");
-    disk_.files.at(path_).schema = header_ = wanted;
+    file_.schema = header_ = wanted;
     is_in_copy_ = true;
     fill([this](std::span<const daemon::Write> batch) { write(batch); });
     is_in_copy_ = false;
   }
   std::unique_ptr<daemon::DeferredWrites> defer_writes() override {
-    return std::make_unique<BackDeferredWrites>(*this, disk_.files.at(path_), record_);
+    return std::make_unique<BackDeferredWrites>(*this, file_, record_);
   }
   std::unique_ptr<daemon::ParkedFile> park() override {
     join_collective("park");
@@ -143,19 +149,23 @@ class Disk::BackFile final : public daemon::GroupFile {
     join_collective("begin " + std::to_string(record));
     record_ = record;
   }
-  void read(const daemon::Write& /*where*/, std::byte* /*out*/) override {
-    throw std::logic_error("no file has a time axis");
+  void read(const daemon::Write& where, std::byte* out) override {
+    join_collective("read back");
+    const Variable& variable = file_.schema.variables.at(where.variable);
+    const std::int64_t size = size_of(variable.type);
+    const Bytes& bytes = file_.record_of(where.variable, where.record);
+    for_each_row(variable.record_shape(), where.within, where.range,
+                 [&](Range row) { out = std::copy_n(&bytes[row.first * size], row.count * size, out); });
   }
 
   void write(std::span<const daemon::Write> batch) override {
     const auto failure = attempt([&] { join_collective("write"); });
-    File& file = disk_.files.at(path_);
     const std::size_t call = disk_.backs_[back_].calls_made;
     for (const auto& [variable, record, range, data, within] :
          batch.first(failure ? batch.size() / 2 : batch.size())) {
-      const std::int64_t size = size_of(file.schema.variables.at(variable).type);
-      Bytes& bytes = file.record_of(variable, record);
-      const auto shape = file.schema.variables.at(variable).record_shape();
+      const std::int64_t size = size_of(file_.schema.variables.at(variable).type);
+      Bytes& bytes = file_.record_of(variable, record);
+      const auto shape = file_.schema.variables.at(variable).record_shape();
       const std::byte* next = data;
       for_each_row(shape, within, range, [&](Range row) {
         disk_.rows_.push_back({call, &bytes[row.first * size], {next, next + row.count * size}});
@@ -167,16 +177,22 @@ class Disk::BackFile final : public daemon::GroupFile {
 
   void confirm_records(std::int64_t records) override {
     join_collective("settle " + std::to_string(records));
-    disk_.files.at(path_).confirmed_records = records;
-    disk_.files.at(path_).is_confirmed = true;
+    file_.confirmed_records = records;
+    file_.is_confirmed = true;
+    ++file_.confirmations;
   }
   void publish() override {
-    join_collective("publish");
-    disk_.files.at(path_).is_published = true;
+    disk_.join_collective(back_, "publish", path_, [&] {
+      disk_.publish(path_);
+      return Outcome{};
+    });
   }
   void discard() override {
-    join_collective("discard");
-    disk_.files.at(path_).is_confirmed = false;
+    disk_.join_collective(back_, "discard", path_, [&] {
+      disk_.remove(disk_.files, path_);
+      disk_.files.insert(disk_.older_.extract(path_));
+      return Outcome{};
+    });
   }
 
  private:
@@ -184,7 +200,7 @@ class Disk::BackFile final : public daemon::GroupFile {
    public:
     explicit Parked(const BackFile& file)
         : disk_(file.disk_), back_(file.back_), path_(file.path_), header_(file.header_) {}
-    std::unique_ptr<GroupFile> reopen() override { return open(disk_, back_, path_, header_); }
+    std::unique_ptr<GroupFile> reopen() override { return open_shared(disk_, back_, path_, header_); }
 
    private:
     Disk& disk_;
@@ -193,14 +209,17 @@ class Disk::BackFile final : public daemon::GroupFile {
     Schema header_;
   };
 
-  void join_collective(const std::string& call) {
-    disk_.join_collective(back_, call + " of " + path_, !is_in_copy_);
+  void join_collective(std::string call) {
+    disk_.join_collective(back_, std::move(call), path_, nullptr, !is_in_copy_);
   }
 
   Disk& disk_;
   std::size_t back_;
   std::string path_;
   Schema header_;
+  File& file_;
+  bool replaces_another_;
+  std::optional<std::int64_t> inherited_records_;
   std::int64_t record_ = 0;  ///< The last that was begun.
   /// No failure is injected while this is set, because it would have the same effect as a failure of the
   /// whole `extend`.
@@ -209,15 +228,16 @@ class Disk::BackFile final : public daemon::GroupFile {
 
 class Disk::BackInput final : public daemon::InputFile {
  public:
-  BackInput(Disk& disk, std::size_t back, File& file, std::optional<std::int64_t> records)
+  BackInput(Disk& disk, std::size_t back, std::string path, File& file, std::optional<std::int64_t> records)
       : disk_(disk),
         back_(back),
+        path_(std::move(path)),
         file_(file),
         header_(Header::of(file.schema, records.value_or(file.confirmed_records))) {}
 
   [[nodiscard]] const Header& header() const override { return header_; }
   void read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) override {
-    disk_.join_collective(back_, "read of inode " + std::to_string(file_.inode));
+    disk_.join_collective(back_, "read of inode " + std::to_string(file_.inode), path_);
     const std::int64_t size = size_of(header_.variables.at(variable).type);
     const std::int64_t elements = file_.schema.variables[variable].geometry().elements();
     for_each_row(header_.variables[variable].dimensions, &within, range, [&](Range row) {
@@ -233,6 +253,7 @@ class Disk::BackInput final : public daemon::InputFile {
  private:
   Disk& disk_;
   std::size_t back_;
+  std::string path_;
   File& file_;
   Header header_;
 };
@@ -242,35 +263,39 @@ class Disk::BackStorage final : public daemon::Storage {
   BackStorage(Disk& disk, std::size_t back) : disk_(disk), back_(back) {}
 
   std::unique_ptr<daemon::OutputFile> open(const std::string& path, const Schema& schema,
-                                           std::optional<std::int64_t> /*resumed_records*/) override {
-    return open_shared(path, schema);
+                                           std::optional<std::int64_t> resumed_records) override {
+    const Outcome opened = disk_.join_collective(back_, "open", path, [&] {
+      return resumed_records ? disk_.resume(path, schema, *resumed_records) : disk_.replace(path, schema);
+    });
+    if (opened.file == nullptr) return nullptr;
+    return std::make_unique<BackFile>(disk_, back_, path, schema, opened, resumed_records);
   }
 
   std::unique_ptr<daemon::GroupFile> open_shared(const std::string& path, const Schema& schema) override {
-    return BackFile::open(disk_, back_, path, schema);
+    return BackFile::open_shared(disk_, back_, path, schema);
   }
 
   daemon::FileProbe probe(const std::string& path) override {
-    disk_.join_collective(back_, "look for " + path);
-    const File* file = find(path);
-    if (file == nullptr) return {path, std::nullopt};
-    return {path, daemon::FileStamp{.inode = file->inode, .size_bytes = file->confirmed_records}};
+    const auto look = [&] {
+      const File* file = disk_.find(path);
+      if (file == nullptr) return Outcome{};
+      return Outcome{.stamp = daemon::FileStamp{.inode = file->inode,
+                                                .size_bytes = file->confirmed_records,
+                                                .modified_ns = file->confirmations}};
+    };
+    return {path, disk_.join_collective(back_, "look for", path, look).stamp};
   }
 
   std::unique_ptr<daemon::InputFile> open_input(const std::string& path,
                                                 std::optional<std::int64_t> records) override {
-    disk_.join_collective(back_, "open input " + path);
-    expect_that(find(path) != nullptr, "a back opens a file that is not there");
-    return std::make_unique<BackInput>(disk_, back_, *find(path), records);
+    File* file =
+        disk_.join_collective(back_, "open input", path, [&] { return Outcome{.file = disk_.find(path)}; })
+            .file;
+    expect_that(file != nullptr, "a back opens a file that is not there");
+    return std::make_unique<BackInput>(disk_, back_, path, *file, records);
   }
 
  private:
-  File* find(const std::string& path) {
-    const bool is_partial = path.ends_with(".partial");
-    const auto found = disk_.files.find(is_partial ? path.substr(0, path.rfind('.')) : path);
-    return found != disk_.files.end() && found->second.is_published != is_partial ? &found->second : nullptr;
-  }
-
   Disk& disk_;
   std::size_t back_;
 };
@@ -280,14 +305,101 @@ std::unique_ptr<daemon::Storage> Disk::storage_for_back(int crew) {
   return std::make_unique<BackStorage>(*this, backs_.size() - 1);
 }
 
-/// Makes one back take part in a collective call. Throws if the call was chosen to fail.
-void Disk::join_collective(std::size_t back, const std::string& call, bool may_fail) {
+/// Makes one back take part in a collective call. Only the first back to come runs `action`, and the others
+/// get its outcome. Throws if the call fails.
+Disk::Outcome Disk::join_collective(std::size_t back, std::string call, const std::string& path,
+                                    const std::function<Outcome()>& action, bool may_fail) {
   std::vector<Collective>& calls = calls_[backs_[back].crew];
   const std::size_t index = backs_[back].calls_made++;
-  if (index == calls.size()) calls.push_back({call, may_fail && can_fail() && random_.one_in(failure_odds_)});
-  expect_that(calls[index].call == call, "back ", back, " calls '", call, "' where another called '",
-              calls[index].call, "'");
-  if (calls[index].fails) throw Error(Code::io, "the disk failed");
+  call.append(" ").append(path);
+  if (index == calls.size()) {
+    Outcome& outcome = calls.emplace_back(Collective{std::move(call)}).outcome;
+    if (may_fail && draw_failure(path)) {
+      outcome.failure = {Code::io, "the disk failed"};
+    } else if (action) {
+      outcome.failure = attempt([&] { outcome = action(); });
+    }
+  } else {
+    expect_that(calls[index].call == call, "back ", back, " calls '", call, "' where another called '",
+                calls[index].call, "'");
+  }
+  raise_if(calls[index].outcome.failure);
+  return calls[index].outcome;
+}
+
+bool Disk::draw_failure(const std::string& path) {
+  const bool is_unlucky = can_fail() && random_.one_in(failure_odds_);
+  if (folder_.path.empty() || !path.starts_with(folder_.path)) return is_unlucky;
+  const bool is_planned = folder_.calls_before_failure && (*folder_.calls_before_failure)-- == 0;
+  const bool fails = is_planned || (is_unlucky && folder_.fails_at_random);
+  folder_.has_failed = folder_.has_failed || fails;
+  return fails;
+}
+
+void Disk::set_failures(std::string folder, bool fails_at_random, std::optional<std::int64_t> failing_call) {
+  folder_ = {std::move(folder), fails_at_random, failing_call};
+}
+
+/// Finds a file by its final name, or by its .partial name.
+Disk::File* Disk::find(const std::string& path) {
+  const bool is_partial = path.ends_with(".partial");
+  const auto found = files.find(is_partial ? path.substr(0, path.rfind('.')) : path);
+  if (found != files.end() && found->second.is_published != is_partial) return &found->second;
+  return older_.contains(path) ? &older_.at(path) : nullptr;
+}
+
+void Disk::remove(Files& from, const std::string& path) {
+  if (auto file = from.extract(path)) removed_.push_back(std::move(file));
+}
+
+void Disk::remove_all(const std::string& prefix) {
+  for (Files* from : {&files, &older_}) {
+    for (auto next = from->lower_bound(prefix); next != from->end() && next->first.starts_with(prefix);)
+      removed_.push_back(from->extract(next++));
+  }
+}
+
+void Disk::publish(const std::string& path) {
+  files.at(path).is_published = true;
+  remove(older_, path);
+}
+
+/// Gives a file that was left as .partial its final name, by the rules of the real storage.
+void Disk::recover(const std::string& path, std::int64_t records) {
+  const File* partial = find(path + ".partial");
+  const File* file = partial != nullptr ? partial : find(path);
+  if (file == nullptr) throw Error(Code::io, "there is no such file");
+  if (partial == nullptr) return;
+  expect_that(!partial->writers, path, " is recovered while it is open");
+  if (partial->confirmed_records < records)
+    throw Error(Code::mismatch, "its .partial file has too few records");
+  publish(path);
+}
+
+Disk::Outcome Disk::resume(const std::string& path, const Schema& schema, std::int64_t records) {
+  recover(path, records);
+  if (schema.variables.empty()) return {};
+  File& file = files.at(path);
+  if (file.confirmed_records < records) throw Error(Code::mismatch, "it has too few records");
+  expect_that(
+      std::ranges::equal(file.schema.variables, schema.variables, {}, &Variable::name, &Variable::name), path,
+      " is continued with other variables");
+  std::erase_if(file.data, [&](const auto& entry) {
+    return schema.variables[entry.first.first].has_records() && entry.first.second >= records;
+  });
+  file.confirmed_records = records;
+  file.is_published = false;
+  return {.file = &file};
+}
+
+Disk::Outcome Disk::replace(const std::string& path, const Schema& schema) {
+  if (const auto found = files.find(path); found != files.end()) {
+    expect_that(!found->second.writers, path, " is replaced while it is open");
+    if (schema.options.existing == Existing::refuse) throw Error(Code::exists, "it already exists");
+    if (found->second.is_published) older_.insert(files.extract(found));
+    remove(files, path);
+  }
+  return {.file = &create(path, schema), .replaces_another = older_.contains(path)};
 }
 
 void Disk::finish_job() {
