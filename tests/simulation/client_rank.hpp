@@ -14,14 +14,18 @@ class ClientRank final : public client::Link {
  public:
   ClientRank(NetworkConditions& network, daemon::Memory memory, Program& model, ContextId context_id,
              int own_rank, int own_front, bool pushes)
-      : context(context_id),
+      : program(model),
+        context(context_id),
         rank(own_rank),
         front(own_front),
         staging(memory),
         wire{network, pushes, !network.random.one_in(3), memory.bytes},
         client_end_(wire, [this] { pause(timeout / 16, true); }),
         fiber_([this, &model] {
-          client::Context logic(*this, {model.name(), rank, flow_limits.value(), timeout, {}});
+          client::ContextSetup setup{model.name(), rank, flow_limits.value(), timeout, {}};
+          setup.ranks = model.ranks();
+          model.configure(setup);
+          client::Context logic(*this, std::move(setup));
           model.run(logic, rank, {[this](Duration length) { pause(length, false); }, [this] { die(); }});
         }) {}
 
@@ -32,11 +36,32 @@ class ClientRank final : public client::Link {
   }
   bool daemon_has_gone() override { return false; }
   Time time() override { return wire.network.time; }
+  void exchange(client::RankMessages& messages, std::int64_t tag,
+                const std::function<void()>& idle) override {
+    for (ClientRank* peer : peers) {
+      peer->parts_.resize(peers.size());
+      peer->parts_[rank].push(wire.network,
+                              {tag, messages.numbers[peer->rank], std::move(messages.parts[peer->rank])});
+    }
+    while (!has_all_parts()) {
+      awaits_parts_ = true;
+      pause(timeout / 16, true);
+      awaits_parts_ = false;
+      if (!has_all_parts()) idle();
+    }
+    for (std::size_t other = 0; other < peers.size(); ++other) {
+      Part part = parts_[other].pop(wire.network).value();
+      expect_that(part.tag == tag, "ranks ", rank, " and ", other, " exchange cells of different times");
+      messages.numbers[other] = part.number;
+      messages.parts[other] = std::move(part.bytes);
+    }
+  }
 
   /// Resumes the program if it is due. Returns whether it ran.
   bool run() {
     const bool is_woken =
-        listens_ && (wire.replies.has_due(wire.network) || had_offers_ != !wire.offers.is_empty());
+        listens_ && (wire.replies.has_due(wire.network) || had_offers_ != !wire.offers.is_empty() ||
+                     (awaits_parts_ && has_all_parts()));
     if (!flow_limits || has_ended() || (time() < wakes_at_ && !is_woken)) return false;
     fiber_.resume();
     return true;
@@ -51,9 +76,11 @@ class ClientRank final : public client::Link {
   [[nodiscard]] bool has_traffic() const {
     return (is_attached && !wire.requests.is_empty() && !is_death_reported) ||
            (!has_ended() &&
-            ((listens_ && !wire.replies.is_empty()) || !wire.fetches.empty() || !wire.deliveries.is_empty()));
+            ((listens_ && !wire.replies.is_empty()) || !wire.fetches.empty() || !wire.deliveries.is_empty() ||
+             (awaits_parts_ && std::ranges::none_of(parts_, &Queue<Part>::is_empty))));
   }
 
+  const Program& program;
   ContextId context;
   int rank;
   int front;
@@ -61,10 +88,21 @@ class ClientRank final : public client::Link {
   Wire wire;
   WireEnd front_end{wire, nullptr};
   std::optional<FlowLimits> flow_limits;  ///< It is set once the context has been admitted.
+  std::vector<ClientRank*> peers;         ///< All ranks of the context, with this one.
   bool is_attached = false;
   bool is_death_reported = false;
 
  private:
+  /// What one rank sends to another in an exchange.
+  struct Part {
+    std::int64_t tag = 0;
+    std::int64_t number = 0;
+    Bytes bytes;
+  };
+
+  [[nodiscard]] bool has_all_parts() const {
+    return std::ranges::all_of(parts_, [&](const Queue<Part>& queue) { return queue.has_due(wire.network); });
+  }
   void pause(Duration length, bool listens) {
     wakes_at_ = time() + length;
     listens_ = listens;
@@ -77,6 +115,8 @@ class ClientRank final : public client::Link {
   }
 
   WireEnd client_end_;
+  std::vector<Queue<Part>> parts_;  ///< By sender.
+  bool awaits_parts_ = false;
   Time wakes_at_;
   bool listens_ = false;
   bool had_offers_ = false;

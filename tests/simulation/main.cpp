@@ -12,8 +12,15 @@ int main(int argc, char** argv) {
     if (arguments.size() != 3) throw std::invalid_argument("usage: sluice-simulation FIRST_SEED COUNT");
     const std::int64_t first = sluice::internal::parse_integer(arguments[1], 0, std::int64_t{1} << 60);
     const std::int64_t count = sluice::internal::parse_integer(arguments[2], 1, std::int64_t{1} << 60);
-    for (seed = first; seed < first + count; ++seed) sluice::internal::simulation::simulate(seed, count == 1);
-    std::cout << count << " seeds passed\n";
+    sluice::internal::simulation::StreamCounts counts;
+    for (seed = first; seed < first + count; ++seed)
+      sluice::internal::simulation::simulate(seed, count == 1, counts);
+    std::cout << count << " seeds passed\n"
+              << counts.runs << " runs with streams had " << counts.jobs << " jobs, " << counts.checkpoints
+              << " checkpoints, " << counts.restores << " restores and " << counts.records
+              << " checked records\n"
+              << counts.complete_runs << " of them came to their end, with " << counts.streams
+              << " streams and " << counts.reductions_over_space << " reductions over space\n";
     return 0;
   } catch (const std::exception& error) {
     if (seed >= 0) std::cerr << "seed " << seed << ": ";

@@ -23,6 +23,8 @@ class Program {
   [[nodiscard]] int ranks() const { return ranks_; }
   [[nodiscard]] FailurePlan failure_plan() const { return failure_plan_; }
 
+  /// Adds what the daemon's YAML says about this context.
+  virtual void configure(client::ContextSetup& /*setup*/) const {}
   /// Runs everything that one rank does after connecting.
   virtual void run(client::Context& context, int rank, const Hooks& hooks) = 0;
   /// Checks the results after the daemon has ended. `was_stopped` allows the context to have failed through

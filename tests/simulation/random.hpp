@@ -21,6 +21,11 @@ class Random {
   bool one_in(std::int64_t odds) { return between(1, odds) == 1; }
 
   template <class T>
+  T one_of(std::initializer_list<T> values) {
+    return values.begin()[between(0, std::ssize(values) - 1)];
+  }
+
+  template <class T>
   void shuffle(std::vector<T>& values) {
     for (std::int64_t i = std::ssize(values) - 1; i > 0; --i) std::swap(values[i], values[between(0, i)]);
   }

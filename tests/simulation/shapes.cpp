@@ -7,15 +7,23 @@
 
 namespace sluice::internal::simulation {
 
-RandomLayout::RandomLayout(Random& random, int rank_count, const std::string& prefix)
-    : is_list(random.one_in(2)), ranks(rank_count) {
+std::vector<Dimension> random_dimensions(Random& random, const std::string& prefix) {
   const std::int64_t count = random.between(1, 3);
   const std::int64_t longest = std::array{400, 22, 7}.at(count - 1);
+  std::vector<Dimension> dimensions;
   for (std::int64_t d = 0; d < count; ++d) dimensions.push_back({cat(prefix, d), random.between(1, longest)});
-  is_list ? distribute_cells(random) : distribute_blocks(random);
+  return dimensions;
 }
 
-void RandomLayout::distribute_cells(Random& random) {
+RandomLayout::RandomLayout(Random& random, int rank_count, const std::string& prefix)
+    : RandomLayout(random, rank_count, random_dimensions(random, prefix), false) {}
+
+RandomLayout::RandomLayout(Random& random, int rank_count, std::vector<Dimension> chosen, bool is_complete)
+    : dimensions(std::move(chosen)), is_list(random.one_in(2)), ranks(rank_count) {
+  is_list ? distribute_cells(random, is_complete) : distribute_blocks(random, is_complete);
+}
+
+void RandomLayout::distribute_cells(Random& random, bool is_complete) {
   std::vector<std::int64_t> cells(count_cells(dimensions));
   std::iota(cells.begin(), cells.end(), 0);
   if (!random.one_in(4)) random.shuffle(cells);
@@ -25,12 +33,12 @@ void RandomLayout::distribute_cells(Random& random) {
   std::int64_t owner = 0;
   for (const std::int64_t cell : cells) {
     if (random.one_in(run_length)) owner = random.between(0, std::ssize(ranks) - 1);
-    if (!random.one_in(hole_odds)) ranks[owner].indices.push_back(cell);
+    if (is_complete || !random.one_in(hole_odds)) ranks[owner].indices.push_back(cell);
     if (random.one_in(gap_odds)) ranks[owner].indices.push_back(-1);
   }
 }
 
-void RandomLayout::distribute_blocks(Random& random) {
+void RandomLayout::distribute_blocks(Random& random, bool is_complete) {
   struct Box {
     std::vector<std::int64_t> start;
     std::vector<std::int64_t> count;
@@ -48,7 +56,7 @@ void RandomLayout::distribute_blocks(Random& random) {
   }
   random.shuffle(boxes);
   for (const auto& [start, count] : boxes) {
-    if (random.one_in(10)) continue;
+    if (!is_complete && random.one_in(10)) continue;
     Rank& owner = ranks[random.between(0, std::ssize(ranks) - 1)];
     owner.starts.insert(owner.starts.end(), start.begin(), start.end());
     owner.counts.insert(owner.counts.end(), count.begin(), count.end());
@@ -93,6 +101,17 @@ RandomVariable::RandomVariable(Random& random, std::string variable_name, const 
       if (position >= 0 && rank == only_rank.value_or(rank)) is_held[position] = true;
     }
   }
+}
+
+RandomVariable::RandomVariable(Random& random, std::string variable_name, Type value_type, bool is_recorded,
+                               const RandomLayout& chosen, std::vector<Dimension> whole_shape)
+    : name(std::move(variable_name)),
+      type(value_type),
+      has_records(is_recorded),
+      layout(&chosen),
+      own_dimensions(whole_shape.begin(), whole_shape.end() - std::ssize(chosen.dimensions)),
+      shape(std::move(whole_shape)) {
+  if (random.one_in(3)) choose_views(random, static_cast<int>(chosen.ranks.size()));
 }
 
 std::vector<Selection> RandomVariable::random_selection(Random& random) const {

@@ -5,6 +5,9 @@
 
 /// Random layouts and variables, with a naive calculation of where each element of a rank's array belongs.
 namespace sluice::internal::simulation {
+/// Draws one to three dimensions with at most a few hundred cells.
+std::vector<Dimension> random_dimensions(Random& random, const std::string& prefix);
+
 struct RandomLayout {
   struct Rank {
     std::vector<std::int64_t> starts;
@@ -13,7 +16,10 @@ struct RandomLayout {
     std::vector<client::Padding> halo;
   };
 
+  /// Draws the dimensions too. Some cells may belong to no rank.
   RandomLayout(Random& random, int ranks, const std::string& prefix);
+  /// With `is_complete`, every cell belongs to a rank.
+  RandomLayout(Random& random, int ranks, std::vector<Dimension> chosen, bool is_complete);
   [[nodiscard]] client::Layout make(int rank) const;
 
   std::vector<Dimension> dimensions;
@@ -21,8 +27,8 @@ struct RandomLayout {
   std::vector<Rank> ranks;
 
  private:
-  void distribute_cells(Random& random);
-  void distribute_blocks(Random& random);
+  void distribute_cells(Random& random, bool is_complete);
+  void distribute_blocks(Random& random, bool is_complete);
 };
 
 /// Returns the value that a variable holds at this record and position. It fits every type in use.
@@ -43,6 +49,9 @@ struct RandomVariable {
   /// writing.
   RandomVariable(Random& random, std::string variable_name, const RandomLayout* layout, int ranks,
                  std::optional<int> only_rank);
+  /// Draws only the views. `whole_shape` ends with the layout's dimensions. `is_held` stays empty.
+  RandomVariable(Random& random, std::string variable_name, Type value_type, bool is_recorded,
+                 const RandomLayout& chosen, std::vector<Dimension> whole_shape);
 
   /// Returns the position in the record of each element of the rank's array, or -1 if it has none. A read
   /// fills the halos too.

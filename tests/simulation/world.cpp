@@ -8,6 +8,7 @@
 #include "tests/simulation/ensemble.hpp"
 #include "tests/simulation/model.hpp"
 #include "tests/simulation/operator.hpp"
+#include "tests/simulation/stream_run.hpp"
 
 namespace sluice::internal::simulation {
 namespace {
@@ -18,7 +19,7 @@ using daemon::Topology;
 /// One whole simulation: the daemon, the clients, the disk and the operator.
 class World {
  public:
-  World(std::uint64_t seed, bool shows_log)
+  World(std::uint64_t seed, bool shows_log, StreamCounts& counts)
       : shared_{NetworkConditions{Random(seed)}, shows_log},
         random_(shared_.network.random),
         disk_(seed + 1, random_.one_in(4) ? random_.between(5, 100) : 0) {
@@ -48,8 +49,9 @@ class World {
     };
     shared_.mailboxes.assign(nodes.size(), {std::vector<Queue<Bytes>>(nodes.size())});
     for (int rank = 0; rank < std::ssize(nodes); ++rank) daemon_.emplace_back(shared_, rank);
-    for (std::int64_t left = random_.between(1, random_.one_in(16) ? 12 : 3) - (ensemble_ ? 1 : 0); left > 0;
-         --left)
+    if (random_.one_in(4)) add_stream_job(stream_run_.emplace(random_, disk_, counts).next_job());
+    const std::int64_t contexts = random_.between(1, random_.one_in(16) ? 12 : 3);
+    for (std::int64_t left = contexts - (ensemble_ ? 1 : 0) - (stream_run_ ? 1 : 0); left > 0; --left)
       models_.push_back(std::make_unique<Model>(random_, cat("model", left), disk_));
     random_.shuffle(models_);
     stop_odds_ = random_.one_in(10) ? 300 : 0;
@@ -69,6 +71,8 @@ class World {
     for (std::size_t i = 0; i < admitted_; ++i)
       models_[i]->verify(was_stopped_ || operator_->has_tried_to_end(models_[i]->name()));
     if (ensemble_) ensemble_->verify();
+    if (stream_run_)
+      stream_run_->verify(was_stopped_ || operator_->has_tried_to_end(StreamRun::context_name));
   }
 
  private:
@@ -91,6 +95,24 @@ class World {
     if (quiet_passes_ == 0) last_work_ = time;
     time = next;
     expect_that(time < Time(20min), "deadlock");
+  }
+
+  void add_stream_job(std::unique_ptr<Program> job) {
+    stream_job_ = job.get();
+    if (job) models_.push_back(std::move(job));
+  }
+
+  /// Stops serving the clients that have ended, and whose channels are closed. After the last rank of a job
+  /// with streams, the next job may connect.
+  void retire_clients() {
+    const auto is_of_stream_job = [&](const ClientRank* client) { return &client->program == stream_job_; };
+    const bool had_stream_job = std::ranges::any_of(active_clients_, is_of_stream_job);
+    std::erase_if(active_clients_, [&](const ClientRank* client) {
+      return client->has_ended() && !daemon_[client->front].inboxes.contains(client->context) &&
+             (client->is_attached || !client->wire.is_cut);
+    });
+    if (had_stream_job && !has_stopped_ && std::ranges::none_of(active_clients_, is_of_stream_job))
+      add_stream_job(stream_run_->next_job());
   }
 
   /// Connects the next model. It takes two passes or more, so that commands can come between its two steps.
@@ -131,8 +153,10 @@ class World {
     }
     FlowLimits flow_limits = daemon_[service.lead()].wake().lead().admit(request);
     if (random_.one_in(3)) flow_limits.window_bytes = random_.between(1, 4 * kib);
-    for (ClientRank& client : clients_) {
-      if (client.context == context) client.flow_limits = flow_limits;
+    const std::vector<ClientRank*> ranks(active_clients_.end() - model.ranks(), active_clients_.end());
+    for (ClientRank* client : ranks) {
+      client->flow_limits = flow_limits;
+      client->peers = ranks;
     }
   }
 
@@ -148,9 +172,7 @@ class World {
     }
     if (client.wire.is_cut && is_open() && !std::exchange(client.is_death_reported, true)) {
       front.wake().lose(client.context, client.rank);
-      for (ClientRank& other : clients_) {  // mpiexec kills the other ranks too.
-        if (other.context == client.context) other.kill();
-      }
+      for (ClientRank* other : client.peers) other->kill();  // mpiexec kills the other ranks too.
     }
     const bool has_run = client.run();
     if (!client.is_death_reported && client.wire.has_news_for_front()) front.wake();
@@ -159,12 +181,9 @@ class World {
 
   /// Runs a random choice of most ranks once. Returns whether any of them did something.
   bool run_pass() {
-    std::erase_if(active_clients_, [&](const ClientRank* client) {
-      return client->has_ended() && !daemon_[client->front].inboxes.contains(client->context) &&
-             (client->is_attached || !client->wire.is_cut);
-    });
-    const bool are_done =
-        admitted_ == models_.size() && std::ranges::all_of(active_clients_, &ClientRank::has_ended);
+    retire_clients();
+    const bool are_done = admitted_ == models_.size() && stream_job_ == nullptr &&
+                          std::ranges::all_of(active_clients_, &ClientRank::has_ended);
     if (!has_stopped_ &&
         ((are_done && shared_.callers.empty()) || (stop_odds_ > 0 && random_.one_in(stop_odds_)))) {
       daemon_.back().wake().send_to_coordinator(daemon::StopRequest{"the simulation says so"});
@@ -202,6 +221,8 @@ class World {
   Disk no_disk_{0, 0};
   std::deque<DaemonRank> daemon_;
   std::optional<Ensemble> ensemble_;
+  std::optional<StreamRun> stream_run_;
+  const Program* stream_job_ = nullptr;  ///< The latest job of that run, until the run is over.
   std::vector<std::unique_ptr<Program>> models_;
   std::deque<ClientRank> clients_;
   std::vector<ClientRank*> active_clients_;  ///< Those that still run, or whose channel is still open.
@@ -218,6 +239,8 @@ class World {
 
 }  // namespace
 
-void simulate(std::uint64_t seed, bool shows_log) { World(seed, shows_log).run(); }
+void simulate(std::uint64_t seed, bool shows_log, StreamCounts& counts) {
+  World(seed, shows_log, counts).run();
+}
 
 }  // namespace sluice::internal::simulation
