@@ -32,6 +32,7 @@ std::array<BlockHeader*, 64> free_blocks{};
   BlockHeader* block = free_blocks[exponent];
   if (block != nullptr) {
     free_blocks[exponent] = block->next_free;
+    __builtin_prefetch(block->next_free);
     return block + 1;
   }
   void* memory = std::malloc(sizeof(BlockHeader) + (std::size_t{1} << exponent));
