@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 #include <thread>
+#include <utility>
 
 #include "protocol/platform/mpi/launch.hpp"
 #include "protocol/platform/os/doorbell.hpp"
@@ -48,12 +49,13 @@ void on_signal(int /*number*/) {
 void terminate_after_daemon() {
   os::block_signals_in_this_thread();
   while (!is_terminating) signal_bell.sleep(std::chrono::hours(1));
-  const DaemonRank* const rank = daemon_rank;
-  const auto is_over = [&] {
-    return rank != nullptr && (rank->has_finished() || os::has_ended(rank->process));
-  };
-  if (rank != nullptr && !is_over()) kill(rank->process, SIGTERM);
-  for (const Time start = now(); !is_over() && now() - start < most_delay;) std::this_thread::sleep_for(20ms);
+  bool has_passed_on = false;
+  for (const Time start = now(); now() - start < most_delay; std::this_thread::sleep_for(20ms)) {
+    const DaemonRank* const rank = daemon_rank;  // The model may not have connected yet.
+    if (rank == nullptr) continue;
+    if (rank->has_finished() || os::has_ended(rank->process)) break;
+    if (!std::exchange(has_passed_on, true)) kill(rank->process, SIGTERM);
+  }
   terminate_now();
 }
 

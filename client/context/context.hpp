@@ -137,6 +137,8 @@ class Context final : public VariableOwner {
   bool test(Ticket ticket) { return pipeline_.test(ticket); }
   /// Throws the failure of a ticket that is done, if it has one.
   void report(Ticket ticket) { raise_if(pipeline_.outcome(ticket)); }
+  /// Puts the values of the latest `reserve`, if that has not been done.
+  void put_reserved();
 
  private:
   struct Reservation {
@@ -152,7 +154,6 @@ class Context final : public VariableOwner {
   VariableRef attribute_owner(Id id);
   template <class Action>
   void run_put(Id variable, const Action& action);
-  void put_reserved();
   void finish_attached_call();
 
   Link& link_;

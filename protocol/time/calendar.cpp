@@ -78,8 +78,11 @@ class DateScanner {
   }
 
   [[nodiscard]] bool has_only_zone() const {
-    return std::ranges::count(std::array<std::string_view, 5>{"", "Z", "UTC", "+00:00", "+0000"},
-                              trim(rest_)) > 0;
+    const std::string_view zone = trim(rest_);
+    const bool has_sign = zone.starts_with('+') || zone.starts_with('-');
+    const bool is_zero = zone.find_first_not_of("0:", has_sign ? 1 : 0) == std::string_view::npos &&
+                         zone.ends_with('0') && (has_sign || rest_.starts_with(' '));
+    return zone.empty() || zone == "Z" || zone == "UTC" || zone == "GMT" || is_zero;
   }
 
   void require(bool condition) const {

@@ -75,7 +75,7 @@ def test_the_rules_between_and_beyond_the_records(lab):
     write_input("climatology.nc", MID_MONTHS, since="0001-01-01")
     write_input("padded.nc", [-15.5, *MID_MONTHS, 380.5])
     write_input("years.nc", [182.5, 547.5, 912.5])
-    write_input("hours.nc", np.arange(100) / 24, since="1850-01-01 00:00:00 UTC")
+    write_input("hours.nc", np.arange(100) / 24, since="1850-01-01 00:00:00 0:00")
     wrapped = np.interp([0, 10, 360, 375], [-15.5, 15.5, 349.5, 380.5], [349.5, 15.5, 349.5, 15.5])
     cases = [
         (reading("path: sst.nc, interpolate: previous", [10, 19.9, 20, 30]), [10, 10, 20, 30]),

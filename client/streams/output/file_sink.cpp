@@ -280,9 +280,11 @@ void FileSink::note_gap(std::size_t input, const Window& window) {
                            [](const Field* each) { return each->is_fixed() || each->has_step_values; }) ||
       windows_.step().length() == 0)
     return;
-  const std::string gap = cat(plan.rule.place, ": the record of ", timetable_.clock().format(window.step),
-                              " has no value of field ", quote(plan.rule.field),
-                              ", because the model puts it in other steps, but not in that one");
+  const std::string gap =
+      cat(plan.rule.place, ": the record of ", timetable_.clock().format(window.step),
+          " has no value of field ", quote(plan.rule.field),
+          plan.field->derivation ? ", because it has values in other steps, but not in that one"
+                                 : ", because the model puts it in other steps, but not in that one");
   if (!inputs_[input].state.has_had_value) {
     keep_first(
         environment_.failure,

@@ -283,6 +283,11 @@ bool GroupOutput::finalize(std::int64_t most_bytes) {
     attempt([&] { file_->discard(); });
     return true;
   }
+  if (finalized_.empty() && file_->header().options.format == Format::netcdf4) {
+    // After a failed write, such a file takes no changes until it has been opened again.
+    park();
+    reopen();
+  }
   if (finalized_.empty()) finalized_ = progress_;
   for (std::int32_t member = 0; member < std::ssize(members_); ++member) {
     MemberProgress& own = finalized_[member];

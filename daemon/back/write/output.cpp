@@ -26,6 +26,11 @@ void Output::fill(File& file, std::int64_t record, const Predicate& wanted) {
              [&](std::span<const Write> batch) { file.file->write(batch); });
 }
 
+void Output::fill_skipped_records(File& file, std::int64_t record) {
+  for (std::int64_t skipped = file.records; file.schema->has_records() && skipped < record; ++skipped)
+    fill(file, skipped, [](std::int32_t, bool has_records) { return has_records; });
+}
+
 void Output::open(std::optional<std::int64_t> resumed_records) {
   auto opened = opener_(path_, *schema_, resumed_records);
   if (!opened) return;
@@ -67,9 +72,7 @@ void Output::begin_in_file(File& file, Frame& frame, std::int64_t wanted) {
   }
   file.file->begin(record);
   if (frame.record) file.next_record = std::max(file.next_record, record + 1);
-  for (std::int64_t skipped = file.records; schema_->has_records() && skipped < record; ++skipped) {
-    fill(file, skipped, [](std::int32_t, bool has_records) { return has_records; });
-  }
+  fill_skipped_records(file, record);
   frame.has_begun_in_file = true;
 }
 
@@ -191,6 +194,8 @@ void Output::undo(File& file, const Frame& frame, bool discard) {
            !file.has_values.contains(variable);
   };
   const auto failure = attempt([&] {
+    // Rejecting the frame may have dropped the fill that was written when it began.
+    if (stays && frame.record) fill_skipped_records(file, record);
     fill(file, record, [&](std::int32_t variable, bool has_records) {
       return has_records ? stays && frame.record : !file.is_confirmed || is_half_written(variable);
     });

@@ -69,6 +69,7 @@ class Output {
   };
 
   void open(std::optional<std::int64_t> resumed_records);
+  void fill_skipped_records(File& file, std::int64_t record);
   void begin_in_file(File& file, Frame& frame, std::int64_t wanted);
   void note_put(Frame& frame, std::int32_t variable, const std::optional<Hyperslab>& within) const;
   static void confirm_records(File& file, std::optional<std::int64_t> record);

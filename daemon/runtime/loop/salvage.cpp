@@ -1,6 +1,7 @@
 #include "daemon/runtime/loop/salvage.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <set>
@@ -39,7 +40,7 @@ void recover_all(std::set<std::string> paths, Host& host) {
   const auto is_settled = [&](const std::string& path) {
     const auto failure = attempt([&] {
       const std::filesystem::path partial = OutputNames{os::canonical_path(path)}.partial();
-      if (std::error_code ignored; exists(partial, ignored))
+      if (std::error_code ignored; exists(partial, ignored) && !remove_if_empty(partial))
         host.log({Severity::warning, recover(self, partial)});
     });
     if (failure && now() < deadline) return false;
@@ -51,10 +52,17 @@ void recover_all(std::set<std::string> paths, Host& host) {
 
 }  // namespace
 
-void salvage_files(Engine& engine, Host& host, int self, int dead, const mpi::Communicator& crew) {
+void salvage_files(Engine& engine, Host& host, int self, int dead, const mpi::Communicator& crew,
+                   std::span<const mpi::Launch::Neighbour> neighbours) {
   const Topology& topology = engine.topology();
   for (int rank = 0; rank < topology.size(); ++rank) {
     if (rank != self && rank != dead) attempt([&] { host.send(rank, encode_message(RankLost{dead})); });
+  }
+  // A back on this node may be waiting for the dead one in a collective call, and so get no message.
+  for (const auto& [process, launch_rank, rank] : neighbours) {
+    if (rank && rank != self && rank != dead && topology.crew_of(dead) &&
+        topology.crew_of(*rank) == topology.crew_of(dead) && topology.crew_of(self) != topology.crew_of(dead))
+      kill(process, SIGKILL);
   }
   const std::optional<ServiceStatus> service = engine.status().service;
   if (const auto own = topology.crew_of(self)) {

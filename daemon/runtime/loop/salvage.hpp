@@ -1,7 +1,7 @@
 #pragma once
 
 #include "daemon/runtime/engine/engine.hpp"
-#include "protocol/platform/mpi/communicator.hpp"
+#include "protocol/platform/mpi/launch.hpp"
 
 namespace sluice::internal::daemon {
 
@@ -10,6 +10,7 @@ namespace sluice::internal::daemon {
 ///
 /// A crew that is whole and in step closes its files. The backs of any other crew exit, without returning,
 /// and their lead then recovers their files. `crew` has the rank's crew, and is used for nothing else.
-void salvage_files(Engine& engine, Host& host, int self, int dead, const mpi::Communicator& crew);
+void salvage_files(Engine& engine, Host& host, int self, int dead, const mpi::Communicator& crew,
+                   std::span<const mpi::Launch::Neighbour> neighbours);
 
 }  // namespace sluice::internal::daemon

@@ -217,7 +217,7 @@ void Server::check_for_deaths() {
   if (dead) {
     const std::string death = cat("daemon rank ", *dead, " has died");
     log({Severity::error, death});
-    salvage_files(engine_, *this, self_, *dead, salvage_comm_);
+    salvage_files(engine_, *this, self_, *dead, salvage_comm_, launch_.neighbours);
     throw Error(Code::lost, death, ". If a .partial file is left, 'sluice recover' restores its records");
   }
   if (ended && programs_ending_ && !model_death_) {

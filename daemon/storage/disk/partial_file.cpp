@@ -156,6 +156,7 @@ void PartialFile::suspend() {
   if (!file_) return;
   // A frame may be open, so nothing is cut off.
   suspension_failure_ = attempt([&] {
+    drop_failed_writes();
     const auto guard = watch("closing");
     file_->commit(false);
     close(std::max({file_->records(), records_, begun_records_}));

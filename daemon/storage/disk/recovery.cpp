@@ -135,12 +135,21 @@ std::string recover(const mpi::Communicator& self, const fs::path& partial) {
       confirmed.has_fixed == 0 ? "; no frame was complete, so all of it reads as fill" : "");
 }
 
+bool remove_if_empty(const fs::path& partial) {
+  const OutputNames names = names_of(partial);
+  const Journal journal(names);
+  if (journal.read().has_fixed == 1) return false;
+  unlink(names.partial().c_str());
+  journal.remove();
+  return true;
+}
+
 void recover_to_resume(const fs::path& path, std::optional<std::int64_t> records) {
   std::error_code ignored;
   const OutputNames names{os::canonical_path(path)};
   if (fs::exists(names.partial(), ignored) && is_hdf5(names.partial())) {
     // With such a journal, everything that a checkpoint counts on is under the file's final name.
-    if (const Journal journal(names); journal.is_first_version()) {
+    if (const Journal journal(names_of(names.partial())); journal.is_first_version()) {
       unlink(names.partial().c_str());
       journal.remove();
     }

@@ -9,6 +9,9 @@ namespace sluice::internal::daemon {
 /// safe to interrupt this and run it again. `self` has one rank.
 std::string recover(const mpi::Communicator& self, const std::filesystem::path& partial);
 
+/// Removes what a crash left, if it holds no complete frame. Returns whether it did.
+bool remove_if_empty(const std::filesystem::path& partial);
+
 /// Recovers the file `path` on this rank alone, if a crash has left a .partial file. With `records`, it
 /// throws if no file exists under either name, or if the .partial file has fewer records. That file is then
 /// left as it is.

@@ -137,7 +137,8 @@ void FileTransaction::adopt(const fs::path& from, bool may_replace) {
   require_ownership();
   os::Descriptor file = os::Descriptor::open(from, O_RDWR);
   if (!run_.empty()) os::set_run(file, run_);
-  if (sync_) file.sync();
+  // A draft that replaces a continued file has the only copy of the earlier runs' records.
+  if (sync_ || (is_continued_ && from == names_.draft())) file.sync();
   journal_.write(confirmed_, sync_);
   move_file(from, names_.partial(), may_replace);
   partial_ = std::move(file);

@@ -6,6 +6,7 @@
 #include "protocol/platform/mpi/info.hpp"
 #include "protocol/platform/mpi/launch.hpp"
 #include "protocol/platform/os/descriptor.hpp"
+#include "protocol/platform/os/environment.hpp"
 #include "protocol/wire/codec.hpp"
 #include "protocol/wire/contact.hpp"
 
@@ -52,10 +53,7 @@ MPI_Comm join_launch(Binding& binding) {
   return program;
 }
 
-bool environment_names_daemon() {
-  const char* const contact = std::getenv("SLUICE_CONTACT");  // NOLINT(concurrency-mt-unsafe)
-  return contact != nullptr && *contact != '\0';
-}
+bool environment_names_daemon() { return !os::environment_value("SLUICE_CONTACT").empty(); }
 
 /// Collective. As in XIOS, a model without a server in its launch writes its files itself, unless it can find
 /// a daemon.

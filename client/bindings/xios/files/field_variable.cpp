@@ -264,8 +264,7 @@ void FieldVariable::put(client::Context& context, const Sample& sample, Bytes& s
     context.put(id_, static_cast<int>(type_), record, count_);
   } else if (record_bytes() <= context.setup().buffer_bytes / 2) {
     convert(sample, context.reserve(id_, count_));
-    // Reserved values are put when the next call starts, and that must come before this call stages more.
-    const client::Context::Entry next_call(context, "putting a reserved record");
+    context.put_reserved();
   } else {
     convert(sample, spare);
     put(context, spare);

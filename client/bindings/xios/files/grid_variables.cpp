@@ -45,6 +45,30 @@ bool are_same(const std::vector<double>& one, const std::vector<double>& other) 
   return std::ranges::equal(std::as_bytes(std::span(one)), std::as_bytes(std::span(other)));
 }
 
+/// Whether some pair of angles differs by more than rounding. NaN stands for an unknown one.
+bool are_apart(const std::vector<double>& one, const std::vector<double>& other) {
+  return std::ranges::mismatch(
+             one, other,
+             [](double first, double second) {
+               return !(std::abs(std::remainder(first - second, 360)) > 1e-3);
+             }).in1 -
+             one.begin() <
+         std::min(std::ssize(one), std::ssize(other));
+}
+
+/// Collective. Two domains of one name may differ in their halos and masks, but share their coordinates.
+bool are_centres_apart(GridStore& grids, const Component& one, const Component& other) {
+  if (one.lengths != other.lengths) return false;  // Defining the dimensions reports that.
+  bool is_apart = are_apart(one.coordinates[0], other.coordinates[0]) ||
+                  are_apart(one.coordinates[1], other.coordinates[1]);
+  for (const auto member : {&Component::latitudes, &Component::longitudes}) {
+    if ((one.*member).width == 1 && (other.*member).width == 1)
+      is_apart =
+          are_apart(grids.fetch(one, one.*member, other.cells).values, (other.*member).values) || is_apart;
+  }
+  return grids.peers().any(is_apart);
+}
+
 }  // namespace
 
 GridVariables::GridVariables(FileEnvironment& environment, FileDefinition& definition, const Element& file,
@@ -77,7 +101,11 @@ GridInFile GridVariables::describe_domain(const Component& domain) {
       result.coordinates.push_back(names.centres.at(d));
   }
   if (domain.areas.width > 0) result.attributes.text("cell_measures", "area: area" + suffix);
-  if (!domains_.insert(name).second) return result;
+  if (const auto [known, is_new] = domains_.emplace(name, &domain); !is_new) {
+    if (known->second == &domain || !are_centres_apart(grids_, *known->second, domain)) return result;
+    throw domain.element->error("the file has another domain called ", quote(name),
+                                ", with other coordinates; give one another 'name'");
+  }
 
   const Grid& grid = grids_.grid({&domain});
   const Type type = type_in_file(*domain.element);

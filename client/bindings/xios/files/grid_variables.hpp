@@ -31,7 +31,7 @@ class GridVariables {
   FileDefinition& definition_;
   bool has_several_domains_ = false;
   std::map<const Component*, GridInFile> mesh_parts_;
-  std::set<std::string> domains_;
+  std::map<std::string, const Component*> domains_;
   std::map<std::string, const Component*> axes_;
 };
 
