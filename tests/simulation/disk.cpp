@@ -158,10 +158,14 @@ class Disk::BackFile final : public daemon::GroupFile {
                  [&](Range row) { out = std::copy_n(&bytes[row.first * size], row.count * size, out); });
   }
 
+  [[nodiscard]] ByteOrder fastest_order() const override {
+    return file_.inode % 2 == 0 ? ByteOrder::host : ByteOrder::swapped;
+  }
+
   void write(std::span<const daemon::Write> batch) override {
     const auto failure = attempt([&] { join_collective("write"); });
     const std::size_t call = disk_.backs_[back_].calls_made;
-    for (const auto& [variable, record, range, data, within] :
+    for (const auto& [variable, record, range, data, within, order] :
          batch.first(failure ? batch.size() / 2 : batch.size())) {
       const std::int64_t size = size_of(file_.schema.variables.at(variable).type);
       Bytes& bytes = file_.record_of(variable, record);
@@ -170,6 +174,11 @@ class Disk::BackFile final : public daemon::GroupFile {
       for_each_row(shape, within, range, [&](Range row) {
         disk_.rows_.push_back({call, &bytes[row.first * size], {next, next + row.count * size}});
         next += row.count * size;
+        if (order == ByteOrder::host) return;
+        expect_that(order == fastest_order(), "a file got swapped values that it did not ask for");
+        auto& [number, place, values] = disk_.rows_.back();
+        for (auto value = values.begin(); value != values.end(); value += size)
+          std::reverse(value, value + size);
       });
     }
     raise_if(failure);

@@ -108,6 +108,55 @@ def test_a_disk_that_really_fills(lab, form):
     assert_equal(read("out.nc"), series(0, 1, length=1 << 19))
 
 
+def test_a_failed_netcdf4_frame_leaves_fill_in_the_records_that_it_skipped(lab):
+    def model(io):
+        out, other = (
+            s.Series(io, f"{name}.nc", 1 << 18, name, format="netcdf4") for name in ("out", "other")
+        )
+        io.wait(out.write(0))
+        io.begin(out.collection, "out.nc", 2)
+        io.wait(other.write(0))
+        Path("../fault").touch()
+        io.put(out.var, out.x)
+        assert s.error_of(io.wait, other.write(1))
+        Path("../fault").unlink()
+        return s.error_of(io.wait, io.commit(out.collection))
+
+    assert_all_errors(lab.run(model, 1, env=faulty("full")), EIO, "No space left on device")
+    assert_equal(read("out.nc"), series(0, None, None, length=1 << 18))
+
+
+def test_a_netcdf4_file_outlives_a_failed_write_when_it_is_closed_for_lack_of_memory(lab):
+    def model(io):
+        outputs = [s.Series(io, f"{i}.nc", 1 << 14, f"c{i}", format="netcdf4") for i in range(12)]
+        out = outputs[0]
+        io.wait(out.write(0))
+        Path("../fault").touch()
+        assert s.error_of(io.wait, out.write(1))
+        Path("../fault").unlink()
+        for each in outputs[1:]:
+            each.write(0)
+        io.wait(out.write(2))
+
+    lab.run(model, 1, settings={"server.memory": "8 MiB"}, env=faulty("full"))
+    assert_equal(read("0.nc"), series(0, None, 2, length=1 << 14))
+
+
+def test_a_group_s_netcdf4_file_gets_its_name_after_a_failed_write(lab):
+    def model(io):
+        io.gather("a")
+        out = s.Series(io, length=1 << 14, dims="time member x", group="g", format="netcdf4")
+        io.wait(out.write(0))
+        Path("../fault").touch()
+        assert s.error_of(io.wait, out.write(1))
+        Path("../fault").unlink()
+        s.error_of(io.disconnect)
+
+    lab.run(model, 1, env=faulty("full") | {"SLUICE_CONTEXT": "a"})
+    assert files() == ["out.nc"]
+    assert_equal(read("out.nc")[:, 0], series(0, length=1 << 14))
+
+
 def test_a_netcdf4_commit_that_fails_halfway_is_left_for_recovery(lab):
     def model(io, step):
         out = s.Series(io, existing="append", format="netcdf4")

@@ -1,14 +1,28 @@
 """After kill -9 at any moment, `sluice recover` has every acknowledged record and no half record."""
 
 import itertools
+import os
 import shutil
+import signal
 import time
 from pathlib import Path
 
 import netCDF4
 import numpy as np
 import pytest
-from harness import EEXIST, FILL, assert_all_errors, assert_equal, dataset, faulty, files, read, series, until
+from harness import (
+    EEXIST,
+    FILL,
+    MPICH_ONLY,
+    assert_all_errors,
+    assert_equal,
+    dataset,
+    faulty,
+    files,
+    read,
+    series,
+    until,
+)
 
 LENGTH = 5000
 
@@ -122,6 +136,24 @@ def test_what_a_crash_left_is_not_overwritten_unasked(lab):
     assert lab.run(model, existing="overwrite") == [None, None]
     assert files() == ["out.nc"]
     assert_equal(read("out.nc"), series(5))
+
+
+@MPICH_ONLY
+def test_the_survivors_of_a_dead_back_give_no_name_to_a_file_without_a_frame(lab):
+    def model(io):
+        whole, empty = (s.Series(io, f"{name}.nc", name=name) for name in ("whole", "empty"))
+        empty.begin_and_put(0)
+        io.wait(whole.write(0))
+        Path("../written").touch()
+        time.sleep(60)
+
+    # With this flag the launcher spares the other ranks, as srun does.
+    launch = lab.start(model, 1, 2, mpiexec=("mpiexec", "-disable-auto-cleanup"))
+    until(Path("../written").exists, "the first frame")
+    assert Path("empty.nc.partial").exists()
+    os.kill(launch.ranks()[2], signal.SIGKILL)
+    until(lambda: files() == ["whole.nc"], "the files to be salvaged", 20)
+    assert_equal(read("whole.nc"), series(0))
 
 
 def test_recover_refuses_what_it_cannot_vouch_for(lab):

@@ -151,6 +151,16 @@ def test_when_a_task_is_killed_the_rest_close_the_files_and_fail(slurm, program,
     assert_closed_with(9)
 
 
+def test_the_files_are_recovered_though_a_back_on_another_node_waits_for_the_dead_one(slurm):
+    start_and_pause(slurm, "srun", 10)
+    await_written(slurm, 9)
+    _, _, first_back, last_back = slurm.tasks("serve")
+    os.kill(first_back, signal.SIGSTOP)
+    os.kill(last_back, signal.SIGKILL)
+    assert slurm.await_end(40) != "0:0"
+    assert_closed_with(9)
+
+
 @pytest.mark.parametrize("launcher", LAUNCHERS)
 def test_scancel_keeps_every_committed_record_even_if_the_daemon_lags(slurm, launcher):
     start_and_pause(slurm, launcher, 10)

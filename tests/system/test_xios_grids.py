@@ -61,6 +61,19 @@ def test_every_decomposition_gives_the_same_array(xios):
     assert_equal(values("o.nc", "nav_lat_hole")[:, 0], [-75, -45, -15, 15, 45, NAN])
 
 
+@pytest.mark.parametrize(("kind", "count"), [("rectilinear", 2), ("curvilinear", 4)])
+def test_two_domains_of_one_name_must_have_the_same_coordinates(xios, kind, count):
+    values = f"(0,{count - 1})[{' '.join(map(str, range(count)))}]"
+    message = xios.error(
+        f"domain d {kind} 2 2 -; domain e {kind} 2 2 bare; close",
+        ranks=1,
+        domains=f'<domain id="d"/><domain id="e" name="d" lonvalue_1d="{values}" latvalue_1d="{values}"/>',
+        fields='<field id="a" domain_ref="d"/><field id="b" domain_ref="e"/>',
+        files='<file name="out"><field field_ref="a"/><field field_ref="b"/></file>',
+    )
+    assert "another domain called 'd', with other coordinates" in message
+
+
 def test_a_field_may_come_whole_in_one_step_and_in_tiles_in_another(xios):
     zooms = '<zoom_domain ibegin="1" ni="3"/></domain><axis axis_ref="z"><zoom_axis begin="1"/></axis>'
     xios.run(
