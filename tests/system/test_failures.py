@@ -128,7 +128,7 @@ def test_a_failed_netcdf4_frame_leaves_fill_in_the_records_that_it_skipped(lab):
 
 def test_a_netcdf4_file_outlives_a_failed_write_when_it_is_closed_for_lack_of_memory(lab):
     def model(io):
-        outputs = [s.Series(io, f"{i}.nc", 1 << 14, f"c{i}", format="netcdf4") for i in range(12)]
+        outputs = [s.Series(io, f"{i}.nc", 1 << 14, f"c{i}", format="netcdf4") for i in range(32)]
         out = outputs[0]
         io.wait(out.write(0))
         Path("../fault").touch()
