@@ -164,8 +164,8 @@ class StreamRun::Job final : public Program {
   void set_time(Rank& self, std::int64_t step) {
     const auto failure = attempt([&] { self.streams.set_time(static_cast<double>(scenario_.times[step])); });
     note(failure);
-    if (failure && !(ignores_failed_records_ && failure->code == Code::io && step > restored_step_ + 1))
-      throw Error(*failure);
+    const bool may_go_on = ignores_failed_records_ && step > restored_step_ + 1;
+    if (failure && (!may_go_on || failure->code != Code::io)) throw Error(*failure);
   }
 
   void await_checkpoints(Rank& self) {
