@@ -144,7 +144,8 @@ class DaemonConnection final : public Connection {
     const std::int64_t rotation = reply_.context - 1;
     // Neighbouring ranks share a front, so that its pieces merge into long runs.
     front_ = static_cast<int>((rank * fronts / ranks_.size() + rotation) % fronts);
-    const Transport wanted = arguments_.hints.transport.value_or(reply_.defaults.transport);
+    Transport wanted = arguments_.hints.transport.value_or(reply_.defaults.transport);
+    if (is_over_mpi(wanted) && reply_.avoids_mpi && !is_in_launch()) wanted = Transport::automatic;
     const std::vector<int> near = fronts_on_this_host(is_in_launch() && wanted != Transport::shm);
     if (!near.empty() && std::ssize(near) < fronts) front_ = near[(rank + rotation) % std::ssize(near)];
 
@@ -231,9 +232,9 @@ class DaemonConnection final : public Connection {
     const auto uses = [&](Transport transport) {
       return std::ranges::count(admit_request.transports, transport) > 0;
     };
-    // If any rank uses tcp, avoid an MPI connection, so that the daemon's MPI does not know these ranks.
-    const bool can_join = is_in_launch() || (reply_.endpoints.mpi_port && !mpi::is_open_mpi);
-    if (std::ranges::any_of(admit_request.transports, is_over_mpi) || (can_join && !uses(Transport::tcp)))
+    // Another launch joins the daemon's MPI only if it must, because its death could then hang the daemon.
+    if (std::ranges::any_of(admit_request.transports, is_over_mpi) ||
+        (is_in_launch() && !uses(Transport::tcp)))
       admit_request.comm_setup = {is_in_launch() ? arguments_.launch->launch_comm.rank() : -1,
                                   uses(Transport::pull)};
     return admit_request;

@@ -222,15 +222,13 @@ class Doctor {
     };
     const std::string without_ports =
         "Set server.connect to world for a separately launched daemon, which leaves it shm and tcp.";
-    // NOLINTNEXTLINE(concurrency-mt-unsafe)
     if (is_open_mpi_ && os::environment_value("OMPI_MCA_pmix_server_uri").empty()) {
       advise(
           "Open MPI joins separate launches only through its name server, ompi-server. Transports push and "
           "pull need that there: start it, and export OMPI_MCA_pmix_server_uri for both. shm and tcp do "
           "not.");
-    } else if (settings_.empty() && two_launches("ports", Transport::automatic, without_ports)) {
-      for (const Transport transport : {Transport::push, Transport::pull})
-        two_launches(name_of(transport), transport, advice_for(transport));
+    } else if (settings_.empty() && two_launches("push", Transport::push, without_ports)) {
+      two_launches("pull", Transport::pull, advice_for(Transport::pull));
     } else {
       settings_ = {"--set=server.connect=world"};
     }

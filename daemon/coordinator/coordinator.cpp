@@ -1,6 +1,7 @@
 #include "daemon/coordinator/coordinator.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace sluice::internal::daemon {
 
@@ -108,8 +109,16 @@ void Coordinator::receive(ToCoordinator message) {
     if (++closed_services_ < topology_.services.size()) return;
     for (int rank = 0; rank < topology_.size(); ++rank) actions_.emplace_back(Send{rank, Exit{}});
   };
+  const auto on_mpi_loss = [&](LocalMpiClientLost&) {
+    if (std::exchange(avoids_mpi_, true)) return;
+    actions_.emplace_back(
+        Log{Severity::warning,
+            "a client that used push or pull on a front's host is gone, which may have blocked MPI. "
+            "From now on, separately launched jobs use shm or tcp instead"});
+  };
   std::visit(
       Overloaded{
+          on_mpi_loss,
           [&](ContextAdmitted& each) { contexts_[each.context] = {each.lead, each.ranks, each.name}; },
           [&](ContextDeparted& each) {
             contexts_.erase(each.context);

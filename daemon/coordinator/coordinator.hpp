@@ -45,6 +45,7 @@ class Coordinator {
   /// Handles the deadlines that have passed, and answers status requests.
   void advance();
   [[nodiscard]] const StreamCoverage& coverage() const { return dispatcher_.coverage(); }
+  [[nodiscard]] bool avoids_mpi() const { return avoids_mpi_; }
   StatusCollector& status_collector() { return status_collector_; }
 
  private:
@@ -72,6 +73,7 @@ class Coordinator {
   ContextId last_context_ = 0;
   std::optional<std::string> stop_reason_;
   std::size_t closed_services_ = 0;
+  bool avoids_mpi_ = false;  ///< See ConnectReply.
 };
 
 }  // namespace sluice::internal::daemon

@@ -177,8 +177,12 @@ template <class T>
 void split_columns_of(T* planes, const T* columns, std::int64_t cells) {
   const hn::ScalableTag<T> tag;
   std::int64_t i = 0;
-  for (; i + lanes_of(tag) <= cells; i += lanes_of(tag))
+  for (; i + lanes_of(tag) <= cells; i += lanes_of(tag)) {
+    const auto* const ahead = as<std::byte>(columns + column_planes * i) + page_bytes / 4;
+    hwy::Prefetch(ahead);
+    hwy::Prefetch(ahead + line_bytes);
     split(tag, planes + i, columns + column_planes * i, cells);
+  }
   for (; i < cells; ++i) split(hn::CappedTag<T, 1>(), planes + i, columns + column_planes * i, cells);
 }
 

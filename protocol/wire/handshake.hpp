@@ -121,6 +121,8 @@ struct ConnectReply {
   FileRules rules;
   Bytes streams{};      ///< The result of encode_streams, which has a version of its own.
   std::string token{};  ///< The token for the fronts' endpoints.
+  /// The daemon no longer trusts MPI with other launches, so they must use `shm` or `tcp`.
+  bool avoids_mpi = false;
 };
 /// The limits on how much a context may send.
 struct FlowLimits {

@@ -111,8 +111,11 @@ def test_a_cut_link_ends_in_an_error_on_both_sides(lab, net, transport):
     assert_equal(read("next.nc"), series(1))
 
 
-@pytest.mark.parametrize("times", [pytest.param(100, marks=pytest.mark.long), 4])
-def test_remote_clients_killed_in_mid_transfer_spare_the_daemon(lab, net, times):
+@pytest.mark.parametrize(
+    ("transport", "times"),
+    [*(pytest.param(each, 50, marks=pytest.mark.long) for each in ("tcp", "push", "pull")), ("tcp", 4)],
+)
+def test_remote_clients_killed_in_mid_transfer_spare_the_daemon(lab, net, transport, times):
     def model(io, path):
         out = s.Series(io, path, length=1 << 21)
         for step in range(10_000):
@@ -126,7 +129,7 @@ def test_remote_clients_killed_in_mid_transfer_spare_the_daemon(lab, net, times)
     before, chance = len(os.listdir(descriptors)), random.Random(0)
     for run in range(times):
         path = f"{run}.nc"
-        job = lab.start(model, mpiexec=net.mpiexec(2), path=path)
+        job = lab.start(model, mpiexec=net.mpiexec(2), hints={"transport": transport}, path=path)
         until(Path(f"../{path}").exists, "the first frames")
         victim = chance.choice(job.ranks())
         time.sleep(chance.random() / 20)
@@ -137,6 +140,7 @@ def test_remote_clients_killed_in_mid_transfer_spare_the_daemon(lab, net, times)
         assert len(found) >= 2
         assert_equal(found, series(*range(len(found)), length=1 << 21))
         Path(path).unlink()
-    until(lambda: len(os.listdir(descriptors)) <= before + 2, "the daemon to let go of them")
-    assert daemon.log.count("with transport tcp") == times
+    if transport == "tcp":
+        until(lambda: len(os.listdir(descriptors)) <= before + 2, "the daemon to let go of them")
+    assert daemon.log.count(f"with transport {transport}") == times
     stop(lab, net, daemon)

@@ -1,6 +1,7 @@
 """kill -9 at random times, over every transport, while data is on its way."""
 
 import os
+import re
 import signal
 import time
 from pathlib import Path
@@ -47,22 +48,28 @@ def assert_keeps_what_was_acknowledged():
 
 
 @pytest.mark.parametrize(
-    ("route", "kills"), [*(pytest.param(each, 75, marks=pytest.mark.long) for each in ROUTES), ("tcp", 2)]
+    ("route", "kills"),
+    [*(pytest.param(each, 75, marks=pytest.mark.long) for each in ROUTES), ("push-ucx", 2)],
 )
 def test_the_daemon_outlives_its_clients(lab, route, kills):
     transport, network = ROUTES[route]
-    daemon = lab.daemon(3, {"client.transport": transport}, network)
     random = np.random.default_rng(1)
+    daemon = None
     for kill in range(kills):
+        daemon = daemon or lab.daemon(3, {"client.transport": transport}, network)
         job = start_writer(lab, network, ["cdf5", "netcdf4"][kill % 2])
         victim = random.choice(job.ranks())
         time.sleep(random.uniform(0, 0.03))
         os.kill(victim, signal.SIGKILL)
         job.finish(succeeds=False, timeout=30)
-        until(lambda: files() == ["out.nc"] or daemon.popen.poll() is not None, f"file {kill} to close", 30)
-        assert daemon.popen.poll() is None, daemon.log
+        until(lambda: files() == ["out.nc"], f"file {kill} to be closed", 30)
         assert_keeps_what_was_acknowledged()
-    still_serves(lab, daemon, env=network)
+        # After such a death on its own host, a daemon serves later jobs without MPI.
+        if transport in ("push", "pull") or kill == kills - 1:
+            still_serves(lab, daemon, env=network)
+            assert re.findall(r"with transport (\w+)", daemon.log)[-1] == ("tcp" if route == "tcp" else "shm")
+            Path("next.nc").unlink()
+            daemon = None
 
 
 @pytest.mark.long

@@ -278,7 +278,7 @@ def test_the_doctor_finds_all_well_and_leaves_nothing(lab):
             f"{way}, in {launches}"
             for way in ("ports", "shm", "push", "pull", "tcp")
             for launches in ("one launch", "two launches")
-            if not OPEN_MPI or launches == "one launch" or way in ("shm", "tcp")
+            if launches == "one launch" or way in ("shm", "tcp") or (way != "ports" and not OPEN_MPI)
         ),
     ]:
         assert re.search(rf"^ok +{what} ", log, re.M), log

@@ -23,7 +23,8 @@ def test_unit(lab):
 
 
 @pytest.mark.parametrize(
-    ("first", "count"), [(0, 400), (400, 400), (916, 1), pytest.param(800, 5000, marks=pytest.mark.long)]
+    ("first", "count"),
+    [(0, 400), (400, 400), (2988, 1), (136048, 1), pytest.param(800, 5000, marks=pytest.mark.long)],
 )
 def test_simulation(lab, first, count):
     assert (

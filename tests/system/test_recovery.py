@@ -147,8 +147,10 @@ def test_the_survivors_of_a_dead_back_give_no_name_to_a_file_without_a_frame(lab
         Path("../written").touch()
         time.sleep(60)
 
-    # With this flag the launcher spares the other ranks, as srun does.
-    launch = lab.start(model, 1, 2, mpiexec=("mpiexec", "-disable-auto-cleanup"))
+    # The shell hides the death from mpiexec, which then spares the other ranks as srun does.
+    Path("../sluice").write_text(f'#!/bin/sh\n"{shutil.which("sluice")}" "$@"\nexec sleep 60\n')
+    Path("../sluice").chmod(0o755)
+    launch = lab.start(model, 1, 2, env={"PATH": f"{Path.cwd().parent}:{os.environ['PATH']}"})
     until(Path("../written").exists, "the first frame")
     assert Path("empty.nc.partial").exists()
     os.kill(launch.ranks()[2], signal.SIGKILL)

@@ -13,10 +13,9 @@ template <class T>
 std::vector<T> after_rounding(const std::vector<T>& values, int digits,
                               const std::vector<Attribute>& attributes = {}) {
   const Variable variable{.type = sizeof(T) == 4 ? Type::f32 : Type::f64, .attributes = attributes};
-  const Bytes bytes = sluice::internal::daemon::rounded(
-      variable, digits, reinterpret_cast<const std::byte*>(values.data()), std::ssize(values));
   std::vector<T> result(values.size());
-  std::memcpy(result.data(), bytes.data(), bytes.size());
+  daemon::round_values(variable, digits, reinterpret_cast<const std::byte*>(values.data()),
+                       std::ssize(values), reinterpret_cast<std::byte*>(result.data()));
   return result;
 }
 
@@ -64,6 +63,19 @@ void check_every_exponent(int most_digits) {
 TEST_CASE("rounding keeps its digits, and drops every bit that it can") {
   check_every_exponent<float>(7);
   check_every_exponent<double>(15);
+}
+
+TEST_CASE("a value is rounded alike whatever its neighbours are") {
+  std::vector<float> smooth(20'000);
+  for (std::size_t i = 0; i < smooth.size(); ++i) smooth[i] = 63.F + 0.0037F * static_cast<float>(i);
+  std::vector<float> rough;
+  for (const float value : smooth) rough.insert(rough.end(), {value, 1e-9F});
+  for (int digits = 1; digits <= 7; ++digits) {
+    const std::vector<float> expected = after_rounding(rough, digits);
+    std::size_t next = 0;
+    CHECK(std::ranges::all_of(after_rounding(smooth, digits),
+                              [&](float each) { return each == expected[2 * next++]; }));
+  }
 }
 
 TEST_CASE("rounding leaves special values alone") {

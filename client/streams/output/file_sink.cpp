@@ -204,7 +204,6 @@ void FileSink::turn_to(Instant edge) {
   latest_ = {edge};
   if (has_placeholders_) revision_.reset();
   must_reopen_ = false;
-  reopening_.reset();
   for (Input& input : inputs_) input.is_in_file = false;
   // Only the file that was open at the restart has them.
   for (const Id id : std::exchange(former_ids_, {})) context_.free(id);
@@ -253,8 +252,6 @@ void FileSink::write_record(const Window& whole) {
   if (is_shared() && time_.has_bounds() && !window.is_at_edge)
     context_.set_attribute(collection(), Attribute::of_text("sluice_cut_short", "yes"));
   if (const auto ticket = reopen()) environment_.tickets.push_back(*ticket);
-  // If the file could not be reopened, this record would begin a new one, which would replace it.
-  if (reopening_) context_.wait(std::exchange(reopening_, std::nullopt).value());
   context_.begin_at(collection(), path_, time_.times_of(window));
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     Input& input = inputs_[i];
@@ -328,9 +325,7 @@ void FileSink::finish() {
 std::optional<Ticket> FileSink::reopen() {
   if (is_stopped_ || !std::exchange(must_reopen_, false)) return std::nullopt;
   is_open_ = true;
-  const Ticket ticket = context_.resume(collection(), path_, latest_.records);
-  if (!is_shared()) reopening_ = ticket;  // A group's file may wait for the other members.
-  return ticket;
+  return context_.resume(collection(), path_, latest_.records);
 }
 
 FileSink::LatestFile FileSink::secure() {

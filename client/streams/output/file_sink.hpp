@@ -128,7 +128,6 @@ class FileSink final : public Consumer {
   bool has_placeholders_ = false;  ///< In attributes, which may then differ from file to file.
   bool is_open_ = false;
   bool must_reopen_ = false;
-  std::optional<Ticket> reopening_;  ///< The next record of the current file waits for it.
   bool is_stopped_ = false;
   std::optional<Instant> last_step_;  ///< That has had a record.
 };

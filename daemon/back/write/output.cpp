@@ -46,11 +46,15 @@ void Output::begin(const Begin& begin) {
   failure_.reset();
   if (!file_) {
     path_ = begin.path;
-    failure_ = attempt([&] { open(begin.resumed_records); });
+    // A frame that followed a failure to continue the file would begin a new one, and replace it.
+    if (begin.resumed_records) resume_failure_.reset();
+    failure_ = resume_failure_ ? resume_failure_ : attempt([&] { open(begin.resumed_records); });
+    if (begin.resumed_records) resume_failure_ = failure_;
     // A member's records must line up with the others', even if the file could not be opened for its first
     // frames.
     if (file_) file_->next_record += std::exchange(missed_frames_, 0);
-    if (!file_ && !schema_->options.group.empty() && begin.record == next_record) ++missed_frames_;
+    if (!file_ && !begin.resumed_records && !schema_->options.group.empty() && begin.record == next_record)
+      ++missed_frames_;
   }
   if (file_ && !begin.resumed_records)
     failure_ = attempt([&] { begin_in_file(*file_, frame, begin.record); });
@@ -239,6 +243,7 @@ std::optional<Failure> Output::commit(const std::optional<Failure>& failed, bool
 std::optional<Failure> Output::close() {
   if (frame_) commit(std::nullopt, true);
   missed_frames_ = 0;
+  resume_failure_.reset();
   std::optional<Failure> failure = std::exchange(failure_, std::nullopt);
   // If no file results, the cause is whatever failed its frames. With the same message, the two count as one
   // report.

@@ -89,6 +89,7 @@ class Output {
   std::string path_;
   std::optional<File> file_;
   std::int64_t missed_frames_ = 0;
+  std::optional<Failure> resume_failure_;  ///< Why the file could not be continued after a checkpoint.
   std::optional<Frame> frame_;
   std::optional<Failure> failure_;        ///< The failure since the last commit or close.
   std::optional<Failure> first_failure_;  ///< The first failure among this file's frames.

@@ -8,6 +8,7 @@ namespace sluice::internal::daemon {
 /// one unit of its last significant decimal digit.
 ///
 /// A value stays as it is if it is missing, infinite or subnormal, or if it would become missing or infinite.
-Bytes rounded(const Variable& variable, int significant_digits, const std::byte* values, std::int64_t count);
+void round_values(const Variable& variable, int significant_digits, const std::byte* values,
+                  std::int64_t count, std::byte* out);
 
 }  // namespace sluice::internal::daemon

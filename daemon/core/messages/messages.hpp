@@ -90,9 +90,12 @@ struct Reassigned {
 struct FrameFailed {
   bool lacks_space = false;
 };
-using ToCoordinator =
-    std::variant<ContextAdmitted, ContextDeparted, CommandExecuted, ServiceClosed, TraceTrack, StopRequest,
-                 Requester, RankStatus, CoordinatorRequest, IdleReply, Reassigned, FrameFailed>;
+/// A client that used MPI has died on its front's host. If it was writing to a queue in MPI's shared memory,
+/// that queue is blocked for ever.
+struct LocalMpiClientLost {};
+using ToCoordinator = std::variant<ContextAdmitted, ContextDeparted, CommandExecuted, ServiceClosed,
+                                   TraceTrack, StopRequest, Requester, RankStatus, CoordinatorRequest,
+                                   IdleReply, Reassigned, FrameFailed, LocalMpiClientLost>;
 
 // Messages to a lead.
 

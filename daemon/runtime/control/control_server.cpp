@@ -25,6 +25,7 @@ void ControlServer::connect(Caller caller, const ConnectRequest& request) {
     return;
   }
   connect_reply_.context = assignment->context;
+  connect_reply_.avoids_mpi = engine_.coordinator().avoids_mpi();
   connect_reply_.endpoints = all_endpoints_[assignment->service.lead()];
   connect_reply_.endpoints.fronts.clear();
   for (const int front : assignment->service.fronts)

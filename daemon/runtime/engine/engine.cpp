@@ -70,6 +70,8 @@ void Engine::attach(const Attach& attach, Channel& channel, std::optional<Memory
   }
   entry.session->attach(attach, staging);
   entry.channels[attach.rank] = &channel;
+  if (is_over_mpi(attach.transport) && attach.location.machine == host_.process_status().location.machine)
+    entry.has_local_mpi_client = true;
 }
 
 void Engine::lose(ContextId context, int rank) {
@@ -81,6 +83,7 @@ void Engine::lose(ContextId context, int rank) {
     receive_from_client(context, session, rank, std::numeric_limits<std::int64_t>::max());
   found->second.channels.erase(rank);
   session.lose(rank, std::string(death_message));
+  if (session.has_loss() && found->second.has_local_mpi_client) send_to_coordinator(LocalMpiClientLost{});
 }
 
 RankStatus Engine::status() {

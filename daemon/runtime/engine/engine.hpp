@@ -103,6 +103,7 @@ class Engine {
   struct ContextEntry {
     std::unique_ptr<FrontSession> session;
     std::map<int, Channel*> channels{};  ///< The channels that still work, by rank.
+    bool has_local_mpi_client = false;
   };
 
   void take_roles(Storage& storage);

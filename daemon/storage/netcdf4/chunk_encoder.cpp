@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "daemon/core/files/rounding.hpp"
 #include "protocol/base/simd.hpp"
 #include "protocol/base/units.hpp"
 #include "protocol/base/vectorised.hpp"
@@ -75,6 +76,14 @@ bool is_whole_chunk(const Hyperslab& box, const ChunkFormat& format, std::span<c
   return std::ranges::all_of(std::span(box.count).first(axis), is_one) &&
          matches_chunk_after(axis, box, format) && box.start[axis] % format.shape[axis] == 0 &&
          (box.count[axis] == format.shape[axis] || (box.count[axis] < format.shape[axis] && ends_variable));
+}
+
+std::span<const std::byte> ChunkEncoder::round(const Variable& variable, int significant_digits,
+                                               std::span<const std::byte> values) {
+  rounded_.resize(std::max(rounded_.size(), values.size()));
+  round_values(variable, significant_digits, values.data(), std::ssize(values) / size_of(variable.type),
+               rounded_.data());
+  return std::span(rounded_).first(values.size());
 }
 
 std::span<const std::byte> ChunkEncoder::encode(const ChunkFormat& format, std::span<const std::byte> values,

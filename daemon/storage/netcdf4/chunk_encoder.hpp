@@ -29,6 +29,9 @@ bool is_whole_chunk(const Hyperslab& box, const ChunkFormat& format, std::span<c
 /// Does what HDF5's filters would do to a chunk, but faster, and on any rank.
 class ChunkEncoder {
  public:
+  /// Returns the rounded values. They are valid until the next call of this function.
+  std::span<const std::byte> round(const Variable& variable, int significant_digits,
+                                   std::span<const std::byte> values);
   /// The result is valid until the next call.
   std::span<const std::byte> encode(const ChunkFormat& format, std::span<const std::byte> values,
                                     std::int64_t value_bytes);
@@ -37,6 +40,7 @@ class ChunkEncoder {
   std::size_t deflate(int level);
   std::size_t zstd(int level);
 
+  Bytes rounded_;
   Bytes plain_;
   Bytes compressed_;
   std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> deflater_{

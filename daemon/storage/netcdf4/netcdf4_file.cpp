@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "daemon/core/files/rounding.hpp"
 #include "daemon/storage/format/format.hpp"
 #include "daemon/storage/format/input_check.hpp"
 #include "daemon/storage/netcdf4/hdf5_writer.hpp"
@@ -171,9 +170,8 @@ class Netcdf4File final : public FormatFile {
       for (const Hyperslab& box : cut_at_chunks(whole, format)) {
         std::span<const std::byte> values(next, box.elements() * value_bytes);
         next += values.size();
-        Bytes after_rounding;
         if (const int digits = digits_[write.variable]; digits > 0)
-          values = after_rounding = rounded(variable, digits, values.data(), box.elements());
+          values = encoder().round(variable, digits, values);
         const bool is_chunk = is_whole_chunk(box, format, variable.dimensions);
         sink({write.variable, box, is_chunk},
              is_chunk ? encoder().encode(format, values, value_bytes) : values);
