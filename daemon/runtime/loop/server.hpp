@@ -30,6 +30,11 @@ class Server final : public Host {
   /// process of the launch has died, it closes the files and throws.
   std::optional<Failure> run(const std::atomic<int>& signal);
 
+  /// Whether MPI_Finalize may wait for ever for a client that has died. Only the coordinator knows.
+  [[nodiscard]] bool is_mpi_blocked() {
+    return self_ == Topology::coordinator && engine_.coordinator().avoids_mpi();
+  }
+
   void send(int rank, Bytes message) override { messenger_.send(rank, std::move(message)); }
   std::optional<Bytes> receive() override { return messenger_.receive(); }
   Memory accept(const AcceptContext& setup) override;

@@ -82,6 +82,13 @@ void run_daemon(const ConfigSource& source, const std::string& trace_path, bool 
           if (!failure) failure = server.value().run(stop_signal);
         }))
       die(who + fatal->message);
+    if (!failure && !launch.has_clients && !is_embedded && server.value().is_mpi_blocked()) {
+      server.reset();
+      std::cerr
+          << "sluice: every file is closed. MPI cannot finalize after a client's death, so it is aborted\n";
+      std::this_thread::sleep_for(100ms);
+      mpi::abort_launch(EXIT_SUCCESS);
+    }
   } catch (const std::exception& error) {
     die(who + error.what());
   }

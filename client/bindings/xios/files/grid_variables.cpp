@@ -47,13 +47,10 @@ bool are_same(const std::vector<double>& one, const std::vector<double>& other) 
 
 /// Whether some pair of angles differs by more than rounding. NaN stands for an unknown one.
 bool are_apart(const std::vector<double>& one, const std::vector<double>& other) {
-  return std::ranges::mismatch(
-             one, other,
-             [](double first, double second) {
-               return !(std::abs(std::remainder(first - second, 360)) > 1e-3);
-             }).in1 -
-             one.begin() <
-         std::min(std::ssize(one), std::ssize(other));
+  for (std::size_t i = 0; i < std::min(one.size(), other.size()); ++i) {
+    if (std::abs(std::remainder(one[i] - other[i], 360)) > 1e-3) return true;
+  }
+  return false;
 }
 
 /// Collective. Two domains of one name may differ in their halos and masks, but share their coordinates.
