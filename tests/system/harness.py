@@ -82,6 +82,13 @@ def status_of(pid):
     return {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}
 
 
+def has_ended(pid):
+    with contextlib.suppress(OSError):
+        status = status_of(pid)
+        return status["State"].startswith("Z") and status["Threads"] == "1"
+    return True
+
+
 def memory_mib(pid, key):
     return int(status_of(pid)[key].split()[0]) / 1024
 
@@ -152,11 +159,13 @@ class Process:
         return [found[rank] for rank in sorted(found)]
 
     def kill(self):
-        if self.popen.poll() is None:
-            for pid in [*reversed(descendants(self.popen.pid)), self.popen.pid]:
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
+        pids = [*reversed(descendants(self.popen.pid)), self.popen.pid] if self.popen.poll() is None else []
+        for pid in pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
         self.popen.wait(TIMEOUT)
+        # A dying rank holds its locks for a moment.
+        until(lambda: all(map(has_ended, pids)), "the killed processes to end")
 
     def finish(self, succeeds=True, timeout=TIMEOUT):
         """`succeeds` may be None, for either."""
