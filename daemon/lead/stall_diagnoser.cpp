@@ -11,8 +11,9 @@ void StallDiagnoser::note_new_deadlines() {
 
 std::optional<std::string> StallDiagnoser::diagnose(StallReport stall, bool has_work_at_backs) {
   if (stall.cause.empty()) {
-    if (stall.stalled.waited <= longest_wait_) return std::nullopt;
-    longest_wait_ = stall.stalled.waited;
+    const std::pair wait(stall.stalled.waited, stall.stalled.expired);
+    if (wait <= longest_wait_) return std::nullopt;
+    longest_wait_ = wait;
     stall.next_call = aligner_.describe_next();
     if (remote_work_.forward_stall(stall)) return std::nullopt;
 

@@ -21,7 +21,7 @@ class StallDiagnoser {
   /// Records that all ranks are being sent a message that restarts their deadlines.
   void note_new_deadlines();
   /// Whether some rank has reported a stall since the last progress.
-  [[nodiscard]] bool has_stalled() const { return longest_wait_ > Duration::zero(); }
+  [[nodiscard]] bool has_stalled() const { return longest_wait_.first > Duration::zero(); }
   /// Whether the rank sent the report before it got the message that restarted its deadline.
   [[nodiscard]] bool is_outdated(const StallReport& stall) const {
     return shared_.clock() - deadlines_renewed_ < stall.stalled.waited / 2;
@@ -36,7 +36,8 @@ class StallDiagnoser {
   const std::vector<int>& fronts_;
   const Aligner& aligner_;
   RemoteWorkQueue& remote_work_;
-  Duration longest_wait_{};  ///< The longest wait that was reported since the last progress.
+  /// The longest wait that was reported since the last progress, and whether it had expired.
+  std::pair<Duration, bool> longest_wait_{};
   Time deadlines_renewed_;
 };
 

@@ -24,7 +24,14 @@ def test_unit(lab):
 
 @pytest.mark.parametrize(
     ("first", "count"),
-    [(0, 400), (400, 400), (2988, 1), (136048, 1), pytest.param(800, 5000, marks=pytest.mark.long)],
+    [
+        (0, 400),
+        (400, 400),
+        (2988, 1),
+        (136048, 1),
+        (209191, 1),
+        pytest.param(800, 5000, marks=pytest.mark.long),
+    ],
 )
 def test_simulation(lab, first, count):
     assert (
