@@ -54,7 +54,8 @@ const std::byte* Assembler::from_pieces(std::span<const Source> sources, const S
 
 void Assembler::write(const std::vector<Pieces>& fronts, Scratch& scratch, const RoundTarget& target) const {
   const std::optional<Location> assembled = fronts.size() == 1 ? fronts[0].assembled_round : std::nullopt;
-  const auto sources = assembled ? decltype(sources_of(fronts))() : sources_of(fronts);
+  std::map<std::size_t, std::vector<Source>> sources;
+  if (!assembled) sources = sources_of(fronts);
   for (std::int64_t index = 0; index < stripes_.batches(); ++index) {
     const auto parts = stripes_.batch(crew_position_.index, index);
     std::int64_t size_bytes = 0;

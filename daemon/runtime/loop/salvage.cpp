@@ -59,10 +59,10 @@ void salvage_files(Engine& engine, Host& host, int self, int dead, const mpi::Co
     if (rank != self && rank != dead) attempt([&] { host.send(rank, encode_message(RankLost{dead})); });
   }
   // A back on this node may be waiting for the dead one in a collective call, and so get no message.
-  for (const auto& [process, launch_rank, rank] : neighbours) {
-    if (rank && rank != self && rank != dead && topology.crew_of(dead) &&
-        topology.crew_of(*rank) == topology.crew_of(dead) && topology.crew_of(self) != topology.crew_of(dead))
-      kill(process, SIGKILL);
+  if (const auto broken = topology.crew_of(dead); broken && broken != topology.crew_of(self)) {
+    for (const auto& [process, launch_rank, rank] : neighbours) {
+      if (rank && rank != dead && topology.crew_of(*rank) == broken) kill(process, SIGKILL);
+    }
   }
   const std::optional<ServiceStatus> service = engine.status().service;
   if (const auto own = topology.crew_of(self)) {
