@@ -4,6 +4,7 @@
 #include <thread>
 #include <utility>
 
+#include "client/context/stall_timer.hpp"
 #include "protocol/base/limits.hpp"
 #include "protocol/base/units.hpp"
 #include "protocol/model/schema_rules.hpp"
@@ -210,25 +211,24 @@ void Context::exchange(RankMessages& messages, std::int64_t tag) {
   if (setup_.is_attached) finish_attached_call();
   pipeline_.throw_if_failed();
   const Time start = link_.time();
-  Time since = start;
-  int next_quarter = 3;
+  StallTimer timer(setup_.timeout, 3, start);
   const auto idle = [&] {
     // Another rank may be waiting for the daemon, and the daemon for this rank.
-    if (pipeline_.poll()) std::tie(since, next_quarter) = std::pair(link_.time(), 3);
+    const bool progressed = pipeline_.poll();
     pipeline_.throw_if_failed();
-    const Duration stalled = link_.time() - since;
-    // If the context is paused, the daemon answers this, which counts as progress.
-    if (next_quarter <= 4 && stalled >= setup_.timeout / 4 * next_quarter) {
-      pipeline_.send_message(Stalled{"the other ranks' cells", setup_.timeout / 4 * next_quarter++});
-      return;
-    }
-    // The rank that is waited for may itself wait for the whole timeout, and then knows the cause better.
-    if (stalled > setup_.timeout * 5 / 4) {
+    const Time now = link_.time();
+    if (progressed) timer.restart(now);
+    // If the context is paused, the daemon answers a report, which counts as progress. The report must not
+    // fail the context, because the rank that is waited for may itself wait for the whole timeout, and then
+    // knows the cause better.
+    if (const auto report = timer.take_report("the other ranks' cells", now))
+      pipeline_.send_message(Stalled{report->activity, report->waited});
+    if (timer.has_run_out(setup_.timeout / 4, now)) {
       throw Error(Code::timeout, "it has waited ", format_duration(setup_.timeout),
                   " for the other ranks, whose cells a derived field or an input needs");
     }
     constexpr std::chrono::milliseconds longest_pause{1};
-    const Duration waited = link_.time() - start;
+    const Duration waited = now - start;
     waited < longest_pause ? std::this_thread::yield()
                            : std::this_thread::sleep_for(std::min<Duration>(waited / 32, longest_pause));
   };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/context/stall_timer.hpp"
 #include "protocol/base/units.hpp"
 
 namespace sluice::internal::client {
@@ -147,34 +148,26 @@ void Pipeline::time_out(std::string_view activity) {
 
 void Pipeline::wait_until(std::string_view activity, const std::function<bool()>& is_met,
                           std::optional<Ticket> awaited) {
-  // The daemon knows which rank is causing a delay. This rank sends it Stalled at a half and at three
-  // quarters of the timeout, so that it logs warnings, and at the end, so that it fails the context. The
-  // daemon's reply then gets a grace period in which to arrive.
-  const Duration timeout = setup_.timeout;
-  const Duration grace = std::clamp<Duration>(timeout, 1s, 5s);
-  Time since = link_.time();
-  Time quiet_since = since;
-  int next_quarter = 2;
+  // The daemon logs a warning at a half and at three quarters of the timeout, and fails the context at the
+  // end. Its reply then gets a grace period in which to arrive.
+  const Duration grace = std::clamp<Duration>(setup_.timeout, 1s, 5s);
+  Time quiet_since = link_.time();
+  StallTimer timer(setup_.timeout, 2, quiet_since);
   for (;;) {
     const bool progressed = poll();
     reads_.deliver();
     if (awaited) reads_.offer_buffers(awaited);
     if (is_met() || has_ended()) return;
-    if (progressed) quiet_since = link_.time();
-    if (progressed || (awaited && (reads_.is_held(*awaited) || control_requests_.is_held(*awaited)))) {
-      since = link_.time();
-      next_quarter = 2;
+    const Time now = link_.time();
+    if (progressed) quiet_since = now;
+    if (progressed || (awaited && (reads_.is_held(*awaited) || control_requests_.is_held(*awaited))))
+      timer.restart(now);
+    if (auto report = timer.take_report(activity, now)) {
+      if (awaited) report->control_request = control_requests_.number_of(*awaited);
+      send_message(*report);
     }
-    const Duration waited = link_.time() - since;
-    if (next_quarter <= 4 && waited >= timeout / 4 * next_quarter) {
-      send_message(Stalled{std::string(activity), timeout / 4 * next_quarter, next_quarter == 4,
-                           awaited ? control_requests_.number_of(*awaited) : 0});
-      // A process that was suspended still gets its grace period.
-      if (next_quarter++ == 4) since = link_.time() - timeout;
-    } else if (waited > timeout + grace) {
-      return time_out(activity);
-    }
-    connection_.sleep(link_.time() - quiet_since);
+    if (timer.has_run_out(grace, now)) return time_out(activity);
+    connection_.sleep(now - quiet_since);
   }
 }
 

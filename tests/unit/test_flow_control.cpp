@@ -2,6 +2,7 @@
 #include <deque>
 
 #include "client/context/context.hpp"
+#include "client/context/stall_timer.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace sluice::internal::client {
@@ -137,6 +138,18 @@ TEST_CASE("a blocked rank reports three times, and then gives up") {
   std::vector<std::pair<Duration, bool>> reports;
   for (const Stalled& stall : writer.front.stalls) reports.emplace_back(stall.waited, stall.expired);
   CHECK(reports == std::vector<std::pair<Duration, bool>>{{4s, false}, {6s, false}, {8s, true}});
+}
+
+TEST_CASE("a process that was suspended makes all its reports, and then gets its whole grace period") {
+  StallTimer timer(8s, 3, Time{});
+  const Time resumed = Time{} + 1h;
+  for (const Duration waited : {6s, 8s}) {
+    CHECK_FALSE(timer.has_run_out(2s, resumed));
+    CHECK(timer.take_report("a ticket", resumed).value().waited == waited);
+  }
+  CHECK_FALSE(timer.take_report("a ticket", resumed + 2s).has_value());
+  CHECK_FALSE(timer.has_run_out(2s, resumed + 2s));
+  CHECK(timer.has_run_out(2s, resumed + 3s));
 }
 
 TEST_CASE("the daemon's death ends a wait long before the timeout") {
