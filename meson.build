@@ -2,7 +2,7 @@ project(
   'sluice',
   'c',
   'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>=1.0',
   default_options: [
     'cpp_std=c++20',
