@@ -12,8 +12,6 @@
 namespace sluice::internal {
 namespace {
 
-using Catch::Matchers::ContainsSubstring;
-
 /// The operand `gap` is missing, and any other is 2.
 double value_of(const std::string& text) {
   const Expression expression = parse_expression(text);
