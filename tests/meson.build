@@ -55,6 +55,7 @@ if catch2.found()
     'sluice-unit',
     'unit/test_atomic_file.cpp',
     'unit/test_copies.cpp',
+    'unit/test_draining.cpp',
     'unit/test_expressions.cpp',
     'unit/test_flow_control.cpp',
     'unit/test_formats.cpp',

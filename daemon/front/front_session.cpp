@@ -310,6 +310,17 @@ void FrontSession::advance() {
   if (!has_loss_ && !has_closed_) read_session_.request_slabs();
 }
 
+/// Whether the next step of a halted context has waited too long for a client. The client may not be sending
+/// its payload, or may not be receiving the values of a read, which fill the inbox.
+bool FrontSession::has_payload_stalled(Time time) {
+  const bool awaits_delivery = arrived_ == 0 && !pending_.empty() && !awaited_rank() && is_delivering();
+  delivering_since_ = awaits_delivery ? std::optional(delivering_since_.value_or(time)) : std::nullopt;
+  if (!awaits_delivery && !awaited_rank()) return false;
+  const Time since = delivering_since_.value_or(fetching_since_);
+  return halt_.value().code == Code::stopped ? time - std::max(since, stage_start_) > stop_grace_period
+                                             : time - since > grace_period;
+}
+
 /// Moves a halted context towards `drained`, and tells the lead when it gets there.
 void FrontSession::drain() {
   const Time time = clock_();
@@ -319,11 +330,7 @@ void FrontSession::drain() {
   if (stage_ == Stage::halting && !may_send_more) enter(Stage::draining);
 
   const bool has_submitted_all = stage_ == Stage::draining && arrived_ == pending_.size();
-  const bool is_stuck =
-      awaited_rank() && (halt_.value().code == Code::stopped
-                             ? time - std::max(fetching_since_, stage_start_) > stop_grace_period
-                             : time - fetching_since_ > grace_period);
-  if (!has_submitted_all && !has_loss_ && !is_stuck) return;
+  if (!has_submitted_all && !has_loss_ && !has_payload_stalled(time)) return;
   enter(Stage::drained);
   send_to_lead(FrontDrained{setup_.context, self_});
 }

@@ -83,6 +83,7 @@ class FrontSession {
 
   void enter(Stage stage);
   [[nodiscard]] bool takes_requests() const { return stage_ == Stage::running || stage_ == Stage::halting; }
+  bool has_payload_stalled(Time time);
   void drain();
   void close_channels_if_due();
   void add_request(std::size_t index, Request request);
@@ -118,6 +119,8 @@ class FrontSession {
   std::int64_t answered_ = 0;
   std::size_t arrived_ = 0;  ///< How many of the pending steps have all their payload here.
   Time fetching_since_;
+  /// Since when the values of reads have kept a halted context's next step out of the inbox.
+  std::optional<Time> delivering_since_;
   Duration busy_{};
 
   LogAggregator log_aggregator_;

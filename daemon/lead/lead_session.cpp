@@ -150,7 +150,9 @@ void LeadSession::schedule(Work work, const Schema* schema) {
 }
 
 std::optional<Work> LeadSession::take_read_slab(CrewId crew) {
-  std::vector<SlabRequest> requests = is_healthy() ? slabs_.take(crew) : std::vector<SlabRequest>{};
+  // The slabs of a failed context are served too, because they hold inbox space that its last frames need.
+  if (stage_ == Stage::ending) return std::nullopt;
+  std::vector<SlabRequest> requests = slabs_.take(crew);
   if (requests.empty()) return std::nullopt;
   Work work{.participants = requests.front().participants,
             .task = std::move(requests.front().read_slab),

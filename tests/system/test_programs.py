@@ -30,6 +30,7 @@ def test_unit(lab):
         (2988, 1),
         (136048, 1),
         (209191, 1),
+        (277769, 1),
         pytest.param(800, 5000, marks=pytest.mark.long),
     ],
 )

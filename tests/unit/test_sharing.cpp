@@ -25,15 +25,16 @@ class Bench {
         lead_(topology_, topology_.services[0], {.memory_bytes = gib}, now, actions_) {}
 
   void connect(ContextId context) { lead_.admit({context, "m", {1}, {Transport::shm}, mib}); }
-  void call(ContextId context, const Call& call) {
-    lead_.receive(StepReady{context, 0, {0, {call}}});
-    lead_.advance();
-  }
+  void call(ContextId context, const Call& call) { receive(StepReady{context, 0, {0, {call}}}); }
   void write(ContextId context, const std::string& path, int rounds) {
     call(context, Begin{1, path, 0, Schema{.variables = {{"T", Type::f32, {{"x", 8}}}}}});
     for (int i = 0; i < rounds; ++i) call(context, Round{1, {{0, {0, 8}}}});
     call(context, Commit{1});
     call(context, Close{1});
+  }
+  void receive(ToLead message) {
+    lead_.receive(std::move(message));
+    lead_.advance();
   }
   /// Gives those that the crew did, which are all that it gets, up to `most`.
   std::vector<Job> work(CrewId crew, std::size_t most = SIZE_MAX) {
@@ -45,8 +46,7 @@ class Bench {
       if (next == actions_.end()) break;
       done.push_back(std::get<Job>(std::get<ToBack>(std::get<Send>(*next).message)));
       actions_.erase(next);
-      lead_.receive(JobDone{done.back().number});
-      lead_.advance();
+      receive(JobDone{done.back().number});
     }
     return done;
   }
@@ -142,4 +142,14 @@ TEST_CASE("a line that every rank says comes out once, and one that few say afte
   CHECK(describe(log_aggregator.take_due(start + 2s).value()) == "rank 2: odd\\x0a");
   CHECK(describe(log_aggregator.take_due(start + 2s).value()) == "step 2 (3 times)");
   CHECK_FALSE(log_aggregator.take_due(Time::max()));
+}
+
+TEST_CASE("a failed context's slabs are still read, so that its front gets its inbox back") {
+  Bench bench(1);
+  bench.connect(1);
+  bench.receive(ContextFailed{1, {Code::aborted, "rank 0 aborted"}});
+  bench.receive(SlabRequest{.participants = {1}, .number = 1});
+  const std::vector<Job> jobs = bench.work(0);
+  REQUIRE(jobs.size() == 1);
+  CHECK(std::holds_alternative<ReadSlab>(jobs.front().task));
 }
