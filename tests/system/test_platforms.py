@@ -92,7 +92,8 @@ def test_shared_memory_works_where_the_kernel_seals_it_against_execution(lab):
 
 
 @pytest.mark.skipif(not OPEN_MPI, reason="MPICH always has ROMIO")
-def test_open_mpi_without_romio_writes_and_reports_a_failed_write(lab):
+@pytest.mark.parametrize("is_attached", [False, True])
+def test_open_mpi_without_romio_writes_and_reports_a_failed_write(lab, is_attached):
     def model(io):
         out = s.Series(io, length=1 << 18)
         errors = []
@@ -103,7 +104,8 @@ def test_open_mpi_without_romio_writes_and_reports_a_failed_write(lab):
         s.Series(io, "hdf5.nc", name="other", format="netcdf4").write(0)
         return errors
 
-    [errors] = lab.run(model, 1, 4, env=faulty("full", 4) | {"OMPI_MCA_io": "ompio"})
+    env = faulty("full", 0 if is_attached else 4) | {"OMPI_MCA_io": "ompio"}
+    [errors] = lab.job(model, 1, env=env | ATTACHED) if is_attached else lab.run(model, 1, 4, env=env)
     assert errors[0] is errors[2] is None
     assert_all_errors([errors[1]], EIO, "'T'", "No space left on device")
     assert_equal(read("out.nc"), series(0, None, 2, length=1 << 18))

@@ -10,6 +10,7 @@
 #include "daemon/storage/format/format.hpp"
 #include "daemon/storage/pnetcdf/pnetcdf_header.hpp"
 #include "daemon/storage/pnetcdf/pnetcdf_swap.hpp"
+#include "protocol/platform/mpi/request.hpp"
 #include "protocol/platform/mpi/ucx_leaks.hpp"
 
 namespace sluice::internal::daemon::pnetcdf {
@@ -104,6 +105,7 @@ void Batch::add(const Calls& calls, std::int32_t variable, const Hyperslab& with
     }
     data += boxes[i].elements() * size_of(definition.type);
   }
+  if (mode_ == DataMode::independent) record_status(unreported_status(), variable);
 }
 
 void Batch::read(std::int32_t variable, const Hyperslab& within, Range range, std::byte* out) {
@@ -144,14 +146,24 @@ std::optional<Failure> Batch::finish() {
   std::optional<SkippedSwaps> skipped;
   if (direction_ == Direction::write) skipped.emplace();
   int status = ncmpi_wait_all(file_, static_cast<int>(requests_.size()), requests_.data(), statuses.data());
-  // OMPIO shows a failure only by a short count. That alone proves nothing: a read is short where nothing has
-  // been written yet, and an aggregator counts the bytes of other backs.
-  if (status == NC_NOERR && is_cause(errno) && moved_bytes() < expected_bytes_)
-    status = direction_ == Direction::write ? NC_EWRITE : NC_EREAD;
+  if (status == NC_NOERR) status = unreported_status();
   for (std::size_t i = 0; i < owners_.size(); ++i) record_status(statuses[i], owners_[i]);
   if (!owners_.empty()) record_status(status, owners_.front());
   if (has_buffer_) ncmpi_buffer_detach(file_);
   return failure_ ? failure_ : attempt([&] { check(status, activity()); });
+}
+
+int Batch::unreported_status() const {
+  // A short count alone proves nothing: a read is short where nothing has been written yet, and an aggregator
+  // counts the bytes of other backs. Before release 1.13, PnetCDF counts the bytes that it has asked for, so
+  // errno must decide alone. EBADF is then ignored, because harmless calls leave it too.
+  constexpr bool counts_moved_bytes = PNETCDF_VERSION_MAJOR > 1 || PNETCDF_VERSION_MINOR >= 13;
+  const int error_number = errno;
+  if (!is_cause(error_number)) return NC_NOERR;
+  const bool has_failed =
+      counts_moved_bytes ? moved_bytes() < expected_bytes_ : mpi::is_open_mpi && error_number != EBADF;
+  if (!has_failed) return NC_NOERR;
+  return direction_ == Direction::write ? NC_EWRITE : NC_EREAD;
 }
 
 std::int64_t Batch::moved_bytes() const {
