@@ -145,6 +145,7 @@ shared_module(
   'sluice-engine',
   'runtime/attached/entry_points.cpp',
   'runtime/attached/local_engine.cpp',
+  'runtime/attached/romio_lifetime.cpp',
   'runtime/entry/commands.cpp',
   writes_netcdf4 ? ['runtime/attached/hdf5_lifetime.cpp'] : [],
   dependencies: [daemon_loop, hdf5, dependency('spdlog', include_type: 'system').partial_dependency(compile_args: true)],

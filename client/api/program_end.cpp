@@ -166,9 +166,9 @@ void close_output_early() {
 void watch_program_end(bool has_attached) {
   watch_exit();
   const bool is_first = !program_end.watches_finalize.exchange(true);
-  // The engine's HDF5 shuts down in MPI_Finalize too, which runs the latest of such actions first.
-  const bool follows_hdf5 = has_attached && !program_end.has_attached.exchange(true);
-  if (is_first || follows_hdf5) mpi::call_at_finalize(at_mpi_finalize);
+  // The engine's HDF5 and ROMIO shut down in MPI_Finalize too, which runs the latest of such actions first.
+  const bool follows_engine = has_attached && !program_end.has_attached.exchange(true);
+  if (is_first || follows_engine) mpi::call_at_finalize(at_mpi_finalize);
 }
 
 void fail_at_exit(const Failure& failure) {
