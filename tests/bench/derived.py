@@ -13,6 +13,7 @@ from pathlib import Path
 import netCDF4
 import numpy as np
 from launching import BUILD, DAEMON, print_medians, run
+from numpy.typing import NDArray
 
 Seconds = dict[str, list[float]]
 Size = tuple[int, int, int]  # Rows, columns and levels.
@@ -35,7 +36,7 @@ class Bench:
         seconds: Seconds = json.loads(next(line for line in (output).splitlines() if line.startswith("{")))
         return seconds
 
-    def read(self, file: str, name: str) -> np.typing.NDArray[np.float64]:
+    def read(self, file: str, name: str) -> NDArray[np.float64]:
         with netCDF4.Dataset(self.folder / file) as dataset:
             return np.array(dataset[name][:], "f8")
 

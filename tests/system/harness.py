@@ -36,6 +36,8 @@ CLIMATE = ["iris/A1B_north_america.nc", "iris/nemo_1m_20150101-20150201_grid-T.n
 OFI = {"MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp"}
 NO_PORTS = {"LD_PRELOAD": str(BUILD / "tests/libno-ports.so")}
 ATTACHED = {"SLUICE_CONTACT": "attached"}
+# When a process dies, Open MPI otherwise gives the others a second, in which they close the files.
+KILLS_AT_ONCE = {"OMPI_MCA_odls_base_sigkill_timeout": "0"}
 MPICH_ONLY = pytest.mark.skipif(OPEN_MPI, reason="it needs MPICH's launcher, or its ports between launches")
 READS_ZSTD = pytest.mark.skipif("HDF5_PLUGIN_PATH" not in os.environ, reason="netCDF-C has no zstd filter")
 TRANSPORTS = ["shm", *(pytest.param(name, marks=pytest.mark.threaded) for name in ("push", "pull", "tcp"))]
@@ -273,6 +275,15 @@ def dataset(path):
         file.set_auto_maskandscale(False)
         file.set_auto_chartostring(False)
         yield file
+
+
+def decoded(variable):
+    """As netCDF4-python decodes it, except that its release 1.6 cuts strings at the wrong bytes."""
+    if variable.dtype != "S1" or "_Encoding" not in variable.ncattrs():
+        return variable[...]
+    variable.set_auto_chartostring(False)
+    variable.set_auto_mask(False)
+    return np.char.decode(variable[...].view(f"S{variable.shape[-1]}")[..., 0], variable._Encoding)
 
 
 def read(path, name="T"):

@@ -49,7 +49,7 @@ def launch(lab, yaml, more="", **arguments):
 
 
 def values(path, name="T"):
-    return xarray.load_dataset(path)[name].values[:, 0]
+    return xarray.load_dataset(path, decode_times=False)[name].values[:, 0]
 
 
 def contents():

@@ -15,6 +15,7 @@ from harness import (
     EMISMATCH,
     ERANGE,
     FILL,
+    KILLS_AT_ONCE,
     ROOT,
     assert_all_errors,
     assert_equal,
@@ -103,7 +104,7 @@ def test_rerunning_from_an_earlier_checkpoint_leaves_no_stale_record(lab, unbrok
 
 
 def test_a_restart_after_a_crash_needs_no_recovery_by_hand(lab, unbroken):
-    job = lab.start(run, 2, 2, serve=streams(YAML), last=8, checkpoints=[2], hangs=True)
+    job = lab.start(run, 2, 2, serve=streams(YAML), env=KILLS_AT_ONCE, last=8, checkpoints=[2], hangs=True)
     until(Path("../hanging").exists, "the run to get there")
     os.kill(job.ranks()[-1], signal.SIGKILL)
     job.finish(succeeds=False)

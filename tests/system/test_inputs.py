@@ -184,7 +184,7 @@ def test_bad_inputs_are_refused_at_the_first_get_and_name_their_file(lab):
         write_input(f"same_{year}.nc", MID_MONTHS, since=f"{min(year, 2001)}-01-01")
     write_input("good.nc", [10, 30])
     write_input("unordered.nc", [10, 30, 25])
-    write_input("hole.nc", np.ma.masked_equal([10, 30, 0], 0), np.ones((3, 4, 6)))
+    write_input("hole.nc", np.ma.masked_equal([10.0, 30.0, 0.0], 0), np.ones((3, 4, 6)))
     write_input("months.nc", [0, 1], units="months")
     write_input("360.nc", [10, 30], calendar="360_day")
     write_input("flipped.nc", [10, 30], grid=axes(GRID["lat"].values[::-1], GRID["lon"].values))

@@ -13,6 +13,7 @@ import pytest
 from harness import (
     EEXIST,
     FILL,
+    KILLS_AT_ONCE,
     MPICH_ONLY,
     assert_all_errors,
     assert_equal,
@@ -50,7 +51,7 @@ def crash(lab, moment, existing, servers=2, **options):
         model,
         1,
         servers,
-        env=faulty(f"crash={moment}", servers),
+        env=faulty(f"crash={moment}", servers) | KILLS_AT_ONCE,
         existing=existing,
         length=LENGTH,
         options=options,

@@ -5,7 +5,7 @@ from pathlib import Path
 import netCDF4
 import numpy as np
 import pytest
-from harness import assert_equal, dataset
+from harness import assert_equal, dataset, decoded
 
 NAMES = ["Oslo", "", "São Paulo", "ends in blank "]
 # netCDF4-python has no use for a missing_value that is a whole string.
@@ -20,7 +20,7 @@ def replay(lab, form, source="in.nc", target="out.nc", **keywords):
 def as_lists(path):
     """Each variable as netCDF4-python decodes it, with None for a missing cell."""
     with netCDF4.Dataset(path) as file:
-        return {name: np.ma.asarray(each[...]).tolist() for name, each in file.variables.items()}
+        return {name: np.ma.asarray(decoded(each)).tolist() for name, each in file.variables.items()}
 
 
 @pytest.mark.parametrize("form", ["netcdf4", "cdf5", "cdf1"])

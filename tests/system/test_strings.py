@@ -4,7 +4,7 @@ import netCDF4
 import numpy as np
 import pytest
 import xarray
-from harness import EINVAL, assert_all_errors, assert_equal, files, streams
+from harness import EINVAL, assert_all_errors, assert_equal, decoded, files, streams
 
 NAMES = ["Oslo", "", "São Paulo", "Ny-Ålesund II", "x"]
 FORMATS = ["netcdf4", "cdf2"]
@@ -14,7 +14,7 @@ def strings_in(path, name):
     """As two independent readers give them."""
     with netCDF4.Dataset(path) as file:
         assert (file[name].dtype is str) == (file.data_model == "NETCDF4")
-        found = np.asarray(file[name][...]).tolist()
+        found = np.asarray(decoded(file[name])).tolist()
     assert xarray.load_dataset(path, decode_times=False)[name].values.tolist() == found
     return found
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import netCDF4
 import numpy as np
-from harness import SANITIZE, Process
+from harness import OPEN_MPI, SANITIZE, Process
 
 BUILD_WITH_XIOS = (
     f'mpifort -ffree-line-length-none {f"-fsanitize={SANITIZE}" * bool(SANITIZE)} "$1" -o "$2" '
@@ -52,11 +52,14 @@ class XiosLab:
         return self.launch(ranks, server, succeeds)
 
     def error(self, commands, **keywords):
-        """The one message of a launch that must fail."""
+        """The one message of a launch that must fail.
+
+        Open MPI's launcher is slow enough for the daemon to notice the model's end, and to report that too.
+        """
         messages = [
             line
             for line in self.run(commands, succeeds=False, **keywords).splitlines()
-            if line.startswith("sluice: ")
+            if line.startswith("sluice: ") and not (OPEN_MPI and "of this launch has died" in line)
         ]
         assert len(messages) == 1, self.lab.log
         return messages[0]
