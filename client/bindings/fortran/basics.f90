@@ -101,24 +101,25 @@ contains
     error stop 1
   end subroutine
 
-  ! These two return `values` as 64-bit integers. If it is absent, they return `length` copies of `default`.
-  pure function widened_int32(values, length, default) result(wide)
+  ! These two give `values` as 64-bit integers. If it is absent, they give `length` copies of `default`. They are
+  ! not functions, because gfortran reads through an absent array when it passes one to such a function.
+  pure subroutine widen_int32(values, length, default, wide)
     integer(int32), intent(in), optional :: values(:)
     integer, intent(in) :: length, default
-    integer(int64), allocatable :: wide(:)
+    integer(int64), allocatable, intent(out) :: wide(:)
 
     allocate (wide(length), source=int(default, int64))
     if (present(values)) wide = values
-  end function
+  end subroutine
 
-  pure function widened_int64(values, length, default) result(wide)
+  pure subroutine widen_int64(values, length, default, wide)
     integer(int64), intent(in), optional :: values(:)
     integer, intent(in) :: length, default
-    integer(int64), allocatable :: wide(:)
+    integer(int64), allocatable, intent(out) :: wide(:)
 
     allocate (wide(length), source=int(default, int64))
     if (present(values)) wide = values
-  end function
+  end subroutine
 
   ! Reports a failure as ALLOCATE does: without `stat`, it stops the program.
   subroutine report(code, message, stat, errmsg)
