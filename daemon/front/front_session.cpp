@@ -312,10 +312,8 @@ void FrontSession::advance() {
 
 /// Whether the next step of a halted context has waited too long for a client. The client may not be sending
 /// its payload, or may not be receiving the values of a read, which fill the inbox.
-bool FrontSession::has_payload_stalled(Time time) {
-  const bool awaits_delivery = arrived_ == 0 && !pending_.empty() && !awaited_rank() && is_delivering();
-  delivering_since_ = awaits_delivery ? std::optional(delivering_since_.value_or(time)) : std::nullopt;
-  if (!awaits_delivery && !awaited_rank()) return false;
+bool FrontSession::has_payload_stalled(Time time) const {
+  if (!delivering_since_ && !awaited_rank()) return false;
   const Time since = delivering_since_.value_or(fetching_since_);
   return halt_.value().code == Code::stopped ? time - std::max(since, stage_start_) > stop_grace_period
                                              : time - since > grace_period;
@@ -328,6 +326,9 @@ void FrontSession::drain() {
   const bool may_send_more =
       std::ranges::any_of(clients_, &Client::is_remote) && time - last_message_time_ <= quiet_time;
   if (stage_ == Stage::halting && !may_send_more) enter(Stage::draining);
+
+  const bool awaits_delivery = arrived_ == 0 && !pending_.empty() && !awaited_rank() && is_delivering();
+  delivering_since_ = awaits_delivery ? std::optional(delivering_since_.value_or(time)) : std::nullopt;
 
   const bool has_submitted_all = stage_ == Stage::draining && arrived_ == pending_.size();
   if (!has_submitted_all && !has_loss_ && !has_payload_stalled(time)) return;

@@ -83,7 +83,7 @@ class FrontSession {
 
   void enter(Stage stage);
   [[nodiscard]] bool takes_requests() const { return stage_ == Stage::running || stage_ == Stage::halting; }
-  bool has_payload_stalled(Time time);
+  [[nodiscard]] bool has_payload_stalled(Time time) const;
   void drain();
   void close_channels_if_due();
   void add_request(std::size_t index, Request request);
