@@ -110,6 +110,7 @@ daemon_files_lib = static_library(
   'storage/pnetcdf/pnetcdf_file.cpp',
   'storage/pnetcdf/pnetcdf_header.cpp',
   'storage/pnetcdf/pnetcdf_hints.cpp',
+  'storage/pnetcdf/pnetcdf_status.cpp',
   'storage/pnetcdf/pnetcdf_swap.cpp',
   'storage/disk/recovery.cpp',
   'storage/disk/deferred_disk_writes.cpp',

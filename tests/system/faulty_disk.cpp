@@ -2,6 +2,8 @@
 // or else on all. FAULT is one of:
 //   slow      each write takes 10 ms longer for each MiB
 //   full      writes of data fail with ENOSPC while the file in FAULT_SWITCH exists
+//   append    writes that would lengthen a file or its draft fail with ENOSPC while it exists
+//   halfway   writes of a header fail with EIO after their first half while it exists
 //   stuck     writes of data do not return while it exists
 //   torn      of the writes that replace bytes of a file, all but the first fail with EIO
 //   crash=N   the process is killed at its Nth change to the file system, in the middle of it if that can be
@@ -62,9 +64,19 @@ ssize_t faulty_write(int descriptor, const void* data, size_t size, off_t offset
     errno = EIO;
     return -1;
   }
+  if (fault() == "append" && (path.ends_with(".partial") || path.ends_with(".draft")) && is_switched_on() &&
+      offset + size > std::filesystem::file_size(path)) {
+    errno = ENOSPC;
+    return -1;
+  }
   if (path.ends_with(".partial") && size > 8) {
     if (fault() == "slow") usleep(size / 100);
     while (fault() == "stuck" && is_switched_on()) usleep(10000);
+    if (fault() == "halfway" && offset == 0 && is_switched_on()) {
+      write(descriptor, data, size / 2, offset);
+      errno = EIO;
+      return -1;
+    }
     if (fault() == "full" && is_switched_on()) {
       errno = ENOSPC;
       return -1;

@@ -295,9 +295,22 @@ void PartialFile::grow_header(const Schema& header, const std::function<void(con
 
 void PartialFile::rewrite_header(const Schema& wanted) {
   const auto guard = watch("changing the header of");
-  on_first_back([&](FileTransaction& transaction) { transaction.save_header(file().header_bytes()); });
-  file().redefine(wanted);
-  file().commit(schema_.options.sync);
+  std::string saved;
+  on_first_back(
+      [&](FileTransaction& transaction) { saved = transaction.save_header(file().header_bytes()); });
+  const auto failure = attempt([&] {
+    file().redefine(wanted);
+    file().commit(schema_.options.sync);
+  });
+  // NetCDF-4 has its own undo log. If a header cannot be restored here, the file is left for recovery.
+  if (failure && !is_netcdf4()) {
+    attempt([&] {
+      file_.reset();
+      on_first_back([&](const FileTransaction& transaction) { transaction.restore_header(saved); });
+      reopen();
+    });
+  }
+  raise_if(failure);
   on_first_back([](FileTransaction& transaction) { transaction.forget_header(); });
 }
 

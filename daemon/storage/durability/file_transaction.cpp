@@ -212,9 +212,19 @@ void FileTransaction::confirm(std::int32_t member, const MemberProgress& progres
   journal_.write(member, progress, sync_);
 }
 
-void FileTransaction::save_header(std::int64_t header_bytes) const {
+std::string FileTransaction::save_header(std::int64_t header_bytes) const {
   require_ownership();
-  journal_.save_header(partial_.read_at(0, header_bytes), confirmed_, sync_);
+  std::string header = partial_.read_at(0, header_bytes);
+  journal_.save_header(header, confirmed_, sync_);
+  return header;
+}
+
+void FileTransaction::restore_header(std::string_view saved) const {
+  require_ownership();
+  // A disk that has refused the whole rewrite would probably refuse this write too.
+  if (partial_.read_at(0, std::ssize(saved)) != saved) partial_.write_at(0, saved);
+  if (sync_) partial_.sync();
+  forget_header();
 }
 
 UndoLog FileTransaction::undo_log() {

@@ -3,14 +3,12 @@
 #include <pnetcdf.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <deque>
 
 #include "daemon/storage/format/format.hpp"
-#include "daemon/storage/pnetcdf/pnetcdf_header.hpp"
+#include "daemon/storage/pnetcdf/pnetcdf_status.hpp"
 #include "daemon/storage/pnetcdf/pnetcdf_swap.hpp"
-#include "protocol/platform/mpi/request.hpp"
 #include "protocol/platform/mpi/ucx_leaks.hpp"
 
 namespace sluice::internal::daemon::pnetcdf {
@@ -33,18 +31,6 @@ struct SwappedWriteCalls {
   static constexpr auto start_box = ncmpi_iput_vara;
   static constexpr auto start_boxes = ncmpi_iput_varn;
 };
-
-/// Whether errno explains a failure. PnetCDF reports a failed read or write without its cause, which errno
-/// usually still has.
-bool is_cause(int error_number) {
-  constexpr std::array causes{ENOSPC, EDQUOT, EFBIG, EIO, EROFS, ESTALE, EBADF};
-  return std::ranges::find(causes, error_number) != causes.end();
-}
-
-std::string cause_of(int status, int error_number) {
-  if (!is_cause(error_number)) return ncmpi_strerror(status);
-  return cat(std::generic_category().message(error_number), " (", ncmpi_strerror(status), ')');
-}
 
 /// Whether the box is one run of bytes in the file.
 bool is_contiguous(const Hyperslab& box, const Variable& variable) {
@@ -154,15 +140,7 @@ std::optional<Failure> Batch::finish() {
 }
 
 int Batch::unreported_status() const {
-  // A short count alone proves nothing: a read is short where nothing has been written yet, and an aggregator
-  // counts the bytes of other backs. Before release 1.13, PnetCDF counts the bytes that it has asked for, so
-  // errno must decide alone. EBADF is then ignored, because harmless calls leave it too.
-  constexpr bool counts_moved_bytes = PNETCDF_VERSION_MAJOR > 1 || PNETCDF_VERSION_MINOR >= 13;
-  const int error_number = errno;
-  if (!is_cause(error_number)) return NC_NOERR;
-  const bool has_failed =
-      counts_moved_bytes ? moved_bytes() < expected_bytes_ : mpi::is_open_mpi && error_number != EBADF;
-  if (!has_failed) return NC_NOERR;
+  if (!has_unreported_failure(moved_bytes() < expected_bytes_)) return NC_NOERR;
   return direction_ == Direction::write ? NC_EWRITE : NC_EREAD;
 }
 
@@ -175,7 +153,7 @@ std::int64_t Batch::moved_bytes() const {
 void Batch::record_status(int status, std::int32_t variable) {
   if (status == NC_NOERR || failure_) return;
   failure_ = {Code::io, cat(activity(), " variable ", quote(schema_.variables[variable].name),
-                            " failed: ", cause_of(status, errno))};
+                            " failed: ", cause_of(status))};
 }
 
 }  // namespace sluice::internal::daemon::pnetcdf

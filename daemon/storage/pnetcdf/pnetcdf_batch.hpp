@@ -27,7 +27,7 @@ class Batch {
   template <class Calls, class Byte>
   void add(const Calls& calls, std::int32_t variable, const Hyperslab& within, Range range, Byte* data);
   void write_swapped(const Write& write);
-  /// Finds a failure of OMPIO, which shows one only by errno and a short count.
+  /// Returns the status of a failure that PnetCDF has not reported, or NC_NOERR.
   [[nodiscard]] int unreported_status() const;
   [[nodiscard]] std::int64_t moved_bytes() const;
   [[nodiscard]] std::string_view activity() const {

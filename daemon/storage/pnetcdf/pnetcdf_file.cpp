@@ -13,6 +13,7 @@
 #include "daemon/storage/pnetcdf/pnetcdf_batch.hpp"
 #include "daemon/storage/pnetcdf/pnetcdf_header.hpp"
 #include "daemon/storage/pnetcdf/pnetcdf_hints.hpp"
+#include "daemon/storage/pnetcdf/pnetcdf_status.hpp"
 #include "daemon/storage/pnetcdf/pnetcdf_swap.hpp"
 #include "protocol/platform/mpi/info.hpp"
 #include "protocol/platform/mpi/ucx_leaks.hpp"
@@ -129,7 +130,8 @@ class PnetcdfFile final : public FormatFile {
     const auto least = crew_.minimum({failure ? 0 : 1, -records()});
     if (least[0] == 1 && -least[1] == agreed_records_) return;
     agreed_records_ = -least[1];
-    keep_first(failure, attempt([&] { check(ncmpi_sync_numrecs(id_), "counting the records"); }));
+    const auto write_count = [&] { return ncmpi_sync_numrecs(id_); };
+    keep_first(failure, attempt([&] { check_write(write_count, "counting the records"); }));
     raise_if(crew_.first_failure(failure));
   }
 
@@ -141,11 +143,11 @@ class PnetcdfFile final : public FormatFile {
 
   void commit(bool sync) override {
     if (!sync) return;
-    crew_.together([&] { check(ncmpi_sync(id_), "syncing"); });
+    crew_.together([&] { check_write([&] { return ncmpi_sync(id_); }, "syncing"); });
   }
 
   void close(std::int64_t records) override {
-    crew_.together([&] { check(ncmpi_close(std::exchange(id_, -1)), "closing"); });
+    crew_.together([&] { check_write([&] { return ncmpi_close(std::exchange(id_, -1)); }, "closing"); });
     crew_.together([&] {
       if (crew_.rank() == 0) cut_to(records);
     });
@@ -167,7 +169,9 @@ class PnetcdfFile final : public FormatFile {
   void end_definitions(std::int64_t room_bytes) {
     // When the header has room already, an alignment of four keeps PnetCDF from moving any data.
     const MPI_Offset alignment = room_bytes == 0 ? 4 : 4 * kib;
-    crew_.together([&] { check(ncmpi__enddef(id_, room_bytes, alignment, 0, 4), "writing the header"); });
+    crew_.together([&] {
+      check_write([&] { return ncmpi__enddef(id_, room_bytes, alignment, 0, 4); }, "writing the header");
+    });
     crew_.together([&] { enter_data_mode(); });
   }
 

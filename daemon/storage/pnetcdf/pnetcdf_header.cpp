@@ -5,6 +5,7 @@
 #include <array>
 #include <map>
 
+#include "daemon/storage/pnetcdf/pnetcdf_status.hpp"
 #include "protocol/base/error.hpp"
 #include "protocol/model/schema_rules.hpp"
 
@@ -65,10 +66,6 @@ void change_attributes(int file, int variable, const std::vector<Attribute>& fro
 }
 
 }  // namespace
-
-void check(int status, std::string_view what) {
-  if (status != NC_NOERR) throw Error(Code::io, what, " failed in PnetCDF: ", ncmpi_strerror(status));
-}
 
 Schema read_header(int file) {
   int dimensions = 0;

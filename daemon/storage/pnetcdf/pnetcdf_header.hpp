@@ -5,7 +5,6 @@
 /// Converts between a Schema and the header of a file that PnetCDF has open. These functions throw Error on
 /// this rank alone.
 namespace sluice::internal::daemon::pnetcdf {
-void check(int status, std::string_view what);
 
 Schema read_header(int file);
 /// Changes the header, in define mode. `to` may have other attributes, and further dimensions and variables
