@@ -21,7 +21,6 @@ from harness import (
     streams,
 )
 
-
 MISFITS = {
     "{fields: [T, Tx]}": ("io.yaml:2: streams.out.fields: unknown field 'Tx'; did you mean 'T'?",),
     "{fields: [presure]}": ("unknown field 'presure'; did you mean 'pressure'?",),
