@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -152,6 +151,7 @@ def test_the_daemon_survives_a_client_whose_liveness_socket_outlasts_it(lab):
     def model(io):
         import contextlib
         import socket
+        import subprocess
 
         def is_liveness_socket(number):
             with contextlib.suppress(OSError), socket.fromfd(number, socket.AF_INET, 0) as copy:

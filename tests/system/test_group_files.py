@@ -321,6 +321,8 @@ def test_members_that_run_one_after_another_keep_each_other_s_parts(lab, existin
         start_members(lab, daily_model, [name], last=4)[0].finish()
     again = start_members(lab, daily_model, ["m1"], last=4)[0].finish(succeeds=existing == "overwrite")
     assert ("'m1' has written it before" in again.log) == (existing == "refuse")
+    # A refused member dies of its error, and so does not wait until the file is closed again.
+    until(Path("ens_01.nc").exists, "the file to be closed")
     assert_equal(read("ens_01.nc"), members([0, 1], [10, 11]))
     assert incomplete("ens_01.nc") == ([], [2, 2])
 
