@@ -51,10 +51,14 @@ def test_scale(lab, options):
 @pytest.mark.parametrize("target", ["wire", "control", "contact", "units", "expression", "recover"])
 def test_fuzz_corpus(lab, target):
     inputs = sorted((CORPUS / target).iterdir())
-    # Recovering syncs each of thousands of files, which is slow on a disk.
+    # Each of thousands of recoveries syncs, which is slow on a disk, and waits to confirm that it owns its
+    # file. So they run in memory, and for all inputs at once.
+    batches = [[each] for each in inputs] if target == "recover" else [inputs]
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-        log = lab.command(BUILD / "tests/sluice-fuzz-replay", target, *inputs, env={"TMPDIR": folder})
-    assert f"{len(inputs)} files replayed" in log
+        replay = [BUILD / "tests/sluice-fuzz-replay", target]
+        processes = [Process(lab, [*replay, *batch], {"TMPDIR": folder}) for batch in batches]
+        for batch, process in zip(batches, processes, strict=True):
+            assert f"{len(batch)} files replayed" in process.finish().log
 
 
 @pytest.mark.uninstrumented
