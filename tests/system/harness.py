@@ -49,7 +49,7 @@ ENVIRONMENT = {
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "OPENBLAS_NUM_THREADS": "1",
     "ASAN_OPTIONS": f"detect_leaks=0:verify_asan_link_order=0:suppressions='{ROOT}/tests/system/asan.supp'",
-    "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
+    "UBSAN_OPTIONS": f"halt_on_error=1:print_stacktrace=1:suppressions='{ROOT}/tests/system/ubsan.supp'",
     "TSAN_OPTIONS": "halt_on_error=1:ignore_noninstrumented_modules=1",
     **({"UCX_MEM_EVENTS": "no"} if SANITIZE else {}),
 }

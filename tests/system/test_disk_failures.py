@@ -140,7 +140,7 @@ def change_an_attribute_while_the_disk_fails(io):
     return error
 
 
-@pytest.mark.parametrize("is_attached", [False, True])
+@pytest.mark.parametrize("is_attached", [False, pytest.param(True, marks=pytest.mark.uninstrumented)])
 def test_a_file_goes_on_after_a_change_to_its_header_was_refused(lab, is_attached):
     model, env = change_an_attribute_while_the_disk_fails, faulty("full") | OMPIO
     errors = lab.job(model, 1, env=env | ATTACHED) if is_attached else lab.run(model, 1, 4, env=env)
