@@ -15,14 +15,6 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.skip("not under a sanitizer"))
 
 
-def pytest_unconfigure(config):
-    if hasattr(config, "workerinput"):
-        return
-    if reporter := config.pluginmanager.get_plugin("terminalreporter"):
-        count = {kind: len(reporter.stats.get(kind, [])) for kind in ("passed", "failed", "error")}
-        print(f"{count['passed']} passed, {count['failed'] + count['error']} failed")
-
-
 @pytest.fixture
 def lab(tmp_path, monkeypatch):
     for folder in ("work", "scratch"):
