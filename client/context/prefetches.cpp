@@ -219,14 +219,15 @@ void Prefetches::handle(Ticket ticket, Pending& pending, const ReadDelivered& de
 }
 
 void Prefetches::handle(Ticket ticket, Pending& pending, const ReadBufferReleased& released) {
+  // An abandoned read gives up its buffer too, because closing the files may wait for that space.
+  if (const auto buffer = std::exchange(pending.buffer, std::nullopt)) pipeline_.buffer().release(*buffer);
   if (released.is_end) {
     keep_first(pending.failure, released.failure);
     // An abandoned read has not filled its array, so it cannot succeed.
     if (pending.failure || !is_abandoned(ticket)) finish(ticket, pending.failure);
-    return;
+  } else if (!pending.failure && !is_abandoned(ticket)) {
+    unbuffered_.insert(ticket);
   }
-  pipeline_.buffer().release(std::exchange(pending.buffer, std::nullopt).value());
-  if (!pending.failure && !is_abandoned(ticket)) unbuffered_.insert(ticket);
 }
 
 void Prefetches::finish(Ticket ticket, const std::optional<Failure>& failure) {

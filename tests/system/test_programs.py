@@ -31,6 +31,7 @@ def test_unit(lab):
         (136048, 1),
         (209191, 1),
         (277769, 1),
+        (902385, 1),
         pytest.param(800, 5000, marks=pytest.mark.long),
     ],
 )
