@@ -2,9 +2,9 @@
 // or else on all. FAULT is one of:
 //   slow      each write takes 10 ms longer for each MiB
 //   full      writes of data fail with ENOSPC while the file in FAULT_SWITCH exists
-//   append    writes that would lengthen a file or its draft fail with ENOSPC while it exists
-//   halfway   writes of a header fail with EIO after their first half while it exists
-//   stuck     writes of data do not return while it exists
+//   append    writes that would lengthen a file or its draft fail with ENOSPC while that switch exists
+//   halfway   writes of a header fail with EIO after their first half while that switch exists
+//   stuck     writes of data do not return while that switch exists
 //   torn      of the writes that replace bytes of a file, all but the first fail with EIO
 //   crash=N   the process is killed at its Nth change to the file system, in the middle of it if that can be
 //   local     flock always succeeds, as where it holds on one node only

@@ -221,7 +221,7 @@ std::string FileTransaction::save_header(std::int64_t header_bytes) const {
 
 void FileTransaction::restore_header(std::string_view saved) const {
   require_ownership();
-  // A disk that has refused the whole rewrite would probably refuse this write too.
+  // An unchanged header is not written, because a disk that refused the rewrite may refuse this too.
   if (partial_.read_at(0, std::ssize(saved)) != saved) partial_.write_at(0, saved);
   if (sync_) partial_.sync();
   forget_header();

@@ -55,6 +55,7 @@ class FileTransaction {
   void confirm_records(std::int64_t records);
   void confirm(std::int32_t member, const MemberProgress& progress) const;
   /// Call these two before and after rewriting the header, which a crash could leave half written.
+  /// `save_header` returns the old header, for `restore_header`.
   [[nodiscard]] std::string save_header(std::int64_t header_bytes) const;
   void forget_header() const { journal_.write(confirmed_, sync_); }
   /// Undoes a rewrite that has failed. Call it instead of `forget_header`, while the file is closed.
