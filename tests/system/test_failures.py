@@ -21,6 +21,7 @@ from harness import (
     assert_error,
     faulty,
     files,
+    make_input,
     read,
     series,
     until,
@@ -107,6 +108,27 @@ def test_disconnecting_with_writes_queued_reads_unclaimed_and_a_late_rank(lab, t
     )
     for run in range(times):
         assert_equal(read(f"{run}.nc"), series(*range(5), length=100_000))
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_disconnecting_needs_the_buffer_space_that_an_unclaimed_read_has_taken(lab, transport):
+    def model(io):
+        out = s.Series(io)
+        io.dim(out.collection, "lev", 500)
+        levels = io.var(out.collection, "lev", "f8", "lev")
+        io.frame(out.collection, "out.nc", {levels: np.arange(500.0), out.var: out.x})
+        io.wait(out.write(1))
+        layout, _ = io.rows("x", [16_384])
+        array = np.zeros(16_384, "f4")  # It is as large as the buffer.
+        io.prefetch("in.nc", "T", 0, layout, array)
+        io.disconnect()  # Closing the file sends the levels again.
+        assert not array.any()
+
+    make_input(time=1, x=16_384)
+    settings = {"client.transport": transport, "client.buffer": "64 KiB", "server.timeout": "5 s"}
+    lab.run(model, 1, settings=settings)
+    assert_equal(read("out.nc"), series(0, 1))
+    assert_equal(read("out.nc", "lev"), np.arange(500))
 
 
 @pytest.mark.parametrize("network", [{}, OFI], ids=["ucx", "ofi"])
