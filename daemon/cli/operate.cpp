@@ -87,7 +87,7 @@ int reload(const ConfigFlags& config, const std::string& contact_path) {
 
 int status(const ConfigFlags& config, const std::string& contact_path, StatusFlags flags) {
   const bool redraws = flags.watch && !flags.json && isatty(STDOUT_FILENO) != 0;
-  talk_to_daemon(config, contact_path, "see into", [&](ControlConnection& connection) {
+  talk_to_daemon(config, contact_path, "get the status of", [&](ControlConnection& connection) {
     for (std::string json = status_of(connection);;) {
       std::cout << (redraws ? "\x1b[H\x1b[2J" : "")
                 << (flags.json ? json + '\n' : (flags.prometheus ? status_metrics : status_text)(json))

@@ -158,7 +158,7 @@ def test_status_answers_a_query_that_came_together_with_the_write(lab):
 
 
 def test_watch_goes_on_until_the_daemon_ends(lab):
-    assert "cannot see into the daemon of the contact file 'sluice.contact'" in lab.command(
+    assert "cannot get the status of the daemon of the contact file 'sluice.contact'" in lab.command(
         "sluice", "status", succeeds=False
     )
     daemon = lab.daemon()
